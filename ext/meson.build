@@ -18,3 +18,4 @@ foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxrunt
 endforeach
 
 subdir('edgetpu')
+subdir('kserve')

@@ -12,9 +12,12 @@ subdir('result')
 subdir('convert')
 subdir('model')
 subdir('decode')
+subdir('track')
+subdir('regions')
 subdir('infer')
 subdir('gst/tpu')
 subdir('draw')
+subdir('mqtt')
 
 # One copy of the schedulers and model pools for the process: never unloaded, never linked twice.
 symbol_map = meson.current_source_dir() / 'symbols.map'

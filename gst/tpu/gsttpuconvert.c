@@ -201,7 +201,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
 static gboolean
 gst_tpu_convert_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
-  return gst_video_info_from_caps (&GST_TPU_CONVERT (transform)->info, caps);
+  return tpu_video_info_from_caps (&GST_TPU_CONVERT (transform)->info, caps);
 }
 
 static gboolean

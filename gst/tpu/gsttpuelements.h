@@ -7,6 +7,7 @@
 #include "decode/tpu-decoder.h"
 
 #include <gst/base/gstbasetransform.h>
+#include <gst/video/video.h>
 
 G_BEGIN_DECLS
 
@@ -21,6 +22,7 @@ GST_ELEMENT_REGISTER_DECLARE (tpuconvert);
 GST_ELEMENT_REGISTER_DECLARE (tpuinfer);
 GST_ELEMENT_REGISTER_DECLARE (tpumeta);
 GST_ELEMENT_REGISTER_DECLARE (tpuoverlay);
+GST_ELEMENT_REGISTER_DECLARE (tputrack);
 GST_DEVICE_PROVIDER_REGISTER_DECLARE (tpudeviceprovider);
 
 /* Adds the templates "sink" and "src", for every video format that lib/ reads. */
@@ -35,6 +37,9 @@ void gst_tpu_install_properties (GObjectClass *klass, GParamSpec **specs, guint 
 /* A prepare_output_buffer() that copies no pixels, and leaves a shared buffer fit for its pool. */
 GstFlowReturn gst_tpu_prepare_in_place (GstBaseTransform *transform, GstBuffer *input,
                                         GstBuffer **output);
+
+/* Adds to what downstream has answered to the allocation @query: @held more buffers. */
+void gst_tpu_answer_allocation (GstQuery *query, const GstVideoInfo *info, guint held);
 
 /* Copy a property between @value and the @field of its own C type: an owned string, a boolean, an
  * enumeration, a guint, a gint64 or a gfloat. */

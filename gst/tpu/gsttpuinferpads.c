@@ -294,7 +294,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
-      if (!gst_video_info_from_caps (&self->info, caps))
+      if (!tpu_video_info_from_caps (&self->info, caps))
         return FALSE;
       GST_OBJECT_LOCK (self);
       self->settings.frame_time = tpu_video_get_frame_time (&self->info);
@@ -339,7 +339,7 @@ answer_allocation (GstTpuInfer *self, GstQuery *query)
   guint held;
 
   gst_query_parse_allocation (query, &caps, NULL);
-  if (!caps || !gst_video_info_from_caps (&info, caps))
+  if (!caps || !tpu_video_info_from_caps (&info, caps))
     return FALSE;
   if (!self->knows_liveness)
     find_liveness (self);
@@ -349,20 +349,7 @@ answer_allocation (GstTpuInfer *self, GstQuery *query)
   GST_OBJECT_UNLOCK (self);
 
   gst_pad_peer_query (self->srcpad, query);
-  if (gst_query_get_n_allocation_pools (query) == 0)
-    gst_query_add_allocation_pool (query, NULL, info.size, 0, 0);
-  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
-    g_autoptr (GstBufferPool) pool = NULL;
-    guint size, min, max;
-
-    gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &min, &max);
-    /* A pool that cannot grow so far is better not offered. */
-    if (max > 0 && max < min + held) {
-      gst_clear_object (&pool);
-      max = 0;
-    }
-    gst_query_set_nth_allocation_pool (query, i, pool, size, min + held, max);
-  }
+  gst_tpu_answer_allocation (query, &info, held);
   return TRUE;
 }
 

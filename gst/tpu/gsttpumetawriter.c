@@ -15,6 +15,7 @@
 #include "gsttpujsonpad.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuvideo-private.h"
 #include "result/tpu-json.h"
 #include "store/tpu-line-file.h"
 
@@ -137,7 +138,7 @@ gst_tpu_meta_writer_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCap
   self->is_live = FALSE;
   if (gst_pad_peer_query (transform->sinkpad, query))
     gst_query_parse_latency (query, &self->is_live, NULL, NULL);
-  return gst_video_info_from_caps (&self->info, caps);
+  return tpu_video_info_from_caps (&self->info, caps);
 }
 
 /* Returns: microseconds since 1970 */

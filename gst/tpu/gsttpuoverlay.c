@@ -120,7 +120,7 @@ gst_tpu_overlay_stop (GstBaseTransform *transform)
 static gboolean
 gst_tpu_overlay_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
-  return gst_video_info_from_caps (&GST_TPU_OVERLAY (transform)->info, caps);
+  return tpu_video_info_from_caps (&GST_TPU_OVERLAY (transform)->info, caps);
 }
 
 static gboolean

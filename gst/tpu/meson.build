@@ -1,4 +1,5 @@
 plugin_sources = files(
+  'gsttpuallocation.c',
   'gsttpuconvert.c',
   'gsttpudeviceprovider.c',
   'gsttpuelements.c',
@@ -17,7 +18,7 @@ endif
 
 plugin = shared_module('gsttpu', plugin_sources,
   c_args : plugin_c_args,
-  dependencies : [tpu_dep, gst_base_dep, pango_dep],
+  dependencies : [tpu_dep, gst_base_dep, pango_dep, mqtt_dep],
   gnu_symbol_visibility : 'hidden',
   install : true,
   install_dir : get_option('libdir') / 'gstreamer-1.0',

@@ -131,6 +131,30 @@ append_keypoint (GString *json, gconstpointer item)
     append_real (json, "score", SCORE, point->score);
 }
 
+static void
+append_embedding (GString *json, const GArray *values)
+{
+  if (!values || values->len == 0)
+    return;
+  append_key (json, "embedding");
+  g_string_append_c (json, '[');
+  for (guint i = 0; i < values->len; i++)
+    append_real (json, NULL, "%.7g", g_array_index (values, gfloat, i));
+  g_string_append_c (json, ']');
+}
+
+static void
+append_zone_names (GString *json, const GArray *names)
+{
+  if (!names || names->len == 0)
+    return;
+  append_key (json, "zones");
+  g_string_append_c (json, '[');
+  for (guint i = 0; i < names->len; i++)
+    append_text (json, NULL, g_array_index (names, const gchar *, i));
+  g_string_append_c (json, ']');
+}
+
 static gfloat
 round_to_tenth (gfloat value)
 {
@@ -145,7 +169,15 @@ append_object (GString *json, gconstpointer item)
   gfloat x = round_to_tenth (box->x), y = round_to_tenth (box->y);
 
   append_integer (json, "id", object->id);
+  if (object->has_parent)
+    append_integer (json, "parent", object->parent);
   append_what (json, &object->what, "score");
+  if (object->track)
+    append_integer (json, "track", object->track);
+  if (object->is_predicted) {
+    append_key (json, "predicted");
+    g_string_append (json, "true");
+  }
 
   /* The edges are rounded, not the size, so that a clipped box stays within the frame. */
   append_key (json, "box");
@@ -159,6 +191,9 @@ append_object (GString *json, gconstpointer item)
   append_list (json, "keypoints", object->keypoints, append_keypoint);
   if (object->mask.cells)
     append_integer (json, "mask_area", lroundf (tpu_object_get_mask_area (object)));
+  append_list (json, "classes", object->classes, append_class);
+  append_embedding (json, object->embedding);
+  append_zone_names (json, object->zones);
 }
 
 static void
@@ -225,13 +260,7 @@ tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults
   append_list (json, "objects", results->objects, append_object);
   append_list (json, "classes", results->classes, append_class);
   append_list (json, "segments", results->segments, append_segment);
-  if (results->embedding->len > 0) {
-    append_key (json, "embedding");
-    g_string_append_c (json, '[');
-    for (guint i = 0; i < results->embedding->len; i++)
-      append_real (json, NULL, "%.7g", g_array_index (results->embedding, gfloat, i));
-    g_string_append_c (json, ']');
-  }
+  append_embedding (json, results->embedding);
   append_list (json, "inferences", results->inferences, append_inference);
   g_string_append_c (json, '}');
 }

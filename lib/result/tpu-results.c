@@ -14,6 +14,9 @@ object_clear (gpointer data)
 
   g_clear_pointer (&object->keypoints, g_array_unref);
   g_clear_pointer (&object->mask.cells, g_bytes_unref);
+  g_clear_pointer (&object->classes, g_array_unref);
+  g_clear_pointer (&object->embedding, g_array_unref);
+  g_clear_pointer (&object->zones, g_array_unref);
 }
 
 static void
@@ -131,22 +134,45 @@ map_keypoints (GArray *keypoints, const TpuBox *source, const TpuBox *target)
   return mapped;
 }
 
-void
-tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
-                   const TpuBox *target)
+static GArray *
+share_list (GArray *list)
 {
+  return list ? g_array_ref (list) : NULL;
+}
+
+static void
+merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source,
+               const TpuBox *target)
+{
+  g_autofree guint *new_ids = g_new (guint, from->objects->len);
+
   for (guint i = 0; i < from->objects->len; i++) {
     TpuObject object = g_array_index (from->objects, TpuObject, i);
     TpuBox box = map_box (&object.box, source, target);
 
+    new_ids[i] = G_MAXUINT;
     object.box = intersect (&box, target);
     if (!isfinite (box.x + box.y + box.width + box.height) || object.box.width <= 0 ||
         object.box.height <= 0)
       continue;
     object.keypoints = map_keypoints (object.keypoints, source, target);
     object.mask = map_mask (object.mask, source, target);
+    object.classes = share_list (object.classes);
+    object.embedding = share_list (object.embedding);
+    object.zones = share_list (object.zones);
+    object.has_parent =
+        object.has_parent && object.parent < i && new_ids[object.parent] != G_MAXUINT;
+    object.parent = object.has_parent ? new_ids[object.parent] : 0;
     tpu_results_add_object (results, &object);
+    new_ids[i] = object.id;
   }
+}
+
+void
+tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
+                   const TpuBox *target)
+{
+  merge_objects (results, from, source, target);
   for (guint i = 0; i < from->segments->len; i++) {
     TpuSegment segment = g_array_index (from->segments, TpuSegment, i);
 

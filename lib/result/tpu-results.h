@@ -33,11 +33,23 @@ typedef struct {
 } TpuClass;
 
 typedef struct {
-  guint id; /* unique in the frame */
+  guint id; /* its place in the frame's list */
   TpuClass what;
   TpuBox box;
+
+  /* Copies of an object share its lists, so these are replaced and never changed. */
   GArray *keypoints; /* (owned) (nullable): TpuKeypoint, all of the model's, in its order */
   TpuMask mask;      /* 1 on the object, 0 elsewhere */
+
+  gboolean has_parent;
+  guint parent;      /* the id of the object in whose crop it was found; always less than @id */
+  GArray *classes;   /* (owned) (nullable): TpuClass, from later stages; each model's best first */
+  GArray *embedding; /* (owned) (nullable): gfloat, from a later stage */
+  GArray *zones;     /* (owned) (nullable): const gchar *, the names of those that it is in */
+
+  guint64 track;         /* 0 if it has none */
+  gboolean is_predicted; /* the tracker carried it here */
+  gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
 } TpuObject;
 
 /* The part of the frame that belongs to one class. */
@@ -92,7 +104,8 @@ void tpu_results_unref (TpuResults *results);
 void tpu_results_add_object (TpuResults *results, TpuObject *object);
 
 /* Adds copies of all that @from holds. What lies on @source in @from lands on @target in @results,
- * and boxes are clipped to @target; an object that is wholly outside it is left out. */
+ * and boxes are clipped to @target; an object that is wholly outside it is left out, and its
+ * children lose their parent. */
 void tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
                         const TpuBox *target);
 

@@ -18,3 +18,7 @@ if libusb_dep.found()
   executable('bench-edgetpu', 'edgetpu.c', link_with : edgetpu_driver,
     dependencies : emulated_coral_dep)
 endif
+
+subdir('kserve')
+subdir('regions')
+subdir('tracking')

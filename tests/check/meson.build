@@ -1,6 +1,8 @@
 # Each entry is a dictionary: 'name' (the file, without .c), and optionally 'sources', 'deps' and
 # 'c_args'.
 suites = []
+# Suites that run whole programs: 'name' (the file, without .py), and optionally 'depends' and 'args'.
+scripts = []
 subdir('mock')
 subdir('libs/runtime')
 subdir('libs/convert')
@@ -10,6 +12,15 @@ subdir('ext')
 subdir('elements')
 subdir('pipelines')
 subdir('edgetpu')
+subdir('libs/track')
+subdir('libs/regions')
+subdir('libs/store')
+subdir('tools')
+subdir('kserve')
+subdir('interop')
+subdir('mqtt')
+subdir('packages')
+subdir('memory')
 
 test_env = environment()
 test_env.set('CK_DEFAULT_TIMEOUT', '60')
@@ -43,6 +54,11 @@ if get_option('b_sanitize') == 'none' and pango_dep.found()
   command_env.set('GST_REGISTRY', meson.current_build_dir() / 'command-registry.bin')
   command_env.prepend('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
   command_env.set('TEST_BUILD_DIR', meson.project_build_root())
-  test('pipelines_commands', models_python, args : ['-B', files('pipelines/commands.py')],
-    env : command_env, timeout : 600, depends : [backend_modules, plugin, tool, test_models])
+  command_env.prepend('PYTHONPATH', meson.current_source_dir() / 'support')
+  foreach script : scripts
+    test(script['name'].underscorify(), models_python,
+      args : ['-B', files(script['name'] + '.py'), script.get('args', [])],
+      env : command_env, timeout : 600,
+      depends : [backend_modules, plugin, tool, test_models, script.get('depends', [])])
+  endforeach
 endif

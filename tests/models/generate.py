@@ -7,13 +7,21 @@ from pathlib import Path
 import backend_onnx_models
 import backend_tflite_models
 import element_models
+import region_models
+import tool_models
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stamp", type=Path, help="the file to touch, beside which the models go")
     stamp = parser.parse_args().stamp
-    for module in (element_models, backend_onnx_models, backend_tflite_models):
+    for module in (
+        element_models,
+        backend_onnx_models,
+        backend_tflite_models,
+        region_models,
+        tool_models,
+    ):
         for name, content in module.models().items():
             stamp.with_name(name).write_bytes(content)
     stamp.touch()

@@ -8,6 +8,7 @@
 #include "result/tpu-results.h"
 
 #include <gst/tpu/tpu.h>
+#include <gst/video/video.h>
 
 G_BEGIN_DECLS
 
@@ -19,6 +20,14 @@ TpuResults *tpu_buffer_get_results (GstBuffer *buffer);
 
 /* Puts @results after those that the writable @buffer has, which are scaled to the same frame. */
 void tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results);
+
+/* Returns: (transfer full): the caller's own copy of all that is known of @buffer, in pixels of a
+ * frame of @info. It is empty if nothing is. */
+TpuResults *tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info);
+
+/* Puts @results, as a rule a changed tpu_buffer_collect_results(), in the place of all that the
+ * writable @buffer has. */
+void tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results);
 
 /* Whether the picture has at most been converted and scaled since its results were added. */
 gboolean tpu_buffer_has_same_geometry (GstBuffer *buffer);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "gsttpu-private.h"
+#include "gsttpuvideo-private.h"
 
 struct _GstTpuMeta {
   GstMeta meta;
@@ -90,6 +91,29 @@ tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results)
   tpu_results_merge_scaled (all, results);
   tpu_results_unref (meta->results);
   meta->results = all;
+}
+
+TpuResults *
+tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info)
+{
+  const TpuResults *attached = tpu_buffer_get_results (buffer);
+  TpuResults *results = tpu_results_new (info->width, info->height);
+
+  results->pixel_aspect = tpu_video_get_pixel_aspect (info);
+  if (attached)
+    tpu_results_merge_scaled (results, attached);
+  return results;
+}
+
+void
+tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results)
+{
+  g_autoptr (TpuResults) kept = tpu_results_ref (results);
+  GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
+
+  if (meta)
+    gst_buffer_remove_meta (buffer, &meta->meta);
+  tpu_buffer_add_results (buffer, kept);
 }
 
 /* Returns: (nullable) */

@@ -15,6 +15,12 @@ G_BEGIN_DECLS
   "I420_10LE, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, GRAY8 }, "                 \
   "width = (int) [ 1, 16384 ], height = (int) [ 1, 16384 ], framerate = (fraction) [ 0, max ]"
 
+/* Keeps sums of durations from overflowing. */
+#define TPU_LONGEST_FRAME ((GstClockTime) 3600 * GST_SECOND)
+
+/* Reads any of the caps that the elements take. */
+gboolean tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
+
 /* Returns: (transfer full): a writable buffer with the memory of @buffer. It holds @buffer, whose
  * pool would otherwise find that memory shared, and discard it. */
 GstBuffer *tpu_buffer_share (GstBuffer *buffer);

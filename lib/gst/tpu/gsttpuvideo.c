@@ -1,19 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "gsttpu-private.h"
 #include "gsttpuvideo-private.h"
 
 #include "runtime/tpu-error.h"
-
-/* Keeps sums of durations from overflowing. */
-#define LONGEST_FRAME ((GstClockTime) 3600 * GST_SECOND)
-
-typedef struct {
-  TpuFrame frame;
-  GstBuffer *buffer;
-  GstVideoInfo info;
-  GstVideoFrame video;
-} Frame;
 
 static const struct {
   GstVideoFormat format;
@@ -67,9 +56,9 @@ tpu_buffer_share (GstBuffer *buffer)
 gint64
 tpu_video_get_frame_time (const GstVideoInfo *info)
 {
-  return info->fps_n > 0
-             ? MIN (gst_util_uint64_scale_int (GST_SECOND, info->fps_d, info->fps_n), LONGEST_FRAME)
-             : 0;
+  return info->fps_n > 0 ? MIN (gst_util_uint64_scale_int (GST_SECOND, info->fps_d, info->fps_n),
+                                TPU_LONGEST_FRAME)
+                         : 0;
 }
 
 gfloat
@@ -189,49 +178,8 @@ tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, G
   return FALSE;
 }
 
-static gboolean
-frame_map (TpuFrame *frame, TpuImage *image, GError **error)
+gboolean
+tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
 {
-  Frame *self = (Frame *) frame;
-
-  return tpu_video_map (self->buffer, &self->info, GST_MAP_READ, &self->video, image, error);
-}
-
-static void
-frame_unmap (TpuFrame *frame)
-{
-  gst_video_frame_unmap (&((Frame *) frame)->video);
-}
-
-static void
-frame_free (TpuFrame *frame)
-{
-  gst_buffer_unref (((Frame *) frame)->buffer);
-  g_free (frame);
-}
-
-TpuFrame *
-tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
-{
-  const TpuFramePlan *plan = tpu_buffer_get_plan (buffer);
-  Frame *self = g_new0 (Frame, 1);
-  TpuFrame *frame = &self->frame;
-
-  self->buffer = gst_buffer_ref (buffer);
-  self->info = *info;
-  frame->map = frame_map;
-  frame->unmap = frame_unmap;
-  frame->free = frame_free;
-  frame->pixel_aspect = tpu_video_get_pixel_aspect (info);
-  frame->pts = GST_BUFFER_PTS (buffer);
-  if (GST_BUFFER_DURATION_IS_VALID (buffer))
-    frame->duration = MIN (GST_BUFFER_DURATION (buffer), LONGEST_FRAME);
-  else
-    frame->duration = tpu_video_get_frame_time (info);
-  tpu_video_get_geometry (buffer, info, &frame->area, &frame->region);
-  if (plan)
-    frame->plan = *plan;
-  if (frame->plan.tensor)
-    tpu_tensor_ref (frame->plan.tensor);
-  return frame;
+  return gst_video_info_from_caps (info, caps);
 }

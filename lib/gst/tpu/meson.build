@@ -1,4 +1,5 @@
 lib_sources += files(
+  'gsttpuframe.c',
   'gsttpugeometrymeta.c',
   'gsttpulog.c',
   'gsttpumeta.c',

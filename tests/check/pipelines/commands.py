@@ -4,30 +4,14 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[3]
-BUILD = Path(os.environ["TEST_BUILD_DIR"])
-MODELS = BUILD / "tests/models"
-DETECTOR = MODELS / "bright-box.onnx"
-TOOL = BUILD / "tools/gst-tpu"
+from tpu_test import BUILD, DETECTOR, MODELS, SHARED, SOURCE, TOOL, lines_of, main, run
+
 FRAMES = 10
-
-
-def run(*words, status=0, env=None):
-    done = subprocess.run(
-        [str(word) for word in words], capture_output=True, text=True, env=env, check=False
-    )
-    assert done.returncode == status, f"{words}: {done.returncode}\n{done.stdout}{done.stderr}"
-    return done
-
-
-def lines_of(text):
-    return [json.loads(line) for line in text.splitlines()]
 
 
 class Tool(unittest.TestCase):
@@ -125,7 +109,7 @@ class Pipelines(unittest.TestCase):
             self.assertEqual(done.stderr, "")
 
     def test_the_zoo(self):
-        check = SOURCE.parent / "shared/zoo/check"
+        check = SHARED / "zoo/check"
         if not check.exists():
             print("SKIPPED: ../shared/zoo is absent")
             return
@@ -133,9 +117,4 @@ class Pipelines(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    result = unittest.main(exit=False).result
-    # In the form of the C suites' last line, which scripts/test adds up.
-    print(
-        f"Checks: {result.testsRun}, Failures: {len(result.failures)}, Errors: {len(result.errors)}"
-    )
-    sys.exit(not result.wasSuccessful())
+    main()

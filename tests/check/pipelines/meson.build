@@ -1,1 +1,2 @@
 suites += element_suite + {'name' : 'pipelines/playback'}
+scripts += {'name' : 'pipelines/commands'}
