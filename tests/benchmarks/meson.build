@@ -20,5 +20,6 @@ if libusb_dep.found()
 endif
 
 subdir('kserve')
+subdir('pipelines')
 subdir('regions')
 subdir('tracking')
