@@ -17,7 +17,9 @@ typedef struct {
   TpuTensorPool *pool;
   GDestroyNotify notify;
   gpointer user_data;
-  GList link; /* in the pool's spares */
+  GList link;     /* in the pool's spares */
+  gsize key_size; /* 0 unless the memory holds what tpu_tensor_set_key() said */
+  guint8 key[TPU_TENSOR_MAX_KEY];
 } Tensor;
 
 struct _TpuTensorPool {
@@ -66,20 +68,34 @@ tpu_tensor_pool_count_live (TpuTensorPool *pool)
   return g_atomic_int_get (&pool->live);
 }
 
+static gboolean
+has_key (const Tensor *self, gconstpointer key, gsize key_size)
+{
+  return self->key_size == key_size && (key_size == 0 || memcmp (self->key, key, key_size) == 0);
+}
+
+/* Takes a spare that has @key, else the one whose content is the least likely to be asked for. */
 static Tensor *
-pool_take (TpuTensorPool *pool, gsize capacity)
+pool_take (TpuTensorPool *pool, gsize capacity, gconstpointer key, gsize key_size)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&pool->lock);
+  Tensor *best = NULL;
 
   for (GList *link = pool->spare.head; link; link = link->next) {
     Tensor *spare = link->data;
 
-    if (spare->capacity >= capacity && spare->capacity / 2 <= capacity) {
-      g_queue_unlink (&pool->spare, link);
-      return spare;
+    if (spare->capacity < capacity || spare->capacity / 2 > capacity)
+      continue;
+    if (has_key (spare, key, key_size)) {
+      best = spare;
+      break;
     }
+    if (!best || best->key_size > 0)
+      best = spare;
   }
-  return NULL;
+  if (best)
+    g_queue_unlink (&pool->spare, &best->link);
+  return best;
 }
 
 static void
@@ -122,7 +138,8 @@ describe (TpuTensor *tensor, const TpuLayer *layer, const TpuShape *shape, GErro
 }
 
 TpuTensor *
-tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shape, GError **error)
+tpu_tensor_new_for_key (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shape,
+                        gconstpointer key, gsize key_size, gboolean *kept, GError **error)
 {
   TpuTensor tensor;
   Tensor *self;
@@ -132,7 +149,7 @@ tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shap
     return NULL;
 
   capacity = (tensor.size / TPU_TENSOR_ALIGN + 2) * TPU_TENSOR_ALIGN;
-  self = pool ? pool_take (pool, capacity) : NULL;
+  self = pool ? pool_take (pool, capacity, key, key_size) : NULL;
   if (!self) {
     guint8 *memory = aligned_alloc (TPU_TENSOR_ALIGN, capacity);
 
@@ -149,6 +166,8 @@ tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shap
         (Tensor){ .capacity = capacity, .notify = free, .user_data = memory, .link.data = self };
   }
 
+  *kept = key_size > 0 && has_key (self, key, key_size) && self->tensor.size == tensor.size;
+  self->key_size = 0;
   tensor.data = self->user_data;
   self->tensor = tensor;
   g_atomic_ref_count_init (&self->refs);
@@ -157,6 +176,25 @@ tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shap
     g_atomic_int_inc (&pool->live);
   }
   return &self->tensor;
+}
+
+TpuTensor *
+tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shape, GError **error)
+{
+  gboolean kept;
+
+  return tpu_tensor_new_for_key (pool, layer, shape, NULL, 0, &kept, error);
+}
+
+void
+tpu_tensor_set_key (TpuTensor *tensor, gconstpointer key, gsize key_size)
+{
+  Tensor *self = (Tensor *) tensor;
+
+  g_return_if_fail (key_size > 0 && key_size <= TPU_TENSOR_MAX_KEY);
+
+  memcpy (self->key, key, key_size);
+  self->key_size = key_size;
 }
 
 static TpuTensor *

@@ -36,6 +36,26 @@ guint tpu_tensor_pool_count_live (TpuTensorPool *pool);
 TpuTensor *tpu_tensor_new (TpuTensorPool *pool, const TpuLayer *layer, const TpuShape *shape,
                            GError **error);
 
+#define TPU_TENSOR_MAX_KEY 128
+
+/**
+ * tpu_tensor_new_for_key:
+ * @key: (array length=key_size): names content that is worth keeping, such as letterbox bars
+ * @kept: (out): whether the memory is as it was when tpu_tensor_set_key() was given @key
+ *
+ * As tpu_tensor_new(), but prefers memory that has @key. Every new tensor starts without a key, so
+ * one whose producer fails half way, or knows nothing of keys, is never taken for a kept one.
+ *
+ * Returns: (transfer full) (nullable)
+ */
+TpuTensor *tpu_tensor_new_for_key (TpuTensorPool *pool, const TpuLayer *layer,
+                                   const TpuShape *shape, gconstpointer key, gsize key_size,
+                                   gboolean *kept, GError **error);
+
+/* For the producer, once it has written @tensor and before it shares it. Nothing may write the
+ * memory afterwards. @key, of up to TPU_TENSOR_MAX_KEY bytes, is copied. */
+void tpu_tensor_set_key (TpuTensor *tensor, gconstpointer key, gsize key_size);
+
 /**
  * tpu_tensor_new_wrapped:
  * @shape: (nullable): the tensor's shape, if not @layer's

@@ -1,0 +1,1 @@
+suites += {'name' : 'memory/tensor-keys'}
