@@ -163,7 +163,8 @@ update_model (GstTpuConvert *self, GError **error)
 
   g_object_get (self, "model", &model, "description", &description, NULL);
   if (model && *model &&
-      !(decoder = tpu_network_read_input (model, description, &self->model_name, error)))
+      !(decoder =
+            tpu_network_read_input (model, description, NULL, NULL, &self->model_name, error)))
     return FALSE;
   g_clear_pointer (&self->decoder, tpu_decoder_free);
   self->decoder = g_steal_pointer (&decoder);

@@ -203,7 +203,8 @@ TpuDecoder *
 tpu_decoder_new (const TpuDecoderSource *source, GError **error)
 {
   g_autoptr (TpuFacts) facts =
-      tpu_facts_gather (source->path, source->bytes, source->signature, source->description, error);
+      tpu_facts_gather (source->is_remote ? NULL : source->path, source->bytes, source->signature,
+                        source->description, error);
   g_autoptr (TpuDecoder) self = g_new0 (TpuDecoder, 1);
   g_autoptr (TpuLabels) given = NULL;
   const gchar *labels_path;

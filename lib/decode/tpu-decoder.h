@@ -15,8 +15,9 @@ typedef GPtrArray *(*TpuTrialFunc) (TpuTensor *input, gpointer user_data, GError
 
 /* A loaded model, and what the user said of it. Nothing here is kept. */
 typedef struct {
-  const gchar *path; /* of the model; side files are looked for beside it */
-  const gchar *name; /* interned: each result's `model` */
+  const gchar *path;  /* of the model; side files are looked for beside it */
+  gboolean is_remote; /* @path is a URI, so nothing lies beside it */
+  const gchar *name;  /* interned: each result's `model` */
   GBytes *bytes;
   const TpuSignature *signature; /* its outputs are those that `outputs` left */
   TpuTrialFunc trial;            /* for what only a run can tell, such as a free shape */

@@ -22,9 +22,11 @@ static void
 keep_settings (TpuFailover *failover, const TpuNetworkSettings *settings)
 {
   TpuNetworkSettings *kept = &failover->settings;
-  const gchar **texts[] = { &kept->model,           &kept->labels,           &kept->description,
-                            &kept->decoder,         &kept->outputs,          &kept->runtime.devices,
-                            &kept->runtime.options, &kept->runtime.cache_dir };
+  const gchar **texts[] = { &kept->model,           &kept->labels,
+                            &kept->description,     &kept->decoder,
+                            &kept->outputs,         &kept->runtime.devices,
+                            &kept->runtime.options, &kept->runtime.cache_dir,
+                            &kept->trusted_key,     &kept->key_file };
 
   *kept = *settings;
   failover->texts = g_string_chunk_new (256);

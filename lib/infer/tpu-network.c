@@ -14,8 +14,27 @@ unless_empty (const gchar *text)
   return text && *text ? text : NULL;
 }
 
-const gchar *
-tpu_network_make_name (const gchar *path, gboolean is_folder)
+gboolean
+tpu_network_is_remote (const gchar *model)
+{
+  return model && (g_ascii_strncasecmp (model, "kserve://", strlen ("kserve://")) == 0 ||
+                   g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
+}
+
+/* The first segment of the path. The back end says what is wrong with a URI that has none. */
+static const gchar *
+name_remote (const gchar *uri)
+{
+  const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
+  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#, ")) : NULL;
+  g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
+  g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
+
+  return g_intern_string (name);
+}
+
+static const gchar *
+name_file (const gchar *path, gboolean is_folder)
 {
   g_autofree gchar *whole = g_canonicalize_filename (path, NULL);
   g_autofree gchar *name = g_filename_display_basename (whole);
@@ -24,6 +43,12 @@ tpu_network_make_name (const gchar *path, gboolean is_folder)
   if (!is_folder && dot && dot != name)
     *dot = '\0';
   return g_intern_string (name);
+}
+
+const gchar *
+tpu_network_make_name (const gchar *path, gboolean is_folder)
+{
+  return tpu_network_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
 }
 
 /* Returns: (transfer full) (nullable): the layers in @names, in the model's order */
@@ -83,6 +108,7 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
   g_autoptr (GBytes) bytes = NULL;
   g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
   TpuModelSettings runtime = settings->runtime;
+  gboolean is_remote = tpu_network_is_remote (settings->model);
   TpuSignature signature;
 
   if (!unless_empty (settings->model)) {
@@ -90,9 +116,13 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
                          "No model is set. Set model= to an .onnx or .tflite file.");
     return NULL;
   }
-  if (!(path = tpu_decoder_find_model (settings->model, error)) ||
-      !(bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, error)))
+  if (is_remote) {
+    path = g_strdup (settings->model);
+    bytes = g_bytes_new (path, strlen (path));
+  } else if (!(path = tpu_decoder_find_model (settings->model, error)) ||
+             !(bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, error))) {
     return NULL;
+  }
   shown = g_filename_display_name (path);
   network->name = tpu_network_make_name (settings->model, !g_str_equal (path, settings->model));
   runtime.outputs = (const gchar *const *) outputs;
@@ -108,6 +138,7 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
   network->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
           .path = path,
+          .is_remote = is_remote,
           .name = network->name,
           .bytes = bytes,
           .signature = &signature,
@@ -131,10 +162,11 @@ tpu_network_open (const TpuNetworkSettings *settings, GError **error)
 }
 
 TpuDecoder *
-tpu_network_read_input (const gchar *model, const gchar *description, const gchar **name,
-                        GError **error)
+tpu_network_read_input (const gchar *model, const gchar *description, const gchar *trusted_key,
+                        const gchar *key_file, const gchar **name, GError **error)
 {
-  TpuNetworkSettings settings = { model, .description = description,
+  TpuNetworkSettings settings = { model, .description = description, .trusted_key = trusted_key,
+                                  .key_file = key_file,
                                   .runtime = { .instances = 1, .threads = 1, .detached = TRUE } };
   g_autoptr (GError) problem = NULL;
   g_autoptr (TpuNetwork) network = tpu_network_open_any (&settings, &problem, error);

@@ -11,12 +11,14 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  const gchar *model;       /* a file, or a folder that holds one */
+  const gchar *model;       /* a file, a folder that holds one, or a server's URI */
   const gchar *labels;      /* (nullable) */
   const gchar *description; /* (nullable) */
   const gchar *decoder;     /* (nullable) */
   const gchar *outputs;     /* (nullable): names with commas between; by default all */
   TpuModelSettings runtime;
+  const gchar *trusted_key; /* (nullable): a public key's file or text; every file must be signed */
+  const gchar *key_file;    /* (nullable): the path of the key that opens sealed files */
 } TpuNetworkSettings;
 
 /* The fields are read-only. */
@@ -28,6 +30,9 @@ typedef struct {
   GPtrArray *constants; /* TpuTensor: the inputs beside the picture */
   TpuDecoder *decoder;  /* NULL only from tpu_network_open_any() */
 } TpuNetwork;
+
+/* Whether @model (nullable) names a model on a server, and not a file. */
+gboolean tpu_network_is_remote (const gchar *model);
 
 /* Returns: what TpuNetwork.name is for the model at @path */
 const gchar *tpu_network_make_name (const gchar *path, gboolean is_folder);
@@ -43,6 +48,8 @@ TpuNetwork *tpu_network_open_any (const TpuNetworkSettings *settings, GError **p
 /**
  * tpu_network_read_input:
  * @description: (nullable)
+ * @trusted_key: (nullable): as in #TpuNetworkSettings
+ * @key_file: (nullable): likewise
  * @name: (out): the model's, on success
  *
  * Loads a model just long enough to learn how a picture becomes its input.
@@ -50,6 +57,7 @@ TpuNetwork *tpu_network_open_any (const TpuNetworkSettings *settings, GError **p
  * Returns: (transfer full) (nullable): a decoder, of the family "none" if the model's is not known
  */
 TpuDecoder *tpu_network_read_input (const gchar *model, const gchar *description,
+                                    const gchar *trusted_key, const gchar *key_file,
                                     const gchar **name, GError **error);
 
 TpuNetwork *tpu_network_ref (TpuNetwork *network);

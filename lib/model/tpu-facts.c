@@ -77,7 +77,7 @@ tpu_facts_load_key_file (const gchar *path, const gchar *what, GError **error)
 static gchar *
 find_beside (const gchar *model_path, const gchar *suffix)
 {
-  const gchar *dot = strrchr (model_path, '.');
+  const gchar *dot = model_path ? strrchr (model_path, '.') : NULL;
   g_autofree gchar *stem =
       dot && !strchr (dot, G_DIR_SEPARATOR) ? g_strndup (model_path, dot - model_path) : NULL;
   const gchar *bases[] = { model_path, stem, NULL };
@@ -105,7 +105,7 @@ tpu_facts_gather (const gchar *path, GBytes *model, const TpuSignature *signatur
 
   has_metadata = tpu_facts_read_tflite (facts, model);
   has_metadata |= tpu_facts_read_ultralytics (facts, model, signature->properties);
-  if (!has_metadata && !tpu_facts_read_hugging_face (facts, path, error))
+  if (path && !has_metadata && !tpu_facts_read_hugging_face (facts, path, error))
     return NULL;
   if (modelinfo && !tpu_facts_read_modelinfo (facts, modelinfo, signature, error))
     return NULL;

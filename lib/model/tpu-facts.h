@@ -129,7 +129,7 @@ typedef struct {
 
 /**
  * tpu_facts_gather:
- * @path: of the model
+ * @path: (nullable): of the model; NULL if it is not a file
  * @description: (nullable): a path; by default the one beside the model, if there is one
  *
  * A description beats a .modelinfo file, which beats the model's metadata. Hugging Face's files

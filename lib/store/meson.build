@@ -1,1 +1,3 @@
-lib_sources += files('tpu-file.c', 'tpu-line-file.c')
+sodium_dep = dependency('libsodium', version : '>= 1.0.18')
+lib_deps += [sodium_dep]
+lib_sources += files('tpu-file.c', 'tpu-key.c', 'tpu-line-file.c', 'tpu-secret.c')

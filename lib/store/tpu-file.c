@@ -3,9 +3,12 @@
 #include "tpu-file.h"
 
 #include "runtime/tpu-error.h"
+#include "tpu-secret.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <sodium.h>
+#include <string.h>
 #include <unistd.h>
 
 static GBytes *
@@ -54,4 +57,28 @@ tpu_file_read (const gchar *path, const gchar *what, gsize limit, GError **error
   if (size == 0)
     return refuse (error, TPU_ERROR_READ, what, path, "it is empty", "Copy or download it again.");
   return g_steal_pointer (&bytes);
+}
+
+GBytes *
+tpu_file_read_secret (const gchar *path, const gchar *what, GError **error)
+{
+  g_autoptr (GBytes) plain = NULL;
+  GBytes *secret;
+  gpointer data;
+
+  if (!g_file_test (path, G_FILE_TEST_EXISTS) &&
+      g_regex_match_simple ("^\\s*([0-9a-fA-F]{64}|[A-Za-z0-9+/]{43,}=)\\s*$", path, G_REGEX_RAW,
+                            0)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_NOT_FOUND,
+                 "What was given as the path of the %s looks like a key. Save it in a file that "
+                 "only this user can read, and give the path of that.",
+                 what);
+    return NULL;
+  }
+  if (!(plain = tpu_file_read (path, what, TPU_MAX_KEY_FILE_SIZE, error)))
+    return NULL;
+  secret = tpu_secret_new (g_bytes_get_size (plain), &data);
+  memcpy (data, g_bytes_get_data (plain, NULL), g_bytes_get_size (plain));
+  sodium_memzero ((gpointer) g_bytes_get_data (plain, NULL), g_bytes_get_size (plain));
+  return secret;
 }

@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 /* Protocol Buffers and FlatBuffers both end here. */
 #define TPU_MAX_MODEL_SIZE ((gsize) G_MAXINT32)
 #define TPU_MAX_SIDE_FILE_SIZE ((gsize) 16 << 20)
+#define TPU_MAX_KEY_FILE_SIZE ((gsize) 64 << 10)
 
 /**
  * tpu_file_read:
@@ -21,5 +22,9 @@ G_BEGIN_DECLS
  * Returns: (transfer full) (nullable): a private copy of the whole file, never empty
  */
 GBytes *tpu_file_read (const gchar *path, const gchar *what, gsize limit, GError **error);
+
+/* As tpu_file_read(), for a key or a password. The copy is wiped when it is freed. A @path that is
+ * not there is never quoted if it looks like a key itself. */
+GBytes *tpu_file_read_secret (const gchar *path, const gchar *what, GError **error);
 
 G_END_DECLS
