@@ -1,1 +1,1 @@
-lib_sources += files('tpu-json.c', 'tpu-results.c')
+lib_sources += files('tpu-json.c', 'tpu-results.c', 'tpu-zones-parse.c', 'tpu-zones.c')

@@ -232,6 +232,35 @@ append_inference (GString *json, gconstpointer item)
 }
 
 static void
+append_track_event (GString *json, gconstpointer item)
+{
+  const TpuTrackEvent *event = item;
+
+  append_text (json, "kind", tpu_track_event_name (event->kind));
+  append_integer (json, "track", event->track);
+  append_what (json, &event->what, "score");
+  append_text (json, event->kind == TPU_TRACK_CROSS ? "line" : "zone", event->name);
+  if (event->kind == TPU_TRACK_CROSS)
+    append_text (json, "direction", event->is_in ? "in" : "out");
+  if (event->name)
+    append_integer (json, "count", event->count);
+  if (event->kind == TPU_TRACK_END || event->kind == TPU_TRACK_LEAVE)
+    append_integer (json, "duration_ns", event->duration);
+}
+
+static void
+append_count (GString *json, gconstpointer item)
+{
+  const TpuCount *count = item;
+
+  append_text (json, count->is_line ? "line" : "zone", count->name);
+  append_integer (json, "in", count->in);
+  append_integer (json, "out", count->out);
+  if (!count->is_line)
+    append_integer (json, "inside", count->inside);
+}
+
+static void
 append_time (GString *json, gint64 time)
 {
   g_autoptr (GDateTime) date = g_date_time_new_from_unix_utc (time / G_USEC_PER_SEC);
@@ -261,6 +290,8 @@ tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults
   append_list (json, "classes", results->classes, append_class);
   append_list (json, "segments", results->segments, append_segment);
   append_embedding (json, results->embedding);
+  append_list (json, "events", results->events, append_track_event);
+  append_list (json, "counts", results->counts, append_count);
   append_list (json, "inferences", results->inferences, append_inference);
   g_string_append_c (json, '}');
 }

@@ -2,16 +2,16 @@
 
 #include "tpu-results.h"
 
+#include "tpu-zones.h"
+
 #include <math.h>
 
 /* Shapes that differ by less than this are one shape, rounded to whole pixels. */
 #define SAME_SHAPE 0.005f
 
-static void
-object_clear (gpointer data)
+void
+tpu_object_clear (TpuObject *object)
 {
-  TpuObject *object = data;
-
   g_clear_pointer (&object->keypoints, g_array_unref);
   g_clear_pointer (&object->mask.cells, g_bytes_unref);
   g_clear_pointer (&object->classes, g_array_unref);
@@ -49,11 +49,13 @@ tpu_results_new (guint width, guint height)
     .width = width,
     .height = height,
     .pixel_aspect = 1,
-    .objects = list_new (sizeof (TpuObject), object_clear),
+    .objects = list_new (sizeof (TpuObject), (GDestroyNotify) tpu_object_clear),
     .classes = list_new (sizeof (TpuClass), NULL),
     .segments = list_new (sizeof (TpuSegment), segment_clear),
     .embedding = list_new (sizeof (gfloat), NULL),
     .inferences = list_new (sizeof (TpuInference), inference_clear),
+    .events = list_new (sizeof (TpuTrackEvent), NULL),
+    .counts = list_new (sizeof (TpuCount), NULL),
   };
   return results;
 }
@@ -74,6 +76,10 @@ results_clear (gpointer data)
   g_array_unref (results->segments);
   g_array_unref (results->embedding);
   g_array_unref (results->inferences);
+  g_array_unref (results->events);
+  g_array_unref (results->counts);
+  g_clear_pointer (&results->zones, tpu_zones_unref);
+  g_clear_pointer (&results->lines, tpu_zones_unref);
 }
 
 void
@@ -140,6 +146,20 @@ share_list (GArray *list)
   return list ? g_array_ref (list) : NULL;
 }
 
+TpuObject
+tpu_object_map (const TpuObject *object, const TpuBox *source, const TpuBox *target)
+{
+  TpuObject copy = *object;
+
+  copy.box = map_box (&object->box, source, target);
+  copy.keypoints = map_keypoints (object->keypoints, source, target);
+  copy.mask = map_mask (object->mask, source, target);
+  copy.classes = share_list (object->classes);
+  copy.embedding = share_list (object->embedding);
+  copy.zones = share_list (object->zones);
+  return copy;
+}
+
 static void
 merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source,
                const TpuBox *target)
@@ -147,25 +167,31 @@ merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source
   g_autofree guint *new_ids = g_new (guint, from->objects->len);
 
   for (guint i = 0; i < from->objects->len; i++) {
-    TpuObject object = g_array_index (from->objects, TpuObject, i);
-    TpuBox box = map_box (&object.box, source, target);
+    TpuObject object =
+        tpu_object_map (&g_array_index (from->objects, TpuObject, i), source, target);
+    TpuBox box = object.box;
 
     new_ids[i] = G_MAXUINT;
     object.box = intersect (&box, target);
     if (!isfinite (box.x + box.y + box.width + box.height) || object.box.width <= 0 ||
-        object.box.height <= 0)
+        object.box.height <= 0) {
+      tpu_object_clear (&object);
       continue;
-    object.keypoints = map_keypoints (object.keypoints, source, target);
-    object.mask = map_mask (object.mask, source, target);
-    object.classes = share_list (object.classes);
-    object.embedding = share_list (object.embedding);
-    object.zones = share_list (object.zones);
+    }
     object.has_parent =
         object.has_parent && object.parent < i && new_ids[object.parent] != G_MAXUINT;
     object.parent = object.has_parent ? new_ids[object.parent] : 0;
     tpu_results_add_object (results, &object);
     new_ids[i] = object.id;
   }
+}
+
+static void
+merge_zones (TpuZones **zones, TpuZones *more, const TpuBox *source, const TpuBox *target)
+{
+  g_autoptr (TpuZones) before = *zones;
+
+  *zones = tpu_zones_merge (before, more, source, target);
 }
 
 void
@@ -187,6 +213,10 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *so
     g_array_append_val (results->inferences, inference);
   }
   g_array_append_vals (results->classes, from->classes->data, from->classes->len);
+  g_array_append_vals (results->events, from->events->data, from->events->len);
+  g_array_append_vals (results->counts, from->counts->data, from->counts->len);
+  merge_zones (&results->zones, from->zones, source, target);
+  merge_zones (&results->lines, from->lines, source, target);
   if (from->embedding->len > 0) {
     g_array_set_size (results->embedding, 0);
     g_array_append_vals (results->embedding, from->embedding->data, from->embedding->len);
@@ -270,4 +300,12 @@ tpu_status_name (TpuStatus status)
   static const gchar *const names[] = { "done", "skipped", "late", "failed" };
 
   return names[status];
+}
+
+const gchar *
+tpu_track_event_name (TpuTrackEventKind kind)
+{
+  static const gchar *const names[] = { "appear", "end", "enter", "leave", "cross" };
+
+  return names[kind];
 }

@@ -84,6 +84,36 @@ typedef struct {
   GArray *events; /* (owned) (nullable): TpuInferenceEvent */
 } TpuInference;
 
+typedef enum {
+  TPU_TRACK_APPEAR, /* a track has begun */
+  TPU_TRACK_END,
+  TPU_TRACK_ENTER, /* a zone */
+  TPU_TRACK_LEAVE,
+  TPU_TRACK_CROSS, /* a line */
+} TpuTrackEventKind;
+
+/* What the tracker saw happen. */
+typedef struct {
+  TpuTrackEventKind kind;
+  guint64 track;
+  TpuClass what;     /* as the object was last seen */
+  const gchar *name; /* (nullable): the zone or the line */
+  gboolean is_in;    /* crossing: from left to right, seen along the line from its first point */
+  guint64 count;     /* how often this has now happened at @name, in this direction */
+  gint64 duration;   /* ending or leaving: nanoseconds since it appeared or entered */
+} TpuTrackEvent;
+
+/* The running counts of one zone or line. */
+typedef struct {
+  const gchar *name;
+  gboolean is_line;
+  guint64 in, out; /* tracks that entered and left, or that crossed each way */
+  guint inside;    /* tracks that are in the zone now */
+} TpuCount;
+
+/* See tpu-zones.h. */
+typedef struct _TpuZones TpuZones;
+
 /* Reference-counted. Whoever made it may change it until it is shared. */
 typedef struct {
   guint width, height; /* the frame that all coordinates refer to */
@@ -93,6 +123,10 @@ typedef struct {
   GArray *segments;    /* TpuSegment */
   GArray *embedding;   /* gfloat */
   GArray *inferences;  /* TpuInference */
+  GArray *events;      /* TpuTrackEvent */
+  GArray *counts;      /* TpuCount */
+  TpuZones *zones;     /* (owned) (nullable): in this frame's pixels */
+  TpuZones *lines;     /* (owned) (nullable): likewise */
 } TpuResults;
 
 /* Returns: (transfer full): no results, for a frame with square pixels */
@@ -102,6 +136,13 @@ void tpu_results_unref (TpuResults *results);
 
 /* Gives @object its id, and takes what it owns. */
 void tpu_results_add_object (TpuResults *results, TpuObject *object);
+
+/* Returns: a copy of @object that owns its share of the lists. What lay on @source lies on @target,
+ * and nothing is clipped. */
+TpuObject tpu_object_map (const TpuObject *object, const TpuBox *source, const TpuBox *target);
+
+/* Releases what @object owns. */
+void tpu_object_clear (TpuObject *object);
 
 /* Adds copies of all that @from holds. What lies on @source in @from lands on @target in @results,
  * and boxes are clipped to @target; an object that is wholly outside it is left out, and its
@@ -124,6 +165,9 @@ gfloat tpu_box_overlap (const TpuBox *a, const TpuBox *b);
 
 /* Returns: (transfer none): "done", "skipped", "late" or "failed" */
 const gchar *tpu_status_name (TpuStatus status);
+
+/* Returns: (transfer none): "appear", "end", "enter", "leave" or "cross" */
+const gchar *tpu_track_event_name (TpuTrackEventKind kind);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuResults, tpu_results_unref)
 

@@ -1,0 +1,1 @@
+suites += {'name' : 'libs/track/zones'}

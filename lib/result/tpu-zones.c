@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-zones-private.h"
+
+#include "runtime/tpu-error.h"
+
+#include <math.h>
+
+typedef struct {
+  TpuOutline outline;
+  TpuPoint *fractions; /* (nullable): of the frame, to add to the outline's points */
+} Zone;
+
+struct _TpuZones {
+  guint count;
+  gboolean has_fractions;
+  Zone zones[TPU_MAX_ZONES];
+};
+
+TpuZones *
+tpu_zones_new (void)
+{
+  return g_atomic_rc_box_new0 (TpuZones);
+}
+
+TpuZones *
+tpu_zones_ref (TpuZones *zones)
+{
+  return g_atomic_rc_box_acquire (zones);
+}
+
+static void
+zones_clear (gpointer data)
+{
+  TpuZones *zones = data;
+
+  for (guint i = 0; i < zones->count; i++) {
+    g_free ((gpointer) zones->zones[i].outline.points);
+    g_free (zones->zones[i].fractions);
+  }
+}
+
+void
+tpu_zones_unref (TpuZones *zones)
+{
+  g_atomic_rc_box_release_full (zones, zones_clear);
+}
+
+/* Returns: (transfer none): the points of a new outline, to be filled */
+static TpuPoint *
+append_outline (TpuZones *zones, const gchar *name, guint count)
+{
+  TpuPoint *points = g_new (TpuPoint, count);
+
+  g_assert (zones->count < TPU_MAX_ZONES);
+  zones->zones[zones->count++].outline = (TpuOutline){ name, count, points };
+  return points;
+}
+
+void
+tpu_zones_add (TpuZones *zones, const gchar *name, const TpuPlace *places, guint count)
+{
+  TpuPoint *points = append_outline (zones, name, count), *fractions = g_new (TpuPoint, count);
+
+  for (guint i = 0; i < count; i++) {
+    points[i] = places[i].pixels;
+    fractions[i] = places[i].fraction;
+    zones->has_fractions |= fractions[i].x != 0 || fractions[i].y != 0;
+  }
+  zones->zones[zones->count - 1].fractions = fractions;
+}
+
+guint
+tpu_zones_get_count (const TpuZones *zones)
+{
+  return zones ? zones->count : 0;
+}
+
+const gchar *
+tpu_zones_get_name (const TpuZones *zones, guint index)
+{
+  return zones->zones[index].outline.name;
+}
+
+const TpuOutline *
+tpu_zones_get_outline (const TpuZones *zones, guint index)
+{
+  g_assert (!zones->has_fractions);
+  return &zones->zones[index].outline;
+}
+
+static TpuPoint
+get_point (const Zone *zone, guint index, guint width, guint height)
+{
+  TpuPoint point = zone->outline.points[index];
+
+  if (zone->fractions) {
+    point.x += zone->fractions[index].x * width;
+    point.y += zone->fractions[index].y * height;
+  }
+  return point;
+}
+
+static void
+get_extent (const Zone *zone, guint width, guint height, TpuPoint *least, TpuPoint *most)
+{
+  *least = *most = get_point (zone, 0, width, height);
+  for (guint i = 1; i < zone->outline.n_points; i++) {
+    TpuPoint point = get_point (zone, i, width, height);
+
+    *least = (TpuPoint){ MIN (least->x, point.x), MIN (least->y, point.y) };
+    *most = (TpuPoint){ MAX (most->x, point.x), MAX (most->y, point.y) };
+  }
+}
+
+TpuBox
+tpu_zones_get_bounds (const TpuZones *zones, guint index, guint frame_width, guint frame_height)
+{
+  TpuPoint least, most;
+  gfloat x, y;
+
+  get_extent (&zones->zones[index], frame_width, frame_height, &least, &most);
+  x = CLAMP (least.x, 0, frame_width);
+  y = CLAMP (least.y, 0, frame_height);
+  return (TpuBox){ x, y, CLAMP (most.x, x, frame_width) - x, CLAMP (most.y, y, frame_height) - y };
+}
+
+gboolean
+tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint frame_height, GError **error)
+{
+  for (guint i = 0; i < tpu_zones_get_count (zones); i++) {
+    TpuPoint least, most;
+
+    get_extent (&zones->zones[i], frame_width, frame_height, &least, &most);
+    if (most.x > 0 && most.y > 0 && least.x < frame_width && least.y < frame_height)
+      continue;
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "'%s' lies outside the frame, which is %ux%u. Give it in this frame's pixels, or "
+                 "in percentages, which fit any size.",
+                 tpu_zones_get_name (zones, i), frame_width, frame_height);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+TpuZones *
+tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_height)
+{
+  TpuZones *resolved;
+
+  if (!zones->has_fractions)
+    return tpu_zones_ref (zones);
+  resolved = tpu_zones_new ();
+  for (guint i = 0; i < zones->count; i++) {
+    const Zone *zone = &zones->zones[i];
+    TpuPoint *points = append_outline (resolved, zone->outline.name, zone->outline.n_points);
+
+    for (guint j = 0; j < zone->outline.n_points; j++)
+      points[j] = get_point (zone, j, frame_width, frame_height);
+  }
+  return resolved;
+}
+
+static gboolean
+has_name (const TpuZones *zones, const gchar *name)
+{
+  for (guint i = 0; i < zones->count; i++) {
+    if (zones->zones[i].outline.name == name)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void
+append_mapped (TpuZones *zones, const TpuOutline *outline, const TpuBox *source,
+               const TpuBox *target)
+{
+  TpuPoint *points = append_outline (zones, outline->name, outline->n_points);
+
+  for (guint i = 0; i < outline->n_points; i++) {
+    points[i].x = target->x + (outline->points[i].x - source->x) * (target->width / source->width);
+    points[i].y =
+        target->y + (outline->points[i].y - source->y) * (target->height / source->height);
+  }
+}
+
+TpuZones *
+tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuBox *source, const TpuBox *target)
+{
+  const TpuBox unit = { 0, 0, 1, 1 };
+  guint kept[TPU_MAX_ZONES], n_kept = 0;
+  TpuZones *merged;
+
+  if (tpu_zones_get_count (more) == 0)
+    return zones ? tpu_zones_ref (zones) : NULL;
+  for (guint i = tpu_zones_get_count (zones); i-- > 0 && n_kept + more->count < TPU_MAX_ZONES;) {
+    if (!has_name (more, tpu_zones_get_name (zones, i)))
+      kept[n_kept++] = i;
+  }
+  if (n_kept == 0 && source->x == target->x && source->y == target->y &&
+      source->width == target->width && source->height == target->height)
+    return tpu_zones_ref (more);
+
+  merged = tpu_zones_new ();
+  while (n_kept > 0)
+    append_mapped (merged, tpu_zones_get_outline (zones, kept[--n_kept]), &unit, &unit);
+  for (guint i = 0; i < more->count; i++)
+    append_mapped (merged, tpu_zones_get_outline (more, i), source, target);
+  return merged;
+}
+
+gboolean
+tpu_outline_contains (const TpuOutline *zone, TpuPoint point)
+{
+  gboolean inside = FALSE;
+
+  for (guint i = 0, j = zone->n_points - 1; i < zone->n_points; j = i++) {
+    TpuPoint a = zone->points[i], b = zone->points[j];
+
+    if ((a.y > point.y) != (b.y > point.y) &&
+        point.x < a.x + (point.y - a.y) / (b.y - a.y) * (b.x - a.x))
+      inside = !inside;
+  }
+  return inside;
+}
+
+gfloat
+tpu_outline_get_distance (const TpuOutline *outline, gboolean is_closed, TpuPoint point)
+{
+  gfloat least = G_MAXFLOAT;
+
+  for (guint i = is_closed ? 0 : 1; i < outline->n_points; i++) {
+    TpuPoint a = outline->points[i > 0 ? i - 1 : outline->n_points - 1], b = outline->points[i];
+    gfloat dx = b.x - a.x, dy = b.y - a.y, x = point.x - a.x, y = point.y - a.y;
+    gfloat length = dx * dx + dy * dy;
+    gfloat along = length > 0 ? CLAMP ((x * dx + y * dy) / length, 0, 1) : 0;
+
+    x -= along * dx;
+    y -= along * dy;
+    least = MIN (least, x * x + y * y);
+  }
+  return sqrtf (least);
+}
+
+void
+tpu_zones_mark_objects (TpuZones *zones, TpuResults *results)
+{
+  g_autoptr (TpuZones) resolved = tpu_zones_resolve (zones, results->width, results->height);
+  g_autoptr (TpuZones) before = results->zones;
+  const TpuBox frame = { 0, 0, results->width, results->height };
+
+  results->zones = tpu_zones_merge (before, resolved, &frame, &frame);
+  for (guint i = 0; i < results->objects->len; i++) {
+    TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    TpuPoint centre = { object->box.x + object->box.width / 2,
+                        object->box.y + object->box.height / 2 };
+
+    g_clear_pointer (&object->zones, g_array_unref);
+    for (guint j = 0; j < tpu_zones_get_count (results->zones); j++) {
+      const TpuOutline *zone = tpu_zones_get_outline (results->zones, j);
+
+      if (!tpu_outline_contains (zone, centre))
+        continue;
+      if (!object->zones)
+        object->zones = g_array_new (FALSE, FALSE, sizeof (const gchar *));
+      g_array_append_vals (object->zones, &zone->name, 1);
+    }
+  }
+}
