@@ -18,15 +18,20 @@ GType tpu_meta_api_register (GType *type, const gchar *name);
 /* Returns: (transfer none) (nullable): results that others share, so never to be changed */
 TpuResults *tpu_buffer_get_results (GstBuffer *buffer);
 
-/* Puts @results after those that the writable @buffer has, which are scaled to the same frame. */
+/* Puts @results after those that the writable @buffer has, which are scaled to the same frame.
+ * This and tpu_buffer_set_results() keep GStreamer's own metas in step. */
 void tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results);
 
 /* Returns: (transfer full): the caller's own copy of all that is known of @buffer, in pixels of a
- * frame of @info. It is empty if nothing is. */
+ * frame of @info. It is empty if nothing is. What other elements attached comes last, with the
+ * model "upstream", the class number -1, and perhaps no label. */
 TpuResults *tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info);
 
+/* The last step of tpu_buffer_collect_results(), for a caller that scaled @results itself. */
+void tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results);
+
 /* Puts @results, as a rule a changed tpu_buffer_collect_results(), in the place of all that the
- * writable @buffer has. */
+ * writable @buffer has. Other elements' metas stay, but are not collected again. */
 void tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results);
 
 /* Whether the picture has at most been converted and scaled since its results were added. */

@@ -2,6 +2,7 @@
 
 #include "gsttpu-private.h"
 #include "gsttpuvideo-private.h"
+#include "gsttpuview-private.h"
 
 struct _GstTpuMeta {
   GstMeta meta;
@@ -74,23 +75,42 @@ tpu_buffer_get_results (GstBuffer *buffer)
   return meta ? meta->results : NULL;
 }
 
+/* @adopt says that @results account for the objects that other elements attached. */
+static void
+put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
+{
+  GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
+
+  tpu_buffer_mark_geometry (buffer);
+  if (meta) {
+    g_autoptr (TpuResults) old = meta->results;
+
+    meta->results = tpu_results_ref (results);
+  } else {
+    gst_buffer_add_meta (buffer, get_info (), results);
+  }
+  tpu_regions_view_write (buffer, results, NULL, adopt);
+}
+
 void
 tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results)
 {
-  GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
-  TpuResults *all;
+  const TpuResults *attached = tpu_buffer_get_results (buffer);
+  g_autoptr (TpuResults) all = NULL;
 
-  tpu_buffer_mark_geometry (buffer);
-  if (!meta) {
-    gst_buffer_add_meta (buffer, get_info (), results);
-    return;
+  if (attached) {
+    all = tpu_results_new (results->width, results->height);
+    all->pixel_aspect = results->pixel_aspect;
+    tpu_results_merge_scaled (all, attached);
+    tpu_results_merge_scaled (all, results);
   }
-  all = tpu_results_new (results->width, results->height);
-  all->pixel_aspect = results->pixel_aspect;
-  tpu_results_merge_scaled (all, meta->results);
-  tpu_results_merge_scaled (all, results);
-  tpu_results_unref (meta->results);
-  meta->results = all;
+  put_results (buffer, all ? all : results, FALSE);
+}
+
+void
+tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
+{
+  tpu_regions_view_read (buffer, results);
 }
 
 TpuResults *
@@ -102,18 +122,14 @@ tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info)
   results->pixel_aspect = tpu_video_get_pixel_aspect (info);
   if (attached)
     tpu_results_merge_scaled (results, attached);
+  tpu_buffer_import_results (buffer, results);
   return results;
 }
 
 void
 tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results)
 {
-  g_autoptr (TpuResults) kept = tpu_results_ref (results);
-  GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
-
-  if (meta)
-    gst_buffer_remove_meta (buffer, &meta->meta);
-  tpu_buffer_add_results (buffer, kept);
+  put_results (buffer, results, TRUE);
 }
 
 /* Returns: (nullable) */

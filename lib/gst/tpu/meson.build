@@ -4,8 +4,11 @@ lib_sources += files(
   'gsttpulog.c',
   'gsttpumeta.c',
   'gsttpuplanmeta.c',
+  'gsttpuregionledger.c',
+  'gsttpuregionsview.c',
   'gsttputensormeta.c',
   'gsttpuvideo.c',
+  'gsttpuview.c',
 )
 
 install_headers('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h',

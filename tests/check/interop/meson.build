@@ -1,0 +1,3 @@
+view_suite = element_suite + {'sources' : [element_suite['sources'], files('tpu-test-views.c')]}
+
+suites += view_suite + {'name' : 'interop/regions'}

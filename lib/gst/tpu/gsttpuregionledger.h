@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Which of a buffer's regions are views of our results. Not installed. */
+
+#pragma once
+
+#include <gst/video/video.h>
+
+G_BEGIN_DECLS
+
+/* As gsttpuview-private.h tells them apart. */
+typedef enum {
+  TPU_REGION_NEW,
+  TPU_REGION_ADOPTED,
+  TPU_REGION_VIEW,
+} TpuRegionKind;
+
+typedef struct {
+  GstVideoRegionOfInterestMeta *meta; /* the buffer's */
+  TpuRegionKind kind;
+} TpuLedgerRegion;
+
+/* Returns: (transfer full) (nullable): TpuLedgerRegion, in the order of @buffer; NULL for none */
+GArray *tpu_region_ledger_read (GstBuffer *buffer);
+
+/* Notes the kinds of @regions, which are all that the writable @buffer has, in its order. */
+void tpu_region_ledger_write (GstBuffer *buffer, const GArray *regions);
+
+G_END_DECLS

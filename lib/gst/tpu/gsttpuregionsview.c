@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Objects as GstVideoRegionOfInterestMeta, both ways. The parameters are DL Streamer's. */
+
+#include "gsttpuregionledger.h"
+#include "gsttpuview-private.h"
+
+#define DETECTION "detection"
+#define TRACK "object_id"
+#define CLASSIFICATION "classification"
+#define NO_PARENT (-1)
+
+static TpuBox
+get_box (const GstVideoRegionOfInterestMeta *meta)
+{
+  /* A box that starts before the frame is stored as a huge unsigned number. */
+  return (TpuBox){ (gint) meta->x, (gint) meta->y, meta->w, meta->h };
+}
+
+static gdouble
+get_confidence (const GstStructure *param)
+{
+  gdouble confidence = -1;
+
+  if (param)
+    gst_structure_get_double (param, "confidence", &confidence);
+  return confidence;
+}
+
+static void
+read_params (const GstVideoRegionOfInterestMeta *meta, TpuObject *object)
+{
+  for (const GList *item = meta->params; item; item = item->next) {
+    const GstStructure *param = item->data;
+    const gchar *label = gst_structure_get_string (param, "label");
+    gint track;
+
+    if (gst_structure_has_name (param, TRACK)) {
+      if (gst_structure_get_int (param, "id", &track) && track > 0)
+        object->track = track;
+    } else if (label && !gst_structure_has_name (param, DETECTION)) {
+      TpuClass what = tpu_view_import_class (g_quark_from_string (label), get_confidence (param));
+
+      tpu_view_append_class (object, &what);
+    }
+  }
+}
+
+/* @objects has the object of each region before @index, or -1. */
+static void
+read_parent (const GArray *regions, guint index, const gint *objects, TpuObject *object)
+{
+  gint parent_id = g_array_index (regions, TpuLedgerRegion, index).meta->parent_id;
+
+  /* 0 is also what a region holds if nobody set its parent. */
+  for (guint i = 0; parent_id > 0 && i < index; i++) {
+    if (g_array_index (regions, TpuLedgerRegion, i).meta->id == parent_id && objects[i] >= 0) {
+      object->has_parent = TRUE;
+      object->parent = objects[i];
+    }
+  }
+}
+
+void
+tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
+{
+  g_autoptr (GArray) regions = tpu_region_ledger_read (buffer);
+  g_autofree gboolean *taken = NULL;
+  g_autofree gint *objects = NULL;
+  gboolean has_new = FALSE;
+
+  for (guint i = 0; regions && i < regions->len; i++)
+    has_new |= g_array_index (regions, TpuLedgerRegion, i).kind == TPU_REGION_NEW;
+  if (!has_new)
+    return;
+
+  taken = g_new0 (gboolean, results->objects->len + regions->len);
+  objects = g_new (gint, regions->len);
+  for (guint i = 0; i < regions->len; i++) {
+    const TpuLedgerRegion *region = &g_array_index (regions, TpuLedgerRegion, i);
+    TpuBox box = get_box (region->meta);
+    TpuObject *object;
+    TpuClass what;
+
+    /* A new one may be known too: some elements attach each object as a detection as well. */
+    objects[i] = tpu_view_find_object (results, region->meta->roi_type, &box,
+                                       region->kind != TPU_REGION_VIEW, taken);
+    if (region->kind != TPU_REGION_NEW || objects[i] >= 0)
+      continue;
+    what = tpu_view_import_class (
+        region->meta->roi_type,
+        get_confidence (gst_video_region_of_interest_meta_get_param (region->meta, DETECTION)));
+    object = tpu_view_import_object (results, &what, &box);
+    if (!object)
+      continue;
+    objects[i] = (gint) object->id;
+    taken[object->id] = TRUE;
+    read_params (region->meta, object);
+    read_parent (regions, i, objects, object);
+  }
+}
+
+static void
+write_params (GstVideoRegionOfInterestMeta *meta, const TpuResults *results,
+              const TpuObject *object)
+{
+  gdouble width = results->width, height = results->height;
+  const TpuBox *box = &object->box;
+
+  gst_video_region_of_interest_meta_add_param (
+      meta, gst_structure_new (
+                DETECTION, "confidence", G_TYPE_DOUBLE, (gdouble) object->what.score, "label_id",
+                G_TYPE_INT, object->what.index, "x_min", G_TYPE_DOUBLE, box->x / width, "x_max",
+                G_TYPE_DOUBLE, (box->x + box->width) / width, "y_min", G_TYPE_DOUBLE,
+                box->y / height, "y_max", G_TYPE_DOUBLE, (box->y + box->height) / height, NULL));
+  if (object->track)
+    gst_video_region_of_interest_meta_add_param (
+        meta, gst_structure_new (TRACK, "id", G_TYPE_INT, (gint) (object->track & G_MAXINT), NULL));
+  for (guint i = 0; object->classes && i < object->classes->len; i++) {
+    const TpuClass *what = &g_array_index (object->classes, TpuClass, i);
+
+    gst_video_region_of_interest_meta_add_param (
+        meta, gst_structure_new (CLASSIFICATION, "model_name", G_TYPE_STRING, what->model, "label",
+                                 G_TYPE_STRING, g_quark_to_string (tpu_view_get_label (what)),
+                                 "label_id", G_TYPE_INT, what->index, "confidence", G_TYPE_DOUBLE,
+                                 (gdouble) what->score, NULL));
+  }
+}
+
+/* What becomes of one object. */
+typedef struct {
+  GstVideoRegionOfInterestMeta *meta; /* its region, ours or not */
+  GList *params;                      /* (owned): what others had added to its old view */
+} Slot;
+
+/* Returns: (transfer full): the parameters of @meta that are not ours, such as an encoder's */
+static GList *
+copy_added_params (const GstVideoRegionOfInterestMeta *meta)
+{
+  GList *added = NULL;
+
+  for (const GList *item = meta->params; item; item = item->next) {
+    if (!gst_structure_has_name (item->data, DETECTION) &&
+        !gst_structure_has_name (item->data, TRACK) &&
+        !gst_structure_has_name (item->data, CLASSIFICATION))
+      added = g_list_append (added, gst_structure_copy (item->data));
+  }
+  return added;
+}
+
+/* Leaves only the regions of others, on @buffer and in @regions. */
+static void
+remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gboolean adopt,
+              Slot *slots)
+{
+  g_autofree gboolean *taken = g_new0 (gboolean, results->objects->len);
+  guint n_kept = 0;
+
+  for (guint i = 0; i < regions->len; i++) {
+    TpuLedgerRegion region = g_array_index (regions, TpuLedgerRegion, i);
+    TpuBox box = get_box (region.meta);
+    GQuark label = region.meta->roi_type;
+    gint id;
+
+    if (region.kind == TPU_REGION_VIEW) {
+      GList *added = copy_added_params (region.meta);
+
+      if (added && (id = tpu_view_find_object (results, label, &box, FALSE, taken)) >= 0)
+        slots[id].params = added;
+      else
+        g_list_free_full (added, (GDestroyNotify) gst_structure_free);
+      gst_buffer_remove_meta (buffer, &region.meta->meta);
+      continue;
+    }
+    if (adopt)
+      region.kind = TPU_REGION_ADOPTED;
+    if (region.kind == TPU_REGION_ADOPTED &&
+        (id = tpu_view_find_object (results, label, &box, TRUE, taken)) >= 0)
+      slots[id].meta = region.meta;
+    g_array_index (regions, TpuLedgerRegion, n_kept++) = region;
+  }
+  g_array_set_size (regions, n_kept);
+}
+
+static gboolean
+has_id (const GArray *regions, gint id)
+{
+  for (guint i = 0; i < regions->len; i++) {
+    if (g_array_index (regions, TpuLedgerRegion, i).meta->id == id)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+void
+tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guint *ids,
+                        gboolean adopt)
+{
+  g_autoptr (GArray) regions = tpu_region_ledger_read (buffer);
+  guint n_objects = results->objects->len;
+  g_autofree Slot *slots = g_new0 (Slot, n_objects);
+  gboolean has_others;
+
+  if (regions)
+    remove_views (buffer, regions, results, adopt, slots);
+  else if (n_objects > 0)
+    regions = g_array_sized_new (FALSE, FALSE, sizeof (TpuLedgerRegion), n_objects);
+  has_others = regions && regions->len > 0;
+
+  for (guint i = 0; i < n_objects; i++) {
+    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    TpuPixelBox box = tpu_view_round_box (results, &object->box);
+    GstVideoRegionOfInterestMeta *meta;
+    gint id = (gint) (ids ? ids[i] : i);
+
+    if (slots[i].meta)
+      continue;
+    while (has_others && has_id (regions, id))
+      id += (gint) n_objects;
+    meta = slots[i].meta = gst_buffer_add_video_region_of_interest_meta_id (
+        buffer, tpu_view_get_label (&object->what), box.x, box.y, box.width, box.height);
+    meta->id = id;
+    meta->parent_id =
+        object->has_parent && object->parent < i ? slots[object->parent].meta->id : NO_PARENT;
+    write_params (meta, results, object);
+    meta->params = g_list_concat (meta->params, slots[i].params);
+    g_array_append_vals (regions, &(TpuLedgerRegion){ meta, TPU_REGION_VIEW }, 1);
+  }
+  tpu_region_ledger_write (buffer, regions);
+}

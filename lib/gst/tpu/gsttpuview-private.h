@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* GStreamer's own metas as views of our results, and as a source of other elements' objects.
+ *
+ * A region or a detection on a buffer is one of three things: a view, which we wrote and write anew
+ * whenever the results change; adopted, which is another element's and is in our results too; or
+ * new, which is another element's alone. Not installed. */
+
+#pragma once
+
+#include "result/tpu-results.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* The model of an object or a class that another element attached. Its class number is -1. */
+#define TPU_UPSTREAM_MODEL "upstream"
+
+typedef struct {
+  gint x, y, width, height;
+} TpuPixelBox;
+
+/* Returns: @box in whole pixels, at least one each way, within the frame of @results */
+TpuPixelBox tpu_view_round_box (const TpuResults *results, const TpuBox *box);
+
+/* Returns: the label of @what, or else its number as text */
+GQuark tpu_view_get_label (const TpuClass *what);
+
+/* Returns: a class that another element gave. A negative @score says that it gave none. */
+TpuClass tpu_view_import_class (GQuark label, gdouble score);
+gboolean tpu_view_is_imported (const TpuClass *what);
+
+/* Appends to the classes of @object, whose list others may share. */
+void tpu_view_append_class (TpuObject *object, const TpuClass *what);
+
+/* Returns: (transfer none) (nullable): the object just added, clipped; NULL if it is outside */
+TpuObject *tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox *box);
+
+/**
+ * tpu_view_find_object:
+ * @imported: whether to look only at what other elements saw in this frame
+ * @taken: one for each object; those set are passed over, and that of the one found is set
+ *
+ * Finds the object that a region or a detection stands for, though a scaler or a tracker may have
+ * moved one of the two a little.
+ *
+ * Returns: its id, or -1
+ */
+gint tpu_view_find_object (const TpuResults *results, GQuark label, const TpuBox *box,
+                           gboolean imported, gboolean *taken);
+
+/* Adds the new regions of @buffer to @results, which are in its pixels. */
+void tpu_regions_view_read (GstBuffer *buffer, TpuResults *results);
+
+/**
+ * tpu_regions_view_write:
+ * @ids: (nullable): the id that each object's region should have, if not the object's own
+ * @adopt: whether @results account for the new regions
+ */
+void tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guint *ids,
+                             gboolean adopt);
+
+G_END_DECLS

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Between our objects and upstream's, which have a label quark and a box of whole pixels. */
+
+#include "gsttpuview-private.h"
+
+#include <math.h>
+
+/* Less overlap than this is another object. */
+#define SAME_OBJECT 0.3f
+
+static void
+round_span (gfloat start, gfloat length, guint limit, gint *first, gint *count)
+{
+  glong low = lroundf (start), high = lroundf (start + length);
+
+  *first = (gint) CLAMP (low, 0, MAX ((glong) limit - 1, 0));
+  *count = (gint) MAX (MIN (high, (glong) limit) - *first, 1);
+}
+
+TpuPixelBox
+tpu_view_round_box (const TpuResults *results, const TpuBox *box)
+{
+  TpuPixelBox pixels;
+
+  round_span (box->x, box->width, results->width, &pixels.x, &pixels.width);
+  round_span (box->y, box->height, results->height, &pixels.y, &pixels.height);
+  return pixels;
+}
+
+GQuark
+tpu_view_get_label (const TpuClass *what)
+{
+  gchar number[16];
+
+  if (what->label)
+    return g_quark_from_string (what->label);
+  g_snprintf (number, sizeof number, "%d", what->index);
+  return g_quark_from_string (number);
+}
+
+static const gchar *
+import_label (GQuark label)
+{
+  const gchar *text = g_quark_to_string (label);
+  g_autofree gchar *valid = NULL;
+
+  if (!text || g_utf8_validate (text, -1, NULL))
+    return text;
+  valid = g_utf8_make_valid (text, -1);
+  return g_intern_string (valid);
+}
+
+TpuClass
+tpu_view_import_class (GQuark label, gdouble score)
+{
+  return (TpuClass){ g_intern_static_string (TPU_UPSTREAM_MODEL), -1, import_label (label),
+                     score >= 0 && score < 1 ? (gfloat) score : 1 };
+}
+
+gboolean
+tpu_view_is_imported (const TpuClass *what)
+{
+  return what->index < 0;
+}
+
+void
+tpu_view_append_class (TpuObject *object, const TpuClass *what)
+{
+  g_autoptr (GArray) shared = object->classes;
+  guint place = shared ? shared->len : 0;
+
+  object->classes = shared ? g_array_copy (shared) : g_array_new (FALSE, FALSE, sizeof (TpuClass));
+  for (; place > 0; place--) {
+    const TpuClass *before = &g_array_index (shared, TpuClass, place - 1);
+
+    if (before->model != what->model || before->score >= what->score)
+      break;
+  }
+  g_array_insert_vals (object->classes, place, what, 1);
+}
+
+TpuObject *
+tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox *box)
+{
+  gfloat left = MAX (box->x, 0), top = MAX (box->y, 0);
+  TpuObject object = {
+    .what = *what,
+    .box = { left, top, MIN (box->x + box->width, results->width) - left,
+             MIN (box->y + box->height, results->height) - top },
+  };
+
+  if (object.box.width <= 0 || object.box.height <= 0)
+    return NULL;
+  tpu_results_add_object (results, &object);
+  return &g_array_index (results->objects, TpuObject, object.id);
+}
+
+gint
+tpu_view_find_object (const TpuResults *results, GQuark label, const TpuBox *box, gboolean imported,
+                      gboolean *taken)
+{
+  TpuPixelBox pixels = tpu_view_round_box (results, box);
+  TpuBox clipped = { pixels.x, pixels.y, pixels.width, pixels.height };
+  const gchar *text = import_label (label);
+  gfloat best = SAME_OBJECT;
+  gint found = -1;
+
+  for (guint i = 0; i < results->objects->len; i++) {
+    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    gfloat overlap;
+
+    if (taken[i] || (imported && (!tpu_view_is_imported (&object->what) || object->is_predicted)))
+      continue;
+    pixels = tpu_view_round_box (results, &object->box);
+    overlap =
+        tpu_box_overlap (&clipped, &(TpuBox){ pixels.x, pixels.y, pixels.width, pixels.height });
+    if (overlap > best &&
+        (object->what.label == text || tpu_view_get_label (&object->what) == label)) {
+      best = overlap;
+      found = (gint) i;
+    }
+  }
+  if (found >= 0)
+    taken[found] = TRUE;
+  return found;
+}
