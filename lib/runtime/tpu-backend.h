@@ -37,6 +37,7 @@ typedef enum {
   TPU_ERROR_CANCELLED,
   TPU_ERROR_NO_SPACE,    /* a disk is full */
   TPU_ERROR_UNAVAILABLE, /* a device is absent or has failed, and may work later */
+  TPU_ERROR_UNTRUSTED,   /* a signature or a seal is missing or wrong */
 } TpuError;
 
 typedef enum {

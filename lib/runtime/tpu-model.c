@@ -79,8 +79,9 @@ model_new (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, G
                  ? backend->prune (bytes, settings->outputs)
                  : g_bytes_ref (bytes),
     .name = g_strdup (name),
-    .cache_dir =
-        settings->cache_dir && *settings->cache_dir ? g_strdup (settings->cache_dir) : NULL,
+    .cache_dir = settings->cache_dir && *settings->cache_dir && !settings->shuns_cache
+                     ? g_strdup (settings->cache_dir)
+                     : NULL,
     .serial_load = settings->serial_load,
     .profiler = settings->profiler,
     .devices = devices,
@@ -126,13 +127,13 @@ models_equal (const TpuModel *a, const TpuModel *b)
 
 /* Takes @model. Returns: (transfer full): its twin, if there is one */
 static TpuModel *
-model_share (TpuModel *model)
+model_share (TpuModel *model, gboolean shuns_cache)
 {
   TpuModel *twin = NULL;
 
   G_LOCK (models);
   for (GList *link = models; link && !twin; link = link->next) {
-    if (models_equal (link->data, model))
+    if (!(shuns_cache && ((TpuModel *) link->data)->cache_dir) && models_equal (link->data, model))
       twin = link->data;
   }
   if (twin)
@@ -224,7 +225,7 @@ tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settin
     settings = &defaults;
   if (!(model = model_new (bytes, name, settings, error)))
     return NULL;
-  model = model_share (model);
+  model = model_share (model, settings->shuns_cache);
   if (!tpu_model_prepare (model, settings->priority, error) ||
       (!settings->detached && !tpu_model_attach (model, error)))
     return NULL;
@@ -321,6 +322,13 @@ TpuTensorPool *
 tpu_model_get_tensor_pool (TpuModel *model)
 {
   return model->tensors;
+}
+
+void
+tpu_model_get_counts (TpuModel *model, guint *instances, guint *threads)
+{
+  *instances = model->sites[0].instances;
+  *threads = model->sites[0].threads;
 }
 
 guint

@@ -41,7 +41,8 @@ typedef struct {
   const gchar *const
       *outputs; /* (nullable): the only ones wanted; the rest may be cut from the model */
   TpuProfiler profiler;
-  guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
+  guint priority;       /* whose instances to build now; tpu_queue_new() builds any others */
+  gboolean shuns_cache; /* neither uses @cache_dir, nor shares a model that uses one */
 } TpuModelSettings;
 
 /**
@@ -77,6 +78,9 @@ const TpuSignature *tpu_model_get_signature (TpuModel *model);
 const gchar *tpu_model_get_backend_name (TpuModel *model);
 const GPtrArray *tpu_model_get_devices (TpuModel *model);
 TpuTensorPool *tpu_model_get_tensor_pool (TpuModel *model);
+
+/* The instances on the model's first device, and the threads of each, as they were chosen. */
+void tpu_model_get_counts (TpuModel *model, guint *instances, guint *threads);
 
 /* Returns: how many requests of one priority can be in the works at once, on all devices */
 guint tpu_model_get_concurrency (TpuModel *model);

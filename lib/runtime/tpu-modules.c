@@ -169,6 +169,13 @@ tpu_modules_list (void)
   return backends;
 }
 
+const gchar *
+tpu_modules_get_problems (void)
+{
+  tpu_modules_list ();
+  return problems->str;
+}
+
 const TpuBackend *
 tpu_modules_find_host (GBytes *model, const gchar *name, GError **error)
 {

@@ -16,6 +16,9 @@ void tpu_modules_set_log_func (GLogFunc func);
 /* Returns: (transfer none): each TpuBackend, all loaded by the first call */
 const GPtrArray *tpu_modules_list (void);
 
+/* Returns: (transfer none): a sentence for each module that did not load, each after a space */
+const gchar *tpu_modules_get_problems (void);
+
 /* Returns: (transfer none) (nullable): the back end for @model, chosen by its content */
 const TpuBackend *tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error);
 

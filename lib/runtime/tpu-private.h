@@ -127,6 +127,7 @@ struct _TpuRequest {
   gboolean filled, replaceable;
   guint batch_size;
   gint64 gather_deadline; /* (lock) */
+  gint64 deadline;
   TpuDoneFunc done;
   gpointer done_data;
   GError *error;

@@ -34,6 +34,7 @@ tpu_request_new (TpuModel *model)
   request->outputs = tensor_lists_new (model->signature.outputs->len);
   request->wanted = g_new0 (gboolean, model->signature.outputs->len);
   request->batch_size = 1;
+  request->deadline = G_MAXINT64;
   request->timing.events = g_array_new (FALSE, FALSE, sizeof (TpuEvent));
   request->timing.created = tpu_now ();
   return request;
@@ -121,6 +122,12 @@ tpu_request_set_gathering (TpuRequest *request, guint batch_size, gint64 deadlin
 {
   request->batch_size = CLAMP (batch_size, 1, request->model->max_batch);
   request->gather_deadline = deadline;
+}
+
+void
+tpu_request_set_deadline (TpuRequest *request, gint64 deadline)
+{
+  request->deadline = deadline;
 }
 
 void

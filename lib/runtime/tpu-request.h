@@ -71,6 +71,10 @@ void tpu_request_set_fill (TpuRequest *request, TpuFillFunc fill, gpointer user_
  * @batch_size in all. Without a batch dimension in the model it has no effect. */
 void tpu_request_set_gathering (TpuRequest *request, guint batch_size, gint64 deadline);
 
+/* Says until when, by tpu_now(), the result is of use; G_MAXINT64, the default, is for ever. A
+ * server is told, and may then drop the request, which ends as cancelled. Other devices run it. */
+void tpu_request_set_deadline (TpuRequest *request, gint64 deadline);
+
 /* Says that a newer request may replace this one, so it is not filled until an instance is free. */
 void tpu_request_set_replaceable (TpuRequest *request);
 
