@@ -20,6 +20,7 @@ G_BEGIN_DECLS
 
 typedef enum {
   TPU_CPU_AVX2 = 1 << 0, /* with F16C */
+  TPU_CPU_NEON = 1 << 1, /* of AArch64 */
 } TpuCpuFlags;
 
 /* Two rows of samples to be mixed. The weights are above 0 and add up to TPU_WEIGHT_ONE. */
@@ -73,6 +74,9 @@ typedef struct {
 
 /* Returns: what this CPU has, of what this build has kernels for */
 TpuCpuFlags tpu_cpu_get_flags (void);
+
+/* Returns: (transfer none): the name of the kernels that @cpu picks */
+const gchar *tpu_cpu_flags_name (TpuCpuFlags cpu);
 
 void tpu_kernels_init (TpuKernels *kernels, TpuCpuFlags cpu);
 void tpu_kernels_init_c (TpuKernels *kernels);

@@ -8,25 +8,26 @@
 #include <string.h>
 
 typedef struct {
-  guint output; /* the first row of the tensor to need it */
-  guint plane, row;
+  guint output; /* the first row of the target to need it */
+  guint plane, row, size;
 } Read;
 
-static gpointer
-prepare (const Task *task)
+static GArray *
+list_reads (const Task *task, const TpuPlacement *placement)
 {
   const TpuPixelLayout *layout = tpu_pixel_layout_get (task->image.format);
   GArray *reads = g_array_new (FALSE, FALSE, sizeof (Read));
-  guint height = task->placement.target.height, next[3] = { 0 };
+  guint height = placement->target.height, next[3] = { 0 };
 
   for (guint y = 0; y < height; y++) {
     for (guint i = 0; i < layout->n_groups; i++) {
       const TpuSampleGroup *group = &layout->groups[i];
-      TpuAxis axis = tpu_axis_make (0, task->image.height, height, group->half_y,
+      TpuAxis axis = tpu_axis_make (0, placement->source.height, height, group->half_y,
                                     task->image.cosited_y, task->spec.filter == TPU_FILTER_AREA);
       g_autofree gint16 *weights = g_new (gint16, tpu_axis_get_max_taps (&axis));
       TpuSpan span = tpu_axis_get_span (&axis, y, 16384, weights);
-      Read read = { y, group->plane, MAX (span.first, next[group->plane]) };
+      Read read = { y, group->plane, MAX (span.first, next[group->plane]),
+                    (placement->source.width >> group->half_x) * group->step };
 
       for (; read.row < span.first + span.count; read.row++)
         g_array_append_val (reads, read);
@@ -34,6 +35,16 @@ prepare (const Task *task)
     }
   }
   return reads;
+}
+
+static gpointer
+prepare (const Task *task)
+{
+  GPtrArray *lists = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+
+  for (guint i = 0; i < task->n_regions; i++)
+    g_ptr_array_add (lists, list_reads (task, &task->placements[i]));
+  return lists;
 }
 
 VECTORISED static guint8
@@ -47,29 +58,31 @@ read_row (const guint8 *row, gsize size)
 }
 
 static void
-run (gpointer state, const Task *task, gpointer tensor)
+run (gpointer state, const Task *task, guint region, gpointer tensor)
 {
-  const GArray *reads = state;
+  const GArray *reads = g_ptr_array_index ((GPtrArray *) state, region);
   const TpuConvertSpec *spec = &task->spec;
-  const TpuRect *target = &task->placement.target;
+  const TpuRect *target = &task->placements[region].target;
+  const TpuImage crop = task_crop (task, region);
   guint n_planes = spec->planar ? 3 : 1, next = 0;
   gsize row_size = spec->width * 3 / n_planes * tpu_data_type_size (spec->type);
   guint8 bits = 0;
 
-  for (guint y = 0; y < spec->height; y++) {
-    if (!task->write_bars && (y < target->y || y >= target->y + target->height))
-      continue;
-    for (; next < reads->len; next++) {
+  task_write_bars (task, tensor);
+  for (guint y = 0; y < target->height; y++) {
+    for (; next < reads->len && g_array_index (reads, Read, next).output == y; next++) {
       const Read *read = &g_array_index (reads, Read, next);
-      gsize stride = task->image.strides[read->plane];
 
-      if (target->y + read->output > y)
-        break;
-      bits ^= read_row (task->image.planes[read->plane] + read->row * stride, stride);
+      bits ^=
+          read_row (crop.planes[read->plane] + read->row * crop.strides[read->plane], read->size);
     }
     for (guint plane = 0; plane < n_planes; plane++)
-      memset ((guint8 *) tensor + (plane * spec->height + y) * row_size, bits, row_size);
+      memset ((guint8 *) tensor + (plane * spec->height + target->y + y) * row_size, bits,
+              row_size);
   }
 }
 
-const Contender floor_contender = { "floor", prepare, run, (GDestroyNotify) g_array_unref };
+const Order floor_orders[] = {
+  { "read the rows needed, fill the tensor", prepare, run, (GDestroyNotify) g_ptr_array_unref },
+  { NULL },
+};

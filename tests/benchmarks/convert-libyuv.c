@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* libyuv in its best order: scale, then convert the small picture, then a vectorised loop. From
- * YUV it scales chroma to half the tensor's size, which is less work than ours. */
+/* libyuv. From YUV it scales chroma to half the tensor's size, which is less work than ours. */
 
 #include "convert.h"
 
 #include <libyuv.h>
 
 typedef struct {
-  guint8 *full;  /* for the formats that it cannot scale */
+  guint8 *full;  /* the frame, in a format that it scales */
   guint8 *small; /* YUV at the target's size */
   guint8 *bgrx;
 } Buffers;
 
 static gpointer
-prepare (const Task *task)
+buffers_new (const Task *task)
 {
-  gsize n_pixels = task->placement.target.width * task->placement.target.height;
+  gsize n_pixels = task->spec.width * task->spec.height;
   Buffers *buffers = g_new (Buffers, 1);
 
   buffers->full = g_aligned_alloc (task->image.width * task->image.height, 4, 64);
@@ -26,7 +25,7 @@ prepare (const Task *task)
 }
 
 static void
-free_buffers (gpointer state)
+buffers_free (gpointer state)
 {
   Buffers *buffers = state;
 
@@ -36,92 +35,115 @@ free_buffers (gpointer state)
   g_free (buffers);
 }
 
-VECTORISED static void
-normalise (gfloat *restrict red, gfloat *restrict green, gfloat *restrict blue,
-           const gint32 *restrict bgrx, gsize n, gfloat gain)
-{
-  for (gsize i = 0; i < n; i++) {
-    red[i] = (bgrx[i] >> 16 & 255) * gain;
-    green[i] = (bgrx[i] >> 8 & 255) * gain;
-    blue[i] = (bgrx[i] & 255) * gain;
-  }
-}
-
-VECTORISED static void
-fill (gfloat *values, gsize n, gfloat value)
-{
-  for (gsize i = 0; i < n; i++)
-    values[i] = value;
-}
-
 static void
-write_floats (const Task *task, const guint8 *bgrx, gfloat *tensor)
+scale_and_convert (const Buffers *buffers, const Task *task, const TpuImage *in, gpointer tensor)
 {
-  const TpuConvertSpec *spec = &task->spec;
-  gsize plane = spec->width * spec->height, top = spec->width * task->placement.target.y;
-  gsize n = spec->width * task->placement.target.height;
-  gfloat gain = 1 / spec->std[0];
-
-  for (guint c = 0; task->write_bars && c < 3; c++) {
-    fill (tensor + c * plane, top, spec->pad * gain);
-    fill (tensor + c * plane + top + n, plane - top - n, spec->pad * gain);
-  }
-  normalise (tensor + top, tensor + plane + top, tensor + 2 * plane + top, (gconstpointer) bgrx, n,
-             gain);
-}
-
-/* Returns: @task's image, or its conversion to a format that libyuv scales */
-static TpuImage
-make_scalable (const Task *task, guint8 *full)
-{
-  const TpuImage *in = &task->image;
-  gint w = in->width, h = in->height;
-  guint8 *u = full + w * h, *v = u + w * h / 4;
-
-  if (in->format == TPU_PIXELS_YUY2) {
-    YUY2ToI420 (in->planes[0], in->strides[0], full, w, u, w / 2, v, w / 2, w, h);
-    return (TpuImage){ .format = TPU_PIXELS_I420,
-                       .width = w,
-                       .height = h,
-                       .planes = { full, u, v },
-                       .strides = { w, w / 2, w / 2 } };
-  }
-  if (in->format == TPU_PIXELS_RGB) {
-    RAWToARGB (in->planes[0], in->strides[0], full, 4 * w, w, h);
-    return (TpuImage){
-      .format = TPU_PIXELS_BGRX, .width = w, .height = h, .planes = { full }, .strides = { 4 * w }
-    };
-  }
-  return *in;
-}
-
-static void
-run (gpointer state, const Task *task, gpointer tensor)
-{
-  const Buffers *buffers = state;
-  const TpuImage in = make_scalable (task, buffers->full);
   enum FilterMode filter = task->spec.filter == TPU_FILTER_AREA ? kFilterBox : kFilterBilinear;
-  gint w = task->placement.target.width, h = task->placement.target.height;
+  gint w = task->placements[0].target.width, h = task->placements[0].target.height;
   guint8 *y = buffers->small, *u = y + w * h, *v = u + w * h / 4;
+  gboolean bytes = task->spec.type == TPU_TYPE_UINT8;
 
-  if (in.format == TPU_PIXELS_NV12) {
-    NV12Scale (in.planes[0], in.strides[0], in.planes[1], in.strides[1], in.width, in.height, y, w,
-               u, w, w, h, filter);
-    if (task->spec.type == TPU_TYPE_UINT8) {
-      /* Swapping U and V turns its B, G, R into R, G, B. */
-      NV21ToRGB24Matrix (y, w, u, w, tensor, 3 * w, &kYvuH709Constants, w, h);
-      return;
-    }
-    NV12ToARGBMatrix (y, w, u, w, buffers->bgrx, 4 * w, &kYuvH709Constants, w, h);
-  } else if (in.format == TPU_PIXELS_I420) {
-    I420Scale (in.planes[0], in.strides[0], in.planes[1], in.strides[1], in.planes[2],
-               in.strides[2], in.width, in.height, y, w, u, w / 2, v, w / 2, w, h, filter);
-    I420ToARGBMatrix (y, w, u, w / 2, v, w / 2, buffers->bgrx, 4 * w, &kYuvH709Constants, w, h);
+  if (in->format == TPU_PIXELS_NV12) {
+    NV12Scale (in->planes[0], in->strides[0], in->planes[1], in->strides[1], in->width, in->height,
+               y, w, u, w, w, h, filter);
+    if (bytes)
+      NV12ToRAW (y, w, u, w, tensor, 3 * w, w, h);
+    else
+      NV12ToARGB (y, w, u, w, buffers->bgrx, 4 * w, w, h);
+  } else if (in->format == TPU_PIXELS_I420) {
+    I420Scale (in->planes[0], in->strides[0], in->planes[1], in->strides[1], in->planes[2],
+               in->strides[2], in->width, in->height, y, w, u, w / 2, v, w / 2, w, h, filter);
+    if (bytes)
+      I420ToRAW (y, w, u, w / 2, v, w / 2, tensor, 3 * w, w, h);
+    else
+      I420ToARGB (y, w, u, w / 2, v, w / 2, buffers->bgrx, 4 * w, w, h);
   } else {
-    ARGBScale (in.planes[0], in.strides[0], in.width, in.height, buffers->bgrx, 4 * w, w, h,
+    ARGBScale (in->planes[0], in->strides[0], in->width, in->height, buffers->bgrx, 4 * w, w, h,
                filter);
+    if (bytes)
+      ARGBToRAW (buffers->bgrx, 4 * w, tensor, 3 * w, w, h);
   }
-  write_floats (task, buffers->bgrx, tensor);
+  if (!bytes)
+    task_write_floats (task, buffers->bgrx, tensor);
 }
 
-const Contender libyuv_contender = { "libyuv", prepare, run, free_buffers };
+static gpointer
+prepare_direct (const Task *task)
+{
+  TpuPixelFormat format = task->image.format;
+
+  return format == TPU_PIXELS_YUY2 || format == TPU_PIXELS_RGB ? NULL : buffers_new (task);
+}
+
+static void
+run_direct (gpointer state, const Task *task, guint region, gpointer tensor)
+{
+  const TpuImage in = task_crop (task, region);
+
+  scale_and_convert (state, task, &in, tensor);
+}
+
+static gpointer
+prepare_planar (const Task *task)
+{
+  TpuPixelFormat format = task->image.format;
+
+  return format == TPU_PIXELS_YUY2 || format == TPU_PIXELS_NV12 ? buffers_new (task) : NULL;
+}
+
+static void
+run_planar (gpointer state, const Task *task, guint region, gpointer tensor)
+{
+  const TpuImage in = task_crop (task, region);
+  gint w = in.width, h = in.height;
+  guint8 *y = ((Buffers *) state)->full, *u = y + w * h, *v = u + w * h / 4;
+  TpuImage planar = { .format = TPU_PIXELS_I420,
+                      .width = w,
+                      .height = h,
+                      .planes = { y, u, v },
+                      .strides = { w, w / 2, w / 2 } };
+
+  if (in.format == TPU_PIXELS_YUY2) {
+    YUY2ToI420 (in.planes[0], in.strides[0], y, w, u, w / 2, v, w / 2, w, h);
+  } else {
+    SplitUVPlane (in.planes[1], in.strides[1], u, w / 2, v, w / 2, w / 2, h / 2);
+    planar.planes[0] = in.planes[0];
+    planar.strides[0] = in.strides[0];
+  }
+  scale_and_convert (state, task, &planar, tensor);
+}
+
+static gpointer
+prepare_packed (const Task *task)
+{
+  return task->image.format == TPU_PIXELS_BGRX ? NULL : buffers_new (task);
+}
+
+static void
+run_packed (gpointer state, const Task *task, guint region, gpointer tensor)
+{
+  const TpuImage in = task_crop (task, region);
+  gint w = in.width, h = in.height;
+  guint8 *bgrx = ((Buffers *) state)->full;
+  const TpuImage packed = {
+    .format = TPU_PIXELS_BGRX, .width = w, .height = h, .planes = { bgrx }, .strides = { 4 * w }
+  };
+
+  if (in.format == TPU_PIXELS_RGB)
+    RAWToARGB (in.planes[0], in.strides[0], bgrx, 4 * w, w, h);
+  else if (in.format == TPU_PIXELS_YUY2)
+    YUY2ToARGB (in.planes[0], in.strides[0], bgrx, 4 * w, w, h);
+  else if (in.format == TPU_PIXELS_NV12)
+    NV12ToARGB (in.planes[0], in.strides[0], in.planes[1], in.strides[1], bgrx, 4 * w, w, h);
+  else
+    I420ToARGB (in.planes[0], in.strides[0], in.planes[1], in.strides[1], in.planes[2],
+                in.strides[2], bgrx, 4 * w, w, h);
+  scale_and_convert (state, task, &packed, tensor);
+}
+
+const Order libyuv_orders[] = {
+  { "scale, convert", prepare_direct, run_direct, buffers_free },
+  { "to I420, scale, convert", prepare_planar, run_planar, buffers_free },
+  { "to BGRx, scale", prepare_packed, run_packed, buffers_free },
+  { NULL },
+};

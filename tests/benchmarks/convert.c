@@ -1,55 +1,61 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Times conversions beside libyuv and beside the cost of the memory traffic alone.
+/* Times conversions beside libyuv, OpenCV, videoconvertscale and the memory traffic alone.
  *
- * The contenders take turns on one tensor, each turn on the next frame of a ring too large for the
- * caches. Times are the thread's CPU time. */
+ * Every order of every peer must first give our tensor, and a trial picks each peer's fastest. Then
+ * they take turns on one tensor, each turn on the next frame of a ring too large for the caches.
+ * Unless a case says otherwise, all of them leave the letterbox bars as they are. */
 
 #include "convert.h"
 
 #include "convert/tpu-convert-private.h"
+#include "tpu-bench-report.h"
+#include "tpu-bench-turns.h"
 
-#include <json-glib/json-glib.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define RING_SIZE ((gsize) 256 << 20)
-#define N_WARM_UP 10
-#define N_ROUNDS 201
+#define N_TRIAL_ROUNDS 9
+#define MAX_ORDERS 4
 
-/* The mean difference allowed, in 0..255 units. libyuv has a 6-bit matrix, and truncates. */
+/* The mean difference allowed, in 0..255 units. The peers round each step, and some truncate. */
 #define TOLERANCE 3.0
 
 typedef enum {
-  UINT8_STRETCHED,
-  FLOAT_BARS_KEPT,
-  FLOAT_BARS_WRITTEN,
+  FLOATS,
+  FLOATS_AND_BARS,
+  BYTES,
+  CROPS,
 } Output;
 
 typedef struct {
   const gchar *source;
   TpuPixelFormat format;
-  guint width, height, side;
+  guint height, side;
   Output output;
   TpuFilter filter;
+  gdouble of_libyuv, of_floor; /* targets: the most that our time may be, as a share of theirs */
 } Case;
 
+#define FROM(name, format, height) name " " #format, TPU_PIXELS_##format, height
+
 static const Case cases[] = {
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 640, FLOAT_BARS_WRITTEN, TPU_FILTER_BILINEAR },
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 416, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 320, UINT8_STRETCHED, TPU_FILTER_BILINEAR },
-  { "4K NV12", TPU_PIXELS_NV12, 3840, 2160, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p I420", TPU_PIXELS_I420, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p YUY2", TPU_PIXELS_YUY2, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p RGB", TPU_PIXELS_RGB, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p BGRx", TPU_PIXELS_BGRX, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_BILINEAR },
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_AREA },
-  { "1080p I420", TPU_PIXELS_I420, 1920, 1080, 640, FLOAT_BARS_KEPT, TPU_FILTER_AREA },
-  { "1080p NV12", TPU_PIXELS_NV12, 1920, 1080, 416, FLOAT_BARS_KEPT, TPU_FILTER_AREA },
-  { "1080p I420", TPU_PIXELS_I420, 1920, 1080, 416, FLOAT_BARS_KEPT, TPU_FILTER_AREA },
+  { FROM ("1080p", NV12, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 0.5, 0 },
+  { FROM ("1080p", NV12, 1080), 416, FLOATS, TPU_FILTER_BILINEAR, 0.5, 0 },
+  { FROM ("1080p", NV12, 1080), 320, BYTES, TPU_FILTER_BILINEAR, 0.5, 0 },
+  { FROM ("4K", NV12, 2160), 640, FLOATS, TPU_FILTER_BILINEAR, 0, 1.25 },
+  { FROM ("1080p", NV12, 1080), 640, FLOATS_AND_BARS, TPU_FILTER_BILINEAR, 0, 0 },
+  { FROM ("1080p", I420, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
+  { FROM ("1080p", YUY2, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
+  { FROM ("1080p", RGB, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
+  { FROM ("1080p", BGRX, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
+  { FROM ("1080p", NV12, 1080), 640, FLOATS, TPU_FILTER_AREA, 1, 0 },
+  { FROM ("1080p", NV12, 1080), 416, FLOATS, TPU_FILTER_AREA, 1, 0 },
+  { FROM ("1080p", NV12, 1080), 224, BYTES, TPU_FILTER_AREA, 1, 0 },
+  { FROM ("1080p", I420, 1080), 416, FLOATS, TPU_FILTER_AREA, 1, 0 },
+  { FROM ("1080p", NV12, 1080), 224, CROPS, TPU_FILTER_BILINEAR, 0, 0 },
 };
 
 static TpuCpuFlags cpu_flags;
@@ -61,44 +67,71 @@ prepare_ours (const Task *task)
 }
 
 static void
-run_ours (gpointer state, const Task *task, gpointer tensor)
+run_ours (gpointer state, const Task *task, guint region, gpointer tensor)
 {
-  if (task->write_bars)
-    tpu_converter_run (state, &task->image, &task->spec, &task->placement, tensor);
-  else
-    tpu_converter_run_keeping_bars (state, &task->image, &task->spec, &task->placement, tensor);
+  (task->write_bars ? tpu_converter_run : tpu_converter_run_keeping_bars) (
+      state, &task->image, &task->spec, &task->placements[region], tensor);
 }
 
-static const Contender our_contender = { "ours", prepare_ours, run_ours,
-                                         (GDestroyNotify) tpu_converter_free };
+static const Order our_orders[] = {
+  { NULL, prepare_ours, run_ours, (GDestroyNotify) tpu_converter_free },
+  { NULL },
+};
 #ifndef HAVE_LIBYUV
-const Contender libyuv_contender = { .name = "libyuv" };
+const Order libyuv_orders[] = { { NULL } };
+#endif
+#ifndef HAVE_OPENCV
+const Order opencv_orders[] = { { NULL } };
 #endif
 
-enum {
-  OURS,
-  LIBYUV,
-  FLOOR,
-  N_CONTENDERS
+static const struct {
+  const gchar *name;
+  const Order *orders;
+} contenders[] = {
+  { "gst-tpu", our_orders },
+  { "floor", floor_orders },
+  { "libyuv", libyuv_orders },
+  { "OpenCV", opencv_orders },
+  { "videoconvertscale", gstreamer_orders },
 };
-static const Contender *const contenders[] = { &our_contender, &libyuv_contender,
-                                               &floor_contender };
 
 typedef struct {
-  gdouble median, p25, p75; /* milliseconds */
-} Timing;
+  const Order *order;
+  gpointer state;
+} Entrant;
+
+typedef struct {
+  Task task; /* on the ring's first frame */
+  gsize frame_size, tensor_size;
+  guint8 *tensors;
+  guint frame, n_frames;
+  const Entrant *entrants; /* those that are taking turns */
+} Race;
+
+/* Boxes of people and cars, near and far: most are enlarged along one side at least. */
+static TpuRect
+make_crop (GRand *rng, const TpuImage *image)
+{
+  TpuRect crop = { .width = 2 * g_rand_int_range (rng, 24, 200) };
+
+  crop.height = 2 * g_rand_int_range (rng, 40, 260);
+  crop.x = 2 * g_rand_int_range (rng, 0, (image->width - crop.width) / 2);
+  crop.y = 2 * g_rand_int_range (rng, 0, (image->height - crop.height) / 2);
+  return crop;
+}
 
 static Task
 make_task (const Case *c)
 {
-  gboolean bytes = c->output == UINT8_STRETCHED;
+  g_autoptr (GRand) rng = g_rand_new_with_seed (1);
+  gboolean bytes = c->output == BYTES, crops = c->output == CROPS;
   gfloat std = bytes ? 1 : 255;
   Task task = {
     .image = { .format = c->format,
-               .width = c->width,
+               .width = c->height * 16 / 9,
                .height = c->height,
-               .kr = 0.2126f,
-               .kb = 0.0722f,
+               .kr = 0.299f,
+               .kb = 0.114f,
                .full_range = tpu_pixel_layout_get (c->format)->model == TPU_COLOUR_RGB,
                .cosited_x = TRUE },
     .spec = { .width = c->side,
@@ -106,15 +139,21 @@ make_task (const Case *c)
               .channels = 3,
               .planar = !bytes,
               .type = bytes ? TPU_TYPE_UINT8 : TPU_TYPE_FLOAT32,
-              .fit = bytes ? TPU_FIT_STRETCH : TPU_FIT_LETTERBOX,
+              .fit = bytes || crops ? TPU_FIT_STRETCH : TPU_FIT_LETTERBOX,
               .pad = 114,
               .filter = c->filter,
               .order = TPU_ORDER_RGB,
               .std = { std, std, std } },
-    .write_bars = c->output == FLOAT_BARS_WRITTEN,
+    .n_regions = crops ? MAX_REGIONS : 1,
+    .write_bars = c->output == FLOATS_AND_BARS,
   };
 
-  task.placement = tpu_convert_place (&task.spec, &(TpuRect){ 0, 0, c->width, c->height });
+  for (guint i = 0; i < task.n_regions; i++) {
+    const TpuRect region =
+        crops ? make_crop (rng, &task.image) : (TpuRect){ 0, 0, task.image.width, c->height };
+
+    task.placements[i] = tpu_convert_place (&task.spec, &region);
+  }
   return task;
 }
 
@@ -151,222 +190,194 @@ paint (TpuImage *image, guint8 *memory)
   return size;
 }
 
-/* Returns: the mean difference between our tensor and libyuv's, in 0..255 units */
-static gdouble
-compare (const Task *task, gpointer *states)
+static void
+take_turn (guint index, gpointer user_data)
 {
-  Task whole = *task;
-  gsize n = task->spec.width * task->spec.height * 3;
-  g_autofree gfloat *ours = g_new0 (gfloat, n), *theirs = g_new0 (gfloat, n);
+  Race *race = user_data;
+  const Entrant *entrant = &race->entrants[index];
+  Task task = race->task;
+
+  race->frame = (race->frame + 1) % race->n_frames;
+  for (guint plane = 0; plane < 3 && task.image.planes[plane]; plane++)
+    task.image.planes[plane] += race->frame * race->frame_size;
+  for (guint i = 0; i < task.n_regions; i++)
+    entrant->order->run (entrant->state, &task, i, race->tensors + i * race->tensor_size);
+}
+
+/* Returns: (transfer full): the tensors that @entrant makes, bars and all */
+static gpointer
+convert_once (const Race *race, const Entrant *entrant)
+{
+  guint8 *tensors = g_malloc0 (race->task.n_regions * race->tensor_size);
+  Task task = race->task;
+
+  task.write_bars = task.spec.fit == TPU_FIT_LETTERBOX;
+  for (guint i = 0; i < task.n_regions; i++)
+    entrant->order->run (entrant->state, &task, i, tensors + i * race->tensor_size);
+  return tensors;
+}
+
+/* Returns: the mean difference between two entrants' pictures, in 0..255 units */
+static gdouble
+compare (const Race *race, const Entrant *one, const Entrant *other)
+{
+  const Task *task = &race->task;
+  const TpuRect *target = &task->placements[0].target;
+  g_autofree gpointer a = convert_once (race, one), b = convert_once (race, other);
   gdouble sum = 0;
 
-  whole.write_bars = TRUE;
-  contenders[OURS]->run (states[OURS], &whole, ours);
-  contenders[LIBYUV]->run (states[LIBYUV], &whole, theirs);
-  for (gsize i = 0; i < n; i++) {
+  for (gsize i = 0; i < task->n_regions * task->spec.width * task->spec.height * 3; i++) {
     if (task->spec.type == TPU_TYPE_UINT8)
-      sum += abs (((guint8 *) ours)[i] - ((guint8 *) theirs)[i]);
+      sum += abs (((guint8 *) a)[i] - ((guint8 *) b)[i]);
     else
-      sum += fabsf (ours[i] - theirs[i]) * task->spec.std[0];
+      sum += fabsf (((gfloat *) a)[i] - ((gfloat *) b)[i]) * task->spec.std[0];
   }
-  return sum / (task->placement.target.width * task->placement.target.height * 3);
+  return sum / (task->n_regions * target->width * target->height * 3);
 }
 
-static gdouble
-get_cpu_ms (void)
+/* Sets @best to the fastest of @orders, and checks each against @ours, if that is given.
+ * Returns: FALSE if one of them differs */
+static gboolean
+choose_order (Race *race, const Order *orders, const Entrant *ours, Entrant *best)
 {
-  struct timespec now;
+  Entrant entrants[MAX_ORDERS];
+  g_autofree gdouble *times = NULL;
+  gboolean agreed = TRUE;
+  guint n = 0, fastest = 0;
 
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
-}
+  for (const Order *order = orders; order->prepare; order++) {
+    gdouble difference;
 
-static gint
-compare_doubles (gconstpointer a, gconstpointer b)
-{
-  gdouble x = *(const gdouble *) a, y = *(const gdouble *) b;
-
-  return (x > y) - (x < y);
-}
-
-/* @first's frame is repeated every @frame_size bytes through the ring. */
-static void
-time_contenders (const Task *first, gsize frame_size, gpointer *states, Timing *timings)
-{
-  gpointer tensor =
-      g_aligned_alloc0 (first->spec.width * first->spec.height * 3, sizeof (gfloat), 64);
-  gdouble times[N_CONTENDERS][N_ROUNDS] = { 0 };
-  gsize frame = 0;
-
-  for (gint round = -N_WARM_UP; round < N_ROUNDS; round++) {
-    for (guint turn = 0; turn < N_CONTENDERS; turn++) {
-      /* Alternate rounds run backwards, so that none always follows the same one. */
-      guint i = round % 2 ? turn : (N_CONTENDERS - turn) % N_CONTENDERS;
-      Task task = *first;
-      gdouble start;
-
-      if (!states[i])
-        continue;
-      for (guint plane = 0; plane < 3 && task.image.planes[plane]; plane++)
-        task.image.planes[plane] += frame * frame_size;
-      frame = (frame + 1) % (RING_SIZE / frame_size);
-
-      start = get_cpu_ms ();
-      contenders[i]->run (states[i], &task, tensor);
-      if (round >= 0)
-        times[i][round] = get_cpu_ms () - start;
+    entrants[n] = (Entrant){ order, order->prepare (&race->task) };
+    if (!entrants[n].state)
+      continue;
+    difference = ours ? compare (race, ours, &entrants[n]) : 0;
+    if (!(difference <= TOLERANCE)) {
+      g_printerr ("'%s' gives a tensor %.2f levels from ours\n", order->steps, difference);
+      agreed = FALSE;
     }
+    n++;
   }
-  for (guint i = 0; i < N_CONTENDERS; i++) {
-    qsort (times[i], N_ROUNDS, sizeof (gdouble), compare_doubles);
-    timings[i] =
-        (Timing){ times[i][N_ROUNDS / 2], times[i][N_ROUNDS / 4], times[i][3 * N_ROUNDS / 4] };
+  race->entrants = entrants;
+  times = tpu_bench_take_turns (n > 1 ? n : 0, N_TRIAL_ROUNDS, NULL, take_turn, race);
+  race->entrants = NULL;
+  for (guint i = 0; n > 1 && i < n * N_TRIAL_ROUNDS; i++)
+    fastest = times[i] < times[fastest] ? i : fastest;
+
+  for (guint i = 0; i < n; i++) {
+    if (i == fastest / N_TRIAL_ROUNDS)
+      *best = entrants[i];
+    else
+      entrants[i].order->free (entrants[i].state);
   }
-  g_aligned_free (tensor);
+  return agreed;
+}
+
+static void
+report (const Case *c, const gchar *figure, const Entrant *entrants, const gdouble *times,
+        guint n_rounds)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (contenders); i++) {
+    const Order *orders = contenders[i].orders;
+    TpuBenchRow row = { figure, contenders[i].name, "ms", .note = "not installed" };
+
+    if (orders->prepare) {
+      row.samples = times;
+      row.n_samples = n_rounds;
+      row.at_most = orders == libyuv_orders  ? c->of_libyuv
+                    : orders == floor_orders ? c->of_floor
+                                             : 0;
+      row.note = orders == our_orders ? tpu_cpu_flags_name (cpu_flags) : entrants->order->steps;
+      times += n_rounds;
+      entrants++;
+    }
+    tpu_bench_report (&row);
+  }
 }
 
 /* Returns: FALSE if the tensors disagree, in which case nothing is timed */
 static gboolean
-measure (const Case *c, guint8 *ring, Timing *timings, gdouble *difference)
+measure (const Case *c, const gchar *figure, guint8 *ring, gboolean cached, guint n_rounds)
 {
-  Task task = make_task (c);
-  gsize frame_size = paint (&task.image, ring);
-  gpointer states[N_CONTENDERS];
+  Race race = { .task = make_task (c) };
+  Entrant entrants[G_N_ELEMENTS (contenders)] = { 0 };
+  gboolean agreed = TRUE;
+  guint n = 0;
 
-  for (gsize end = 2 * frame_size; end <= RING_SIZE; end += frame_size)
-    memcpy (ring + end - frame_size, ring, frame_size);
-  for (guint i = 0; i < N_CONTENDERS; i++)
-    states[i] = contenders[i]->prepare ? contenders[i]->prepare (&task) : NULL;
+  race.frame_size = paint (&race.task.image, ring);
+  race.n_frames = cached ? 1 : RING_SIZE / race.frame_size;
+  for (guint i = 1; i < race.n_frames; i++)
+    memcpy (ring + i * race.frame_size, ring, race.frame_size);
+  race.tensor_size = c->side * c->side * 3 * tpu_data_type_size (race.task.spec.type);
+  race.tensors = g_aligned_alloc0 (race.task.n_regions, race.tensor_size, 64);
 
-  *difference = states[LIBYUV] ? compare (&task, states) : 0;
-  if (*difference <= TOLERANCE)
-    time_contenders (&task, frame_size, states, timings);
+  for (guint i = 0; i < G_N_ELEMENTS (contenders); i++) {
+    const Order *orders = contenders[i].orders;
+    gboolean is_peer = orders != our_orders && orders != floor_orders;
 
-  for (guint i = 0; i < N_CONTENDERS; i++) {
-    if (states[i])
-      contenders[i]->free (states[i]);
+    if (orders->prepare)
+      agreed &= choose_order (&race, orders, is_peer ? &entrants[0] : NULL, &entrants[n++]);
   }
-  return *difference <= TOLERANCE;
+  if (agreed) {
+    g_autofree gdouble *times = NULL;
+
+    race.entrants = entrants;
+    times = tpu_bench_take_turns (n, n_rounds, NULL, take_turn, &race);
+    report (c, figure, entrants, times, n_rounds);
+  } else {
+    g_printerr ("%s: not timed\n", figure);
+  }
+  for (guint i = 0; i < n; i++)
+    entrants[i].order->free (entrants[i].state);
+  g_aligned_free (race.tensors);
+  return agreed;
 }
 
 static gchar *
-describe (const Case *c)
+describe (const Case *c, gboolean cached)
 {
   static const gchar *const outputs[] = {
-    [UINT8_STRETCHED] = "uint8, stretched",
-    [FLOAT_BARS_KEPT] = "float, bars kept",
-    [FLOAT_BARS_WRITTEN] = "float, bars written",
+    [FLOATS] = "float, letterboxed",
+    [FLOATS_AND_BARS] = "float, bars written",
+    [BYTES] = "uint8, stretched",
+    [CROPS] = "float, 16 crops",
   };
 
-  return g_strdup_printf ("%s to %ux%u %s%s", c->source, c->side, c->side, outputs[c->output],
-                          c->filter == TPU_FILTER_AREA ? ", area" : "");
-}
-
-static void
-print_row (const gchar *name, const Timing *timings)
-{
-  g_print ("%-46s", name);
-  for (guint i = 0; i < N_CONTENDERS; i++) {
-    if (contenders[i]->prepare)
-      g_print ("  %5.3f (%5.3f)", timings[i].median, timings[i].p75 - timings[i].p25);
-    else
-      g_print ("  %13s", "absent");
-  }
-  if (contenders[LIBYUV]->prepare)
-    g_print ("  %11.2f", timings[LIBYUV].median / timings[OURS].median);
-  else
-    g_print ("  %11s", "-");
-  g_print ("  %10.2f\n", timings[OURS].median / timings[FLOOR].median);
-}
-
-static JsonObject *
-row_to_json (const gchar *name, const Timing *timings, gdouble difference)
-{
-  JsonObject *row = json_object_new ();
-
-  json_object_set_string_member (row, "name", name);
-  for (guint i = 0; i < N_CONTENDERS; i++) {
-    JsonObject *timing;
-
-    if (!contenders[i]->prepare) {
-      json_object_set_null_member (row, contenders[i]->name);
-      continue;
-    }
-    timing = json_object_new ();
-    json_object_set_double_member (timing, "median_ms", timings[i].median);
-    json_object_set_double_member (timing, "p25_ms", timings[i].p25);
-    json_object_set_double_member (timing, "p75_ms", timings[i].p75);
-    json_object_set_object_member (row, contenders[i]->name, timing);
-  }
-  if (contenders[LIBYUV]->prepare)
-    json_object_set_double_member (row, "mean_difference", difference);
-  return row;
-}
-
-static void
-print_json (const gchar *kernels, JsonArray *rows)
-{
-  g_autoptr (JsonObject) report = json_object_new ();
-  g_autoptr (JsonNode) root = json_node_init_object (json_node_alloc (), report);
-  g_autofree gchar *text = NULL;
-
-  json_object_set_string_member (report, "kernels", kernels);
-  json_object_set_int_member (report, "rounds", N_ROUNDS);
-  json_object_set_array_member (report, "cases", json_array_ref (rows));
-  text = json_to_string (root, TRUE);
-  g_print ("%s\n", text);
+  return g_strdup_printf ("%s to %ux%u %s%s%s", c->source, c->side, c->side, outputs[c->output],
+                          c->filter == TPU_FILTER_AREA ? ", area" : "", cached ? ", cached" : "");
 }
 
 int
 main (int argc, char **argv)
 {
-  gboolean json = FALSE, plain = FALSE, agreed = TRUE;
+  gboolean plain = FALSE, cached = FALSE, agreed = TRUE;
+  gint n_rounds = 101;
   g_autofree gchar *only = NULL;
   const GOptionEntry entries[] = {
-    { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, not a table", NULL },
+    { "rounds", 0, 0, G_OPTION_ARG_INT, &n_rounds, "Time each contender N times", "N" },
     { "only", 0, 0, G_OPTION_ARG_STRING, &only, "Run the cases whose name has TEXT", "TEXT" },
     { "plain", 0, 0, G_OPTION_ARG_NONE, &plain, "Use our plain C kernels", NULL },
+    { "cached", 0, 0, G_OPTION_ARG_NONE, &cached, "Convert one frame over and over", NULL },
     G_OPTION_ENTRY_NULL,
   };
-  const gchar *kernels;
   g_autoptr (GOptionContext) context = g_option_context_new ("- time frame to tensor conversion");
-  g_autoptr (JsonArray) rows = json_array_new ();
   g_autoptr (GError) error = NULL;
   guint8 *ring;
 
   g_option_context_add_main_entries (context, entries, NULL);
-  if (!g_option_context_parse (context, &argc, &argv, &error)) {
-    g_printerr ("%s\n", error->message);
+  if (!g_option_context_parse (context, &argc, &argv, &error) || n_rounds < 1) {
+    g_printerr ("%s\n", error ? error->message : "--rounds must be 1 or more");
     return EXIT_FAILURE;
   }
   cpu_flags = plain ? 0 : tpu_cpu_get_flags ();
-  kernels = cpu_flags & TPU_CPU_AVX2 ? "avx2" : "c";
-  if (!json) {
-    g_print ("Median CPU ms (interquartile range) of %d rounds, %s kernels\n", N_ROUNDS, kernels);
-    g_print ("%-46s  %13s  %13s  %13s  libyuv/ours  ours/floor\n", "", contenders[OURS]->name,
-             contenders[LIBYUV]->name, contenders[FLOOR]->name);
-  }
 
   ring = g_aligned_alloc (1, RING_SIZE, 64);
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autofree gchar *name = describe (&cases[i]);
-    Timing timings[N_CONTENDERS] = { 0 };
-    gdouble difference;
+    g_autofree gchar *figure = describe (&cases[i], cached);
 
-    if (only && !strstr (name, only))
-      continue;
-    if (!measure (&cases[i], ring, timings, &difference)) {
-      g_printerr ("%s: not timed, as libyuv's tensor is %.2f levels from ours\n", name, difference);
-      agreed = FALSE;
-    } else if (json) {
-      json_array_add_object_element (rows, row_to_json (name, timings, difference));
-    } else {
-      print_row (name, timings);
-    }
+    if (!only || strstr (figure, only))
+      agreed &= measure (&cases[i], figure, ring, cached, n_rounds);
   }
   g_aligned_free (ring);
-
-  if (json)
-    print_json (kernels, rows);
   return agreed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

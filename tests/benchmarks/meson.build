@@ -4,19 +4,43 @@ if not libyuv_dep.found()
   libyuv_dep = cc.find_library('yuv', has_headers : 'libyuv.h', required : false)
 endif
 
-# At -O3, so that the loops that ours is measured against are vectorised.
-executable('bench-convert', 'convert.c', 'convert-floor.c',
-  libyuv_dep.found() ? 'convert-libyuv.c' : [],
-  c_args : [libyuv_dep.found() ? '-DHAVE_LIBYUV' : [], have_avx2 ? '-DHAVE_AVX2' : []],
-  dependencies : [tpu_dep, json_dep, libyuv_dep],
-  override_options : ['optimization=3'])
+convert_sources = ['convert.c', 'convert-floor.c', 'convert-gstreamer.c', 'convert-task.c']
+convert_args = []
+convert_deps = [tpu_dep, json_dep]
+if libyuv_dep.found()
+  convert_sources += 'convert-libyuv.c'
+  convert_args += '-DHAVE_LIBYUV'
+  convert_deps += libyuv_dep
+endif
+
+# Debian keeps OpenCV's pkg-config file in a package that brings all of its modules.
+opencv_headers = '/usr/include/opencv4'
+opencv_dep = dependency('opencv4', method : 'pkg-config', include_type : 'system', required : false)
+if not opencv_dep.found() and fs.exists(opencv_headers / 'opencv2/imgproc.hpp')
+  opencv_dep = declare_dependency(compile_args : ['-isystem', opencv_headers],
+    link_args : ['-lopencv_imgproc', '-lopencv_core'])
+endif
+if opencv_dep.found() and not meson.is_cross_build()
+  if add_languages('cpp', native : false, required : false)
+    convert_sources += 'convert-opencv.cc'
+    convert_args += '-DHAVE_OPENCV'
+    convert_deps += opencv_dep
+  endif
+endif
+
+# At -O3, so that the loops that ours are measured against are vectorised.
+benchmark('convert', executable('bench-convert', convert_sources,
+  c_args : convert_args,
+  dependencies : convert_deps,
+  override_options : ['optimization=3']))
 
 executable('bench-bare-loop', 'bare-loop.c', dependencies : [tpu_dep, gmodule_dep])
 executable('bench-streams', 'streams.c', dependencies : [tpu_dep, json_dep])
 
 if libusb_dep.found()
-  executable('bench-edgetpu', 'edgetpu.c', link_with : edgetpu_driver,
+  bench_edgetpu = executable('bench-edgetpu', 'edgetpu.c', link_with : edgetpu_driver,
     dependencies : emulated_coral_dep)
+  benchmark('edgetpu', bench_edgetpu, suite : 'manual')
 endif
 
 subdir('kserve')
