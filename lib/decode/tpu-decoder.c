@@ -5,7 +5,7 @@
 #include "runtime/tpu-error.h"
 #include "tpu-constants.h"
 #include "tpu-family.h"
-#include "tpu-input.h"
+#include "tpu-workings.h"
 
 /* An input of any size is first tried at this one, which all usual strides divide. */
 #define TRIAL_SIDE 640
@@ -13,6 +13,7 @@
 struct _TpuDecoder {
   const gchar *model;
   const TpuFamily *family;
+  TpuFacts *facts;
   TpuPlan plan;
   TpuInput input;
   GArray *outputs; /* TpuLayer, as the family saw them; NULL if it reads none */
@@ -227,6 +228,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   name_keypoints (self, facts);
   apply_facts (&self->plan, facts);
   tpu_input_prepare (&self->input, facts, &self->plan.convention);
+  self->facts = g_steal_pointer (&facts);
   return g_steal_pointer (&self);
 }
 
@@ -237,7 +239,14 @@ tpu_decoder_free (TpuDecoder *decoder)
   g_clear_pointer (&decoder->outputs, g_array_unref);
   g_clear_pointer (&decoder->labels, g_ptr_array_unref);
   g_clear_pointer (&decoder->keypoint_names, g_ptr_array_unref);
+  g_clear_pointer (&decoder->facts, tpu_facts_free);
   g_free (decoder);
+}
+
+TpuWorkings
+tpu_decoder_get_workings (const TpuDecoder *decoder)
+{
+  return (TpuWorkings){ decoder->facts, &decoder->input, &decoder->plan };
 }
 
 const gchar *

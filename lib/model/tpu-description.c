@@ -266,5 +266,6 @@ tpu_facts_read_description (TpuFacts *facts, const gchar *path, GError **error)
 
     facts->labels_path = g_build_filename (folder, relative, NULL);
   }
+  facts->description = g_steal_pointer (&file);
   return TRUE;
 }

@@ -128,5 +128,6 @@ tpu_facts_free (TpuFacts *facts)
   g_free (facts->task_name);
   g_free (facts->labels_path);
   g_free (facts->description_path);
+  g_clear_pointer (&facts->description, g_key_file_unref);
   g_free (facts);
 }

@@ -124,7 +124,8 @@ typedef struct {
   TpuStatedNumber label_offset;
 
   gchar *description_path;
-  GPtrArray *warnings; /* never NULL: sentences on metadata that could not be used */
+  GKeyFile *description; /* as it was read, to tell what it states from the rest */
+  GPtrArray *warnings;   /* never NULL: sentences on metadata that could not be used */
 } TpuFacts;
 
 /**
