@@ -4,6 +4,10 @@
 #include "gsttpuvideo-private.h"
 #include "gsttpuview-private.h"
 
+#ifdef HAVE_ANALYTICS
+#include "gsttpuanalytics.h"
+#endif
+
 struct _GstTpuMeta {
   GstMeta meta;
   TpuResults *results;
@@ -80,6 +84,7 @@ static void
 put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
 {
   GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
+  g_autofree guint *ids = NULL;
 
   tpu_buffer_mark_geometry (buffer);
   if (meta) {
@@ -89,7 +94,12 @@ put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
   } else {
     gst_buffer_add_meta (buffer, get_info (), results);
   }
-  tpu_regions_view_write (buffer, results, NULL, adopt);
+#ifdef HAVE_ANALYTICS
+  /* DL Streamer pairs a region with the detection of the same id. */
+  ids = g_new (guint, results->objects->len);
+  tpu_analytics_write (buffer, results, ids, adopt);
+#endif
+  tpu_regions_view_write (buffer, results, ids, adopt);
 }
 
 void
@@ -110,6 +120,9 @@ tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results)
 void
 tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
 {
+#ifdef HAVE_ANALYTICS
+  tpu_analytics_read (buffer, results);
+#endif
   tpu_regions_view_read (buffer, results);
 }
 

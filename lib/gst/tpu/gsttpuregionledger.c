@@ -9,7 +9,7 @@
 typedef struct {
   GQuark type;
   gint id, parent_id;
-  TpuRegionKind kind;
+  TpuViewKind kind;
 } Entry;
 
 typedef struct {
@@ -62,7 +62,7 @@ get_info (void)
 }
 
 /* Entries from @next on are still to be matched. Those passed over were cropped away or removed. */
-static TpuRegionKind
+static TpuViewKind
 find_kind (const GArray *entries, guint *next, const GstVideoRegionOfInterestMeta *meta)
 {
   for (guint i = *next; i < entries->len; i++) {
@@ -74,7 +74,7 @@ find_kind (const GArray *entries, guint *next, const GstVideoRegionOfInterestMet
       return entry->kind;
     }
   }
-  return TPU_REGION_NEW;
+  return TPU_VIEW_NEW;
 }
 
 GArray *
@@ -88,7 +88,7 @@ tpu_region_ledger_read (GstBuffer *buffer)
 
   while ((meta = gst_buffer_iterate_meta_filtered (buffer, &state,
                                                    GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE))) {
-    TpuLedgerRegion region = { (GstVideoRegionOfInterestMeta *) meta, TPU_REGION_NEW };
+    TpuLedgerRegion region = { (GstVideoRegionOfInterestMeta *) meta, TPU_VIEW_NEW };
 
     if (ledger)
       region.kind = find_kind (ledger->entries, &next, region.meta);

@@ -4,20 +4,15 @@
 
 #pragma once
 
+#include "gsttpuview-private.h"
+
 #include <gst/video/video.h>
 
 G_BEGIN_DECLS
 
-/* As gsttpuview-private.h tells them apart. */
-typedef enum {
-  TPU_REGION_NEW,
-  TPU_REGION_ADOPTED,
-  TPU_REGION_VIEW,
-} TpuRegionKind;
-
 typedef struct {
   GstVideoRegionOfInterestMeta *meta; /* the buffer's */
-  TpuRegionKind kind;
+  TpuViewKind kind;
 } TpuLedgerRegion;
 
 /* Returns: (transfer full) (nullable): TpuLedgerRegion, in the order of @buffer; NULL for none */

@@ -70,7 +70,7 @@ tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
   gboolean has_new = FALSE;
 
   for (guint i = 0; regions && i < regions->len; i++)
-    has_new |= g_array_index (regions, TpuLedgerRegion, i).kind == TPU_REGION_NEW;
+    has_new |= g_array_index (regions, TpuLedgerRegion, i).kind == TPU_VIEW_NEW;
   if (!has_new)
     return;
 
@@ -84,8 +84,8 @@ tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
 
     /* A new one may be known too: some elements attach each object as a detection as well. */
     objects[i] = tpu_view_find_object (results, region->meta->roi_type, &box,
-                                       region->kind != TPU_REGION_VIEW, taken);
-    if (region->kind != TPU_REGION_NEW || objects[i] >= 0)
+                                       region->kind != TPU_VIEW_OURS, taken);
+    if (region->kind != TPU_VIEW_NEW || objects[i] >= 0)
       continue;
     what = tpu_view_import_class (
         region->meta->roi_type,
@@ -162,7 +162,7 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
     GQuark label = region.meta->roi_type;
     gint id;
 
-    if (region.kind == TPU_REGION_VIEW) {
+    if (region.kind == TPU_VIEW_OURS) {
       GList *added = copy_added_params (region.meta);
 
       if (added && (id = tpu_view_find_object (results, label, &box, FALSE, taken)) >= 0)
@@ -173,8 +173,8 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
       continue;
     }
     if (adopt)
-      region.kind = TPU_REGION_ADOPTED;
-    if (region.kind == TPU_REGION_ADOPTED &&
+      region.kind = TPU_VIEW_ADOPTED;
+    if (region.kind == TPU_VIEW_ADOPTED &&
         (id = tpu_view_find_object (results, label, &box, TRUE, taken)) >= 0)
       slots[id].meta = region.meta;
     g_array_index (regions, TpuLedgerRegion, n_kept++) = region;
@@ -224,7 +224,7 @@ tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guin
         object->has_parent && object->parent < i ? slots[object->parent].meta->id : NO_PARENT;
     write_params (meta, results, object);
     meta->params = g_list_concat (meta->params, slots[i].params);
-    g_array_append_vals (regions, &(TpuLedgerRegion){ meta, TPU_REGION_VIEW }, 1);
+    g_array_append_vals (regions, &(TpuLedgerRegion){ meta, TPU_VIEW_OURS }, 1);
   }
   tpu_region_ledger_write (buffer, regions);
 }

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* GStreamer's own metas as views of our results, and as a source of other elements' objects.
- *
- * A region or a detection on a buffer is one of three things: a view, which we wrote and write anew
- * whenever the results change; adopted, which is another element's and is in our results too; or
- * new, which is another element's alone. Not installed. */
+/* GStreamer's own metas as views of our results, and as a source of other elements' objects. Not
+ * installed. */
 
 #pragma once
 
@@ -16,6 +13,13 @@ G_BEGIN_DECLS
 
 /* The model of an object or a class that another element attached. Its class number is -1. */
 #define TPU_UPSTREAM_MODEL "upstream"
+
+/* What a region or an mtd on a buffer is to us. */
+typedef enum {
+  TPU_VIEW_NEW,     /* another element's alone */
+  TPU_VIEW_ADOPTED, /* another element's, which our results account for */
+  TPU_VIEW_OURS,    /* a view, written anew whenever the results change */
+} TpuViewKind;
 
 typedef struct {
   gint x, y, width, height;

@@ -6,10 +6,19 @@ lib_sources += files(
   'gsttpuplanmeta.c',
   'gsttpuregionledger.c',
   'gsttpuregionsview.c',
+  'gsttputensorgroup.c',
   'gsttputensormeta.c',
+  'gsttputensorview.c',
   'gsttpuvideo.c',
   'gsttpuview.c',
 )
+
+analytics_dep = dependency('gstreamer-analytics-1.0', required : get_option('analytics'))
+if analytics_dep.found()
+  lib_sources += files('gsttpuanalyticsmasks.c', 'gsttpuanalyticsread.c', 'gsttpuanalyticswrite.c')
+  lib_deps += analytics_dep
+  lib_c_args += ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API']
+endif
 
 install_headers('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h',
   subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
