@@ -244,6 +244,13 @@ install_properties (GObjectClass *klass)
     [PROP_FIRST_TEXT + GST_TPU_TEXT_CACHE_DIR] =
         g_param_spec_string ("cache-dir", "Cache folder",
                              "Where to keep what makes the next start faster", NULL, playing),
+    [PROP_FIRST_TEXT + GST_TPU_TEXT_TRUSTED_KEY] =
+        g_param_spec_string ("trusted-key", "Trusted key",
+                             "A minisign public key, as a file or as its text; the model and its "
+                             "side files must be signed with it",
+                             NULL, playing),
+    [PROP_FIRST_TEXT + GST_TPU_TEXT_KEY_FILE] = g_param_spec_string (
+        "key-file", "Key file", "The file with the key that opens a sealed model", NULL, playing),
     [PROP_DECODER] = g_param_spec_enum ("decoder", "Decoder", "How outputs become results",
                                         gst_tpu_decoder_get_type (), 0, playing),
     [PROP_INSTANCES] =

@@ -24,6 +24,20 @@ copy_loading (GstTpuLoading *to, const GstTpuLoading *from)
     to->texts[i] = g_strdup (from->texts[i]);
 }
 
+/* With the object lock held. The keys stay as they were set: a refusal must not switch the checks
+ * off, or bring back a key that was withdrawn. */
+static void
+revert_loading (GstTpuInfer *self)
+{
+  static const GstTpuText keys[] = { GST_TPU_TEXT_TRUSTED_KEY, GST_TPU_TEXT_KEY_FILE };
+
+  for (guint i = 0; i < G_N_ELEMENTS (keys); i++) {
+    g_free (self->working.texts[keys[i]]);
+    self->working.texts[keys[i]] = g_strdup (self->loading.texts[keys[i]]);
+  }
+  copy_loading (&self->loading, &self->working);
+}
+
 /* @loading gets the properties that were used, and @change the count of changes up to them. */
 static TpuFailover *
 open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError **error)
@@ -42,6 +56,8 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
     .outputs = loading->texts[GST_TPU_TEXT_OUTPUTS],
     .decoder = g_enum_get_value (families, loading->decoder)->value_nick,
     .runtime = loading->runtime,
+    .trusted_key = loading->texts[GST_TPU_TEXT_TRUSTED_KEY],
+    .key_file = loading->texts[GST_TPU_TEXT_KEY_FILE],
   };
   settings.runtime.devices = loading->texts[GST_TPU_TEXT_DEVICE];
   settings.runtime.options = loading->texts[GST_TPU_TEXT_OPTIONS];
@@ -123,7 +139,7 @@ swap_model (GstTpuInfer *self)
     if (failover)
       copy_loading (&self->working, &loading);
     else
-      copy_loading (&self->loading, &self->working);
+      revert_loading (self);
   }
   GST_OBJECT_UNLOCK (self);
   if (is_current && failover) {

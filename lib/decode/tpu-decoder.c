@@ -204,8 +204,8 @@ TpuDecoder *
 tpu_decoder_new (const TpuDecoderSource *source, GError **error)
 {
   g_autoptr (TpuFacts) facts =
-      tpu_facts_gather (source->is_remote ? NULL : source->path, source->bytes, source->signature,
-                        source->description, error);
+      tpu_facts_gather (source->trust, source->is_remote ? NULL : source->path, source->bytes,
+                        source->signature, source->description, error);
   g_autoptr (TpuDecoder) self = g_new0 (TpuDecoder, 1);
   g_autoptr (TpuLabels) given = NULL;
   const gchar *labels_path;
@@ -214,7 +214,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   if (!facts || !tpu_input_init (&self->input, source, facts, error))
     return NULL;
   labels_path = source->labels ? source->labels : facts->labels_path;
-  if (labels_path && !(given = tpu_labels_read (labels_path, error)))
+  if (labels_path && !(given = tpu_labels_read (source->trust, labels_path, error)))
     return NULL;
 
   from = (Materials){ source, facts, given ? given : facts->labels, unless_auto (source->family) };

@@ -7,6 +7,7 @@
 #include "convert/tpu-convert-spec.h"
 #include "result/tpu-results.h"
 #include "runtime/tpu-tensor.h"
+#include "store/tpu-trust.h"
 
 G_BEGIN_DECLS
 
@@ -19,6 +20,7 @@ typedef struct {
   gboolean is_remote; /* @path is a URI, so nothing lies beside it */
   const gchar *name;  /* interned: each result's `model` */
   GBytes *bytes;
+  const TpuTrust *trust;         /* (nullable): what read @bytes, and now reads the side files */
   const TpuSignature *signature; /* its outputs are those that `outputs` left */
   TpuTrialFunc trial;            /* for what only a run can tell, such as a free shape */
   gpointer trial_data;

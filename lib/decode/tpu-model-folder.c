@@ -5,6 +5,7 @@
 #include "tpu-decoder.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-seal.h"
 
 /* The most files that an error lists. */
 #define MAX_LISTED 12
@@ -24,7 +25,13 @@ list_models (const gchar *folder, const gchar *subfolder, GPtrArray *names)
   const gchar *name;
 
   while (dir && (name = g_dir_read_name (dir))) {
-    if (name[0] != '.' && (g_str_has_suffix (name, ".onnx") || g_str_has_suffix (name, ".tflite")))
+    g_autofree gchar *clear = tpu_seal_strip_suffix (name);
+    g_autofree gchar *twin = g_build_filename (path, clear, NULL);
+
+    /* A sealed copy beside its original is no second model. */
+    if (name[0] != '.' &&
+        (g_str_has_suffix (clear, ".onnx") || g_str_has_suffix (clear, ".tflite")) &&
+        (g_str_equal (name, clear) || !g_file_test (twin, G_FILE_TEST_EXISTS)))
       g_ptr_array_add (names, g_build_filename (subfolder, name, NULL));
   }
 }
@@ -42,8 +49,12 @@ tpu_decoder_find_model (const gchar *path, GError **error)
   list_models (path, "", names);
   list_models (path, "onnx", names);
   for (guint i = 0; i < G_N_ELEMENTS (usual); i++) {
-    if (g_ptr_array_find_with_equal_func (names, usual[i], g_str_equal, NULL))
-      return g_build_filename (path, usual[i], NULL);
+    g_autofree gchar *sealed = g_strconcat (usual[i], TPU_SEAL_SUFFIX, NULL);
+    guint index;
+
+    if (g_ptr_array_find_with_equal_func (names, usual[i], g_str_equal, &index) ||
+        g_ptr_array_find_with_equal_func (names, sealed, g_str_equal, &index))
+      return g_build_filename (path, names->pdata[index], NULL);
   }
   if (names->len == 1)
     return g_build_filename (path, names->pdata[0], NULL);

@@ -2,6 +2,7 @@ lib_sources += files(
   'tpu-failover.c',
   'tpu-frame.c',
   'tpu-names.c',
+  'tpu-network-file.c',
   'tpu-network.c',
   'tpu-normalisation.c',
   'tpu-stats.c',

@@ -3,52 +3,13 @@
 #include "tpu-network.h"
 
 #include "runtime/tpu-error.h"
-#include "store/tpu-file.h"
 #include "tpu-names.h"
-
-#include <string.h>
+#include "tpu-network-file.h"
 
 static const gchar *
 unless_empty (const gchar *text)
 {
   return text && *text ? text : NULL;
-}
-
-gboolean
-tpu_network_is_remote (const gchar *model)
-{
-  return model && (g_ascii_strncasecmp (model, "kserve://", strlen ("kserve://")) == 0 ||
-                   g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
-}
-
-/* The first segment of the path. The back end says what is wrong with a URI that has none. */
-static const gchar *
-name_remote (const gchar *uri)
-{
-  const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
-  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#, ")) : NULL;
-  g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
-  g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
-
-  return g_intern_string (name);
-}
-
-static const gchar *
-name_file (const gchar *path, gboolean is_folder)
-{
-  g_autofree gchar *whole = g_canonicalize_filename (path, NULL);
-  g_autofree gchar *name = g_filename_display_basename (whole);
-  gchar *dot = strrchr (name, '.');
-
-  if (!is_folder && dot && dot != name)
-    *dot = '\0';
-  return g_intern_string (name);
-}
-
-const gchar *
-tpu_network_make_name (const gchar *path, gboolean is_folder)
-{
-  return tpu_network_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
 }
 
 /* Returns: (transfer full) (nullable): the layers in @names, in the model's order */
@@ -104,29 +65,22 @@ TpuNetwork *
 tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GError **error)
 {
   g_autoptr (TpuNetwork) network = g_atomic_rc_box_new0 (TpuNetwork);
-  g_autofree gchar *path = NULL, *shown = NULL;
-  g_autoptr (GBytes) bytes = NULL;
+  g_auto (TpuNetworkFile) file = { 0 };
+  g_autofree gchar *shown = NULL;
   g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
   TpuModelSettings runtime = settings->runtime;
-  gboolean is_remote = tpu_network_is_remote (settings->model);
   TpuSignature signature;
 
-  if (!unless_empty (settings->model)) {
-    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
-                         "No model is set. Set model= to an .onnx or .tflite file.");
+  if (!tpu_network_file_read (&file, settings, error))
     return NULL;
-  }
-  if (is_remote) {
-    path = g_strdup (settings->model);
-    bytes = g_bytes_new (path, strlen (path));
-  } else if (!(path = tpu_decoder_find_model (settings->model, error)) ||
-             !(bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, error))) {
-    return NULL;
-  }
-  shown = g_filename_display_name (path);
-  network->name = tpu_network_make_name (settings->model, !g_str_equal (path, settings->model));
+  shown = g_filename_display_name (file.path);
+  network->name = file.name;
+  /* A cache entry has no signature, and holds weights in the clear. */
+  runtime.shuns_cache |= tpu_trust_is_guarded (file.trust);
+  if (runtime.shuns_cache && unless_empty (runtime.cache_dir))
+    g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  if (!(network->model = tpu_model_open (bytes, shown, &runtime, error)) ||
+  if (!(network->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
       !(network->queue = tpu_queue_new (network->model, settings->runtime.priority, error)))
     return NULL;
 
@@ -137,10 +91,11 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
   network->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
   network->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
-          .path = path,
-          .is_remote = is_remote,
+          .path = file.path,
+          .is_remote = tpu_network_is_remote (settings->model),
+          .trust = file.trust,
           .name = network->name,
-          .bytes = bytes,
+          .bytes = file.bytes,
           .signature = &signature,
           .trial = run_trial,
           .trial_data = network,

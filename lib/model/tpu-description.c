@@ -250,9 +250,10 @@ read_groups (TpuFacts *facts, GKeyFile *file, GError **error)
 }
 
 gboolean
-tpu_facts_read_description (TpuFacts *facts, const gchar *path, GError **error)
+tpu_facts_read_description (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
+                            GError **error)
 {
-  g_autoptr (GKeyFile) file = tpu_facts_load_key_file (path, "description", error);
+  g_autoptr (GKeyFile) file = tpu_facts_load_key_file (trust, path, "description", error);
   g_autofree gchar *shown = g_filename_display_name (path);
 
   if (!file)

@@ -13,10 +13,12 @@ G_BEGIN_DECLS
 gboolean tpu_facts_read_tflite (TpuFacts *facts, GBytes *model);
 gboolean tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properties);
 
-gboolean tpu_facts_read_hugging_face (TpuFacts *facts, const gchar *model_path, GError **error);
-gboolean tpu_facts_read_modelinfo (TpuFacts *facts, const gchar *path,
+gboolean tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust,
+                                      const gchar *model_path, GError **error);
+gboolean tpu_facts_read_modelinfo (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
                                    const TpuSignature *signature, GError **error);
-gboolean tpu_facts_read_description (TpuFacts *facts, const gchar *path, GError **error);
+gboolean tpu_facts_read_description (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
+                                     GError **error);
 
 /* Returns: FALSE, changing nothing, unless all are finite and no deviation is 0 */
 gboolean tpu_facts_set_normalisation (TpuFacts *facts, const gdouble mean[3], const gdouble std[3]);
@@ -30,6 +32,7 @@ void tpu_facts_set_text (gchar **field, const gchar *text);
 void tpu_facts_warn (TpuFacts *facts, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
 
 /* Returns: (transfer full) (nullable): the key file at @path */
-GKeyFile *tpu_facts_load_key_file (const gchar *path, const gchar *what, GError **error);
+GKeyFile *tpu_facts_load_key_file (const TpuTrust *trust, const gchar *path, const gchar *what,
+                                   GError **error);
 
 G_END_DECLS

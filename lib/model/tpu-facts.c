@@ -3,6 +3,7 @@
 #include "tpu-fact-sources.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-seal.h"
 #include "tpu-text.h"
 
 #include <math.h>
@@ -56,9 +57,10 @@ tpu_facts_warn (TpuFacts *facts, const gchar *format, ...)
 }
 
 GKeyFile *
-tpu_facts_load_key_file (const gchar *path, const gchar *what, GError **error)
+tpu_facts_load_key_file (const TpuTrust *trust, const gchar *path, const gchar *what,
+                         GError **error)
 {
-  g_autofree gchar *text = tpu_text_read (path, what, error);
+  g_autofree gchar *text = tpu_text_read (trust, path, what, error);
   g_autofree gchar *shown = g_filename_display_name (path);
   g_autoptr (GKeyFile) file = g_key_file_new ();
   g_autoptr (GError) cause = NULL;
@@ -75,42 +77,43 @@ tpu_facts_load_key_file (const gchar *path, const gchar *what, GError **error)
 
 /* Returns: (transfer full) (nullable): MODEL.onnx@suffix or MODEL@suffix, whichever exists first */
 static gchar *
-find_beside (const gchar *model_path, const gchar *suffix)
+find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix)
 {
-  const gchar *dot = model_path ? strrchr (model_path, '.') : NULL;
+  g_autofree gchar *clear = model_path ? tpu_seal_strip_suffix (model_path) : NULL;
+  const gchar *dot = clear ? strrchr (clear, '.') : NULL;
   g_autofree gchar *stem =
-      dot && !strchr (dot, G_DIR_SEPARATOR) ? g_strndup (model_path, dot - model_path) : NULL;
-  const gchar *bases[] = { model_path, stem, NULL };
+      dot && !strchr (dot, G_DIR_SEPARATOR) ? g_strndup (clear, dot - clear) : NULL;
+  const gchar *bases[] = { model_path, clear, stem, NULL };
 
   for (guint i = 0; bases[i]; i++) {
     g_autofree gchar *path = g_strconcat (bases[i], suffix, NULL);
 
-    if (g_file_test (path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
+    if (tpu_trust_expects_file (trust, path) || g_file_test (path, G_FILE_TEST_IS_SYMLINK))
       return g_steal_pointer (&path);
   }
   return NULL;
 }
 
 TpuFacts *
-tpu_facts_gather (const gchar *path, GBytes *model, const TpuSignature *signature,
-                  const gchar *description, GError **error)
+tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
+                  const TpuSignature *signature, const gchar *description, GError **error)
 {
   g_autoptr (TpuFacts) facts = g_new0 (TpuFacts, 1);
-  g_autofree gchar *modelinfo = find_beside (path, ".modelinfo");
+  g_autofree gchar *modelinfo = find_beside (trust, path, ".modelinfo");
   gboolean has_metadata;
 
   facts->warnings = g_ptr_array_new_with_free_func (g_free);
   facts->description_path =
-      description ? g_strdup (description) : find_beside (path, ".description");
+      description ? g_strdup (description) : find_beside (trust, path, ".description");
 
   has_metadata = tpu_facts_read_tflite (facts, model);
   has_metadata |= tpu_facts_read_ultralytics (facts, model, signature->properties);
-  if (path && !has_metadata && !tpu_facts_read_hugging_face (facts, path, error))
+  if (path && !has_metadata && !tpu_facts_read_hugging_face (facts, trust, path, error))
     return NULL;
-  if (modelinfo && !tpu_facts_read_modelinfo (facts, modelinfo, signature, error))
+  if (modelinfo && !tpu_facts_read_modelinfo (facts, trust, modelinfo, signature, error))
     return NULL;
   if (facts->description_path &&
-      !tpu_facts_read_description (facts, facts->description_path, error))
+      !tpu_facts_read_description (facts, trust, facts->description_path, error))
     return NULL;
   return g_steal_pointer (&facts);
 }

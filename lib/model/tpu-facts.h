@@ -130,6 +130,7 @@ typedef struct {
 
 /**
  * tpu_facts_gather:
+ * @trust: (nullable): what read the model, and now reads the side files
  * @path: (nullable): of the model; NULL if it is not a file
  * @description: (nullable): a path; by default the one beside the model, if there is one
  *
@@ -138,8 +139,9 @@ typedef struct {
  *
  * Returns: (transfer full) (nullable)
  */
-TpuFacts *tpu_facts_gather (const gchar *path, GBytes *model, const TpuSignature *signature,
-                            const gchar *description, GError **error);
+TpuFacts *tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
+                            const TpuSignature *signature, const gchar *description,
+                            GError **error);
 void tpu_facts_free (TpuFacts *facts);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuFacts, tpu_facts_free)

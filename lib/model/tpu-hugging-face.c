@@ -49,26 +49,26 @@ refuse (const gchar *path, const gchar *fault, GError **error)
 
 /* Returns: (transfer full) (nullable): file @name beside the model, or above its onnx/ folder */
 static gchar *
-find_file (const gchar *model_path, const gchar *name)
+find_file (const TpuTrust *trust, const gchar *model_path, const gchar *name)
 {
   g_autofree gchar *absolute = g_canonicalize_filename (model_path, NULL);
   g_autofree gchar *folder = g_path_get_dirname (absolute);
   g_autofree gchar *path = g_build_filename (folder, name, NULL);
 
-  if (!g_file_test (path, G_FILE_TEST_EXISTS) &&
+  if (!tpu_trust_expects_file (trust, path) &&
       g_str_has_suffix (folder, G_DIR_SEPARATOR_S "onnx")) {
     g_autofree gchar *parent = g_path_get_dirname (folder);
 
     g_free (path);
     path = g_build_filename (parent, name, NULL);
   }
-  return g_file_test (path, G_FILE_TEST_EXISTS) ? g_steal_pointer (&path) : NULL;
+  return tpu_trust_expects_file (trust, path) ? g_steal_pointer (&path) : NULL;
 }
 
 static JsonNode *
-load (const gchar *path, GError **error)
+load (const TpuTrust *trust, const gchar *path, GError **error)
 {
-  g_autofree gchar *text = tpu_text_read (path, "Hugging Face file", error);
+  g_autofree gchar *text = tpu_text_read (trust, path, "Hugging Face file", error);
   g_autoptr (GError) cause = NULL;
   JsonNode *tree = text ? tpu_tree_from_json (text, &cause) : NULL;
 
@@ -243,18 +243,24 @@ read_config (TpuFacts *facts, JsonNode *config)
 }
 
 gboolean
-tpu_facts_read_hugging_face (TpuFacts *facts, const gchar *model_path, GError **error)
+tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust, const gchar *model_path,
+                             GError **error)
 {
-  g_autofree gchar *config_path = find_file (model_path, "config.json");
-  g_autofree gchar *path = find_file (model_path, PREPROCESSOR);
+  g_autofree gchar *config_path = find_file (trust, model_path, "config.json");
+  g_autofree gchar *path = find_file (trust, model_path, PREPROCESSOR);
   g_autoptr (JsonNode) config = NULL, tree = NULL;
+  g_autoptr (GError) cause = NULL;
   JsonNode *timm;
 
-  if (path && !(tree = load (path, error)))
+  if (path && !(tree = load (trust, path, error)))
     return FALSE;
-  /* Alone, a file with so common a name may belong to anything. */
-  if (config_path && !(config = load (config_path, tree ? error : NULL)) && tree)
+  /* Alone, a file with so common a name may belong to anything. But one that is refused cannot be
+   * told from the model's own after tampering. */
+  if (config_path && !(config = load (trust, config_path, &cause)) && cause &&
+      (tree || g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNTRUSTED))) {
+    g_propagate_error (error, g_steal_pointer (&cause));
     return FALSE;
+  }
   timm = tpu_tree_get (config, "pretrained_cfg");
   if (!tree && !timm && !tpu_tree_get (config, "id2label"))
     return TRUE;

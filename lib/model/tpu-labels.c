@@ -3,6 +3,7 @@
 #include "tpu-label-forms.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-seal.h"
 #include "tpu-text.h"
 
 #include <string.h>
@@ -208,9 +209,10 @@ tpu_labels_parse (const gchar *text, const gchar *name, GError **error)
 }
 
 TpuLabels *
-tpu_labels_read (const gchar *path, GError **error)
+tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error)
 {
-  g_autofree gchar *text = tpu_text_read (path, "label file", error);
+  g_autofree gchar *text = tpu_text_read (trust, path, "label file", error);
+  g_autofree gchar *name = tpu_seal_strip_suffix (path);
 
-  return text ? tpu_labels_parse (text, path, error) : NULL;
+  return text ? tpu_labels_parse (text, name, error) : NULL;
 }

@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "store/tpu-trust.h"
 #include "tpu-tree.h"
 
 G_BEGIN_DECLS
@@ -32,7 +33,7 @@ typedef enum {
 } TpuBackground;
 
 /* Reads any form in docs/labels.md. Returns: (transfer full) (nullable) */
-TpuLabels *tpu_labels_read (const gchar *path, GError **error);
+TpuLabels *tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error);
 
 /* As tpu_labels_read(), for the content of the file called @name. */
 TpuLabels *tpu_labels_parse (const gchar *text, const gchar *name, GError **error);

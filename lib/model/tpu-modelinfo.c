@@ -78,10 +78,10 @@ read_output_id (TpuFacts *facts, const gchar *layer, const gchar *id)
 }
 
 gboolean
-tpu_facts_read_modelinfo (TpuFacts *facts, const gchar *path, const TpuSignature *signature,
-                          GError **error)
+tpu_facts_read_modelinfo (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
+                          const TpuSignature *signature, GError **error)
 {
-  g_autoptr (GKeyFile) file = tpu_facts_load_key_file (path, "model information", error);
+  g_autoptr (GKeyFile) file = tpu_facts_load_key_file (trust, path, "model information", error);
   g_autofree gchar *shown = g_filename_display_name (path);
   g_auto (GStrv) groups = file ? g_key_file_get_groups (file, NULL) : NULL;
 

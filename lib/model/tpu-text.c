@@ -3,7 +3,6 @@
 #include "tpu-text.h"
 
 #include "runtime/tpu-error.h"
-#include "store/tpu-file.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,9 +39,9 @@ tpu_text_from_bytes (GBytes *bytes, const gchar *name, GError **error)
 }
 
 gchar *
-tpu_text_read (const gchar *path, const gchar *what, GError **error)
+tpu_text_read (const TpuTrust *trust, const gchar *path, const gchar *what, GError **error)
 {
-  g_autoptr (GBytes) bytes = tpu_file_read (path, what, TPU_MAX_SIDE_FILE_SIZE, error);
+  g_autoptr (GBytes) bytes = tpu_trust_read_side_file (trust, path, what, error);
 
   return bytes ? tpu_text_from_bytes (bytes, path, error) : NULL;
 }

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include <glib.h>
+#include "store/tpu-trust.h"
 
 G_BEGIN_DECLS
 
@@ -16,8 +16,8 @@ G_BEGIN_DECLS
  */
 gchar *tpu_text_from_bytes (GBytes *bytes, const gchar *name, GError **error);
 
-/* tpu_file_read(), then tpu_text_from_bytes(). Returns: (transfer full) (nullable) */
-gchar *tpu_text_read (const gchar *path, const gchar *what, GError **error);
+/* tpu_trust_read_side_file(), then tpu_text_from_bytes(). Returns: (transfer full) (nullable) */
+gchar *tpu_text_read (const TpuTrust *trust, const gchar *path, const gchar *what, GError **error);
 
 /* Reads all of @text, but for spaces around it, as a finite number, the same in every locale. */
 gboolean tpu_text_to_number (const gchar *text, gdouble *number);

@@ -1,3 +1,13 @@
 sodium_dep = dependency('libsodium', version : '>= 1.0.18')
 lib_deps += [sodium_dep]
-lib_sources += files('tpu-file.c', 'tpu-key.c', 'tpu-line-file.c', 'tpu-secret.c')
+lib_sources += files(
+  'tpu-bundle.c',
+  'tpu-file.c',
+  'tpu-key.c',
+  'tpu-line-file.c',
+  'tpu-minisign.c',
+  'tpu-seal.c',
+  'tpu-secret.c',
+  'tpu-signing-key.c',
+  'tpu-trust.c',
+)

@@ -67,8 +67,8 @@ tpu_file_read_secret (const gchar *path, const gchar *what, GError **error)
   gpointer data;
 
   if (!g_file_test (path, G_FILE_TEST_EXISTS) &&
-      g_regex_match_simple ("^\\s*([0-9a-fA-F]{64}|[A-Za-z0-9+/]{43,}=)\\s*$", path, G_REGEX_RAW,
-                            0)) {
+      g_regex_match_simple ("(?m)^\\s*([0-9a-fA-F]{64}|[A-Za-z0-9+/]{43,}=)\\s*$", path,
+                            G_REGEX_RAW, 0)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_NOT_FOUND,
                  "What was given as the path of the %s looks like a key. Save it in a file that "
                  "only this user can read, and give the path of that.",

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The one way in for models and their side files, so that what is verified is what runs. */
+/* Reads a whole file, within a limit. Models and their side files come in through tpu-trust.h. */
 
 #pragma once
 

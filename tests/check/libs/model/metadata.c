@@ -102,7 +102,7 @@ GST_START_TEST (test_damage_anywhere_is_at_most_a_warning)
       g_autoptr (TpuFacts) facts = NULL;
 
       copy[at] ^= n % 3 == 1 ? 0xff : n % 3 == 2 ? 0x04 : 0;
-      facts = tpu_facts_gather (fake->source.path, damaged, &fake->signature, NULL, NULL);
+      facts = tpu_facts_gather (NULL, fake->source.path, damaged, &fake->signature, NULL, NULL);
       fail_unless (facts != NULL, "%s, byte %" G_GSIZE_FORMAT, files[i], at);
     }
   }

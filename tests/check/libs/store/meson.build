@@ -1,0 +1,2 @@
+suites += {'name' : 'libs/store/formats'}
+suites += element_suite + {'name' : 'libs/store/verified'}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-network-file.h"
+
+#include "runtime/tpu-error.h"
+#include "store/tpu-seal.h"
+
+#include <string.h>
+
+gboolean
+tpu_network_is_remote (const gchar *model)
+{
+  return model && (g_ascii_strncasecmp (model, "kserve://", strlen ("kserve://")) == 0 ||
+                   g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
+}
+
+/* The first segment of the path. The back end says what is wrong with a URI that has none. */
+static const gchar *
+name_remote (const gchar *uri)
+{
+  const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
+  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#, ")) : NULL;
+  g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
+  g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
+
+  return g_intern_string (name);
+}
+
+static const gchar *
+name_file (const gchar *path, gboolean is_folder)
+{
+  g_autofree gchar *clear = is_folder ? g_strdup (path) : tpu_seal_strip_suffix (path);
+  g_autofree gchar *whole = g_canonicalize_filename (clear, NULL);
+  g_autofree gchar *name = g_filename_display_basename (whole);
+  gchar *dot = strrchr (name, '.');
+
+  if (!is_folder && dot && dot != name)
+    *dot = '\0';
+  return g_intern_string (name);
+}
+
+const gchar *
+tpu_network_make_name (const gchar *path, gboolean is_folder)
+{
+  return tpu_network_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
+}
+
+/* ONNX Runtime's providers have options that load engines and libraries from files, and others that
+ * save the model. We pass options on unread, so their names are all there is to go by. */
+static gboolean
+check_options (const gchar *options, GError **error)
+{
+  g_autoptr (GRegex) regex = g_regex_new ("(?:^|,)\\s*([^,=]*(?:cache|config|context|dir|dump|file("
+                                          "?<!profile)|folder|path|save)[^,=]*)=",
+                                          G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+  g_autofree gchar *name = NULL;
+
+  if (!options || !g_regex_match (regex, options, 0, &match))
+    return TRUE;
+  name = g_match_info_fetch (match, 1);
+  g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+               "The option '%s' could make the back end read files that are not verified, or write "
+               "the model out. Leave it out for a model that is verified or sealed.",
+               name);
+  return FALSE;
+}
+
+/* The runtime would take it for the model on that server, and send frames there. */
+static gboolean
+check_is_no_uri (const TpuNetworkFile *file, GError **error)
+{
+  gsize size;
+  const gchar *data = g_bytes_get_data (file->bytes, &size);
+  g_autofree gchar *start = g_strndup (data, MIN (size, strlen ("kserves://")));
+  g_autofree gchar *shown = g_filename_display_name (file->path);
+
+  if (!tpu_network_is_remote (start))
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+               "'%s' holds a server's URI, and is not a model. Set model= to the URI itself.",
+               shown);
+  return FALSE;
+}
+
+static gboolean
+take_uri (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **error)
+{
+  file->path = g_strdup (settings->model);
+  file->name = name_remote (file->path);
+  file->bytes = g_bytes_new (file->path, strlen (file->path));
+  if (!settings->trusted_key)
+    return TRUE;
+  g_set_error (
+      error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
+      "The model '%s' is refused: it runs on a server, so no signature can show what it "
+      "is. Use a model file, or leave trusted-key out and check the server with kserves://.",
+      file->name);
+  return FALSE;
+}
+
+gboolean
+tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **error)
+{
+  if (!settings->model || !*settings->model) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                         "No model is set. Set model= to an .onnx or .tflite file.");
+    return FALSE;
+  }
+  if (!(file->trust = tpu_trust_new (settings->trusted_key, settings->key_file, error)))
+    return FALSE;
+  if (tpu_network_is_remote (settings->model))
+    return take_uri (file, settings, error);
+
+  if (!(file->path = tpu_decoder_find_model (settings->model, error)) ||
+      !(file->bytes = tpu_trust_read_model (file->trust, file->path, error)))
+    return FALSE;
+  file->name = name_file (settings->model, !g_str_equal (file->path, settings->model));
+  return check_is_no_uri (file, error) &&
+         (!tpu_trust_is_guarded (file->trust) || check_options (settings->runtime.options, error));
+}
+
+void
+tpu_network_file_clear (TpuNetworkFile *file)
+{
+  g_clear_pointer (&file->path, g_free);
+  g_clear_pointer (&file->bytes, g_bytes_unref);
+  g_clear_pointer (&file->trust, tpu_trust_free);
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-trust.h"
+
+#include "runtime/tpu-error.h"
+#include "tpu-bundle.h"
+#include "tpu-file.h"
+#include "tpu-minisign.h"
+#include "tpu-seal.h"
+
+/* Each pointer may be NULL. */
+struct _TpuTrust {
+  GArray *public_keys;
+  TpuKey *key;
+  GHashTable *bundle;
+  gboolean is_sealed;
+};
+
+static const TpuTrust no_keys;
+
+TpuTrust *
+tpu_trust_new (const gchar *trusted_key, const gchar *key_file, GError **error)
+{
+  g_autoptr (TpuTrust) trust = g_new0 (TpuTrust, 1);
+
+  if ((trusted_key && !(trust->public_keys = tpu_minisign_read_keys (trusted_key, error))) ||
+      (key_file && *key_file && !(trust->key = tpu_key_read (key_file, error))))
+    return NULL;
+  return g_steal_pointer (&trust);
+}
+
+void
+tpu_trust_free (TpuTrust *trust)
+{
+  g_clear_pointer (&trust->public_keys, g_array_unref);
+  g_clear_pointer (&trust->key, tpu_key_free);
+  g_clear_pointer (&trust->bundle, g_hash_table_unref);
+  g_free (trust);
+}
+
+/* @comment gets the trusted comment, if there is a signature to check. */
+static gboolean
+verify (const TpuTrust *trust, const gchar *path, GBytes *bytes, gchar **comment, GError **error)
+{
+  if (!trust->public_keys)
+    return TRUE;
+  if (!(*comment = tpu_minisign_verify_file (trust->public_keys, bytes, path, NULL, error)))
+    return FALSE;
+  g_info ("The signature of '%s' is good", path);
+  return TRUE;
+}
+
+static GBytes *
+unseal (const TpuTrust *trust, const gchar *path, GBytes *bytes, GError **error)
+{
+  return tpu_seal_detect (bytes) ? tpu_seal_open (trust->key, bytes, path, error)
+                                 : g_bytes_ref (bytes);
+}
+
+GBytes *
+tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error)
+{
+  g_autoptr (GBytes) bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, error);
+  g_autofree gchar *comment = NULL;
+
+  if (!bytes)
+    return NULL;
+  if (!trust)
+    return unseal (&no_keys, path, bytes, error);
+
+  g_clear_pointer (&trust->bundle, g_hash_table_unref);
+  if (!verify (trust, path, bytes, &comment, error) ||
+      (comment && !tpu_bundle_parse (comment, path, &trust->bundle, error)))
+    return NULL;
+  trust->is_sealed = tpu_seal_detect (bytes);
+  return unseal (trust, path, bytes, error);
+}
+
+GBytes *
+tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
+                          GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  g_autoptr (GBytes) bytes = tpu_file_read (path, what, TPU_MAX_SIDE_FILE_SIZE, &cause);
+  g_autofree gchar *comment = NULL;
+
+  if (!trust)
+    trust = &no_keys;
+  if (!bytes) {
+    if (trust->bundle && tpu_bundle_has (trust->bundle, path))
+      g_prefix_error (&cause, "The model was signed together with a file that it now lacks. ");
+    /* So that no caller takes a file that was emptied for one that it can do without. */
+    if (trust->public_keys)
+      cause->code = TPU_ERROR_UNTRUSTED;
+    g_propagate_error (error, g_steal_pointer (&cause));
+    return NULL;
+  }
+  if (!verify (trust, path, bytes, &comment, error) ||
+      (trust->bundle && !tpu_bundle_check (trust->bundle, path, bytes, error)))
+    return NULL;
+  return unseal (trust, path, bytes, error);
+}
+
+gboolean
+tpu_trust_expects_file (const TpuTrust *trust, const gchar *path)
+{
+  return (trust && trust->bundle && tpu_bundle_has (trust->bundle, path)) ||
+         g_file_test (path, G_FILE_TEST_EXISTS);
+}
+
+gboolean
+tpu_trust_is_guarded (const TpuTrust *trust)
+{
+  return trust && (trust->public_keys || trust->is_sealed);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The way in for one model and then its side files. Each is read once, verified, and unsealed, so
+ * what is verified is what runs. One thread at a time.
+ *
+ * Everywhere, a NULL TpuTrust has no keys: it asks for no signature, and opens no seal. */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+typedef struct _TpuTrust TpuTrust;
+
+/**
+ * tpu_trust_new:
+ * @trusted_key: (nullable): a public key's text, or the path of its file
+ * @key_file: (nullable): a path
+ *
+ * Returns: (transfer full) (nullable)
+ */
+TpuTrust *tpu_trust_new (const gchar *trusted_key, const gchar *key_file, GError **error);
+
+/* Wipes the key. */
+void tpu_trust_free (TpuTrust *trust);
+
+/* Both are as tpu_file_read(). A refusal is TPU_ERROR_UNTRUSTED. */
+GBytes *tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error);
+GBytes *tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
+                                  GError **error);
+
+/* Whether there is a side file at @path, or the model's signature says that there must be. */
+gboolean tpu_trust_expects_file (const TpuTrust *trust, const gchar *path);
+
+/* Whether the model that was read was verified or sealed, so that no cache may stand in for it. */
+gboolean tpu_trust_is_guarded (const TpuTrust *trust);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuTrust, tpu_trust_free)
+
+G_END_DECLS
