@@ -79,13 +79,20 @@ GstFlowReturn
 gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line, GstBuffer *frame,
                             const GstSegment *segment)
 {
-  GstBuffer *buffer = gst_buffer_new_memdup (line->str, line->len);
   GstFlowReturn flow = g_atomic_int_get (&self->flow);
 
-  GST_BUFFER_PTS (buffer) = GST_BUFFER_PTS (frame);
-  GST_BUFFER_DURATION (buffer) = GST_BUFFER_DURATION (frame);
   send_preamble (self, segment);
-  enqueue (self, buffer);
+  if (line->len > 0) {
+    GstBuffer *buffer = gst_buffer_new_memdup (line->str, line->len);
+
+    GST_BUFFER_PTS (buffer) = GST_BUFFER_PTS (frame);
+    GST_BUFFER_DURATION (buffer) = GST_BUFFER_DURATION (frame);
+    enqueue (self, buffer);
+  } else {
+    enqueue (self, gst_event_new_gap (GST_BUFFER_PTS_IS_VALID (frame) ? GST_BUFFER_PTS (frame)
+                                                                      : segment->start,
+                                      GST_BUFFER_DURATION (frame)));
+  }
   return flow <= GST_FLOW_NOT_NEGOTIATED ? flow : GST_FLOW_OK;
 }
 

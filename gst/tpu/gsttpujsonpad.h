@@ -17,8 +17,9 @@ G_DECLARE_FINAL_TYPE (GstTpuJsonPad, gst_tpu_json_pad, GST, TPU_JSON_PAD, GstPad
 /* Returns: (transfer floating) */
 GstPad *gst_tpu_json_pad_new (GstPadTemplate *template);
 
-/* Sends @line with the timestamps of @frame, which lies in @segment. Blocks while downstream is far
- * behind. Returns: GST_FLOW_OK, unless downstream has failed */
+/* Sends @line with the timestamps of @frame, which lies in @segment. An empty one goes as a gap, on
+ * which a sink can preroll. Blocks while downstream is far behind.
+ * Returns: GST_FLOW_OK, unless downstream has failed */
 GstFlowReturn gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line,
                                           GstBuffer *frame, const GstSegment *segment);
 

@@ -4,7 +4,7 @@
  * SECTION:element-tpumeta
  *
  * Hands each frame's results and timing to the outside as one line of JSON: to a file, the bus, a
- * signal or a pad. The video goes through untouched.
+ * signal, a pad or an MQTT broker. The video goes through untouched.
  *
  * |[
  * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx ! tpumeta location=- ! fakesink
@@ -13,6 +13,7 @@
 
 #include "gsttpuelements.h"
 #include "gsttpujsonpad.h"
+#include "gsttpumetamqtt.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
@@ -32,7 +33,9 @@ struct _GstTpuMetaWriter {
 
   /* Under the object lock. */
   gchar *location, *stream_id;
-  gboolean post_messages;
+  gboolean post_messages, events_only;
+
+  GstTpuMetaMqtt mqtt;
 
   /* The streaming thread. */
   TpuLineFile *file;
@@ -46,6 +49,7 @@ enum {
   PROP_LOCATION = 1,
   PROP_STREAM_ID,
   PROP_POST_MESSAGES,
+  PROP_EVENTS_ONLY,
 };
 
 static guint results_signal;
@@ -60,7 +64,8 @@ GST_ELEMENT_REGISTER_DEFINE (tpumeta, "tpumeta", GST_RANK_NONE, GST_TYPE_TPU_MET
 static gpointer
 find_field (GstTpuMetaWriter *self, guint id)
 {
-  const gpointer fields[] = { NULL, &self->location, &self->stream_id, &self->post_messages };
+  const gpointer fields[] = { NULL, &self->location, &self->stream_id, &self->post_messages,
+                              &self->events_only };
 
   return fields[id];
 }
@@ -69,7 +74,10 @@ static void
 gst_tpu_meta_writer_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GST_OBJECT_LOCK (object);
-  gst_tpu_store_value (find_field (GST_TPU_META_WRITER (object), id), value);
+  if (id >= GST_TPU_META_MQTT_FIRST_PROPERTY)
+    gst_tpu_meta_mqtt_set_property (&GST_TPU_META_WRITER (object)->mqtt, id, value);
+  else
+    gst_tpu_store_value (find_field (GST_TPU_META_WRITER (object), id), value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -77,7 +85,10 @@ static void
 gst_tpu_meta_writer_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GST_OBJECT_LOCK (object);
-  gst_tpu_load_value (find_field (GST_TPU_META_WRITER (object), id), value);
+  if (id >= GST_TPU_META_MQTT_FIRST_PROPERTY)
+    gst_tpu_meta_mqtt_get_property (&GST_TPU_META_WRITER (object)->mqtt, id, value);
+  else
+    gst_tpu_load_value (find_field (GST_TPU_META_WRITER (object), id), value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -108,25 +119,51 @@ gst_tpu_meta_writer_release_pad (GstElement *element, GstPad *pad)
   gst_element_remove_pad (element, pad);
 }
 
+/* Returns: (transfer full) */
+static gchar *
+get_stream (GstTpuMetaWriter *self)
+{
+  gchar *stream;
+
+  GST_OBJECT_LOCK (self);
+  stream = g_strdup (self->stream_id ? self->stream_id : GST_OBJECT_NAME (self));
+  GST_OBJECT_UNLOCK (self);
+  return stream;
+}
+
 static gboolean
 gst_tpu_meta_writer_start (GstBaseTransform *transform)
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
-  g_autofree gchar *location = NULL;
+  g_autofree gchar *location = NULL, *stream = get_stream (self);
   g_autoptr (GError) error = NULL;
 
   self->n_frames = 0;
   g_object_get (self, "location", &location, NULL);
-  if (location && *location && !(self->file = tpu_line_file_open (location, &error)))
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
-  return error == NULL;
+  if ((!location || !*location || (self->file = tpu_line_file_open (location, &error))) &&
+      gst_tpu_meta_mqtt_start (&self->mqtt, stream, &error))
+    return TRUE;
+  g_clear_pointer (&self->file, tpu_line_file_close);
+  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  return FALSE;
 }
 
 static gboolean
 gst_tpu_meta_writer_stop (GstBaseTransform *transform)
 {
-  g_clear_pointer (&GST_TPU_META_WRITER (transform)->file, tpu_line_file_close);
+  GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
+
+  g_clear_pointer (&self->file, tpu_line_file_close);
+  gst_tpu_meta_mqtt_stop (&self->mqtt);
   return TRUE;
+}
+
+static GstStateChangeReturn
+gst_tpu_meta_writer_change_state (GstElement *element, GstStateChange transition)
+{
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    gst_tpu_meta_mqtt_unlock (&GST_TPU_META_WRITER (element)->mqtt);
+  return GST_ELEMENT_CLASS (gst_tpu_meta_writer_parent_class)->change_state (element, transition);
 }
 
 static gboolean
@@ -183,6 +220,28 @@ write_file (GstTpuMetaWriter *self, const gchar *text, gsize length)
   return error == NULL;
 }
 
+/* Leaves the frame's line, with its line end, in self->line. */
+static void
+hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, const gchar *stream,
+          gboolean post_messages)
+{
+  TpuFrameInfo frame = { .stream = stream,
+                         .frame = self->n_frames,
+                         .pts = GST_BUFFER_PTS (buffer),
+                         .time = get_capture_time (self, buffer) };
+
+  tpu_json_append_frame (self->line, &frame, results);
+  gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line);
+  g_signal_emit (self, results_signal, 0, self->line->str);
+  if (post_messages)
+    gst_element_post_message (
+        GST_ELEMENT (self),
+        gst_message_new_element (
+            GST_OBJECT (self),
+            gst_structure_new ("tpu-results", "json", G_TYPE_STRING, self->line->str, NULL)));
+  g_string_append_c (self->line, '\n');
+}
+
 static GstFlowReturn
 gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
@@ -191,31 +250,25 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   g_autoptr (TpuResults) none =
       results ? NULL : tpu_results_new (self->info.width, self->info.height);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
-  g_autofree gchar *stream = NULL;
-  TpuFrameInfo frame = { .frame = self->n_frames++,
-                         .pts = GST_BUFFER_PTS (buffer),
-                         .time = get_capture_time (self, buffer) };
-  gboolean post_messages;
+  g_autofree gchar *stream = get_stream (self);
+  gboolean post_messages, events_only;
   GstFlowReturn flow;
 
   GST_OBJECT_LOCK (self);
-  stream = g_strdup (self->stream_id ? self->stream_id : GST_OBJECT_NAME (self));
   post_messages = self->post_messages;
+  events_only = self->events_only;
   GST_OBJECT_UNLOCK (self);
 
-  frame.stream = stream;
   g_string_truncate (self->line, 0);
-  tpu_json_append_frame (self->line, &frame, results ? results : none);
-  g_signal_emit (self, results_signal, 0, self->line->str);
-  if (post_messages)
-    gst_element_post_message (
-        GST_ELEMENT (self),
-        gst_message_new_element (
-            GST_OBJECT (self),
-            gst_structure_new ("tpu-results", "json", G_TYPE_STRING, self->line->str, NULL)));
+  if (!events_only || (results && results->events->len > 0))
+    hand_out (self, buffer, results ? results : none, stream, post_messages);
+  else
+    gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL);
 
-  g_string_append_c (self->line, '\n');
-  if (!write_file (self, self->line->str, self->line->len))
+  /* The first frame empties the last run's file, even if it has no line. */
+  self->n_frames++;
+  if ((self->line->len > 0 || self->n_frames == 1) &&
+      !write_file (self, self->line->str, self->line->len))
     return GST_FLOW_ERROR;
   if (!json_pad)
     return GST_FLOW_OK;
@@ -236,6 +289,7 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
   /* A stream without frames leaves an empty file, not the last run's. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->n_frames == 0)
     write_file (self, "", 0);
+  gst_tpu_meta_mqtt_follow_event (&self->mqtt, event);
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_meta_writer_parent_class)->sink_event (transform, event);
@@ -248,6 +302,7 @@ gst_tpu_meta_writer_finalize (GObject *object)
 
   g_free (self->location);
   g_free (self->stream_id);
+  gst_tpu_meta_mqtt_clear (&self->mqtt);
   g_string_free (self->line, TRUE);
   G_OBJECT_CLASS (gst_tpu_meta_writer_parent_class)->finalize (object);
 }
@@ -258,6 +313,7 @@ gst_tpu_meta_writer_init (GTypeInstance *instance, gpointer klass)
   GstTpuMetaWriter *self = (GstTpuMetaWriter *) instance;
 
   self->line = g_string_new (NULL);
+  self->mqtt.element = GST_ELEMENT (self);
   gst_base_transform_set_passthrough (GST_BASE_TRANSFORM (self), TRUE);
   gst_base_transform_set_gap_aware (GST_BASE_TRANSFORM (self), TRUE);
 }
@@ -288,6 +344,12 @@ gst_tpu_meta_writer_class_init (gpointer klass, gpointer class_data)
       g_param_spec_boolean ("post-messages", "Post messages",
                             "Post each line on the bus, in the field json of a tpu-results message",
                             FALSE, GST_TPU_PARAM_PLAYING));
+  g_object_class_install_property (
+      object_class, PROP_EVENTS_ONLY,
+      g_param_spec_boolean ("events-only", "Events only",
+                            "Hand out only the frames for which tputrack reports events", FALSE,
+                            GST_TPU_PARAM_PLAYING));
+  gst_tpu_meta_mqtt_install_properties (object_class);
 
   /**
    * GstTpuMeta::results:
@@ -299,13 +361,14 @@ gst_tpu_meta_writer_class_init (gpointer klass, gpointer class_data)
       g_signal_new ("results", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                     G_TYPE_NONE, 1, G_TYPE_STRING | G_SIGNAL_TYPE_STATIC_SCOPE);
 
+  element_class->change_state = gst_tpu_meta_writer_change_state;
   element_class->request_new_pad = gst_tpu_meta_writer_request_new_pad;
   element_class->release_pad = gst_tpu_meta_writer_release_pad;
   gst_tpu_add_video_templates (element_class);
   gst_element_class_add_static_pad_template (element_class, &json_template);
   gst_element_class_set_static_metadata (
       element_class, "Inference results as JSON", "Filter/Analyzer/Video",
-      "Writes, posts and signals each frame's results", GST_TPU_AUTHOR);
+      "Writes, posts, signals and publishes each frame's results", GST_TPU_AUTHOR);
 
   transform_class->passthrough_on_same_caps = TRUE;
   transform_class->start = gst_tpu_meta_writer_start;

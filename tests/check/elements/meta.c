@@ -218,10 +218,67 @@ GST_START_TEST (test_a_full_disk_is_an_error_and_leaves_whole_lines)
 }
 GST_END_TEST;
 
+/* Returns: (transfer full): frame @index, in which a track appears */
+static GstBuffer *
+eventful_frame_new (guint index)
+{
+  g_autoptr (TpuResults) results = tpu_results_new (8, 8);
+  TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f } };
+  GstBuffer *frame = small_frame_new (index);
+
+  g_array_append_val (results->events, event);
+  tpu_buffer_add_results (frame, results);
+  return frame;
+}
+
+GST_START_TEST (test_events_only_holds_back_other_frames_from_each_way_out)
+{
+  g_autofree gchar *path = test_write_file ("out.jsonl", "{}\n{}\n", -1);
+  g_autofree gchar *line =
+      g_strdup_printf ("tpumeta events-only=true post-messages=true location=%s", path);
+  g_autoptr (GstHarness) h = harness_new (line, SMALL_CAPS);
+  g_autoptr (GstMessage) message = NULL;
+  g_autofree gchar *json = NULL, *quiet = NULL;
+
+  fail_unless (get_json (h, small_frame_new (0)) == NULL);
+  fail_unless (get_json (h, rich_frame_new ()) == NULL);
+  fail_unless_equals_int (count_lines (path), 0);
+  json = get_json (h, eventful_frame_new (2));
+  assert_contains (json, "\"frame\":2,");
+  assert_contains (json, "\"events\":[{\"kind\":\"appear\",\"track\":7,");
+  message = gst_bus_pop_filtered (GST_ELEMENT_BUS (h->element), GST_MESSAGE_ELEMENT);
+  fail_unless_equals_string (gst_structure_get_string (gst_message_get_structure (message), "json"),
+                             json);
+  fail_unless_equals_int (count_lines (path), 1);
+
+  g_object_set (find_element (h, "tpumeta"), "events-only", FALSE, NULL);
+  quiet = get_json (h, small_frame_new (3));
+  assert_contains (quiet, "\"frame\":3,");
+  fail_unless_equals_int (count_lines (path), 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_sink_on_the_json_pad_prerolls_without_an_event)
+{
+  g_autoptr (GstElement) pipeline = NULL;
+
+  install_plugin ();
+  pipeline = gst_parse_launch ("videotestsrc ! " SMALL_CAPS
+                               " ! tpumeta name=m events-only=true ! fakesink m.json ! fakesink",
+                               NULL);
+  gst_element_set_state (pipeline, GST_STATE_PAUSED);
+  fail_unless_equals_int (gst_element_get_state (pipeline, NULL, NULL, GST_CLOCK_TIME_NONE),
+                          GST_STATE_CHANGE_SUCCESS);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+GST_END_TEST;
+
 TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_a_decimal_comma_changes_nothing,
             test_the_public_functions_give_each_kind_of_result,
             test_results_and_timing_arrive_through_conversion_and_scaling,
             test_ntp_time_no_pts_and_a_stream_id_that_is_not_utf8,
             test_streams_share_a_file_which_is_kept_until_there_is_a_line,
-            test_a_full_disk_is_an_error_and_leaves_whole_lines);
+            test_a_full_disk_is_an_error_and_leaves_whole_lines,
+            test_events_only_holds_back_other_frames_from_each_way_out,
+            test_a_sink_on_the_json_pad_prerolls_without_an_event);

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gsttpumetamqtt.h"
+
+#include "gsttpuelements.h"
+
+enum {
+  PROP_URI = GST_TPU_META_MQTT_FIRST_PROPERTY,
+  PROP_PASSWORD_FILE,
+  PROP_CA_FILE,
+  PROP_CERT_FILE,
+  PROP_KEY_FILE,
+  PROP_QUEUE_BYTES,
+  PROP_STATS,
+};
+
+void
+gst_tpu_meta_mqtt_install_properties (GObjectClass *klass)
+{
+  GParamSpec *specs[] = {
+    g_param_spec_string ("mqtt-uri", "MQTT URI",
+                         "Publish each line to mqtt[s]://[USER:PASSWORD@]HOST[:PORT]/TOPIC; the "
+                         "password reads back as ***",
+                         NULL, GST_TPU_PARAM_READY),
+    g_param_spec_string ("mqtt-password-file", "MQTT password file",
+                         "A file with the password of the user in mqtt-uri", NULL,
+                         GST_TPU_PARAM_READY),
+    g_param_spec_string ("mqtt-ca-file", "MQTT CA file",
+                         "The authorities (PEM) to trust for mqtts, instead of the system's", NULL,
+                         GST_TPU_PARAM_READY),
+    g_param_spec_string ("mqtt-cert-file", "MQTT certificate file",
+                         "A client certificate (PEM) to show the broker", NULL,
+                         GST_TPU_PARAM_READY),
+    g_param_spec_string ("mqtt-key-file", "MQTT key file",
+                         "The private key (PEM) of mqtt-cert-file", NULL, GST_TPU_PARAM_READY),
+    g_param_spec_uint ("mqtt-queue-bytes", "MQTT queue size",
+                       "How much JSON to keep for a slow or absent broker before the oldest lines "
+                       "are dropped",
+                       1, G_MAXINT, 4 << 20, GST_TPU_PARAM_PLAYING),
+    g_param_spec_boxed ("mqtt-stats", "MQTT statistics",
+                        "Whether the broker is connected, and the lines delivered, dropped and "
+                        "queued since the start",
+                        GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (specs); i++)
+    g_object_class_install_property (klass, PROP_URI + i, specs[i]);
+}
+
+static gpointer
+find_field (GstTpuMetaMqtt *self, guint id)
+{
+  TpuMqttSettings *settings = &self->settings;
+  const gpointer fields[] = { &settings->uri,       &settings->password_file, &settings->ca_file,
+                              &settings->cert_file, &settings->key_file,      &self->queue_bytes };
+
+  return fields[id - PROP_URI];
+}
+
+static GstStructure *
+stats_new (TpuMqttPublisher *publisher)
+{
+  TpuMqttStats stats = publisher ? tpu_mqtt_publisher_get_stats (publisher) : (TpuMqttStats){ 0 };
+
+  return gst_structure_new ("tpu-mqtt-stats", "connected", G_TYPE_BOOLEAN, stats.is_connected,
+                            "delivered", G_TYPE_UINT64, stats.delivered, "dropped", G_TYPE_UINT64,
+                            stats.dropped, "queued", G_TYPE_UINT64, stats.queued, NULL);
+}
+
+void
+gst_tpu_meta_mqtt_set_property (GstTpuMetaMqtt *self, guint id, const GValue *value)
+{
+  gst_tpu_store_value (find_field (self, id), value);
+}
+
+void
+gst_tpu_meta_mqtt_get_property (GstTpuMetaMqtt *self, guint id, GValue *value)
+{
+  /* Graph dumps and gst-launch -v print what they read. */
+  if (id == PROP_URI)
+    g_value_take_string (value, tpu_mqtt_hide_password (self->settings.uri));
+  else if (id == PROP_STATS)
+    g_value_take_boxed (value, stats_new (self->publisher));
+  else
+    gst_tpu_load_value (find_field (self, id), value);
+}
+
+static void
+post_news (GstTpuMetaMqtt *self)
+{
+  gboolean is_bad;
+  gchar *text;
+
+  while ((text = tpu_mqtt_publisher_take_news (self->publisher, &is_bad))) {
+    g_autoptr (GError) news =
+        g_error_new_literal (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE, text);
+    GstObject *source = GST_OBJECT (self->element);
+    GstStructure *stats = stats_new (self->publisher);
+
+    /* Of an info message, gst-launch prints only the debug text. */
+    gst_element_post_message (
+        self->element, is_bad ? gst_message_new_warning_with_details (source, news, NULL, stats)
+                              : gst_message_new_info_with_details (source, news, text, stats));
+    g_free (text);
+  }
+}
+
+gboolean
+gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **error)
+{
+  g_autofree gchar *uri = NULL, *password_file = NULL, *ca_file = NULL, *cert_file = NULL,
+                   *key_file = NULL;
+  TpuMqttPublisher *publisher;
+
+  g_object_get (self->element, "mqtt-password-file", &password_file, "mqtt-ca-file", &ca_file,
+                "mqtt-cert-file", &cert_file, "mqtt-key-file", &key_file, NULL);
+  GST_OBJECT_LOCK (self->element);
+  uri = g_strdup (self->settings.uri);
+  g_clear_pointer (&self->publisher, tpu_mqtt_publisher_unref);
+  GST_OBJECT_UNLOCK (self->element);
+  if (!uri || !*uri)
+    return TRUE;
+
+  publisher = tpu_mqtt_publisher_new (
+      &(TpuMqttSettings){ uri, password_file, ca_file, cert_file, key_file }, stream, error);
+  GST_OBJECT_LOCK (self->element);
+  self->publisher = publisher;
+  GST_OBJECT_UNLOCK (self->element);
+  return publisher != NULL;
+}
+
+void
+gst_tpu_meta_mqtt_stop (GstTpuMetaMqtt *self)
+{
+  if (!self->publisher)
+    return;
+  tpu_mqtt_publisher_close (self->publisher);
+  post_news (self);
+}
+
+void
+gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self)
+{
+  g_clear_pointer (&self->publisher, tpu_mqtt_publisher_unref);
+  for (guint id = PROP_URI; id <= PROP_KEY_FILE; id++)
+    g_free (*(gchar **) find_field (self, id));
+}
+
+void
+gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line)
+{
+  g_autoptr (GError) error = NULL;
+  guint limit;
+
+  if (!self->publisher)
+    return;
+  GST_OBJECT_LOCK (self->element);
+  limit = self->queue_bytes;
+  GST_OBJECT_UNLOCK (self->element);
+
+  if (!tpu_mqtt_publisher_set_stream (self->publisher, stream, &error))
+    gst_tpu_post (self->element, GST_MESSAGE_WARNING, error, "The old one stays in use.");
+  if (line)
+    tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit);
+  post_news (self);
+}
+
+static void
+set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
+{
+  GST_OBJECT_LOCK (self->element);
+  if (self->publisher)
+    tpu_mqtt_publisher_set_flushing (self->publisher, flushing);
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+void
+gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event)
+{
+  GstEventType type = GST_EVENT_TYPE (event);
+
+  if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
+    set_flushing (self, type == GST_EVENT_FLUSH_START);
+  } else if (type == GST_EVENT_EOS && self->publisher) {
+    tpu_mqtt_publisher_drain (self->publisher);
+    post_news (self);
+  }
+}
+
+void
+gst_tpu_meta_mqtt_unlock (GstTpuMetaMqtt *self)
+{
+  set_flushing (self, TRUE);
+}

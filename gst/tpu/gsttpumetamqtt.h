@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* tpumeta's mqtt-* properties, and its messages about the broker. */
+
+#pragma once
+
+#include "mqtt/tpu-mqtt-publisher.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* A part of the element's instance, which starts as zeros but for @element. */
+typedef struct {
+  GstElement *element;
+
+  /* Under the element's object lock. The publisher is replaced only while nothing streams, and is
+   * kept when it is closed, for its statistics. */
+  TpuMqttSettings settings;
+  guint queue_bytes;
+  TpuMqttPublisher *publisher;
+} GstTpuMetaMqtt;
+
+/* The properties' ids are this and above. */
+#define GST_TPU_META_MQTT_FIRST_PROPERTY 100
+
+void gst_tpu_meta_mqtt_install_properties (GObjectClass *klass);
+
+/* With the object lock. */
+void gst_tpu_meta_mqtt_set_property (GstTpuMetaMqtt *self, guint id, const GValue *value);
+void gst_tpu_meta_mqtt_get_property (GstTpuMetaMqtt *self, guint id, GValue *value);
+
+/* The rest are called without it, and do nothing if mqtt-uri is not set. */
+gboolean gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **error);
+void gst_tpu_meta_mqtt_stop (GstTpuMetaMqtt *self);
+void gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self);
+
+/* For each frame, even one that has no @line (nullable). Posts any news of the broker. */
+void gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line);
+
+/* At the end of the stream, waits for the broker to take the last lines. */
+void gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event);
+
+/* Ends that wait, and any later one, before the element stops. */
+void gst_tpu_meta_mqtt_unlock (GstTpuMetaMqtt *self);
+
+G_END_DECLS

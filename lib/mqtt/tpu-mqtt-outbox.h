@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The lines that a broker has yet to acknowledge, and the count of what became of the others. It
+ * has no lock. It starts as zeros, and holds nothing after tpu_mqtt_outbox_drop_all(). */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+/* Read-only outside its functions. */
+typedef struct {
+  GQueue sent, waiting; /* each oldest first */
+  gsize size;           /* bytes of text in both */
+  guint64 n_delivered, n_dropped;
+
+  /* Why the last line was dropped; neither if the queue was full. */
+  const gchar *refusal;
+  gboolean is_abandoned;
+} TpuMqttOutbox;
+
+/* Takes @text, then drops the oldest waiting lines, but never this one, down to @limit bytes. */
+void tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gsize limit);
+
+/* Marks the oldest waiting line as sent, unless enough are.
+ * Returns: (transfer full) (nullable): its text */
+GBytes *tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox);
+
+/* Gives @id to the line that was started last, if it is still there. */
+void tpu_mqtt_outbox_set_id (TpuMqttOutbox *outbox, gint id);
+
+/* Counts the sent line @id, if there is one, as delivered, or given a static @refusal as dropped.
+ */
+void tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal);
+
+/* Makes the sent lines wait again, for the next connection. */
+void tpu_mqtt_outbox_rewind (TpuMqttOutbox *outbox);
+
+void tpu_mqtt_outbox_drop_all (TpuMqttOutbox *outbox);
+guint tpu_mqtt_outbox_get_length (const TpuMqttOutbox *outbox);
+
+G_END_DECLS

@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-mqtt-publisher.h"
+
+#include "runtime/tpu-error.h"
+#include "tpu-mqtt-outbox.h"
+#include "tpu-mqtt-session.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define FIRST_RETRY (100 * G_TIME_SPAN_MILLISECOND)
+#define LONGEST_RETRY (2 * G_TIME_SPAN_SECOND)
+#define DRAIN_SILENCE (2 * G_TIME_SPAN_SECOND)
+#define DRAIN_TIME (10 * G_TIME_SPAN_SECOND)
+#define CLOSE_TIME (500 * G_TIME_SPAN_MILLISECOND)
+#define JOIN_TIME (100 * G_TIME_SPAN_MILLISECOND)
+#define LOSS_INTERVAL (10 * G_TIME_SPAN_SECOND)
+
+/* An atomic GRcBox. The owner has one reference, and the thread another. */
+struct _TpuMqttPublisher {
+  TpuMqttTarget *target;
+  gchar *client_id;
+  gint wake_fd;
+  GThread *thread;
+
+  /* The lock is never held across a call to libmosquitto. */
+  GMutex lock;
+  GCond cond;
+  TpuMqttOutbox outbox;
+  gchar *stream, *availability;
+  gboolean is_connected, is_flushing, is_closed, has_ended, must_retry;
+  guint n_failures;
+  gint64 silent_since; /* the last answer, or when the queue was last empty */
+
+  /* The news. */
+  gchar *fault;
+  gboolean has_told_fault, has_recovered, has_backlog;
+  guint64 n_told_dropped;
+  gint64 next_loss_news;
+};
+
+static void
+on_answer (gint id, const gchar *refusal, gpointer user_data)
+{
+  TpuMqttPublisher *self = user_data;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  tpu_mqtt_outbox_settle (&self->outbox, id, refusal);
+  self->silent_since = g_get_monotonic_time ();
+  g_cond_broadcast (&self->cond);
+}
+
+/* With the lock, which it drops meanwhile. */
+static void
+send_lines (TpuMqttPublisher *self, TpuMqttSession *session)
+{
+  GBytes *line;
+
+  while ((line = tpu_mqtt_outbox_start_next (&self->outbox))) {
+    const gchar *refusal = NULL;
+    gint id;
+
+    g_mutex_unlock (&self->lock);
+    id = tpu_mqtt_session_send (session, line, &refusal);
+    g_bytes_unref (line);
+    g_mutex_lock (&self->lock);
+    tpu_mqtt_outbox_set_id (&self->outbox, id);
+    if (id == 0) {
+      tpu_mqtt_outbox_settle (&self->outbox, id, refusal);
+      g_cond_broadcast (&self->cond);
+    }
+  }
+}
+
+/* With the lock, which it drops meanwhile. Ends without @error to close, or to change the will. */
+static void
+run_session (TpuMqttPublisher *self, GError **error)
+{
+  g_autofree gchar *availability = g_strdup (self->availability);
+  TpuMqttSession *session =
+      tpu_mqtt_session_new (self->target, self->client_id, availability, on_answer, self);
+
+  while (!self->is_closed) {
+    gboolean is_alive;
+    eventfd_t count;
+
+    if (!g_str_equal (availability, self->availability)) {
+      if (self->outbox.sent.length == 0)
+        break;
+    } else if (self->is_connected) {
+      send_lines (self, session);
+    }
+
+    g_mutex_unlock (&self->lock);
+    is_alive = tpu_mqtt_session_turn (session, self->wake_fd, error);
+    eventfd_read (self->wake_fd, &count);
+    g_mutex_lock (&self->lock);
+    if (!is_alive)
+      break;
+    self->is_connected = tpu_mqtt_session_is_ready (session);
+    self->has_recovered = self->is_connected && self->fault;
+  }
+
+  self->is_connected = self->has_recovered = FALSE;
+  tpu_mqtt_outbox_rewind (&self->outbox);
+  g_mutex_unlock (&self->lock);
+  tpu_mqtt_session_free (session);
+  g_mutex_lock (&self->lock);
+}
+
+/* With the lock. */
+static void
+rest (TpuMqttPublisher *self, const GError *error, GTimeSpan time)
+{
+  gint64 end = g_get_monotonic_time () + time;
+
+  if (g_strcmp0 (self->fault, error->message) != 0) {
+    g_free (self->fault);
+    self->fault = g_strdup (error->message);
+    self->has_told_fault = FALSE;
+  }
+  /* An attempt that began before a drain does not tell whether the broker is back. */
+  self->n_failures += !self->must_retry;
+  g_cond_broadcast (&self->cond);
+  while (!self->is_closed && !self->must_retry &&
+         g_cond_wait_until (&self->cond, &self->lock, end)) {
+  }
+}
+
+static gpointer
+run (gpointer data)
+{
+  TpuMqttPublisher *self = data;
+  GTimeSpan delay = FIRST_RETRY;
+  sigset_t signals;
+
+  sigemptyset (&signals);
+  sigaddset (&signals, SIGPIPE);
+  pthread_sigmask (SIG_BLOCK, &signals, NULL);
+
+  g_mutex_lock (&self->lock);
+  while (!self->is_closed) {
+    g_autoptr (GError) error = NULL;
+    gint64 start = g_get_monotonic_time ();
+
+    self->must_retry = FALSE;
+    run_session (self, &error);
+    if (g_get_monotonic_time () - start > LONGEST_RETRY)
+      delay = FIRST_RETRY;
+    if (error && !self->is_closed) {
+      rest (self, error, delay);
+      delay = MIN (2 * delay, LONGEST_RETRY);
+    }
+  }
+  self->has_ended = TRUE;
+  g_cond_broadcast (&self->cond);
+  g_mutex_unlock (&self->lock);
+  tpu_mqtt_publisher_unref (self);
+  return NULL;
+}
+
+static void
+clear (gpointer data)
+{
+  TpuMqttPublisher *self = data;
+
+  if (self->wake_fd >= 0)
+    close (self->wake_fd);
+  g_clear_pointer (&self->target, tpu_mqtt_target_free);
+  g_free (self->client_id);
+  g_free (self->stream);
+  g_free (self->availability);
+  g_free (self->fault);
+  g_cond_clear (&self->cond);
+  g_mutex_clear (&self->lock);
+}
+
+void
+tpu_mqtt_publisher_unref (TpuMqttPublisher *publisher)
+{
+  g_atomic_rc_box_release_full (publisher, clear);
+}
+
+static gboolean
+start (TpuMqttPublisher *self, GError **error)
+{
+  if (self->wake_fd >= 0) {
+    self->thread = g_thread_try_new ("tpu-mqtt", run, g_atomic_rc_box_acquire (self), NULL);
+    if (self->thread)
+      return TRUE;
+    tpu_mqtt_publisher_unref (self);
+  }
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                       "Cannot start publishing: the process is out of threads or of open files. "
+                       "Raise its limits.");
+  return FALSE;
+}
+
+TpuMqttPublisher *
+tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, GError **error)
+{
+  TpuMqttPublisher *self = g_atomic_rc_box_new0 (TpuMqttPublisher);
+  /* Not the shared generator, which an application may seed, or have forked with. */
+  g_autoptr (GRand) generator = g_rand_new ();
+
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->cond);
+  self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  /* Every broker takes 23 letters and digits. It stays the same, so that a new connection ends a
+   * dead one. */
+  self->client_id =
+      g_strdup_printf ("gsttpu%08x%08x", g_rand_int (generator), g_rand_int (generator));
+  if (tpu_mqtt_session_check_support (error) &&
+      (self->target = tpu_mqtt_target_new (settings, error)) &&
+      tpu_mqtt_publisher_set_stream (self, stream, error) && start (self, error))
+    return self;
+  tpu_mqtt_publisher_unref (self);
+  return NULL;
+}
+
+gboolean
+tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+  gchar *availability;
+
+  if (g_strcmp0 (stream, publisher->stream) == 0)
+    return TRUE;
+  g_free (publisher->stream);
+  publisher->stream = g_strdup (stream);
+  if (!(availability = tpu_mqtt_target_get_availability (publisher->target, stream, error)))
+    return FALSE;
+  g_free (publisher->availability);
+  publisher->availability = availability;
+  eventfd_write (publisher->wake_fd, 1);
+  return TRUE;
+}
+
+void
+tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize length, gsize limit)
+{
+  GBytes *copy = g_bytes_new (line, length);
+  gboolean must_wake;
+
+  g_mutex_lock (&publisher->lock);
+  if (tpu_mqtt_outbox_get_length (&publisher->outbox) == 0)
+    publisher->silent_since = g_get_monotonic_time ();
+  /* Lines that wait already do so for the broker, whose answer wakes the thread. */
+  must_wake = publisher->outbox.waiting.length == 0;
+  tpu_mqtt_outbox_add (&publisher->outbox, copy, limit);
+  g_mutex_unlock (&publisher->lock);
+  if (must_wake)
+    eventfd_write (publisher->wake_fd, 1);
+}
+
+/* With the lock. Silence from before @since is not held against the broker. */
+static void
+wait_for_queue (TpuMqttPublisher *self, gint64 since, GTimeSpan silence, GTimeSpan total)
+{
+  gint64 end = g_get_monotonic_time () + total;
+  guint n_failures = self->n_failures;
+
+  self->must_retry = TRUE;
+  g_cond_broadcast (&self->cond);
+  while (tpu_mqtt_outbox_get_length (&self->outbox) > 0 && !self->is_flushing &&
+         self->n_failures == n_failures) {
+    gint64 deadline = MIN (end, MAX (since, self->silent_since) + silence);
+
+    if (g_get_monotonic_time () >= deadline)
+      break;
+    g_cond_wait_until (&self->cond, &self->lock, deadline);
+  }
+  self->next_loss_news = 0;
+}
+
+void
+tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+
+  wait_for_queue (publisher, g_get_monotonic_time (), DRAIN_SILENCE, DRAIN_TIME);
+  publisher->has_backlog = !publisher->is_flushing;
+}
+
+void
+tpu_mqtt_publisher_set_flushing (TpuMqttPublisher *publisher, gboolean flushing)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+
+  publisher->is_flushing = flushing;
+  g_cond_broadcast (&publisher->cond);
+}
+
+void
+tpu_mqtt_publisher_close (TpuMqttPublisher *publisher)
+{
+  gboolean has_ended;
+  gint64 end;
+
+  g_mutex_lock (&publisher->lock);
+  publisher->is_flushing = FALSE;
+  /* Earlier silence counts, or the streams of a pipeline would each wait for one dead broker. */
+  wait_for_queue (publisher, 0, CLOSE_TIME, CLOSE_TIME);
+  tpu_mqtt_outbox_drop_all (&publisher->outbox);
+  publisher->is_closed = TRUE;
+  g_cond_broadcast (&publisher->cond);
+  eventfd_write (publisher->wake_fd, 1);
+
+  end = g_get_monotonic_time () + JOIN_TIME;
+  while (!publisher->has_ended && g_cond_wait_until (&publisher->cond, &publisher->lock, end)) {
+  }
+  has_ended = publisher->has_ended;
+  g_mutex_unlock (&publisher->lock);
+
+  /* A thread in getaddrinfo() or connect() cannot be woken. It ends by itself. */
+  if (has_ended)
+    g_thread_join (publisher->thread);
+  else
+    g_thread_unref (publisher->thread);
+}
+
+TpuMqttStats
+tpu_mqtt_publisher_get_stats (TpuMqttPublisher *publisher)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+
+  return (TpuMqttStats){ .delivered = publisher->outbox.n_delivered,
+                         .dropped = publisher->outbox.n_dropped,
+                         .queued = tpu_mqtt_outbox_get_length (&publisher->outbox),
+                         .is_connected = publisher->is_connected && !publisher->is_closed };
+}
+
+static gchar *
+describe_loss (TpuMqttPublisher *self)
+{
+  const TpuMqttOutbox *outbox = &self->outbox;
+  g_autofree gchar *cause =
+      outbox->refusal
+          ? g_strdup_printf (
+                "it refuses them with '%s'. Check its access rules and its limit on size.",
+                outbox->refusal)
+          : g_strdup (outbox->is_abandoned
+                          ? "it had not taken them when the element stopped."
+                          : "it is absent or too slow. Raise mqtt-queue-bytes to keep more.");
+
+  self->n_told_dropped = outbox->n_dropped;
+  self->next_loss_news = g_get_monotonic_time () + LOSS_INTERVAL;
+  return g_strdup_printf (
+      "Dropped %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " lines for the MQTT broker %s: %s",
+      outbox->n_dropped,
+      outbox->n_dropped + outbox->n_delivered + tpu_mqtt_outbox_get_length (outbox),
+      self->target->name, cause);
+}
+
+gchar *
+tpu_mqtt_publisher_take_news (TpuMqttPublisher *publisher, gboolean *is_bad)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+  guint queued = tpu_mqtt_outbox_get_length (&publisher->outbox);
+
+  *is_bad = TRUE;
+  if (publisher->fault && !publisher->has_told_fault) {
+    publisher->has_told_fault = TRUE;
+    return g_strconcat (
+        publisher->fault,
+        publisher->is_closed ? NULL : " Results are queued while it is tried again.", NULL);
+  }
+  if (publisher->outbox.n_dropped > publisher->n_told_dropped &&
+      g_get_monotonic_time () >= publisher->next_loss_news)
+    return describe_loss (publisher);
+  if (publisher->has_backlog) {
+    publisher->has_backlog = FALSE;
+    if (queued > 0)
+      return g_strdup_printf ("The stream has ended, and the MQTT broker %s has not taken its last "
+                              "%u lines. They are dropped when the element stops.",
+                              publisher->target->name, queued);
+  }
+  if (publisher->has_recovered) {
+    publisher->has_recovered = *is_bad = FALSE;
+    g_clear_pointer (&publisher->fault, g_free);
+    return g_strdup_printf ("Connected to the MQTT broker %s.", publisher->target->name);
+  }
+  return NULL;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Publishes a stream's lines, in order and at least once, from a thread of its own that connects
+ * and reconnects. It never calls back: its owner asks for news. Each function is safe from any
+ * thread.
+ */
+
+#pragma once
+
+#include "tpu-mqtt-target.h"
+
+G_BEGIN_DECLS
+
+typedef struct _TpuMqttPublisher TpuMqttPublisher;
+
+/* Each line that was pushed is in exactly one of the counts. */
+typedef struct {
+  guint64 delivered; /* the broker acknowledged it */
+  guint64 dropped;   /* given up without that */
+  guint64 queued;
+  gboolean is_connected;
+} TpuMqttStats;
+
+/* Fails for wrong settings, never for the state of the broker. Returns: (transfer full) (nullable)
+ */
+TpuMqttPublisher *tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream,
+                                          GError **error);
+
+/* Gives the queue half a second at most, drops what is left, and disconnects. Only the statistics
+ * and the news are of use afterwards. */
+void tpu_mqtt_publisher_close (TpuMqttPublisher *publisher);
+
+/* @publisher must be closed. A thread that is stuck in connecting frees it later. */
+void tpu_mqtt_publisher_unref (TpuMqttPublisher *publisher);
+
+/* Moves to the availability topic of @stream. Cheap if that has not changed. On an error, which
+ * comes once for each name, the topic stays. */
+gboolean tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream,
+                                        GError **error);
+
+/* Queues a copy of @line, and drops the oldest unsent ones while the queue holds more than @limit
+ * bytes. Never waits for the broker. */
+void tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize length,
+                              gsize limit);
+
+/* For the end of a stream: waits until the queue is empty, an attempt to connect has failed, the
+ * broker has answered nothing for 2 seconds, or 10 have passed. What is left stays queued, and is
+ * in the news. */
+void tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher);
+
+/* While @flushing, tpu_mqtt_publisher_drain() returns at once. */
+void tpu_mqtt_publisher_set_flushing (TpuMqttPublisher *publisher, gboolean flushing);
+
+TpuMqttStats tpu_mqtt_publisher_get_stats (TpuMqttPublisher *publisher);
+
+/* Returns: (transfer full) (nullable): the next thing to tell the user. A fault is told once while
+ * it lasts, and loss every 10 seconds at most. */
+gchar *tpu_mqtt_publisher_take_news (TpuMqttPublisher *publisher, gboolean *is_bad);
+
+G_END_DECLS
