@@ -17,6 +17,11 @@ static const struct {
   { "inspect", "inspect MODEL", "Show a model's layers, and how it is read", tpu_command_inspect },
   { "self-test", "self-test MODEL", "Try each Coral with a compiled model, and print a report",
     tpu_command_self_test },
+  { "keygen", "keygen", "Make a key pair for signatures, or a key file for sealing",
+    tpu_command_keygen },
+  { "sign", "sign FILE...", "Sign models and their side files", tpu_command_sign },
+  { "verify", "verify FILE...", "Check the signatures of files", tpu_command_verify },
+  { "seal", "seal MODEL", "Encrypt a model with a key file", tpu_command_seal },
 };
 
 gboolean
@@ -27,7 +32,8 @@ tpu_command_parse (gchar ***args, const gchar *operand, const GOptionEntry *entr
 
   g_option_context_add_main_entries (context, entries, NULL);
   if (g_option_context_parse_strv (context, args, &error) &&
-      g_strv_length (*args) == (operand ? 2 : 1))
+      (operand && g_str_has_suffix (operand, "...") ? g_strv_length (*args) >= 2
+                                                    : g_strv_length (*args) == (operand ? 2 : 1)))
     return TRUE;
   g_printerr ("%s: %s. Try '%s --help'.\n", g_get_prgname (),
               error     ? error->message

@@ -19,6 +19,10 @@ enum {
 gint tpu_command_devices (gchar **args);
 gint tpu_command_inspect (gchar **args);
 gint tpu_command_self_test (gchar **args);
+gint tpu_command_keygen (gchar **args);
+gint tpu_command_sign (gchar **args);
+gint tpu_command_verify (gchar **args);
+gint tpu_command_seal (gchar **args);
 
 /* Takes the options out of @args (transfer full), which must leave the one @operand (nullable).
  * Says what is wrong if it fails. */
