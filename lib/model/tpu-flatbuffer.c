@@ -7,6 +7,7 @@
 enum {
   FLEX_INT = 1,
   FLEX_UINT = 2,
+  FLEX_STRING = 5,
   FLEX_MAP = 9,
 };
 
@@ -147,8 +148,15 @@ tpu_flat_nested (TpuFlatVector bytes, const gchar *identifier)
   return tpu_flat_root (bytes.data + bytes.at, bytes.length, identifier);
 }
 
-guint64
-tpu_flex_lookup (TpuFlatVector bytes, const gchar *key)
+/* An entry of a FlexBuffers map. */
+typedef struct {
+  guint type;        /* 0 if it is absent */
+  guint width;       /* of what an offset leads to */
+  guint64 at, value; /* the number itself, or an offset backwards from @at */
+} FlexEntry;
+
+static FlexEntry
+find_entry (TpuFlatVector bytes, const gchar *key)
 {
   guint64 size = bytes.length, key_size = strlen (key) + 1;
   guint64 root, width, values, count, keys, key_width;
@@ -156,7 +164,7 @@ tpu_flex_lookup (TpuFlatVector bytes, const gchar *key)
 
   /* The buffer ends with the root's offset, its type and width, and the width of that offset. */
   if (size < 3 || bytes.data[bytes.at + size - 2] >> 2 != FLEX_MAP)
-    return 0;
+    return (FlexEntry){ 0 };
   data = bytes.data + bytes.at;
   root = size - 2 - data[size - 1];
   width = 1U << (data[size - 2] & 3);
@@ -168,11 +176,33 @@ tpu_flex_lookup (TpuFlatVector bytes, const gchar *key)
   count = load (data, size, values - width, width);
   for (guint64 i = 0; i < MIN (count, size); i++) {
     guint64 slot = keys + i * key_width, name = slot - load (data, size, slot, key_width);
-    guint type = load (data, size, values + count * width + i, 1) >> 2;
+    guint type = load (data, size, values + count * width + i, 1);
+    guint64 at = values + i * width;
 
     if (name < size && key_size <= size - name && memcmp (data + name, key, key_size) == 0)
-      return type == FLEX_INT || type == FLEX_UINT ? load (data, size, values + i * width, width)
-                                                   : 0;
+      return (FlexEntry){ type >> 2, 1U << (type & 3), at, load (data, size, at, width) };
   }
-  return 0;
+  return (FlexEntry){ 0 };
+}
+
+guint64
+tpu_flex_lookup (TpuFlatVector bytes, const gchar *key)
+{
+  FlexEntry entry = find_entry (bytes, key);
+
+  return entry.type == FLEX_INT || entry.type == FLEX_UINT ? entry.value : 0;
+}
+
+TpuFlatVector
+tpu_flex_lookup_string (TpuFlatVector bytes, const gchar *key)
+{
+  FlexEntry entry = find_entry (bytes, key);
+  guint64 start = entry.at - entry.value, length;
+
+  if (entry.type != FLEX_STRING || start > bytes.length)
+    return (TpuFlatVector){ 0 };
+  length = load (bytes.data + bytes.at, bytes.length, start - entry.width, entry.width);
+  if (length > bytes.length - start)
+    return (TpuFlatVector){ 0 };
+  return (TpuFlatVector){ bytes.data, bytes.size, bytes.at + start, length, 1 };
 }

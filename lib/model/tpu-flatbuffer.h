@@ -48,4 +48,7 @@ TpuFlatTable tpu_flat_nested (TpuFlatVector bytes, const gchar *identifier);
 /* Looks a whole number up in @bytes, which hold a FlexBuffers map. Returns: 0 if it is absent */
 guint64 tpu_flex_lookup (TpuFlatVector bytes, const gchar *key);
 
+/* Likewise for a string, which may hold any bytes. Returns: an empty vector if it is absent */
+TpuFlatVector tpu_flex_lookup_string (TpuFlatVector bytes, const gchar *key);
+
 G_END_DECLS
