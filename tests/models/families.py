@@ -108,6 +108,10 @@ def models() -> dict[str, bytes]:
         "post-process.tflite": post_process(),
         "anchors.tflite": anchors(),
         "ultralytics-json.tflite": model(None, {"metadata.json": json.dumps(ultralytics)}),
+        "ultralytics-long-name.tflite": model(
+            None, {"TFLITE_ULTRALYTICS_METADATA.json": json.dumps(ultralytics)}
+        ),
+        "ultralytics-short-name.tflite": model(None, {"meta.txt": repr(ultralytics)}),
         "ultralytics-literal.tflite": model(
             {3: [labelled("output", "temp_meta.txt")]}, {"temp_meta.txt": repr(ultralytics)}
         ),

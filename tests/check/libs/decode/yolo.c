@@ -360,6 +360,21 @@ GST_START_TEST (test_keypoints_may_be_pixels_beside_normalised_boxes)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_numbered_keypoints_have_no_names)
+{
+  g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,300,10", NULL);
+
+  set_ultralytics (fake, "pose");
+  fake_set_metadata (fake, "kpt_shape", "(2, 2)", "kpt_names", "{0: ['0', '1']}", "args",
+                     "{'nms': True}", NULL);
+  assert_family (fake, "yolo-end-to-end");
+  fake_put (fake, 0, 0, 1, 0.25, 0.25, 0.5, 0.5, 0.9, 2, 90, 50, 150, 90);
+  fake_decode (fake);
+  assert_keypoint (fake_object (fake, 0), 1, 150, 90, -1);
+  fail_unless (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name == NULL);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_masks_in_every_layout)
 {
   static const struct {
@@ -496,6 +511,7 @@ yolo_suite (void)
   tcase_add_test (general, test_keypoints_are_found_without_metadata);
   tcase_add_test (general, test_52_classes_are_not_a_pose);
   tcase_add_test (general, test_keypoints_may_be_pixels_beside_normalised_boxes);
+  tcase_add_test (general, test_numbered_keypoints_have_no_names);
   tcase_add_test (general, test_masks_in_every_layout);
   tcase_add_test (general, test_prototypes_may_come_first);
   tcase_add_test (general, test_mask_weights_without_prototypes_are_not_scores);

@@ -48,7 +48,9 @@ GST_END_TEST;
 
 GST_START_TEST (test_ultralytics_packs_json_or_a_literal)
 {
-  static const gchar *const files[] = { "ultralytics-json.tflite", "ultralytics-literal.tflite" };
+  static const gchar *const files[] = { "ultralytics-json.tflite", "ultralytics-literal.tflite",
+                                        "ultralytics-long-name.tflite",
+                                        "ultralytics-short-name.tflite" };
 
   for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
     g_autoptr (Fake) fake = classifier_new ("x float32 1,?1,?1,3", files[i]);
