@@ -1,8 +1,240 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What the elements ask of those that allocate their frames. */
+/* What the elements ask of those that allocate their frames, and what they owe downstream for it.
+ *
+ * Upstream is always told that video metas are understood, so that a decoder hands over its own
+ * padded frames. Where downstream did not say the same, it gets them packed. */
 
 #include "gsttpuelements.h"
+
+#include "gst/tpu/gsttpuvideo-private.h"
+#include "runtime/tpu-error.h"
+
+struct _GstTpuVideoPad {
+  GstPad parent;
+
+  GstQuery *asking; /* streaming thread: the query that is on its way downstream */
+
+  /* object lock */
+  gboolean has_promised; /* upstream was told that it may pad */
+  gboolean peer_reads_meta;
+  GstVideoInfo info; /* of an unknown format without caps */
+  gboolean is_dma_buf;
+  GstBufferPool *pool; /* (nullable): for copies */
+  gsize pool_size;
+};
+
+G_DEFINE_TYPE (GstTpuVideoPad, gst_tpu_video_pad, GST_TYPE_PAD);
+
+static GstMemory *
+pack (GstTpuVideoPad *self, GstBuffer *source, const GstVideoInfo *info)
+{
+  g_autoptr (GstBufferPool) pool = NULL;
+
+  GST_OBJECT_LOCK (self);
+  if (!self->pool || self->pool_size != info->size) {
+    GstStructure *config;
+
+    gst_clear_object (&self->pool);
+    self->pool = gst_buffer_pool_new ();
+    self->pool_size = info->size;
+    config = gst_buffer_pool_get_config (self->pool);
+    gst_buffer_pool_config_set_params (config, NULL, info->size, 0, 0);
+    gst_buffer_pool_set_config (self->pool, config);
+    gst_buffer_pool_set_active (self->pool, TRUE);
+  }
+  pool = gst_object_ref (self->pool);
+  GST_OBJECT_UNLOCK (self);
+  return tpu_video_pack_lazily (source, info, pool);
+}
+
+static gboolean
+is_padded (GstBuffer *buffer, const GstVideoInfo *info)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  /* A crop meta comes only to those that asked for it, and refers to the frame as it is. */
+  if (!meta || gst_buffer_get_video_crop_meta (buffer))
+    return FALSE;
+  for (guint i = 0; i < GST_VIDEO_INFO_N_PLANES (info); i++) {
+    if (meta->offset[i] != info->offset[i] || meta->stride[i] != info->stride[i])
+      return TRUE;
+  }
+  return gst_buffer_get_size (buffer) != info->size;
+}
+
+/* The packed memory holds the original for just as long as it needs it. */
+static gboolean
+drop_parent (GstBuffer *buffer, GstMeta **meta, gpointer data)
+{
+  if ((*meta)->info->api == GST_PARENT_BUFFER_META_API_TYPE)
+    *meta = NULL;
+  return TRUE;
+}
+
+static GstPadProbeReturn
+on_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
+{
+  GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
+  GstBuffer *buffer = probe->data, *packed;
+  GstVideoInfo info;
+  gboolean must_pack;
+
+  GST_OBJECT_LOCK (self);
+  info = self->info;
+  /* Whoever takes DMA-BUF caps has to read the meta, and would not want a copy. */
+  must_pack = self->has_promised && !self->peer_reads_meta && !self->is_dma_buf;
+  GST_OBJECT_UNLOCK (self);
+  if (!must_pack || GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_UNKNOWN ||
+      !is_padded (buffer, &info))
+    return GST_PAD_PROBE_OK;
+
+  /* Without the memory, the video meta is not copied. */
+  packed = gst_buffer_new ();
+  gst_buffer_copy_into (packed, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  gst_buffer_foreach_meta (packed, drop_parent, NULL);
+  gst_buffer_append_memory (packed, pack (self, buffer, &info));
+  gst_buffer_unref (buffer);
+  probe->data = packed;
+  return GST_PAD_PROBE_OK;
+}
+
+/* A probe on the way back would miss the queries that downstream does not answer. */
+static GstPadProbeReturn
+on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
+{
+  GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
+  GstQuery *query = probe->data;
+  gboolean reads_meta;
+  guint index;
+
+  if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || query == self->asking)
+    return GST_PAD_PROBE_OK;
+  self->asking = query;
+  gst_pad_peer_query (pad, query);
+  self->asking = NULL;
+
+  reads_meta = gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  if (!reads_meta) {
+    gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+    if (gst_query_find_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, &index))
+      gst_query_remove_nth_allocation_meta (query, index);
+  }
+  GST_OBJECT_LOCK (self);
+  self->has_promised = TRUE;
+  self->peer_reads_meta = reads_meta;
+  GST_OBJECT_UNLOCK (self);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static gboolean
+leave_dma_buf (GstPad *pad, GError **error)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  g_autoptr (GstCaps) plain = caps ? tpu_video_caps_to_plain (caps) : NULL;
+  g_autoptr (GstQuery) query = NULL;
+
+  /* The pad is being stopped. */
+  if (!plain)
+    return TRUE;
+  if (!gst_pad_peer_query_accept_caps (pad, plain) && !GST_PAD_IS_FLUSHING (pad)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "Others still use this DMA-BUF, so it must be copied to be drawn on, but the next "
+                 "element takes only DMA-BUFs. Let it take video/x-raw in system memory.");
+    return FALSE;
+  }
+  gst_pad_push_event (pad, gst_event_new_caps (plain));
+  query = gst_query_new_allocation (plain, FALSE);
+  gst_pad_peer_query (pad, query);
+  return TRUE;
+}
+
+gboolean
+gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
+{
+  GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
+  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  g_autoptr (GstBuffer) source = NULL;
+  gboolean is_dma_buf;
+  GstVideoInfo info;
+
+  if (tpu_video_owns_pixels (buffer))
+    return TRUE;
+  GST_OBJECT_LOCK (self);
+  info = self->info;
+  is_dma_buf = self->is_dma_buf;
+  GST_OBJECT_UNLOCK (self);
+  if (is_dma_buf && !leave_dma_buf (pad, error))
+    return FALSE;
+
+  /* Mapping refuses what makes no sense here, and says why. */
+  if (GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_UNKNOWN ||
+      (meta && gst_buffer_get_video_crop_meta (buffer) &&
+       (meta->width > TPU_MAX_FRAME_SIDE || meta->height > TPU_MAX_FRAME_SIDE ||
+        !gst_video_info_set_format (&info, GST_VIDEO_INFO_FORMAT (&info), meta->width,
+                                    meta->height))))
+    return TRUE;
+
+  source = gst_buffer_copy (buffer);
+  gst_buffer_replace_all_memory (buffer, pack (self, source, &info));
+  if (meta) {
+    /* The old one may be locked by its pool, or map in a way of its own. */
+    GST_META_FLAG_UNSET (meta, GST_META_FLAG_LOCKED);
+    gst_buffer_remove_meta (buffer, &meta->meta);
+    gst_buffer_add_video_meta_full (buffer, gst_buffer_get_video_meta (source)->flags,
+                                    GST_VIDEO_INFO_FORMAT (&info), info.width, info.height,
+                                    GST_VIDEO_INFO_N_PLANES (&info), info.offset, info.stride);
+  }
+  return TRUE;
+}
+
+static void
+on_caps (GstTpuVideoPad *self, GParamSpec *pspec, gpointer data)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (GST_PAD (self));
+  GstVideoInfo info;
+
+  if (!caps || !tpu_video_info_from_caps (&info, caps))
+    gst_video_info_init (&info);
+  GST_OBJECT_LOCK (self);
+  self->info = info;
+  self->is_dma_buf = caps && tpu_video_caps_are_dma_buf (caps);
+  gst_clear_object (&self->pool);
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* Padded frames may come before upstream has asked the new peer. */
+static void
+gst_tpu_video_pad_linked (GstPad *pad, GstPad *peer)
+{
+  GST_OBJECT_LOCK (pad);
+  GST_TPU_VIDEO_PAD (pad)->peer_reads_meta = FALSE;
+  GST_OBJECT_UNLOCK (pad);
+}
+
+static void
+gst_tpu_video_pad_finalize (GObject *object)
+{
+  gst_clear_object (&GST_TPU_VIDEO_PAD (object)->pool);
+  G_OBJECT_CLASS (gst_tpu_video_pad_parent_class)->finalize (object);
+}
+
+static void
+gst_tpu_video_pad_init (GstTpuVideoPad *self)
+{
+  gst_video_info_init (&self->info);
+  g_signal_connect (self, "notify::caps", G_CALLBACK (on_caps), NULL);
+  gst_pad_add_probe (GST_PAD (self), GST_PAD_PROBE_TYPE_BUFFER, on_buffer, NULL, NULL);
+  gst_pad_add_probe (GST_PAD (self), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH,
+                     on_query, NULL, NULL);
+}
+
+static void
+gst_tpu_video_pad_class_init (GstTpuVideoPadClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = gst_tpu_video_pad_finalize;
+  GST_PAD_CLASS (klass)->linked = gst_tpu_video_pad_linked;
+}
 
 void
 gst_tpu_answer_allocation (GstQuery *query, const GstVideoInfo *info, guint held)

@@ -8,12 +8,13 @@
 void
 gst_tpu_add_video_templates (GstElementClass *klass)
 {
-  g_autoptr (GstCaps) caps = gst_caps_from_string (TPU_VIDEO_CAPS);
+  g_autoptr (GstCaps) caps = tpu_video_caps_new ();
 
   gst_element_class_add_pad_template (
       klass, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
   gst_element_class_add_pad_template (
-      klass, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+      klass, gst_pad_template_new_with_gtype ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps,
+                                              GST_TYPE_TPU_VIDEO_PAD));
 }
 
 GType
@@ -103,6 +104,8 @@ translate (const GError *error, const gchar *text)
       return g_error_new_literal (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE, text);
     case TPU_ERROR_NO_SPACE:
       return g_error_new_literal (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT, text);
+    case TPU_ERROR_UNTRUSTED:
+      return g_error_new_literal (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED, text);
     case TPU_ERROR_BACKEND:
       return g_error_new_literal (GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT, text);
     case TPU_ERROR_SETTINGS:

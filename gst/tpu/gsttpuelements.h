@@ -25,7 +25,17 @@ GST_ELEMENT_REGISTER_DECLARE (tpuoverlay);
 GST_ELEMENT_REGISTER_DECLARE (tputrack);
 GST_DEVICE_PROVIDER_REGISTER_DECLARE (tpudeviceprovider);
 
-/* Adds the templates "sink" and "src", for every video format that lib/ reads. */
+/* A source pad that lets upstream send padded frames, and packs them if downstream needs that. */
+#define GST_TYPE_TPU_VIDEO_PAD (gst_tpu_video_pad_get_type ())
+G_DECLARE_FINAL_TYPE (GstTpuVideoPad, gst_tpu_video_pad, GST, TPU_VIDEO_PAD, GstPad)
+
+/* Lets the pixels of @buffer, which is writable and about to leave by the source @pad, be changed.
+ * Shared ones are replaced by a pooled copy, whose layout its video meta then has. As that copy is
+ * no DMA-BUF, it changes such caps to plain ones, and fails if downstream does not take those. */
+gboolean gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error);
+
+/* Adds the templates "sink" and "src", for every video format that lib/ reads. A pad that is made
+ * from the second is a GstTpuVideoPad. */
 void gst_tpu_add_video_templates (GstElementClass *klass);
 
 /* Registers the enumeration @name once, keeping its type in @type. */

@@ -2,6 +2,7 @@ lib_sources += files(
   'tpu-call.c',
   'tpu-cpu.c',
   'tpu-device.c',
+  'tpu-dma-buf.c',
   'tpu-error.c',
   'tpu-layer.c',
   'tpu-mark.c',

@@ -9,6 +9,7 @@
 #include <linux/dma-buf.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct _TpuDmaBuf {
@@ -39,14 +40,13 @@ TpuDmaBuf *
 tpu_dma_buf_register (gint fd, gboolean writable, GError **error)
 {
   g_autoptr (TpuDmaBuf) self = g_atomic_rc_box_new (TpuDmaBuf);
-  off_t size;
+  struct stat status;
 
   *self = (TpuDmaBuf){ .fd = fcntl (fd, F_DUPFD_CLOEXEC, 0),
                        .data = MAP_FAILED,
                        .access = writable ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ };
-  /* Seeking is how a DMA-BUF tells its size. */
-  if (self->fd >= 0 && (size = lseek (self->fd, 0, SEEK_END)) >= 0) {
-    self->size = size;
+  if (self->fd >= 0 && fstat (self->fd, &status) == 0) {
+    self->size = status.st_size;
     self->data =
         mmap (NULL, self->size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, self->fd, 0);
   }
@@ -73,30 +73,41 @@ synchronise (const TpuDmaBuf *self, guint64 edge)
   return TRUE;
 }
 
-static void
-end_access (gpointer data)
+guint8 *
+tpu_dma_buf_begin_access (TpuDmaBuf *buffer, gsize *size, GError **error)
 {
-  synchronise (data, DMA_BUF_SYNC_END);
-  tpu_dma_buf_deregister (data);
+  if (!synchronise (buffer, DMA_BUF_SYNC_START)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED,
+                 "The driver does not hand its DMA-BUF to the CPU: %s. Use system memory with "
+                 "this device.",
+                 g_strerror (errno));
+    return NULL;
+  }
+  *size = buffer->size;
+  return ((TpuDmaBuf *) g_atomic_rc_box_acquire (buffer))->data;
+}
+
+void
+tpu_dma_buf_end_access (TpuDmaBuf *buffer)
+{
+  synchronise (buffer, DMA_BUF_SYNC_END);
+  tpu_dma_buf_deregister (buffer);
 }
 
 TpuTensor *
 tpu_tensor_new_dma_buf (const TpuLayer *layer, const TpuShape *shape, TpuDmaBuf *buffer,
                         gsize offset, GError **error)
 {
-  gsize start = MIN (offset, buffer->size);
+  gsize size;
+  guint8 *data = tpu_dma_buf_begin_access (buffer, &size, error);
   TpuTensor *tensor;
 
-  if (!synchronise (buffer, DMA_BUF_SYNC_START)) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED,
-                 "The driver does not hand the DMA-BUF of tensor '%s' to the CPU: %s. Use system "
-                 "memory with this device.",
-                 layer->name, g_strerror (errno));
+  if (!data)
     return NULL;
-  }
-  tensor = tpu_tensor_new_wrapped (layer, shape, buffer->data + start, buffer->size - start,
-                                   end_access, g_atomic_rc_box_acquire (buffer), error);
+  offset = MIN (offset, size);
+  tensor = tpu_tensor_new_wrapped (layer, shape, data + offset, size - offset,
+                                   (GDestroyNotify) tpu_dma_buf_end_access, buffer, error);
   if (!tensor)
-    end_access (buffer);
+    tpu_dma_buf_end_access (buffer);
   return tensor;
 }

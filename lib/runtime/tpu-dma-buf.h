@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Tensors in another device's memory, reached through a file descriptor. */
+/* Another device's memory, reached through a file descriptor. */
 
 #pragma once
 
@@ -25,13 +25,17 @@ TpuDmaBuf *tpu_dma_buf_register (gint fd, gboolean writable, GError **error);
 /* Its tensors stay valid, and the last of them ends the mapping. */
 void tpu_dma_buf_deregister (TpuDmaBuf *buffer);
 
+/* Waits for the devices that are using @buffer, and makes it the CPU's until the access is ended.
+ * Returns: (transfer none) (nullable): its @size bytes, which stay mapped until then */
+guint8 *tpu_dma_buf_begin_access (TpuDmaBuf *buffer, gsize *size, GError **error);
+void tpu_dma_buf_end_access (TpuDmaBuf *buffer);
+
 /**
  * tpu_tensor_new_dma_buf:
  * @shape: (nullable): the tensor's shape, if not @layer's
  * @offset: where it starts in @buffer. tpu_tensor_new_wrapped() says when it is used in place.
  *
- * The memory is the CPU's for as long as the tensor lives: this waits for the devices that are
- * using it, and freeing the tensor hands it back. So make a tensor for each run.
+ * The tensor's life is one access, so make a tensor for each run.
  *
  * Returns: (transfer full) (nullable)
  */

@@ -10,13 +10,17 @@
 
 G_BEGIN_DECLS
 
-#define TPU_VIDEO_CAPS                                                                             \
-  "video/x-raw, format = (string) { NV12, NV21, I420, YV12, Y42B, Y444, YUY2, UYVY, P010_10LE, "   \
-  "I420_10LE, RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, GRAY8 }, "                 \
-  "width = (int) [ 1, 16384 ], height = (int) [ 1, 16384 ], framerate = (fraction) [ 0, max ]"
-
 /* Keeps sums of durations from overflowing. */
 #define TPU_LONGEST_FRAME ((GstClockTime) 3600 * GST_SECOND)
+
+/* Returns: (transfer full): all that the elements take, system memory first */
+GstCaps *tpu_video_caps_new (void);
+
+gboolean tpu_video_caps_are_dma_buf (const GstCaps *caps);
+
+/* Returns: (transfer full) (nullable): fixed @caps as they would be in system memory; %NULL unless
+ * the frames are linear */
+GstCaps *tpu_video_caps_to_plain (const GstCaps *caps);
 
 /* Reads any of the caps that the elements take. */
 gboolean tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
@@ -44,6 +48,23 @@ void tpu_video_get_geometry (GstBuffer *buffer, const GstVideoInfo *info, TpuRec
  * @image. Undo it with gst_video_frame_unmap(); the caller keeps @buffer alive until then. */
 gboolean tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags,
                         GstVideoFrame *video, TpuImage *image, GError **error);
+
+/* Returns: (transfer full) (nullable): the pixels of @buffer, if that is all DMA-BUFs, in mappings
+ * that last as long as its memories. They are the CPU's until the result is freed. */
+GstBuffer *tpu_video_access_dma_buf (GstBuffer *buffer, const GstVideoInfo *info, gboolean write);
+
+/* Whether the pixels of @buffer can be changed where they are. */
+gboolean tpu_video_owns_pixels (GstBuffer *buffer);
+
+/**
+ * tpu_video_pack_lazily:
+ * @source: (transfer none): is held until the result is first mapped, or freed
+ * @pool: an active pool of buffers of @info's size, which nobody deactivates
+ *
+ * Returns: (transfer full): the frame in @info's own layout. It is copied when it is first mapped,
+ *   so a sink that never looks costs nothing.
+ */
+GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, GstBufferPool *pool);
 
 /* Returns: (transfer none): the first sample of @component */
 guint8 *tpu_video_get_component (const GstVideoFrame *video, guint component);

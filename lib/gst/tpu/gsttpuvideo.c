@@ -4,6 +4,8 @@
 
 #include "runtime/tpu-error.h"
 
+#include <gst/allocators/allocators.h>
+
 static const struct {
   GstVideoFormat format;
   TpuPixelFormat pixels;
@@ -21,12 +23,12 @@ static const struct {
   { GST_VIDEO_FORMAT_RGB, TPU_PIXELS_RGB },
   { GST_VIDEO_FORMAT_BGR, TPU_PIXELS_BGR },
   { GST_VIDEO_FORMAT_RGBx, TPU_PIXELS_RGBX },
-  { GST_VIDEO_FORMAT_RGBA, TPU_PIXELS_RGBX },
   { GST_VIDEO_FORMAT_BGRx, TPU_PIXELS_BGRX },
-  { GST_VIDEO_FORMAT_BGRA, TPU_PIXELS_BGRX },
   { GST_VIDEO_FORMAT_xRGB, TPU_PIXELS_XRGB },
-  { GST_VIDEO_FORMAT_ARGB, TPU_PIXELS_XRGB },
   { GST_VIDEO_FORMAT_xBGR, TPU_PIXELS_XBGR },
+  { GST_VIDEO_FORMAT_RGBA, TPU_PIXELS_RGBX },
+  { GST_VIDEO_FORMAT_BGRA, TPU_PIXELS_BGRX },
+  { GST_VIDEO_FORMAT_ARGB, TPU_PIXELS_XRGB },
   { GST_VIDEO_FORMAT_ABGR, TPU_PIXELS_XBGR },
   { GST_VIDEO_FORMAT_GRAY8, TPU_PIXELS_GRAY8 },
 };
@@ -153,33 +155,144 @@ describe (const GstVideoFrame *video, TpuImage *image)
 }
 
 gboolean
-tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstVideoFrame *video,
-               TpuImage *image, GError **error)
+tpu_video_owns_pixels (GstBuffer *buffer)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    if (GST_MEMORY_IS_READONLY (gst_buffer_peek_memory (buffer, i)))
+      return FALSE;
+  }
+  return gst_buffer_is_writable (buffer) && gst_buffer_is_all_memory_writable (buffer);
+}
+
+static gboolean
+map_planes (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstVideoFrame *video)
 {
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
 
   /* gst_video_frame_map() takes a meta that contradicts the caps for a programming error. */
-  if ((!meta ||
-       (meta->format == GST_VIDEO_INFO_FORMAT (info) && meta->width >= (guint) info->width &&
-        meta->height >= (guint) info->height && meta->width <= G_MAXINT &&
-        meta->height <= G_MAXINT && meta->n_planes == GST_VIDEO_INFO_N_PLANES (info))) &&
-      gst_video_frame_map (video, info, buffer, flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
-    if (planes_fit (video)) {
-      describe (video, image);
-      return TRUE;
-    }
-    gst_video_frame_unmap (video);
-  }
-  g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED,
-               "A buffer of %" G_GSIZE_FORMAT
-               " bytes cannot be read as the %dx%d %s frame that its "
-               "caps promise. Check the caps of the element that made it.",
-               gst_buffer_get_size (buffer), info->width, info->height, GST_VIDEO_INFO_NAME (info));
+  if (meta && (meta->format != GST_VIDEO_INFO_FORMAT (info) || meta->width < (guint) info->width ||
+               meta->height < (guint) info->height || meta->width > G_MAXINT ||
+               meta->height > G_MAXINT || meta->n_planes != GST_VIDEO_INFO_N_PLANES (info)))
+    return FALSE;
+  if (!gst_video_frame_map (video, info, buffer, flags))
+    return FALSE;
+  if (planes_fit (video))
+    return TRUE;
+  gst_video_frame_unmap (video);
   return FALSE;
+}
+
+gboolean
+tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstVideoFrame *video,
+               TpuImage *image, GError **error)
+{
+  g_autoptr (GstBuffer) view = tpu_video_access_dma_buf (buffer, info, flags & GST_MAP_WRITE);
+
+  /* @video holds the view, so unmapping it ends the access. */
+  if (view ? map_planes (view, info, flags, video)
+           : map_planes (buffer, info, flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF, video)) {
+    describe (video, image);
+    return TRUE;
+  }
+  g_set_error (
+      error, TPU_ERROR, TPU_ERROR_FAILED,
+      "A buffer of %" G_GSIZE_FORMAT " bytes cannot be read as the %dx%d %s frame that its "
+      "caps promise. Check the caps of the element that made it%s.",
+      gst_buffer_get_size (buffer), info->width, info->height, GST_VIDEO_INFO_NAME (info),
+      gst_buffer_n_memory (buffer) > 0 && gst_is_dmabuf_memory (gst_buffer_peek_memory (buffer, 0))
+          ? ", or put video/x-raw after it to ask for system memory"
+          : "");
+  return FALSE;
+}
+
+#if GST_CHECK_VERSION(1, 24, 0)
+/* A fourcc without a modifier is linear. */
+static GstStructure *
+to_drm (const GstStructure *plain)
+{
+  GstStructure *drm = gst_structure_copy (plain);
+  GValue list = G_VALUE_INIT;
+
+  gst_value_list_init (&list, G_N_ELEMENTS (formats));
+  for (guint i = 0; i < G_N_ELEMENTS (formats); i++) {
+    guint32 fourcc = gst_video_dma_drm_fourcc_from_format (formats[i].format);
+    GValue name = G_VALUE_INIT;
+
+    if (fourcc == 0)
+      continue;
+    g_value_take_string (g_value_init (&name, G_TYPE_STRING),
+                         gst_video_dma_drm_fourcc_to_string (fourcc, 0));
+    gst_value_list_append_and_take_value (&list, &name);
+  }
+  gst_structure_set (drm, "format", G_TYPE_STRING, "DMA_DRM", NULL);
+  gst_structure_take_value (drm, "drm-format", &list);
+  return drm;
+}
+
+static gboolean
+from_drm (GstStructure *structure)
+{
+  const gchar *name = gst_structure_get_string (structure, "drm-format");
+  GstVideoFormat format = GST_VIDEO_FORMAT_UNKNOWN;
+  guint64 modifier = 0;
+
+  if (name)
+    format =
+        gst_video_dma_drm_fourcc_to_format (gst_video_dma_drm_fourcc_from_string (name, &modifier));
+  if (format == GST_VIDEO_FORMAT_UNKNOWN || modifier != 0)
+    return FALSE;
+  gst_structure_set (structure, "format", G_TYPE_STRING, gst_video_format_to_string (format), NULL);
+  gst_structure_remove_field (structure, "drm-format");
+  return TRUE;
+}
+#endif
+
+GstCaps *
+tpu_video_caps_new (void)
+{
+  GstVideoFormat list[G_N_ELEMENTS (formats)];
+  const GstStructure *plain;
+  GstCaps *caps;
+
+  for (guint i = 0; i < G_N_ELEMENTS (formats); i++)
+    list[i] = formats[i].format;
+  caps = gst_video_make_raw_caps (list, G_N_ELEMENTS (list));
+  gst_caps_set_simple (caps, "width", GST_TYPE_INT_RANGE, 1, TPU_MAX_FRAME_SIDE, "height",
+                       GST_TYPE_INT_RANGE, 1, TPU_MAX_FRAME_SIDE, NULL);
+  plain = gst_caps_get_structure (caps, 0);
+#if GST_CHECK_VERSION(1, 24, 0)
+  gst_caps_append_structure_full (caps, to_drm (plain),
+                                  gst_caps_features_from_string (GST_CAPS_FEATURE_MEMORY_DMABUF));
+#endif
+  gst_caps_append_structure_full (caps, gst_structure_copy (plain),
+                                  gst_caps_features_from_string (GST_CAPS_FEATURE_MEMORY_DMABUF));
+  return caps;
+}
+
+gboolean
+tpu_video_caps_are_dma_buf (const GstCaps *caps)
+{
+  return gst_caps_features_contains (gst_caps_get_features (caps, 0),
+                                     GST_CAPS_FEATURE_MEMORY_DMABUF);
+}
+
+GstCaps *
+tpu_video_caps_to_plain (const GstCaps *caps)
+{
+  g_autoptr (GstCaps) plain = gst_caps_copy (caps);
+
+  gst_caps_set_features_simple (plain, NULL);
+#if GST_CHECK_VERSION(1, 24, 0)
+  if (gst_video_is_dma_drm_caps (caps) && !from_drm (gst_caps_get_structure (plain, 0)))
+    return NULL;
+#endif
+  return g_steal_pointer (&plain);
 }
 
 gboolean
 tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps)
 {
-  return gst_video_info_from_caps (info, caps);
+  g_autoptr (GstCaps) plain = gst_caps_is_fixed (caps) ? tpu_video_caps_to_plain (caps) : NULL;
+
+  return plain && gst_video_info_from_caps (info, plain);
 }

@@ -22,3 +22,6 @@ endif
 
 install_headers('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h',
   subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
+
+lib_sources += files('gsttpuvideodmabuf.c', 'gsttpuvideopacked.c')
+lib_deps += dependency('gstreamer-allocators-1.0')
