@@ -13,7 +13,7 @@
 
 G_BEGIN_DECLS
 
-#define TPU_BACKEND_ABI 1
+#define TPU_BACKEND_ABI 2
 
 #define TPU_MAX_RANK 8
 #define TPU_DIM_FREE (-1)
@@ -83,6 +83,7 @@ typedef struct {
   GArray *inputs;         /* TpuLayer, in the file's order, without the weights */
   GArray *outputs;        /* TpuLayer, in the file's order */
   GHashTable *properties; /* owned strings to owned strings, such as ONNX's metadata_props */
+  guint batch_limit;      /* the most elements that a free batch dimension takes; 0 for any */
 
   /* The rest is for the package that a compiler made for an accelerator. Its own layers have the
    * shape batch, y, x, z of one execution. */
@@ -110,15 +111,23 @@ typedef struct {
 typedef struct {
   const TpuRunInput *inputs; /* one for each input layer */
   const gboolean *wanted;    /* one for each output layer; at least one is set */
+  guint priority;            /* 0 is the highest */
+  gint64 deadline;           /* of CLOCK_MONOTONIC, in nanoseconds; G_MAXINT64 for none */
 } TpuRun;
 
 /* Times are nanoseconds of CLOCK_MONOTONIC. */
 typedef void (*TpuOperatorFunc) (const gchar *name, gint64 start, gint64 end, gpointer user_data);
 
+/* The kind of the devices that a TpuRemote lists. */
+#define TPU_DEVICE_KIND_SERVER "server"
+
 typedef void (*TpuDeviceFunc) (const gchar *id, const gchar *kind, const gchar *version,
                                gpointer user_data);
 
 typedef struct _TpuInstance TpuInstance;
+
+/* A model on its servers. */
+typedef struct _TpuService TpuService;
 
 /* Nothing here outlives the call of load(), except @package, @on_operator and its data. */
 typedef struct {
@@ -145,6 +154,11 @@ typedef struct {
    */
   TpuOperatorFunc on_operator;
   gpointer operator_data;
+
+  /* (nullable): from TpuRemote.open(). It outlives the instance, which is for its server number
+   * @server. */
+  TpuService *service;
+  guint server;
 } TpuLoadSettings;
 
 /* What the runtime does for a back end. All may be called from any thread. */
@@ -165,7 +179,7 @@ typedef struct {
   /* Without any, the runtime records the whole run as one inference. */
   void (*add_event) (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed);
 
-  /* TRUE once nobody waits for @run. It is set before cancel() is called. */
+  /* TRUE once @run should stop. It is set before cancel() is called. */
   gboolean (*is_cancelled) (TpuRun *run);
 
   /* During @run, on its thread, and once: waits for the accelerator, and runs the package of
@@ -193,11 +207,35 @@ typedef struct {
   gboolean (*is_ready) (TpuInstance *instance, GError **error);
 } TpuAccelerator;
 
+/* What a back end adds if its models are addresses, and run on servers. Each server is a device,
+ * and each instance one request in flight. load() contacts nobody, and describe() is called only
+ * after a good attach(). A run that fails, unless with TPU_ERROR_CANCELLED, is repeated on another
+ * server if one is ready. */
+typedef struct {
+  /* Calls @func once for each server that @model names. */
+  gboolean (*list_servers) (GBytes *model, TpuDeviceFunc func, gpointer user_data, GError **error);
+
+  /* Starts asking the servers for the model, and does not wait. @options has the user's for each
+   * server. Returns: (transfer full) (nullable) */
+  TpuService *(*open) (GBytes *model, GHashTable *const *options, GError **error);
+
+  /* Blocks, for a short time at most, until each server has been asked once. One that is ready is
+   * enough. Any thread. */
+  gboolean (*attach) (TpuService *service, GError **error);
+
+  /* Any thread; must not block. */
+  gboolean (*is_ready) (TpuService *service, guint server, GError **error);
+
+  /* After the last unload(). Waits for no server. */
+  void (*close) (TpuService *service);
+} TpuRemote;
+
 typedef struct {
   guint abi_version; /* TPU_BACKEND_ABI; any other is refused at load */
   const gchar *name;
   const gchar *format;               /* for messages: "ONNX" */
   const TpuAccelerator *accelerator; /* (nullable) */
+  const TpuRemote *remote;           /* (nullable) */
   gboolean hosts_packages;           /* load() takes TpuLoadSettings.package */
 
   /* How well the start of @model looks like this back end's format: 0 is not at all, and the

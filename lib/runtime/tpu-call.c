@@ -78,8 +78,8 @@ choose_elements (Call *call, GPtrArray *requests)
     for (element.index = element.request->n_done; element.index < element.request->n_elements;
          element.index++) {
       if (call->elements->len > 0 &&
-          (call->elements->len == call->model->max_batch || !is_packable (call, &element) ||
-           !is_packable (call, get_element (call, 0))))
+          (call->elements->len == tpu_model_get_batch_limit (call->model) ||
+           !is_packable (call, &element) || !is_packable (call, get_element (call, 0))))
         return;
       g_array_append_val (call->elements, element);
     }
@@ -139,11 +139,23 @@ tpu_call_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 com
   g_array_append_vals (((Call *) run)->events, (&(TpuEvent){ kind, submitted, completed }), 1);
 }
 
+static gboolean
+has_cancelled_request (const TpuWorker *worker)
+{
+  for (guint i = 0; i < worker->requests->len; i++) {
+    if (g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 gboolean
 tpu_call_is_cancelled (TpuRun *run)
 {
   const Call *call = (Call *) run;
 
+  if (call->model->service)
+    return has_cancelled_request (call->worker);
   for (guint i = 0; i < call->elements->len; i++) {
     if (!g_atomic_int_get (&get_element (call, i)->request->cancelled))
       return FALSE;
@@ -181,7 +193,7 @@ tpu_call_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outpu
   }
   for (guint i = 0; i < package->outputs->len; i++)
     wanted[i] = TRUE;
-  inner.run = (TpuRun){ bound, wanted };
+  inner.run = (TpuRun){ bound, wanted, run->priority, run->deadline };
   inner.bound = outputs;
 
   g_mutex_lock (&tpu_lock);
@@ -258,6 +270,21 @@ finish_element (const Call *call, guint position, gint64 start, gint64 end, cons
   request->n_done++;
 }
 
+/* Whether a call that failed on a server is to be made again, there or on another. A request that
+ * every server fails on stops once it has had the chance of each. */
+static gboolean
+takes_another_turn (const Call *call, const GError *failure)
+{
+  TpuModel *model = call->model;
+  TpuRequest *first = get_element (call, 0)->request;
+
+  if (!failure || !model->service)
+    return FALSE;
+  if (g_error_matches (failure, TPU_ERROR, TPU_ERROR_CANCELLED))
+    return has_cancelled_request (call->worker);
+  return tpu_model_is_ready (model, NULL) && first->n_repeats++ < model->n_sites;
+}
+
 static void
 tensors_free (TpuTensor **tensors, guint count)
 {
@@ -279,7 +306,7 @@ run_call (Call *call)
   g_autoptr (GError) error = NULL;
   gint64 start, end;
 
-  call->run = (TpuRun){ inputs, wanted };
+  call->run = (TpuRun){ inputs, wanted, get_element (call, 0)->request->timing.priority, 0 };
   call->inputs = g_new0 (TpuTensor *, n_inputs);
   call->outputs = g_new0 (TpuTensor *, n_outputs);
   call->events = events;
@@ -291,6 +318,7 @@ run_call (Call *call)
   for (guint i = 0; i < call->elements->len; i++) {
     TpuRequest *request = get_element (call, i)->request;
 
+    call->run.deadline = MAX (call->run.deadline, request->deadline);
     for (guint layer = 0; layer < n_outputs; layer++)
       wanted[layer] |= request->wanted[layer];
   }
@@ -312,8 +340,10 @@ run_call (Call *call)
 
   if (events->len == 0)
     tpu_call_add_event (&call->run, TPU_EVENT_INFERENCE, start, end);
-  for (guint i = 0; i < call->elements->len; i++)
-    finish_element (call, i, start, end, error);
+  if (!takes_another_turn (call, error)) {
+    for (guint i = 0; i < call->elements->len; i++)
+      finish_element (call, i, start, end, error);
+  }
   tensors_free (call->inputs, n_inputs);
   tensors_free (call->outputs, n_outputs);
 }

@@ -23,6 +23,7 @@ device_get (const gchar *id, const gchar *kind)
     device->kind = g_intern_string (kind);
     device->version = g_intern_static_string ("");
     device->is_cpu = g_str_equal (id, TPU_DEVICE_CPU);
+    device->is_remote = g_str_equal (kind, TPU_DEVICE_KIND_SERVER);
     device->capacity = device->is_cpu ? tpu_cpu_count_cores () : 1;
     g_hash_table_insert (devices, (gpointer) device->id, device);
   }
@@ -174,22 +175,48 @@ open_for_backend (const TpuBackend *backend, const GPtrArray *listed, const gcha
   return NULL;
 }
 
+static gboolean
+is_any (const gchar *id)
+{
+  return *id == '\0' || g_ascii_strcasecmp (id, "auto") == 0 || g_ascii_strcasecmp (id, "any") == 0;
+}
+
+static GPtrArray *
+choose_servers (const TpuBackend *backend, GBytes *model, GStrv ids, GError **error)
+{
+  g_autoptr (GPtrArray) servers = g_ptr_array_new ();
+
+  if (!backend->remote->list_servers (model, add_listed, servers, error))
+    return NULL;
+  for (gchar **id = ids; *id; id++) {
+    if (!is_any (*id)) {
+      g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
+                   "A model on a server cannot run on '%s'. Set device=auto, and name the servers "
+                   "in model=, with commas between.",
+                   *id);
+      return NULL;
+    }
+  }
+  return g_steal_pointer (&servers);
+}
+
 GPtrArray *
-tpu_device_choose (const TpuBackend *backend, const gchar *ids, const gchar *name, GError **error)
+tpu_device_choose (const TpuBackend *backend, GBytes *model, const gchar *ids, const gchar *name,
+                   GError **error)
 {
   g_autoptr (GPtrArray) listed = g_ptr_array_new ();
   g_autoptr (GPtrArray) chosen = g_ptr_array_new ();
   g_auto (GStrv) words = g_strsplit_set (ids ? ids : "", ", ", 0);
   TpuDevice *device;
 
+  if (backend->remote)
+    return choose_servers (backend, model, words, error);
   if (!backend->list_devices (add_listed, listed, error)) {
     g_prefix_error (error, "Cannot run the %s model '%s'. ", backend->format, name);
     return NULL;
   }
   for (gchar **id = words; *id; id++) {
-    if (**id == '\0' || g_ascii_strcasecmp (*id, "auto") == 0 ||
-        g_ascii_strcasecmp (*id, "any") == 0 ||
-        (backend->accelerator && g_ascii_strcasecmp (*id, backend->name) == 0))
+    if (is_any (*id) || (backend->accelerator && g_ascii_strcasecmp (*id, backend->name) == 0))
       continue;
     if (!(device = open_for_backend (backend, listed, *id, name, error)))
       return NULL;

@@ -9,6 +9,8 @@
 /* Past these, more instances cost memory and more threads are not used well. */
 #define MOST_DEFAULT_INSTANCES 16
 #define MOST_DEFAULT_THREADS 4
+/* Enough to hide the network's delay, and to give a server something to batch. */
+#define DEFAULT_IN_FLIGHT 4
 
 /* Guards the list, and the drop of a last reference. */
 G_LOCK_DEFINE_STATIC (models);
@@ -19,12 +21,14 @@ static GList *models;
 static void
 choose_counts (TpuSite *site, const TpuModelSettings *settings)
 {
-  guint cores = site->device->capacity;
+  guint cores;
 
   site->instances = settings->instances;
   site->threads = settings->threads;
   site->input_threads = settings->input_threads;
   site->output_threads = settings->output_threads;
+  if (site->device->is_remote && site->instances == 0)
+    site->instances = DEFAULT_IN_FLIGHT;
   if (!site->device->is_cpu) {
     site->instances = site->model->backend->accelerator ? 1 : MAX (site->instances, 1);
     site->threads = MAX (site->threads, 1);
@@ -32,6 +36,7 @@ choose_counts (TpuSite *site, const TpuModelSettings *settings)
     site->output_threads = MAX (site->output_threads, 1);
     return;
   }
+  cores = site->device->capacity;
   if (site->threads == 0)
     site->threads =
         CLAMP (cores / (site->instances ? site->instances : 4), 1, MOST_DEFAULT_THREADS);
@@ -47,6 +52,8 @@ model_free (TpuModel *model)
       g_clear_pointer (&model->sites[i].pools[band], tpu_pool_free);
     g_clear_pointer (&model->sites[i].options, g_hash_table_unref);
   }
+  if (model->service)
+    model->backend->remote->close (model->service);
   if (model->profiler.func)
     model->profiler.unref (model->profiler.user_data);
   g_free (model->sites);
@@ -65,7 +72,8 @@ static TpuModel *
 model_new (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, GError **error)
 {
   const TpuBackend *backend = tpu_modules_find_for_model (bytes, name, error);
-  GPtrArray *devices = backend ? tpu_device_choose (backend, settings->devices, name, error) : NULL;
+  GPtrArray *devices =
+      backend ? tpu_device_choose (backend, bytes, settings->devices, name, error) : NULL;
   TpuModel *model;
 
   if (!devices)
@@ -125,6 +133,14 @@ models_equal (const TpuModel *a, const TpuModel *b)
   return g_bytes_equal (a->bytes, b->bytes);
 }
 
+/* Servers that are away may be back with another model, which a new client should get. */
+static gboolean
+may_share (TpuModel *model, gboolean shuns_cache)
+{
+  return !(shuns_cache && model->cache_dir) &&
+         (!g_atomic_int_get (&model->is_served) || tpu_model_is_ready (model, NULL));
+}
+
 /* Takes @model. Returns: (transfer full): its twin, if there is one */
 static TpuModel *
 model_share (TpuModel *model, gboolean shuns_cache)
@@ -133,7 +149,7 @@ model_share (TpuModel *model, gboolean shuns_cache)
 
   G_LOCK (models);
   for (GList *link = models; link && !twin; link = link->next) {
-    if (!(shuns_cache && ((TpuModel *) link->data)->cache_dir) && models_equal (link->data, model))
+    if (may_share (link->data, shuns_cache) && models_equal (link->data, model))
       twin = link->data;
   }
   if (twin)
@@ -192,6 +208,34 @@ describe (TpuModel *model, const TpuPool *pool, GError **error)
   return TRUE;
 }
 
+static gboolean
+open_service (TpuModel *model, GError **error)
+{
+  g_autofree GHashTable **options = g_new (GHashTable *, model->n_sites);
+
+  for (guint i = 0; i < model->n_sites; i++)
+    options[i] = model->sites[i].options;
+  model->service = model->backend->remote->open (model->bytes, options, error);
+  return model->service != NULL;
+}
+
+static gboolean
+attach_service (TpuModel *model, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
+  TpuPool *const *pools = model->sites[0].pools;
+
+  if (!model->backend->remote->attach (model->service, error))
+    return FALSE;
+  locker = g_mutex_locker_new (&model->build_lock);
+  if (model->max_batch == 0 &&
+      !describe (model, pools[pools[TPU_BAND_URGENT] ? TPU_BAND_URGENT : TPU_BAND_BACKGROUND],
+                 error))
+    return FALSE;
+  g_atomic_int_set (&model->is_served, TRUE);
+  return TRUE;
+}
+
 gboolean
 tpu_model_prepare (TpuModel *model, guint priority, GError **error)
 {
@@ -203,13 +247,15 @@ tpu_model_prepare (TpuModel *model, guint priority, GError **error)
                  model->cache_dir, g_strerror (errno));
     return FALSE;
   }
+  if (model->backend->remote && !model->service && !open_service (model, error))
+    return FALSE;
   for (guint i = 0; i < model->n_sites; i++) {
     TpuSite *site = &model->sites[i];
     TpuBand band = tpu_device_get_band (site->device, priority);
 
     if (!site->pools[band] && !(site->pools[band] = tpu_pool_new (site, band, error)))
       return FALSE;
-    if (model->max_batch == 0 && !describe (model, site->pools[band], error))
+    if (model->max_batch == 0 && !model->service && !describe (model, site->pools[band], error))
       return FALSE;
   }
   return TRUE;
@@ -226,8 +272,11 @@ tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settin
   if (!(model = model_new (bytes, name, settings, error)))
     return NULL;
   model = model_share (model, settings->shuns_cache);
-  if (!tpu_model_prepare (model, settings->priority, error) ||
-      (!settings->detached && !tpu_model_attach (model, error)))
+  if (!tpu_model_prepare (model, settings->priority, error))
+    return NULL;
+  /* Only its servers know a remote model's layers, so it cannot stay detached. */
+  if (!(model->service ? settings->is_patient : settings->detached) &&
+      !tpu_model_attach (model, error))
     return NULL;
   return g_steal_pointer (&model);
 }
@@ -249,6 +298,8 @@ tpu_model_attach (TpuModel *model, GError **error)
   const TpuAccelerator *accelerator = model->backend->accelerator;
   guint n_failed = 0;
 
+  if (model->service)
+    return attach_service (model, error);
   for (guint i = 0; accelerator && i < model->n_sites; i++) {
     g_autoptr (GError) cause = NULL;
 

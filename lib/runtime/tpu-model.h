@@ -27,7 +27,7 @@ typedef struct {
 /* All zero gives the defaults. */
 typedef struct {
   const gchar *devices; /* (nullable): "auto", or ids with commas between */
-  guint instances;      /* on each device; 0 chooses by the cores */
+  guint instances;      /* on each device; 0 chooses by the cores, or a few for a server */
   guint threads;        /* of each instance; 0 chooses by the cores */
 
   /* How many requests may be converted, and how many decoded, while every instance is running. With
@@ -41,16 +41,21 @@ typedef struct {
   const gchar *const
       *outputs; /* (nullable): the only ones wanted; the rest may be cut from the model */
   TpuProfiler profiler;
-  guint priority;       /* whose instances to build now; tpu_queue_new() builds any others */
+  guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
+
+  /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
+   * it is attached. */
+  gboolean is_patient;
   gboolean shuns_cache; /* neither uses @cache_dir, nor shares a model that uses one */
 } TpuModelSettings;
 
 /**
  * tpu_model_open:
+ * @bytes: a file's content, or the text of an address
  * @name: the file, for messages
  * @settings: (nullable)
  *
- * Blocks while the instances are built, and the accelerators opened.
+ * Blocks while the instances are built, and the accelerators opened or the servers asked.
  *
  * Returns: (transfer full) (nullable)
  */
@@ -61,8 +66,8 @@ TpuModel *tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettin
  * Returns: (transfer none) (nullable): its back end's name; NULL for any other model */
 const gchar *tpu_model_read_layers (GBytes *bytes, const gchar *name, TpuSignature *signature);
 
-/* Blocks while the model's accelerators are opened. One that works is enough: those that are
- * TPU_ERROR_UNAVAILABLE join in when they can. */
+/* Blocks while the model's accelerators are opened, or its servers asked. One that works is enough:
+ * those that are TPU_ERROR_UNAVAILABLE join in when they can. */
 gboolean tpu_model_attach (TpuModel *model, GError **error);
 
 /* Whether any of the model's devices works at the moment. Never blocks. */

@@ -194,6 +194,15 @@ tpu_modules_find_host (GBytes *model, const gchar *name, GError **error)
   return NULL;
 }
 
+static gboolean
+is_address (GBytes *model)
+{
+  gsize size;
+  const gchar *text = g_bytes_get_data (model, &size);
+
+  return size > strlen ("kserve") && g_ascii_strncasecmp (text, "kserve", strlen ("kserve")) == 0;
+}
+
 const TpuBackend *
 tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error)
 {
@@ -215,7 +224,12 @@ tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error)
   if (best)
     return best;
 
-  if (all->len == 0)
+  if (is_address (model))
+    g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
+                 "No back end for models on servers is installed. Install gst-tpu's kserve back "
+                 "end, which needs libcurl.%s",
+                 problems->str);
+  else if (all->len == 0)
     g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
                  "Cannot run '%s': no back end is installed. Install gst-tpu's onnxruntime or "
                  "litert back end.%s",

@@ -34,10 +34,12 @@ build_instance (gpointer data)
     .package = is_graph ? &model->package : NULL,
     .on_operator = model->profiler.func,
     .operator_data = model->profiler.user_data,
+    .service = model->service,
+    .server = site - model->sites,
   };
 
   /* The threads that a library starts inherit their creator's nice. */
-  if (build->pool->band == TPU_BAND_BACKGROUND && site->threads > 1)
+  if (tpu_pool_is_niced (build->pool) && site->threads > 1)
     tpu_cpu_enter_background ();
   if (backend->bind_thread)
     backend->bind_thread (settings.device);
@@ -110,11 +112,24 @@ build_graphs (TpuPool *pool, GError **error)
          build_instances (pool, pool->graphs, 1, count, pool->graphs[0], error);
 }
 
+/* With the lock held. */
+static void
+count_instances (TpuPool *pool, gboolean is_counted)
+{
+  TpuDevice *device = pool->site->device;
+  guint count = pool->site->instances;
+
+  if (is_counted == pool->is_counted || device->is_cpu)
+    return;
+  pool->is_counted = is_counted;
+  device->n_instances = is_counted ? device->n_instances + count : device->n_instances - count;
+  device->capacity =
+      device->is_remote ? MAX (device->n_instances, 1) : MAX (device->capacity, count);
+}
+
 static gboolean
 start_workers (TpuPool *pool, GError **error)
 {
-  TpuDevice *device = pool->site->device;
-
   for (guint i = 0; i < tpu_site_count_workers (pool->site); i++) {
     TpuWorker *worker = &pool->workers[i];
 
@@ -131,8 +146,7 @@ start_workers (TpuPool *pool, GError **error)
   }
 
   g_mutex_lock (&tpu_lock);
-  if (!device->is_cpu)
-    device->capacity = MAX (device->capacity, pool->site->instances);
+  count_instances (pool, TRUE);
   g_mutex_unlock (&tpu_lock);
   return TRUE;
 }
@@ -161,6 +175,7 @@ tpu_pool_free (TpuPool *pool)
 
   g_mutex_lock (&tpu_lock);
   pool->stopping = TRUE;
+  count_instances (pool, FALSE);
   g_mutex_unlock (&tpu_lock);
 
   for (guint i = 0; i < tpu_site_count_workers (site) && pool->workers[i].pool; i++) {

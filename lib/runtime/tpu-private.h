@@ -14,7 +14,8 @@ G_BEGIN_DECLS
 G_GNUC_INTERNAL extern GMutex tpu_lock;
 
 /* On the CPU each band has its own threads and instances, and the kernel preempts the background.
- * Other devices have the first band alone. */
+ * A server has both too, at the usual nice, so that urgent requests reach its own queue without
+ * waiting for a connection. Other devices have the first band alone. */
 typedef enum {
   TPU_BAND_URGENT,
   TPU_BAND_BACKGROUND,
@@ -23,8 +24,12 @@ typedef enum {
 
 struct _TpuDevice {
   const gchar *id, *kind, *version;
-  gboolean is_cpu;
-  guint capacity; /* the CPU's cores, fixed; elsewhere (lock) the most instances of one model */
+  gboolean is_cpu, is_remote;
+
+  /* The CPU's cores, fixed. Elsewhere (lock), and at least 1: the most instances of one model, or
+   * on a server, which does its own sharing, @n_instances. */
+  guint capacity;
+  guint n_instances;               /* (lock) of all models */
   TpuPolicy policies[TPU_N_BANDS]; /* (lock) */
   guint load[TPU_N_BANDS];         /* (lock) how much of the capacity is taken */
   gint64 busy_time, busy_until;    /* (lock) */
@@ -59,6 +64,10 @@ struct _TpuModel {
   TpuSignature package;
   const TpuBackend *graph_backend; /* (nullable) */
 
+  /* Where servers run it; each is set once, under the build_lock. */
+  TpuService *service;
+  gint is_served; /* atomic: they have told the signature */
+
   guint max_batch; /* elements in one call; G_MAXUINT if free, and 0 until the signature is read */
 };
 
@@ -82,12 +91,13 @@ struct _TpuPool {
   gboolean *taken;      /* (lock) for each instance */
   GCond instance_freed;
   TpuWorker *workers;
-  GQueue idle;       /* (lock) workers, the most recently busy first */
-  GQueue filling;    /* (lock) admitted workers that are yet to take an instance, in order */
-  guint admitted;    /* (lock) workers that are filling or running */
-  gint64 cost;       /* (lock) the usual device time of a request; 0 if unknown */
-  gint64 last_used;  /* (lock) */
-  gboolean stopping; /* (lock) */
+  GQueue idle;         /* (lock) workers, the most recently busy first */
+  GQueue filling;      /* (lock) admitted workers that are yet to take an instance, in order */
+  guint admitted;      /* (lock) workers that are filling or running */
+  gint64 cost;         /* (lock) the usual device time of a request; 0 if unknown */
+  gint64 last_used;    /* (lock) */
+  gboolean stopping;   /* (lock) */
+  gboolean is_counted; /* in its device's n_instances */
 };
 
 /* A queue's lane to one pool. */
@@ -128,6 +138,7 @@ struct _TpuRequest {
   guint batch_size;
   gint64 gather_deadline; /* (lock) */
   gint64 deadline;
+  guint n_repeats; /* of calls that failed on a server */
   TpuDoneFunc done;
   gpointer done_data;
   GError *error;
@@ -147,7 +158,8 @@ struct _TpuRequest {
 static inline TpuBand
 tpu_device_get_band (const TpuDevice *device, guint priority)
 {
-  return device->is_cpu && priority > 0 ? TPU_BAND_BACKGROUND : TPU_BAND_URGENT;
+  return (device->is_cpu || device->is_remote) && priority > 0 ? TPU_BAND_BACKGROUND
+                                                               : TPU_BAND_URGENT;
 }
 
 static inline guint
@@ -162,13 +174,31 @@ tpu_model_has_fixed_batch (const TpuModel *model)
   return model->max_batch > 1 && model->max_batch < G_MAXUINT;
 }
 
+/* Returns: how many elements one call takes at most */
+static inline guint
+tpu_model_get_batch_limit (const TpuModel *model)
+{
+  guint limit = model->signature.batch_limit;
+
+  return limit > 0 && model->max_batch == G_MAXUINT ? limit : model->max_batch;
+}
+
 /* With the lock held or not. @site has been prepared. */
 static inline gboolean
 tpu_site_is_ready (const TpuSite *site, GError **error)
 {
-  const TpuAccelerator *accelerator = site->model->backend->accelerator;
+  const TpuModel *model = site->model;
+  const TpuAccelerator *accelerator = model->backend->accelerator;
 
+  if (model->service)
+    return model->backend->remote->is_ready (model->service, site - model->sites, error);
   return !accelerator || accelerator->is_ready (site->pools[TPU_BAND_URGENT]->instances[0], error);
+}
+
+static inline gboolean
+tpu_pool_is_niced (const TpuPool *pool)
+{
+  return pool->band == TPU_BAND_BACKGROUND && pool->site->device->is_cpu;
 }
 
 static inline TpuPolicy *
@@ -178,8 +208,8 @@ tpu_pool_get_policy (const TpuPool *pool)
 }
 
 /* Returns: (transfer container) (nullable): the devices that @ids names for a model of @backend */
-GPtrArray *tpu_device_choose (const TpuBackend *backend, const gchar *ids, const gchar *name,
-                              GError **error);
+GPtrArray *tpu_device_choose (const TpuBackend *backend, GBytes *model, const gchar *ids,
+                              const gchar *name, GError **error);
 
 /* Builds the pools for @priority that are missing. */
 gboolean tpu_model_prepare (TpuModel *model, guint priority, GError **error);
@@ -192,7 +222,8 @@ void tpu_pool_free (TpuPool *pool);
 /* The body of a worker's thread. */
 gpointer tpu_worker_run (gpointer data);
 
-/* With the lock held, which the first drops while it waits. */
+/* With the lock held, which the first drops while it waits. On a server it may give up, for a
+ * request that is cancelled. */
 void tpu_worker_take_instance (TpuWorker *worker);
 void tpu_worker_return_instance (TpuWorker *worker);
 
@@ -218,7 +249,8 @@ void tpu_scheduler_dispatch (TpuPool *pool);
 /* With the lock held: what is left of @worker's requests does not need the device. */
 void tpu_scheduler_vacate (TpuWorker *worker);
 
-/* With the lock held: @worker's requests have run, or are preempted and wait again. */
+/* With the lock held: @worker's requests have run or, if they are due and @preempted, wait again.
+ * It is left with those that are to be retired. */
 void tpu_scheduler_release (TpuWorker *worker, gboolean preempted);
 
 /* With the lock held. Returns: the route of @queue that would finish one more request first, on

@@ -196,18 +196,21 @@ tpu_queue_withdraw (TpuQueue *queue, TpuRequest *request)
   return taken;
 }
 
-/* With the lock held. A call that is shared with another queue's request goes on. */
+/* With the lock held. A call that is shared with another queue's request goes on; on a server it is
+ * made again for that one. */
 static void
 interrupt (TpuWorker *worker)
 {
   const TpuBackend *backend = worker->pool->site->model->backend;
 
-  for (guint i = 0; i < worker->requests->len; i++) {
+  for (guint i = 0; !backend->remote && i < worker->requests->len; i++) {
     if (!g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
       return;
   }
   if (worker->instance >= 0 && backend->cancel)
     backend->cancel (worker->pool->instances[worker->instance]);
+  else if (backend->remote)
+    g_cond_broadcast (&worker->pool->instance_freed);
 }
 
 void

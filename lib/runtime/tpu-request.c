@@ -120,7 +120,7 @@ tpu_request_set_fill (TpuRequest *request, TpuFillFunc fill, gpointer user_data)
 void
 tpu_request_set_gathering (TpuRequest *request, guint batch_size, gint64 deadline)
 {
-  request->batch_size = CLAMP (batch_size, 1, request->model->max_batch);
+  request->batch_size = CLAMP (batch_size, 1, tpu_model_get_batch_limit (request->model));
   request->gather_deadline = deadline;
 }
 

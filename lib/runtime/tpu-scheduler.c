@@ -2,6 +2,7 @@
 
 /* Hands waiting requests to workers, in the policy's order, as far as the device has room. */
 
+#include "tpu-call.h"
 #include "tpu-private.h"
 
 /* A cost that has not been confirmed for this many times its length is measured again. */
@@ -194,12 +195,16 @@ tpu_scheduler_release (TpuWorker *worker, gboolean preempted)
 {
   TpuPool *pool = worker->pool;
 
-  for (guint i = 0; i < worker->requests->len; i++) {
+  /* Backwards, since each one that waits again goes to the front of its lane. */
+  for (guint i = worker->requests->len; i-- > 0;) {
     TpuRequest *request = worker->requests->pdata[i];
     gint64 total = request->timing.device_ns;
+    gboolean resumes = preempted && tpu_call_is_due (request);
 
     tpu_policy_finish (&request->route->lane, request->estimate, total - request->settled,
-                       preempted ? request : NULL);
+                       resumes ? request : NULL);
+    if (resumes)
+      g_ptr_array_remove_index (worker->requests, i);
     request->settled = total;
     request->worker = NULL;
     if (!request->error && request->n_done > 0 && request->n_done == request->n_elements)
@@ -233,6 +238,9 @@ predict (const TpuRoute *route, gint64 cost)
     else
       others += ahead * get_pool (lane)->cost * get_weight (get_pool (lane)->site);
   }
+  /* Requests in flight slow each other down by a measure that only the server knows. */
+  if (pool->site->device->is_remote)
+    return cost + own * cost / pool->site->instances;
   return (own / pool->site->instances + 1) * cost + others / pool->site->device->capacity;
 }
 

@@ -21,13 +21,28 @@ find_instance (TpuWorker *worker)
   return -1;
 }
 
+/* Whether one of @worker's requests is done or cancelled, and would have to wait for a server,
+ * which may never answer. */
+static gboolean
+holds_up_a_request (const TpuWorker *worker)
+{
+  for (guint i = 0; worker->pool->site->device->is_remote && i < worker->requests->len; i++) {
+    if (!tpu_call_is_due (worker->requests->pdata[i]))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 void
 tpu_worker_take_instance (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
 
-  while ((worker->instance = find_instance (worker)) < 0)
+  while ((worker->instance = find_instance (worker)) < 0) {
+    if (holds_up_a_request (worker))
+      return;
     g_cond_wait (&pool->instance_freed, &tpu_lock);
+  }
   pool->taken[worker->instance] = TRUE;
   g_queue_remove (&pool->filling, worker);
 }
@@ -52,20 +67,23 @@ is_stranded (TpuWorker *worker)
   return !tpu_site_is_ready (site, NULL) && tpu_model_is_ready (site->model, NULL);
 }
 
-/* With the lock held. Requests that were gathered into one batch stay together. */
+/* With the lock held. Requests that were gathered into one batch stay together, unless on a server.
+ */
 static gboolean
 must_give_way (TpuWorker *worker, gboolean has_run)
 {
   TpuRequest *request = worker->requests->pdata[0];
 
+  if (worker->pool->site->device->is_remote)
+    return holds_up_a_request (worker) || is_stranded (worker);
   return worker->requests->len == 1 && tpu_call_is_due (request) &&
          (is_stranded (worker) ||
           (has_run &&
            tpu_policy_is_outranked (tpu_pool_get_policy (worker->pool), &request->route->lane)));
 }
 
-/* Called and returns with the lock held. Returns: FALSE if the request waits again */
-static gboolean
+/* Called and returns with the lock held. Requests that wait again are no longer the worker's. */
+static void
 run_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
@@ -85,13 +103,12 @@ run_requests (TpuWorker *worker)
     g_mutex_lock (&tpu_lock);
     preempted = more && must_give_way (worker, TRUE);
   }
-  if (!pool->graphs)
+  if (worker->instance >= 0)
     tpu_worker_return_instance (worker);
 
   tpu_scheduler_release (worker, preempted);
   if (!tpu_site_is_ready (pool->site, NULL))
     tpu_queue_evacuate (pool);
-  return !preempted;
 }
 
 gpointer
@@ -101,7 +118,7 @@ tpu_worker_run (gpointer data)
   TpuPool *pool = worker->pool;
   const TpuBackend *backend = pool->site->model->backend;
 
-  if (pool->band == TPU_BAND_BACKGROUND)
+  if (tpu_pool_is_niced (pool))
     tpu_cpu_enter_background ();
   if (backend->bind_thread)
     backend->bind_thread (pool->site->device->id);
@@ -109,7 +126,8 @@ tpu_worker_run (gpointer data)
   g_mutex_lock (&tpu_lock);
   while (!pool->stopping) {
     if (worker->requests->len > 0) {
-      if (run_requests (worker)) {
+      run_requests (worker);
+      if (worker->requests->len > 0) {
         tpu_scheduler_dispatch (pool);
         g_mutex_unlock (&tpu_lock);
         for (guint i = 0; i < worker->requests->len; i++)

@@ -88,7 +88,7 @@ run_loop (gpointer data)
   check (input != NULL, &error);
   memset (input->data, 0x40, input->size);
   loop->input = (TpuRunInput){ input->layer.shape, input->data, input->size };
-  loop->run = (TpuRun){ &loop->input, loop->wanted };
+  loop->run = (TpuRun){ .inputs = &loop->input, .wanted = loop->wanted };
   for (guint i = 0; i < MAX_LAYERS; i++)
     loop->wanted[i] = TRUE;
 
