@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* kserve://HOST:PORT[,HOST:PORT...]/NAME[/versions/VERSION], and kserves:// for TLS. */
+
+#pragma once
+
+#include "tpu-host.h"
+
+G_BEGIN_DECLS
+
+#define TPU_KSERVE_MAX_SERVERS 64
+
+typedef struct {
+  gboolean uses_tls;
+  GPtrArray *servers; /* "host:port" in lower case, each once */
+  gchar *name;        /* valid UTF-8 */
+  gchar *path;        /* the model's on each server, escaped: "/v2/models/NAME/versions/1" */
+} TpuKserveAddress;
+
+gboolean tpu_kserve_address_has_scheme (GBytes *text);
+
+/* Returns: (transfer full) (nullable) */
+TpuKserveAddress *tpu_kserve_address_parse (GBytes *text, GError **error);
+void tpu_kserve_address_free (TpuKserveAddress *address);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuKserveAddress, tpu_kserve_address_free)
+
+G_END_DECLS
