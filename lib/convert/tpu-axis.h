@@ -33,7 +33,11 @@ TpuAxis tpu_axis_make (guint origin, guint size, guint n_outputs, gboolean half,
 /* Returns: a bound on the count of any span */
 guint tpu_axis_get_max_taps (const TpuAxis *axis);
 
-/* Writes the span's @weights, which add up to exactly @one, 16384 at most. */
+/* Writes the span's @weights, which add up to exactly @one, a power of two up to 16384. */
 TpuSpan tpu_axis_get_span (const TpuAxis *axis, guint output, guint one, gint16 *weights);
+
+/* The same for every output. @weights is [output][tpu_axis_get_max_taps()], and those after a
+ * span's last are zero. Returns: the largest count */
+guint tpu_axis_get_spans (const TpuAxis *axis, guint one, TpuSpan *spans, gint16 *weights);
 
 G_END_DECLS

@@ -8,15 +8,13 @@
 #define GREY_KR 0.299
 #define GREY_KB 0.114
 
-/* The gains that make red, green or blue of full-range components. */
+/* The gains that make red, green or blue of full-range Y, U and V. */
 static void
-get_rgb_gains (const TpuImage *image, TpuColourModel model, guint colour, gdouble gains[3])
+get_yuv_gains (const TpuImage *image, guint colour, gdouble gains[3])
 {
   gdouble kr = image->kr, kb = image->kb, kg = 1 - kr - kb;
 
-  gains[model == TPU_COLOUR_RGB ? colour : 0] = 1;
-  if (model != TPU_COLOUR_YUV)
-    return;
+  gains[0] = 1;
   if (colour == 0) {
     gains[2] = 2 * (1 - kr);
   } else if (colour == 2) {
@@ -38,39 +36,59 @@ get_grey_gains (TpuColourModel model, gdouble gains[3])
   }
 }
 
-TpuColourMatrix
-tpu_colour_matrix_make (const TpuImage *image, const TpuConvertSpec *spec)
+/* Orders the inputs so that the gains fall where the shape has them, for RGB and BGR alike. */
+static TpuColourMatrix
+make_shape (TpuColourModel model, const TpuConvertSpec *spec)
+{
+  gboolean bgr = spec->order == TPU_ORDER_BGR;
+
+  if (spec->channels == 1) {
+    return model == TPU_COLOUR_RGB ? (TpuColourMatrix){ TPU_MATRIX_GREY, .components = { 0, 1, 2 } }
+                                   : (TpuColourMatrix){ .shape = TPU_MATRIX_GREY };
+  }
+  if (model == TPU_COLOUR_YUV)
+    return (TpuColourMatrix){ TPU_MATRIX_YUV, .components = { 0, bgr ? 2 : 1, bgr ? 1 : 2 } };
+  if (model == TPU_COLOUR_RGB)
+    return (TpuColourMatrix){ TPU_MATRIX_DIAGONAL, .components = { bgr ? 2 : 0, 1, bgr ? 0 : 2 } };
+  return (TpuColourMatrix){ .shape = TPU_MATRIX_DIAGONAL };
+}
+
+static TpuColourMatrix
+make_matrix (const TpuImage *image, const TpuConvertSpec *spec)
 {
   const TpuPixelLayout *layout = tpu_pixel_layout_get (image->format);
   gdouble full = layout->sample_type == TPU_SAMPLE_8 ? 255 : 1023 / 4.0;
-  TpuColourMatrix matrix = { .n_channels = spec->channels };
+  TpuColourMatrix matrix = make_shape (layout->model, spec);
 
   for (guint c = 0; c < spec->channels; c++) {
     gdouble gains[3] = { 0 }, offset = 0;
 
-    if (spec->channels == 1)
+    if (matrix.shape == TPU_MATRIX_GREY)
       get_grey_gains (layout->model, gains);
+    else if (matrix.shape == TPU_MATRIX_YUV)
+      get_yuv_gains (image, spec->order == TPU_ORDER_BGR ? 2 - c : c, gains);
     else
-      get_rgb_gains (image, layout->model, spec->order == TPU_ORDER_BGR ? 2 - c : c, gains);
+      gains[c] = 1;
 
     for (guint k = 0; k < 3; k++) {
-      gboolean chroma = layout->model == TPU_COLOUR_YUV && k > 0;
+      gboolean chroma = matrix.shape == TPU_MATRIX_YUV && k > 0;
       gdouble range = image->full_range ? full : chroma ? 224 : 219;
       gdouble zero = chroma ? 128 : image->full_range ? 0 : 16;
 
-      matrix.gains[c][k] = lrint (gains[k] * 255 / range * TPU_MATRIX_ONE);
+      matrix.gains[c][k] =
+          lrint (gains[chroma ? matrix.components[k] : k] * 255 / range * TPU_MATRIX_ONE);
       /* From the rounded gain, so that black comes out as zero. */
       offset += (128 - zero) * matrix.gains[c][k] / TPU_MATRIX_ONE;
     }
-    matrix.offsets[c] = lrint (offset * TPU_LEVEL_ONE);
+    matrix.offset = lrint (offset * TPU_LEVEL_ONE);
   }
   return matrix;
 }
 
-TpuValueMap
-tpu_value_map_make (const TpuConvertSpec *spec, guint plane)
+static TpuValueMap
+make_map (const TpuConvertSpec *spec)
 {
-  TpuValueMap map = { 0 };
+  TpuValueMap map = { .whole_means = TRUE };
   gdouble scale = 1;
 
   if (!tpu_data_type_is_float (spec->type)) {
@@ -82,22 +100,26 @@ tpu_value_map_make (const TpuConvertSpec *spec, guint plane)
     map.min = min;
     map.max = floorf (nextafterf (min + count, 0));
   }
-  for (guint i = 0; i < 3; i++) {
-    guint c = spec->planar || spec->channels == 1 ? plane : i;
+  map.keeps_pixels = map.zero_point == map.min && map.max - map.min == 255;
+  for (guint c = 0; c < spec->channels; c++) {
+    gfloat mean = spec->mean[c] * TPU_LEVEL_ONE;
 
-    map.mean[i] = spec->mean[c] * TPU_LEVEL_ONE;
-    map.gain[i] = 1 / (scale * spec->std[c] * TPU_LEVEL_ONE);
+    map.mean[c] = mean;
+    map.gain[c] = 1 / (scale * spec->std[c] * TPU_LEVEL_ONE);
+    map.whole_means &= mean >= 0 && mean <= TPU_LEVEL_MAX && mean == (gint) mean;
+    /* 255 times the float nearest to 1 / 255 is not quite 1. */
+    map.keeps_pixels &= mean == 0 && fabsf (map.gain[c] * TPU_LEVEL_ONE - 1) < 1e-6f;
   }
   return map;
 }
 
-gboolean
-tpu_value_map_keeps_pixels (const TpuValueMap *map)
+TpuOutput
+tpu_output_make (const TpuImage *image, const TpuConvertSpec *spec)
 {
-  /* 255 times the float nearest to 1 / 255 is not quite 1. */
-  for (guint i = 0; i < 3; i++) {
-    if (map->mean[i] != 0 || !(fabsf (map->gain[i] * TPU_LEVEL_ONE - 1) < 1e-6f))
-      return FALSE;
-  }
-  return map->zero_point == map->min && map->max - map->min == 255;
+  gsize plane_size = (gsize) spec->width * spec->height * tpu_data_type_size (spec->type);
+
+  return (TpuOutput){ .matrix = make_matrix (image, spec),
+                      .map = make_map (spec),
+                      .type = spec->type,
+                      .plane_size = spec->planar || spec->channels == 1 ? plane_size : 0 };
 }

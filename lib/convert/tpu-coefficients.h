@@ -10,13 +10,8 @@
 
 G_BEGIN_DECLS
 
-/* Range, matrix and channel order. A component that the result does not need has no gain. */
-TpuColourMatrix tpu_colour_matrix_make (const TpuImage *image, const TpuConvertSpec *spec);
-
-/* Normalisation and quantisation of the tensor's plane number @plane; 0 if it is interleaved. */
-TpuValueMap tpu_value_map_make (const TpuConvertSpec *spec, guint plane);
-
-/* Whether @map spreads 0..255 over an 8-bit type, one to one. */
-gboolean tpu_value_map_keeps_pixels (const TpuValueMap *map);
+/* Range, matrix, channel order, normalisation, quantisation and layout. The count of blocks is left
+ * to the caller. */
+TpuOutput tpu_output_make (const TpuImage *image, const TpuConvertSpec *spec);
 
 G_END_DECLS

@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* For each block, as tpu_prefetcher_deal() counts it. */
+#define EMIT_WORK 20
+
 /* All that the scalers' tables depend on. Without padding, so that two compare with memcmp(). */
 typedef struct {
   TpuPixelFormat format;
@@ -19,7 +22,6 @@ typedef struct {
 /* A tensor as planes of rows. An interleaved one has a single plane. */
 typedef struct {
   guint n_planes;
-  guint depth; /* elements for each pixel of a plane */
   gsize pixel_size, row_size, plane_size;
 } TensorLayout;
 
@@ -27,9 +29,9 @@ struct _TpuConverter {
   TpuKernels kernels;
   TpuPrefetcher prefetcher;
   Geometry geometry;
-  TpuPlaneScaler *scalers[3];
+  TpuPlaneScaler *scalers[2];
   guint n_scalers;
-  TpuScratch level_memory, bar_memory;
+  TpuScratch bar_memory;
 };
 
 TpuConverter *
@@ -54,7 +56,6 @@ tpu_converter_free (TpuConverter *converter)
 {
   for (guint i = 0; i < G_N_ELEMENTS (converter->scalers); i++)
     tpu_plane_scaler_free (converter->scalers[i]);
-  tpu_scratch_clear (&converter->level_memory);
   tpu_scratch_clear (&converter->bar_memory);
   g_free (converter);
 }
@@ -70,7 +71,8 @@ static gboolean
 can_convert (const TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
              const TpuPlacement *placement)
 {
-  return (spec->channels == 1 || spec->channels == 3) && converter->kernels.store[spec->type] &&
+  return (spec->channels == 1 || spec->channels == 3) &&
+         converter->kernels.choose_emit (&(TpuOutput){ .type = spec->type }) &&
          rect_is_within (&placement->source, image->width, image->height) &&
          rect_is_within (&placement->target, spec->width, spec->height);
 }
@@ -78,10 +80,9 @@ can_convert (const TpuConverter *converter, const TpuImage *image, const TpuConv
 static TensorLayout
 get_tensor_layout (const TpuConvertSpec *spec)
 {
-  TensorLayout layout = { .n_planes = spec->planar ? spec->channels : 1,
-                          .depth = spec->planar ? 1 : spec->channels };
+  TensorLayout layout = { .n_planes = spec->planar ? spec->channels : 1 };
 
-  layout.pixel_size = layout.depth * tpu_data_type_size (spec->type);
+  layout.pixel_size = spec->channels / layout.n_planes * tpu_data_type_size (spec->type);
   layout.row_size = layout.pixel_size * spec->width;
   layout.plane_size = layout.row_size * spec->height;
   return layout;
@@ -102,88 +103,111 @@ start_scalers (TpuConverter *converter, const TpuImage *image, const TpuConvertS
   };
 
   if (memcmp (&geometry, &converter->geometry, sizeof geometry) != 0) {
-    const TpuSampleGroup *groups = layout->groups;
+    /* Packed YUV has one plane. Otherwise luma has one scaler, and all of chroma the other. */
+    guint n_first = geometry.n_groups > 1 && layout->groups[1].plane == 0 ? 2 : 1;
 
     converter->geometry = geometry;
-    converter->n_scalers = 0;
-    for (guint i = 0, n; i < geometry.n_groups; i += n) {
-      n = i + 1 < geometry.n_groups && groups[i + 1].plane == groups[i].plane ? 2 : 1;
-      tpu_plane_scaler_setup (converter->scalers[converter->n_scalers++], image, &groups[i], n,
-                              placement, geometry.area);
+    converter->n_scalers = geometry.n_groups > n_first ? 2 : 1;
+    for (guint i = 0; i < converter->n_scalers; i++) {
+      tpu_plane_scaler_setup (converter->scalers[i], image, layout->groups + i * n_first,
+                              i == 0 ? n_first : geometry.n_groups - n_first, placement,
+                              geometry.area);
     }
   }
   for (guint i = 0; i < converter->n_scalers; i++)
     tpu_plane_scaler_start (converter->scalers[i], image);
 }
 
+/* Kernels write whole blocks, so the last few pixels of a row are made in a buffer. */
 static void
-write_picture (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
-               const TpuPlacement *placement, guint8 *tensor)
+emit_rest (TpuEmitFunc emit, const TpuBlend inputs[3], const TpuOutput *whole,
+           const TensorLayout *layout, guint8 *row, guint n_pixels)
 {
-  const TpuKernels *kernels = &converter->kernels;
-  const TpuRect *target = &placement->target;
-  const TensorLayout layout = get_tensor_layout (spec);
-  const TpuColourMatrix matrix = tpu_colour_matrix_make (image, spec);
-  guint n_blocks = tpu_count_blocks (target->width);
-  gsize length = n_blocks * TPU_BLOCK;
-  gint16 *memory = tpu_scratch_reserve (&converter->level_memory, 6 * length * sizeof (gint16));
-  gint16 *const levels[3] = { memory, memory + length, memory + 2 * length };
-  gint16 *packed = memory + 3 * length;
-  TpuValueMap maps[3];
-  TpuStoreFunc stores[3];
+  gfloat buffer[3 * TPU_BLOCK];
+  gsize x = whole->n_blocks * TPU_BLOCK;
+  TpuOutput output = *whole;
+  TpuBlend rest[3];
 
-  for (guint plane = 0; plane < layout.n_planes; plane++) {
-    maps[plane] = tpu_value_map_make (spec, plane);
-    stores[plane] = tpu_value_map_keeps_pixels (&maps[plane]) ? kernels->store_pixels
-                                                              : kernels->store[spec->type];
+  output.n_blocks = 1;
+  output.plane_size = whole->plane_size ? sizeof buffer / 3 : 0;
+  for (guint k = 0; k < 3; k++) {
+    rest[k] = inputs[k];
+    rest[k].rows[0] += x;
+    rest[k].rows[1] += x;
   }
-  start_scalers (converter, image, spec, placement);
-
-  for (guint y = 0; y < target->height; y++) {
-    guint8 *row = tensor + (target->y + y) * layout.row_size + target->x * layout.pixel_size;
-    TpuBlend blends[3] = { 0 };
-
-    tpu_prefetcher_turn (&converter->prefetcher);
-    for (guint i = 0; y + 1 < target->height && i < converter->n_scalers; i++)
-      tpu_plane_scaler_announce (converter->scalers[i], y + 1);
-    for (guint i = 0; i < converter->n_scalers; i++)
-      tpu_plane_scaler_pull (converter->scalers[i], y, blends);
-    /* Luma alone: the matrix ignores the other two, but they must point somewhere. */
-    if (!blends[1].rows[0])
-      blends[1] = blends[2] = blends[0];
-
-    tpu_prefetcher_step (&converter->prefetcher);
-    kernels->colour (levels, blends, &matrix, n_blocks);
-    if (layout.depth == 3)
-      kernels->interleave (packed, levels, n_blocks);
-    for (guint plane = 0; plane < layout.n_planes; plane++) {
-      tpu_prefetcher_step (&converter->prefetcher);
-      stores[plane](row + plane * layout.plane_size, layout.depth == 3 ? packed : levels[plane],
-                    &maps[plane], target->width * layout.depth);
-    }
+  emit ((guint8 *) buffer, rest, &output, tpu_fetch_nothing ());
+  for (guint plane = 0; plane < layout->n_planes; plane++) {
+    memcpy (row + plane * layout->plane_size + x * layout->pixel_size, buffer + plane * TPU_BLOCK,
+            n_pixels * layout->pixel_size);
   }
 }
 
 static void
-write_bars (TpuConverter *converter, const TpuConvertSpec *spec, const TpuRect *target,
-            guint8 *tensor)
+write_picture (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
+               const TpuPlacement *placement, guint8 *tensor)
+{
+  TpuPrefetcher *prefetcher = &converter->prefetcher;
+  const TpuRect *target = &placement->target;
+  const TensorLayout layout = get_tensor_layout (spec);
+  TpuOutput output = tpu_output_make (image, spec);
+  TpuEmitFunc emit = converter->kernels.choose_emit (&output);
+  const guint *components = output.matrix.components;
+  guint8 *row = tensor + target->y * layout.row_size + target->x * layout.pixel_size;
+
+  output.n_blocks = target->width / TPU_BLOCK;
+  start_scalers (converter, image, spec, placement);
+
+  for (guint y = 0; y < target->height; y++, row += layout.row_size) {
+    TpuBlend blends[3], inputs[3];
+
+    tpu_prefetcher_turn (prefetcher);
+
+    for (guint i = 0; y + 1 < target->height && i < converter->n_scalers; i++)
+      tpu_plane_scaler_announce (converter->scalers[i], y + 1);
+    for (guint i = 0; i < converter->n_scalers; i++)
+      tpu_plane_scaler_pull (converter->scalers[i], y, blends);
+    for (guint k = 0; k < 3; k++)
+      inputs[k] = blends[components[k]];
+    emit (row, inputs, &output, tpu_prefetcher_deal (prefetcher, output.n_blocks, EMIT_WORK));
+    if (target->width % TPU_BLOCK)
+      emit_rest (emit, inputs, &output, &layout, row, target->width % TPU_BLOCK);
+  }
+}
+
+/* Returns: (transfer none): a row of the bars' grey for each plane, @stride bytes apart */
+static const guint8 *
+make_bar (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec, gsize *stride)
 {
   const TensorLayout layout = get_tensor_layout (spec);
-  gsize n_elements = spec->width * layout.depth;
-  gsize length = tpu_count_blocks (n_elements) * TPU_BLOCK;
-  gint16 *levels = tpu_scratch_reserve (&converter->level_memory, length * sizeof (gint16));
-  guint8 *bar = tpu_scratch_reserve (&converter->bar_memory, layout.row_size);
+  TpuOutput output = tpu_output_make (image, spec);
+  TpuEmitFunc emit = converter->kernels.choose_emit (&output);
+  gsize length = tpu_count_blocks (spec->width) * TPU_BLOCK;
+  guint8 *memory = tpu_scratch_reserve (
+      &converter->bar_memory, length * (sizeof (gint16) + layout.n_planes * layout.pixel_size));
+  const gint16 *any = (gpointer) memory;
+  const TpuBlend input = { { any, any }, { TPU_WEIGHT_ONE / 2, TPU_WEIGHT_ONE / 2 } };
+  guint8 *bar = memory + length * sizeof (gint16);
+
+  *stride = length * layout.pixel_size;
+  output.n_blocks = length / TPU_BLOCK;
+  output.plane_size = output.plane_size ? *stride : 0;
+  /* Without gains, any samples give the offset. */
+  memset (output.matrix.gains, 0, sizeof output.matrix.gains);
+  output.matrix.offset = MIN (spec->pad, 255) * TPU_LEVEL_ONE;
+  emit (bar, (const TpuBlend[]){ input, input, input }, &output, tpu_fetch_nothing ());
+  return bar;
+}
+
+static void
+write_bars (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
+            const TpuRect *target, guint8 *row)
+{
+  const TensorLayout layout = get_tensor_layout (spec);
   gsize left = target->x * layout.pixel_size;
-  gsize right = left + target->width * layout.pixel_size;
+  gsize right = left + target->width * layout.pixel_size, stride;
+  const guint8 *bar = make_bar (converter, image, spec, &stride);
 
-  for (gsize i = 0; i < length; i++)
-    levels[i] = MIN (spec->pad, 255) * TPU_LEVEL_ONE;
-
-  for (guint plane = 0; plane < layout.n_planes; plane++) {
-    const TpuValueMap map = tpu_value_map_make (spec, plane);
-    guint8 *row = tensor + plane * layout.plane_size;
-
-    converter->kernels.store[spec->type](bar, levels, &map, n_elements);
+  for (guint plane = 0; plane < layout.n_planes; plane++, bar += stride) {
     for (guint y = 0; y < spec->height; y++, row += layout.row_size) {
       if (y < target->y || y >= target->y + target->height) {
         memcpy (row, bar, layout.row_size);
@@ -202,7 +226,7 @@ tpu_converter_run (TpuConverter *converter, const TpuImage *image, const TpuConv
   g_return_if_fail (can_convert (converter, image, spec, placement));
 
   if (placement->target.width < spec->width || placement->target.height < spec->height)
-    write_bars (converter, spec, &placement->target, tensor);
+    write_bars (converter, image, spec, &placement->target, tensor);
   write_picture (converter, image, spec, placement, tensor);
 }
 

@@ -19,6 +19,9 @@ tpu_cpu_get_flags (void)
       (ecx & bit_F16C))
     flags |= TPU_CPU_AVX2;
 #endif
+#ifdef HAVE_NEON
+  flags |= TPU_CPU_NEON; /* which every AArch64 has */
+#endif
   return flags;
 }
 
@@ -31,9 +34,18 @@ tpu_cpu_flags_name (TpuCpuFlags cpu)
 void
 tpu_kernels_init (TpuKernels *kernels, TpuCpuFlags cpu)
 {
-  tpu_kernels_init_c (kernels);
+  tpu_scale_init_c (kernels);
+  kernels->choose_emit = tpu_emit_choose_c;
 #ifdef HAVE_AVX2
-  if (cpu & TPU_CPU_AVX2)
-    tpu_kernels_init_avx2 (kernels);
+  if (cpu & TPU_CPU_AVX2) {
+    tpu_scale_init_avx2 (kernels);
+    kernels->choose_emit = tpu_emit_choose_avx2;
+  }
+#endif
+#ifdef HAVE_NEON
+  if (cpu & TPU_CPU_NEON) {
+    tpu_scale_init_neon (kernels);
+    kernels->choose_emit = tpu_emit_choose_neon;
+  }
 #endif
 }

@@ -4,16 +4,36 @@
 
 #include <string.h>
 
+/* One call of a kernel for each source row. */
+typedef struct {
+  TpuScaleFunc scale;
+  const TpuRowFilter *filter;
+  guint plane; /* of the scaler's */
+  guint work;  /* for each block, as tpu_prefetcher_deal() counts it */
+} Pass;
+
+typedef struct {
+  guint number;
+  guint8 *copy;     /* of the latest source row, or the mean of the latest span */
+  guint8 *edges[2]; /* [output row % 2]: the last source row of a span that was squashed */
+
+  /* The frame in progress */
+  const guint8 *pixels;
+  gssize stride;
+} Plane;
+
 struct _TpuPlaneScaler {
   const TpuKernels *kernels;
   TpuPrefetcher *prefetcher;
-  guint plane;
+  guint n_planes;
+  Plane planes[2];
   guint n_components;
   guint components[3];
 
   /* Along a row */
-  guint n_filters;
   TpuRowFilter filters[2];
+  guint n_passes;
+  Pass passes[2];
   guint n_blocks;
   guint skipped, n_bytes; /* the part of a source row that the region covers */
 
@@ -21,20 +41,16 @@ struct _TpuPlaneScaler {
   TpuSpan *spans;  /* [output row] */
   gint16 *weights; /* [output row][max_taps] */
   guint max_taps;
-  guint *needed; /* the source rows in any span, ascending */
-  guint n_needed;
+  gboolean squashes; /* spans are averaged before they are scaled, with weights of 8 bits */
 
-  guint8 *copy;         /* of the latest source row */
   gint16 *scaled[2][3]; /* [source row % 2][component]: the latest two, scaled */
   gint32 *sums[3];      /* for spans of more than two rows; zero between output rows */
   gint16 *summed[3];
 
-  /* The frame in progress */
-  const guint8 *pixels;
-  gssize stride;
-  guint n_read, n_announced; /* of @needed */
+  /* The frame in progress: the rows after those that have been dealt with */
+  guint unread, unannounced;
 
-  TpuScratch span_memory, weight_memory, needed_memory, copy_memory, row_memory;
+  TpuScratch span_memory, weight_memory, copy_memory, row_memory;
 };
 
 TpuPlaneScaler *
@@ -54,24 +70,24 @@ tpu_plane_scaler_free (TpuPlaneScaler *scaler)
     tpu_row_filter_clear (&scaler->filters[i]);
   tpu_scratch_clear (&scaler->span_memory);
   tpu_scratch_clear (&scaler->weight_memory);
-  tpu_scratch_clear (&scaler->needed_memory);
   tpu_scratch_clear (&scaler->copy_memory);
   tpu_scratch_clear (&scaler->row_memory);
   g_free (scaler);
 }
 
 static void
-setup_across (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup *groups,
+setup_planes (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup *groups,
               guint n_groups, TpuSampleType sample_type)
 {
   guint start = G_MAXUINT, end = 0;
-  gsize reach;
 
+  scaler->n_planes = groups[n_groups - 1].plane == groups[0].plane ? 1 : 2;
   scaler->n_components = 0;
   for (guint i = 0; i < n_groups; i++) {
     const TpuSampleGroup *group = &groups[i];
     guint last = axes[i].last * group->step + group->offsets[group->n_components - 1];
 
+    scaler->planes[i].number = group->plane;
     start = MIN (start, axes[i].first * group->step + group->offsets[0]);
     end = MAX (end, last + tpu_sample_type_size (sample_type));
     for (guint c = 0; c < group->n_components; c++)
@@ -79,37 +95,50 @@ setup_across (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup 
   }
   scaler->skipped = start;
   scaler->n_bytes = end - start;
-
-  reach = scaler->n_bytes;
-  scaler->n_filters = n_groups;
-  for (guint i = 0; i < n_groups; i++) {
-    tpu_row_filter_setup (&scaler->filters[i], &axes[i], &groups[i], sample_type, start);
-    reach = MAX (reach, scaler->filters[i].reach);
-  }
-  scaler->copy = tpu_scratch_reserve (&scaler->copy_memory, reach);
 }
 
 static void
-setup_down (TpuPlaneScaler *scaler, const TpuAxis *axis)
+setup_across (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup *groups,
+              guint n_groups, TpuSampleType sample_type)
 {
-  guint next = 0;
+  gsize reach = scaler->n_bytes;
+  guint8 *memory;
 
+  scaler->n_passes = n_groups;
+  for (guint i = 0; i < n_groups / scaler->n_planes; i++) {
+    TpuRowFilter *filter = &scaler->filters[i];
+
+    tpu_row_filter_setup (filter, &axes[i], &groups[i], sample_type, scaler->skipped);
+    scaler->passes[i] =
+        (Pass){ scaler->kernels->choose_scale (filter), filter, 0,
+                3 + filter->n_pairs * filter->n_windows * (1 + filter->n_components) };
+    reach = MAX (reach, filter->reach);
+  }
+  /* Planar U and V are alike, and share their tables. */
+  if (scaler->n_planes == 2) {
+    scaler->passes[1] = scaler->passes[0];
+    scaler->passes[1].plane = 1;
+  }
+
+  reach = (reach + TPU_CACHE_LINE - 1) / TPU_CACHE_LINE * TPU_CACHE_LINE;
+  memory = tpu_scratch_reserve (&scaler->copy_memory, 3 * scaler->n_planes * reach);
+  for (guint i = 0; i < scaler->n_planes; i++, memory += 3 * reach) {
+    scaler->planes[i].copy = memory;
+    scaler->planes[i].edges[0] = memory + reach;
+    scaler->planes[i].edges[1] = memory + 2 * reach;
+  }
+}
+
+static void
+setup_down (TpuPlaneScaler *scaler, const TpuAxis *axis, gboolean may_squash)
+{
   scaler->max_taps = tpu_axis_get_max_taps (axis);
+  scaler->squashes = may_squash && axis->box > 2 && scaler->max_taps <= TPU_SQUASH_ROWS;
   scaler->spans = tpu_scratch_reserve (&scaler->span_memory, axis->n_outputs * sizeof (TpuSpan));
   scaler->weights = tpu_scratch_reserve (&scaler->weight_memory,
                                          axis->n_outputs * scaler->max_taps * sizeof (gint16));
-  scaler->needed =
-      tpu_scratch_reserve (&scaler->needed_memory, (axis->last - axis->first + 1) * sizeof (guint));
-  scaler->n_needed = 0;
-
-  for (guint y = 0; y < axis->n_outputs; y++) {
-    TpuSpan span =
-        tpu_axis_get_span (axis, y, TPU_WEIGHT_ONE, scaler->weights + y * scaler->max_taps);
-
-    scaler->spans[y] = span;
-    for (next = MAX (next, span.first); next < span.first + span.count; next++)
-      scaler->needed[scaler->n_needed++] = next;
-  }
+  tpu_axis_get_spans (axis, scaler->squashes ? 256 : TPU_WEIGHT_ONE, scaler->spans,
+                      scaler->weights);
 }
 
 static void
@@ -135,72 +164,102 @@ tpu_plane_scaler_setup (TpuPlaneScaler *scaler, const TpuImage *image, const Tpu
                         guint n_groups, const TpuPlacement *placement, gboolean area)
 {
   const TpuRect *source = &placement->source, *target = &placement->target;
+  TpuSampleType sample_type = tpu_pixel_layout_get (image->format)->sample_type;
   TpuAxis down = tpu_axis_make (source->y, source->height, target->height, groups[0].half_y,
                                 image->cosited_y, area);
-  TpuAxis across[G_N_ELEMENTS (scaler->filters)];
+  TpuAxis across[G_N_ELEMENTS (scaler->filters)] = { 0 };
 
   for (guint i = 0; i < n_groups; i++) {
     across[i] = tpu_axis_make (source->x, source->width, target->width, groups[i].half_x,
                                image->cosited_x, area);
   }
-  scaler->plane = groups[0].plane;
-  setup_across (scaler, across, groups, n_groups,
-                tpu_pixel_layout_get (image->format)->sample_type);
-  setup_down (scaler, &down);
+  setup_planes (scaler, across, groups, n_groups, sample_type);
+  setup_across (scaler, across, groups, n_groups, sample_type);
+  /* By the region's pixels, not its bytes, so that RGB and RGBx give the same tensor. */
+  setup_down (scaler, &down, sample_type == TPU_SAMPLE_8 && source->width >= 2 * TPU_SQUASH_BLOCK);
   setup_rows (scaler, target->width);
 }
 
 void
 tpu_plane_scaler_start (TpuPlaneScaler *scaler, const TpuImage *image)
 {
-  scaler->pixels = image->planes[scaler->plane] + scaler->skipped;
-  scaler->stride = image->strides[scaler->plane];
-  scaler->n_read = scaler->n_announced = 0;
+  for (Plane *plane = scaler->planes; plane < scaler->planes + scaler->n_planes; plane++) {
+    plane->pixels = image->planes[plane->number] + scaler->skipped;
+    plane->stride = image->strides[plane->number];
+  }
+  scaler->unread = scaler->unannounced = 0;
 }
 
-static const guint8 *
-get_needed_row (const TpuPlaneScaler *scaler, guint index)
+static inline const guint8 *
+get_row (const Plane *plane, guint row)
 {
-  return scaler->pixels + (gssize) scaler->needed[index] * scaler->stride;
+  return plane->pixels + (gssize) row * plane->stride;
 }
 
 void
 tpu_plane_scaler_announce (TpuPlaneScaler *scaler, guint y)
 {
+  guint first = MAX (scaler->unannounced, scaler->spans[y].first);
   guint end = scaler->spans[y].first + scaler->spans[y].count;
 
-  while (scaler->n_announced < scaler->n_needed && scaler->needed[scaler->n_announced] < end) {
-    tpu_prefetcher_add (scaler->prefetcher, get_needed_row (scaler, scaler->n_announced++),
-                        scaler->n_bytes);
+  for (const Plane *plane = scaler->planes;
+       first < end && plane < scaler->planes + scaler->n_planes; plane++) {
+    /* Rows with little between them are one range. */
+    guint run = (gsize) (plane->stride - scaler->n_bytes) <= scaler->n_bytes / 8 ? end - first : 1;
+
+    for (guint row = first; row < end; row += run)
+      tpu_prefetcher_add (scaler->prefetcher, get_row (plane, row),
+                          (run - 1) * plane->stride + scaler->n_bytes);
+  }
+  scaler->unannounced = end;
+}
+
+static inline void
+scale_copies (TpuPlaneScaler *scaler, gint16 *const *rows)
+{
+  for (const Pass *pass = scaler->passes; pass < scaler->passes + scaler->n_passes; pass++) {
+    pass->scale (rows, scaler->planes[pass->plane].copy, pass->filter,
+                 tpu_prefetcher_deal (scaler->prefetcher, scaler->n_blocks, pass->work));
+    rows += pass->filter->n_components;
   }
 }
 
-static void
-read_next_row (TpuPlaneScaler *scaler)
+/* Scales those of the rows from @first to @last that have not been. */
+static inline void
+read_rows (TpuPlaneScaler *scaler, guint first, guint last)
 {
-  guint index = scaler->n_read++;
-  gint16 *const *rows = scaler->scaled[scaler->needed[index] % 2];
-
-  tpu_prefetcher_step (scaler->prefetcher);
-  memcpy (scaler->copy, get_needed_row (scaler, index), scaler->n_bytes);
-
-  for (guint i = 0; i < scaler->n_filters; i++) {
-    const TpuRowFilter *filter = &scaler->filters[i];
-
-    tpu_prefetcher_step (scaler->prefetcher);
-    if (filter->coarse)
-      scaler->kernels->scale_coarse (rows, scaler->copy, filter);
-    else
-      scaler->kernels->scale_fine (rows, scaler->copy, filter);
-    rows += filter->n_components;
+  for (guint row = MAX (first, scaler->unread); row <= last; row++) {
+    for (guint i = 0; i < scaler->n_planes; i++)
+      memcpy (scaler->planes[i].copy, get_row (&scaler->planes[i], row), scaler->n_bytes);
+    scale_copies (scaler, scaler->scaled[row % 2]);
+    scaler->unread = row + 1;
   }
 }
 
+/* Averages the rows first, so that only one has to be scaled. */
 static void
-read_up_to (TpuPlaneScaler *scaler, guint row)
+squash_span (TpuPlaneScaler *scaler, guint y, TpuSpan span, const gint16 *weights)
 {
-  while (scaler->n_read < scaler->n_needed && scaler->needed[scaler->n_read] <= row)
-    read_next_row (scaler);
+  TpuStack stack;
+
+  /* An odd count is made up with a row that has no weight, and is in the cache. */
+  stack.n_rows = span.count + span.count % 2;
+  for (Plane *plane = scaler->planes; plane < scaler->planes + scaler->n_planes; plane++) {
+    stack.rows[0] = plane->edges[1 - y % 2];
+    stack.weights[0] = 0;
+    for (guint tap = 0, i = span.count % 2; tap < span.count; tap++, i++) {
+      guint row = span.first + tap;
+
+      stack.rows[i] = row < scaler->unread ? plane->edges[1 - y % 2] : get_row (plane, row);
+      stack.weights[i] = weights[tap];
+    }
+    scaler->kernels->squash (plane->copy, plane->edges[y % 2], &stack, scaler->n_bytes,
+                             tpu_prefetcher_deal (scaler->prefetcher,
+                                                  scaler->n_bytes / TPU_SQUASH_BLOCK,
+                                                  4 + 4 * stack.n_rows));
+  }
+  scaler->unread = span.first + span.count;
+  scale_copies (scaler, scaler->summed);
 }
 
 static TpuBlend
@@ -217,7 +276,7 @@ sum_span (TpuPlaneScaler *scaler, TpuSpan span, const gint16 *weights)
     guint top = span.first + tap, bottom = alone ? top : top + 1;
     const gint16 pair[2] = { weights[tap], alone ? 0 : weights[tap + 1] };
 
-    read_up_to (scaler, bottom);
+    read_rows (scaler, top, bottom);
     for (guint c = 0; c < scaler->n_components; c++) {
       const gint16 *rows[2] = { scaler->scaled[top % 2][c], scaler->scaled[bottom % 2][c] };
 
@@ -233,20 +292,24 @@ tpu_plane_scaler_pull (TpuPlaneScaler *scaler, guint y, TpuBlend blends[3])
 {
   TpuSpan span = scaler->spans[y];
   const gint16 *weights = scaler->weights + y * scaler->max_taps;
+  gint16 *const *rows = scaler->summed;
 
-  if (span.count > 2)
+  if (!scaler->squashes && span.count <= 2) {
+    read_rows (scaler, span.first, span.first + span.count - 1);
+    rows = scaler->scaled[span.first % 2];
+  } else if (scaler->squashes) {
+    squash_span (scaler, y, span, weights);
+  } else {
     sum_span (scaler, span, weights);
-  else
-    read_up_to (scaler, span.first + span.count - 1);
+  }
 
   for (guint c = 0; c < scaler->n_components; c++) {
-    const gint16 *top = scaler->scaled[span.first % 2][c];
     const gint16 *bottom = scaler->scaled[(span.first + 1) % 2][c];
     TpuBlend *blend = &blends[scaler->components[c]];
 
-    if (span.count == 2)
-      *blend = (TpuBlend){ { top, bottom }, { weights[0], weights[1] } };
+    if (!scaler->squashes && span.count == 2)
+      *blend = (TpuBlend){ { rows[c], bottom }, { weights[0], weights[1] } };
     else
-      *blend = blend_of_one (span.count == 1 ? top : scaler->summed[c]);
+      *blend = blend_of_one (rows[c]);
   }
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Scales one plane of a frame, an output row at a time.
+/* Scales one plane of a frame, or its two alike planes of chroma, an output row at a time.
  *
- * Each source row that has a weight is copied once into a buffer that stays in the cache, and
- * scaled from there. So the frame, which may be uncached memory, is read in order and never twice,
- * and the kernels are free to load whole vectors. */
+ * Each source row that has a weight is copied once, or averaged with its neighbours, into a buffer
+ * that stays in the cache, and scaled from there. So the frame, which may be uncached memory, is
+ * read in order and never twice, and the kernels are free to load whole vectors. */
 
 #pragma once
 
@@ -20,7 +20,7 @@ typedef struct _TpuPlaneScaler TpuPlaneScaler;
 TpuPlaneScaler *tpu_plane_scaler_new (const TpuKernels *kernels, TpuPrefetcher *prefetcher);
 void tpu_plane_scaler_free (TpuPlaneScaler *scaler);
 
-/* Builds the tables for @groups, one or two that share a plane. Reads no pixels. */
+/* Builds the tables for @groups, one, or two that share a plane or a size. Reads no pixels. */
 void tpu_plane_scaler_setup (TpuPlaneScaler *scaler, const TpuImage *image,
                              const TpuSampleGroup *groups, guint n_groups,
                              const TpuPlacement *placement, gboolean area);

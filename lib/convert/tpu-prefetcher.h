@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Brings the next output row's memory into the cache while this one is computed.
+/* Brings the memory of rows to come into the cache while this one is computed.
  *
- * A core has room for a few dozen misses, and stalls when asked for more. So the lines are dealt
- * out evenly between kernel calls, and memory and arithmetic are both busy all the time. */
+ * A core has room for a few dozen misses: it stalls when asked for more, and memory idles when it
+ * is asked for none. So the bytes are dealt out to the kernels, which ask for a few in every turn
+ * of their loops, and memory and arithmetic are both busy all the time. */
 
 #pragma once
 
@@ -13,66 +14,88 @@ G_BEGIN_DECLS
 
 #define TPU_CACHE_LINE 64
 
-/* All zero is an idle one. */
+/* One kernel call's share. Addresses are integers, since they may pass the end of a frame. */
+typedef struct {
+  guintptr next;
+  gsize stride; /* a cache line at most */
+} TpuFetch;
+
+static inline void
+tpu_fetch_step (TpuFetch *fetch)
+{
+  __builtin_prefetch ((gconstpointer) fetch->next);
+  __builtin_prefetch ((gconstpointer) (fetch->next + fetch->stride));
+  fetch->next += 2 * fetch->stride;
+}
+
+/* Asks for one line over and over, which costs less than a test in every loop. */
+static inline TpuFetch
+tpu_fetch_nothing (void)
+{
+  static const gchar line = 0;
+
+  return (TpuFetch){ (guintptr) &line, 0 };
+}
+
+/* A round is the work of one output row. All zero is an idle prefetcher. */
 typedef struct {
   struct {
-    const guint8 *next;
-    gsize n_lines;
-  } ranges[24];
+    guintptr next, end;
+  } ranges[32];
   guint n_ranges, n_done;
-  gsize n_lines; /* in the ranges of this round */
-  gsize quota;   /* lines for each step */
-  guint n_steps; /* taken in this round */
+  guint work, last_work; /* done in this round, and in the one before */
+  gfloat pace;           /* bytes for each unit of work */
+  gfloat due;            /* bytes that should have been dealt by now, and are not */
 } TpuPrefetcher;
 
-static inline void
-tpu_prefetcher_issue (TpuPrefetcher *prefetcher, gsize n_lines)
-{
-  while (n_lines > 0 && prefetcher->n_done < prefetcher->n_ranges) {
-    const guint8 *next = prefetcher->ranges[prefetcher->n_done].next;
-    gsize left = prefetcher->ranges[prefetcher->n_done].n_lines, n = MIN (n_lines, left);
-
-    for (gsize i = 0; i < n; i++)
-      __builtin_prefetch (next + i * TPU_CACHE_LINE);
-    n_lines -= n;
-    if (n == left) {
-      prefetcher->n_done++;
-    } else {
-      prefetcher->ranges[prefetcher->n_done].next += n * TPU_CACHE_LINE;
-      prefetcher->ranges[prefetcher->n_done].n_lines -= n;
-    }
-  }
-}
-
-/* To be called between kernels. */
-static inline void
-tpu_prefetcher_step (TpuPrefetcher *prefetcher)
-{
-  prefetcher->n_steps++;
-  tpu_prefetcher_issue (prefetcher, prefetcher->quota);
-}
-
-/* Ends a round. The next is paced on the guess that it will be like this one. */
+/* Asks for what the kernels have left, and begins a round, guessing that it is like the last. */
 static inline void
 tpu_prefetcher_turn (TpuPrefetcher *prefetcher)
 {
-  tpu_prefetcher_issue (prefetcher, G_MAXSIZE);
-  prefetcher->quota = prefetcher->n_lines / MAX (prefetcher->n_steps, 1) + 1;
-  prefetcher->n_ranges = prefetcher->n_done = prefetcher->n_steps = 0;
-  prefetcher->n_lines = 0;
+  for (guint i = prefetcher->n_done; i < prefetcher->n_ranges; i++) {
+    for (guintptr at = prefetcher->ranges[i].next; at < prefetcher->ranges[i].end;
+         at += TPU_CACHE_LINE)
+      __builtin_prefetch ((gconstpointer) at);
+  }
+  prefetcher->last_work = prefetcher->work;
+  prefetcher->n_ranges = prefetcher->n_done = prefetcher->work = 0;
+  prefetcher->pace = prefetcher->due = 0;
 }
 
 /* Ranges beyond what the cache would keep are ignored. */
 static inline void
 tpu_prefetcher_add (TpuPrefetcher *prefetcher, const guint8 *start, gsize size)
 {
-  gsize n_lines = (size + TPU_CACHE_LINE - 1) / TPU_CACHE_LINE;
-
   if (prefetcher->n_ranges < G_N_ELEMENTS (prefetcher->ranges)) {
-    prefetcher->ranges[prefetcher->n_ranges].next = start;
-    prefetcher->ranges[prefetcher->n_ranges++].n_lines = n_lines;
-    prefetcher->n_lines += n_lines;
+    prefetcher->ranges[prefetcher->n_ranges].next =
+        (guintptr) start / TPU_CACHE_LINE * TPU_CACHE_LINE;
+    prefetcher->ranges[prefetcher->n_ranges++].end = (guintptr) start + size;
+    prefetcher->pace += (gfloat) (gint) size / (gint) (prefetcher->last_work + 1);
   }
+}
+
+/* Returns: the share of a kernel that takes @n_steps, each of about @work cycles */
+static inline TpuFetch
+tpu_prefetcher_deal (TpuPrefetcher *prefetcher, guint n_steps, guint work)
+{
+  guintptr next;
+  guint left, size, stride;
+
+  prefetcher->work += n_steps * work;
+  prefetcher->due += (gint) (n_steps * work) * prefetcher->pace;
+  if (prefetcher->n_done == prefetcher->n_ranges || prefetcher->due <= 0 || n_steps == 0)
+    return tpu_fetch_nothing ();
+
+  next = prefetcher->ranges[prefetcher->n_done].next;
+  left = prefetcher->ranges[prefetcher->n_done].end - next;
+  /* A call has one range, so a small remainder would waste the next call. */
+  size = 1.5f * prefetcher->due > (gint) left ? left : (guint) prefetcher->due;
+  stride = MIN (size / (2 * n_steps) + 1, TPU_CACHE_LINE);
+  size = 2 * n_steps * stride;
+  prefetcher->due -= (gint) MIN (size, left);
+  prefetcher->ranges[prefetcher->n_done].next += size;
+  prefetcher->n_done += size >= left;
+  return (TpuFetch){ next, stride };
 }
 
 G_END_DECLS

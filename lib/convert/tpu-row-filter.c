@@ -4,66 +4,114 @@
 
 #include <string.h>
 
-#define HALF_BLOCK (TPU_BLOCK / 2)
-
 /* The error of 8-bit weights grows with their number. */
 #define MAX_COARSE_TAPS 8
 
-static void
-setup_taps (TpuRowFilter *filter, const TpuAxis *axis, guint step, gint origin)
+/* Picks are bytes, and further windows would hold mostly samples that have no weight. */
+#define MAX_COARSE_WINDOWS 12
+
+/* An axis's spans and weights, with the last repeated to the end of its block. */
+typedef struct {
+  TpuSpan *spans;
+  gint16 *weights; /* [pixel][max_taps] */
+  gsize max_taps;
+  guint one;
+  gint origin; /* the byte of sample 0 */
+  guint step;
+} Taps;
+
+/* Returns: the bytes from the first component to the end of the last */
+static guint
+get_pixel_size (const TpuRowFilter *filter)
 {
-  guint n_pixels = filter->n_blocks * TPU_BLOCK, max_taps = tpu_axis_get_max_taps (axis);
-  gsize n_weights = (gsize) axis->n_outputs * max_taps, size;
-  TpuSpan *spans = tpu_scratch_reserve (&filter->span_memory, axis->n_outputs * sizeof (TpuSpan) +
-                                                                  n_weights * sizeof (gint16));
-  gint16 *weights = (gpointer) (spans + axis->n_outputs);
-  gpointer table;
+  return filter->deltas[filter->n_components - 1] + tpu_sample_type_size (filter->sample_type);
+}
 
-  filter->coarse = filter->sample_type == TPU_SAMPLE_8 && max_taps <= MAX_COARSE_TAPS;
-  filter->n_pairs = 1;
-  for (guint i = 0; i < axis->n_outputs; i++) {
-    spans[i] =
-        tpu_axis_get_span (axis, i, filter->coarse ? 256 : TPU_WEIGHT_ONE, weights + i * max_taps);
-    filter->n_pairs = MAX (filter->n_pairs, (spans[i].count + 1) / 2);
+static void
+find_taps (Taps *taps, TpuRowFilter *filter, const TpuAxis *axis)
+{
+  gsize n_pixels = filter->n_blocks * TPU_BLOCK, max_taps = tpu_axis_get_max_taps (axis);
+
+  taps->max_taps = max_taps;
+  taps->one =
+      filter->sample_type == TPU_SAMPLE_8 && max_taps <= MAX_COARSE_TAPS ? 256 : TPU_WEIGHT_ONE;
+  taps->spans = tpu_scratch_reserve (&filter->span_memory,
+                                     n_pixels * (sizeof (TpuSpan) + max_taps * sizeof (gint16)));
+  taps->weights = (gpointer) (taps->spans + n_pixels);
+  filter->n_pairs = (tpu_axis_get_spans (axis, taps->one, taps->spans, taps->weights) + 1) / 2;
+
+  for (gsize i = axis->n_outputs; i < n_pixels; i++) {
+    taps->spans[i] = taps->spans[i - 1];
+    memcpy (taps->weights + i * max_taps, taps->weights + (i - 1) * max_taps,
+            max_taps * sizeof (gint16));
   }
+}
 
-  size = (gsize) n_pixels * filter->n_pairs * 2 * (filter->coarse ? 1 : sizeof (gint16));
-  table = memset (tpu_scratch_reserve (&filter->weight_memory, size), 0, size);
-  filter->coarse_weights = table;
-  filter->fine_weights = table;
+static guint
+count_coarse_windows (const TpuRowFilter *filter, const Taps *taps)
+{
+  guint widest = 0;
 
-  for (guint i = 0; i < n_pixels; i++) {
-    guint pixel = MIN (i, axis->n_outputs - 1); /* the last block is padded with the last pixel */
-    gsize start = (i / TPU_BLOCK * filter->n_pairs * TPU_BLOCK + i % TPU_BLOCK) * 2;
-    TpuSpan span = spans[pixel];
+  for (gsize i = 0; i < filter->n_blocks * TPU_BLOCK; i += TPU_HALF_BLOCK)
+    widest = MAX (widest, taps->spans[i + TPU_HALF_BLOCK - 1].first - taps->spans[i].first);
+  return ((widest + 1) * taps->step + get_pixel_size (filter) + TPU_WINDOW - 1) / TPU_WINDOW;
+}
 
-    filter->offsets[2 * i] = filter->offsets[2 * i + 1] = origin + span.first * step;
-    if (filter->coarse && span.count == 1) {
+/* Returns: where the weight of @tap of @pixel belongs in a table */
+static inline gsize
+locate_weight (gsize n_pairs, gsize pixel, gsize tap)
+{
+  return ((pixel / TPU_BLOCK * n_pairs + tap / 2) * TPU_BLOCK + pixel % TPU_BLOCK) * 2 + tap % 2;
+}
+
+static void
+setup_coarse (TpuRowFilter *filter, const Taps *shared)
+{
+  const Taps taps = *shared; /* which the stores cannot alias */
+  gsize n_pixels = filter->n_blocks * TPU_BLOCK, n_pairs = filter->n_pairs,
+        size = n_pixels * n_pairs * 2;
+  guint32 *starts =
+      tpu_scratch_reserve (&filter->start_memory, 2 * filter->n_blocks * sizeof (guint32));
+  guint8 *picks = tpu_scratch_reserve (&filter->offset_memory, 2 * n_pixels);
+  guint8 *weights = tpu_scratch_reserve (&filter->weight_memory, size);
+
+  for (gsize start = 0; start < n_pixels; start += TPU_HALF_BLOCK) {
+    guint first = taps.spans[start].first;
+    guint8 *pair = weights + locate_weight (n_pairs, start, 0);
+
+    starts[start / TPU_HALF_BLOCK] = taps.origin + first * taps.step;
+    for (gsize i = start; i < start + TPU_HALF_BLOCK; i++, pair += 2) {
       /* 256 does not fit a byte, so a lone sample is taken twice at half the weight. */
-      filter->coarse_weights[start] = filter->coarse_weights[start + 1] = 128;
-      continue;
-    }
-    filter->offsets[2 * i + 1] += step;
-    for (guint tap = 0; tap < span.count; tap++) {
-      gsize index = start + tap / 2 * TPU_BLOCK * 2 + tap % 2;
+      gboolean lone = taps.spans[i].count == 1;
+      guint pick = (taps.spans[i].first - first) * taps.step;
 
-      if (filter->coarse)
-        filter->coarse_weights[index] = weights[pixel * max_taps + tap];
-      else
-        filter->fine_weights[index] = weights[pixel * max_taps + tap];
+      picks[2 * i] = pick;
+      picks[2 * i + 1] = lone ? pick : pick + taps.step;
+      pair[0] = lone ? 128 : taps.weights[i * taps.max_taps];
+      pair[1] = lone ? 128 : taps.weights[i * taps.max_taps + 1];
     }
   }
+  for (gsize tap = 2; tap < 2 * n_pairs; tap++) {
+    for (gsize i = 0; i < n_pixels; i++)
+      weights[locate_weight (n_pairs, i, tap)] =
+          tap < taps.max_taps ? taps.weights[i * taps.max_taps + tap] : 0;
+  }
+
+  filter->starts = starts;
+  filter->picks = picks;
+  filter->coarse_weights = weights;
+  filter->reach = starts[2 * filter->n_blocks - 1] + filter->n_windows * TPU_WINDOW;
 }
 
 /* Covers the taps of half a block, @size bytes each, with as few windows as can be.
  * Returns: how many */
 static guint
-cover_half_block (const guint32 *offsets, guint size, guint32 starts[HALF_BLOCK],
-                  guint8 window_of_pixel[HALF_BLOCK])
+cover_half_block (const guint32 *offsets, guint size, guint32 starts[TPU_HALF_BLOCK],
+                  guint8 window_of_pixel[TPU_HALF_BLOCK])
 {
   guint n_windows = 0;
 
-  for (guint i = 0; i < HALF_BLOCK; i++) {
+  for (guint i = 0; i < TPU_HALF_BLOCK; i++) {
     if (n_windows == 0 || offsets[2 * i + 1] + size > starts[n_windows - 1] + TPU_WINDOW)
       starts[n_windows++] = offsets[2 * i];
     window_of_pixel[i] = n_windows - 1;
@@ -74,11 +122,10 @@ cover_half_block (const guint32 *offsets, guint size, guint32 starts[HALF_BLOCK]
 static void
 setup_shuffles (TpuRowFilter *filter)
 {
-  guint size =
-      filter->deltas[filter->n_components - 1] + tpu_sample_type_size (filter->sample_type);
+  guint size = get_pixel_size (filter);
   guint n_halves = filter->n_blocks * 2;
-  guint32 starts[HALF_BLOCK];
-  guint8 window_of_pixel[HALF_BLOCK];
+  guint32 starts[TPU_HALF_BLOCK];
+  guint8 window_of_pixel[TPU_HALF_BLOCK];
   gsize n_loads;
 
   filter->n_windows = 1;
@@ -89,7 +136,7 @@ setup_shuffles (TpuRowFilter *filter)
   }
 
   n_loads = n_halves * filter->n_windows;
-  filter->windows = tpu_scratch_reserve (&filter->window_memory, n_loads * sizeof (guint32));
+  filter->starts = tpu_scratch_reserve (&filter->start_memory, n_loads * sizeof (guint32));
   filter->shuffles = tpu_scratch_reserve (&filter->shuffle_memory, n_loads * TPU_WINDOW);
   memset (filter->shuffles, 0x80, n_loads * TPU_WINDOW);
 
@@ -99,7 +146,7 @@ setup_shuffles (TpuRowFilter *filter)
     guint first_load = half / 2 * filter->n_windows * 2 + half % 2;
 
     for (guint window = 0; window < filter->n_windows; window++)
-      filter->windows[first_load + 2 * window] = starts[MIN (window, n - 1)];
+      filter->starts[first_load + 2 * window] = starts[MIN (window, n - 1)];
     for (guint tap = 0; tap < TPU_BLOCK; tap++) {
       guint window = window_of_pixel[tap / 2];
 
@@ -109,11 +156,31 @@ setup_shuffles (TpuRowFilter *filter)
   }
 }
 
+static void
+setup_fine (TpuRowFilter *filter, const Taps *taps)
+{
+  gsize n_pixels = filter->n_blocks * TPU_BLOCK,
+        size = n_pixels * filter->n_pairs * 2 * sizeof (gint16);
+  guint gain = TPU_WEIGHT_ONE / taps->one;
+
+  filter->offsets = tpu_scratch_reserve (&filter->offset_memory, 2 * n_pixels * sizeof (guint32));
+  filter->fine_weights = memset (tpu_scratch_reserve (&filter->weight_memory, size), 0, size);
+  for (gsize i = 0; i < n_pixels; i++) {
+    filter->offsets[2 * i] = taps->origin + taps->spans[i].first * taps->step;
+    filter->offsets[2 * i + 1] = filter->offsets[2 * i] + taps->step;
+    for (gsize tap = 0; tap < taps->spans[i].count; tap++)
+      filter->fine_weights[locate_weight (filter->n_pairs, i, tap)] =
+          taps->weights[i * taps->max_taps + tap] * gain;
+  }
+  setup_shuffles (filter);
+  filter->reach = filter->offsets[2 * (n_pixels - 1)] + TPU_WINDOW;
+}
+
 void
 tpu_row_filter_setup (TpuRowFilter *filter, const TpuAxis *axis, const TpuSampleGroup *group,
                       TpuSampleType sample_type, guint skipped)
 {
-  gint origin = (gint) group->offsets[0] - (gint) skipped;
+  Taps taps = { .origin = (gint) group->offsets[0] - (gint) skipped, .step = group->step };
 
   filter->n_blocks = tpu_count_blocks (axis->n_outputs);
   filter->n_components = group->n_components;
@@ -121,14 +188,15 @@ tpu_row_filter_setup (TpuRowFilter *filter, const TpuAxis *axis, const TpuSample
     filter->deltas[c] = group->offsets[c] - group->offsets[0];
   filter->sample_type = sample_type;
   filter->pair_step = 2 * group->step;
-  filter->offsets = tpu_scratch_reserve (&filter->offset_memory,
-                                         filter->n_blocks * TPU_BLOCK * 2 * sizeof (guint32));
 
-  setup_taps (filter, axis, group->step, origin);
-  setup_shuffles (filter);
-
-  filter->reach = filter->offsets[2 * (axis->n_outputs - 1)] +
-                  (filter->n_pairs - 1) * filter->pair_step + TPU_WINDOW;
+  find_taps (&taps, filter, axis);
+  filter->n_windows = count_coarse_windows (filter, &taps);
+  filter->coarse = taps.one == 256 && filter->n_windows <= MAX_COARSE_WINDOWS;
+  if (filter->coarse)
+    setup_coarse (filter, &taps);
+  else
+    setup_fine (filter, &taps);
+  filter->reach += (filter->n_pairs - 1) * filter->pair_step;
 }
 
 void
@@ -137,6 +205,6 @@ tpu_row_filter_clear (TpuRowFilter *filter)
   tpu_scratch_clear (&filter->span_memory);
   tpu_scratch_clear (&filter->offset_memory);
   tpu_scratch_clear (&filter->weight_memory);
-  tpu_scratch_clear (&filter->window_memory);
+  tpu_scratch_clear (&filter->start_memory);
   tpu_scratch_clear (&filter->shuffle_memory);
 }

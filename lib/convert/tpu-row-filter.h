@@ -12,8 +12,9 @@ G_BEGIN_DECLS
 
 /* Kernels work on this many pixels at a time, and inner rows are padded to a multiple of it. */
 #define TPU_BLOCK 16
+#define TPU_HALF_BLOCK 8
 
-/* What weights add up to, except in a coarse filter. */
+/* What weights add up to, but for those of 8 bits. */
 #define TPU_WEIGHT_BITS 14
 #define TPU_WEIGHT_ONE (1 << TPU_WEIGHT_BITS)
 
@@ -30,23 +31,26 @@ typedef struct {
   guint pair_step; /* bytes from a pair to the next */
   gsize reach; /* a kernel may load this many bytes; those past the last sample have no weight */
 
-  /* [pixel][2]: the bytes where the first component's first pair lies. */
-  guint32 *offsets;
-
-  /* [block][pair][pixel][2]. A short filter of 8-bit samples has coarse weights, which add up to
-   * 256; any other has fine ones. */
+  /* A short filter of 8-bit samples is coarse, unless its pixels are far apart. */
   gboolean coarse;
-  guint8 *coarse_weights;
-  gint16 *fine_weights;
+  guint n_windows; /* that each half of a block loads, for each pair */
 
-  /* @offsets again, for CPUs that shuffle bytes. Each half of a block ORs together @n_windows
-   * shuffled loads; an index with its top bit set gives zero. */
-  guint n_windows;
-  guint32 *windows; /* [block][window][half]: where to load */
-  guint8 *shuffles; /* [block][window][half][TPU_WINDOW] */
+  /* Where the loads start. A coarse filter's windows follow one another, so it has [block][half];
+   * a fine one has [block][window][half]. */
+  guint32 *starts;
 
-  /*< private >*/
-  TpuScratch span_memory, offset_memory, weight_memory, window_memory, shuffle_memory;
+  /* Coarse */
+  guint8 *picks;          /* [pixel][2]: from the start to the first component's first pair */
+  guint8 *coarse_weights; /* [block][pair][pixel][2], adding up to 256 */
+
+  /* Fine */
+  guint32 *offsets;     /* [pixel][2]: the bytes where the first component's first pair lies */
+  gint16 *fine_weights; /* [block][pair][pixel][2] */
+  /* [block][window][half][TPU_WINDOW]: @offsets again, as shuffles of the windows to be ORed; an
+   * index with its top bit set gives zero. Those of a coarse filter are the kernels' to make. */
+  guint8 *shuffles;
+
+  TpuScratch span_memory, offset_memory, weight_memory, start_memory, shuffle_memory;
 } TpuRowFilter;
 
 /* The rows given to the kernels will lack their first @skipped bytes. */

@@ -136,12 +136,18 @@ GST_START_TEST (test_rgb_with_spare_bytes_equals_rgbx)
 {
   g_autoptr (Frame) rgb = painted_frame_new (TPU_PIXELS_RGB, 642, 100, 2);
   g_autoptr (Frame) rgbx = painted_frame_new (TPU_PIXELS_RGBX, 642, 100, 1);
-  const TpuConvertSpec spec = spec_make (224, 64);
-  g_autoptr (Guarded) a = convert_image (&rgb->image, &spec);
-  g_autoptr (Guarded) b = convert_image (&rgbx->image, &spec);
 
   fail_unless_equals_int (rgb->image.strides[0], 1928);
-  assert_same_bytes (a, b);
+  /* At some of these widths, the two formats run different kernels. */
+  for (guint width = 1; width < 300; width += 1 + width / 8) {
+    TpuConvertSpec spec = spec_make (width, 24);
+    g_autoptr (Guarded) a = NULL, b = NULL;
+
+    spec.filter = __i__;
+    a = convert_image (&rgb->image, &spec);
+    b = convert_image (&rgbx->image, &spec);
+    assert_same_bytes (a, b);
+  }
 }
 GST_END_TEST;
 
@@ -344,7 +350,8 @@ converter_suite (void)
   tcase_add_loop_test (tc, test_mean_and_std_follow_the_channel_order, 0, 2);
   tcase_add_test (tc, test_integers_round_away_from_zero_and_saturate);
   tcase_add_loop_test (tc, test_quantisation_that_undoes_normalisation_gives_pixels, 0, 2);
-  tcase_add_test (tc, test_rgb_with_spare_bytes_equals_rgbx);
+  tcase_add_loop_test (tc, test_rgb_with_spare_bytes_equals_rgbx, TPU_FILTER_BILINEAR,
+                       TPU_FILTER_AREA + 1);
   tcase_add_loop_test (tc, test_padded_nv12_equals_packed, TPU_FILTER_BILINEAR,
                        TPU_FILTER_AREA + 1);
   tcase_add_loop_test (tc, test_every_encoding_of_a_picture_agrees, 0, TPU_PIXELS_GRAY8);

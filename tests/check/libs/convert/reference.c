@@ -183,6 +183,29 @@ GST_START_TEST (test_extreme_ratios_follow_the_formulas)
 }
 GST_END_TEST;
 
+/* From just over two rows for each to just over the most that are averaged before scaling. */
+GST_START_TEST (test_area_of_wide_frames_follows_the_formulas)
+{
+  g_autoptr (GRand) rng = g_rand_new_with_seed (__i__);
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+
+  for (guint height = 13; height < 200; height += 11) {
+    g_autoptr (Frame) frame =
+        frame_new (__i__, 131 + height, height + 1, height % 3, height & 2, rng);
+    Job job = { frame,
+                spec_make (37, 6),
+                { { height % 2, 1, 128 + height, height }, { 0, 0, 37, 6 } } };
+    g_autoptr (Guarded) tensor = NULL;
+
+    job.spec.filter = TPU_FILTER_AREA;
+    frame->image.cosited_y = height & 4;
+    tensor = job_run (&job, converter, rng);
+    check_against_formulas (&job, tensor, GST_VIDEO_FORMAT_INFO_IS_YUV (frame->info) ? 3.3 : 1.5,
+                            height);
+  }
+}
+GST_END_TEST;
+
 /* Returns: (transfer full): the top @height rows of @frame as ARGB64, by GstVideoConverter */
 static guint16 *
 convert_with_gstreamer (const Frame *frame, guint height, GstVideoColorMatrix matrix)
@@ -259,6 +282,7 @@ reference_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_test (tc, test_noise_follows_the_formulas);
   tcase_add_loop_test (tc, test_extreme_ratios_follow_the_formulas, 0, 2);
+  tcase_add_loop_test (tc, test_area_of_wide_frames_follows_the_formulas, 0, N_PIXEL_FORMATS);
   tcase_add_loop_test (tc, test_colours_agree_with_gstreamer, 0, N_PIXEL_FORMATS);
   return suite;
 }
