@@ -3,8 +3,8 @@
 /**
  * SECTION:element-tpuconvert
  *
- * Says what the next tpuinfer looks at, and how that becomes a tensor. It is needed only to
- * override what the model's file says, or what is assumed of it.
+ * Says what the next tpuinfer looks at: the frame, the objects found so far, tiles, zones, or what
+ * moves. It also overrides how that becomes a tensor, and turns it upright.
  *
  * It attaches a plan and reads no pixels, so a frame that is skipped costs nothing. Given `model`,
  * it converts at once and attaches the input as a #GstTpuTensorMeta, which a tpuinfer of that model
@@ -14,54 +14,75 @@
  * gst-launch-1.0 v4l2src ! tpuconvert fit=crop mean=123.7,116.3,103.5 std=58.4,57.1,57.4 !
  *     tpuinfer model=resnet50.onnx ! tpumeta location=- ! fakesink
  * ]|
+ * |[
+ * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx ! tpuconvert regions=objects classes=bird !
+ *     tpuinfer model=birds.tflite ! tpumeta location=- ! fakesink
+ * ]|
  */
 
 #include "gsttpuelements.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "infer/tpu-network.h"
 #include "infer/tpu-normalisation.h"
+#include "infer/tpu-preparer.h"
 
 #define GST_TYPE_TPU_CONVERT (gst_tpu_convert_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuConvert, gst_tpu_convert, GST, TPU_CONVERT, GstBaseTransform)
-
-typedef enum {
-  REGIONS_FRAME,
-} Regions;
 
 struct _GstTpuConvert {
   GstBaseTransform parent;
 
   /* Under the object lock. */
-  Regions regions;
+  TpuRegionOptions options;
+  gchar *classes, *tiles, *zones;
+  GstVideoOrientationMethod direction;
   TpuInputSettings wanted; /* without mean and std, which are yet to be read */
-  gchar *mean, *std, *model, *description;
-  gboolean settings_changed, model_changed;
+  gchar *mean, *std, *model, *description, *trusted_key, *key_file;
+  gboolean regions_changed, settings_changed, model_changed;
 
   /* The streaming thread. */
   GstVideoInfo info;
   TpuInputSettings settings;
-  TpuDecoder *decoder; /* (nullable): of `model`, which need not stay loaded */
-  const gchar *model_name;
-  gboolean needs_notes;
-  TpuTensorPool *pool;
+  TpuRegionSettings *regions;
+  GstVideoOrientationMethod tagged[2]; /* by GstTagScope; auto where no tag says */
+  TpuPreparer *preparer;               /* (nullable): for `model` */
+  gboolean needs_notes, needs_check, warned_of_geometry;
 };
 
 enum {
   PROP_REGIONS = 1,
+  PROP_CLASSES,
+  PROP_MIN_SIZE,
+  PROP_MARGIN,
+  PROP_TILES,
+  PROP_TILE_OVERLAP,
+  PROP_ZONES,
+  PROP_MOTION_THRESHOLD,
+  PROP_REFRESH,
+  PROP_MAX_REGIONS,
+
   PROP_FIT,
   PROP_FILTER,
   PROP_ORDER,
   PROP_MEAN,
   PROP_STD,
+
   PROP_MODEL,
   PROP_DESCRIPTION,
+  PROP_TRUSTED_KEY,
+  PROP_KEY_FILE,
+
+  PROP_VIDEO_DIRECTION, /* GstVideoDirection's */
   N_PROPERTIES,
 };
 
 static const GEnumValue regions[] = {
-  { REGIONS_FRAME, "The whole frame", "frame" },
+  { TPU_REGIONS_FRAME, "The whole frame", "frame" },
+  { TPU_REGIONS_OBJECTS, "Each object found so far", "objects" },
+  { TPU_REGIONS_TILES, "Overlapping tiles, and the whole frame", "tiles" },
+  { TPU_REGIONS_ZONES, "Each zone", "zones" },
+  { TPU_REGIONS_MOTION, "What moves, and now and then the whole frame", "motion" },
   { 0 },
 };
 
@@ -87,14 +108,24 @@ static const GEnumValue orders[] = {
   { 0 },
 };
 
-G_DEFINE_TYPE (GstTpuConvert, gst_tpu_convert, GST_TYPE_BASE_TRANSFORM);
+G_DEFINE_TYPE_WITH_CODE (GstTpuConvert, gst_tpu_convert, GST_TYPE_BASE_TRANSFORM,
+                         G_IMPLEMENT_INTERFACE (GST_TYPE_VIDEO_DIRECTION, NULL));
 GST_ELEMENT_REGISTER_DEFINE (tpuconvert, "tpuconvert", GST_RANK_NONE, GST_TYPE_TPU_CONVERT);
 
 static gpointer
 find_field (GstTpuConvert *self, guint id)
 {
   const gpointer fields[N_PROPERTIES] = {
-    [PROP_REGIONS] = &self->regions,
+    [PROP_REGIONS] = &self->options.mode,
+    [PROP_CLASSES] = &self->classes,
+    [PROP_MIN_SIZE] = &self->options.min_size,
+    [PROP_MARGIN] = &self->options.margin,
+    [PROP_TILES] = &self->tiles,
+    [PROP_TILE_OVERLAP] = &self->options.overlap,
+    [PROP_ZONES] = &self->zones,
+    [PROP_MOTION_THRESHOLD] = &self->options.motion_threshold,
+    [PROP_REFRESH] = &self->options.refresh,
+    [PROP_MAX_REGIONS] = &self->options.max_regions,
     [PROP_FIT] = &self->wanted.fit,
     [PROP_FILTER] = &self->wanted.filter,
     [PROP_ORDER] = &self->wanted.order,
@@ -102,6 +133,9 @@ find_field (GstTpuConvert *self, guint id)
     [PROP_STD] = &self->std,
     [PROP_MODEL] = &self->model,
     [PROP_DESCRIPTION] = &self->description,
+    [PROP_TRUSTED_KEY] = &self->trusted_key,
+    [PROP_KEY_FILE] = &self->key_file,
+    [PROP_VIDEO_DIRECTION] = &self->direction,
   };
 
   return fields[id];
@@ -114,10 +148,12 @@ gst_tpu_convert_set_property (GObject *object, guint id, const GValue *value, GP
 
   GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (self, id), value);
-  if (id == PROP_MODEL || id == PROP_DESCRIPTION)
-    self->model_changed = TRUE;
-  else
+  if (id <= PROP_MAX_REGIONS)
+    self->regions_changed = TRUE;
+  else if (id <= PROP_STD)
     self->settings_changed = TRUE;
+  else if (id <= PROP_KEY_FILE)
+    self->model_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -148,10 +184,32 @@ update_settings (GstTpuConvert *self, GError **error)
 }
 
 static gboolean
+update_regions (GstTpuConvert *self, GError **error)
+{
+  TpuRegionSettings *settings = NULL;
+  gboolean changed;
+
+  GST_OBJECT_LOCK (self);
+  changed = self->regions_changed;
+  self->regions_changed = FALSE;
+  if (changed)
+    settings =
+        tpu_region_settings_new (&self->options, self->classes, self->tiles, self->zones, error);
+  GST_OBJECT_UNLOCK (self);
+
+  if (!settings)
+    return !changed;
+  g_clear_pointer (&self->regions, tpu_region_settings_unref);
+  self->regions = settings;
+  self->needs_check = TRUE;
+  return TRUE;
+}
+
+static gboolean
 update_model (GstTpuConvert *self, GError **error)
 {
-  g_autofree gchar *model = NULL, *description = NULL;
-  g_autoptr (TpuDecoder) decoder = NULL;
+  g_autofree gchar *model = NULL, *description = NULL, *trusted_key = NULL, *key_file = NULL;
+  TpuPreparer *preparer = NULL;
   gboolean changed;
 
   GST_OBJECT_LOCK (self);
@@ -161,15 +219,22 @@ update_model (GstTpuConvert *self, GError **error)
   if (!changed)
     return TRUE;
 
-  g_object_get (self, "model", &model, "description", &description, NULL);
+  g_object_get (self, "model", &model, "description", &description, "trusted-key", &trusted_key,
+                "key-file", &key_file, NULL);
   if (model && *model &&
-      !(decoder =
-            tpu_network_read_input (model, description, NULL, NULL, &self->model_name, error)))
+      !(preparer = tpu_preparer_new (model, description, trusted_key, key_file, error)))
     return FALSE;
-  g_clear_pointer (&self->decoder, tpu_decoder_free);
-  self->decoder = g_steal_pointer (&decoder);
+  g_clear_pointer (&self->preparer, tpu_preparer_free);
+  self->preparer = preparer;
   self->needs_notes = TRUE;
   return TRUE;
+}
+
+static gboolean
+update (GstTpuConvert *self, GError **error)
+{
+  return update_regions (self, error) && update_settings (self, error) &&
+         update_model (self, error);
 }
 
 static gboolean
@@ -177,8 +242,8 @@ gst_tpu_convert_stop (GstBaseTransform *transform)
 {
   GstTpuConvert *self = GST_TPU_CONVERT (transform);
 
-  g_clear_pointer (&self->decoder, tpu_decoder_free);
-  g_clear_pointer (&self->pool, tpu_tensor_pool_unref);
+  g_clear_pointer (&self->preparer, tpu_preparer_free);
+  g_clear_pointer (&self->regions, tpu_region_settings_unref);
   return TRUE;
 }
 
@@ -189,20 +254,90 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   GST_OBJECT_LOCK (self);
-  self->settings_changed = self->model_changed = TRUE;
+  self->regions_changed = self->settings_changed = self->model_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
-  if (!update_settings (self, &error) || !update_model (self, &error)) {
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
-    return FALSE;
-  }
-  self->pool = tpu_tensor_pool_new ();
-  return TRUE;
+  self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
+  self->tagged[GST_TAG_SCOPE_GLOBAL] = GST_VIDEO_ORIENTATION_AUTO;
+  self->warned_of_geometry = FALSE;
+  if (update (self, &error))
+    return TRUE;
+  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  gst_tpu_convert_stop (transform);
+  return FALSE;
 }
 
 static gboolean
 gst_tpu_convert_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
-  return tpu_video_info_from_caps (&GST_TPU_CONVERT (transform)->info, caps);
+  GstTpuConvert *self = GST_TPU_CONVERT (transform);
+
+  self->needs_check = TRUE;
+  return tpu_video_info_from_caps (&self->info, caps);
+}
+
+static gboolean
+gst_tpu_convert_sink_event (GstBaseTransform *transform, GstEvent *event)
+{
+  GstTpuConvert *self = GST_TPU_CONVERT (transform);
+  GstEventType type = GST_EVENT_TYPE (event);
+  GstVideoOrientationMethod method;
+  GstTagList *tags;
+
+  if (type == GST_EVENT_TAG) {
+    gst_event_parse_tag (event, &tags);
+    if (gst_video_orientation_from_tag (tags, &method))
+      self->tagged[gst_tag_list_get_scope (tags)] = method;
+  }
+  if (type == GST_EVENT_STREAM_START)
+    self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
+  if (self->preparer && (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP))
+    tpu_chooser_reset (self->preparer->chooser);
+  return GST_BASE_TRANSFORM_CLASS (gst_tpu_convert_parent_class)->sink_event (transform, event);
+}
+
+static TpuTurn
+get_turn (GstTpuConvert *self)
+{
+  static const TpuTurn turns[GST_VIDEO_ORIENTATION_CUSTOM + 1] = {
+    [GST_VIDEO_ORIENTATION_90R] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X,
+    [GST_VIDEO_ORIENTATION_180] = TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
+    [GST_VIDEO_ORIENTATION_90L] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y,
+    [GST_VIDEO_ORIENTATION_HORIZ] = TPU_TURN_FLIP_X,
+    [GST_VIDEO_ORIENTATION_VERT] = TPU_TURN_FLIP_Y,
+    [GST_VIDEO_ORIENTATION_UL_LR] = TPU_TURN_TRANSPOSE,
+    [GST_VIDEO_ORIENTATION_UR_LL] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
+  };
+  GstVideoOrientationMethod method;
+
+  GST_OBJECT_LOCK (self);
+  method = self->direction;
+  GST_OBJECT_UNLOCK (self);
+  if (method == GST_VIDEO_ORIENTATION_AUTO)
+    method = self->tagged[GST_TAG_SCOPE_STREAM];
+  if (method == GST_VIDEO_ORIENTATION_AUTO)
+    method = self->tagged[GST_TAG_SCOPE_GLOBAL];
+  return turns[method];
+}
+
+static void
+warn_of_regions (GstTpuConvert *self, GstBuffer *buffer)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (self->needs_check &&
+      !tpu_region_settings_check (self->regions, self->info.width, self->info.height, &error))
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
+  self->needs_check = FALSE;
+
+  if (self->regions->options.mode == TPU_REGIONS_OBJECTS && !self->warned_of_geometry &&
+      tpu_buffer_get_results (buffer) && !tpu_buffer_has_same_geometry (buffer)) {
+    self->warned_of_geometry = TRUE;
+    GST_ELEMENT_WARNING (
+        self, RESOURCE, SETTINGS,
+        ("An element may have cropped or turned the picture since its objects were "
+         "found, so the wrong parts may be cut out. Put it before the first tpuinfer."),
+        (NULL));
+  }
 }
 
 static gboolean
@@ -211,13 +346,17 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   g_autoptr (TpuFrame) frame = tpu_video_frame_new (buffer, &self->info);
 
   if (self->needs_notes)
-    gst_tpu_post_notes (GST_ELEMENT (self), self->decoder, &plan->settings);
+    gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->decoder, &plan->settings);
   self->needs_notes = FALSE;
-  tpu_decoder_get_spec (self->decoder, &plan->settings, &plan->spec);
-  plan->region = frame->region;
-  plan->tensor = tpu_frame_convert (frame, &plan->spec, tpu_decoder_get_input (self->decoder),
-                                    self->pool, error);
-  return plan->tensor != NULL;
+  if (!tpu_preparer_run (self->preparer, frame, plan, error))
+    return FALSE;
+
+  /* It holds the buffer, which must be writable. */
+  g_clear_pointer (&frame, tpu_frame_free);
+  tpu_buffer_set_plan (buffer, plan);
+  for (guint i = 0; i < plan->tensors->len; i++)
+    tpu_buffer_add_tensor (buffer, self->preparer->name, plan->tensors->pdata[i], TRUE);
+  return TRUE;
 }
 
 static GstFlowReturn
@@ -225,22 +364,22 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
   GstTpuConvert *self = GST_TPU_CONVERT (transform);
   g_autoptr (GError) error = NULL;
-  TpuFramePlan plan = { 0 };
+  g_auto (TpuFramePlan) plan = { 0 };
 
-  while (!update_settings (self, &error) || !update_model (self, &error)) {
+  while (!update (self, &error)) {
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The old setting stays.");
     g_clear_error (&error);
   }
+  warn_of_regions (self, buffer);
+
   plan.settings = self->settings;
-  if (self->decoder && !convert_now (self, buffer, &plan, &error)) {
+  plan.turn = get_turn (self);
+  if (self->regions->options.mode != TPU_REGIONS_FRAME || self->regions->zones)
+    plan.regions = tpu_region_settings_ref (self->regions);
+  tpu_buffer_set_plan (buffer, &plan);
+  if (self->preparer && !convert_now (self, buffer, &plan, &error)) {
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return GST_FLOW_ERROR;
-  }
-
-  tpu_buffer_set_plan (buffer, &plan);
-  if (plan.tensor) {
-    tpu_buffer_add_tensor (buffer, self->model_name, plan.tensor, TRUE);
-    tpu_tensor_unref (plan.tensor);
   }
   return GST_FLOW_OK;
 }
@@ -250,10 +389,15 @@ gst_tpu_convert_finalize (GObject *object)
 {
   GstTpuConvert *self = GST_TPU_CONVERT (object);
 
+  g_free (self->classes);
+  g_free (self->tiles);
+  g_free (self->zones);
   g_free (self->mean);
   g_free (self->std);
   g_free (self->model);
   g_free (self->description);
+  g_free (self->trusted_key);
+  g_free (self->key_file);
   G_OBJECT_CLASS (gst_tpu_convert_parent_class)->finalize (object);
 }
 
@@ -271,7 +415,39 @@ install_properties (GObjectClass *klass)
   GParamSpec *specs[N_PROPERTIES] = {
     [PROP_REGIONS] = g_param_spec_enum (
         "regions", "Regions", "What the model looks at",
-        gst_tpu_register_enum (&regions_type, "GstTpuRegions", regions), REGIONS_FRAME, flags),
+        gst_tpu_register_enum (&regions_type, "GstTpuRegions", regions), TPU_REGIONS_FRAME, flags),
+    [PROP_CLASSES] = g_param_spec_string (
+        "classes", "Classes",
+        "The labels or class numbers of the objects to crop, with commas between; by default all",
+        NULL, flags),
+    [PROP_MIN_SIZE] = g_param_spec_uint (
+        "min-size", "Minimum size", "An object whose shorter side has fewer pixels is not cropped",
+        0, TPU_MAX_FRAME_SIDE, 0, flags),
+    [PROP_MARGIN] = g_param_spec_float (
+        "margin", "Margin", "Added on each side of an object or a zone, as a share of its size", 0,
+        4, 0, flags),
+    [PROP_TILES] = g_param_spec_string ("tiles", "Tiles", "The columns and rows of regions=tiles",
+                                        "3x2", flags),
+    [PROP_TILE_OVERLAP] = g_param_spec_float ("tile-overlap", "Tile overlap",
+                                              "The share of a tile that its neighbour shows too",
+                                              0.05f, 0.75f, 0.2f, flags),
+    [PROP_ZONES] = g_param_spec_string ("zones", "Zones",
+                                        "Named rectangles or polygons, as in \"door: "
+                                        "100,50,200,400; yard: 0,50% 100%,50% 50%,100%\"",
+                                        NULL, flags),
+    [PROP_MOTION_THRESHOLD] = g_param_spec_uint (
+        "motion-threshold", "Motion threshold",
+        "The least change of brightness, of 255, that is motion; noise raises it", 1, 255, 10,
+        flags),
+    [PROP_REFRESH] = g_param_spec_int64 ("refresh-interval", "Refresh interval",
+                                         "Nanoseconds after which a tracked object is classified "
+                                         "again, or a still frame inferred; -1 for never",
+                                         -1, G_MAXINT64, 2 * GST_SECOND, flags),
+    [PROP_MAX_REGIONS] = g_param_spec_uint (
+        "max-regions", "Maximum regions",
+        "The most regions in a frame; 0 for " G_STRINGIFY (
+            TPU_USUAL_MAX_OBJECTS) " objects, one region of motion, or all tiles or zones",
+        0, TPU_MAX_REGIONS, 0, flags),
     [PROP_FIT] = g_param_spec_enum ("fit", "Fit", "How a region meets the shape of the input",
                                     gst_tpu_register_enum (&fit_type, "GstTpuFit", fits),
                                     TPU_FIT_AUTO, flags),
@@ -292,9 +468,17 @@ install_properties (GObjectClass *klass)
     [PROP_DESCRIPTION] = g_param_spec_string (
         "description", "Description", "The description of that model; by default, one beside it",
         NULL, flags),
+    [PROP_TRUSTED_KEY] = g_param_spec_string (
+        "trusted-key", "Trusted key",
+        "The minisign public key that must have signed that model, as a file or as its text", NULL,
+        flags),
+    [PROP_KEY_FILE] = g_param_spec_string (
+        "key-file", "Key file", "The file with the key that opens that model, if it is sealed",
+        NULL, flags),
   };
 
-  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+  gst_tpu_install_properties (klass, specs, PROP_VIDEO_DIRECTION);
+  g_object_class_override_property (klass, PROP_VIDEO_DIRECTION, "video-direction");
 }
 
 static void
@@ -316,6 +500,7 @@ gst_tpu_convert_class_init (GstTpuConvertClass *klass)
   transform_class->start = gst_tpu_convert_start;
   transform_class->stop = gst_tpu_convert_stop;
   transform_class->set_caps = gst_tpu_convert_set_caps;
+  transform_class->sink_event = gst_tpu_convert_sink_event;
   transform_class->prepare_output_buffer = gst_tpu_prepare_in_place;
   transform_class->transform_ip = gst_tpu_convert_transform_ip;
 }

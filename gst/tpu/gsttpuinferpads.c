@@ -6,6 +6,7 @@
 #include "gsttpuinfer.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "runtime/tpu-error.h"
 
@@ -118,6 +119,17 @@ report_task (GstTpuInfer *self, const TpuTask *task)
   return TRUE;
 }
 
+static gboolean
+attaches_tensors (GstTpuInfer *self)
+{
+  gboolean attaches;
+
+  GST_OBJECT_LOCK (self);
+  attaches = self->settings.keep_tensors;
+  GST_OBJECT_UNLOCK (self);
+  return attaches;
+}
+
 static GstFlowReturn
 push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 {
@@ -130,6 +142,12 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
     if (!report_task (self, output->tasks->pdata[i]))
       return GST_FLOW_ERROR;
   }
+  if (output->outgrown_cap)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+                         ("A frame has more than %u objects to crop, so some are left out; `stats` "
+                          "counts them. Raise max-regions on tpuconvert, or narrow its classes.",
+                          output->outgrown_cap),
+                         (NULL));
   announce_latency (self);
 
   if (!gst_buffer_is_writable (buffer)) {
@@ -138,9 +156,17 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
     buffer = tpu_buffer_share (shared);
   }
   tpu_buffer_set_plan (buffer, NULL);
-  tpu_buffer_add_results (buffer, output->results);
+  if (output->has_all)
+    tpu_buffer_set_results (buffer, output->results);
+  else
+    tpu_buffer_add_results (buffer, output->results);
   for (guint i = 0; output->tensors && i < output->tensors->len; i++)
     tpu_buffer_add_tensor (buffer, output->model, output->tensors->pdata[i], FALSE);
+  if (output->tensors) {
+    g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
+
+    tpu_tensor_view_write (self->srcpad, buffer, network, output->tensors);
+  }
   return gst_pad_push (self->srcpad, g_steal_pointer (&buffer));
 }
 
@@ -155,6 +181,11 @@ push_event (GstTpuInfer *self, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !g_atomic_int_get (&self->flow_known) &&
       (flow == GST_FLOW_NOT_NEGOTIATED || flow == GST_FLOW_NOT_LINKED))
     GST_ELEMENT_FLOW_ERROR (self, flow);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self)) {
+    g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
+
+    event = tpu_tensor_view_complete_event (event, network);
+  }
   gst_pad_push_event (self->srcpad, event);
 }
 
@@ -291,6 +322,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
       return flush_stop (self, g_steal_pointer (&event));
     case GST_EVENT_STREAM_START:
       self->knows_liveness = FALSE;
+      tpu_stream_start_afresh (self->stream);
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
@@ -364,6 +396,8 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
     tpu_stream_let_go (self->stream);
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
     return answer_allocation (self, query);
+  if (attaches_tensors (self) && tpu_tensor_view_answer_query (pad, query))
+    return TRUE;
   return gst_pad_query_default (pad, parent, query);
 }
 

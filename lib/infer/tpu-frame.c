@@ -2,44 +2,130 @@
 
 #include "tpu-frame.h"
 
-#include <string.h>
+TpuFramePlan
+tpu_frame_plan_copy (const TpuFramePlan *plan)
+{
+  if (plan->regions)
+    tpu_region_settings_ref (plan->regions);
+  if (plan->tensors)
+    g_ptr_array_ref (plan->tensors);
+  if (plan->views)
+    g_array_ref (plan->views);
+  return *plan;
+}
+
+void
+tpu_frame_plan_clear (TpuFramePlan *plan)
+{
+  g_clear_pointer (&plan->regions, tpu_region_settings_unref);
+  g_clear_pointer (&plan->tensors, g_ptr_array_unref);
+  g_clear_pointer (&plan->views, g_array_unref);
+}
 
 void
 tpu_frame_free (TpuFrame *frame)
 {
-  g_clear_pointer (&frame->plan.tensor, tpu_tensor_unref);
+  tpu_frame_plan_clear (&frame->plan);
+  g_clear_pointer (&frame->known, tpu_results_unref);
   frame->free (frame);
 }
 
-static TpuConverter *
-get_converter (void)
-{
-  static GPrivate key = G_PRIVATE_INIT ((GDestroyNotify) tpu_converter_free);
-
-  if (!g_private_get (&key))
-    g_private_set (&key, tpu_converter_new ());
-  return g_private_get (&key);
-}
-
-TpuTensor *
-tpu_frame_convert (TpuFrame *frame, const TpuConvertSpec *spec, const TpuLayer *layer,
-                   TpuTensorPool *pool, GError **error)
+TpuChoice *
+tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder, gboolean is_due)
 {
   const TpuFramePlan *plan = &frame->plan;
-  TpuPlacement placement = tpu_convert_place (spec, &frame->region);
-  g_autoptr (TpuTensor) tensor = NULL;
+  const gchar *family = tpu_decoder_get_family (decoder);
+  gboolean swaps = plan->turn & TPU_TURN_TRANSPOSE;
+  TpuConvertSpec spec;
+  TpuChoice *choice;
+  TpuScene scene;
   TpuImage image;
 
-  /* The spec holds no padding, and a float that differs in its bits only costs a conversion. */
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
-  if (plan->tensor && memcmp (&plan->spec, spec, sizeof *spec) == 0 &&
-      memcmp (&plan->region, &frame->region, sizeof plan->region) == 0 &&
-      tpu_shape_equal (&plan->tensor->layer.shape, &layer->shape))
-    return tpu_tensor_ref (plan->tensor);
-
-  if (!(tensor = tpu_tensor_new (pool, layer, NULL, error)) || !frame->map (frame, &image, error))
+  if (!plan->regions)
     return NULL;
-  tpu_converter_run (get_converter (), &image, spec, &placement, tensor->data);
-  frame->unmap (frame);
-  return g_steal_pointer (&tensor);
+  tpu_decoder_get_spec (decoder, &plan->settings, &spec);
+  scene = (TpuScene){
+    .area = frame->area,
+    .visible = { frame->region.x - frame->area.x, frame->region.y - frame->area.y,
+                 frame->region.width, frame->region.height },
+    .pts = frame->pts,
+    .duration = frame->duration,
+    .is_due = is_due,
+    .known = frame->known,
+    .input_width = (swaps ? spec.height : spec.width) / frame->pixel_aspect,
+    .input_height = swaps ? spec.width : spec.height,
+    .is_classifier = g_str_equal (family, "classification") || g_str_equal (family, "embedding"),
+  };
+
+  /* Why a frame cannot be read is told when it is converted. */
+  if (is_due && plan->regions->options.mode == TPU_REGIONS_MOTION &&
+      frame->map (frame, &image, NULL))
+    scene.image = &image;
+  choice = tpu_chooser_choose (chooser, plan->regions, &scene);
+  if (scene.image)
+    frame->unmap (frame);
+  return choice;
+}
+
+GArray *
+tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDecoder *decoder)
+{
+  guint count = choice ? choice->regions->len : 1;
+  GArray *views = g_array_sized_new (FALSE, FALSE, sizeof (TpuView), count);
+  TpuConvertSpec spec;
+
+  tpu_decoder_get_spec (decoder, &frame->plan.settings, &spec);
+  for (guint i = 0; i < count; i++) {
+    TpuRect rect = frame->region;
+    TpuView view;
+
+    if (choice) {
+      rect = g_array_index (choice->regions, TpuRegion, i).rect;
+      rect.x += frame->area.x;
+      rect.y += frame->area.y;
+    }
+    view = tpu_view_make (&spec, &rect, frame->plan.turn, frame->pixel_aspect);
+    g_array_append_val (views, view);
+  }
+  return views;
+}
+
+/* Returns: (transfer full) (nullable) */
+static TpuTensor *
+find_made (const TpuFramePlan *plan, const TpuView *view, const TpuLayer *layer)
+{
+  for (guint i = 0; plan->tensors && i < plan->tensors->len; i++) {
+    TpuTensor *tensor = plan->tensors->pdata[i];
+
+    if (tpu_view_equal (&g_array_index (plan->views, TpuView, i), view) &&
+        tpu_shape_equal (&tensor->layer.shape, &layer->shape))
+      return tpu_tensor_ref (tensor);
+  }
+  return NULL;
+}
+
+GPtrArray *
+tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLayer *layer, TpuTensorPool *pool,
+                   GError **error)
+{
+  g_autoptr (GPtrArray) tensors =
+      g_ptr_array_new_full (views->len, (GDestroyNotify) tpu_tensor_unref);
+  gboolean is_mapped = FALSE;
+  TpuImage image;
+
+  for (guint i = 0; i < views->len; i++) {
+    const TpuView *view = &g_array_index (views, TpuView, i);
+    TpuTensor *tensor = find_made (&frame->plan, view, layer);
+
+    if (!tensor && !is_mapped)
+      is_mapped = frame->map (frame, &image, error);
+    if (!tensor && is_mapped)
+      tensor = tpu_view_convert (view, &image, layer, pool, error);
+    if (!tensor)
+      break;
+    g_ptr_array_add (tensors, tensor);
+  }
+  if (is_mapped)
+    frame->unmap (frame);
+  return tensors->len == views->len ? g_steal_pointer (&tensors) : NULL;
 }

@@ -4,28 +4,35 @@
 
 #pragma once
 
-#include "convert/tpu-convert.h"
-#include "runtime/tpu-tensor.h"
+#include "decode/tpu-decoder.h"
+#include "regions/tpu-chooser.h"
+#include "regions/tpu-view.h"
 
 G_BEGIN_DECLS
 
-/* What the user asked for, and the tensor if it has been made ahead. */
+/* What the user asked for, and the tensors if they have been made ahead. */
 typedef struct {
   TpuInputSettings settings;
-  TpuTensor *tensor;   /* (owned) (nullable) */
-  TpuConvertSpec spec; /* how @tensor was made, */
-  TpuRect region;      /* and from what */
+  TpuTurn turn;
+  TpuRegionSettings *regions; /* (owned) (nullable): NULL for the whole frame and no zones */
+  GPtrArray *tensors;         /* (owned) (nullable): TpuTensor */
+  GArray *views;              /* (owned) (nullable): the TpuView that each was made from */
 } TpuFramePlan;
+
+/* Returns: a copy of @plan with references of its own */
+TpuFramePlan tpu_frame_plan_copy (const TpuFramePlan *plan);
+void tpu_frame_plan_clear (TpuFramePlan *plan);
 
 /* The start of its owner's own structure. */
 typedef struct _TpuFrame TpuFrame;
 struct _TpuFrame {
   TpuRect area;   /* the part of the image that results refer to */
-  TpuRect region; /* the part of the image that the model sees */
+  TpuRect region; /* the part of the image that the model may see */
   gfloat pixel_aspect;
   guint64 pts;     /* G_MAXUINT64 if unknown */
   gint64 duration; /* nanoseconds; 0 if unknown */
   TpuFramePlan plan;
+  TpuResults *known; /* (owned) (nullable): what has been found so far, if the plan crops objects */
 
   /* These two may be called on a background thread. */
   gboolean (*map) (TpuFrame *frame, TpuImage *image, GError **error);
@@ -37,11 +44,25 @@ struct _TpuFrame {
 
 void tpu_frame_free (TpuFrame *frame);
 
-/* Returns: (transfer full) (nullable): @frame as the input @layer, which @spec describes. That is
- * the plan's tensor, if it was made in the same way. */
-TpuTensor *tpu_frame_convert (TpuFrame *frame, const TpuConvertSpec *spec, const TpuLayer *layer,
+/**
+ * tpu_frame_choose:
+ * @is_due: %FALSE for a frame that is skipped, whose pixels are then not read
+ *
+ * Returns: (transfer full) (nullable): the regions that the plan asks for; NULL if it has none
+ */
+TpuChoice *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder,
+                             gboolean is_due);
+
+/* Returns: (transfer full): a TpuView for each region of @choice or, without one, for the frame */
+GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice,
+                             const TpuDecoder *decoder);
+
+/* Maps @frame once at most. Returns: (transfer full) (nullable): a TpuTensor of the input @layer
+ * for each of @views. That is the plan's, where one was made in the same way. */
+GPtrArray *tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLayer *layer,
                               TpuTensorPool *pool, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuFrame, tpu_frame_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuFramePlan, tpu_frame_plan_clear)
 
 G_END_DECLS

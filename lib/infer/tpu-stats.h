@@ -27,6 +27,8 @@ typedef struct {
 /* Start it zeroed. */
 typedef struct {
   guint64 counts[TPU_STATUS_FAILED + 1]; /* by TpuStatus; each frame counts once */
+  guint64 n_regions;                     /* that were inferred */
+  guint64 n_dropped_regions;             /* for max-regions */
   guint64 n_samples;
   gint64 samples[TPU_N_STAGES][TPU_STATS_WINDOW];
   TpuBusySample older, newer;

@@ -2,6 +2,7 @@
 
 #include "tpu-stream.h"
 
+#include "regions/tpu-combiner.h"
 #include "runtime/tpu-cpu.h"
 
 #include <string.h>
@@ -21,6 +22,8 @@ typedef struct {
   gpointer item;
   TpuResults *results;  /* NULL unless it is a frame */
   TpuInference skipped; /* what the frame says if it leaves without its result */
+  TpuChoice *choice;    /* (nullable) */
+  gboolean has_all;     /* @results start from those that the frame came with */
   TpuTask *task;        /* (nullable) */
   gboolean is_running;  /* the task is not done */
   gint64 deadline;
@@ -32,6 +35,8 @@ struct _TpuStream {
   TpuNetwork *network;
   TpuStreamSettings settings;
   gboolean flushing;
+  GPtrArray *fruitless; /* the TpuChoice of each task that has failed since the last frame */
+  gboolean is_new;      /* the network is, since the last frame */
 
   GQueue fifo;        /* entries */
   GQueue overdue;     /* entries whose frame has left, and whose task is yet to be reported */
@@ -42,7 +47,12 @@ struct _TpuStream {
 
   /* The pushing thread's own. */
   guint64 n_pushed;
-  TpuRequest *newest; /* the last request, which the next frame may replace */
+  TpuRequest *newest;       /* the last request, which the next frame may replace */
+  TpuChoice *newest_choice; /* (nullable): its regions */
+  TpuChooser *chooser;
+
+  /* The popping thread's own. */
+  TpuCombiner *combiner;
 
   gint64 gather_deadline;
 
@@ -61,6 +71,9 @@ tpu_stream_new (void)
   g_cond_init (&stream->can_pop);
   g_cond_init (&stream->can_push);
   stream->flushing = TRUE;
+  stream->fruitless = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_choice_unref);
+  stream->chooser = tpu_chooser_new ();
+  stream->combiner = tpu_combiner_new ();
   return stream;
 }
 
@@ -68,6 +81,9 @@ void
 tpu_stream_free (TpuStream *stream)
 {
   g_clear_pointer (&stream->network, tpu_network_unref);
+  g_ptr_array_unref (stream->fruitless);
+  tpu_chooser_free (stream->chooser);
+  tpu_combiner_free (stream->combiner);
   g_cond_clear (&stream->can_pop);
   g_cond_clear (&stream->can_push);
   g_mutex_clear (&stream->lock);
@@ -100,6 +116,7 @@ tpu_stream_set_network (TpuStream *stream, TpuNetwork *network)
   g_mutex_lock (&stream->lock);
   old = stream->network;
   stream->network = network ? tpu_network_ref (network) : NULL;
+  stream->is_new = TRUE;
   stream->stats.older.time = 0;
   if (network)
     update_utilisation (stream);
@@ -170,6 +187,7 @@ entry_free (Entry *entry)
 {
   g_clear_pointer (&entry->task, tpu_task_free);
   g_clear_pointer (&entry->results, tpu_results_unref);
+  g_clear_pointer (&entry->choice, tpu_choice_unref);
   g_free (entry);
 }
 
@@ -195,6 +213,13 @@ tpu_stream_let_go (TpuStream *stream)
 }
 
 void
+tpu_stream_start_afresh (TpuStream *stream)
+{
+  g_clear_pointer (&stream->newest_choice, tpu_choice_unref);
+  tpu_chooser_reset (stream->chooser);
+}
+
+void
 tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data)
 {
   GQueue fifo, overdue;
@@ -215,6 +240,7 @@ tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data)
   g_mutex_unlock (&stream->lock);
 
   g_clear_pointer (&stream->newest, tpu_request_unref);
+  tpu_stream_start_afresh (stream);
   while ((entry = g_queue_pop_head (&fifo))) {
     func (entry->item, user_data);
     entry_free (entry);
@@ -288,17 +314,59 @@ get_gather_time (const TpuStream *stream, gint64 duration)
   return time;
 }
 
+static gboolean
+is_due (const TpuStream *stream, const TpuFrame *frame)
+{
+  const TpuStreamSettings *settings = &stream->settings;
+
+  /* A pusher that waits for each result finds newer frames behind this one. */
+  if (settings->is_sync && settings->skip && frame->pts > stream->behind_from &&
+      frame->pts < stream->behind_until &&
+      stream->behind_until - frame->pts >= (guint64) get_frame_time (stream))
+    return FALSE;
+  return settings->interval > 0 && stream->n_pushed % settings->interval == 0;
+}
+
+/* Lets go of the lock meanwhile, since this may read the picture. */
+static TpuChoice *
+choose_regions (TpuStream *stream, TpuFrame *frame, gboolean is_wanted)
+{
+  g_autoptr (TpuNetwork) network = tpu_network_ref (stream->network);
+  gboolean replaces = is_wanted && stream->settings.skip, is_new = stream->is_new;
+  TpuChoice *choice;
+
+  for (guint i = 0; i < stream->fruitless->len; i++)
+    tpu_chooser_take_back (stream->chooser, stream->fruitless->pdata[i]);
+  g_ptr_array_set_size (stream->fruitless, 0);
+  stream->is_new = FALSE;
+  g_mutex_unlock (&stream->lock);
+  if (is_new)
+    tpu_stream_start_afresh (stream);
+  if (replaces && stream->newest_choice && tpu_queue_is_waiting (network->queue, stream->newest))
+    tpu_chooser_take_back (stream->chooser, stream->newest_choice);
+  choice = tpu_frame_choose (frame, stream->chooser, network->decoder, is_wanted);
+  g_clear_pointer (&network, tpu_network_unref);
+  g_mutex_lock (&stream->lock);
+  return choice;
+}
+
 /* Takes @frame, unless it is to be skipped. */
 static void
 prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wanted)
 {
   const TpuStreamSettings *settings = &stream->settings;
-  gboolean is_due = settings->interval > 0 && stream->n_pushed % settings->interval == 0;
   gint64 now = tpu_now ();
 
+  is_wanted = is_wanted && is_due (stream, frame);
+  if (frame->plan.regions) {
+    entry->choice = choose_regions (stream, frame, is_wanted);
+    is_wanted = entry->choice->regions->len > 0;
+  }
   stream->n_pushed++;
   stream->n_frames++;
-  entry->results = tpu_results_new (frame->area.width, frame->area.height);
+  entry->has_all = frame->known != NULL;
+  entry->results = frame->known ? g_steal_pointer (&frame->known)
+                                : tpu_results_new (frame->area.width, frame->area.height);
   entry->results->pixel_aspect = frame->pixel_aspect;
   entry->skipped = (TpuInference){ .model = stream->network->name,
                                    .priority = settings->priority,
@@ -309,15 +377,11 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   entry->deadline = settings->max_latency < 0 || settings->max_latency > G_MAXINT64 - now
                         ? G_MAXINT64
                         : now + settings->max_latency;
-  /* A pusher that waits for each result finds newer frames behind this one. */
-  if (settings->is_sync && settings->skip && frame->pts > stream->behind_from &&
-      frame->pts < stream->behind_until &&
-      stream->behind_until - frame->pts >= (guint64) get_frame_time (stream))
-    is_wanted = FALSE;
-  if (!is_wanted || !is_due)
+  if (!is_wanted)
     return;
 
-  entry->task = tpu_task_new (stream->network, frame, &settings->decode, settings->keep_tensors);
+  entry->task = tpu_task_new (stream->network, frame, entry->choice, &settings->decode,
+                              settings->keep_tensors);
   entry->is_running = TRUE;
   stream->n_running++;
   /* A frame that replaces another takes its deadline too, or frames could do so for ever. */
@@ -325,6 +389,7 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
                                     tpu_queue_is_waiting (stream->network->queue, stream->newest)))
     stream->gather_deadline = now + get_gather_time (stream, frame->duration);
   tpu_request_set_gathering (entry->task->request, settings->batch_size, stream->gather_deadline);
+  tpu_request_set_deadline (entry->task->request, entry->deadline);
   if (settings->skip)
     tpu_request_set_replaceable (entry->task->request);
 }
@@ -358,6 +423,8 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
     network = tpu_network_ref (task->network);
     previous = g_steal_pointer (&stream->newest);
     stream->newest = tpu_request_ref (task->request);
+    g_clear_pointer (&stream->newest_choice, tpu_choice_unref);
+    stream->newest_choice = entry->choice ? tpu_choice_ref (entry->choice) : NULL;
   } else if (frame) {
     /* Before the item can leave, which must find it unshared. */
     g_clear_pointer (&unused, tpu_frame_free);
@@ -421,11 +488,15 @@ report (TpuStream *stream, Entry *entry, gboolean is_late, TpuStreamOutput *outp
   TpuTask *task = entry->task;
   TpuInference inference = task->inference;
 
+  /* One that was replaced has been made up for already. */
+  if (task->choice && task->error && task->convert_start)
+    g_ptr_array_add (stream->fruitless, tpu_choice_ref (task->choice));
   if (tpu_task_was_cancelled (task)) {
     inference = entry->skipped;
   } else {
     g_array_ref (inference.events);
-    if (task->results) {
+    if (task->found) {
+      stream->stats.n_regions += task->found->len;
       inference.status = is_late ? TPU_STATUS_LATE : TPU_STATUS_DONE;
       update_estimates (stream, entry);
       *freshest = task;
@@ -445,6 +516,12 @@ pop_frame (TpuStream *stream, Entry *entry, TpuStreamOutput *output)
 
   stream->n_frames--;
   output->results = g_steal_pointer (&entry->results);
+  output->has_all = entry->has_all;
+  if (entry->choice && entry->choice->n_dropped > 0) {
+    if (stream->stats.n_dropped_regions == 0)
+      output->outgrown_cap = entry->choice->regions->len;
+    stream->stats.n_dropped_regions += entry->choice->n_dropped;
+  }
   for (GList *link = stream->overdue.head, *next; link; link = next) {
     Entry *late = link->data;
 
@@ -467,10 +544,26 @@ pop_frame (TpuStream *stream, Entry *entry, TpuStreamOutput *output)
   return freshest;
 }
 
+/* Puts what @task found in @results, or with NULL only lets later frames gain by it. */
+static void
+add_found (TpuStream *stream, const TpuTask *task, TpuResults *results, gboolean is_late)
+{
+  guint first = results ? results->objects->len : 0;
+
+  if (task->choice)
+    tpu_combiner_add (stream->combiner, task->choice, task->network->name, task->found, results,
+                      is_late);
+  else if (results)
+    tpu_results_merge_scaled (results, task->found->pdata[0]);
+  for (guint i = first; results && i < results->objects->len; i++)
+    g_array_index (results->objects, TpuObject, i).is_late = is_late;
+}
+
 gboolean
 tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
 {
-  TpuTask *freshest = NULL, *overdue = NULL;
+  g_autoptr (TpuChoice) choice = NULL;
+  TpuTask *freshest = NULL, *own, *overdue;
   gint64 time;
   Entry *entry;
 
@@ -494,8 +587,10 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
   *output =
       (TpuStreamOutput){ .item = entry->item,
                          .tasks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_task_free) };
+  own = entry->task;
   if (entry->results)
     freshest = pop_frame (stream, entry, output);
+  choice = g_steal_pointer (&entry->choice);
   if ((overdue = entry->task))
     g_queue_push_tail (&stream->overdue, entry);
   else
@@ -506,10 +601,16 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
 
   if (overdue)
     tpu_task_release_frame (overdue);
-  for (guint i = 0; i < output->tasks->len; i++)
-    tpu_task_release_frame (output->tasks->pdata[i]);
+  for (guint i = 0; i < output->tasks->len; i++) {
+    TpuTask *task = output->tasks->pdata[i];
+
+    tpu_task_release_frame (task);
+    if (task->found)
+      add_found (stream, task, task == freshest ? output->results : NULL, task != own);
+  }
+  if (choice)
+    tpu_combiner_finish (stream->combiner, choice, output->results);
   if (freshest) {
-    tpu_results_merge_scaled (output->results, freshest->results);
     output->tensors = g_steal_pointer (&freshest->tensors);
     output->model = freshest->network->name;
   }

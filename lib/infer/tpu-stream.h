@@ -33,6 +33,8 @@ typedef struct {
 typedef struct {
   gpointer item;       /* as it was pushed; the popper's to take */
   TpuResults *results; /* NULL if @item is not a frame */
+  gboolean has_all;    /* @results have those that the frame came with too */
+  guint outgrown_cap;  /* max-regions, on the first frame that had more; else 0 */
   GPtrArray *tensors;  /* (nullable): the outputs that @results came from */
   const gchar *model;  /* whose @tensors they are */
   GPtrArray *tasks;    /* the TpuTask of each inference that has ended since the last pop */
@@ -69,6 +71,9 @@ void tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data);
  * Returns: %FALSE if flushing
  */
 gboolean tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_wanted);
+
+/* Says that the next frame has nothing to do with the last. On the pushing thread. */
+void tpu_stream_start_afresh (TpuStream *stream);
 
 /* Says that no frame follows for now, so that none waits to fill a batch. */
 void tpu_stream_stop_gathering (TpuStream *stream);

@@ -11,8 +11,7 @@ typedef struct {
   gint frame_is_read; /* atomic; it is cleared by whoever frees the frame */
   TpuRect area;
   gfloat pixel_aspect;
-  TpuConvertSpec spec;
-  TpuPlacement placement;
+  GArray *views;
   TpuDecodeSettings settings;
   gboolean keep_tensors;
   TpuTaskFunc done;
@@ -25,56 +24,84 @@ fill (TpuRequest *request, gpointer user_data, GError **error)
   Task *self = user_data;
   const TpuNetwork *network = self->task.network;
   const TpuLayer *layer = tpu_decoder_get_input (network->decoder);
-  g_autoptr (TpuTensor) tensor = NULL;
+  g_autoptr (GPtrArray) tensors = NULL;
 
   self->task.convert_start = tpu_now ();
-  tensor = tpu_frame_convert (self->frame, &self->spec, layer,
-                              tpu_model_get_tensor_pool (network->model), error);
+  tensors = tpu_frame_convert (self->frame, self->views, layer,
+                               tpu_model_get_tensor_pool (network->model), error);
   self->task.inference.convert_ns = tpu_now () - self->task.convert_start;
   g_atomic_int_set (&self->frame_is_read, TRUE);
-  return tensor && tpu_network_add_picture (network, request, layer->name, tensor, error);
+  for (guint i = 0; tensors && i < tensors->len; i++) {
+    if (!tpu_network_add_picture (network, request, layer->name, tensors->pdata[i], error))
+      return FALSE;
+  }
+  return tensors != NULL;
 }
 
 TpuTask *
-tpu_task_new (TpuNetwork *network, TpuFrame *frame, const TpuDecodeSettings *settings,
-              gboolean keep_tensors)
+tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
+              const TpuDecodeSettings *settings, gboolean keep_tensors)
 {
   Task *self = g_new0 (Task, 1);
 
   self->task.network = tpu_network_ref (network);
   self->task.request = tpu_network_new_request (network);
+  self->task.choice = choice ? tpu_choice_ref (choice) : NULL;
   self->task.pts = frame->pts;
   self->frame = frame;
   self->area = frame->area;
   self->pixel_aspect = frame->pixel_aspect;
   self->settings = *settings;
   self->keep_tensors = keep_tensors;
-  tpu_decoder_get_spec (network->decoder, &frame->plan.settings, &self->spec);
-  self->placement = tpu_convert_place (&self->spec, &frame->region);
+  self->views = tpu_frame_get_views (frame, choice, network->decoder);
   tpu_request_set_fill (self->task.request, fill, self);
   return &self->task;
+}
+
+/* Returns: (transfer full) (nullable) */
+static TpuResults *
+decode_region (Task *self, guint index, GPtrArray *kept)
+{
+  TpuTask *task = &self->task;
+  const GArray *layers = task->network->outputs;
+  const TpuView *view = &g_array_index (self->views, TpuView, index);
+  const TpuBox picture = tpu_view_get_picture (view);
+  g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
+  g_autoptr (TpuResults) found = NULL;
+  TpuResults *results;
+
+  for (guint i = 0; i < layers->len; i++) {
+    outputs[i] =
+        tpu_request_get_output (task->request, g_array_index (layers, TpuLayer, i).name, index);
+    if (kept)
+      g_ptr_array_add (kept, tpu_tensor_ref (outputs[i]));
+  }
+  found =
+      tpu_decoder_decode (task->network->decoder, outputs, &picture, &self->settings, &task->error);
+  if (!found)
+    return NULL;
+  results = tpu_view_map_results (view, found, &self->area);
+  results->pixel_aspect = self->pixel_aspect;
+  return results;
 }
 
 static void
 decode (Task *self)
 {
-  TpuTask *task = &self->task;
-  const TpuRect *source = &self->placement.source, *target = &self->placement.target;
-  const TpuBox in_input = { target->x, target->y, target->width, target->height };
-  const TpuBox in_frame = { source->x - self->area.x, source->y - self->area.y, source->width,
-                            source->height };
-  g_autoptr (GPtrArray) outputs = tpu_network_get_outputs (task->network, task->request);
-  g_autoptr (TpuResults) found =
-      tpu_decoder_decode (task->network->decoder, (TpuTensor *const *) outputs->pdata, &in_input,
-                          &self->settings, &task->error);
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_results_unref);
+  g_autoptr (GPtrArray) kept =
+      self->keep_tensors ? g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref)
+                         : NULL;
 
-  if (!found)
-    return;
-  task->results = tpu_results_new (self->area.width, self->area.height);
-  task->results->pixel_aspect = self->pixel_aspect;
-  tpu_results_merge (task->results, found, &in_input, &in_frame);
-  if (self->keep_tensors)
-    task->tensors = g_steal_pointer (&outputs);
+  for (guint i = 0; i < self->views->len; i++) {
+    TpuResults *results = decode_region (self, i, kept);
+
+    if (!results)
+      return;
+    g_ptr_array_add (found, results);
+  }
+  self->task.found = g_steal_pointer (&found);
+  self->task.tensors = g_steal_pointer (&kept);
 }
 
 static void
@@ -156,7 +183,9 @@ void
 tpu_task_free (TpuTask *task)
 {
   tpu_task_release_frame (task);
-  g_clear_pointer (&task->results, tpu_results_unref);
+  g_array_unref (((Task *) task)->views);
+  g_clear_pointer (&task->choice, tpu_choice_unref);
+  g_clear_pointer (&task->found, g_ptr_array_unref);
   g_clear_pointer (&task->tensors, g_ptr_array_unref);
   g_clear_pointer (&task->inference.events, g_array_unref);
   g_clear_error (&task->error);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One frame through one network: converted, run and decoded on the runtime's threads. A task holds
- * its model, decoder and geometry, so that a change of model cannot mix them. */
+/* One frame's regions through one network: converted, run and decoded on the runtime's threads. A
+ * task holds its model, decoder and geometry, so that a change of model cannot mix them. */
 
 #pragma once
 
@@ -19,19 +19,21 @@ typedef void (*TpuTaskFunc) (TpuTask *task, gpointer user_data);
 struct _TpuTask {
   TpuNetwork *network;
   TpuRequest *request;
+  TpuChoice *choice; /* (nullable) */
   guint64 pts;
 
   /* Set once the task is done. */
-  TpuResults *results; /* in the frame's pixels, without @inference; NULL if there is an @error */
-  GPtrArray *tensors;  /* (nullable): the outputs, if they were asked for */
+  GPtrArray *found;   /* a TpuResults for each region, in the frame's pixels; NULL with an @error */
+  GPtrArray *tensors; /* (nullable): each region's outputs in turn, if they were asked for */
   GError *error;
   TpuInference inference; /* its status is done or failed */
   gint64 convert_start, decode_start, finished;
 };
 
-/* Takes @frame. Returns: (transfer full): a task whose request may be adjusted until it starts */
-TpuTask *tpu_task_new (TpuNetwork *network, TpuFrame *frame, const TpuDecodeSettings *settings,
-                       gboolean keep_tensors);
+/* Takes @frame. @choice has a region at least, or is NULL for the whole frame.
+ * Returns: (transfer full): a task whose request may be adjusted until it starts */
+TpuTask *tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
+                       const TpuDecodeSettings *settings, gboolean keep_tensors);
 
 /* Submits @task. @done is called once, even if that fails. */
 void tpu_task_start (TpuTask *task, TpuTaskFunc done, gpointer user_data);

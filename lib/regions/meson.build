@@ -1,0 +1,11 @@
+lib_sources += files(
+  'tpu-chooser.c',
+  'tpu-clusters.c',
+  'tpu-combiner.c',
+  'tpu-mosaic.c',
+  'tpu-motion.c',
+  'tpu-region-settings.c',
+  'tpu-seams.c',
+  'tpu-turn.c',
+  'tpu-view.c',
+)

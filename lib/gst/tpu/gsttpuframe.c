@@ -53,8 +53,8 @@ tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
     frame->duration = tpu_video_get_frame_time (info);
   tpu_video_get_geometry (buffer, info, &frame->area, &frame->region);
   if (plan)
-    frame->plan = *plan;
-  if (frame->plan.tensor)
-    tpu_tensor_ref (frame->plan.tensor);
+    frame->plan = tpu_frame_plan_copy (plan);
+  if (plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS)
+    frame->known = tpu_buffer_collect_results (buffer, info);
   return frame;
 }

@@ -21,18 +21,14 @@ find_meta (GstBuffer *buffer, GType *api)
 static gboolean
 meta_init (GstMeta *meta, gpointer params, GstBuffer *buffer)
 {
-  const TpuFramePlan *plan = params;
-
-  ((PlanMeta *) meta)->plan = *plan;
-  if (plan->tensor)
-    tpu_tensor_ref (plan->tensor);
+  ((PlanMeta *) meta)->plan = tpu_frame_plan_copy (params);
   return TRUE;
 }
 
 static void
 meta_free (GstMeta *meta, GstBuffer *buffer)
 {
-  g_clear_pointer (&((PlanMeta *) meta)->plan.tensor, tpu_tensor_unref);
+  tpu_frame_plan_clear (&((PlanMeta *) meta)->plan);
 }
 
 static gboolean

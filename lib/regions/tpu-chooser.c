@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-chooser.h"
+
+#include "tpu-clusters.h"
+#include "tpu-rect.h"
+
+#include <string.h>
+
+#define USUAL_FRAME_TIME (TPU_SECOND / 30)
+#define NEVER G_MININT64
+
+typedef struct {
+  guint64 track; /* the key */
+  gint64 asked, seen;
+} Track;
+
+struct _TpuChooser {
+  TpuRegionSettings *settings; /* NULL after a reset */
+  TpuRect visible;
+  guint epoch;
+  guint64 pts;
+  gint64 time;
+
+  GHashTable *tracks;
+
+  TpuMotion *motion;
+  gint64 refreshed; /* when the whole frame was last chosen */
+  GArray *owed;     /* TpuRegion: taken back */
+};
+
+TpuChoice *
+tpu_choice_ref (TpuChoice *choice)
+{
+  return g_atomic_rc_box_acquire (choice);
+}
+
+static void
+choice_clear (gpointer data)
+{
+  TpuChoice *choice = data;
+
+  tpu_region_settings_unref (choice->settings);
+  g_array_unref (choice->regions);
+}
+
+void
+tpu_choice_unref (TpuChoice *choice)
+{
+  g_atomic_rc_box_release_full (choice, choice_clear);
+}
+
+TpuChooser *
+tpu_chooser_new (void)
+{
+  TpuChooser *chooser = g_new0 (TpuChooser, 1);
+
+  chooser->tracks = g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
+  chooser->owed = g_array_new (FALSE, FALSE, sizeof (TpuRegion));
+  tpu_chooser_reset (chooser);
+  return chooser;
+}
+
+void
+tpu_chooser_free (TpuChooser *chooser)
+{
+  tpu_chooser_reset (chooser);
+  g_hash_table_unref (chooser->tracks);
+  g_array_unref (chooser->owed);
+  g_free (chooser);
+}
+
+void
+tpu_chooser_reset (TpuChooser *chooser)
+{
+  g_clear_pointer (&chooser->settings, tpu_region_settings_unref);
+  g_clear_pointer (&chooser->motion, tpu_motion_free);
+  g_hash_table_remove_all (chooser->tracks);
+  g_array_set_size (chooser->owed, 0);
+  chooser->refreshed = NEVER;
+  chooser->pts = G_MAXUINT64;
+  chooser->epoch++;
+}
+
+static void
+add_region (TpuChoice *choice, const TpuBox *box, guint index, guint64 track)
+{
+  TpuRegion region = { tpu_rect_from_box (box, &choice->visible), index, track };
+
+  g_array_append_val (choice->regions, region);
+}
+
+static void
+add_whole (TpuChoice *choice)
+{
+  const TpuBox box = tpu_rect_to_box (&choice->visible);
+
+  add_region (choice, &box, 0, 0);
+}
+
+static gboolean
+is_visible (const TpuChoice *choice, const TpuBox *box)
+{
+  const TpuBox visible = tpu_rect_to_box (&choice->visible);
+
+  return tpu_box_area (tpu_box_clip (box, &visible)) > 0;
+}
+
+static gboolean
+is_stale (const TpuChoice *choice, gint64 since)
+{
+  gint64 refresh = choice->settings->options.refresh;
+
+  return since == NEVER || (refresh >= 0 && choice->time - since >= refresh);
+}
+
+/* @zones is in pixels, or NULL for the whole frame. */
+static gboolean
+is_in_any (const TpuZones *zones, TpuPoint point)
+{
+  for (guint i = 0; i < tpu_zones_get_count (zones); i++) {
+    if (tpu_outline_contains (tpu_zones_get_outline (zones, i), point))
+      return TRUE;
+  }
+  return zones == NULL;
+}
+
+/* Returns: (transfer full) (nullable) */
+static TpuZones *
+resolve_zones (const TpuChoice *choice, const TpuScene *scene)
+{
+  TpuZones *zones = choice->settings->zones;
+
+  return zones ? tpu_zones_resolve (zones, scene->area.width, scene->area.height) : NULL;
+}
+
+static void
+choose_tiles (TpuChoice *choice)
+{
+  const TpuRegionSettings *settings = choice->settings;
+  const TpuRect *visible = &choice->visible;
+  gfloat step = 1 - settings->options.overlap;
+  gfloat width = visible->width / (1 + (settings->columns - 1) * step);
+  gfloat height = visible->height / (1 + (settings->rows - 1) * step);
+
+  add_whole (choice);
+  for (guint row = 0; settings->columns * settings->rows > 1 && row < settings->rows; row++) {
+    for (guint column = 0; column < settings->columns; column++)
+      add_region (choice,
+                  &(TpuBox){ visible->x + column * step * width, visible->y + row * step * height,
+                             width, height },
+                  0, 0);
+  }
+}
+
+static void
+choose_zones (TpuChoice *choice, const TpuScene *scene)
+{
+  const TpuRegionSettings *settings = choice->settings;
+
+  for (guint i = 0; i < tpu_zones_get_count (settings->zones); i++) {
+    TpuBox box = tpu_zones_get_bounds (settings->zones, i, scene->area.width, scene->area.height);
+    TpuBox grown = tpu_box_grow (&box, settings->options.margin);
+
+    if (is_visible (choice, &box))
+      add_region (choice, &grown, i, 0);
+  }
+}
+
+typedef struct {
+  const TpuObject *object;
+  Track *track; /* (nullable) */
+} Wanted;
+
+/* Tracks that have waited longest go first, so that all get their turn; then the best. */
+static gint
+compare_wanted (gconstpointer a, gconstpointer b)
+{
+  const Wanted *first = a, *second = b;
+  gint64 first_asked = first->track ? first->track->asked : NEVER;
+  gint64 second_asked = second->track ? second->track->asked : NEVER;
+
+  if (first_asked != second_asked)
+    return first_asked < second_asked ? -1 : 1;
+  return tpu_class_compare (&first->object->what, &second->object->what);
+}
+
+static Track *
+see_track (TpuChooser *chooser, guint64 id)
+{
+  Track *track = g_hash_table_lookup (chooser->tracks, &id);
+
+  if (!track) {
+    track = g_memdup2 (&(Track){ .track = id, .asked = NEVER }, sizeof *track);
+    g_hash_table_add (chooser->tracks, track);
+  }
+  track->seen = chooser->time;
+  return track;
+}
+
+static gboolean
+is_forgotten (gpointer key, gpointer track, gpointer chooser)
+{
+  return ((TpuChooser *) chooser)->time - ((Track *) track)->seen >= TPU_TRACK_MEMORY;
+}
+
+static void
+choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+{
+  const TpuRegionOptions *options = &choice->settings->options;
+  g_autoptr (GArray) list = g_array_new (FALSE, FALSE, sizeof (Wanted));
+  g_autoptr (TpuZones) zones = resolve_zones (choice, scene);
+
+  g_hash_table_foreach_remove (chooser->tracks, is_forgotten, chooser);
+  for (guint i = 0; i < scene->known->objects->len; i++) {
+    const TpuObject *object = &g_array_index (scene->known->objects, TpuObject, i);
+    const TpuBox *box = &object->box;
+    Wanted wanted = { object, NULL };
+
+    if (object->is_late || MIN (box->width, box->height) < options->min_size ||
+        !is_visible (choice, box) || !tpu_region_settings_admit (choice->settings, &object->what) ||
+        !is_in_any (zones, (TpuPoint){ box->x + box->width / 2, box->y + box->height / 2 }))
+      continue;
+    if (object->track)
+      wanted.track = see_track (chooser, object->track);
+    if (!wanted.track || !scene->is_classifier || is_stale (choice, wanted.track->asked))
+      g_array_append_val (list, wanted);
+  }
+
+  if (list->len > options->max_regions) {
+    choice->n_dropped = list->len - options->max_regions;
+    g_array_sort (list, compare_wanted);
+    g_array_set_size (list, options->max_regions);
+  }
+  for (guint i = 0; i < list->len; i++) {
+    const Wanted *wanted = &g_array_index (list, Wanted, i);
+    TpuBox box = tpu_box_grow (&wanted->object->box, options->margin);
+
+    if (wanted->track)
+      wanted->track->asked = chooser->time;
+    add_region (choice, &box, wanted->object->id, wanted->object->track);
+  }
+}
+
+static void
+unmark_outside (const TpuMotionMap *map, const TpuBox *bounds, const TpuZones *zones)
+{
+  for (guint i = 0; i < map->columns * map->rows; i++) {
+    guint column = i % map->columns, row = i / map->columns;
+
+    if (map->cells[i])
+      map->cells[i] =
+          is_in_any (zones, (TpuPoint){ bounds->x + (column + 0.5f) * bounds->width / map->columns,
+                                        bounds->y + (row + 0.5f) * bounds->height / map->rows });
+  }
+}
+
+/* Returns: (transfer full) (nullable): TpuBox; NULL where only the whole frame will do */
+static GArray *
+find_motion (TpuChooser *chooser, const TpuChoice *choice, const TpuScene *scene)
+{
+  const TpuRegionOptions *options = &choice->settings->options;
+  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
+  g_autoptr (TpuZones) zones = resolve_zones (choice, scene);
+  TpuRect picture = choice->visible;
+  TpuMotionMap map;
+
+  picture.x += scene->area.x;
+  picture.y += scene->area.y;
+  if (!chooser->motion)
+    chooser->motion = tpu_motion_new (picture.width, picture.height);
+  if (!scene->image ||
+      !tpu_motion_update (chooser->motion, scene->image, &picture, options->motion_threshold,
+                          choice->time, &map) ||
+      is_stale (choice, chooser->refreshed))
+    return NULL;
+  if (zones)
+    unmark_outside (&map, &bounds, zones);
+  return tpu_clusters_find (&map, &bounds, scene->input_width, scene->input_height,
+                            options->max_regions);
+}
+
+static void
+choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+{
+  g_autoptr (GArray) boxes = find_motion (chooser, choice, scene);
+
+  /* Otherwise what moved is still marked, unless the model has been busy for long. */
+  if (boxes && boxes->len == 0)
+    g_array_append_vals (choice->regions, chooser->owed->data, chooser->owed->len);
+  g_array_set_size (chooser->owed, 0);
+  for (guint i = 0; boxes && i < boxes->len; i++)
+    add_region (choice, &g_array_index (boxes, TpuBox, i), 0, 0);
+  if (!boxes)
+    add_whole (choice);
+  if (tpu_choice_is_whole (choice))
+    chooser->refreshed = choice->time;
+}
+
+gboolean
+tpu_choice_is_whole (const TpuChoice *choice)
+{
+  return choice->regions->len == 1 && memcmp (&g_array_index (choice->regions, TpuRegion, 0).rect,
+                                              &choice->visible, sizeof choice->visible) == 0;
+}
+
+/* Timestamps may be missing, stand still or go back. */
+static void
+advance (TpuChooser *chooser, const TpuScene *scene)
+{
+  if (scene->pts != G_MAXUINT64 && scene->pts > chooser->pts)
+    chooser->time += MIN (scene->pts - chooser->pts, (guint64) TPU_TRACK_MEMORY);
+  else
+    chooser->time += scene->duration > 0 ? scene->duration : USUAL_FRAME_TIME;
+  chooser->pts = scene->pts;
+}
+
+TpuChoice *
+tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuScene *scene)
+{
+  TpuChoice *choice = g_atomic_rc_box_new (TpuChoice);
+
+  if (settings != chooser->settings ||
+      memcmp (&scene->visible, &chooser->visible, sizeof scene->visible) != 0) {
+    tpu_chooser_reset (chooser);
+    chooser->settings = tpu_region_settings_ref (settings);
+    chooser->visible = scene->visible;
+  }
+  advance (chooser, scene);
+  *choice = (TpuChoice){ .settings = tpu_region_settings_ref (settings),
+                         .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
+                         .visible = scene->visible,
+                         .is_classifier = scene->is_classifier,
+                         .time = chooser->time,
+                         .epoch = chooser->epoch };
+  if (!scene->is_due)
+    return choice;
+
+  switch (settings->options.mode) {
+    case TPU_REGIONS_FRAME:
+      add_whole (choice);
+      break;
+    case TPU_REGIONS_OBJECTS:
+      choose_objects (chooser, choice, scene);
+      break;
+    case TPU_REGIONS_TILES:
+      choose_tiles (choice);
+      break;
+    case TPU_REGIONS_ZONES:
+      choose_zones (choice, scene);
+      break;
+    case TPU_REGIONS_MOTION:
+      choose_motion (chooser, choice, scene);
+      break;
+  }
+  return choice;
+}
+
+void
+tpu_chooser_take_back (TpuChooser *chooser, const TpuChoice *choice)
+{
+  if (choice->epoch != chooser->epoch)
+    return;
+  if (choice->settings->options.mode == TPU_REGIONS_MOTION) {
+    if (tpu_choice_is_whole (choice))
+      chooser->refreshed = NEVER;
+    g_array_set_size (chooser->owed, 0);
+    g_array_append_vals (chooser->owed, choice->regions->data, choice->regions->len);
+  }
+  for (guint i = 0; i < choice->regions->len; i++) {
+    Track *track =
+        g_hash_table_lookup (chooser->tracks, &g_array_index (choice->regions, TpuRegion, i).track);
+
+    if (track)
+      track->asked = NEVER;
+  }
+}

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-combiner.h"
+
+#include "tpu-mosaic.h"
+#include "tpu-rect.h"
+
+/* An earlier object of which a region shows this much is there only if it was found again. */
+#define SHOWN_AGAIN 0.75f
+
+typedef struct {
+  guint64 track; /* the key */
+  TpuResults *found;
+  gint64 seen;
+} Track;
+
+struct _TpuCombiner {
+  guint epoch;
+  GHashTable *tracks;
+  TpuResults *scene; /* (nullable): regions=motion; the objects as they were last seen */
+};
+
+static void
+track_free (gpointer data)
+{
+  tpu_results_unref (((Track *) data)->found);
+  g_free (data);
+}
+
+TpuCombiner *
+tpu_combiner_new (void)
+{
+  TpuCombiner *combiner = g_new0 (TpuCombiner, 1);
+
+  combiner->tracks = g_hash_table_new_full (g_int64_hash, g_int64_equal, track_free, NULL);
+  return combiner;
+}
+
+void
+tpu_combiner_free (TpuCombiner *combiner)
+{
+  g_hash_table_unref (combiner->tracks);
+  g_clear_pointer (&combiner->scene, tpu_results_unref);
+  g_free (combiner);
+}
+
+/* Returns: FALSE if @choice is from before what is remembered */
+static gboolean
+enter_epoch (TpuCombiner *combiner, const TpuChoice *choice)
+{
+  if (choice->epoch > combiner->epoch) {
+    combiner->epoch = choice->epoch;
+    g_hash_table_remove_all (combiner->tracks);
+    g_clear_pointer (&combiner->scene, tpu_results_unref);
+  }
+  return choice->epoch == combiner->epoch;
+}
+
+static const TpuRegion *
+get_region (const TpuChoice *choice, guint index)
+{
+  return &g_array_index (choice->regions, TpuRegion, index);
+}
+
+/* Gives @object what a classifier made of its crop. */
+static void
+classify (TpuObject *object, const TpuResults *found)
+{
+  if (found->classes->len > 0) {
+    g_autoptr (GArray) before = object->classes;
+
+    object->classes =
+        before ? g_array_copy (before) : g_array_new (FALSE, FALSE, sizeof (TpuClass));
+    g_array_append_vals (object->classes, found->classes->data, found->classes->len);
+  }
+  if (found->embedding->len > 0) {
+    g_clear_pointer (&object->embedding, g_array_unref);
+    object->embedding = g_array_ref (found->embedding);
+  }
+}
+
+/* Returns: (transfer full): a TpuSighting for each region */
+static GArray *
+list_sightings (const TpuChoice *choice, GPtrArray *found)
+{
+  GArray *sightings = g_array_new (FALSE, FALSE, sizeof (TpuSighting));
+
+  for (guint i = 0; i < found->len; i++) {
+    TpuSighting sighting = { found->pdata[i], tpu_rect_to_box (&get_region (choice, i)->rect),
+                             FALSE };
+
+    g_array_append_val (sightings, sighting);
+  }
+  return sightings;
+}
+
+static void
+add_crop (TpuCombiner *combiner, const TpuChoice *choice, const TpuRegion *region,
+          TpuResults *found, TpuResults *results, gboolean is_late)
+{
+  if (choice->is_classifier && region->track) {
+    Track track = { region->track, tpu_results_ref (found), choice->time };
+
+    g_hash_table_add (combiner->tracks, g_memdup2 (&track, sizeof track));
+  } else if (results && !is_late) {
+    classify (&g_array_index (results->objects, TpuObject, region->index), found);
+  }
+  for (guint i = 0; results && i < found->objects->len; i++) {
+    TpuObject child = tpu_object_copy (&g_array_index (found->objects, TpuObject, i));
+
+    child.has_parent = !is_late;
+    child.parent = is_late ? 0 : region->index;
+    tpu_results_add_object (results, &child);
+  }
+}
+
+/* The frame gets each class with the best score that any region gave it. */
+static void
+add_best_classes (TpuResults *results, GPtrArray *found)
+{
+  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (TpuClass));
+  g_autoptr (GHashTable) listed = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < found->len; i++) {
+    const GArray *classes = ((TpuResults *) found->pdata[i])->classes;
+
+    g_array_append_vals (all, classes->data, classes->len);
+  }
+  g_array_sort (all, tpu_class_compare);
+  for (guint i = 0; i < all->len; i++) {
+    const TpuClass *what = &g_array_index (all, TpuClass, i);
+
+    if (g_hash_table_add (listed, GINT_TO_POINTER (what->index)))
+      g_array_append_vals (results->classes, what, 1);
+  }
+}
+
+/* A zone that is classified is listed as an object, to have somewhere for its classes. */
+static void
+add_zones (TpuResults *results, const TpuChoice *choice, const gchar *model, GPtrArray *found)
+{
+  const TpuZones *zones = choice->settings->zones;
+
+  for (guint i = 0; i < found->len; i++) {
+    guint index = get_region (choice, i)->index;
+    TpuObject object = {
+      .what = { model, index, tpu_zones_get_name (zones, index), 1 },
+      .box = tpu_zones_get_bounds (zones, index, results->width, results->height),
+    };
+
+    classify (&object, found->pdata[i]);
+    tpu_results_add_object (results, &object);
+  }
+}
+
+/* Returns: (transfer full): the objects of @scene that no region of @choice shows anew */
+static TpuResults *
+keep_unseen (const TpuResults *scene, const TpuChoice *choice)
+{
+  TpuResults *kept = tpu_results_new (scene->width, scene->height);
+
+  for (guint i = 0; i < scene->objects->len; i++) {
+    const TpuObject *object = &g_array_index (scene->objects, TpuObject, i);
+    gboolean is_shown = FALSE;
+
+    for (guint j = 0; j < choice->regions->len; j++) {
+      const TpuBox shown = tpu_rect_to_box (&get_region (choice, j)->rect);
+
+      is_shown |= tpu_box_area (tpu_box_clip (&object->box, &shown)) >=
+                  SHOWN_AGAIN * tpu_box_area (object->box);
+    }
+    if (!is_shown) {
+      TpuObject copy = tpu_object_copy (object);
+
+      tpu_results_add_object (kept, &copy);
+    }
+  }
+  return kept;
+}
+
+static void
+drop_outside (TpuResults *results, TpuZones *zones)
+{
+  GArray *objects = results->objects;
+
+  tpu_zones_mark_objects (zones, results);
+  for (guint i = objects->len; i-- > 0;) {
+    if (!g_array_index (objects, TpuObject, i).zones)
+      g_array_remove_index (objects, i);
+  }
+  for (guint i = 0; i < objects->len; i++)
+    g_array_index (objects, TpuObject, i).id = i;
+}
+
+/* Returns: (transfer full): the results of regions that are all views of one frame */
+static TpuResults *
+merge_views (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model, GPtrArray *found)
+{
+  const TpuResults *first = found->pdata[0];
+  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
+  TpuRegionMode mode = choice->settings->options.mode;
+  TpuResults *merged = tpu_results_new (first->width, first->height);
+  g_autoptr (GArray) sightings = list_sightings (choice, found);
+  g_autoptr (TpuResults) unseen = NULL;
+
+  add_best_classes (merged, found);
+  if (found->len == 1 || mode == TPU_REGIONS_TILES)
+    g_array_append_vals (merged->embedding, first->embedding->data, first->embedding->len);
+  tpu_mosaic_merge (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
+
+  if (combiner->scene) {
+    unseen = keep_unseen (combiner->scene, choice);
+    g_array_append_vals (sightings, (&(TpuSighting){ unseen, bounds, TRUE }), 1);
+  }
+  tpu_seams_merge (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
+
+  if (mode == TPU_REGIONS_ZONES) {
+    drop_outside (merged, choice->settings->zones);
+    if (choice->is_classifier)
+      add_zones (merged, choice, model, found);
+  } else if (mode == TPU_REGIONS_MOTION) {
+    g_clear_pointer (&combiner->scene, tpu_results_unref);
+    combiner->scene = tpu_results_ref (merged);
+  }
+  return merged;
+}
+
+void
+tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
+                  GPtrArray *found, TpuResults *results, gboolean is_late)
+{
+  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
+  TpuRegionMode mode = choice->settings->options.mode;
+  g_autoptr (TpuResults) merged = NULL;
+  g_autoptr (GArray) sightings = NULL;
+
+  if (!enter_epoch (combiner, choice))
+    return;
+  if (mode != TPU_REGIONS_OBJECTS) {
+    merged = mode == TPU_REGIONS_FRAME ? tpu_results_ref (found->pdata[0])
+                                       : merge_views (combiner, choice, model, found);
+    if (results)
+      tpu_results_merge_scaled (results, merged);
+    return;
+  }
+
+  for (guint i = 0; i < found->len; i++)
+    add_crop (combiner, choice, get_region (choice, i), found->pdata[i], results, is_late);
+  sightings = list_sightings (choice, found);
+  if (results)
+    tpu_mosaic_merge (results, (TpuSighting *) sightings->data, sightings->len, &bounds);
+}
+
+static gboolean
+is_forgotten (gpointer track, gpointer value, gpointer choice)
+{
+  /* Later than the chooser, which must know to ask again. */
+  return ((TpuChoice *) choice)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
+}
+
+void
+tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results)
+{
+  enter_epoch (combiner, choice);
+  for (guint i = 0; i < results->objects->len; i++) {
+    TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    Track *track = g_hash_table_lookup (combiner->tracks, &object->track);
+
+    if (track) {
+      track->seen = choice->time;
+      classify (object, track->found);
+    }
+  }
+  g_hash_table_foreach_remove (combiner->tracks, is_forgotten, (gpointer) choice);
+  if (choice->settings->zones)
+    tpu_zones_mark_objects (choice->settings->zones, results);
+}

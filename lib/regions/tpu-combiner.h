@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Makes one frame's results of what was found in its regions, and of what still holds from earlier
+ * frames: the classes of a track, and the objects where nothing has moved. */
+
+#pragma once
+
+#include "tpu-chooser.h"
+
+G_BEGIN_DECLS
+
+/* For one thread at a time. */
+typedef struct _TpuCombiner TpuCombiner;
+
+TpuCombiner *tpu_combiner_new (void);
+void tpu_combiner_free (TpuCombiner *combiner);
+
+/**
+ * tpu_combiner_add:
+ * @model: interned
+ * @found: a TpuResults for each region of @choice, in pixels of the frame
+ * @results: (nullable): where they go; %NULL only to remember them. For regions=objects it has the
+ *   objects that @choice was made from, unless @is_late.
+ * @is_late: @results are those of a later frame than @choice
+ */
+void tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
+                       GPtrArray *found, TpuResults *results, gboolean is_late);
+
+/* For every frame, inferred or not, after any tpu_combiner_add(): gives tracks their classes, and
+ * objects their zones. */
+void tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuCombiner, tpu_combiner_free)
+
+G_END_DECLS

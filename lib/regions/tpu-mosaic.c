@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-mosaic.h"
+
+#include "tpu-rect.h"
+
+#define MOST_CELLS_ACROSS 1024
+
+typedef struct {
+  TpuBox bounds;
+  guint width, height;
+  guint8 *cells;
+  TpuClass classes[G_MAXUINT8 + 1]; /* by value, from 1 */
+  guint n_classes;
+} Mosaic;
+
+/* Returns: (nullable) */
+static const TpuMask *
+get_map (const TpuSighting *sighting)
+{
+  const GArray *segments = sighting->found->segments;
+
+  return segments->len > 0 ? &g_array_index (segments, TpuSegment, 0).mask : NULL;
+}
+
+/* Returns: 0 if there is no room for another class */
+static guint8
+find_value (Mosaic *mosaic, const TpuClass *what)
+{
+  for (guint value = 1; value <= mosaic->n_classes; value++) {
+    if (mosaic->classes[value].index == what->index)
+      return value;
+  }
+  if (mosaic->n_classes == G_MAXUINT8)
+    return 0;
+  mosaic->classes[++mosaic->n_classes] = *what;
+  return mosaic->n_classes;
+}
+
+static guint
+find_cell (gfloat position, gfloat start, gfloat length, guint count)
+{
+  return CLAMP ((position - start) * count / length, 0, count - 1);
+}
+
+static void
+paint (Mosaic *mosaic, const TpuSighting *sighting)
+{
+  const TpuBox *bounds = &mosaic->bounds, *shown = &sighting->shown;
+  const TpuMask *map = get_map (sighting);
+  const guint8 *from = g_bytes_get_data (map->cells, NULL);
+  gfloat width = bounds->width / mosaic->width, height = bounds->height / mosaic->height;
+  TpuRect part =
+      tpu_rect_from_box (&(TpuBox){ (shown->x - bounds->x) / width, (shown->y - bounds->y) / height,
+                                    shown->width / width, shown->height / height },
+                         &(TpuRect){ 0, 0, mosaic->width, mosaic->height });
+  guint8 values[G_MAXUINT8 + 1] = { 0 };
+
+  for (guint i = 0; i < sighting->found->segments->len; i++) {
+    const TpuSegment *segment = &g_array_index (sighting->found->segments, TpuSegment, i);
+
+    values[segment->value] = find_value (mosaic, &segment->what);
+  }
+  for (guint y = part.y; y < part.y + part.height; y++) {
+    const guint8 *row = from + map->width * find_cell (bounds->y + (y + 0.5f) * height, map->area.y,
+                                                       map->area.height, map->height);
+
+    for (guint x = part.x; x < part.x + part.width; x++) {
+      guint8 value = values[row[find_cell (bounds->x + (x + 0.5f) * width, map->area.x,
+                                           map->area.width, map->width)]];
+
+      if (value)
+        mosaic->cells[y * mosaic->width + x] = value;
+    }
+  }
+}
+
+static gint
+compare_shares (gconstpointer a, gconstpointer b)
+{
+  return tpu_class_compare (&((const TpuSegment *) a)->what, &((const TpuSegment *) b)->what);
+}
+
+static void
+add_segments (TpuResults *results, Mosaic *mosaic)
+{
+  gsize size = (gsize) mosaic->width * mosaic->height;
+  g_autoptr (GBytes) cells = g_bytes_new_take (mosaic->cells, size);
+  g_autoptr (GArray) segments = g_array_new (FALSE, FALSE, sizeof (TpuSegment));
+  guint counts[G_MAXUINT8 + 1] = { 0 };
+
+  for (gsize i = 0; i < size; i++)
+    counts[mosaic->cells[i]]++;
+  for (guint value = 1; value <= mosaic->n_classes; value++) {
+    TpuSegment segment = { mosaic->classes[value],
+                           { cells, mosaic->width, mosaic->height, mosaic->bounds },
+                           value };
+
+    if (counts[value] == 0)
+      continue;
+    segment.what.score = (gfloat) counts[value] / size;
+    g_bytes_ref (cells);
+    g_array_append_val (segments, segment);
+  }
+  g_array_sort (segments, compare_shares);
+  g_array_append_vals (results->segments, segments->data, segments->len);
+}
+
+void
+tpu_mosaic_merge (TpuResults *results, const TpuSighting *sightings, guint count,
+                  const TpuBox *bounds)
+{
+  gfloat across = 0, down = 0;
+  g_autofree Mosaic *mosaic = NULL;
+
+  /* As fine as the finest view. */
+  for (guint i = 0; i < count; i++) {
+    const TpuMask *map = get_map (&sightings[i]);
+
+    if (map) {
+      across = MAX (across, map->width * bounds->width / map->area.width);
+      down = MAX (down, map->height * bounds->height / map->area.height);
+    }
+  }
+  if (across == 0)
+    return;
+
+  mosaic = g_new0 (Mosaic, 1);
+  mosaic->bounds = *bounds;
+  mosaic->width = CLAMP (across, 1, MIN (bounds->width, MOST_CELLS_ACROSS));
+  mosaic->height = CLAMP (down, 1, MIN (bounds->height, MOST_CELLS_ACROSS));
+  mosaic->cells = g_malloc0_n (mosaic->width, mosaic->height);
+  for (guint i = 0; i < count; i++) {
+    if (get_map (&sightings[i]))
+      paint (mosaic, &sightings[i]);
+  }
+  add_segments (results, mosaic);
+}

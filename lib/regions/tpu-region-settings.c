@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-region-settings.h"
+
+#include "runtime/tpu-error.h"
+
+static GStrv
+parse_classes (const gchar *text)
+{
+  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+  g_autofree gchar *valid = g_utf8_make_valid (text ? text : "", -1);
+  g_autofree gchar *folded = g_utf8_casefold (valid, -1);
+  g_auto (GStrv) words = g_strsplit_set (folded, ",;\n", 0);
+
+  for (gchar **word = words; *word; word++) {
+    if (*g_strstrip (*word))
+      g_strv_builder_add (names, *word);
+  }
+  return g_strv_builder_end (names);
+}
+
+static gboolean
+parse_tiles (TpuRegionSettings *settings, const gchar *text, GError **error)
+{
+  g_autofree gchar *valid = g_utf8_make_valid (text ? text : "3x2", -1);
+  g_auto (GStrv) words = g_regex_split_simple ("[xX×*,]", valid, 0, 0);
+  guint64 columns, rows;
+
+  if (g_strv_length (words) != 2 ||
+      !g_ascii_string_to_unsigned (g_strstrip (words[0]), 10, 1, G_MAXINT, &columns, NULL) ||
+      !g_ascii_string_to_unsigned (g_strstrip (words[1]), 10, 1, G_MAXINT, &rows, NULL)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "tiles=%s is not a grid. Give its columns and rows, as in tiles=3x2.", valid);
+    return FALSE;
+  }
+  if (columns * rows >= TPU_MAX_REGIONS) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "tiles=%s is over the limit of %u tiles. Give the number of columns and rows, not "
+                 "a size in pixels, as in tiles=3x2.",
+                 valid, TPU_MAX_REGIONS - 1);
+    return FALSE;
+  }
+  settings->columns = columns;
+  settings->rows = rows;
+  return TRUE;
+}
+
+/* Tiles and zones are known ahead, so too many are refused and not left out of every frame. */
+static gboolean
+settle_max_regions (TpuRegionSettings *settings, GError **error)
+{
+  TpuRegionOptions *options = &settings->options;
+  guint n_tiles = settings->columns * settings->rows, needed = 1;
+
+  if (options->mode == TPU_REGIONS_TILES && n_tiles > 1)
+    needed = n_tiles + 1;
+  else if (options->mode == TPU_REGIONS_ZONES)
+    needed = MAX (tpu_zones_get_count (settings->zones), 1);
+
+  if (options->max_regions == 0)
+    options->max_regions = options->mode == TPU_REGIONS_OBJECTS ? TPU_USUAL_MAX_OBJECTS : needed;
+  if (needed > options->max_regions) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "The %s make %u regions, but max-regions is %u. Raise it, or set fewer.",
+                 options->mode == TPU_REGIONS_TILES ? "tiles and the whole frame" : "zones", needed,
+                 options->max_regions);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+TpuRegionSettings *
+tpu_region_settings_new (const TpuRegionOptions *options, const gchar *classes, const gchar *tiles,
+                         const gchar *zones, GError **error)
+{
+  g_autoptr (TpuRegionSettings) settings = g_atomic_rc_box_new0 (TpuRegionSettings);
+
+  settings->options = *options;
+  settings->classes = parse_classes (classes);
+  if (!(settings->zones = tpu_zones_parse (zones, error)))
+    return NULL;
+  if (tpu_zones_get_count (settings->zones) == 0)
+    g_clear_pointer (&settings->zones, tpu_zones_unref);
+  if (!parse_tiles (settings, tiles, error) || !settle_max_regions (settings, error))
+    return NULL;
+  return g_steal_pointer (&settings);
+}
+
+TpuRegionSettings *
+tpu_region_settings_ref (TpuRegionSettings *settings)
+{
+  return g_atomic_rc_box_acquire (settings);
+}
+
+static void
+settings_clear (gpointer data)
+{
+  TpuRegionSettings *settings = data;
+
+  g_strfreev (settings->classes);
+  g_clear_pointer (&settings->zones, tpu_zones_unref);
+}
+
+void
+tpu_region_settings_unref (TpuRegionSettings *settings)
+{
+  g_atomic_rc_box_release_full (settings, settings_clear);
+}
+
+gboolean
+tpu_region_settings_check (const TpuRegionSettings *settings, guint width, guint height,
+                           GError **error)
+{
+  if (settings->zones)
+    return tpu_zones_check_frame (settings->zones, width, height, error);
+  if (settings->options.mode != TPU_REGIONS_ZONES)
+    return TRUE;
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                       "regions=zones, but there are none, so nothing is inferred. Set them, as in "
+                       "zones=\"door: 100,50,200,400\".");
+  return FALSE;
+}
+
+gboolean
+tpu_region_settings_admit (const TpuRegionSettings *settings, const TpuClass *what)
+{
+  const gchar *const *names = (const gchar *const *) settings->classes;
+  g_autofree gchar *label = NULL;
+  gchar number[16];
+
+  if (!names[0])
+    return TRUE;
+  g_snprintf (number, sizeof number, "%d", what->index);
+  label = g_utf8_casefold (what->label ? what->label : number, -1);
+  return g_strv_contains (names, label) || g_strv_contains (names, number);
+}

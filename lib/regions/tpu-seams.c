@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Plain NMS fails at a seam, since half a person overlaps the whole one too little. So boxes are
+ * compared within what both of their views showed. */
+
+#include "tpu-seams.h"
+
+#include "tpu-rect.h"
+#include "tpu-region-settings.h"
+
+#include <float.h>
+
+/* A box this near to an edge of its view, as a share of the view, is taken to be cut by it. */
+#define EDGE 0.015f
+#define SAME_OVERLAP 0.5f
+/* Views at two scales may take one thing for a car and for a truck. */
+#define SAME_OVERLAP_ACROSS_CLASSES 0.7f
+/* A part lies this far within its whole. */
+#define PART_INSIDE 0.7f
+/* Unless it is cut, it is also this much of it, or it is another thing in front. */
+#define PART_SIZE 0.3f
+
+/* Of a view's area. */
+#define CLOSER 0.6f
+
+#define N_WORDS (TPU_MAX_REGIONS / 64 + 1)
+
+typedef struct {
+  const TpuObject *object;
+  TpuBox box, shown; /* both grow as parts are joined */
+  gfloat score;
+  gboolean is_cut, is_stale;
+  gboolean is_coarse;     /* a much closer view showed all of it */
+  guint64 views[N_WORDS]; /* a bit for each that saw it */
+} Candidate;
+
+static gboolean
+is_cut (const TpuBox *box, const TpuBox *shown, const TpuBox *bounds)
+{
+  gfloat x = EDGE * shown->width, y = EDGE * shown->height;
+  gfloat right = shown->x + shown->width, bottom = shown->y + shown->height;
+
+  return (shown->x > bounds->x && box->x < shown->x + x) ||
+         (shown->y > bounds->y && box->y < shown->y + y) ||
+         (right < bounds->x + bounds->width && box->x + box->width > right - x) ||
+         (bottom < bounds->y + bounds->height && box->y + box->height > bottom - y);
+}
+
+static gboolean
+is_shown_closer (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings,
+                 guint count, const TpuBox *bounds)
+{
+  for (const TpuSighting *other = sightings; !own->is_stale && other < sightings + count; other++) {
+    if (tpu_box_area (other->shown) < CLOSER * tpu_box_area (own->shown) &&
+        !is_cut (box, &other->shown, bounds))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gint
+compare_scores (gconstpointer a, gconstpointer b)
+{
+  gfloat first = ((const Candidate *) a)->score, second = ((const Candidate *) b)->score;
+
+  return (first < second) - (first > second);
+}
+
+static gint
+compare_trust (gconstpointer a, gconstpointer b)
+{
+  const Candidate *first = a, *second = b;
+
+  if (first->is_cut != second->is_cut)
+    return first->is_cut - second->is_cut;
+  if (first->is_coarse != second->is_coarse)
+    return first->is_coarse - second->is_coarse;
+  if (first->is_stale != second->is_stale)
+    return first->is_stale - second->is_stale;
+  return compare_scores (a, b);
+}
+
+/* Returns: how far the object may reach, given how coarsely its view saw it */
+static TpuBox
+get_reach (const Candidate *candidate)
+{
+  const TpuBox *box = &candidate->box;
+  gfloat x = EDGE * candidate->shown.width, y = EDGE * candidate->shown.height;
+
+  return (TpuBox){ box->x - x, box->y - y, box->width + 2 * x, box->height + 2 * y };
+}
+
+/* Whether @part is what its view made of the part of @whole that it showed. */
+static gboolean
+is_part (const Candidate *part, const Candidate *whole)
+{
+  const TpuBox reach = part->is_cut ? get_reach (whole) : whole->box;
+  gfloat area = tpu_box_area (part->box);
+  gfloat visible = tpu_box_area (tpu_box_clip (&whole->box, &part->shown));
+
+  return visible < 0.95f * tpu_box_area (whole->box) &&
+         tpu_box_area (tpu_box_clip (&part->box, &reach)) > PART_INSIDE * area &&
+         (part->is_cut || area > PART_SIZE * visible);
+}
+
+static gboolean
+share_a_view (const Candidate *a, const Candidate *b)
+{
+  for (guint i = 0; i < N_WORDS; i++) {
+    if (a->views[i] & b->views[i])
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Returns: above 0 if @other, which is trusted no more than @kept, tells nothing new; and the more,
+ * the surer that is */
+static gfloat
+get_likeness (const Candidate *kept, const Candidate *other)
+{
+  gfloat shared = tpu_box_area (tpu_box_clip (&kept->box, &other->box)), overlap;
+  gboolean is_same_class = kept->object->what.index == other->object->what.index;
+  TpuBox reach = get_reach (kept), common, in_kept, in_other;
+
+  if (tpu_box_area (tpu_box_clip (&reach, &other->box)) <= 0)
+    return 0;
+  common = tpu_box_clip (&kept->shown, &other->shown);
+  in_kept = tpu_box_clip (&kept->box, &common);
+  in_other = tpu_box_clip (&other->box, &common);
+  overlap = MAX (tpu_box_overlap (&in_kept, &in_other), FLT_EPSILON);
+
+  /* A view has told its own objects apart, but it may have made two of one that it cut. */
+  if (share_a_view (kept, other))
+    return is_same_class && other->is_cut && !kept->is_cut && is_part (other, kept) ? overlap / 2
+                                                                                    : 0;
+  if (!is_same_class)
+    return overlap > SAME_OVERLAP_ACROSS_CLASSES ? overlap - SAME_OVERLAP : 0;
+  /* From afar, a group looks like one. */
+  if (other->is_coarse && !kept->is_coarse && shared > SAME_OVERLAP * tpu_box_area (kept->box))
+    return overlap;
+  return overlap > SAME_OVERLAP || is_part (kept, other) || is_part (other, kept) ? overlap : 0;
+}
+
+static void
+absorb (Candidate *kept, const Candidate *other)
+{
+  gboolean is_larger = tpu_box_area (other->box) > tpu_box_area (kept->box);
+
+  if (other->object->what.index != kept->object->what.index)
+    return;
+  if (kept->is_cut) {
+    kept->object = is_larger ? other->object : kept->object;
+    kept->box = tpu_box_join (&kept->box, &other->box);
+    kept->shown = tpu_box_join (&kept->shown, &other->shown);
+  } else if (is_larger && !other->is_cut && !other->is_coarse && is_part (kept, other)) {
+    kept->object = other->object;
+    kept->box = other->box;
+    kept->shown = other->shown;
+  }
+  if (!other->is_stale)
+    kept->score = MAX (kept->score, other->score);
+  for (guint i = 0; i < N_WORDS; i++)
+    kept->views[i] |= other->views[i];
+}
+
+static GArray *
+list_candidates (const TpuSighting *sightings, guint count, const TpuBox *bounds)
+{
+  GArray *candidates = g_array_new (FALSE, FALSE, sizeof (Candidate));
+
+  for (guint view = 0; view < count; view++) {
+    const TpuSighting *sighting = &sightings[view];
+
+    for (guint i = 0; i < sighting->found->objects->len; i++) {
+      const TpuObject *object = &g_array_index (sighting->found->objects, TpuObject, i);
+      Candidate candidate = { .object = object,
+                              .box = object->box,
+                              .shown = sighting->shown,
+                              .score = object->what.score,
+                              .is_cut = is_cut (&object->box, &sighting->shown, bounds),
+                              .is_stale = sighting->is_stale };
+
+      candidate.is_coarse = is_shown_closer (&object->box, sighting, sightings, count, bounds);
+      candidate.views[view / 64] = G_GUINT64_CONSTANT (1) << view % 64;
+      g_array_append_val (candidates, candidate);
+    }
+  }
+  g_array_sort (candidates, compare_trust);
+  return candidates;
+}
+
+void
+tpu_seams_merge (TpuResults *results, const TpuSighting *sightings, guint count,
+                 const TpuBox *bounds)
+{
+  g_autoptr (GArray) candidates = list_candidates (sightings, count, bounds);
+  Candidate *list = (Candidate *) candidates->data;
+  guint n_kept = 0;
+
+  for (guint i = 0; i < candidates->len; i++) {
+    Candidate *best = NULL;
+    gfloat most = 0;
+
+    for (guint j = 0; j < n_kept; j++) {
+      gfloat likeness = get_likeness (&list[j], &list[i]);
+
+      if (likeness > most) {
+        most = likeness;
+        best = &list[j];
+      }
+    }
+    if (best)
+      absorb (best, &list[i]);
+    else if (n_kept < TPU_MAX_MERGED_OBJECTS)
+      list[n_kept++] = list[i];
+  }
+
+  g_array_set_size (candidates, n_kept);
+  g_array_sort (candidates, compare_scores);
+  for (guint i = 0; i < n_kept; i++) {
+    TpuObject object = tpu_object_copy (list[i].object);
+
+    object.box = list[i].box;
+    object.what.score = list[i].score;
+    tpu_results_add_object (results, &object);
+  }
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* How one region of a frame lies in a model's input: fitted, with square pixels, and upright. */
+
+#pragma once
+
+#include "convert/tpu-convert.h"
+#include "runtime/tpu-tensor.h"
+#include "tpu-turn.h"
+
+G_BEGIN_DECLS
+
+/* Plain data without padding. */
+typedef struct {
+  TpuConvertSpec spec;
+  TpuTurn turn;
+  TpuPlacement placement; /* its target is in the input before that is turned */
+} TpuView;
+
+/* Reads no pixels. @pixel_aspect is the width of the frame's pixels over their height. */
+TpuView tpu_view_make (const TpuConvertSpec *spec, const TpuRect *region, TpuTurn turn,
+                       gfloat pixel_aspect);
+
+gboolean tpu_view_equal (const TpuView *a, const TpuView *b);
+
+/* Returns: the part of the input that is not letterbox bars */
+TpuBox tpu_view_get_picture (const TpuView *view);
+
+/* Returns: (transfer full) (nullable): the input @layer, made from @image */
+TpuTensor *tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *layer,
+                             TpuTensorPool *pool, GError **error);
+
+/**
+ * tpu_view_map_results:
+ * @found: in pixels of the input; this changes them
+ * @area: the part of the image that is the frame
+ *
+ * Returns: (transfer full): @found in pixels of the frame, clipped to what the view shows
+ */
+TpuResults *tpu_view_map_results (const TpuView *view, TpuResults *found, const TpuRect *area);
+
+G_END_DECLS
