@@ -30,7 +30,7 @@ typedef struct {
   TpuBox box, shown; /* both grow as parts are joined */
   gfloat score;
   gboolean is_cut, is_stale;
-  gboolean is_coarse;     /* a much closer view showed all of it */
+  gboolean is_coarse;     /* a much closer view showed nearly all of it */
   guint64 views[N_WORDS]; /* a bit for each that saw it */
 } Candidate;
 
@@ -48,11 +48,11 @@ is_cut (const TpuBox *box, const TpuBox *shown, const TpuBox *bounds)
 
 static gboolean
 is_shown_closer (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings,
-                 guint count, const TpuBox *bounds)
+                 guint count)
 {
   for (const TpuSighting *other = sightings; !own->is_stale && other < sightings + count; other++) {
     if (tpu_box_area (other->shown) < CLOSER * tpu_box_area (own->shown) &&
-        !is_cut (box, &other->shown, bounds))
+        tpu_box_area (tpu_box_clip (box, &other->shown)) > 0.9f * tpu_box_area (*box))
       return TRUE;
   }
   return FALSE;
@@ -141,6 +141,17 @@ get_likeness (const Candidate *kept, const Candidate *other)
   return overlap > SAME_OVERLAP || is_part (kept, other) || is_part (other, kept) ? overlap : 0;
 }
 
+/* Whether one of the @count that follow @other, in its view, is more like @kept than @likeness. */
+static gboolean
+has_rival (const Candidate *kept, const Candidate *other, guint count, gfloat likeness)
+{
+  for (const Candidate *rival = other + 1; !other->is_cut && rival <= other + count; rival++) {
+    if (share_a_view (rival, other) && !rival->is_coarse && get_likeness (kept, rival) > likeness)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void
 absorb (Candidate *kept, const Candidate *other)
 {
@@ -180,7 +191,7 @@ list_candidates (const TpuSighting *sightings, guint count, const TpuBox *bounds
                               .is_cut = is_cut (&object->box, &sighting->shown, bounds),
                               .is_stale = sighting->is_stale };
 
-      candidate.is_coarse = is_shown_closer (&object->box, sighting, sightings, count, bounds);
+      candidate.is_coarse = is_shown_closer (&object->box, sighting, sightings, count);
       candidate.views[view / 64] = G_GUINT64_CONSTANT (1) << view % 64;
       g_array_append_val (candidates, candidate);
     }
@@ -204,7 +215,7 @@ tpu_seams_merge (TpuResults *results, const TpuSighting *sightings, guint count,
     for (guint j = 0; j < n_kept; j++) {
       gfloat likeness = get_likeness (&list[j], &list[i]);
 
-      if (likeness > most) {
+      if (likeness > most && !has_rival (&list[j], &list[i], candidates->len - i - 1, likeness)) {
         most = likeness;
         best = &list[j];
       }

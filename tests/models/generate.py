@@ -7,7 +7,6 @@ from pathlib import Path
 import backend_onnx_models
 import backend_tflite_models
 import element_models
-import region_models
 import tool_models
 
 
@@ -19,7 +18,6 @@ def main() -> None:
         element_models,
         backend_onnx_models,
         backend_tflite_models,
-        region_models,
         tool_models,
     ):
         for name, content in module.models().items():

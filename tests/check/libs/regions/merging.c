@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Several views as one frame's results, and results that are turned back. */
+
+#include "support/tpu-test.h"
+
+#include "regions/tpu-mosaic.h"
+#include "regions/tpu-turn.h"
+
+/* The whole frame, then two tiles that overlap from 400 to 600. */
+static const TpuBox views[] = { { 0, 0, 1000, 1000 }, { 0, 0, 600, 600 }, { 400, 0, 600, 600 } };
+
+typedef struct {
+  guint view;
+  gint class_index;
+  gfloat score;
+  TpuBox box;
+} Seen;
+
+static TpuResults *
+merge (const Seen *seen, guint count)
+{
+  TpuResults *found[3], *results = tpu_results_new (1000, 1000);
+  TpuSighting sightings[3];
+
+  for (guint i = 0; i < 3; i++) {
+    found[i] = tpu_results_new (1000, 1000);
+    sightings[i] = (TpuSighting){ found[i], views[i], FALSE };
+  }
+  for (const Seen *one = seen; one < seen + count; one++)
+    tpu_results_add_object (
+        found[one->view],
+        &(TpuObject){ .what = { "m", one->class_index, NULL, one->score }, .box = one->box });
+  tpu_seams_merge (results, sightings, 3, &views[0]);
+  for (guint i = 0; i < 3; i++)
+    tpu_results_unref (found[i]);
+  return results;
+}
+
+#define MERGE(...) merge ((Seen[]){ __VA_ARGS__ }, sizeof ((Seen[]){ __VA_ARGS__ }) / sizeof (Seen))
+
+static const TpuObject *
+get_object (const TpuResults *results, guint index)
+{
+  return &g_array_index (results->objects, TpuObject, index);
+}
+
+GST_START_TEST (test_the_view_that_saw_all_of_an_object_gives_its_box)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 1, 0, 0.9f, { 580, 100, 20, 90 } }, { 2, 0, 0.6f, { 580, 100, 100, 100 } });
+
+  fail_unless_equals_int (results->objects->len, 1);
+  assert_near (get_object (results, 0)->box.width, 100, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_two_parts_of_a_long_object_are_joined)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 1, 0, 0.5f, { 100, 100, 500, 80 } }, { 2, 0, 0.6f, { 400, 104, 500, 80 } });
+
+  fail_unless_equals_int (results->objects->len, 1);
+  assert_near (get_object (results, 0)->box.x, 100, 0);
+  assert_near (get_object (results, 0)->box.width, 800, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_neighbours_that_both_tiles_saw_stay_two)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 1, 0, 0.9f, { 450, 100, 60, 100 } }, { 1, 0, 0.8f, { 465, 100, 60, 100 } },
+             { 2, 0, 0.7f, { 451, 100, 60, 100 } }, { 2, 0, 0.95f, { 466, 100, 60, 100 } });
+
+  fail_unless_equals_int (results->objects->len, 2);
+  assert_near (get_object (results, 0)->box.x, 466, 0);
+  assert_near (get_object (results, 1)->box.x, 450, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_group_seen_from_afar_gives_way_to_its_members)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 0, 0, 0.9f, { 100, 100, 120, 200 } }, { 1, 0, 0.6f, { 100, 100, 40, 90 } },
+             { 1, 0, 0.5f, { 180, 210, 40, 90 } });
+
+  fail_unless_equals_int (results->objects->len, 2);
+  assert_near (get_object (results, 0)->box.width, 40, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_small_object_in_front_of_a_large_one_is_kept)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 0, 0, 0.9f, { 50, 50, 800, 900 } }, { 1, 0, 0.6f, { 200, 200, 40, 90 } },
+             { 1, 0, 0.95f, { 50, 50, 550, 550 } }, { 1, 5, 0.7f, { 300, 300, 100, 100 } });
+
+  fail_unless_equals_int (results->objects->len, 3);
+  assert_near (get_object (results, 0)->box.height, 900, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_views_that_disagree_on_the_class_list_each_class_once_at_most)
+{
+  const TpuBox box = { 450, 100, 80, 60 };
+  g_autoptr (TpuResults) one = MERGE ({ 1, 2, 0.6f, box }, { 2, 7, 0.7f, box });
+  g_autoptr (TpuResults) both =
+      MERGE ({ 1, 7, 0.8f, box }, { 2, 2, 0.7f, box }, { 2, 7, 0.6f, box });
+
+  fail_unless_equals_int (one->objects->len, 1);
+  fail_unless_equals_int (get_object (one, 0)->what.index, 7);
+  fail_unless_equals_int (both->objects->len, 1);
+}
+GST_END_TEST;
+
+/* Adds the class @index, which has the cells that hold @value in a map of 2 by 1. */
+static void
+add_segment (TpuResults *results, const gchar *cells, const TpuBox *area, gint index, guint8 value)
+{
+  TpuSegment segment = { { "m", index, NULL, 0.5f },
+                         { g_bytes_new_static (cells, 2), 2, 1, *area },
+                         value };
+
+  g_array_append_val (results->segments, segment);
+}
+
+GST_START_TEST (test_segments_of_views_make_one_map_with_shares_of_the_frame)
+{
+  const TpuBox bounds = { 0, 0, 800, 100 }, left = { 0, 0, 400, 100 }, right = { 200, 0, 400, 100 };
+  g_autoptr (TpuResults) a = tpu_results_new (800, 100), b = tpu_results_new (800, 100);
+  g_autoptr (TpuResults) results = tpu_results_new (800, 100);
+  const TpuSegment *segments;
+  const guint8 *cells;
+
+  add_segment (a, "\1\2", &left, 8, 1);
+  add_segment (a, "\1\2", &left, 15, 2);
+  add_segment (b, "\0\1", &right, 15, 1);
+  tpu_mosaic_merge (results, (TpuSighting[]){ { a, left, FALSE }, { b, right, FALSE } }, 2,
+                    &bounds);
+
+  segments = (TpuSegment *) results->segments->data;
+  cells = g_bytes_get_data (segments[0].mask.cells, NULL);
+  fail_unless_equals_int (results->segments->len, 2);
+  fail_unless_equals_int (segments[0].what.index, 15);
+  assert_near (segments[0].what.score, 0.5, 0);
+  assert_near (segments[1].what.score, 0.25, 0);
+  fail_unless (memcmp (cells,
+                       (guint8[]){ segments[1].value, segments[0].value, segments[0].value, 0 },
+                       4) == 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_mask_and_its_keypoint_stay_together_through_every_turn)
+{
+  for (TpuTurn turn = 0; turn < 8; turn++) {
+    g_autoptr (TpuResults) results = tpu_results_new (100, 50);
+    TpuObject object = { .box = { 10, 20, 30, 20 },
+                         .keypoints = g_array_new (FALSE, FALSE, sizeof (TpuKeypoint)),
+                         .mask = {
+                             g_bytes_new_static ("\0\0\1\0\0\0", 6), 3, 2, { 10, 20, 30, 20 } } };
+    const TpuMask *mask;
+    const TpuKeypoint *point;
+    guint column, row;
+
+    g_array_append_vals (object.keypoints, (&(TpuKeypoint){ NULL, 35, 25, 1 }), 1);
+    tpu_results_add_object (results, &object);
+    mask = &get_object (results, 0)->mask;
+    point = (TpuKeypoint *) object.keypoints->data;
+
+    tpu_turn_results (turn, results);
+    column = (point->x - mask->area.x) / mask->area.width * mask->width;
+    row = (point->y - mask->area.y) / mask->area.height * mask->height;
+    fail_unless (
+        ((const guint8 *) g_bytes_get_data (mask->cells, NULL))[row * mask->width + column]);
+
+    tpu_turn_results (tpu_turn_invert (turn), results);
+    assert_near (point->x, 35, 0);
+    assert_near (point->y, 25, 0);
+    assert_near (get_object (results, 0)->box.x, 10, 0);
+    fail_unless (memcmp (g_bytes_get_data (mask->cells, NULL), "\0\0\1\0\0\0", 6) == 0);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_grid_of_any_cell_size_is_turned_clockwise)
+{
+  guint8 from[19 * 35 * 12], to[sizeof from];
+
+  for (gsize i = 0; i < sizeof from; i++)
+    from[i] = i * 131 + i / 256;
+  for (gsize size = 1; size <= 12; size++) {
+    tpu_turn_grid (TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X, from, to, 35, 19, size);
+    for (guint i = 0; i < 19 * 35; i++)
+      fail_unless (memcmp (from + i * size, to + (i % 35 * 19 + 18 - i / 35) * size, size) == 0);
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
+            test_two_parts_of_a_long_object_are_joined,
+            test_neighbours_that_both_tiles_saw_stay_two,
+            test_a_group_seen_from_afar_gives_way_to_its_members,
+            test_a_small_object_in_front_of_a_large_one_is_kept,
+            test_views_that_disagree_on_the_class_list_each_class_once_at_most,
+            test_segments_of_views_make_one_map_with_shares_of_the_frame,
+            test_a_mask_and_its_keypoint_stay_together_through_every_turn,
+            test_a_grid_of_any_cell_size_is_turned_clockwise)
