@@ -223,10 +223,12 @@ install_properties (GObjectClass *klass)
   const GParamFlags playing = GST_TPU_PARAM_PLAYING, ready = GST_TPU_PARAM_READY;
   GParamSpec *specs[N_PROPERTIES] = {
     [PROP_FIRST_TEXT + GST_TPU_TEXT_MODEL] = g_param_spec_string (
-        "model", "Model", "An .onnx or .tflite file, or a folder that holds one", NULL, playing),
+        "model", "Model",
+        "An .onnx or .tflite file, a folder that holds one, or kserve://HOST:PORT/NAME", NULL,
+        playing),
     [PROP_FIRST_TEXT + GST_TPU_TEXT_FALLBACK_MODEL] = g_param_spec_string (
         "fallback-model", "Fallback model",
-        "A model for the CPU, which stands in while no Coral works", NULL, playing),
+        "A model for the CPU, which stands in while no Coral or server works", NULL, playing),
     [PROP_FIRST_TEXT + GST_TPU_TEXT_LABELS] = g_param_spec_string (
         "labels", "Labels", "A file of class names, if the model has none", NULL, playing),
     [PROP_FIRST_TEXT + GST_TPU_TEXT_DESCRIPTION] = g_param_spec_string (
@@ -253,10 +255,11 @@ install_properties (GObjectClass *klass)
         "key-file", "Key file", "The file with the key that opens a sealed model", NULL, playing),
     [PROP_DECODER] = g_param_spec_enum ("decoder", "Decoder", "How outputs become results",
                                         gst_tpu_decoder_get_type (), 0, playing),
-    [PROP_INSTANCES] =
-        g_param_spec_uint ("instances", "Instances",
-                           "Copies of the model that run at once on each device (0 = by the cores)",
-                           0, TPU_MAX_INSTANCES, 0, playing),
+    [PROP_INSTANCES] = g_param_spec_uint (
+        "instances", "Instances",
+        "Copies of the model that run at once on each device (0 = by the cores), or "
+        "requests in flight to each server (0 = 4)",
+        0, TPU_MAX_INSTANCES, 0, playing),
     [PROP_THREADS] =
         g_param_spec_uint ("threads", "Threads", "Threads of each instance (0 = by the cores)", 0,
                            TPU_MAX_THREADS, 0, playing),

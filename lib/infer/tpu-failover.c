@@ -4,6 +4,8 @@
 
 #include "runtime/tpu-error.h"
 
+#include <string.h>
+
 struct _TpuFailover {
   TpuNetwork *fallback; /* (nullable) */
   TpuNetwork *chosen;   /* borrowed */
@@ -16,6 +18,12 @@ struct _TpuFailover {
   TpuNetworkSettings settings;
   GStringChunk *texts; /* of @settings */
   GError *absence;     /* why it waits, until that has been told */
+
+  /* A server may never answer that run, so a thread that nobody waits for makes it. */
+  gboolean is_loading;
+  gint has_loaded; /* atomic; hands over the next two */
+  TpuNetwork *loaded;
+  GError *load_error;
 };
 
 static void
@@ -42,12 +50,18 @@ start_waiting (TpuFailover *failover, const TpuNetworkSettings *settings, GError
   TpuNetworkSettings detached = *settings;
   g_autoptr (TpuNetwork) network = NULL;
 
-  detached.runtime.detached = TRUE;
+  keep_settings (failover, settings);
+  detached.runtime.detached = detached.runtime.is_patient = TRUE;
+  if (tpu_network_is_remote (settings->model)) {
+    g_autoptr (GBytes) address = g_bytes_new (settings->model, strlen (settings->model));
+
+    failover->waiting = tpu_model_open (address, settings->model, &detached.runtime, error);
+    return failover->waiting != NULL;
+  }
   if (!(network = tpu_network_open_any (&detached, NULL, error)))
     return FALSE;
   failover->waiting = tpu_model_ref (network->model);
   tpu_model_attach (failover->waiting, NULL);
-  keep_settings (failover, settings);
   return TRUE;
 }
 
@@ -93,6 +107,8 @@ failover_clear (gpointer data)
   g_clear_pointer (&failover->fallback, tpu_network_unref);
   g_clear_pointer (&failover->waiting, tpu_model_unref);
   g_clear_pointer (&failover->texts, g_string_chunk_free);
+  g_clear_pointer (&failover->loaded, tpu_network_unref);
+  g_clear_error (&failover->load_error);
   g_clear_error (&failover->absence);
   g_mutex_clear (&failover->lock);
 }
@@ -115,12 +131,54 @@ finish_loading (TpuFailover *failover)
     g_clear_pointer (&failover->waiting, tpu_model_unref);
 }
 
+static gpointer
+load_from_server (gpointer data)
+{
+  g_autoptr (TpuFailover) failover = data;
+  TpuNetworkSettings settings;
+
+  g_mutex_lock (&failover->lock);
+  settings = failover->settings;
+  g_mutex_unlock (&failover->lock);
+  failover->loaded = tpu_network_open (&settings, &failover->load_error);
+  g_atomic_int_set (&failover->has_loaded, TRUE);
+  return NULL;
+}
+
+static void
+follow_server (TpuFailover *failover)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&failover->lock);
+  g_autoptr (GError) error = NULL;
+
+  if (!failover->is_loading && tpu_model_is_ready (failover->waiting, NULL)) {
+    failover->is_loading = TRUE;
+    g_thread_unref (g_thread_new ("tpu-load", load_from_server, tpu_failover_ref (failover)));
+  }
+  if (!g_atomic_int_compare_and_exchange (&failover->has_loaded, TRUE, FALSE))
+    return;
+  failover->is_loading = FALSE;
+  error = g_steal_pointer (&failover->load_error);
+  if (g_error_matches (error, TPU_ERROR, TPU_ERROR_UNAVAILABLE) ||
+      g_error_matches (error, TPU_ERROR, TPU_ERROR_FAILED))
+    return;
+
+  /* The priority may have changed meanwhile. */
+  if ((failover->primary = g_steal_pointer (&failover->loaded)))
+    tpu_queue_set_priority (failover->primary->queue, failover->settings.runtime.priority, NULL);
+  g_clear_error (&failover->absence);
+  failover->absence = g_steal_pointer (&error);
+  g_clear_pointer (&failover->waiting, tpu_model_unref);
+}
+
 TpuNetwork *
 tpu_failover_choose (TpuFailover *failover, GError **reason)
 {
   TpuNetwork *before = failover->chosen;
 
-  if (failover->waiting && tpu_model_is_ready (failover->waiting, NULL))
+  if (failover->waiting && tpu_network_is_remote (failover->settings.model))
+    follow_server (failover);
+  else if (failover->waiting && tpu_model_is_ready (failover->waiting, NULL))
     finish_loading (failover);
 
   if (failover->primary &&

@@ -32,7 +32,8 @@ void tpu_failover_unref (TpuFailover *failover);
  * tpu_failover_choose:
  * @reason: gets why the fallback stands in, as it takes over or the first model proves unusable
  *
- * Blocks only when a device that was missing at the start first works, to finish the loading.
+ * Blocks only when a device that was missing at the start first works, to finish the loading,
+ * and never for a server.
  *
  * Returns: (transfer none) (nullable): the network to use from now on, if that is news
  */

@@ -19,7 +19,7 @@ static const gchar *
 name_remote (const gchar *uri)
 {
   const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
-  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#, ")) : NULL;
+  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/")) : NULL;
   g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
   g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
 

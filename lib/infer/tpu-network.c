@@ -49,15 +49,25 @@ tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const g
   return tpu_request_add_input (request, name, picture, error);
 }
 
+typedef struct {
+  TpuNetwork *network;
+  GError *failure; /* of the last run */
+} Trial;
+
 static GPtrArray *
 run_trial (TpuTensor *input, gpointer user_data, GError **error)
 {
-  TpuNetwork *network = user_data;
+  Trial *trial = user_data;
+  TpuNetwork *network = trial->network;
   g_autoptr (TpuRequest) request = tpu_network_new_request (network);
 
-  if (!tpu_network_add_picture (network, request, input->layer.name, input, error) ||
-      !tpu_queue_run (network->queue, request, error))
+  g_clear_error (&trial->failure);
+  if (!tpu_network_add_picture (network, request, input->layer.name, input, error))
     return NULL;
+  if (!tpu_queue_run (network->queue, request, &trial->failure)) {
+    g_propagate_error (error, g_error_copy (trial->failure));
+    return NULL;
+  }
   return tpu_network_get_outputs (network, request);
 }
 
@@ -69,6 +79,7 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
   g_autofree gchar *shown = NULL;
   g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
   TpuModelSettings runtime = settings->runtime;
+  Trial trial = { network, NULL };
   TpuSignature signature;
 
   if (!tpu_network_file_read (&file, settings, error))
@@ -98,13 +109,20 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
           .bytes = file.bytes,
           .signature = &signature,
           .trial = run_trial,
-          .trial_data = network,
+          .trial_data = &trial,
           .constants = network->constants,
           .labels = unless_empty (settings->labels),
           .description = unless_empty (settings->description),
           .family = settings->decoder,
       },
       problem);
+
+  /* A server may work a moment later, and would then be decoded by a guess. */
+  if (network->decoder && trial.failure && tpu_network_is_remote (settings->model)) {
+    g_clear_pointer (&network->decoder, tpu_decoder_free);
+    g_propagate_error (problem, g_steal_pointer (&trial.failure));
+  }
+  g_clear_error (&trial.failure);
   return g_steal_pointer (&network);
 }
 
