@@ -104,6 +104,8 @@ make_stats (GstTpuInfer *self)
   tpu_stream_get_stats (self->stream, stats, &depth, &utilisation);
   structure = gst_structure_new ("tpu-stats", "queue-depth", G_TYPE_UINT, depth, "utilisation",
                                  G_TYPE_DOUBLE, utilisation, NULL);
+  gst_structure_set (structure, "regions", G_TYPE_UINT64, stats->n_regions, "dropped-regions",
+                     G_TYPE_UINT64, stats->n_dropped_regions, NULL);
   for (guint status = 0; status < G_N_ELEMENTS (stats->counts); status++)
     gst_structure_set (structure, tpu_status_name (status), G_TYPE_UINT64, stats->counts[status],
                        NULL);
