@@ -34,3 +34,31 @@ tpu_lib = shared_library('gstreamer-tpu-' + api_version, lib_sources,
 
 tpu_dep = declare_dependency(link_with : tpu_lib, include_directories : lib_inc,
   dependencies : [glib_dep, gio_dep, gst_dep, gst_video_dep, m_dep])
+
+import('pkgconfig').generate(tpu_lib,
+  name : 'gstreamer-tpu-' + api_version,
+  description : 'Reads the results and tensors that the tpuinfer element attaches to buffers',
+  requires : 'gstreamer-1.0',
+  subdirs : 'gstreamer-' + api_version)
+
+# The scanner runs a program that links the library.
+introspection = get_option('introspection').disable_auto_if(
+  meson.is_cross_build() or get_option('b_sanitize') != 'none')
+gir_dep = dependency('gobject-introspection-1.0', required : introspection)
+typelib = []
+if gir_dep.found() and find_program('g-ir-scanner', required : introspection).found()
+  typelib = import('gnome').generate_gir(tpu_lib,
+    sources : public_headers,
+    namespace : 'GstTpu',
+    nsversion : api_version,
+    identifier_prefix : 'GstTpu',
+    symbol_prefix : ['gst_tpu', 'gst'],
+    header : 'gst/tpu/tpu.h',
+    includes : 'Gst-1.0',
+    export_packages : 'gstreamer-tpu-' + api_version,
+    extra_args : ['--quiet'],
+    fatal_warnings : get_option('werror'),
+    install : true)
+endif
+
+install_data('result/results-1.schema.json', install_dir : get_option('datadir') / 'gst-tpu')

@@ -1,0 +1,5 @@
+gst_app_dep = dependency('gstreamer-app-1.0', required : false)
+cameras_app = []
+if gst_app_dep.found()
+  cameras_app = executable('cameras', 'cameras.c', dependencies : [tpu_dep, gst_app_dep])
+endif

@@ -12,6 +12,11 @@
 
 G_BEGIN_DECLS
 
+struct _GstTpuMeta {
+  GstMeta meta;
+  TpuResults *results;
+};
+
 /* Registers the API of a meta that no element drops or changes. */
 GType tpu_meta_api_register (GType *type, const gchar *name);
 

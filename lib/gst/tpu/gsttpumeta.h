@@ -78,6 +78,67 @@ typedef struct {
   gint64 reserved[GST_PADDING];
 } GstTpuInference;
 
+/**
+ * GstTpuEventKind:
+ * @GST_TPU_EVENT_APPEAR: a track has begun
+ * @GST_TPU_EVENT_END: a track has ended
+ * @GST_TPU_EVENT_ENTER: it has entered a zone
+ * @GST_TPU_EVENT_LEAVE: it has left a zone
+ * @GST_TPU_EVENT_CROSS: it has crossed a line
+ */
+typedef enum {
+  GST_TPU_EVENT_APPEAR,
+  GST_TPU_EVENT_END,
+  GST_TPU_EVENT_ENTER,
+  GST_TPU_EVENT_LEAVE,
+  GST_TPU_EVENT_CROSS,
+} GstTpuEventKind;
+
+/**
+ * GstTpuEvent:
+ * @kind: what happened
+ * @track: to which track
+ * @what: its object, as that was last seen
+ * @name: (nullable): the zone or the line
+ * @is_in: whether a line was crossed in its direction `in`
+ * @count: how often this has now happened at @name, in this direction
+ * @duration: for an end or a leaving, the time since the track appeared or entered
+ *
+ * What tputrack saw happen.
+ */
+typedef struct {
+  GstTpuEventKind kind;
+  guint64 track;
+  const GstTpuClass *what;
+  const gchar *name;
+  gboolean is_in;
+  guint64 count;
+  GstClockTime duration;
+
+  /*< private >*/
+  gint64 reserved[GST_PADDING];
+} GstTpuEvent;
+
+/**
+ * GstTpuCount:
+ * @name: of the zone or the line
+ * @is_line: which of the two it is
+ * @n_in: the tracks that have entered, or crossed inwards
+ * @n_out: those that have left, or crossed outwards
+ * @n_inside: those that are in the zone now
+ *
+ * The running counts of one of tputrack's zones or lines.
+ */
+typedef struct {
+  const gchar *name;
+  gboolean is_line;
+  guint64 n_in, n_out;
+  guint n_inside;
+
+  /*< private >*/
+  gint64 reserved[GST_PADDING];
+} GstTpuCount;
+
 #define GST_TPU_META_API_TYPE (gst_tpu_meta_api_get_type ())
 GType gst_tpu_meta_api_get_type (void);
 
@@ -129,7 +190,7 @@ const GstTpuClass *gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index
  * gst_tpu_meta_get_embedding:
  * @length: (out): 0 if there is none
  *
- * Returns: (transfer none) (array length=length) (nullable)
+ * Returns: (transfer none) (array length=length) (nullable): the values
  */
 const gfloat *gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length);
 
@@ -143,16 +204,32 @@ gboolean gst_tpu_meta_get_inference (const GstTpuMeta *meta, guint index,
                                      GstTpuInference *inference);
 
 /**
+ * gst_tpu_meta_get_event:
+ * @event: (out caller-allocates):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event);
+
+/**
+ * gst_tpu_meta_get_count:
+ * @count: (out caller-allocates):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count);
+
+/**
  * gst_tpu_object_get_id:
  *
- * Returns: a number that is unique in the frame
+ * Returns: its index, for gst_tpu_meta_get_object()
  */
 guint gst_tpu_object_get_id (const GstTpuObject *object);
 
 /**
  * gst_tpu_object_get_class:
  *
- * Returns: (transfer none)
+ * Returns: (transfer none): what its detector took it for
  */
 const GstTpuClass *gst_tpu_object_get_class (const GstTpuObject *object);
 
@@ -188,19 +265,64 @@ gboolean gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, c
  */
 const GstTpuMask *gst_tpu_object_get_mask (const GstTpuObject *object);
 
+/**
+ * gst_tpu_object_get_parent:
+ * @id: (out) (optional): of the object in whose crop this one was found
+ *
+ * Returns: %FALSE if it has none
+ */
+gboolean gst_tpu_object_get_parent (const GstTpuObject *object, guint *id);
+
+/**
+ * gst_tpu_object_get_track:
+ *
+ * Returns: the number that the object keeps from frame to frame; 0 if it has none
+ */
+guint64 gst_tpu_object_get_track (const GstTpuObject *object);
+
+/**
+ * gst_tpu_object_is_predicted:
+ *
+ * Returns: whether tputrack carried the object here, and no model saw it in this frame
+ */
+gboolean gst_tpu_object_is_predicted (const GstTpuObject *object);
+
+/**
+ * gst_tpu_object_get_attribute:
+ *
+ * Returns: (transfer none) (nullable): a class that a later model gave the object, each model's
+ * best first; %NULL past the last. In JSON these are the object's `classes`.
+ */
+const GstTpuClass *gst_tpu_object_get_attribute (const GstTpuObject *object, guint index);
+
+/**
+ * gst_tpu_object_get_embedding:
+ * @length: (out): 0 if there is none
+ *
+ * Returns: (transfer none) (array length=length) (nullable): the values
+ */
+const gfloat *gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length);
+
+/**
+ * gst_tpu_object_get_zone:
+ *
+ * Returns: (nullable): the name of a zone that the object is in; %NULL past the last
+ */
+const gchar *gst_tpu_object_get_zone (const GstTpuObject *object, guint index);
+
 const gchar *gst_tpu_class_get_model (const GstTpuClass *klass);
 
 /**
  * gst_tpu_class_get_index:
  *
- * Returns: the model's own number for the class
+ * Returns: the model's own number for the class; -1 if another plugin's element gave it
  */
 gint gst_tpu_class_get_index (const GstTpuClass *klass);
 
 /**
  * gst_tpu_class_get_label:
  *
- * Returns: (nullable)
+ * Returns: (nullable): %NULL if the model has no name for the class
  */
 const gchar *gst_tpu_class_get_label (const GstTpuClass *klass);
 

@@ -70,6 +70,18 @@ gst_buffer_get_tpu_tensor_meta (GstBuffer *buffer, const gchar *model, const gch
   return meta;
 }
 
+GstTpuTensorMeta *
+gst_buffer_get_nth_tpu_tensor_meta (GstBuffer *buffer, guint index)
+{
+  gpointer state = NULL;
+  GstMeta *meta;
+
+  do
+    meta = gst_buffer_iterate_meta_filtered (buffer, &state, GST_TPU_TENSOR_META_API_TYPE);
+  while (meta && index-- > 0);
+  return (GstTpuTensorMeta *) meta;
+}
+
 const gchar *
 gst_tpu_tensor_meta_get_model (const GstTpuTensorMeta *meta)
 {

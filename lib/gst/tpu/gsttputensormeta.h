@@ -22,12 +22,18 @@ GType gst_tpu_tensor_meta_api_get_type (void);
  * @model: (nullable): the model's name, or %NULL for any
  * @name: the layer's name
  *
- * To visit all, use gst_buffer_iterate_meta_filtered() with %GST_TPU_TENSOR_META_API_TYPE.
- *
- * Returns: (transfer none) (nullable)
+ * Returns: (transfer none) (nullable): the first that matches
  */
 GstTpuTensorMeta *gst_buffer_get_tpu_tensor_meta (GstBuffer *buffer, const gchar *model,
                                                   const gchar *name);
+
+/**
+ * gst_buffer_get_nth_tpu_tensor_meta:
+ *
+ * Returns: (transfer none) (nullable): the tensors in the order they were added; %NULL past the
+ * last
+ */
+GstTpuTensorMeta *gst_buffer_get_nth_tpu_tensor_meta (GstBuffer *buffer, guint index);
 
 const gchar *gst_tpu_tensor_meta_get_model (const GstTpuTensorMeta *meta);
 const gchar *gst_tpu_tensor_meta_get_name (const GstTpuTensorMeta *meta);

@@ -3,6 +3,7 @@ lib_sources += files(
   'gsttpugeometrymeta.c',
   'gsttpulog.c',
   'gsttpumeta.c',
+  'gsttpumetaaccess.c',
   'gsttpuplanmeta.c',
   'gsttpuregionledger.c',
   'gsttpuregionsview.c',
@@ -20,8 +21,8 @@ if analytics_dep.found()
   lib_c_args += ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API']
 endif
 
-install_headers('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h',
-  subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
+public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h')
+install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
 
 lib_sources += files('gsttpuvideodmabuf.c', 'gsttpuvideopacked.c')
 lib_deps += dependency('gstreamer-allocators-1.0')

@@ -9,3 +9,6 @@ if analytics_dep.found()
     suites += analytics_suite + {'name' : 'interop/tensors'}
   endif
 endif
+
+scripts += {'name' : 'interop/apps', 'depends' : [cameras_app, typelib]}
+scripts += {'name' : 'interop/installed', 'depends' : typelib}

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The public, read-only face of TpuResults. */
+
+#include "gsttpu-private.h"
+
+G_STATIC_ASSERT ((gint) GST_TPU_STATUS_FAILED == (gint) TPU_STATUS_FAILED);
+G_STATIC_ASSERT ((gint) GST_TPU_EVENT_CROSS == (gint) TPU_TRACK_CROSS);
+
+/* Returns: (nullable) */
+static gconstpointer
+get_item (GArray *list, guint index)
+{
+  return list && index < list->len ? list->data + (gsize) index * g_array_get_element_size (list)
+                                   : NULL;
+}
+
+static void
+split_box (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
+{
+  *x = box->x;
+  *y = box->y;
+  *width = box->width;
+  *height = box->height;
+}
+
+void
+gst_tpu_meta_get_frame_size (const GstTpuMeta *meta, guint *width, guint *height)
+{
+  *width = meta->results->width;
+  *height = meta->results->height;
+}
+
+guint
+gst_tpu_meta_get_n_objects (const GstTpuMeta *meta)
+{
+  return meta->results->objects->len;
+}
+
+const GstTpuObject *
+gst_tpu_meta_get_object (const GstTpuMeta *meta, guint index)
+{
+  return get_item (meta->results->objects, index);
+}
+
+const GstTpuClass *
+gst_tpu_meta_get_class (const GstTpuMeta *meta, guint index)
+{
+  return get_item (meta->results->classes, index);
+}
+
+const GstTpuClass *
+gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index, const GstTpuMask **mask,
+                          guint8 *value)
+{
+  const TpuSegment *segment = get_item (meta->results->segments, index);
+
+  if (!segment)
+    return NULL;
+  if (mask)
+    *mask = (const GstTpuMask *) &segment->mask;
+  if (value)
+    *value = segment->value;
+  return (const GstTpuClass *) &segment->what;
+}
+
+const gfloat *
+gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length)
+{
+  *length = meta->results->embedding->len;
+  return get_item (meta->results->embedding, 0);
+}
+
+gboolean
+gst_tpu_meta_get_inference (const GstTpuMeta *meta, guint index, GstTpuInference *inference)
+{
+  const TpuInference *from = get_item (meta->results->inferences, index);
+
+  if (!from)
+    return FALSE;
+  *inference = (GstTpuInference){
+    .model = from->model,
+    .device = from->device,
+    .request = from->request,
+    .priority = from->priority,
+    .status = (GstTpuStatus) from->status,
+    .pts = from->pts,
+    .created = from->created,
+    .submitted = from->submitted,
+    .completed = from->completed,
+    .convert_ns = from->convert_ns,
+    .device_ns = from->device_ns,
+    .decode_ns = from->decode_ns,
+  };
+  return TRUE;
+}
+
+gboolean
+gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
+{
+  const TpuTrackEvent *from = get_item (meta->results->events, index);
+
+  if (!from)
+    return FALSE;
+  *event = (GstTpuEvent){
+    .kind = (GstTpuEventKind) from->kind,
+    .track = from->track,
+    .what = (const GstTpuClass *) &from->what,
+    .name = from->name,
+    .is_in = from->is_in,
+    .count = from->count,
+    .duration = from->duration,
+  };
+  return TRUE;
+}
+
+gboolean
+gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
+{
+  const TpuCount *from = get_item (meta->results->counts, index);
+
+  if (!from)
+    return FALSE;
+  *count = (GstTpuCount){
+    .name = from->name,
+    .is_line = from->is_line,
+    .n_in = from->in,
+    .n_out = from->out,
+    .n_inside = from->inside,
+  };
+  return TRUE;
+}
+
+guint
+gst_tpu_object_get_id (const GstTpuObject *object)
+{
+  return ((const TpuObject *) object)->id;
+}
+
+const GstTpuClass *
+gst_tpu_object_get_class (const GstTpuObject *object)
+{
+  return (const GstTpuClass *) &((const TpuObject *) object)->what;
+}
+
+void
+gst_tpu_object_get_box (const GstTpuObject *object, gfloat *x, gfloat *y, gfloat *width,
+                        gfloat *height)
+{
+  split_box (&((const TpuObject *) object)->box, x, y, width, height);
+}
+
+gboolean
+gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gchar **name, gfloat *x,
+                             gfloat *y, gfloat *score)
+{
+  const TpuKeypoint *point = get_item (((const TpuObject *) object)->keypoints, index);
+
+  if (!point)
+    return FALSE;
+  *name = point->name;
+  *x = point->x;
+  *y = point->y;
+  *score = point->score;
+  return TRUE;
+}
+
+const GstTpuMask *
+gst_tpu_object_get_mask (const GstTpuObject *object)
+{
+  const TpuMask *mask = &((const TpuObject *) object)->mask;
+
+  return mask->cells ? (const GstTpuMask *) mask : NULL;
+}
+
+gboolean
+gst_tpu_object_get_parent (const GstTpuObject *object, guint *id)
+{
+  if (id)
+    *id = ((const TpuObject *) object)->parent;
+  return ((const TpuObject *) object)->has_parent;
+}
+
+guint64
+gst_tpu_object_get_track (const GstTpuObject *object)
+{
+  return ((const TpuObject *) object)->track;
+}
+
+gboolean
+gst_tpu_object_is_predicted (const GstTpuObject *object)
+{
+  return ((const TpuObject *) object)->is_predicted;
+}
+
+const GstTpuClass *
+gst_tpu_object_get_attribute (const GstTpuObject *object, guint index)
+{
+  return get_item (((const TpuObject *) object)->classes, index);
+}
+
+const gfloat *
+gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length)
+{
+  GArray *embedding = ((const TpuObject *) object)->embedding;
+
+  *length = embedding ? embedding->len : 0;
+  return get_item (embedding, 0);
+}
+
+const gchar *
+gst_tpu_object_get_zone (const GstTpuObject *object, guint index)
+{
+  const gchar *const *name = get_item (((const TpuObject *) object)->zones, index);
+
+  return name ? *name : NULL;
+}
+
+const gchar *
+gst_tpu_class_get_model (const GstTpuClass *klass)
+{
+  return ((const TpuClass *) klass)->model;
+}
+
+gint
+gst_tpu_class_get_index (const GstTpuClass *klass)
+{
+  return ((const TpuClass *) klass)->index;
+}
+
+const gchar *
+gst_tpu_class_get_label (const GstTpuClass *klass)
+{
+  return ((const TpuClass *) klass)->label;
+}
+
+gfloat
+gst_tpu_class_get_score (const GstTpuClass *klass)
+{
+  return ((const TpuClass *) klass)->score;
+}
+
+GBytes *
+gst_tpu_mask_get_cells (const GstTpuMask *mask, guint *columns, guint *rows)
+{
+  const TpuMask *grid = (const TpuMask *) mask;
+
+  *columns = grid->width;
+  *rows = grid->height;
+  return grid->cells;
+}
+
+void
+gst_tpu_mask_get_area (const GstTpuMask *mask, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
+{
+  split_box (&((const TpuMask *) mask)->area, x, y, width, height);
+}
