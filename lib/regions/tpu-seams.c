@@ -145,7 +145,9 @@ get_likeness (const Candidate *kept, const Candidate *other)
 static gboolean
 has_rival (const Candidate *kept, const Candidate *other, guint count, gfloat likeness)
 {
-  for (const Candidate *rival = other + 1; !other->is_cut && rival <= other + count; rival++) {
+  if (other->is_cut || other->object->what.index != kept->object->what.index)
+    return FALSE;
+  for (const Candidate *rival = other + 1; rival <= other + count; rival++) {
     if (share_a_view (rival, other) && !rival->is_coarse && get_likeness (kept, rival) > likeness)
       return TRUE;
   }
