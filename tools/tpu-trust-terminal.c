@@ -78,7 +78,8 @@ tpu_password_read (const gchar *path, gboolean is_new, GError **error)
                          "The password is empty. Give one, or use --no-password.");
     return NULL;
   }
-  if (is_new && !path && !g_bytes_equal (password, again = ask ("Once more: "))) {
+  again = is_new && !path ? ask ("Once more: ") : NULL;
+  if (again && !g_bytes_equal (password, again)) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                          "The two passwords differ. Try again.");
     return NULL;

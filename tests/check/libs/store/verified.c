@@ -294,6 +294,22 @@ GST_START_TEST (test_a_sealed_model_runs_with_its_key_and_its_side_files)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_tpuconvert_checks_its_own_model)
+{
+  const gchar *line =
+      "tpuconvert model=m.onnx.sealed trusted-key=owner.pub key-file=seal.key ! " TRUSTING
+      "model=m.onnx.sealed key-file=seal.key";
+
+  begin ();
+  seal ("m.onnx", "m.onnx.sealed");
+  assert_start_fails ("tpuconvert model=m.onnx.sealed", "key-file=", NULL);
+  assert_start_fails ("tpuconvert model=m.onnx.sealed trusted-key=owner.pub key-file=seal.key",
+                      "not signed", NULL);
+  sign_with (owner, "m.onnx.sealed", "");
+  assert_runs (line, NULL);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_neither_the_cache_nor_an_option_leads_to_files)
 {
   begin ();
@@ -318,4 +334,5 @@ TEST_SUITE (verified, test_a_model_runs_only_with_the_owners_signature,
             test_a_refusal_while_playing_leaves_the_checks_on,
             test_a_model_that_is_loaded_already_is_no_way_round,
             test_a_sealed_model_runs_with_its_key_and_its_side_files,
+            test_tpuconvert_checks_its_own_model,
             test_neither_the_cache_nor_an_option_leads_to_files)
