@@ -9,6 +9,7 @@ plugin_sources = files(
   'gsttpujsonpad.c',
   'gsttpumetawriter.c',
   'gsttpuplugin.c',
+  'gsttputrack.c',
 )
 plugin_c_args = []
 if pango_dep.found()

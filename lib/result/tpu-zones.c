@@ -242,6 +242,35 @@ tpu_outline_get_distance (const TpuOutline *outline, gboolean is_closed, TpuPoin
   return sqrtf (least);
 }
 
+TpuPoint
+tpu_box_get_anchor (const TpuBox *box, TpuAnchor anchor)
+{
+  /* Just above the edge, or a box that the frame cuts off would be in no zone. */
+  gfloat down = anchor == TPU_ANCHOR_BOTTOM ? MAX (box->height - 0.5f, 0) : box->height / 2;
+
+  return (TpuPoint){ box->x + box->width / 2, box->y + down };
+}
+
+void
+tpu_results_mark_zones (TpuResults *results, TpuAnchor anchor)
+{
+  for (guint i = 0; i < results->objects->len; i++) {
+    TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    TpuPoint point = tpu_box_get_anchor (&object->box, anchor);
+
+    g_clear_pointer (&object->zones, g_array_unref);
+    for (guint j = 0; j < tpu_zones_get_count (results->zones); j++) {
+      const TpuOutline *zone = tpu_zones_get_outline (results->zones, j);
+
+      if (!tpu_outline_contains (zone, point))
+        continue;
+      if (!object->zones)
+        object->zones = g_array_new (FALSE, FALSE, sizeof (const gchar *));
+      g_array_append_vals (object->zones, &zone->name, 1);
+    }
+  }
+}
+
 void
 tpu_zones_mark_objects (TpuZones *zones, TpuResults *results)
 {
@@ -250,20 +279,5 @@ tpu_zones_mark_objects (TpuZones *zones, TpuResults *results)
   const TpuBox frame = { 0, 0, results->width, results->height };
 
   results->zones = tpu_zones_merge (before, resolved, &frame, &frame);
-  for (guint i = 0; i < results->objects->len; i++) {
-    TpuObject *object = &g_array_index (results->objects, TpuObject, i);
-    TpuPoint centre = { object->box.x + object->box.width / 2,
-                        object->box.y + object->box.height / 2 };
-
-    g_clear_pointer (&object->zones, g_array_unref);
-    for (guint j = 0; j < tpu_zones_get_count (results->zones); j++) {
-      const TpuOutline *zone = tpu_zones_get_outline (results->zones, j);
-
-      if (!tpu_outline_contains (zone, centre))
-        continue;
-      if (!object->zones)
-        object->zones = g_array_new (FALSE, FALSE, sizeof (const gchar *));
-      g_array_append_vals (object->zones, &zone->name, 1);
-    }
-  }
+  tpu_results_mark_zones (results, TPU_ANCHOR_CENTER);
 }

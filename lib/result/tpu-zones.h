@@ -20,6 +20,12 @@ typedef struct {
   gfloat x, y;
 } TpuPoint;
 
+/* The point of an object that has to be in a zone, or to cross a line. */
+typedef enum {
+  TPU_ANCHOR_CENTER,
+  TPU_ANCHOR_BOTTOM, /* the middle of its lower edge: where it stands */
+} TpuAnchor;
+
 /* A zone's corners in order, or the points that a line runs through, in pixels. */
 typedef struct {
   const gchar *name; /* interned, and unique in its set */
@@ -57,6 +63,11 @@ gboolean tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint 
 
 /* Sets the `zones` of each object in @results, and remembers @zones there for later elements. */
 void tpu_zones_mark_objects (TpuZones *zones, TpuResults *results);
+
+/* Sets the `zones` of each object by those that @results already have. */
+void tpu_results_mark_zones (TpuResults *results, TpuAnchor anchor);
+
+TpuPoint tpu_box_get_anchor (const TpuBox *box, TpuAnchor anchor);
 
 /* Returns: (transfer full): @zones in the pixels of a frame of this size */
 TpuZones *tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_height);

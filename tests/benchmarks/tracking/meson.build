@@ -1,0 +1,2 @@
+executable('bench-tracking', 'replay.c', dependencies : tpu_dep)
+benchmark('tracking', find_program('run'))

@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/**
+ * SECTION:element-tputrack
+ *
+ * Gives objects stable ids, and carries them over the frames that tpuinfer skipped. It reports
+ * tracks that appear and end, that enter and leave zones and that cross lines, and counts them.
+ * tpumeta delivers all that, and tpuoverlay draws it.
+ *
+ * |[
+ * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx interval=3 ! \
+ *     tputrack classes=person lines="door: 0,50% 100%,50%" ! tpuoverlay ! autovideosink
+ * ]|
+ */
+
+#include "gsttpuelements.h"
+
+#include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuvideo-private.h"
+#include "infer/tpu-names.h"
+#include "track/tpu-tracker.h"
+
+#define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())
+G_DECLARE_FINAL_TYPE (GstTpuTrack, gst_tpu_track, GST, TPU_TRACK, GstBaseTransform)
+
+enum {
+  PROP_CLASSES = 1,
+  PROP_ZONES,
+  PROP_LINES,
+  PROP_ANCHOR,
+  PROP_MARGIN,
+  PROP_THRESHOLD,
+  PROP_EVIDENCE,
+  PROP_MAX_AGE,
+  PROP_COUNTS,
+  N_PROPERTIES,
+};
+
+struct _GstTpuTrack {
+  GstBaseTransform parent;
+
+  /* Under the object lock. */
+  TpuTrackSettings wanted; /* without its pointers */
+  gchar *classes, *zones, *lines;
+  gboolean changed[N_PROPERTIES];
+  GArray *counts; /* TpuCount, as of the last frame */
+
+  /* The streaming thread. */
+  GstVideoInfo info;
+  TpuTracker *tracker;
+  TpuClassFilter *filter;
+  TpuZones *parsed_zones, *parsed_lines;
+  gboolean checked_places, warned_of_labels, warned_of_limit;
+};
+
+static const GEnumValue anchors[] = {
+  { TPU_ANCHOR_CENTER, "The centre of the box", "center" },
+  { TPU_ANCHOR_BOTTOM, "The middle of the box's lower edge", "bottom" },
+  { 0 },
+};
+
+G_DEFINE_TYPE (GstTpuTrack, gst_tpu_track, GST_TYPE_BASE_TRANSFORM);
+GST_ELEMENT_REGISTER_DEFINE (tputrack, "tputrack", GST_RANK_NONE, GST_TYPE_TPU_TRACK);
+
+static gpointer
+find_field (GstTpuTrack *self, guint id)
+{
+  const gpointer fields[N_PROPERTIES] = {
+    [PROP_CLASSES] = &self->classes,
+    [PROP_ZONES] = &self->zones,
+    [PROP_LINES] = &self->lines,
+    [PROP_ANCHOR] = &self->wanted.anchor,
+    [PROP_MARGIN] = &self->wanted.margin,
+    [PROP_THRESHOLD] = &self->wanted.threshold,
+    [PROP_EVIDENCE] = &self->wanted.evidence,
+    [PROP_MAX_AGE] = &self->wanted.max_age,
+  };
+
+  return fields[id];
+}
+
+/* Names are the user's text, so they are values, and not the names of fields. */
+static void
+add_counts (GstStructure *all, const GArray *counts, gboolean of_lines)
+{
+  GValue list = G_VALUE_INIT;
+
+  gst_value_array_init (&list, counts->len);
+  for (guint i = 0; i < counts->len; i++) {
+    const TpuCount *count = &g_array_index (counts, TpuCount, i);
+    GValue item = G_VALUE_INIT;
+    GstStructure *one;
+
+    if (count->is_line != of_lines)
+      continue;
+    one = gst_structure_new (of_lines ? "line" : "zone", "name", G_TYPE_STRING, count->name, "in",
+                             G_TYPE_UINT64, count->in, "out", G_TYPE_UINT64, count->out, NULL);
+    if (!of_lines)
+      gst_structure_set (one, "inside", G_TYPE_UINT, count->inside, NULL);
+    g_value_take_boxed (g_value_init (&item, GST_TYPE_STRUCTURE), one);
+    gst_value_array_append_and_take_value (&list, &item);
+  }
+  gst_structure_take_value (all, of_lines ? "lines" : "zones", &list);
+}
+
+static void
+gst_tpu_track_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (object);
+
+  GST_OBJECT_LOCK (self);
+  gst_tpu_store_value (find_field (self, id), value);
+  self->changed[id] = TRUE;
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_tpu_track_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (object);
+
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_COUNTS) {
+    GstStructure *counts = gst_structure_new_empty ("tpu-counts");
+
+    add_counts (counts, self->counts, FALSE);
+    add_counts (counts, self->counts, TRUE);
+    g_value_take_boxed (value, counts);
+  } else {
+    gst_tpu_load_value (find_field (self, id), value);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* Returns: whether the string property @id has changed, and if so its @text (transfer full) */
+static gboolean
+take_change (GstTpuTrack *self, guint id, gchar **text)
+{
+  gboolean changed;
+
+  GST_OBJECT_LOCK (self);
+  changed = self->changed[id];
+  self->changed[id] = FALSE;
+  *text = changed ? g_strdup (*(gchar **) find_field (self, id)) : NULL;
+  GST_OBJECT_UNLOCK (self);
+  return changed;
+}
+
+/* A wrong value is posted as a message of @type, and leaves the places as they were. */
+static gboolean
+update_places (GstTpuTrack *self, guint id, GstMessageType type)
+{
+  TpuZones **places = id == PROP_ZONES ? &self->parsed_zones : &self->parsed_lines, *parsed;
+  g_autoptr (GError) error = NULL;
+  g_autofree gchar *text = NULL;
+
+  if (!take_change (self, id, &text))
+    return TRUE;
+  parsed = id == PROP_ZONES ? tpu_zones_parse (text, &error) : tpu_zones_parse_lines (text, &error);
+  if (!parsed) {
+    gst_tpu_post (GST_ELEMENT (self), type, error,
+                  type == GST_MESSAGE_WARNING ? "The previous ones stay in use." : NULL);
+    return FALSE;
+  }
+  g_clear_pointer (places, tpu_zones_unref);
+  *places = parsed;
+  self->checked_places = FALSE;
+  return TRUE;
+}
+
+static void
+update_classes (GstTpuTrack *self)
+{
+  g_autofree gchar *text = NULL;
+  g_auto (GStrv) names = NULL;
+
+  if (!take_change (self, PROP_CLASSES, &text))
+    return;
+  names = tpu_names_split (text);
+  g_clear_pointer (&self->filter, tpu_class_filter_free);
+  self->filter = tpu_class_filter_new ((const gchar *const *) names);
+  self->warned_of_labels = FALSE;
+}
+
+static void
+check_places (GstTpuTrack *self, const TpuZones *places)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (!tpu_zones_check_frame (places, self->info.width, self->info.height, &error))
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
+}
+
+static TpuTrackSettings
+update_settings (GstTpuTrack *self)
+{
+  TpuTrackSettings settings;
+
+  update_places (self, PROP_ZONES, GST_MESSAGE_WARNING);
+  update_places (self, PROP_LINES, GST_MESSAGE_WARNING);
+  update_classes (self);
+  if (!self->checked_places) {
+    check_places (self, self->parsed_zones);
+    check_places (self, self->parsed_lines);
+    self->checked_places = TRUE;
+  }
+
+  GST_OBJECT_LOCK (self);
+  settings = self->wanted;
+  GST_OBJECT_UNLOCK (self);
+  settings.zones = self->parsed_zones;
+  settings.lines = self->parsed_lines;
+  settings.classes = self->filter;
+  return settings;
+}
+
+static gboolean
+gst_tpu_track_stop (GstBaseTransform *transform)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+
+  g_clear_pointer (&self->tracker, tpu_tracker_free);
+  g_clear_pointer (&self->filter, tpu_class_filter_free);
+  g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
+  g_clear_pointer (&self->parsed_lines, tpu_zones_unref);
+  return TRUE;
+}
+
+static gboolean
+gst_tpu_track_start (GstBaseTransform *transform)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+
+  GST_OBJECT_LOCK (self);
+  self->changed[PROP_CLASSES] = self->changed[PROP_ZONES] = self->changed[PROP_LINES] = TRUE;
+  g_array_set_size (self->counts, 0);
+  GST_OBJECT_UNLOCK (self);
+  if (!update_places (self, PROP_ZONES, GST_MESSAGE_ERROR) ||
+      !update_places (self, PROP_LINES, GST_MESSAGE_ERROR)) {
+    gst_tpu_track_stop (transform);
+    return FALSE;
+  }
+  self->tracker = tpu_tracker_new ();
+  self->warned_of_limit = FALSE;
+  return TRUE;
+}
+
+static gboolean
+gst_tpu_track_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
+{
+  GST_TPU_TRACK (transform)->checked_places = FALSE;
+  return tpu_video_info_from_caps (&GST_TPU_TRACK (transform)->info, caps);
+}
+
+static gboolean
+gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
+      GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    tpu_tracker_reset (GST_TPU_TRACK (transform)->tracker);
+  return GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->sink_event (transform, event);
+}
+
+static void
+warn_once (GstTpuTrack *self, gboolean *warned, const gchar *text)
+{
+  if (!*warned)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", text), (NULL));
+  *warned = TRUE;
+}
+
+static GstFlowReturn
+gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+  g_autoptr (TpuResults) results = tpu_buffer_collect_results (buffer, &self->info);
+  gboolean had_results = results->objects->len > 0 || tpu_buffer_get_results (buffer);
+  TpuTrackSettings settings = update_settings (self);
+
+  if (!tpu_tracker_update (self->tracker, &settings, results, GST_BUFFER_PTS (buffer),
+                           tpu_video_get_frame_time (&self->info)))
+    warn_once (self, &self->warned_of_limit,
+               "There are " G_STRINGIFY (
+                   TPU_MAX_TRACKS) " tracks, so further objects get none. "
+                                   "Raise threshold=, lower max-age=, or choose classes=.");
+  if (tpu_class_filter_lacked_labels (self->filter))
+    warn_once (self, &self->warned_of_labels,
+               "classes= names labels, but some objects have none, so those are not tracked. Set "
+               "labels= on tpuinfer, or give class numbers.");
+
+  GST_OBJECT_LOCK (self);
+  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
+                       results->counts->len);
+  GST_OBJECT_UNLOCK (self);
+  if (had_results || results->events->len > 0 || results->counts->len > 0)
+    tpu_buffer_set_results (buffer, results);
+  return GST_FLOW_OK;
+}
+
+static void
+gst_tpu_track_finalize (GObject *object)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (object);
+
+  g_free (self->classes);
+  g_free (self->zones);
+  g_free (self->lines);
+  g_array_unref (self->counts);
+  G_OBJECT_CLASS (gst_tpu_track_parent_class)->finalize (object);
+}
+
+static void
+gst_tpu_track_init (GstTpuTrack *self)
+{
+  self->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+}
+
+static void
+install_properties (GObjectClass *klass)
+{
+  static GType anchor_type;
+  const GParamFlags flags = GST_TPU_PARAM_PLAYING;
+  const TpuTrackSettings defaults = TPU_TRACK_DEFAULTS;
+  GParamSpec *specs[N_PROPERTIES] = {
+    [PROP_CLASSES] = g_param_spec_string (
+        "classes", "Classes",
+        "Labels or class numbers to track and count, with commas between (default: all)", NULL,
+        flags),
+    [PROP_ZONES] = g_param_spec_string (
+        "zones", "Zones",
+        "Zones to count in, beside those of tpuconvert: 'NAME: X,Y,WIDTH,HEIGHT' or 'NAME: X,Y X,Y "
+        "X,Y', with ';' between; in pixels, fractions or percentages",
+        NULL, flags),
+    [PROP_LINES] = g_param_spec_string (
+        "lines", "Lines",
+        "Lines to count at: 'NAME: X,Y X,Y', with ';' between. Across a line that runs from left "
+        "to right, down is 'in'",
+        NULL, flags),
+    [PROP_ANCHOR] = g_param_spec_enum (
+        "anchor", "Anchor", "The point of an object that must be in a zone or cross a line",
+        gst_tpu_register_enum (&anchor_type, "GstTpuAnchor", anchors), defaults.anchor, flags),
+    [PROP_MARGIN] = g_param_spec_float (
+        "margin", "Margin",
+        "How far past a line or out of a zone an object must get, as a share of its size", 0, 10,
+        defaults.margin, flags),
+    [PROP_THRESHOLD] = g_param_spec_float (
+        "threshold", "Threshold",
+        "The least score that starts a track; weaker objects continue one, or are removed", 0, 1,
+        defaults.threshold, flags),
+    [PROP_EVIDENCE] = g_param_spec_float (
+        "evidence", "Evidence", "What the scores of a new track must add up to before it has an id",
+        0, 100, defaults.evidence, flags),
+    [PROP_MAX_AGE] = g_param_spec_int64 (
+        "max-age", "Maximum age", "Nanoseconds for which an object that is not found keeps its id",
+        0, 3600 * GST_SECOND, defaults.max_age, flags),
+    [PROP_COUNTS] = g_param_spec_boxed (
+        "counts", "Counts", "The running counts of each zone and line, as of the last frame",
+        GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+
+  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+}
+
+static void
+gst_tpu_track_class_init (GstTpuTrackClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
+
+  object_class->set_property = gst_tpu_track_set_property;
+  object_class->get_property = gst_tpu_track_get_property;
+  object_class->finalize = gst_tpu_track_finalize;
+  install_properties (object_class);
+
+  gst_tpu_add_video_templates (GST_ELEMENT_CLASS (klass));
+  gst_element_class_set_static_metadata (
+      GST_ELEMENT_CLASS (klass), "Object tracker", "Filter/Analyzer/Video",
+      "Gives objects stable ids, and counts them in zones and across lines", GST_TPU_AUTHOR);
+
+  transform_class->start = gst_tpu_track_start;
+  transform_class->stop = gst_tpu_track_stop;
+  transform_class->set_caps = gst_tpu_track_set_caps;
+  transform_class->sink_event = gst_tpu_track_sink_event;
+  transform_class->prepare_output_buffer = gst_tpu_prepare_in_place;
+  transform_class->transform_ip = gst_tpu_track_transform_ip;
+}

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-counter.h"
+
+struct _TpuCounter {
+  TpuZones *zones, *lines;
+  GArray *counts;
+  guint epoch;    /* rises when the places change */
+  GArray *epochs; /* guint, beside @counts: when each began */
+};
+
+typedef struct {
+  const gchar *name;
+  guint epoch; /* of its count: a zone may be removed, and another given its name */
+  gint64 since;
+} Visit;
+
+typedef struct {
+  const gchar *name;
+  gint crossings;     /* inwards, less those outwards, since it came near */
+  gboolean was_clear; /* it came from somewhere, and did not begin on the line */
+} Passage;
+
+TpuCounter *
+tpu_counter_new (void)
+{
+  TpuCounter *counter = g_new0 (TpuCounter, 1);
+
+  counter->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  counter->epochs = g_array_new (FALSE, FALSE, sizeof (guint));
+  return counter;
+}
+
+void
+tpu_counter_free (TpuCounter *counter)
+{
+  g_clear_pointer (&counter->zones, tpu_zones_unref);
+  g_clear_pointer (&counter->lines, tpu_zones_unref);
+  g_array_unref (counter->counts);
+  g_array_unref (counter->epochs);
+  g_free (counter);
+}
+
+/* Returns: its index, or -1 */
+static gint
+find_count (const GArray *counts, const gchar *name, gboolean is_line)
+{
+  for (guint i = 0; i < counts->len; i++) {
+    const TpuCount *count = &g_array_index (counts, TpuCount, i);
+
+    if (count->name == name && count->is_line == is_line)
+      return i;
+  }
+  return -1;
+}
+
+static void
+replace_zones (TpuZones **field, TpuZones *zones)
+{
+  if (zones)
+    tpu_zones_ref (zones);
+  g_clear_pointer (field, tpu_zones_unref);
+  *field = zones;
+}
+
+void
+tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
+{
+  g_autoptr (GArray) counts = NULL, epochs = NULL;
+
+  if (zones == counter->zones && lines == counter->lines)
+    return;
+  replace_zones (&counter->zones, zones);
+  replace_zones (&counter->lines, lines);
+  counts = counter->counts;
+  epochs = counter->epochs;
+  counter->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  counter->epochs = g_array_new (FALSE, FALSE, sizeof (guint));
+  counter->epoch++;
+
+  for (gboolean is_line = FALSE; is_line <= TRUE; is_line++) {
+    const TpuZones *places = is_line ? lines : zones;
+
+    for (guint i = 0; i < tpu_zones_get_count (places); i++) {
+      TpuCount fresh = { .name = tpu_zones_get_name (places, i), .is_line = is_line };
+      gint old = find_count (counts, fresh.name, is_line);
+
+      g_array_append_vals (counter->counts,
+                           old < 0 ? &fresh : &g_array_index (counts, TpuCount, old), 1);
+      g_array_append_vals (counter->epochs,
+                           old < 0 ? &counter->epoch : &g_array_index (epochs, guint, old), 1);
+    }
+  }
+}
+
+static void
+report (const TpuSighting *sighting, TpuTrackEvent event)
+{
+  event.track = sighting->track;
+  event.what = sighting->what;
+  g_array_append_val (sighting->events, event);
+}
+
+/* Returns: the index of the zone of @visit, or -1 if that is gone */
+static gint
+find_zone (const TpuCounter *counter, const Visit *visit)
+{
+  gint index = find_count (counter->counts, visit->name, FALSE);
+
+  return index >= 0 && g_array_index (counter->epochs, guint, index) == visit->epoch ? index : -1;
+}
+
+static void
+leave (TpuCounter *counter, const Visit *visit, guint index, const TpuSighting *sighting)
+{
+  TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
+
+  count->inside--;
+  report (sighting, (TpuTrackEvent){ .kind = TPU_TRACK_LEAVE,
+                                     .name = visit->name,
+                                     .count = ++count->out,
+                                     .duration = sighting->time - visit->since });
+}
+
+static void
+enter (TpuCounter *counter, TpuRoute *route, guint index, const TpuSighting *sighting)
+{
+  TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
+  Visit visit = { count->name, g_array_index (counter->epochs, guint, index), sighting->time };
+
+  if (!route->visits)
+    route->visits = g_array_new (FALSE, FALSE, sizeof (Visit));
+  g_array_append_val (route->visits, visit);
+  count->inside++;
+  report (sighting,
+          (TpuTrackEvent){ .kind = TPU_TRACK_ENTER, .name = count->name, .count = ++count->in });
+}
+
+static void
+visit_zones (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+             gfloat margin)
+{
+  guint64 visited = 0;
+
+  G_STATIC_ASSERT (TPU_MAX_ZONES <= 64);
+  for (guint i = route->visits ? route->visits->len : 0; i-- > 0;) {
+    const Visit *visit = &g_array_index (route->visits, Visit, i);
+    gint index = find_zone (counter, visit);
+
+    if (index >= 0) {
+      const TpuOutline *zone = tpu_zones_get_outline (counter->zones, index);
+
+      visited |= G_GUINT64_CONSTANT (1) << index;
+      if (tpu_outline_contains (zone, point) ||
+          tpu_outline_get_distance (zone, TRUE, point) <= margin)
+        continue;
+      leave (counter, visit, index, sighting);
+    }
+    g_array_remove_index (route->visits, i);
+  }
+  for (guint i = 0; i < tpu_zones_get_count (counter->zones); i++) {
+    if (!(visited >> i & 1) &&
+        tpu_outline_contains (tpu_zones_get_outline (counter->zones, i), point))
+      enter (counter, route, i, sighting);
+  }
+}
+
+/* Whether @point is on the right hand of one who goes from @a to @b. On the way itself it is not.
+ */
+static gboolean
+is_right_of (TpuPoint a, TpuPoint b, TpuPoint point)
+{
+  return ((gdouble) b.x - a.x) * ((gdouble) point.y - a.y) >
+         ((gdouble) b.y - a.y) * ((gdouble) point.x - a.x);
+}
+
+/* Returns: how often the step from @from to @to crosses @line inwards, less how often outwards */
+static gint
+count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to)
+{
+  gint crossings = 0;
+
+  for (guint i = 1; i < line->n_points; i++) {
+    TpuPoint a = line->points[i - 1], b = line->points[i];
+    gint change = is_right_of (a, b, to) - is_right_of (a, b, from);
+
+    if (change != 0 && is_right_of (from, to, a) != is_right_of (from, to, b))
+      crossings += change;
+  }
+  return crossings;
+}
+
+static void
+cross (TpuCounter *counter, const Passage *passage, const TpuSighting *sighting)
+{
+  gint index = passage->crossings ? find_count (counter->counts, passage->name, TRUE) : -1;
+  TpuCount *count;
+
+  if (index < 0)
+    return;
+  count = &g_array_index (counter->counts, TpuCount, index);
+  report (sighting,
+          (TpuTrackEvent){ .kind = TPU_TRACK_CROSS,
+                           .name = count->name,
+                           .is_in = passage->crossings > 0,
+                           .count = passage->crossings > 0 ? ++count->in : ++count->out });
+}
+
+/* Returns: the passage of @route at the line @name, now taken out of it, or a new one */
+static Passage
+take_passage (TpuRoute *route, const gchar *name)
+{
+  for (guint i = 0; route->passages && i < route->passages->len; i++) {
+    Passage passage = g_array_index (route->passages, Passage, i);
+
+    if (passage.name == name) {
+      g_array_remove_index_fast (route->passages, i);
+      return passage;
+    }
+  }
+  return (Passage){ name, 0, route->has_moved };
+}
+
+static void
+pass_lines (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+            gfloat margin)
+{
+  Passage near[TPU_MAX_ZONES];
+  guint n_near = 0;
+
+  for (guint i = 0; i < tpu_zones_get_count (counter->lines); i++) {
+    const TpuOutline *line = tpu_zones_get_outline (counter->lines, i);
+    Passage passage = take_passage (route, line->name);
+
+    passage.crossings += count_crossings (line, route->point, point);
+    if (tpu_outline_get_distance (line, FALSE, point) > margin)
+      cross (counter, &passage, sighting);
+    else
+      near[n_near++] = passage;
+  }
+  if (!route->passages && n_near > 0)
+    route->passages = g_array_new (FALSE, FALSE, sizeof (Passage));
+  if (route->passages)
+    g_array_append_vals (g_array_set_size (route->passages, 0), near, n_near);
+}
+
+void
+tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+                  gfloat margin)
+{
+  visit_zones (counter, route, sighting, point, margin);
+  pass_lines (counter, route, sighting, point, margin);
+  route->point = point;
+  route->has_moved = TRUE;
+}
+
+void
+tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting)
+{
+  /* One who steps through a door may be out of sight before being clear of the line. */
+  for (guint i = 0; route->passages && i < route->passages->len; i++) {
+    if (g_array_index (route->passages, Passage, i).was_clear)
+      cross (counter, &g_array_index (route->passages, Passage, i), sighting);
+  }
+  for (guint i = 0; route->visits && i < route->visits->len; i++) {
+    const Visit *visit = &g_array_index (route->visits, Visit, i);
+    gint index = find_zone (counter, visit);
+
+    if (index >= 0)
+      leave (counter, visit, index, sighting);
+  }
+  g_clear_pointer (&route->passages, g_array_unref);
+  g_clear_pointer (&route->visits, g_array_unref);
+}
+
+const GArray *
+tpu_counter_get_counts (const TpuCounter *counter)
+{
+  return counter->counts;
+}
+
+void
+tpu_counter_reset (TpuCounter *counter)
+{
+  for (guint i = 0; i < counter->counts->len; i++) {
+    TpuCount *count = &g_array_index (counter->counts, TpuCount, i);
+
+    count->in = count->out = 0;
+  }
+}

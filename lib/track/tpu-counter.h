@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Turns the way that each track takes into events at zones and lines, and counts them. For one
+ * thread at a time. */
+
+#pragma once
+
+#include "result/tpu-zones.h"
+
+G_BEGIN_DECLS
+
+typedef struct _TpuCounter TpuCounter;
+
+/* What the counter knows of one track. Starts zeroed but for @point, where it was first seen. */
+typedef struct {
+  TpuPoint point;
+  GArray *visits;   /* (owned) (nullable): the zones that it is in */
+  GArray *passages; /* (owned) (nullable): the lines that it is on */
+  gboolean has_moved;
+} TpuRoute;
+
+/* A track at one moment. */
+typedef struct {
+  guint64 track;
+  TpuClass what;
+  gint64 time;
+  GArray *events; /* TpuTrackEvent: where its events go */
+} TpuSighting;
+
+TpuCounter *tpu_counter_new (void);
+void tpu_counter_free (TpuCounter *counter);
+
+/* Both are in pixels, and may be NULL. Counts stay with their names. */
+void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines);
+
+/* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
+ * the edge, so that a box that trembles there is not counted again and again. */
+void tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting,
+                       TpuPoint point, gfloat margin);
+
+/* The track has ended, and so leaves its zones. Clears @route. */
+void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting);
+
+/* Returns: (transfer none): a TpuCount for each zone, then for each line */
+const GArray *tpu_counter_get_counts (const TpuCounter *counter);
+
+/* Only once every route is finished. */
+void tpu_counter_reset (TpuCounter *counter);
+
+G_END_DECLS

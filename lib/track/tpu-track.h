@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* One object over time: how it was last seen, where it is going, and when to give up on it. Times
+ * are those of a TpuTimeline. */
+
+#pragma once
+
+#include "tpu-association.h"
+#include "tpu-counter.h"
+#include "tpu-kalman.h"
+
+G_BEGIN_DECLS
+
+#define TPU_NOT_LISTED G_MAXUINT
+
+typedef struct _TpuTrack TpuTrack;
+
+struct _TpuTrack {
+  guint64 id;       /* 0 until it is confirmed */
+  TpuObject object; /* as it was last seen */
+  TpuTrack *parent; /* (nullable): the track of that object's parent */
+  TpuKalman filter;
+  TpuRoute route;
+
+  gint64 born, seen;
+  gint64 sought;   /* the last frame that its model looked at */
+  gint64 told;     /* when word of @seen came; later, for a late inference */
+  gint64 interval; /* from the word before that */
+  guint hits, misses;
+  gfloat evidence; /* the sum of its scores */
+
+  /* Of the current frame. */
+  guint place; /* the id of its object in the results, or TPU_NOT_LISTED */
+  gboolean has_ended;
+};
+
+/* @object was seen at @time, and it is @now. */
+TpuTrack *tpu_track_new (const TpuObject *object, gint64 time, gint64 now);
+void tpu_track_free (TpuTrack *track);
+
+TpuForecast tpu_track_forecast (const TpuTrack *track, gint64 time);
+void tpu_track_see (TpuTrack *track, const TpuDetection *detection, gint64 time, gint64 now);
+void tpu_track_miss (TpuTrack *track, gint64 time);
+
+gboolean tpu_track_is_over (const TpuTrack *track, gint64 now, gint64 max_age);
+
+/* Whether to show it on a frame that its model did not look at. */
+gboolean tpu_track_can_be_carried (const TpuTrack *track, gint64 now, gint64 max_age);
+
+/* Fills @object, which the caller then owns, with the track as it should be @now. Returns: FALSE,
+ * with nothing filled, if that is outside a frame of this size */
+gboolean tpu_track_predict (const TpuTrack *track, gint64 now, guint width, guint height,
+                            TpuObject *object);
+
+void tpu_track_scale (TpuTrack *track, gfloat scale_x, gfloat scale_y);
+
+G_END_DECLS

@@ -1,0 +1,445 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-tracker.h"
+
+#include "tpu-track.h"
+
+#include <math.h>
+
+/* In pixels: a small box still trembles by whole ones. */
+#define LEAST_MARGIN 2
+/* If inferences are fewer nanoseconds apart, a second opinion on a new object is worth the wait. */
+#define SHORT_WAIT 100000000
+
+struct _TpuTracker {
+  GPtrArray *tracks; /* TpuTrack, oldest first */
+  guint64 last_id;
+  TpuTimeline timeline;
+  guint width, height;
+  gboolean has_looked; /* any model, at any frame */
+  gint64 last_look;
+
+  TpuCounter *counter;
+  TpuZones *inherited; /* (nullable): the zones of an earlier element */
+  GArray *events;      /* TpuTrackEvent, for the next frame */
+};
+
+/* What becomes of an object that came with the frame. */
+typedef struct {
+  gboolean is_chosen; /* to be tracked */
+  gboolean is_dropped;
+  TpuTrack *track; /* (nullable) */
+} Fate;
+
+/* One call of tpu_tracker_update(). */
+typedef struct {
+  TpuTracker *tracker;
+  const TpuTrackSettings *settings;
+  TpuResults *results;
+  gint64 now;
+  Fate *fates;
+  gboolean is_full;
+} Frame;
+
+TpuTracker *
+tpu_tracker_new (void)
+{
+  TpuTracker *tracker = g_new0 (TpuTracker, 1);
+
+  tracker->tracks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_track_free);
+  tracker->counter = tpu_counter_new ();
+  tracker->events = g_array_new (FALSE, FALSE, sizeof (TpuTrackEvent));
+  return tracker;
+}
+
+void
+tpu_tracker_free (TpuTracker *tracker)
+{
+  g_ptr_array_unref (tracker->tracks);
+  tpu_counter_free (tracker->counter);
+  g_clear_pointer (&tracker->inherited, tpu_zones_unref);
+  g_array_unref (tracker->events);
+  g_free (tracker);
+}
+
+guint
+tpu_tracker_get_size (const TpuTracker *tracker)
+{
+  return tracker->tracks->len;
+}
+
+static TpuSighting
+get_sighting (TpuTracker *tracker, const TpuTrack *track)
+{
+  return (TpuSighting){ track->id, track->object.what, track->seen, tracker->events };
+}
+
+static void
+report (TpuTracker *tracker, const TpuTrack *track, TpuTrackEventKind kind)
+{
+  TpuTrackEvent event = { .kind = kind,
+                          .track = track->id,
+                          .what = track->object.what,
+                          .duration = kind == TPU_TRACK_END ? track->seen - track->born : 0 };
+
+  g_array_append_val (tracker->events, event);
+}
+
+static void
+end_track (TpuTracker *tracker, TpuTrack *track)
+{
+  TpuSighting last = get_sighting (tracker, track);
+
+  track->has_ended = TRUE;
+  if (!track->id)
+    return;
+  tpu_counter_finish (tracker->counter, &track->route, &last);
+  report (tracker, track, TPU_TRACK_END);
+}
+
+void
+tpu_tracker_reset (TpuTracker *tracker)
+{
+  for (guint i = 0; i < tracker->tracks->len; i++)
+    end_track (tracker, tracker->tracks->pdata[i]);
+  g_ptr_array_set_size (tracker->tracks, 0);
+  tpu_counter_reset (tracker->counter);
+  tracker->timeline = (TpuTimeline){ 0 };
+  tracker->has_looked = FALSE;
+}
+
+static void
+remove_ended (Frame *frame)
+{
+  GPtrArray *tracks = frame->tracker->tracks;
+  gboolean any = FALSE;
+
+  for (guint i = 0; i < tracks->len; i++) {
+    if (tpu_track_is_over (tracks->pdata[i], frame->now, frame->settings->max_age)) {
+      end_track (frame->tracker, tracks->pdata[i]);
+      any = TRUE;
+    }
+  }
+  for (guint i = 0; any && i < tracks->len; i++) {
+    TpuTrack *track = tracks->pdata[i];
+
+    if (track->parent && track->parent->has_ended)
+      track->parent = NULL;
+  }
+  for (guint i = tracks->len; any && i-- > 0;) {
+    if (((TpuTrack *) tracks->pdata[i])->has_ended)
+      g_ptr_array_remove_index (tracks, i);
+  }
+}
+
+static void
+follow_size (TpuTracker *tracker, guint width, guint height)
+{
+  if (width == tracker->width && height == tracker->height)
+    return;
+  for (guint i = 0; i < tracker->tracks->len; i++)
+    tpu_track_scale (tracker->tracks->pdata[i], (gfloat) width / tracker->width,
+                     (gfloat) height / tracker->height);
+  g_clear_pointer (&tracker->inherited, tpu_zones_unref);
+  tracker->width = width;
+  tracker->height = height;
+}
+
+/* Replaces @places by those of @before and @own, in the pixels of @results. */
+static void
+add_places (TpuZones **places, TpuZones *before, TpuZones *own, const TpuResults *results)
+{
+  g_autoptr (TpuZones) resolved =
+      own ? tpu_zones_resolve (own, results->width, results->height) : NULL;
+  const TpuBox same = { 0, 0, 1, 1 };
+  TpuZones *all = tpu_zones_merge (before, resolved, &same, &same);
+
+  g_clear_pointer (places, tpu_zones_unref);
+  *places = all;
+}
+
+static void
+settle_places (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults *results)
+{
+  gboolean all_done = TRUE;
+
+  /* A frame that was skipped may not name the zones, but they have not gone. */
+  for (guint i = 0; i < results->inferences->len; i++)
+    all_done &= g_array_index (results->inferences, TpuInference, i).status == TPU_STATUS_DONE;
+  if (results->zones || all_done)
+    add_places (&tracker->inherited, results->zones, NULL, results);
+  add_places (&results->zones, tracker->inherited, settings->zones, results);
+  add_places (&results->lines, results->lines, settings->lines, results);
+  tpu_counter_set_places (tracker->counter, results->zones, results->lines);
+}
+
+/* Returns: whether the frame has word from @model, whose look was then at @time. A NULL @model
+ * stands for any. */
+static gboolean
+find_look (const Frame *frame, const gchar *model, gint64 *time)
+{
+  const GArray *inferences = frame->results->inferences;
+  gboolean is_listed = FALSE, has_looked = FALSE;
+
+  *time = frame->now;
+  for (guint i = 0; i < inferences->len; i++) {
+    const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
+    gint64 then = frame->now;
+
+    if (model && inference->model != model)
+      continue;
+    is_listed = TRUE;
+    if (inference->status == TPU_STATUS_LATE)
+      then = tpu_timeline_find (&frame->tracker->timeline, inference->pts);
+    else if (inference->status != TPU_STATUS_DONE)
+      continue;
+    *time = has_looked ? MAX (*time, then) : then;
+    has_looked = TRUE;
+  }
+  return has_looked || !is_listed;
+}
+
+static gboolean
+has_earned_id (const Frame *frame, const TpuTrack *track)
+{
+  /* What is there from the start has had no time to prove itself. */
+  if (!frame->tracker->has_looked || frame->settings->evidence == 0)
+    return TRUE;
+  return track->evidence >= frame->settings->evidence &&
+         (track->hits > 1 || frame->now - frame->tracker->last_look >= SHORT_WAIT);
+}
+
+/* Only what was seen makes events: a prediction may overshoot a line that is never crossed. */
+static void
+note_sighting (Frame *frame, TpuTrack *track, guint id)
+{
+  const TpuTrackSettings *settings = frame->settings;
+  const TpuBox *box = &track->object.box;
+  TpuTracker *tracker = frame->tracker;
+  TpuSighting sighting;
+
+  frame->fates[id].track = track;
+  if (!track->id && has_earned_id (frame, track)) {
+    track->id = ++tracker->last_id;
+    report (tracker, track, TPU_TRACK_APPEAR);
+  }
+  if (!track->id)
+    return;
+  sighting = get_sighting (tracker, track);
+  tpu_counter_move (
+      tracker->counter, &track->route, &sighting, tpu_box_get_anchor (box, settings->anchor),
+      settings->margin > 0 ? MAX (settings->margin * sqrtf (box->width * box->height), LEAST_MARGIN)
+                           : 0);
+}
+
+static void
+start_track (Frame *frame, const TpuObject *object, gint64 time)
+{
+  TpuTrack *track;
+
+  if (object->what.score < frame->settings->threshold) {
+    frame->fates[object->id].is_dropped = TRUE;
+    return;
+  }
+  if (frame->tracker->tracks->len == TPU_MAX_TRACKS) {
+    frame->is_full = TRUE;
+    return;
+  }
+  track = tpu_track_new (object, time, frame->now);
+  track->route.point = tpu_box_get_anchor (&object->box, frame->settings->anchor);
+  g_ptr_array_add (frame->tracker->tracks, track);
+  note_sighting (frame, track, object->id);
+}
+
+/* A second stage has no crop to look in while the first is skipped. */
+static gboolean
+is_out_of_view (const Frame *frame, const TpuTrack *track)
+{
+  gint64 time;
+
+  return track->parent && !find_look (frame, track->parent->object.what.model, &time);
+}
+
+static void
+update_model (Frame *frame, const gchar *model)
+{
+  const GPtrArray *all = frame->tracker->tracks;
+  const GArray *objects = frame->results->objects;
+  g_autofree TpuDetection *detections = g_new (TpuDetection, objects->len);
+  g_autofree TpuForecast *forecasts = g_new (TpuForecast, all->len);
+  g_autofree TpuTrack **tracks = g_new (TpuTrack *, all->len);
+  guint n_detections = 0, n_tracks = 0;
+  gboolean is_stale = FALSE;
+  gint64 time;
+
+  for (guint i = 0; i < objects->len; i++) {
+    const TpuObject *object = &g_array_index (objects, TpuObject, i);
+
+    if (frame->fates[i].is_chosen && object->what.model == model)
+      detections[n_detections++] = (TpuDetection){ .object = object };
+  }
+  if (!find_look (frame, model, &time) && n_detections == 0)
+    return;
+  for (guint i = 0; i < all->len; i++) {
+    TpuTrack *track = all->pdata[i];
+
+    if (track->object.what.model != model)
+      continue;
+    is_stale |= time < track->sought;
+    forecasts[n_tracks] = tpu_track_forecast (track, time);
+    tracks[n_tracks++] = track;
+  }
+  /* A late inference that a newer one has overtaken has nothing to add. */
+  for (guint i = 0; is_stale && i < n_detections; i++)
+    frame->fates[detections[i].object->id].is_dropped = TRUE;
+  if (is_stale)
+    return;
+
+  tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold);
+  for (guint i = 0; i < n_tracks; i++) {
+    if (!forecasts[i].is_taken && !is_out_of_view (frame, tracks[i]))
+      tpu_track_miss (tracks[i], time);
+  }
+  for (guint i = 0; i < n_detections; i++) {
+    if (detections[i].forecast == TPU_UNASSIGNED) {
+      start_track (frame, detections[i].object, time);
+      continue;
+    }
+    tpu_track_see (tracks[detections[i].forecast], &detections[i], time, frame->now);
+    note_sighting (frame, tracks[detections[i].forecast], detections[i].object->id);
+  }
+}
+
+static void
+add_once (GPtrArray *models, const gchar *model)
+{
+  if ((models->len == 0 || models->pdata[models->len - 1] != model) &&
+      !g_ptr_array_find (models, model, NULL))
+    g_ptr_array_add (models, (gpointer) model);
+}
+
+static void
+update_models (Frame *frame)
+{
+  const GPtrArray *tracks = frame->tracker->tracks;
+  const GArray *objects = frame->results->objects;
+  TpuClassFilter *classes = frame->settings->classes;
+  g_autoptr (GPtrArray) models = g_ptr_array_new ();
+
+  for (guint i = 0; i < objects->len; i++) {
+    const TpuObject *object = &g_array_index (objects, TpuObject, i);
+
+    frame->fates[i].is_chosen = !classes || tpu_class_filter_admits (classes, &object->what);
+    add_once (models, object->what.model);
+  }
+  for (guint i = 0; i < tracks->len; i++)
+    add_once (models, ((TpuTrack *) tracks->pdata[i])->object.what.model);
+  for (guint i = 0; i < models->len; i++)
+    update_model (frame, models->pdata[i]);
+
+  for (guint i = 0; i < objects->len; i++) {
+    const TpuObject *object = &g_array_index (objects, TpuObject, i);
+
+    if (frame->fates[i].track)
+      frame->fates[i].track->parent =
+          object->has_parent ? frame->fates[object->parent].track : NULL;
+  }
+}
+
+/* Gives @object its track and, if it was seen late, its present place. Returns: FALSE to drop it */
+static gboolean
+settle_object (const Frame *frame, const Fate *fate, TpuObject *object)
+{
+  const TpuTrack *track = fate->track;
+
+  if (fate->is_chosen)
+    object->track = track ? track->id : 0;
+  if (!track || !track->id || track->seen == frame->now)
+    return !fate->is_dropped;
+  tpu_object_clear (object);
+  return tpu_track_predict (track, frame->now, frame->results->width, frame->results->height,
+                            object);
+}
+
+static void
+settle_objects (Frame *frame)
+{
+  GArray *objects = frame->results->objects;
+  g_autofree guint *places = g_new (guint, objects->len);
+  guint kept = 0;
+
+  for (guint i = 0; i < objects->len; i++) {
+    TpuObject object = g_array_index (objects, TpuObject, i);
+
+    g_array_index (objects, TpuObject, i) = (TpuObject){ 0 };
+    places[i] = TPU_NOT_LISTED;
+    if (!settle_object (frame, &frame->fates[i], &object)) {
+      tpu_object_clear (&object);
+      continue;
+    }
+    object.has_parent = object.has_parent && places[object.parent] != TPU_NOT_LISTED;
+    object.parent = object.has_parent ? places[object.parent] : 0;
+    object.id = places[i] = kept;
+    g_array_index (objects, TpuObject, kept++) = object;
+  }
+  for (guint i = 0; i < frame->tracker->tracks->len; i++)
+    ((TpuTrack *) frame->tracker->tracks->pdata[i])->place = TPU_NOT_LISTED;
+  for (guint i = 0; i < objects->len; i++) {
+    if (frame->fates[i].track)
+      frame->fates[i].track->place = places[i];
+  }
+  g_array_set_size (objects, kept);
+}
+
+/* Adds @track to the frame if it is not there and should be, after its parent. @depth ends the
+ * circle of two tracks that have each been the other's parent. */
+static void
+carry (Frame *frame, TpuTrack *track, guint depth)
+{
+  TpuObject object;
+
+  if (track->parent && depth > 0)
+    carry (frame, track->parent, depth - 1);
+  if (track->place != TPU_NOT_LISTED ||
+      !tpu_track_can_be_carried (track, frame->now, frame->settings->max_age) ||
+      !tpu_track_predict (track, frame->now, frame->results->width, frame->results->height,
+                          &object))
+    return;
+  object.has_parent = track->parent && track->parent->place != TPU_NOT_LISTED;
+  object.parent = object.has_parent ? track->parent->place : 0;
+  tpu_results_add_object (frame->results, &object);
+  track->place = object.id;
+}
+
+gboolean
+tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults *results,
+                    guint64 pts, gint64 frame_time)
+{
+  g_autofree Fate *fates = g_new0 (Fate, results->objects->len);
+  Frame frame = { tracker, settings, results, 0, fates, FALSE };
+  const GArray *counts;
+  gint64 time;
+
+  tpu_timeline_advance (&tracker->timeline, pts, frame_time);
+  frame.now = tracker->timeline.now;
+  follow_size (tracker, results->width, results->height);
+  settle_places (tracker, settings, results);
+
+  remove_ended (&frame);
+  update_models (&frame);
+  if (find_look (&frame, NULL, &time)) {
+    tracker->has_looked = TRUE;
+    tracker->last_look = frame.now;
+  }
+  settle_objects (&frame);
+  for (guint i = 0; i < tracker->tracks->len; i++)
+    carry (&frame, tracker->tracks->pdata[i], results->inferences->len);
+  remove_ended (&frame);
+
+  tpu_results_mark_zones (results, settings->anchor);
+  g_array_append_vals (results->events, tracker->events->data, tracker->events->len);
+  g_array_set_size (tracker->events, 0);
+  counts = tpu_counter_get_counts (tracker->counter);
+  g_array_append_vals (g_array_set_size (results->counts, 0), counts->data, counts->len);
+  return !frame.is_full;
+}

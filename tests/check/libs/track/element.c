@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* tputrack in a pipeline. */
+
+#include "elements/tpu-test-element.h"
+
+#include "gst/tpu/gsttpu-private.h"
+
+#define CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=128,height=128"
+#define WIDE_CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=256,height=128"
+
+/* Pushes a frame on which another element found a 20-pixel square at @x, @y. Returns: (transfer
+ * full): its results */
+static TpuResults *
+push_region (GstHarness *h, const gchar *caps, const gchar *label, guint x, guint y)
+{
+  g_autoptr (GstBuffer) frame = box_frame_new (caps, 0, 0, 0, 0);
+
+  gst_buffer_add_video_region_of_interest_meta (frame, label, x, y, 20, 20);
+  frame = gst_harness_push_and_pull (h, frame);
+  return tpu_results_ref (tpu_buffer_get_results (frame));
+}
+
+static guint64
+get_track (GstHarness *h, const gchar *caps, const gchar *label, guint x, guint y)
+{
+  g_autoptr (TpuResults) results = push_region (h, caps, label, x, y);
+
+  fail_unless_equals_int (results->objects->len, 1);
+  return g_array_index (results->objects, TpuObject, 0).track;
+}
+
+static void
+assert_counts (GstHarness *h, const gchar *part)
+{
+  g_autoptr (GstStructure) counts = NULL;
+  g_autofree gchar *text = NULL;
+
+  g_object_get (find_element (h, "tputrack"), "counts", &counts, NULL);
+  text = gst_structure_serialize (counts, GST_SERIALIZE_FLAG_NONE);
+  assert_contains (text, part);
+}
+
+GST_START_TEST (test_an_object_is_followed_over_skipped_frames_and_across_a_line)
+{
+  g_autofree gchar *path = test_temp_path ("out.jsonl"), *text = NULL;
+  g_autofree gchar *line =
+      g_strdup_printf ("tpuinfer model=@bright-box.onnx@ interval=5 ! "
+                       "tputrack lines=gate:0,50%%,100%%,50%% ! tpumeta location=%s",
+                       path);
+  GstHarness *h = harness_new (line, CAPS);
+  g_auto (GStrv) lines = NULL;
+
+  for (guint i = 0; i < 45; i++) {
+    GstBuffer *frame = box_frame_new (CAPS, 48, 2 * i, 32, 32);
+
+    GST_BUFFER_PTS (frame) = i * FRAME_TIME;
+    frame = gst_harness_push_and_pull (h, frame);
+    if (i >= 10)
+      assert_box (frame, 48, 2 * i, 32, 32, 3);
+    gst_buffer_unref (frame);
+  }
+  assert_counts (h, "[line, name=(string)gate, in=(guint64)1, out=(guint64)0;]");
+  gst_harness_teardown (h);
+
+  fail_unless (g_file_get_contents (path, &text, NULL, NULL));
+  lines = g_strsplit (text, "\n", 0);
+  for (guint i = 0; i < 45; i++) {
+    assert_contains (lines[i], i % 5 ? "\"track\":1,\"predicted\":true" : "\"track\":1,\"box\"");
+    assert_contains (lines[i], i < 30 ? "\"gate\",\"in\":0" : "\"gate\",\"in\":1");
+    fail_unless_equals_int (strstr (lines[i], "\"direction\":\"in\"") != NULL, i == 30);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts)
+{
+  for (guint flush = 0; flush < 2; flush++) {
+    g_autoptr (GstHarness) h = harness_new ("tputrack zones=0,0,50,50", CAPS);
+    g_autoptr (TpuResults) results = NULL;
+    const TpuTrackEvent *events;
+    GstSegment segment;
+
+    fail_unless_equals_int (get_track (h, CAPS, "cat", 10, 10), 1);
+    if (flush) {
+      gst_harness_push_event (h, gst_event_new_flush_start ());
+      gst_harness_push_event (h, gst_event_new_flush_stop (TRUE));
+    } else {
+      gst_harness_push_event (h, gst_event_new_stream_start ("next"));
+    }
+    gst_segment_init (&segment, GST_FORMAT_TIME);
+    gst_harness_push_event (h, gst_event_new_segment (&segment));
+
+    results = push_region (h, CAPS, "cat", 10, 10);
+    events = (const TpuTrackEvent *) results->events->data;
+    fail_unless_equals_int (results->events->len, 4);
+    fail_unless (events[1].kind == TPU_TRACK_END && events[1].track == 1);
+    fail_unless (events[2].kind == TPU_TRACK_APPEAR && events[2].track == 2);
+    assert_counts (h, "in=(guint64)1, out=(guint64)0, inside=(uint)1");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_tracks_and_fractions_follow_a_change_of_size)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack lines=.5,0,.5,1", CAPS);
+
+  for (guint i = 0; i < 5; i++)
+    get_track (h, CAPS, "cat", 90, 50);
+  gst_harness_set_src_caps_str (h, WIDE_CAPS);
+  fail_unless_equals_int (get_track (h, WIDE_CAPS, "cat", 190, 50), 1);
+  assert_counts (h, "in=(guint64)0, out=(guint64)0");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_only_the_classes_named_are_tracked)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack classes=\"Dog , 7\" evidence=0", CAPS);
+  g_autofree gchar *warning = NULL;
+
+  fail_unless_equals_int (get_track (h, CAPS, "cat", 10, 10), 0);
+  fail_unless_equals_int (get_track (h, CAPS, "DOG", 10, 10), 1);
+  fail_if (has_message (h, GST_MESSAGE_WARNING));
+  fail_unless_equals_int (get_track (h, CAPS, NULL, 90, 10), 0);
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "Set labels=");
+  g_object_set (find_element (h, "tputrack"), "classes", "cat", NULL);
+  fail_unless_equals_int (get_track (h, CAPS, "cat", 90, 90), 2);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_wrong_zones_stop_a_start_but_not_a_stream)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack zones=a:0,0,50,50", CAPS);
+  g_autofree gchar *wrong = NULL, *outside = NULL;
+
+  assert_start_fails ("tputrack lines=1,2,3", "The line '1,2,3' has 3 numbers", NULL);
+  g_object_set (find_element (h, "tputrack"), "zones", "b:0.5,0,50,50", NULL);
+  get_track (h, CAPS, "cat", 10, 10);
+  wrong = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (wrong, "The previous ones stay in use.");
+  assert_counts (h, "name=(string)a, in=(guint64)1");
+
+  g_object_set (find_element (h, "tputrack"), "zones", "far:500,500,50,50", NULL);
+  get_track (h, CAPS, "cat", 10, 10);
+  outside = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (outside, "'far' lies outside the frame");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_no_pixel_is_copied_and_a_bare_frame_stays_bare)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack", CAPS);
+  g_autoptr (GstBuffer) in = box_frame_new (CAPS, 0, 0, 0, 0);
+  g_autoptr (GstBuffer) out = gst_harness_push_and_pull (h, gst_buffer_ref (in));
+
+  fail_unless (gst_buffer_peek_memory (in, 0) == gst_buffer_peek_memory (out, 0));
+  fail_if (gst_buffer_get_tpu_meta (out));
+}
+GST_END_TEST;
+
+TEST_SUITE (element, test_an_object_is_followed_over_skipped_frames_and_across_a_line,
+            test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts,
+            test_tracks_and_fractions_follow_a_change_of_size,
+            test_only_the_classes_named_are_tracked, test_wrong_zones_stop_a_start_but_not_a_stream,
+            test_no_pixel_is_copied_and_a_bare_frame_stays_bare);

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Events and counts at zones and lines. */
+
+#include "tpu-test-scene.h"
+
+#define GATE "gate: 200,500 800,500"
+
+/* Walks in steps of about 5 pixels, trembling by @jitter. */
+static void
+walk (Scene *scene, TpuPoint from, TpuPoint to, gfloat jitter)
+{
+  guint steps = MAX (hypotf (to.x - from.x, to.y - from.y) / 5, 20);
+
+  for (guint i = 0; i <= steps; i++) {
+    gfloat off = i % 2 ? jitter : -jitter;
+
+    scene_see (scene, from.x + (to.x - from.x) * i / steps + off,
+               from.y + (to.y - from.y) * i / steps + off);
+  }
+}
+
+static void
+vanish (Scene *scene)
+{
+  for (guint i = 0; i < 30; i++)
+    scene_run (scene, TPU_STATUS_DONE);
+}
+
+static void
+assert_count (const Scene *scene, guint index, guint in, guint out, guint inside)
+{
+  const TpuCount *count = &g_array_index (scene->last->counts, TpuCount, index);
+
+  fail_unless (index < scene->last->counts->len);
+  fail_unless (count->in == in && count->out == out && count->inside == inside, "%u, %u, %u",
+               (guint) count->in, (guint) count->out, count->inside);
+}
+
+GST_START_TEST (test_each_crossing_counts_once_with_its_direction_despite_jitter)
+{
+  for (guint jitter = 0; jitter <= 6; jitter += 6) {
+    g_autoptr (Scene) scene = scene_new (NULL, GATE "; back: 800,500 200,500");
+    const TpuPoint above = { 500, 400 }, on = { 500, 500 }, below = { 500, 600 };
+
+    walk (scene, above, on, jitter);
+    walk (scene, on, on, jitter);
+    walk (scene, on, below, jitter);
+    walk (scene, below, on, jitter);
+    walk (scene, on, below, jitter);
+    walk (scene, below, above, jitter);
+    fail_unless_equals_string (scene->events->str,
+                               "appear 1, cross 1 gate in 1, cross 1 back out 1, "
+                               "cross 1 gate out 1, cross 1 back in 1, ");
+    assert_count (scene, 0, 1, 1, 0);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_going_round_a_line_is_no_crossing_but_through_its_bend_is_one)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, "v: 200,400 500,500 800,400");
+
+  walk (scene, (TpuPoint){ 100, 300 }, (TpuPoint){ 100, 600 }, 0);
+  walk (scene, (TpuPoint){ 100, 600 }, (TpuPoint){ 500, 600 }, 0);
+  assert_count (scene, 0, 0, 0, 0);
+  walk (scene, (TpuPoint){ 500, 600 }, (TpuPoint){ 500, 300 }, 0);
+  assert_count (scene, 0, 0, 1, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_prediction_crosses_nothing)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, GATE);
+
+  walk (scene, (TpuPoint){ 500, 380 }, (TpuPoint){ 500, 480 }, 0);
+  for (guint i = 0; i < 8; i++)
+    scene_run (scene, TPU_STATUS_SKIPPED);
+  fail_unless (scene_get (scene, 0)->box.y + 50 > 515);
+  walk (scene, (TpuPoint){ 500, 480 }, (TpuPoint){ 500, 380 }, 0);
+  fail_unless_equals_string (scene->events->str, "appear 1, ");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_crossings_before_the_id_and_just_before_the_end_count)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, GATE);
+
+  scene_run (scene, TPU_STATUS_DONE);
+  fail_unless_equals_int (scene_see (scene, 500, 495), 0);
+  walk (scene, (TpuPoint){ 500, 505 }, (TpuPoint){ 500, 600 }, 0);
+  walk (scene, (TpuPoint){ 500, 600 }, (TpuPoint){ 500, 496 }, 0);
+  vanish (scene);
+  /* One that only ever trembles on the line has crossed nothing. */
+  walk (scene, (TpuPoint){ 500, 500 }, (TpuPoint){ 500, 500 }, 3);
+  scene_see (scene, 503, 503);
+  vanish (scene);
+  fail_unless_equals_string (
+      scene->events->str,
+      "appear 1, cross 1 gate in 1, cross 1 gate out 1, end 1, appear 2, end 2, ");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_zone_is_entered_and_left_once_despite_jitter)
+{
+  g_autoptr (Scene) scene = scene_new ("yard: 400,400,200,200", NULL);
+  const TpuPoint out = { 300, 500 }, edge = { 400, 500 }, in = { 500, 500 };
+
+  walk (scene, out, edge, 4);
+  walk (scene, edge, edge, 4);
+  walk (scene, edge, in, 4);
+  assert_count (scene, 0, 1, 0, 1);
+  scene_run (scene, TPU_STATUS_SKIPPED);
+  fail_unless_equals_string (g_array_index (scene_get (scene, 0)->zones, gchar *, 0), "yard");
+  walk (scene, in, out, 4);
+  fail_if (scene_get (scene, 0)->zones);
+  walk (scene, out, in, 0);
+  vanish (scene);
+  fail_unless_equals_string (scene->events->str, "appear 1, enter 1 yard 1, leave 1 yard 1, "
+                                                 "enter 1 yard 2, leave 1 yard 2, end 1, ");
+  assert_count (scene, 0, 2, 2, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_the_anchor_can_be_the_feet)
+{
+  for (TpuAnchor anchor = TPU_ANCHOR_CENTER; anchor <= TPU_ANCHOR_BOTTOM; anchor++) {
+    g_autoptr (Scene) scene = scene_new ("floor: 0,98%,100%,2%", NULL);
+
+    scene->settings.anchor = anchor;
+    scene_see (scene, 500, 950);
+    assert_count (scene, 0, anchor, 0, anchor);
+    fail_unless_equals_int (scene_get (scene, 0)->zones != NULL, anchor);
+  }
+}
+GST_END_TEST;
+
+static void
+set_zones (Scene *scene, const gchar *text)
+{
+  tpu_zones_unref (scene->settings.zones);
+  scene->settings.zones = tpu_zones_parse (text, NULL);
+}
+
+GST_START_TEST (test_counts_stay_with_their_names_when_zones_change)
+{
+  g_autoptr (Scene) scene = scene_new ("a: 0,0,1,1; b: 0,0,1,1", NULL);
+
+  scene_see (scene, 500, 500);
+  set_zones (scene, "b: 0,0,10,10");
+  scene_run (scene, TPU_STATUS_SKIPPED);
+  set_zones (scene, "b: 0,0,10,10; a: 0,0,1,1");
+  scene_see (scene, 500, 500);
+  assert_count (scene, 0, 1, 1, 0);
+  assert_count (scene, 1, 1, 0, 1);
+  vanish (scene);
+  assert_count (scene, 1, 1, 1, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_the_zones_of_an_earlier_element_count_too)
+{
+  g_autoptr (Scene) scene = scene_new ("own: 0,0,10,10", NULL);
+  g_autoptr (TpuZones) earlier = tpu_zones_parse ("door: .4,.4,.2,.2", NULL);
+
+  for (guint frame = 0; frame < 3; frame++) {
+    tpu_zones_mark_objects (earlier, scene->next);
+    scene_see (scene, 500, 500);
+    scene_run (scene, TPU_STATUS_SKIPPED);
+    fail_unless_equals_int (tpu_zones_get_count (scene->last->zones), 2);
+  }
+  fail_unless_equals_string (scene->events->str, "appear 1, enter 1 door 1, ");
+  scene_see (scene, 500, 500);
+  fail_unless_equals_int (scene->last->counts->len, 1);
+}
+GST_END_TEST;
+
+TEST_SUITE (events, test_each_crossing_counts_once_with_its_direction_despite_jitter,
+            test_going_round_a_line_is_no_crossing_but_through_its_bend_is_one,
+            test_a_prediction_crosses_nothing,
+            test_crossings_before_the_id_and_just_before_the_end_count,
+            test_a_zone_is_entered_and_left_once_despite_jitter, test_the_anchor_can_be_the_feet,
+            test_counts_stay_with_their_names_when_zones_change,
+            test_the_zones_of_an_earlier_element_count_too);
