@@ -80,6 +80,7 @@ typedef struct _TpuWorker {
   gint64 wake_at;       /* (lock) when to dispatch, for a batch that may wait no longer */
   gint instance;        /* (lock) the one that it holds, or -1 */
   gboolean is_admitted; /* (lock) it counts in its pool's `admitted` */
+  gint64 admitted_at;   /* (lock) */
 } TpuWorker;
 
 /* The instances and threads of a site in one band. */

@@ -169,6 +169,7 @@ tpu_scheduler_dispatch (TpuPool *pool)
            (other = tpu_policy_pick (policy, now, can_join, lane)))
       assign (worker, other, now);
     worker->is_admitted = TRUE;
+    worker->admitted_at = now;
     g_queue_push_tail (&worker->pool->filling, worker);
     set_admitted (worker->pool, worker->pool->admitted + 1, now);
     g_cond_signal (&worker->cond);
@@ -221,6 +222,20 @@ get_fresh_cost (const TpuPool *pool, gint64 now)
   return stale ? 0 : pool->cost;
 }
 
+/* Other hosts load a server too, so it may stall at any time. Returns: the age of the oldest
+ * request in flight */
+static gint64
+get_longest_wait (const TpuPool *pool, gint64 now)
+{
+  gint64 oldest = now;
+
+  for (guint i = 0; i < tpu_site_count_workers (pool->site); i++) {
+    if (pool->workers[i].is_admitted)
+      oldest = MIN (oldest, pool->workers[i].admitted_at);
+  }
+  return now - oldest;
+}
+
 /* Returns: how long until a new request on @route would be done, if it takes @cost */
 static gint64
 predict (const TpuRoute *route, gint64 cost)
@@ -261,6 +276,11 @@ tpu_scheduler_choose_route (TpuQueue *queue)
       cost = route->lane.running + route->lane.waiting.length < route->pool->site->instances
                  ? 1
                  : MAX (route->pool->cost, TPU_SECOND);
+    if (route->pool->site->device->is_remote) {
+      gint64 wait = get_longest_wait (route->pool, now);
+
+      cost = MAX (cost, wait);
+    }
     time = tpu_site_is_ready (route->pool->site, NULL) ? predict (route, cost) : G_MAXINT64 - 1;
     if (time < best_time) {
       best = route;
