@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parents[1] / "check/kserve"))
+sys.path.append(str(HERE.parents[1] / "triton"))
 
 import triton_server
 from bench_report import report

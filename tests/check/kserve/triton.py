@@ -3,10 +3,13 @@
 
 import json
 import signal
+import sys
 import tempfile
 import time
 import unittest
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "triton"))
 
 import onnx
 import triton_server

@@ -12,7 +12,7 @@ import time
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-PREFIX = Path(__file__).resolve().parents[3] / ".deps/triton"
+PREFIX = Path(__file__).resolve().parents[2] / ".deps/triton"
 HOME = PREFIX / "lib/python3.12/site-packages/pytriton/tritonserver"
 
 MODEL = """
