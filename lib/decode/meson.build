@@ -29,7 +29,7 @@ lib_sources += files(
 )
 
 # At -O2, GCC vectorises only loops whose length it knows.
-lib_parts += static_library('tpu-decode-loops', 'tpu-instance-mask.c', 'tpu-table.c',
+lib_parts += static_library('tpu-decode-loops', 'tpu-instance-mask.c', 'tpu-scan.c', 'tpu-table.c',
   c_args : lib_c_args,
   override_options : ['optimization=3'],
   include_directories : lib_inc,

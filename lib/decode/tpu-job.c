@@ -2,6 +2,8 @@
 
 #include "tpu-job.h"
 
+#include <string.h>
+
 /* A box that ends within this distance of the origin is in fractions of the input, not pixels. */
 #define RATIO_REACH 2.5f
 
@@ -23,10 +25,11 @@ TpuBox
 tpu_job_read_box (const TpuJob *job, const TpuTable *table, guint row, guint first)
 {
   guint y_first = (job->plan->box_format - TPU_BOX_XYXY) % 2;
-  gfloat v[4];
+  gfloat stored[4], v[4];
 
+  tpu_table_read_row (table, row, first, 4, stored);
   for (guint i = 0; i < 4; i++)
-    v[i ^ y_first] = tpu_table_get (table, row, first + i);
+    v[i] = stored[i ^ y_first];
   switch (job->plan->box_format - y_first) {
     case TPU_BOX_XYXY:
       return (TpuBox){ v[0], v[1], v[2] - v[0], v[3] - v[1] };
@@ -37,18 +40,45 @@ tpu_job_read_box (const TpuJob *job, const TpuTable *table, guint row, guint fir
   }
 }
 
-static gint
-compare_candidates (gconstpointer a, gconstpointer b)
+/* Returns: byte @place of a number that falls as the score, which is not negative, rises */
+static inline guint
+get_digit (const TpuCandidate *candidate, guint place)
 {
-  gfloat first = ((const TpuCandidate *) a)->score, second = ((const TpuCandidate *) b)->score;
+  guint32 bits;
 
-  return (first < second) - (first > second);
+  memcpy (&bits, &candidate->score, sizeof bits);
+  return ~bits >> 8 * place & 0xff;
+}
+
+/* A stable radix sort: comparisons of scores are mispredicted, and cost more than the rest of
+ * suppression. */
+static void
+sort_by_score (TpuCandidate *candidates, guint n)
+{
+  g_autofree TpuCandidate *spare = g_new (TpuCandidate, n);
+  TpuCandidate *from = candidates, *to = spare;
+
+  /* After an even number of passes, they are back where they came from. */
+  for (guint place = 0; place < sizeof (gfloat); place++) {
+    TpuCandidate *sorted = to;
+    guint ends[256] = { 0 };
+
+    for (guint i = 0; i < n; i++)
+      ends[get_digit (&from[i], place)]++;
+    for (guint digit = 0, total = 0; digit < G_N_ELEMENTS (ends); digit++)
+      ends[digit] = total += ends[digit];
+    for (guint i = n; i-- > 0;)
+      to[--ends[get_digit (&from[i], place)]] = from[i];
+    to = from;
+    from = sorted;
+  }
 }
 
 static void
 keep_best (GArray *candidates)
 {
-  g_array_sort (candidates, compare_candidates);
+  if (candidates->len > 1)
+    sort_by_score ((TpuCandidate *) candidates->data, candidates->len);
   g_array_set_size (candidates, MIN (candidates->len, TPU_MAX_CANDIDATES));
 }
 

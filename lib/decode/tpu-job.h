@@ -5,7 +5,7 @@
 #pragma once
 
 #include "tpu-plan.h"
-#include "tpu-table.h"
+#include "tpu-scan.h"
 
 #include <math.h>
 

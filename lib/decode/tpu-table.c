@@ -1,86 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The loops here are written once, for a @type that is a constant where they are inlined, and
- * without branches, so that the compiler vectorises them for each type. */
-
-#include "tpu-table.h"
+#include "tpu-stored.h"
 
 #include <math.h>
-#include <string.h>
-
-#define SPECIALISED static inline __attribute__ ((always_inline))
-
-/* Calls @function with the type of @table as a constant, where that is a usual one. */
-#define SPECIALISE(function, table, ...)                                                           \
-  ((table)->type == TPU_TYPE_FLOAT32   ? (function) (TPU_TYPE_FLOAT32, table, __VA_ARGS__)         \
-   : (table)->type == TPU_TYPE_UINT8   ? (function) (TPU_TYPE_UINT8, table, __VA_ARGS__)           \
-   : (table)->type == TPU_TYPE_INT8    ? (function) (TPU_TYPE_INT8, table, __VA_ARGS__)            \
-   : (table)->type == TPU_TYPE_FLOAT16 ? (function) (TPU_TYPE_FLOAT16, table, __VA_ARGS__)         \
-                                       : (function) ((table)->type, table, __VA_ARGS__))
-
-#define HALF_INFINITY 0x7c00
-
-static inline gfloat
-half_to_float (guint16 half)
-{
-  guint32 bits = (guint32) (half & 0x7fff) << 13;
-  gfloat value;
-
-  if ((half & HALF_INFINITY) == HALF_INFINITY)
-    bits |= 0x7f800000;
-  bits |= (guint32) (half & 0x8000) << 16;
-  memcpy (&value, &bits, sizeof value);
-  /* Corrects the exponent's bias, for subnormals too. */
-  return value * 0x1p112f;
-}
-
-/* Turns a half's bits into an integer that sorts as the number does, and back. */
-static inline gint16
-half_order (gint16 bits)
-{
-  return (gint16) (bits ^ (bits < 0 ? 0x7fff : 0));
-}
-
-SPECIALISED gfloat
-stored_at (TpuDataType type, gconstpointer data, gsize at)
-{
-  switch (type) {
-    case TPU_TYPE_FLOAT32:
-      return ((const gfloat *) data)[at];
-    case TPU_TYPE_FLOAT16:
-      return half_to_float (((const guint16 *) data)[at]);
-    case TPU_TYPE_FLOAT64:
-      return ((const gdouble *) data)[at];
-    case TPU_TYPE_INT8:
-      return ((const gint8 *) data)[at];
-    case TPU_TYPE_UINT16:
-      return ((const guint16 *) data)[at];
-    case TPU_TYPE_INT16:
-      return ((const gint16 *) data)[at];
-    case TPU_TYPE_UINT32:
-      return ((const guint32 *) data)[at];
-    case TPU_TYPE_INT32:
-      return ((const gint32 *) data)[at];
-    case TPU_TYPE_UINT64:
-      return ((const guint64 *) data)[at];
-    case TPU_TYPE_INT64:
-      return ((const gint64 *) data)[at];
-    default:
-      return ((const guint8 *) data)[at];
-  }
-}
-
-static inline gfloat
-dequantise (const TpuTable *table, gfloat stored)
-{
-  return (stored - table->zero_point) * table->scale;
-}
-
-static inline gsize
-position (const TpuTable *table, guint row, guint column)
-{
-  return row * table->row_step + column * table->column_step;
-}
 
 TpuTable
 tpu_table_of (const TpuTensor *tensor, guint columns, gboolean planar)
@@ -115,21 +37,28 @@ tpu_table_step (const TpuTable *table)
 }
 
 SPECIALISED void
-read_rows (TpuDataType type, const TpuTable *table, gsize at, guint count, gfloat *restrict values)
+read_run (TpuDataType type, const TpuTable *table, gsize at, gsize step, guint count,
+          gfloat *restrict values)
 {
-  if (table->row_step == 1) {
+  if (step == 1) {
     for (gsize i = 0; i < count; i++)
       values[i] = dequantise (table, stored_at (type, table->data, at + i));
     return;
   }
   for (gsize i = 0; i < count; i++)
-    values[i] = dequantise (table, stored_at (type, table->data, at + i * table->row_step));
+    values[i] = dequantise (table, stored_at (type, table->data, at + i * step));
 }
 
 void
 tpu_table_read (const TpuTable *table, guint row, guint count, guint column, gfloat *values)
 {
-  SPECIALISE (read_rows, table, position (table, row, column), count, values);
+  SPECIALISE (read_run, table, position (table, row, column), table->row_step, count, values);
+}
+
+void
+tpu_table_read_row (const TpuTable *table, guint row, guint first, guint count, gfloat *values)
+{
+  SPECIALISE (read_run, table, position (table, row, first), table->column_step, count, values);
 }
 
 SPECIALISED guint
@@ -156,14 +85,38 @@ tpu_table_best (const TpuTable *table, guint row, guint first, guint count, gflo
   return best;
 }
 
+/* Whether best_in_row() would give @column, for a row whose columns are neighbours. */
+SPECIALISED gboolean
+is_best (TpuDataType type, const TpuTable *table, gsize at, guint column)
+{
+  gfloat value = stored_at (type, table->data, at + column);
+  gboolean beaten =
+      !(value > -INFINITY) || any_reaches (type, table->data, at, table->columns, value, FALSE);
+
+  /* The first of equals wins. */
+  if (column >= count_lanes (type))
+    return !beaten && !any_reaches (type, table->data, at, column, value, TRUE);
+  for (guint i = 0; i < column; i++)
+    beaten |= stored_at (type, table->data, at + i) == value;
+  return !beaten;
+}
+
 SPECIALISED void
 best_of_rows (TpuDataType type, const TpuTable *table, guint row, guint count, guint *restrict best)
 {
   gfloat highest[TPU_TABLE_BLOCK];
 
   if (table->row_step != 1) {
-    for (guint i = 0; i < count; i++)
-      best[i] = best_in_row (type, table, position (table, row + i, 0), table->columns);
+    const TpuTable copy = *table; /* which a store to @best cannot change */
+    gboolean guesses = count_lanes (type) > 0 && copy.columns >= count_lanes (type);
+    guint column = 0;
+
+    /* A cell mostly has its neighbour's class, and checking that is quicker than searching. */
+    for (gsize i = 0, at = position (&copy, row, 0); i < count; i++, at += copy.row_step) {
+      if (!guesses || !is_best (type, &copy, at, column))
+        column = best_in_row (type, &copy, at, copy.columns);
+      best[i] = column;
+    }
     return;
   }
   for (guint i = 0; i < count; i++) {
@@ -217,104 +170,4 @@ tpu_table_is_whole (const TpuTable *table, guint column)
       return FALSE;
   }
   return TRUE;
-}
-
-/* Returns: the least value from @low that passes, or @high + 1 */
-static gint
-find_stored_threshold (const TpuTable *table, gfloat threshold, gint low, gint high)
-{
-  for (high++; low < high;) {
-    gint middle = low + (high - low) / 2;
-    gfloat value = table->type == TPU_TYPE_FLOAT16 ? half_to_float (half_order ((gint16) middle))
-                                                   : dequantise (table, middle);
-
-    if (value >= threshold)
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
-}
-
-void
-tpu_scan_init (TpuScan *scan, const TpuTable *table, guint first, guint count, gfloat threshold)
-{
-  gint low = table->type == TPU_TYPE_INT8 ? G_MININT8 : 0, high = low + G_MAXUINT8;
-
-  if (table->type == TPU_TYPE_FLOAT16) {
-    low = -HALF_INFINITY - 1;
-    high = HALF_INFINITY;
-  }
-  scan->table = table;
-  scan->first = first;
-  scan->count = count;
-  scan->threshold = threshold;
-  scan->stored = find_stored_threshold (table, threshold, low, high);
-  /* Where no byte can pass, the scan is over. */
-  scan->next = scan->end =
-      tpu_data_type_size (table->type) == 1 && scan->stored > high ? table->rows : 0;
-}
-
-SPECIALISED gboolean
-passes (TpuDataType type, const TpuTable *table, gsize at, gfloat threshold, gint stored)
-{
-  switch (type) {
-    case TPU_TYPE_FLOAT32:
-      return ((const gfloat *) table->data)[at] >= threshold;
-    case TPU_TYPE_FLOAT16:
-      return half_order (((const gint16 *) table->data)[at]) >= (gint16) stored;
-    case TPU_TYPE_UINT8:
-      return ((const guint8 *) table->data)[at] >= (guint8) stored;
-    case TPU_TYPE_INT8:
-      return ((const gint8 *) table->data)[at] >= (gint8) stored;
-    default:
-      return dequantise (table, stored_at (type, table->data, at)) >= threshold;
-  }
-}
-
-SPECIALISED void
-mark_hits (TpuDataType type, const TpuTable *shared, const TpuScan *scan, guint8 *restrict hits)
-{
-  /* Copies, which a store to @hits cannot change. */
-  const TpuTable table = *shared;
-  const guint length = scan->end - scan->next, count = scan->count;
-  const gfloat threshold = scan->threshold;
-  const gint stored = scan->stored;
-  gsize at = position (&table, scan->next, scan->first);
-
-  if (table.row_step == 1 && table.column_step > 1) {
-    memset (hits, 0, length);
-    for (guint column = 0; column < count; column++, at += table.column_step) {
-      for (gsize i = 0; i < length; i++)
-        hits[i] |= passes (type, &table, at + i, threshold, stored);
-    }
-    return;
-  }
-  for (guint i = 0; i < length; i++, at += table.row_step) {
-    guint8 any = 0;
-
-    for (gsize column = 0; column < count; column++)
-      any |= passes (type, &table, at + column, threshold, stored);
-    hits[i] = any;
-  }
-}
-
-gboolean
-tpu_scan_next (TpuScan *scan, guint *row)
-{
-  while (scan->next < scan->table->rows) {
-    const guint8 *from = scan->hits + scan->next % TPU_TABLE_BLOCK, *hit;
-
-    if (scan->next == scan->end) {
-      scan->end = MIN (scan->next + TPU_TABLE_BLOCK, scan->table->rows);
-      SPECIALISE (mark_hits, scan->table, scan, scan->hits);
-    }
-    hit = memchr (from, 1, scan->end - scan->next);
-    scan->next = hit ? scan->next + (hit - from) + 1 : scan->end;
-    if (hit) {
-      *row = scan->next - 1;
-      return TRUE;
-    }
-  }
-  return FALSE;
 }

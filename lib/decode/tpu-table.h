@@ -28,6 +28,10 @@ gfloat tpu_table_get (const TpuTable *table, guint row, guint column);
 /* Reads @column of @count rows into @values. */
 void tpu_table_read (const TpuTable *table, guint row, guint count, guint column, gfloat *values);
 
+/* Reads @count columns of @row, from @first, into @values. */
+void tpu_table_read_row (const TpuTable *table, guint row, guint first, guint count,
+                         gfloat *values);
+
 /* Returns: which of @count columns, counted from @first, has the highest @value in @row */
 guint tpu_table_best (const TpuTable *table, guint row, guint first, guint count, gfloat *value);
 
@@ -44,20 +48,5 @@ gboolean tpu_table_is_whole (const TpuTable *table, guint column);
 
 /* Returns: the distance between neighbouring values; 0 for floats */
 gfloat tpu_table_step (const TpuTable *table);
-
-/* Finds the rows in which any of some columns reaches a threshold, without dequantising. */
-typedef struct {
-  /*< private >*/
-  const TpuTable *table;
-  guint first, count;
-  gfloat threshold;
-  gint stored; /* the least stored value that passes */
-  guint next, end;
-  guint8 hits[TPU_TABLE_BLOCK];
-} TpuScan;
-
-void tpu_scan_init (TpuScan *scan, const TpuTable *table, guint first, guint count,
-                    gfloat threshold);
-gboolean tpu_scan_next (TpuScan *scan, guint *row);
 
 G_END_DECLS

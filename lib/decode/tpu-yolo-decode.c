@@ -79,7 +79,9 @@ tpu_yolo_decode (TpuJob *job, gconstpointer state)
                  tpu_job_raw_threshold (job, plan->activation));
   while (tpu_scan_next (&scan, &row)) {
     gfloat score;
-    guint best = tpu_table_best (&table, row, head->first_class, plan->n_classes, &score);
+    guint best = objectness
+                     ? tpu_table_best (&table, row, head->first_class, plan->n_classes, &score)
+                     : tpu_scan_best (&scan, &score);
 
     score = to_factor (score, plan->activation);
     if (objectness)

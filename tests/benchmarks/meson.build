@@ -33,6 +33,10 @@ benchmark('convert', executable('bench-convert', convert_sources,
   c_args : convert_args,
   dependencies : convert_deps,
   override_options : ['optimization=3']))
+benchmark('decode', executable('bench-decode', 'decode.c',
+  dependencies : [tpu_dep, json_dep],
+  override_options : ['optimization=3']))
+benchmark('filters', find_program('python3'), args : files('filters.py'), suite : 'manual')
 
 executable('bench-bare-loop', 'bare-loop.c', dependencies : [tpu_dep, gmodule_dep])
 executable('bench-streams', 'streams.c', dependencies : [tpu_dep, json_dep])

@@ -64,8 +64,9 @@ match (TpuProbe *probe, TpuPlan *plan)
   return TRUE;
 }
 
-/* Keeps the job's best classes in order, with their raw values for scores. */
-static void
+/* Keeps the job's best classes in order, with their raw values for scores.
+ * Returns: the value that the next must beat to be among them */
+static gfloat
 rank (TpuJob *job, guint index, gfloat value)
 {
   GArray *best = job->results->classes;
@@ -78,6 +79,9 @@ rank (TpuJob *job, guint index, gfloat value)
     g_array_set_size (best, MIN (best->len, job->top_k - 1));
     g_array_insert_val (best, at, entry);
   }
+  return best->len > 0 && best->len == job->top_k
+             ? g_array_index (best, TpuClass, best->len - 1).score
+             : -INFINITY;
 }
 
 static gfloat
@@ -99,21 +103,26 @@ decode (TpuJob *job, gconstpointer state)
   TpuTable table = tpu_table_of (job->outputs[0], 1, FALSE);
   TpuActivation activation = job->plan->activation;
   GArray *best = job->results->classes;
-  gfloat highest = -INFINITY, lowest = INFINITY, sum, slack;
+  gfloat highest = -INFINITY, lowest = INFINITY, to_beat = -INFINITY, sum, slack;
+  gfloat values[TPU_TABLE_BLOCK];
   guint kept = 0;
 
   if (is_bare_byte (&job->outputs[0]->layer)) {
     table.scale = 1 / 255.0f;
     table.zero_point = table.type == TPU_TYPE_INT8 ? G_MININT8 : 0;
   }
-  for (guint i = 0; i < table.rows; i++) {
-    gfloat value = tpu_table_get (&table, i, 0);
+  for (guint first = 0; first < table.rows; first += TPU_TABLE_BLOCK) {
+    guint count = MIN (table.rows - first, TPU_TABLE_BLOCK);
 
-    if (!isfinite (value))
-      continue;
-    highest = MAX (highest, value);
-    lowest = MIN (lowest, value);
-    rank (job, i, value);
+    tpu_table_read (&table, first, count, 0, values);
+    for (guint i = 0; i < count; i++) {
+      if (!isfinite (values[i]))
+        continue;
+      highest = MAX (highest, values[i]);
+      lowest = MIN (lowest, values[i]);
+      if (values[i] > to_beat)
+        to_beat = rank (job, first + i, values[i]);
+    }
   }
 
   /* The trial may have missed logits, if they all happened to lie within 0..1. */
