@@ -3,9 +3,9 @@
 /**
  * SECTION:element-tpuoverlay
  *
- * Draws the results that tpuinfer attached: boxes, labels, skeletons, masks and captions. It can
- * also make chosen classes unrecognisable. It draws in the frame's own format, also after the frame
- * has been converted or scaled.
+ * Draws the results that tpuinfer attached: boxes, labels, skeletons, masks and captions; and the
+ * ids, trails, zones, lines and counts of tputrack. It can also make chosen classes unrecognisable.
+ * It draws in the frame's own format, also after the frame has been converted or scaled.
  *
  * |[
  * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx ! tpuoverlay hide=person ! autovideosink
@@ -36,6 +36,7 @@ struct _GstTpuOverlay {
   GstVideoInfo info;
   TpuPainter *painter;
   TpuMemory *memory;
+  TpuTrails *trails;
   gboolean warned_of_geometry, warned_of_labels;
 };
 
@@ -46,6 +47,10 @@ enum {
   PROP_SHOW_KEYPOINTS,
   PROP_SHOW_MASKS,
   PROP_SHOW_TIMING,
+  PROP_SHOW_IDS,
+  PROP_SHOW_TRAILS,
+  PROP_SHOW_ZONES,
+  PROP_SHOW_COUNTS,
   PROP_HIDE,
   PROP_HIDE_METHOD,
   PROP_HOLD,
@@ -72,6 +77,10 @@ find_field (GObject *object, guint id)
     [PROP_SHOW_KEYPOINTS] = &self->style.keypoints,
     [PROP_SHOW_MASKS] = &self->style.masks,
     [PROP_SHOW_TIMING] = &self->style.timing,
+    [PROP_SHOW_IDS] = &self->style.ids,
+    [PROP_SHOW_TRAILS] = &self->style.trails,
+    [PROP_SHOW_ZONES] = &self->style.zones,
+    [PROP_SHOW_COUNTS] = &self->style.counts,
     [PROP_HIDE] = &self->hide,
     [PROP_HIDE_METHOD] = &self->style.hide_method,
     [PROP_HOLD] = &self->hold,
@@ -103,6 +112,7 @@ gst_tpu_overlay_start (GstBaseTransform *transform)
 
   self->painter = tpu_painter_new ();
   self->memory = tpu_memory_new ();
+  self->trails = tpu_trails_new ();
   self->warned_of_geometry = self->warned_of_labels = FALSE;
   return TRUE;
 }
@@ -114,6 +124,7 @@ gst_tpu_overlay_stop (GstBaseTransform *transform)
 
   g_clear_pointer (&self->painter, tpu_painter_free);
   g_clear_pointer (&self->memory, tpu_memory_free);
+  g_clear_pointer (&self->trails, tpu_trails_free);
   return TRUE;
 }
 
@@ -127,8 +138,10 @@ static gboolean
 gst_tpu_overlay_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
-      GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+      GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
     tpu_memory_clear (GST_TPU_OVERLAY (transform)->memory);
+    tpu_trails_clear (GST_TPU_OVERLAY (transform)->trails);
+  }
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_overlay_parent_class)->sink_event (transform, event);
 }
 
@@ -213,18 +226,19 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
   const TpuResults *results = tpu_buffer_get_results (buffer);
   TpuResults *shown = tpu_results_new (area->width, area->height);
   gint64 time = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) % G_MAXINT64 : 0;
-  gboolean hides = style->hide[0] != NULL;
+  gboolean hides = style->hide[0] != NULL, is_known = TRUE;
 
-  /* However slow the model, what was hidden stays hidden, and what it has not seen is not shown. */
-  style->hide_frame = hides;
-  if (!results)
-    return shown;
   shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
-  detect_stretching (self, buffer, area, shown, results);
-  if (tpu_memory_complete (self->memory, shown, results, time, hides ? -1 : hold))
-    style->hide_frame = FALSE;
+  if (results) {
+    detect_stretching (self, buffer, area, shown, results);
+    is_known = tpu_memory_complete (self->memory, shown, results, time, hold, hides);
+  }
+  tpu_buffer_import_results (buffer, shown);
+  /* However slow the model, what was hidden stays hidden, and what it has not seen is not shown. */
+  style->hide_frame =
+      hides && (!is_known || (shown->inferences->len == 0 && shown->objects->len == 0));
 
-  if (!tpu_buffer_has_same_geometry (buffer))
+  if (results && !tpu_buffer_has_same_geometry (buffer))
     warn_once (
         self, &self->warned_of_geometry,
         "An element after tpuinfer may have cropped or turned the picture, so results may be "
@@ -261,15 +275,18 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   style.hide = (const gchar *const *) hide;
 
   shown = gather_results (self, buffer, &area, hold, &style);
+  tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
+                     tpu_video_get_frame_time (&self->info));
   if (!tpu_painter_has_work (&style, shown))
     return GST_FLOW_OK;
 
-  if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error)) {
+  if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error) ||
+      !tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error)) {
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return GST_FLOW_ERROR;
   }
   canvas = make_canvas (&video, &image, &area);
-  tpu_painter_draw (self->painter, &canvas, &style, shown);
+  tpu_painter_draw (self->painter, &canvas, &style, shown, self->trails);
   gst_video_frame_unmap (&video);
   return GST_FLOW_OK;
 }
@@ -307,6 +324,16 @@ install_properties (GObjectClass *klass)
         g_param_spec_boolean ("show-masks", "Show masks", "Tint masks and segments", TRUE, flags),
     [PROP_SHOW_TIMING] = g_param_spec_boolean (
         "show-timing", "Show timing", "Write where each inference's time went", FALSE, flags),
+    [PROP_SHOW_IDS] = g_param_spec_boolean ("show-ids", "Show ids",
+                                            "Write each object's track in its label", TRUE, flags),
+    [PROP_SHOW_TRAILS] = g_param_spec_boolean (
+        "show-trails", "Show trails", "Draw where each track has been in the last two seconds",
+        TRUE, flags),
+    [PROP_SHOW_ZONES] = g_param_spec_boolean (
+        "show-zones", "Show zones", "Draw zones and lines, with their names", TRUE, flags),
+    [PROP_SHOW_COUNTS] =
+        g_param_spec_boolean ("show-counts", "Show counts",
+                              "Write the counts beside the names of zones and lines", TRUE, flags),
     [PROP_HIDE] = g_param_spec_string (
         "hide", "Hide",
         "Labels or class numbers to make unrecognisable, with commas between, or all", NULL, flags),

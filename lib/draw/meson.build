@@ -6,5 +6,8 @@ draw_sources = files(
   'tpu-lettering.c',
   'tpu-memory.c',
   'tpu-painter.c',
+  'tpu-places.c',
+  'tpu-scene.c',
   'tpu-shapes.c',
+  'tpu-trails.c',
 )

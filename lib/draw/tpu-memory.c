@@ -2,6 +2,8 @@
 
 #include "tpu-memory.h"
 
+#include "result/tpu-zones.h"
+
 typedef struct {
   TpuResults *results; /* of one model */
   gint64 time;
@@ -64,12 +66,41 @@ remember (TpuMemory *memory, const TpuResults *results, const gchar *model, gint
   keep_model (memo->results->segments, offsetof (TpuSegment, what), model);
   keep_model (memo->results->classes, 0, model);
   g_array_set_size (memo->results->inferences, 0);
+  g_array_set_size (memo->results->events, 0);
+  g_array_set_size (memo->results->counts, 0);
+  g_clear_pointer (&memo->results->zones, tpu_zones_unref);
+  g_clear_pointer (&memo->results->lines, tpu_zones_unref);
   g_hash_table_insert (memory->memos, (gpointer) model, memo);
+}
+
+static gboolean
+has_track (const GArray *objects, guint count, guint64 track)
+{
+  for (guint i = 0; i < count; i++) {
+    if (g_array_index (objects, TpuObject, i).track == track)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Where an object has a track, the tracker says where it is now, and whether it is still there. */
+static void
+recall (TpuResults *shown, const Memo *memo, gboolean must_hide)
+{
+  guint known = shown->objects->len;
+
+  tpu_results_merge_scaled (shown, memo->results);
+  for (guint i = shown->objects->len; i-- > known;) {
+    guint64 track = g_array_index (shown->objects, TpuObject, i).track;
+
+    if (track && (!must_hide || has_track (shown->objects, known, track)))
+      g_array_remove_index (shown->objects, i);
+  }
 }
 
 gboolean
 tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *results, gint64 time,
-                     gint64 hold)
+                     gint64 hold, gboolean must_hide)
 {
   g_autoptr (GHashTable) covered = g_hash_table_new (NULL, NULL);
   const TpuInference *inferences = (const TpuInference *) results->inferences->data;
@@ -86,8 +117,8 @@ tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *res
 
     if (!g_hash_table_add (covered, (gpointer) inferences[i].model))
       continue;
-    if (memo && (hold < 0 || ABS (time - memo->time) < hold))
-      tpu_results_merge_scaled (shown, memo->results);
+    if (memo && (must_hide || hold < 0 || ABS (time - memo->time) < hold))
+      recall (shown, memo, must_hide);
     else
       is_complete = FALSE;
   }

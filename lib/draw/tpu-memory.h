@@ -20,10 +20,11 @@ void tpu_memory_clear (TpuMemory *memory);
  * @shown: gets @results scaled to its own frame, and for each model that has none in them, its last
  * @time: when the frame is shown, in nanoseconds
  * @hold: for how long results stand in; negative for ever
+ * @must_hide: they stand in for ever, and also for a track that is no longer carried
  *
  * Returns: %FALSE if a model that the frame went through has nothing to show for it
  */
 gboolean tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *results,
-                              gint64 time, gint64 hold);
+                              gint64 time, gint64 hold, gboolean must_hide);
 
 G_END_DECLS

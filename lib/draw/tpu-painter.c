@@ -2,7 +2,7 @@
 
 #include "tpu-painter.h"
 
-#include "tpu-lettering.h"
+#include "tpu-places.h"
 #include "tpu-shapes.h"
 
 #include <math.h>
@@ -10,21 +10,12 @@
 #define SMALLEST_LETTERS 10
 /* Blocks along the longer side of what is hidden. Faces are recognised from about a dozen. */
 #define HIDING_CELLS 6
-#define CAPTION_COLOR 0x202020
 /* Less would read as 0%. */
 #define LEAST_CAPTION_SCORE 0.005f
 
 struct _TpuPainter {
   TpuLettering *lettering;
 };
-
-/* One call of tpu_painter_draw(). */
-typedef struct {
-  TpuLettering *lettering;
-  const TpuCanvas *canvas;
-  gint line;
-  gint caption_y; /* where the next caption goes */
-} Scene;
 
 TpuPainter *
 tpu_painter_new (void)
@@ -44,12 +35,26 @@ tpu_painter_free (TpuPainter *painter)
 
 /* All are light, so that black letters stand out on each. */
 static TpuColor
-get_color (const TpuClass *what)
+pick_color (guint64 number)
 {
   static const TpuColor palette[] = { 0x3ddc84, 0xffb020, 0x4fc3ff, 0xff7a90, 0xe6e040, 0xc59cff,
                                       0x40e8d8, 0xff9455, 0xa8e060, 0xff90e8, 0x9fb4ff };
 
-  return palette[(guint) what->index % G_N_ELEMENTS (palette)];
+  return palette[number % G_N_ELEMENTS (palette)];
+}
+
+/* Other elements' objects have labels, but no class numbers. */
+static TpuColor
+get_color (const TpuClass *what)
+{
+  return pick_color (what->index < 0 && what->label ? g_str_hash (what->label)
+                                                    : (guint) what->index);
+}
+
+static TpuColor
+get_object_color (const TpuObject *object)
+{
+  return object->track ? pick_color (object->track - 1) : get_color (&object->what);
 }
 
 static gboolean
@@ -105,7 +110,7 @@ get_segment_bounds (const TpuSegment *segment)
 }
 
 static void
-hide (const Scene *scene, const TpuStyle *style, const TpuBox *box)
+hide (const TpuScene *scene, const TpuStyle *style, const TpuBox *box)
 {
   gint x = floorf (box->x), y = floorf (box->y);
 
@@ -114,30 +119,37 @@ hide (const Scene *scene, const TpuStyle *style, const TpuBox *box)
                       style->hide_method == TPU_HIDE_BLUR);
 }
 
-/* Draws @text on a plate whose top is @y or, with @above, whose bottom is. The plate is moved as
- * need be to lie within the frame. Returns: its height */
-static gint
-draw_plate (const Scene *scene, const gchar *text, gint x, gint y, gboolean above, TpuColor color)
-{
-  TpuStencil letters = tpu_lettering_get (scene->lettering, text);
-  TpuStencil plate = { .width = letters.width + 2 * scene->line, .height = letters.height };
-
-  plate.x = MAX (MIN (x, scene->canvas->width - plate.width), 0);
-  plate.y = above && y >= plate.height ? y - plate.height : y;
-  letters.x = plate.x + scene->line;
-  letters.y = plate.y;
-  tpu_canvas_paint (scene->canvas, &plate, color);
-  tpu_canvas_paint (scene->canvas, &letters, color == CAPTION_COLOR ? 0xffffff : 0x000000);
-  return plate.height;
-}
-
 static gchar *
 describe_class (const TpuClass *what)
 {
   gint percent = lroundf (what->score * 100);
 
-  return what->label ? g_strdup_printf ("%s %d%%", what->label, percent)
-                     : g_strdup_printf ("#%d %d%%", what->index, percent);
+  if (what->label)
+    return g_strdup_printf ("%s %d%%", what->label, percent);
+  return what->index < 0 ? g_strdup_printf ("%d%%", percent)
+                         : g_strdup_printf ("#%d %d%%", what->index, percent);
+}
+
+/* Writes its track, its class, and the best class from each later stage. */
+static void
+draw_label (const TpuScene *scene, const TpuStyle *style, const TpuObject *object)
+{
+  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
+
+  if (style->ids && object->track)
+    g_ptr_array_add (words, g_strdup_printf ("[%" G_GUINT64_FORMAT "] ", object->track));
+  g_ptr_array_add (words, describe_class (&object->what));
+  for (guint i = 0; object->classes && i < object->classes->len; i++) {
+    const TpuClass *classes = (const TpuClass *) object->classes->data;
+
+    if (i > 0 && classes[i].model == classes[i - 1].model)
+      continue;
+    g_ptr_array_add (words, g_strdup (", "));
+    g_ptr_array_add (words, describe_class (&classes[i]));
+  }
+  g_ptr_array_add (words, NULL);
+  tpu_scene_draw_plate (scene, (const gchar *const *) words->pdata, lroundf (object->box.x),
+                        lroundf (object->box.y), TRUE, get_object_color (object));
 }
 
 static gchar *
@@ -154,15 +166,16 @@ describe_inference (const TpuInference *inference)
 
 /* Takes @text. */
 static void
-draw_caption (Scene *scene, gchar *text, TpuColor color)
+draw_caption (TpuScene *scene, gchar *text, TpuColor color)
 {
   if (scene->caption_y < scene->canvas->height)
-    scene->caption_y += draw_plate (scene, text, 0, scene->caption_y, FALSE, color);
+    scene->caption_y += tpu_scene_draw_plate (scene, (const gchar *[]){ text, NULL }, 0,
+                                              scene->caption_y, FALSE, color);
   g_free (text);
 }
 
 static void
-draw_segments (Scene *scene, const TpuStyle *style, const GArray *segments)
+draw_segments (TpuScene *scene, const TpuStyle *style, const GArray *segments)
 {
   for (guint i = 0; i < segments->len; i++) {
     const TpuSegment *segment = &g_array_index (segments, TpuSegment, i);
@@ -181,10 +194,15 @@ draw_segments (Scene *scene, const TpuStyle *style, const GArray *segments)
 }
 
 static void
-draw_object (const Scene *scene, const TpuStyle *style, const TpuObject *object)
+draw_object (const TpuScene *scene, const TpuStyle *style, const TpuObject *object,
+             const TpuTrails *trails)
 {
-  TpuColor color = get_color (&object->what);
+  TpuColor color = get_object_color (object);
+  TpuPoint trail[TPU_TRAIL_POINTS];
 
+  if (style->trails && object->track)
+    tpu_draw_path (scene->canvas, trail, tpu_trails_get (trails, object->track, trail), scene->line,
+                   color);
   /* An outline or a pose would give back some of what was hidden. */
   if (!is_hidden (style, &object->what)) {
     if (style->masks && object->mask.cells)
@@ -200,7 +218,8 @@ gboolean
 tpu_painter_has_work (const TpuStyle *style, const TpuResults *results)
 {
   return results->objects->len > 0 || results->segments->len > 0 ||
-         (style->labels && results->classes->len > 0) || style->timing || style->hide_frame;
+         (style->labels && results->classes->len > 0) ||
+         (style->zones && (results->zones || results->lines)) || style->timing || style->hide_frame;
 }
 
 gboolean
@@ -219,10 +238,10 @@ tpu_painter_lacks_labels (const TpuStyle *style, const TpuResults *results)
 
 void
 tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *style,
-                  const TpuResults *results)
+                  const TpuResults *results, const TpuTrails *trails)
 {
   gfloat size = sqrtf ((gfloat) canvas->width * canvas->height);
-  Scene scene = { painter->lettering, canvas, lroundf (size / 450) + 1, 0 };
+  TpuScene scene = { painter->lettering, canvas, lroundf (size / 450) + 1, 0 };
   const TpuObject *objects = (const TpuObject *) results->objects->data;
 
   tpu_lettering_set_font (painter->lettering, style->font,
@@ -235,26 +254,26 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
       hide (&scene, style, &objects[i].box);
   }
   draw_segments (&scene, style, results->segments);
+  if (style->zones)
+    tpu_draw_places (&scene, results);
 
   /* The best come first in the list, and so last here, on top. */
   for (guint i = results->objects->len; i-- > 0;)
-    draw_object (&scene, style, &objects[i]);
-  for (guint i = results->objects->len; style->labels && i-- > 0;) {
-    g_autofree gchar *text = describe_class (&objects[i].what);
-
-    draw_plate (&scene, text, lroundf (objects[i].box.x), lroundf (objects[i].box.y), TRUE,
-                get_color (&objects[i].what));
-  }
+    draw_object (&scene, style, &objects[i], trails);
+  for (guint i = results->objects->len; style->labels && i-- > 0;)
+    draw_label (&scene, style, &objects[i]);
+  if (style->zones)
+    tpu_draw_place_names (&scene, results, style->counts);
 
   for (guint i = 0; style->timing && i < results->inferences->len; i++)
     draw_caption (&scene,
                   describe_inference (&g_array_index (results->inferences, TpuInference, i)),
-                  CAPTION_COLOR);
+                  TPU_CAPTION_COLOR);
   for (guint i = 0; style->labels && i < results->classes->len; i++) {
     const TpuClass *what = &g_array_index (results->classes, TpuClass, i);
 
     if (i == 0 || what->score >= LEAST_CAPTION_SCORE)
-      draw_caption (&scene, describe_class (what), CAPTION_COLOR);
+      draw_caption (&scene, describe_class (what), TPU_CAPTION_COLOR);
   }
   for (guint i = 0; style->labels && i < results->segments->len; i++) {
     const TpuClass *what = &g_array_index (results->segments, TpuSegment, i).what;

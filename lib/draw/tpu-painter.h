@@ -7,6 +7,7 @@
 
 #include "result/tpu-results.h"
 #include "tpu-canvas.h"
+#include "tpu-trails.h"
 
 G_BEGIN_DECLS
 
@@ -18,6 +19,7 @@ typedef enum {
 typedef struct {
   const gchar *font; /* (nullable): a Pango description */
   gboolean boxes, labels, keypoints, masks, timing;
+  gboolean ids, trails, zones, counts;
   const gchar *const
       *hide; /* (nullable): labels, class numbers or "all": what to make unrecognisable */
   TpuHideMethod hide_method;
@@ -38,6 +40,6 @@ gboolean tpu_painter_lacks_labels (const TpuStyle *style, const TpuResults *resu
 
 /* @results are in the pixels of @canvas. */
 void tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *style,
-                       const TpuResults *results);
+                       const TpuResults *results, const TpuTrails *trails);
 
 G_END_DECLS

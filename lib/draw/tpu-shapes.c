@@ -5,7 +5,11 @@
 #include <math.h>
 
 #define LEAST_KEYPOINT_SCORE 0.3f
+/* In pixels; the square of a distance must not overflow. */
+#define FARTHEST_KEYPOINT 1e6f
 #define MASK_OPACITY 110
+/* Even, so that no two bands share a chroma sample. */
+#define BAND_ROWS 8
 
 /* COCO's 17 points: nose, eyes, ears, shoulders, elbows, wrists, hips, knees and ankles. */
 #define BODY_POINTS 17
@@ -60,19 +64,17 @@ get_pixels (const TpuCanvas *canvas, gfloat left, gfloat top, gfloat right, gflo
   return (TpuStencil){ x, y, width, lroundf (CLAMP (bottom, y, canvas->height)) - y, NULL, width };
 }
 
-/* A line with round ends; from a point to itself, a disc. */
+/* Paints what @stencil, which has no alpha yet, holds of the stroke from @a to @b. */
 static void
-draw_stroke (const TpuCanvas *canvas, const TpuKeypoint *a, const TpuKeypoint *b, gfloat radius,
-             TpuColor color)
+paint_stroke (const TpuCanvas *canvas, TpuStencil stencil, TpuPoint a, TpuPoint b, gfloat radius,
+              TpuColor color)
 {
-  gfloat reach = radius + 1, dx = b->x - a->x, dy = b->y - a->y, length = dx * dx + dy * dy;
-  TpuStencil stencil = get_pixels (canvas, MIN (a->x, b->x) - reach, MIN (a->y, b->y) - reach,
-                                   MAX (a->x, b->x) + reach, MAX (a->y, b->y) + reach);
+  gfloat reach = radius + 1, dx = b.x - a.x, dy = b.y - a.y, length = dx * dx + dy * dy;
   g_autofree guint8 *alpha = g_malloc ((gsize) stencil.width * stencil.height);
 
   for (gint y = 0; y < stencil.height; y++) {
     for (gint x = 0; x < stencil.width; x++) {
-      gfloat px = stencil.x + x + 0.5f - a->x, py = stencil.y + y + 0.5f - a->y;
+      gfloat px = stencil.x + x + 0.5f - a.x, py = stencil.y + y + 0.5f - a.y;
       gfloat along = length > 0 ? CLAMP ((px * dx + py * dy) / length, 0, 1) : 0;
       gfloat away = (px - along * dx) * (px - along * dx) + (py - along * dy) * (py - along * dy);
 
@@ -84,10 +86,51 @@ draw_stroke (const TpuCanvas *canvas, const TpuKeypoint *a, const TpuKeypoint *b
   tpu_canvas_paint (canvas, &stencil, color);
 }
 
+/* Returns: where the stroke from @a to @b comes nearest to row @y */
+static gfloat
+find_column (TpuPoint a, TpuPoint b, gfloat y)
+{
+  return a.x + (b.x - a.x) * CLAMP ((y - a.y) / (b.y - a.y), 0, 1);
+}
+
+/* A line with round ends; from a point to itself, a disc. It is drawn in bands, so that a slanting
+ * one costs by its length, and not by the box around it. */
+static void
+draw_stroke (const TpuCanvas *canvas, TpuPoint a, TpuPoint b, gfloat radius, TpuColor color)
+{
+  gfloat reach = radius + 1;
+  TpuStencil all = get_pixels (canvas, 0, MIN (a.y, b.y) - reach, 0, MAX (a.y, b.y) + reach);
+
+  for (gint top = all.y, bottom; top < all.y + all.height; top = bottom) {
+    gfloat from, to;
+
+    bottom = MIN ((top / BAND_ROWS + 1) * BAND_ROWS, all.y + all.height);
+    from = a.y == b.y ? a.x : find_column (a, b, top - reach);
+    to = a.y == b.y ? b.x : find_column (a, b, bottom + reach);
+    paint_stroke (canvas,
+                  get_pixels (canvas, MIN (from, to) - reach, top, MAX (from, to) + reach, bottom),
+                  a, b, radius, color);
+  }
+}
+
+void
+tpu_draw_path (const TpuCanvas *canvas, const TpuPoint *points, guint count, gint line,
+               TpuColor color)
+{
+  for (guint i = 1; i < count; i++)
+    draw_stroke (canvas, points[i - 1], points[i], line * 0.5f, color);
+}
+
+static TpuPoint
+get_point (const TpuKeypoint *point)
+{
+  return (TpuPoint){ point->x, point->y };
+}
+
 static gboolean
 is_sure (const TpuKeypoint *point)
 {
-  return isfinite (point->x + point->y) &&
+  return fabsf (point->x) + fabsf (point->y) < FARTHEST_KEYPOINT &&
          (point->score < 0 || point->score >= LEAST_KEYPOINT_SCORE);
 }
 
@@ -100,11 +143,11 @@ tpu_draw_skeleton (const TpuCanvas *canvas, const GArray *keypoints, gint line, 
     const TpuKeypoint *a = &points[bones[i][0]], *b = &points[bones[i][1]];
 
     if (is_sure (a) && is_sure (b))
-      draw_stroke (canvas, a, b, line * 0.6f, color);
+      draw_stroke (canvas, get_point (a), get_point (b), line * 0.6f, color);
   }
   for (guint i = 0; i < keypoints->len; i++) {
     if (is_sure (&points[i]))
-      draw_stroke (canvas, &points[i], &points[i], line * 1.2f, 0xffffff);
+      draw_stroke (canvas, get_point (&points[i]), get_point (&points[i]), line * 1.2f, 0xffffff);
   }
 }
 

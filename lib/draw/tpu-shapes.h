@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "result/tpu-results.h"
+#include "result/tpu-zones.h"
 #include "tpu-canvas.h"
 
 G_BEGIN_DECLS
@@ -14,6 +14,10 @@ gboolean tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture);
 
 /* Draws the edge of @box, @line pixels wide, within it. */
 void tpu_draw_frame (const TpuCanvas *canvas, const TpuBox *box, gint line, TpuColor color);
+
+/* Joins each of @points to the next. */
+void tpu_draw_path (const TpuCanvas *canvas, const TpuPoint *points, guint count, gint line,
+                    TpuColor color);
 
 /* Draws each keypoint that the model is sure of, and the bones between those of a body. */
 void tpu_draw_skeleton (const TpuCanvas *canvas, const GArray *keypoints, gint line,

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What tpuoverlay draws of tracks, zones and other elements' objects. */
+
+#include "elements/tpu-test-element.h"
+
+#include "gst/tpu/gsttpu-private.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define WIDTH 320
+#define CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=320,height=128"
+
+/* Returns: (transfer full): drawn frame @index, with a 20-pixel square at @x, 60 unless that is
+ * negative, when the model skipped it */
+static GstBuffer *
+draw (GstHarness *h, guint index, gint x, const gchar *second_label)
+{
+  g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
+  GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
+  TpuObject object = { .what = { "m", 0, "cat", 0.9f }, .box = { x, 60, 20, 20 } };
+  TpuInference inference = { .model = "m", .status = x < 0 ? TPU_STATUS_SKIPPED : TPU_STATUS_DONE };
+
+  if (second_label)
+    object.classes = g_array_append_vals (g_array_new (FALSE, FALSE, sizeof (TpuClass)),
+                                          &(TpuClass){ "c", 1, second_label, 0.5f }, 1);
+  if (x >= 0)
+    tpu_results_add_object (results, &object);
+  g_array_append_val (results->inferences, inference);
+  tpu_buffer_add_results (frame, results);
+  GST_BUFFER_PTS (frame) = index * FRAME_TIME;
+  return gst_harness_push_and_pull (h, frame);
+}
+
+static gboolean
+is_drawn (GstBuffer *frame, gint x, gint y)
+{
+  guint8 value;
+
+  gst_buffer_extract (frame, y * WIDTH + x, &value, 1);
+  return value > 80;
+}
+
+/* Returns: the column after the last that is drawn on in row @y */
+static gint
+find_end (GstBuffer *frame, gint y)
+{
+  gint x = WIDTH;
+
+  while (x > 0 && !is_drawn (frame, x - 1, y))
+    x--;
+  return x;
+}
+
+static gint
+measure_plate (const gchar *line, const gchar *second_label, gint y)
+{
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (GstBuffer) frame = draw (h, 0, 10, second_label);
+
+  return find_end (frame, y);
+}
+
+GST_START_TEST (test_a_label_has_the_track_and_the_second_stage)
+{
+  gint plain = measure_plate ("tpuoverlay", NULL, 55);
+
+  fail_unless (measure_plate ("tputrack ! tpuoverlay", NULL, 55) > plain + 10);
+  fail_unless (measure_plate ("tpuoverlay", "tabby", 55) > plain + 40);
+  fail_unless_equals_int (measure_plate ("tputrack ! tpuoverlay show-ids=false", NULL, 55), plain);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_trail_covers_the_last_two_seconds)
+{
+  for (guint show = 0; show < 2; show++) {
+    g_autoptr (GstHarness) h = harness_new ("tputrack ! tpuoverlay", CAPS);
+    g_autoptr (GstBuffer) frame = NULL;
+
+    g_object_set (find_element (h, "tpuoverlay"), "show-trails", show, NULL);
+    for (guint i = 0; i <= 80; i++) {
+      gst_clear_buffer (&frame);
+      frame = draw (h, i, 3 * i, NULL);
+    }
+    for (gint x = 115; x < 238; x++)
+      fail_unless_equals_int (is_drawn (frame, x, 70), show);
+    fail_if (is_drawn (frame, 95, 70));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_carried_box_is_drawn_in_place_of_the_one_last_seen)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack ! tpuoverlay", CAPS);
+  g_autoptr (GstBuffer) frame = NULL;
+
+  for (guint i = 0; i < 20; i++) {
+    gst_clear_buffer (&frame);
+    frame = draw (h, i, i < 10 ? (gint) (5 * i) : -1, NULL);
+  }
+  assert_near (find_end (frame, 75), 115, 2);
+  for (gint x = 0; x < 90; x++)
+    fail_if (is_drawn (frame, x, 75));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_zones_and_lines_are_drawn_with_their_counts)
+{
+  static const gchar line[] = "tputrack zones=z:200,30,50,50 lines=l:100,100,200,100 ! tpuoverlay";
+  g_autofree gchar *bare = g_strconcat (line, " show-counts=false", NULL);
+  g_autofree gchar *none = g_strconcat (line, " show-zones=false", NULL);
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (GstBuffer) frame = draw (h, 0, -1, NULL);
+
+  fail_unless (is_drawn (frame, 200, 50) && is_drawn (frame, 250, 50) && is_drawn (frame, 225, 80));
+  fail_if (is_drawn (frame, 225, 50));
+  fail_unless (is_drawn (frame, 190, 100), "there is no line");
+  fail_unless (is_drawn (frame, 150, 104), "no arrow points down");
+  fail_unless (measure_plate (line, NULL, 25) > measure_plate (bare, NULL, 25) + 40);
+  fail_unless_equals_int (measure_plate (none, NULL, 25) + measure_plate (none, NULL, 100), 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_the_regions_of_another_element_are_drawn_and_hidden)
+{
+  g_autoptr (GstHarness) h = harness_new ("tpuoverlay hide=face", CAPS);
+  g_autoptr (GstBuffer) frame = box_frame_new (CAPS, 0, 70, WIDTH, 1);
+
+  gst_buffer_add_video_region_of_interest_meta (frame, "face", 100, 40, 60, 60);
+  frame = gst_harness_push_and_pull (h, frame);
+  fail_unless_equals_int (find_end (frame, 90), 160);
+  fail_unless (is_drawn (frame, 50, 70) && !is_drawn (frame, 130, 70));
+}
+GST_END_TEST;
+
+/* Each row is two pages, and those with nothing to draw on cannot even be read. */
+GST_START_TEST (test_only_the_pixels_that_are_drawn_are_touched)
+{
+  gsize page = sysconf (_SC_PAGESIZE), stride = 2 * page, size = 256 * stride;
+  g_autofree gchar *caps = g_strdup_printf (
+      "video/x-raw,framerate=25/1,format=RGBx,width=%u,height=256", (guint) stride / 4);
+  g_autoptr (GstHarness) h = harness_new ("tputrack lines=5%,100px,95%,200px ! tpuoverlay", caps);
+  guint8 *pixels = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  GstBuffer *frame = gst_buffer_new_wrapped_full (0, pixels, size, 0, size, NULL, NULL);
+
+  for (gsize y = 0; y < 256; y++) {
+    if (y < 20 || y > 210)
+      fail_if (mprotect (pixels + y * stride, stride, PROT_NONE));
+    else if (y < 135 || y > 195)
+      fail_if (mprotect (pixels + y * stride + (y < 135 ? page : 0), page, PROT_NONE));
+  }
+  gst_buffer_add_video_region_of_interest_meta (frame, "cat", 20, 120, 40, 60);
+  gst_buffer_unref (gst_harness_push_and_pull (h, frame));
+  fail_unless (pixels[150 * stride + page] > 0 && pixels[150 * stride + 80] > 0);
+  munmap (pixels, size);
+}
+GST_END_TEST;
+
+TEST_SUITE (drawing, test_a_label_has_the_track_and_the_second_stage,
+            test_a_trail_covers_the_last_two_seconds,
+            test_a_carried_box_is_drawn_in_place_of_the_one_last_seen,
+            test_zones_and_lines_are_drawn_with_their_counts,
+            test_the_regions_of_another_element_are_drawn_and_hidden,
+            test_only_the_pixels_that_are_drawn_are_touched);
