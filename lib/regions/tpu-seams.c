@@ -8,13 +8,13 @@
 #include "tpu-rect.h"
 #include "tpu-region-settings.h"
 
-#include <float.h>
-
 /* A box this near to an edge of its view, as a share of the view, is taken to be cut by it. */
-#define EDGE 0.015f
+#define EDGE 0.03f
 #define SAME_OVERLAP 0.5f
 /* Views at two scales may take one thing for a car and for a truck. */
 #define SAME_OVERLAP_ACROSS_CLASSES 0.7f
+/* Of the smaller of two boxes. */
+#define COARSE_OVERLAP 0.4f
 /* A part lies this far within its whole. */
 #define PART_INSIDE 0.7f
 /* Unless it is cut, it is also this much of it, or it is another thing in front. */
@@ -30,7 +30,8 @@ typedef struct {
   TpuBox box, shown; /* both grow as parts are joined */
   gfloat score;
   gboolean is_cut, is_stale;
-  gboolean is_coarse;     /* a much closer view showed nearly all of it */
+  gboolean is_overruled;  /* it may add to another, but is not listed by itself */
+  gboolean is_coarse;     /* there are much closer views of it */
   guint64 views[N_WORDS]; /* a bit for each that saw it */
 } Candidate;
 
@@ -47,12 +48,26 @@ is_cut (const TpuBox *box, const TpuBox *shown, const TpuBox *bounds)
 }
 
 static gboolean
-is_shown_closer (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings,
-                 guint count)
+fits_closer_view (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings,
+                  guint count)
 {
   for (const TpuSighting *other = sightings; !own->is_stale && other < sightings + count; other++) {
     if (tpu_box_area (other->shown) < CLOSER * tpu_box_area (own->shown) &&
-        tpu_box_area (tpu_box_clip (box, &other->shown)) > 0.9f * tpu_box_area (*box))
+        box->width < other->shown.width && box->height < other->shown.height &&
+        tpu_box_area (tpu_box_clip (box, &other->shown)) > 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Whether a view as close as its own showed the cut @box whole, and so knows better what it is. */
+static gboolean
+is_overruled (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings, guint count,
+              const TpuBox *bounds)
+{
+  for (const TpuSighting *other = sightings; other < sightings + count; other++) {
+    if (!other->is_stale && CLOSER * tpu_box_area (other->shown) < tpu_box_area (own->shown) &&
+        !is_cut (box, &other->shown, bounds))
       return TRUE;
   }
   return FALSE;
@@ -71,35 +86,26 @@ compare_trust (gconstpointer a, gconstpointer b)
 {
   const Candidate *first = a, *second = b;
 
-  if (first->is_cut != second->is_cut)
-    return first->is_cut - second->is_cut;
   if (first->is_coarse != second->is_coarse)
     return first->is_coarse - second->is_coarse;
+  if (first->is_cut != second->is_cut)
+    return first->is_cut - second->is_cut;
+  if (first->is_overruled != second->is_overruled)
+    return first->is_overruled - second->is_overruled;
   if (first->is_stale != second->is_stale)
     return first->is_stale - second->is_stale;
   return compare_scores (a, b);
-}
-
-/* Returns: how far the object may reach, given how coarsely its view saw it */
-static TpuBox
-get_reach (const Candidate *candidate)
-{
-  const TpuBox *box = &candidate->box;
-  gfloat x = EDGE * candidate->shown.width, y = EDGE * candidate->shown.height;
-
-  return (TpuBox){ box->x - x, box->y - y, box->width + 2 * x, box->height + 2 * y };
 }
 
 /* Whether @part is what its view made of the part of @whole that it showed. */
 static gboolean
 is_part (const Candidate *part, const Candidate *whole)
 {
-  const TpuBox reach = part->is_cut ? get_reach (whole) : whole->box;
   gfloat area = tpu_box_area (part->box);
   gfloat visible = tpu_box_area (tpu_box_clip (&whole->box, &part->shown));
 
   return visible < 0.95f * tpu_box_area (whole->box) &&
-         tpu_box_area (tpu_box_clip (&part->box, &reach)) > PART_INSIDE * area &&
+         tpu_box_area (tpu_box_clip (&part->box, &whole->box)) > PART_INSIDE * area &&
          (part->is_cut || area > PART_SIZE * visible);
 }
 
@@ -120,24 +126,25 @@ get_likeness (const Candidate *kept, const Candidate *other)
 {
   gfloat shared = tpu_box_area (tpu_box_clip (&kept->box, &other->box)), overlap;
   gboolean is_same_class = kept->object->what.index == other->object->what.index;
-  TpuBox reach = get_reach (kept), common, in_kept, in_other;
+  TpuBox common, in_kept, in_other;
 
-  if (tpu_box_area (tpu_box_clip (&reach, &other->box)) <= 0)
+  if (shared <= 0)
     return 0;
   common = tpu_box_clip (&kept->shown, &other->shown);
   in_kept = tpu_box_clip (&kept->box, &common);
   in_other = tpu_box_clip (&other->box, &common);
-  overlap = MAX (tpu_box_overlap (&in_kept, &in_other), FLT_EPSILON);
+  overlap = tpu_box_overlap (&in_kept, &in_other);
 
+  /* From afar a group looks like one, and a box may fall between two. */
+  if (is_same_class && other->is_coarse && !kept->is_coarse &&
+      shared > COARSE_OVERLAP * MIN (tpu_box_area (kept->box), tpu_box_area (other->box)))
+    return overlap;
   /* A view has told its own objects apart, but it may have made two of one that it cut. */
   if (share_a_view (kept, other))
     return is_same_class && other->is_cut && !kept->is_cut && is_part (other, kept) ? overlap / 2
                                                                                     : 0;
   if (!is_same_class)
     return overlap > SAME_OVERLAP_ACROSS_CLASSES ? overlap - SAME_OVERLAP : 0;
-  /* From afar, a group looks like one. */
-  if (other->is_coarse && !kept->is_coarse && shared > SAME_OVERLAP * tpu_box_area (kept->box))
-    return overlap;
   return overlap > SAME_OVERLAP || is_part (kept, other) || is_part (other, kept) ? overlap : 0;
 }
 
@@ -145,23 +152,23 @@ get_likeness (const Candidate *kept, const Candidate *other)
 static gboolean
 has_rival (const Candidate *kept, const Candidate *other, guint count, gfloat likeness)
 {
-  if (other->is_cut || other->object->what.index != kept->object->what.index)
+  if (other->is_cut || other->is_coarse || other->object->what.index != kept->object->what.index)
     return FALSE;
   for (const Candidate *rival = other + 1; rival <= other + count; rival++) {
-    if (share_a_view (rival, other) && !rival->is_coarse && get_likeness (kept, rival) > likeness)
+    if (share_a_view (rival, other) && get_likeness (kept, rival) > likeness)
       return TRUE;
   }
   return FALSE;
 }
 
 static void
-absorb (Candidate *kept, const Candidate *other)
+absorb (Candidate *kept, const Candidate *other, const TpuBox *bounds)
 {
   gboolean is_larger = tpu_box_area (other->box) > tpu_box_area (kept->box);
 
   if (other->object->what.index != kept->object->what.index)
     return;
-  if (kept->is_cut) {
+  if (kept->is_cut && (!other->is_coarse || is_cut (&kept->box, &kept->shown, bounds))) {
     kept->object = is_larger ? other->object : kept->object;
     kept->box = tpu_box_join (&kept->box, &other->box);
     kept->shown = tpu_box_join (&kept->shown, &other->shown);
@@ -170,7 +177,7 @@ absorb (Candidate *kept, const Candidate *other)
     kept->box = other->box;
     kept->shown = other->shown;
   }
-  if (!other->is_stale)
+  if (!other->is_stale && !other->is_coarse)
     kept->score = MAX (kept->score, other->score);
   for (guint i = 0; i < N_WORDS; i++)
     kept->views[i] |= other->views[i];
@@ -193,7 +200,9 @@ list_candidates (const TpuSighting *sightings, guint count, const TpuBox *bounds
                               .is_cut = is_cut (&object->box, &sighting->shown, bounds),
                               .is_stale = sighting->is_stale };
 
-      candidate.is_coarse = is_shown_closer (&object->box, sighting, sightings, count);
+      candidate.is_coarse = fits_closer_view (&object->box, sighting, sightings, count);
+      candidate.is_overruled =
+          candidate.is_cut && is_overruled (&object->box, sighting, sightings, count, bounds);
       candidate.views[view / 64] = G_GUINT64_CONSTANT (1) << view % 64;
       g_array_append_val (candidates, candidate);
     }
@@ -223,8 +232,8 @@ tpu_seams_merge (TpuResults *results, const TpuSighting *sightings, guint count,
       }
     }
     if (best)
-      absorb (best, &list[i]);
-    else if (n_kept < TPU_MAX_MERGED_OBJECTS)
+      absorb (best, &list[i], bounds);
+    else if (!list[i].is_overruled && n_kept < TPU_MAX_MERGED_OBJECTS)
       list[n_kept++] = list[i];
   }
 

@@ -89,6 +89,16 @@ GST_START_TEST (test_a_group_seen_from_afar_gives_way_to_its_members)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_scrap_at_a_seam_that_the_next_tile_does_not_confirm_is_left_out)
+{
+  g_autoptr (TpuResults) results =
+      MERGE ({ 1, 3, 0.5f, { 540, 100, 60, 40 } }, { 1, 4, 0.5f, { 300, 300, 300, 40 } });
+
+  fail_unless_equals_int (results->objects->len, 1);
+  fail_unless_equals_int (get_object (results, 0)->what.index, 4);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_small_object_in_front_of_a_large_one_is_kept)
 {
   g_autoptr (TpuResults) results =
@@ -200,6 +210,7 @@ TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
             test_two_parts_of_a_long_object_are_joined,
             test_neighbours_that_both_tiles_saw_stay_two,
             test_a_group_seen_from_afar_gives_way_to_its_members,
+            test_a_scrap_at_a_seam_that_the_next_tile_does_not_confirm_is_left_out,
             test_a_small_object_in_front_of_a_large_one_is_kept,
             test_views_that_disagree_on_the_class_list_each_class_once_at_most,
             test_segments_of_views_make_one_map_with_shares_of_the_frame,
