@@ -35,6 +35,7 @@ typedef struct {
   guint64 views[N_WORDS]; /* a bit for each that saw it */
 } Candidate;
 
+/* Whether @box reaches an edge of @shown that lies within @bounds. */
 static gboolean
 is_cut (const TpuBox *box, const TpuBox *shown, const TpuBox *bounds)
 {
@@ -60,14 +61,13 @@ fits_closer_view (const TpuBox *box, const TpuSighting *own, const TpuSighting *
   return FALSE;
 }
 
-/* Whether a view as close as its own showed the cut @box whole, and so knows better what it is. */
+/* Whether a view as close as its own showed all of @box, and past where that is cut. */
 static gboolean
-is_overruled (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings, guint count,
-              const TpuBox *bounds)
+is_overruled (const TpuBox *box, const TpuSighting *own, const TpuSighting *sightings, guint count)
 {
   for (const TpuSighting *other = sightings; other < sightings + count; other++) {
     if (!other->is_stale && CLOSER * tpu_box_area (other->shown) < tpu_box_area (own->shown) &&
-        !is_cut (box, &other->shown, bounds))
+        is_cut (box, &own->shown, &other->shown) && !is_cut (box, &other->shown, &own->shown))
       return TRUE;
   }
   return FALSE;
@@ -201,8 +201,7 @@ list_candidates (const TpuSighting *sightings, guint count, const TpuBox *bounds
                               .is_stale = sighting->is_stale };
 
       candidate.is_coarse = fits_closer_view (&object->box, sighting, sightings, count);
-      candidate.is_overruled =
-          candidate.is_cut && is_overruled (&object->box, sighting, sightings, count, bounds);
+      candidate.is_overruled = is_overruled (&object->box, sighting, sightings, count);
       candidate.views[view / 64] = G_GUINT64_CONSTANT (1) << view % 64;
       g_array_append_val (candidates, candidate);
     }

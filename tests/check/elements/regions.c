@@ -72,7 +72,7 @@ GST_START_TEST (test_an_object_is_listed_once_wherever_the_seams_cut_it)
   g_autoptr (GstHarness) h = harness_new ("tpuconvert regions=tiles tiles=4x3" DETECT, CAPS);
   g_autoptr (GRand) rng = g_rand_new_with_seed (7);
 
-  for (guint i = 0; i < 60; i++) {
+  for (guint i = 0; i < 80; i++) {
     guint width = g_rand_int_range (rng, 24, 400), height = g_rand_int_range (rng, 24, 300);
     const TpuRect rect = { g_rand_int_range (rng, 0, 640 - width),
                            g_rand_int_range (rng, 0, 360 - height), width, height };

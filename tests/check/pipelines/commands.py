@@ -62,7 +62,8 @@ class Pipelines(unittest.TestCase):
 
     def test_every_example_has_a_test(self):
         for path in (SOURCE / "examples/pipelines").iterdir():
-            if os.access(path, os.X_OK):
+            # interop/apps.py runs those that need an RTSP server.
+            if os.access(path, os.X_OK) and not path.name.startswith("rtsp-"):
                 self.assertTrue(hasattr(self, "test_" + path.name.replace("-", "_")), path)
 
     def test_annotate_file(self):
@@ -84,6 +85,13 @@ class Pipelines(unittest.TestCase):
 
     def test_hide_faces(self):
         self.assertEqual(self.example("hide-faces", self.clip), "")
+
+    def test_detect_then_classify(self):
+        frames = lines_of(self.example("detect-then-classify", MODELS / "colour.onnx", self.clip))
+        (found,) = frames[-1]["objects"]
+        self.assertEqual([one["model"] for one in found["classes"]], ["colour"])
+        runs = [frame["inferences"][1]["status"] for frame in frames]
+        self.assertLess(runs.count("done"), FRAMES / 2)
 
     def test_urgent_camera(self):
         trace = self.folder / "trace.json"
