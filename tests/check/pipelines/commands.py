@@ -93,6 +93,12 @@ class Pipelines(unittest.TestCase):
         runs = [frame["inferences"][1]["status"] for frame in frames]
         self.assertLess(runs.count("done"), FRAMES / 2)
 
+    def test_count_people(self):
+        labels = self.folder / "person.txt"
+        labels.write_text("person\n")
+        frames = lines_of(self.example("count-people", self.clip, "0,50% 100%,50%", labels))
+        self.assertEqual(frames[0]["events"][0]["kind"], "appear")
+
     def test_urgent_camera(self):
         trace = self.folder / "trace.json"
         frames = lines_of(self.example("urgent-camera", *[self.clip.as_uri()] * 3, TRACE=trace))
