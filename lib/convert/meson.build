@@ -2,7 +2,7 @@ convert_files = files('tpu-axis.c', 'tpu-coefficients.c', 'tpu-convert.c', 'tpu-
   'tpu-kernels.c', 'tpu-pixel-layout.c', 'tpu-placement.c', 'tpu-plane-scaler.c',
   'tpu-row-filter.c', 'tpu-scale-c.c')
 
-avx2_args = ['-mavx2', '-mf16c']
+avx2_args = ['-mavx2', '-mf16c', '-mfma']
 have_avx2 = host_machine.cpu_family() == 'x86_64' and cc.has_multi_arguments(avx2_args)
 if have_avx2
   lib_c_args += '-DHAVE_AVX2'

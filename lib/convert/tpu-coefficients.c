@@ -88,7 +88,7 @@ make_matrix (const TpuImage *image, const TpuConvertSpec *spec)
 static TpuValueMap
 make_map (const TpuConvertSpec *spec)
 {
-  TpuValueMap map = { .whole_means = TRUE };
+  TpuValueMap map = { .only_scales = TRUE };
   gdouble scale = 1;
 
   if (!tpu_data_type_is_float (spec->type)) {
@@ -106,7 +106,7 @@ make_map (const TpuConvertSpec *spec)
 
     map.mean[c] = mean;
     map.gain[c] = 1 / (scale * spec->std[c] * TPU_LEVEL_ONE);
-    map.whole_means &= mean >= 0 && mean <= TPU_LEVEL_MAX && mean == (gint) mean;
+    map.only_scales &= mean == 0 && map.gain[c] > 1e-20f && map.gain[c] < 1e20f;
     /* 255 times the float nearest to 1 / 255 is not quite 1. */
     map.keeps_pixels &= mean == 0 && fabsf (map.gain[c] * TPU_LEVEL_ONE - 1) < 1e-6f;
   }

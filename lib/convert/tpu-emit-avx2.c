@@ -17,6 +17,7 @@ typedef struct {
 /* A TpuValueMap. Vector i is for channel i, or, of interleaved ones, begins with channel 2i % 3. */
 typedef struct {
   __m256 mean[3], gain[3];
+  __m256 bias[3]; /* FLOAT_BIAS times the gain */
   __m256 zero_point, min, max;
   __m256i zero_byte;
 } VectorMap;
@@ -95,15 +96,13 @@ interleave (__m256i levels[3])
 }
 
 TPU_TEMPLATE void
-spread_channels (__m256 vectors[3], const gfloat values[3], gfloat bias, gboolean planar)
+spread_channels (__m256 vectors[3], const gfloat values[3], gboolean planar)
 {
   TPU_UNROLL
   for (guint i = 0; i < 3; i++) {
     gfloat a = values[2 * i % 3], b = values[(2 * i + 1) % 3], c = values[(2 * i + 2) % 3];
 
     vectors[i] = planar ? _mm256_set1_ps (values[i]) : _mm256_setr_ps (a, b, c, a, b, c, a, b);
-    if (bias != 0)
-      vectors[i] = _mm256_add_ps (vectors[i], _mm256_set1_ps (bias));
   }
 }
 
@@ -122,18 +121,22 @@ to_integer (__m256 value, const VectorMap *map)
 /* Stores 16 @levels, each half of them by the map's vector that @phases names. */
 TPU_TEMPLATE void
 store_values (guint8 *out, __m256i levels, const VectorMap *map, const guint phases[2],
-              TpuDataType type, gboolean whole_means)
+              TpuDataType type, gboolean only_scales)
 {
-  const __m256i high = _mm256_set1_epi16 (whole_means ? FLOAT_HIGH : 0);
+  const __m256i high = _mm256_set1_epi16 (only_scales ? FLOAT_HIGH : 0);
   __m256i ordered = swap_middle_quarters (levels), words;
   __m256i wide[2] = { _mm256_unpacklo_epi16 (ordered, high),
                       _mm256_unpackhi_epi16 (ordered, high) };
 
   TPU_UNROLL
   for (guint i = 0; i < 2; i++) {
-    __m256 value = whole_means ? _mm256_castsi256_ps (wide[i]) : _mm256_cvtepi32_ps (wide[i]);
+    __m256 gain = map->gain[phases[i]];
+    /* Fused, the bias cancels before anything is rounded. */
+    __m256 value =
+        only_scales ? _mm256_fmsub_ps (_mm256_castsi256_ps (wide[i]), gain, map->bias[phases[i]])
+                    : _mm256_mul_ps (
+                          _mm256_sub_ps (_mm256_cvtepi32_ps (wide[i]), map->mean[phases[i]]), gain);
 
-    value = _mm256_mul_ps (_mm256_sub_ps (value, map->mean[phases[i]]), map->gain[phases[i]]);
     if (type == TPU_TYPE_FLOAT32)
       _mm256_storeu_ps ((gpointer) (out + 32 * i), value);
     else if (type == TPU_TYPE_FLOAT16)
@@ -207,8 +210,11 @@ emit_with (guint8 *out, const TpuBlend inputs[3], const TpuOutput *output, TpuFe
   Mixer mixer;
 
   mixer_init (&mixer, inputs, &output->matrix);
-  spread_channels (map.mean, output->map.mean, shortcut ? FLOAT_BIAS : 0, planar);
-  spread_channels (map.gain, output->map.gain, 0, planar);
+  spread_channels (map.mean, output->map.mean, planar);
+  spread_channels (map.gain, output->map.gain, planar);
+  TPU_UNROLL
+  for (guint i = 0; i < 3; i++)
+    map.bias[i] = _mm256_mul_ps (map.gain[i], _mm256_set1_ps (FLOAT_BIAS));
 
   for (gsize x = 0; x < n; x += TPU_BLOCK, out += TPU_BLOCK * size * (planar ? 1 : 3)) {
     __m256i levels[3];

@@ -13,7 +13,6 @@ typedef struct {
 /* A TpuValueMap. */
 typedef struct {
   float32x4_t mean[3], gain[3];
-  int16x8_t whole_mean[3];
   float32x4_t zero_point, min, max;
   uint8x8_t zero_byte;
 } VectorMap;
@@ -71,7 +70,6 @@ vector_map_init (VectorMap *vectors, const TpuValueMap *map, gboolean shortcut)
   for (guint c = 0; c < 3; c++) {
     vectors->mean[c] = vdupq_n_f32 (map->mean[c]);
     vectors->gain[c] = vdupq_n_f32 (map->gain[c]);
-    vectors->whole_mean[c] = vdupq_n_s16 (shortcut ? map->mean[c] : 0);
   }
   vectors->zero_point = vdupq_n_f32 (map->zero_point);
   vectors->min = vdupq_n_f32 (map->min);
@@ -82,13 +80,12 @@ vector_map_init (VectorMap *vectors, const TpuValueMap *map, gboolean shortcut)
 /* Returns: the bits of four elements of channel @c, from the low or the @high of clipped @levels */
 TPU_TEMPLATE uint32x4_t
 to_words (int16x8_t levels, gboolean high, const VectorMap *map, guint c, TpuDataType type,
-          gboolean whole_means)
+          gboolean only_scales)
 {
-  int16x8_t moved = whole_means ? vsubq_s16 (levels, map->whole_mean[c]) : levels;
   float32x4_t value =
-      vcvtq_f32_s32 (high ? vmovl_high_s16 (moved) : vmovl_s16 (vget_low_s16 (moved)));
+      vcvtq_f32_s32 (high ? vmovl_high_s16 (levels) : vmovl_s16 (vget_low_s16 (levels)));
 
-  value = vmulq_f32 (whole_means ? value : vsubq_f32 (value, map->mean[c]), map->gain[c]);
+  value = vmulq_f32 (only_scales ? value : vsubq_f32 (value, map->mean[c]), map->gain[c]);
   if (type == TPU_TYPE_FLOAT32 || type == TPU_TYPE_FLOAT16)
     return vreinterpretq_u32_f32 (value);
   /* This maximum turns a NaN into the other operand. */

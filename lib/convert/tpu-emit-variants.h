@@ -14,7 +14,7 @@
     emit_with (tensor, inputs, output, fetch, __VA_ARGS__);                                        \
   }
 
-/* @shortcut stands for the map's whole_means in float32, and for its keeps_pixels in uint8. */
+/* @shortcut stands for the map's only_scales in float32, and for its keeps_pixels in uint8. */
 #define DEFINE_EMITS(name, type, size, shortcut)                                                   \
   DEFINE_EMIT (name##_yuv, TPU_MATRIX_YUV, FALSE, type, size, shortcut)                            \
   DEFINE_EMIT (name##_yuv_planar, TPU_MATRIX_YUV, TRUE, type, size, shortcut)                      \
@@ -26,7 +26,7 @@
                                       name##_grey,     name##_grey };
 
 DEFINE_EMITS (emit_float32, TPU_TYPE_FLOAT32, 4, FALSE)
-DEFINE_EMITS (emit_whole_means, TPU_TYPE_FLOAT32, 4, TRUE)
+DEFINE_EMITS (emit_scaled, TPU_TYPE_FLOAT32, 4, TRUE)
 DEFINE_EMITS (emit_float16, TPU_TYPE_FLOAT16, 2, FALSE)
 DEFINE_EMITS (emit_pixels, TPU_TYPE_UINT8, 1, TRUE)
 /* The map keeps a value within its type, so a signed one is stored as an unsigned one is. */
@@ -47,7 +47,7 @@ choose_variant (const TpuOutput *output)
 
   if (output->map.keeps_pixels)
     variants = emit_pixels;
-  else if (output->type == TPU_TYPE_FLOAT32 && output->map.whole_means)
-    variants = emit_whole_means;
+  else if (output->type == TPU_TYPE_FLOAT32 && output->map.only_scales)
+    variants = emit_scaled;
   return variants ? variants[2 * output->matrix.shape + (output->plane_size > 0)] : NULL;
 }

@@ -32,11 +32,15 @@ typedef struct {
   TpuPixelFormat format;
   guint width, height;
   const guint8 *planes[3]; /* in memory order, as GStreamer numbers them */
-  gint strides[3];         /* bytes; nothing past the last sample of a row is read */
+  gint strides[3];         /* bytes; unless @cached, nothing past a row's last sample is read */
 
   gfloat kr, kb;       /* YUV: the luma weights of red and blue, which define the matrix */
   gboolean full_range; /* FALSE if black is 16 and white 235; applies to RGB and grey too */
   gboolean cosited_x, cosited_y; /* subsampled chroma sits on the first luma sample, not between */
+
+  /* The planes are ordinary memory, so they may be read in any order, and between rows too. That
+   * saves copying each row, which memory that may be uncached needs. */
+  gboolean cached;
 } TpuImage;
 
 G_END_DECLS

@@ -15,8 +15,8 @@ tpu_cpu_get_flags (void)
   guint eax, ebx, ecx, edx;
 
   /* The builtin also asks whether the kernel saves the registers, but Clang's lacks F16C. */
-  if (__builtin_cpu_supports ("avx2") && __get_cpuid (1, &eax, &ebx, &ecx, &edx) &&
-      (ecx & bit_F16C))
+  if (__builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma") &&
+      __get_cpuid (1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C))
     flags |= TPU_CPU_AVX2;
 #endif
 #ifdef HAVE_NEON

@@ -28,7 +28,7 @@ G_BEGIN_DECLS
 #define TPU_UNROLL _Pragma ("GCC unroll 4")
 
 typedef enum {
-  TPU_CPU_AVX2 = 1 << 0, /* with F16C */
+  TPU_CPU_AVX2 = 1 << 0, /* with F16C and FMA */
   TPU_CPU_NEON = 1 << 1, /* of AArch64 */
 } TpuCpuFlags;
 
@@ -71,7 +71,7 @@ tpu_colour_matrix_count_channels (const TpuColourMatrix *matrix)
 typedef struct {
   gfloat mean[3], gain[3];
   gfloat zero_point, min, max;
-  gboolean whole_means;  /* each is a whole number of levels, from 0 to TPU_LEVEL_MAX */
+  gboolean only_scales;  /* the means are zero, and the gains ordinary positive numbers */
   gboolean keeps_pixels; /* 0..255 is spread over an 8-bit type, one to one */
 } TpuValueMap;
 

@@ -20,6 +20,7 @@ typedef struct {
   /* The frame in progress */
   const guint8 *pixels;
   gssize stride;
+  guint first_direct, n_direct; /* the rows that need no copy */
 } Plane;
 
 struct _TpuPlaneScaler {
@@ -36,12 +37,14 @@ struct _TpuPlaneScaler {
   Pass passes[2];
   guint n_blocks;
   guint skipped, n_bytes; /* the part of a source row that the region covers */
+  gsize spill;            /* the bytes after those that a kernel may load */
 
   /* Down the rows */
   TpuSpan *spans;  /* [output row] */
   gint16 *weights; /* [output row][max_taps] */
   guint max_taps;
-  gboolean squashes; /* spans are averaged before they are scaled, with weights of 8 bits */
+  guint first_row, n_rows; /* of the region */
+  gboolean squashes;       /* spans are averaged before they are scaled, with weights of 8 bits */
 
   gint16 *scaled[2][3]; /* [source row % 2][component]: the latest two, scaled */
   gint32 *sums[3];      /* for spans of more than two rows; zero between output rows */
@@ -120,6 +123,7 @@ setup_across (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup 
     scaler->passes[1].plane = 1;
   }
 
+  scaler->spill = reach - scaler->n_bytes;
   reach = (reach + TPU_CACHE_LINE - 1) / TPU_CACHE_LINE * TPU_CACHE_LINE;
   memory = tpu_scratch_reserve (&scaler->copy_memory, 3 * scaler->n_planes * reach);
   for (guint i = 0; i < scaler->n_planes; i++, memory += 3 * reach) {
@@ -132,6 +136,8 @@ setup_across (TpuPlaneScaler *scaler, const TpuAxis *axes, const TpuSampleGroup 
 static void
 setup_down (TpuPlaneScaler *scaler, const TpuAxis *axis, gboolean may_squash)
 {
+  scaler->first_row = axis->first;
+  scaler->n_rows = axis->last - axis->first + 1;
   scaler->max_taps = tpu_axis_get_max_taps (axis);
   scaler->squashes = may_squash && axis->box > 2 && scaler->max_taps <= TPU_SQUASH_ROWS;
   scaler->spans = tpu_scratch_reserve (&scaler->span_memory, axis->n_outputs * sizeof (TpuSpan));
@@ -186,6 +192,15 @@ tpu_plane_scaler_start (TpuPlaneScaler *scaler, const TpuImage *image)
   for (Plane *plane = scaler->planes; plane < scaler->planes + scaler->n_planes; plane++) {
     plane->pixels = image->planes[plane->number] + scaler->skipped;
     plane->stride = image->strides[plane->number];
+    plane->first_direct = plane->n_direct = 0;
+    if (image->cached && plane->stride != 0) {
+      /* From the last rows in memory, a load could spill past the plane's end. */
+      gsize pitch = ABS (plane->stride),
+            n_unsafe = MIN ((scaler->spill + pitch - 1) / pitch, scaler->n_rows);
+
+      plane->first_direct = scaler->first_row + (plane->stride < 0 ? n_unsafe : 0);
+      plane->n_direct = scaler->n_rows - n_unsafe;
+    }
   }
   scaler->unread = scaler->unannounced = 0;
 }
@@ -215,10 +230,10 @@ tpu_plane_scaler_announce (TpuPlaneScaler *scaler, guint y)
 }
 
 static inline void
-scale_copies (TpuPlaneScaler *scaler, gint16 *const *rows)
+scale_row (TpuPlaneScaler *scaler, gint16 *const *rows, const guint8 *const sources[2])
 {
   for (const Pass *pass = scaler->passes; pass < scaler->passes + scaler->n_passes; pass++) {
-    pass->scale (rows, scaler->planes[pass->plane].copy, pass->filter,
+    pass->scale (rows, sources[pass->plane], pass->filter,
                  tpu_prefetcher_deal (scaler->prefetcher, scaler->n_blocks, pass->work));
     rows += pass->filter->n_components;
   }
@@ -229,9 +244,16 @@ static inline void
 read_rows (TpuPlaneScaler *scaler, guint first, guint last)
 {
   for (guint row = MAX (first, scaler->unread); row <= last; row++) {
-    for (guint i = 0; i < scaler->n_planes; i++)
-      memcpy (scaler->planes[i].copy, get_row (&scaler->planes[i], row), scaler->n_bytes);
-    scale_copies (scaler, scaler->scaled[row % 2]);
+    const guint8 *sources[2] = { NULL };
+
+    for (guint i = 0; i < scaler->n_planes; i++) {
+      const Plane *plane = &scaler->planes[i];
+
+      sources[i] = get_row (plane, row);
+      if (row - plane->first_direct >= plane->n_direct)
+        sources[i] = memcpy (plane->copy, sources[i], scaler->n_bytes);
+    }
+    scale_row (scaler, scaler->scaled[row % 2], sources);
     scaler->unread = row + 1;
   }
 }
@@ -259,7 +281,8 @@ squash_span (TpuPlaneScaler *scaler, guint y, TpuSpan span, const gint16 *weight
                                                   4 + 4 * stack.n_rows));
   }
   scaler->unread = span.first + span.count;
-  scale_copies (scaler, scaler->summed);
+  scale_row (scaler, scaler->summed,
+             (const guint8 *[]){ scaler->planes[0].copy, scaler->planes[1].copy });
 }
 
 static TpuBlend

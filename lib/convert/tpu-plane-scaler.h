@@ -4,7 +4,8 @@
  *
  * Each source row that has a weight is copied once, or averaged with its neighbours, into a buffer
  * that stays in the cache, and scaled from there. So the frame, which may be uncached memory, is
- * read in order and never twice, and the kernels are free to load whole vectors. */
+ * read in order and never twice, and the kernels are free to load whole vectors. A frame that is
+ * known to be cached is scaled where it lies. */
 
 #pragma once
 

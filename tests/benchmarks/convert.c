@@ -4,7 +4,8 @@
  *
  * Every order of every peer must first give our tensor, and a trial picks each peer's fastest. Then
  * they take turns on one tensor, each turn on the next frame of a ring too large for the caches.
- * Unless a case says otherwise, all of them leave the letterbox bars as they are. */
+ * Frames are in system memory. Unless a case says otherwise, all of them leave the letterbox bars
+ * as they are. */
 
 #include "convert.h"
 
@@ -26,6 +27,7 @@
 typedef enum {
   FLOATS,
   FLOATS_AND_BARS,
+  FLOATS_FROM_DEVICE, /* from ordinary memory, but with the care that a device's needs */
   BYTES,
   CROPS,
 } Output;
@@ -47,6 +49,7 @@ static const Case cases[] = {
   { FROM ("1080p", NV12, 1080), 320, BYTES, TPU_FILTER_BILINEAR, 0.5, 0 },
   { FROM ("4K", NV12, 2160), 640, FLOATS, TPU_FILTER_BILINEAR, 0, 1.25 },
   { FROM ("1080p", NV12, 1080), 640, FLOATS_AND_BARS, TPU_FILTER_BILINEAR, 0, 0 },
+  { FROM ("1080p", NV12, 1080), 640, FLOATS_FROM_DEVICE, TPU_FILTER_BILINEAR, 0, 0 },
   { FROM ("1080p", I420, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
   { FROM ("1080p", YUY2, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
   { FROM ("1080p", RGB, 1080), 640, FLOATS, TPU_FILTER_BILINEAR, 1, 0 },
@@ -133,7 +136,8 @@ make_task (const Case *c)
                .kr = 0.299f,
                .kb = 0.114f,
                .full_range = tpu_pixel_layout_get (c->format)->model == TPU_COLOUR_RGB,
-               .cosited_x = TRUE },
+               .cosited_x = TRUE,
+               .cached = c->output != FLOATS_FROM_DEVICE },
     .spec = { .width = c->side,
               .height = c->side,
               .channels = 3,
@@ -339,6 +343,7 @@ describe (const Case *c, gboolean cached)
   static const gchar *const outputs[] = {
     [FLOATS] = "float, letterboxed",
     [FLOATS_AND_BARS] = "float, bars written",
+    [FLOATS_FROM_DEVICE] = "float, rows copied first",
     [BYTES] = "uint8, stretched",
     [CROPS] = "float, 16 crops",
   };

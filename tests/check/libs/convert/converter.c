@@ -276,6 +276,23 @@ GST_START_TEST (test_rows_without_weight_are_not_read)
 }
 GST_END_TEST;
 
+/* Loads of whole vectors would fault on the guard page, from the last rows in memory. */
+GST_START_TEST (test_a_cached_frame_gives_the_same_tensor)
+{
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+
+  for (guint i = 0; i < 3000; i++) {
+    g_autoptr (Job) job = job_new_random (rng);
+    g_autoptr (Guarded) want = job_run (job, converter, rng);
+    g_autoptr (Guarded) got = NULL;
+
+    job->frame->image.cached = TRUE;
+    got = job_run (job, converter, rng);
+    assert_same_bytes (want, got);
+  }
+}
+GST_END_TEST;
+
 /* Tables are kept between runs: none may outlive what it was built for. */
 GST_START_TEST (test_any_one_argument_may_change)
 {
@@ -358,6 +375,7 @@ converter_suite (void)
   tcase_add_loop_test (tc, test_letterbox_puts_pixels_where_the_placement_says, 0, 4);
   tcase_add_test (tc, test_area_averages_what_bilinear_aliases);
   tcase_add_test (tc, test_rows_without_weight_are_not_read);
+  tcase_add_test (tc, test_a_cached_frame_gives_the_same_tensor);
   tcase_add_test (tc, test_any_one_argument_may_change);
   tcase_add_test (tc, test_keeping_bars_writes_the_picture_alone);
   return suite;

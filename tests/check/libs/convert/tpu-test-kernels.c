@@ -92,14 +92,15 @@ draw_encoding (Side *side)
                                         { 0.2126f, 0.0722f },
                                         { 0.2627f, 0.0593f } };
   const gfloat *matrix = matrices[draw (side, G_N_ELEMENTS (matrices))];
-  guint flags = draw (side, 8);
+  guint flags = draw (side, 16);
 
   return (TpuImage){ .format = draw (side, TPU_PIXELS_GRAY8 + 1),
                      .kr = matrix[0],
                      .kb = matrix[1],
                      .full_range = flags & 1,
                      .cosited_x = flags >> 1 & 1,
-                     .cosited_y = flags >> 2 };
+                     .cosited_y = flags >> 2 & 1,
+                     .cached = flags >> 3 };
 }
 
 static TpuConvertSpec
@@ -126,6 +127,7 @@ draw_spec (Side *side, guint width, guint height)
 
   /* Powers of two make ties, and the far ones overflow or underflow every type. */
   spec.zero_point = (gint) draw (side, 400) - 200;
+  mean_step *= draw (side, 3) > 0;
   for (guint c = 0; c < 3; c++) {
     guint reach = draw (side, 2) ? 3 : 31;
 
