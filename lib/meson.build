@@ -45,6 +45,9 @@ import('pkgconfig').generate(tpu_lib,
 introspection = get_option('introspection').disable_auto_if(
   meson.is_cross_build() or get_option('b_sanitize') != 'none')
 gir_dep = dependency('gobject-introspection-1.0', required : introspection)
+# A meta's type cannot be registered before gst_init(), which here needs no plugins.
+gir_init = 'extern void gst_init (gint *, gchar **); ' + \
+  'g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init (NULL, NULL);'
 typelib = []
 if gir_dep.found() and find_program('g-ir-scanner', required : introspection).found()
   typelib = import('gnome').generate_gir(tpu_lib,
@@ -56,7 +59,8 @@ if gir_dep.found() and find_program('g-ir-scanner', required : introspection).fo
     header : 'gst/tpu/tpu.h',
     includes : 'Gst-1.0',
     export_packages : 'gstreamer-tpu-' + api_version,
-    extra_args : ['--quiet'],
+    extra_args : ['--quiet', '--add-init-section=' + gir_init],
+    dependencies : gst_dep,
     fatal_warnings : get_option('werror'),
     install : true)
 endif

@@ -12,3 +12,7 @@ endif
 
 scripts += {'name' : 'interop/apps', 'depends' : [cameras_app, typelib]}
 scripts += {'name' : 'interop/installed', 'depends' : typelib}
+scripts += [{'name' : 'interop/docs'}, {'name' : 'interop/schema'}]
+if typelib.length() > 0
+  scripts += {'name' : 'interop/bindings', 'depends' : typelib}
+endif
