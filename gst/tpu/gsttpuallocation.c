@@ -99,6 +99,42 @@ on_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
+static gboolean
+is_for_any_memory (GstQuery *query)
+{
+  GstCaps *caps;
+
+  gst_query_parse_allocation (query, &caps, NULL);
+  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
+    g_autoptr (GstBufferPool) pool = NULL;
+
+    gst_query_parse_nth_allocation_pool (query, i, &pool, NULL, NULL, NULL);
+    if (pool && G_OBJECT_TYPE (pool) != GST_TYPE_VIDEO_BUFFER_POOL)
+      return FALSE;
+  }
+  for (guint i = 0; i < gst_query_get_n_allocation_params (query); i++) {
+    g_autoptr (GstAllocator) allocator = NULL;
+
+    gst_query_parse_nth_allocation_param (query, i, &allocator, NULL);
+    if (allocator)
+      return FALSE;
+  }
+  return caps && gst_caps_is_fixed (caps) && !tpu_video_caps_are_dma_buf (caps);
+}
+
+static void
+offer_recycler (GstQuery *query)
+{
+  g_autoptr (GstAllocator) recycler = tpu_video_recycler_new ();
+  GstAllocationParams params;
+
+  gst_allocation_params_init (&params);
+  if (gst_query_get_n_allocation_params (query) == 0)
+    gst_query_add_allocation_param (query, NULL, &params);
+  gst_query_parse_nth_allocation_param (query, 0, NULL, &params);
+  gst_query_set_nth_allocation_param (query, 0, recycler, &params);
+}
+
 /* A probe on the way back would miss the queries that downstream does not answer. */
 static GstPadProbeReturn
 on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
@@ -114,6 +150,8 @@ on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
   gst_pad_peer_query (pad, query);
   self->asking = NULL;
 
+  if (is_for_any_memory (query))
+    offer_recycler (query);
   reads_meta = gst_query_find_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
   if (!reads_meta) {
     gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);

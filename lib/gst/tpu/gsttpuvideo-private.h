@@ -66,6 +66,10 @@ gboolean tpu_video_owns_pixels (GstBuffer *buffer);
  */
 GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, GstBufferPool *pool);
 
+/* Returns: (transfer full): an allocator of system memory, which keeps what is freed for the next
+ * frames until it and all its memories are gone */
+GstAllocator *tpu_video_recycler_new (void);
+
 /* Returns: (transfer none): the first sample of @component */
 guint8 *tpu_video_get_component (const GstVideoFrame *video, guint component);
 

@@ -24,5 +24,5 @@ endif
 public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h')
 install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
 
-lib_sources += files('gsttpuvideodmabuf.c', 'gsttpuvideopacked.c')
+lib_sources += files('gsttpuvideodmabuf.c', 'gsttpuvideopacked.c', 'gsttpuvideorecycler.c')
 lib_deps += dependency('gstreamer-allocators-1.0')

@@ -56,6 +56,41 @@ GST_START_TEST (test_no_frame_or_tensor_is_allocated)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_upstream_is_offered_memory_that_comes_back)
+{
+  g_autoptr (GstHarness) h = harness_new (FIND_BOX, PICTURE_CAPS);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (PICTURE_CAPS);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  GstAllocationParams params = { GST_MEMORY_FLAG_ZERO_PADDED, .align = 4095, .padding = 8 };
+  g_autoptr (GstAllocator) allocator = NULL;
+
+  fail_unless (gst_pad_peer_query (h->srcpad, query));
+  gst_query_parse_nth_allocation_param (query, 0, &allocator, NULL);
+  watch_allocations (PADDED_SIZE);
+  for (guint i = 0; i < N_FRAMES; i++) {
+    g_autoptr (GstMemory) memory = gst_allocator_alloc (allocator, PADDED_SIZE, &params);
+    g_autoptr (GstMemory) copy = NULL, part = NULL;
+    GstMapInfo map;
+
+    fail_unless (gst_memory_map (memory, &map, GST_MAP_WRITE));
+    fail_unless (map.size == PADDED_SIZE && (guintptr) map.data % 4096 == 0 &&
+                 map.data[PADDED_SIZE + 7] == 0);
+    memset (map.data, 1, map.maxsize);
+    map.data[9] = i;
+    /* As a decoder's frame is copied while the decoder has it mapped. */
+    copy = gst_memory_copy (memory, 4, -1);
+    map.data[9] = 255;
+    gst_memory_unmap (memory, &map);
+
+    part = gst_memory_share (copy, 5, -1);
+    fail_unless (gst_memory_map (part, &map, GST_MAP_READ));
+    fail_unless (map.size == PADDED_SIZE - 9 && map.data[0] == i);
+    gst_memory_unmap (part, &map);
+  }
+  fail_unless_equals_int (count_allocations (), 2);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_no_thread_wakes_without_frames)
 {
   g_autoptr (GstHarness) h = harness_new (
@@ -79,4 +114,4 @@ GST_START_TEST (test_no_thread_wakes_without_frames)
 GST_END_TEST;
 
 TEST_SUITE (steady_state, test_no_frame_or_tensor_is_allocated,
-            test_no_thread_wakes_without_frames);
+            test_upstream_is_offered_memory_that_comes_back, test_no_thread_wakes_without_frames);
