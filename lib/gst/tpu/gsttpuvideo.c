@@ -164,6 +164,17 @@ tpu_video_owns_pixels (GstBuffer *buffer)
   return gst_buffer_is_writable (buffer) && gst_buffer_is_all_memory_writable (buffer);
 }
 
+/* A camera's or a decoder's own memory may be uncached. */
+static gboolean
+is_system_memory (GstBuffer *buffer)
+{
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    if (!gst_memory_is_type (gst_buffer_peek_memory (buffer, i), GST_ALLOCATOR_SYSMEM))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 map_planes (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstVideoFrame *video)
 {
@@ -192,6 +203,7 @@ tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, G
   if (view ? map_planes (view, info, flags, video)
            : map_planes (buffer, info, flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF, video)) {
     describe (video, image);
+    image->cached = is_system_memory (buffer);
     return TRUE;
   }
   g_set_error (

@@ -90,7 +90,7 @@ packed_free (GstAllocator *allocator, GstMemory *memory)
 static void
 tpu_packed_allocator_init (TpuPackedAllocator *self)
 {
-  self->mem_type = "TpuPackedMemory";
+  self->mem_type = GST_ALLOCATOR_SYSMEM;
   self->mem_map = packed_map;
   self->mem_unmap = packed_unmap;
   self->mem_share = packed_share;
