@@ -7,7 +7,9 @@ import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
+
+from bench_report import report
 
 FRAME_BYTES = 1280 * 720 * 3 // 2
 MEGABYTE = 1e6
@@ -19,10 +21,6 @@ def output_of(*command: object) -> str:
 
 def p95(nanoseconds: list[int]) -> float:
     return sorted(nanoseconds)[len(nanoseconds) * 95 // 100] / 1e6
-
-
-def spread(values: list[float]) -> str:
-    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
 @dataclass
@@ -66,67 +64,67 @@ def first_stream_times(run: list[Second]) -> list[int]:
 def priority(bench: Bench) -> None:
     cores = len(os.sched_getaffinity(0))
     fps = max(1, min(30, round(bench.bare_rate() / cores / 2)))
-    print(f"A live stream at {fps} frames a second, p95 from created to completed")
-    others = {"alone": [], "beside 4 at priority 1": ["0:priority=1"] * 4}
+    others = {"beside 4 at priority 1": ["0:priority=1"] * 4, "alone": []}
     others["beside 4 at priority 0"] = ["0:priority=0"] * 4
-    times: dict[str, list[int]] = {name: [] for name in others}
-    ratios: dict[str, list[float]] = {name: [] for name in others}
-    shares = []
+    times: dict[str, list[float]] = {name: [] for name in others}
+    background, left = [], []
     for _ in range(bench.rounds):
-        capacity = bench.bare_rate()
+        left.append(bench.bare_rate() - fps)
         runs = {name: bench.streams([f"{fps}:", *streams]) for name, streams in others.items()}
         for name, run in runs.items():
-            times[name] += first_stream_times(run)
-            ratios[name].append(
-                p95(first_stream_times(run)) / p95(first_stream_times(runs["alone"]))
-            )
-        shares.append(rate(runs["beside 4 at priority 1"], 1) / (capacity - fps))
-    for name in others:
-        print(f"  {name:24}{p95(times[name]):8.1f} ms   over alone: {spread(ratios[name])}")
-    print(f"  The four at priority 1 ran this share of what the CPU had left: {spread(shares)}")
+            times[name].append(p95(first_stream_times(run)))
+        background.append(rate(runs["beside 4 at priority 1"], 1))
+    for name, values in times.items():
+        report(f"p95 of a live stream at {fps} frames a second", name, "ms", values)
+    report("Frames a second of the 4 at priority 1", "gst-tpu", "/s", background)
+    report("Frames a second of the 4 at priority 1", "what bare loops leave", "/s", left)
 
 
 def throughput(bench: Bench) -> None:
-    print("Frames a second, over one bare loop for each core")
-    ratios: dict[int, list[float]] = {1: [], 8: [], 16: []}
-    resident: dict[int, list[float]] = {count: [] for count in ratios}
+    counts = (1, 8, 16)
+    rates: dict[int, list[float]] = {count: [] for count in counts}
+    floors: dict[int, list[float]] = {count: [] for count in counts}
+    resident: dict[int, list[float]] = {count: [] for count in counts}
     bare = [bench.bare_rate()]
     for _ in range(bench.rounds):
-        for count, values in ratios.items():
+        for count in counts:
             run = bench.streams(["0:"] * count)
             # A shared machine drifts, so each run is held to the bare ones on both sides of it.
             bare.append(bench.bare_rate())
-            values.append(rate(run) / mean(bare[-2:]))
+            rates[count].append(rate(run))
+            floors[count].append(mean(bare[-2:]))
             resident[count].append(run[-1].resident / MEGABYTE)
-    print(f"  bare loops  {spread(bare)} a second")
-    for count, values in ratios.items():
-        print(f"  {count:2} streams  {spread(values)}, in {median(resident[count]):.0f} MB")
-    each = (median(resident[16]) - median(resident[8])) / 8
-    print(
-        f"  Each further stream: {each:.2f} MB, of which its frame is {FRAME_BYTES / MEGABYTE:.2f}"
-    )
+    for count in counts:
+        report(f"Frames a second, streams: {count}", "gst-tpu", "/s", rates[count])
+        report(f"Frames a second, streams: {count}", "a bare loop a core", "/s", floors[count])
+    for count in counts:
+        report(f"Resident memory, streams: {count}", "gst-tpu", "MB", resident[count])
+    each = [(many - few) / 8 for few, many in zip(resident[8], resident[16], strict=True)]
+    note = f"of which its frame is {FRAME_BYTES / MEGABYTE:.2f}"
+    report("Resident memory of each further stream", "gst-tpu", "MB", each, note=note)
 
 
 def overload(bench: Bench, minutes: int) -> None:
     fps = round(5 * rate(bench.streams(["0:instances=1"])))
-    print(f"A live stream at {fps} frames a second, five times what one instance runs")
     run = bench.streams([f"{fps}:instances=1"], minutes * 60)
-    for minute in range(minutes):
-        part = run[minute * 60 : minute * 60 + 61]
+    note = f"live at {fps} frames a second, five times what its instance runs"
+    # The last minute comes first, so that the ratios tell growth.
+    for minute in reversed(range(minutes)):
+        part, name = run[minute * 60 : minute * 60 + 61], f"minute {minute + 1}"
         held = [time for second in part[1:] for time in second.held[0]]
-        print(
-            f"  minute {minute + 1:2}: {len(held)} frames, {rate(part):.1f} inferred a second, "
-            f"held p95 {p95(held):.1f} ms, {part[-1].resident / MEGABYTE:.1f} MB"
-        )
+        report("Frames passed", name, "", [len(held)], note=note if minute == 0 else None)
+        report("Frames inferred", name, "/s", [rate(part)])
+        report("p95 of the time that a frame is held", name, "ms", [p95(held)])
+        report("Resident memory", name, "MB", [part[-1].resident / MEGABYTE])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=["priority", "throughput", "overload"])
     for name in ("build", "model", "video"):
-        parser.add_argument(f"--{name}", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=int, default=3, help="of each run")
+        parser.add_argument(f"--{name}", type=Path, default=os.environ[f"TPU_BENCH_{name.upper()}"])
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2, help="of each run")
     parser.add_argument("--minutes", type=int, default=10, help="of overload")
     args = parser.parse_args()
 

@@ -13,6 +13,7 @@ typedef struct {
   guint n_samples;
   gdouble at_most, at_least; /* 0 for no target */
   const gchar *note;         /* (nullable) */
+  gboolean must_be_zero;     /* a target of at most 0 */
 } TpuBenchRow;
 
 static inline void
@@ -29,7 +30,7 @@ tpu_bench_report (const TpuBenchRow *row)
   json_object_set_string_member (line, "contender", row->contender);
   json_object_set_string_member (line, "unit", row->unit);
   json_object_set_array_member (line, "samples", samples);
-  if (row->at_most != 0)
+  if (row->at_most != 0 || row->must_be_zero)
     json_object_set_double_member (line, "at_most", row->at_most);
   if (row->at_least != 0)
     json_object_set_double_member (line, "at_least", row->at_least);
