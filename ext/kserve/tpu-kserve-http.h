@@ -33,16 +33,16 @@ typedef struct {
 
 /* @ca_file (nullable) replaces the system's authorities. Returns: (transfer full) (nullable) */
 TpuKserveHttp *tpu_kserve_http_new (const gchar *ca_file, GError **error);
-void tpu_kserve_http_free (TpuKserveHttp *http);
+void tpu_kserve_http_free (TpuKserveHttp *self);
 
 /* Blocks. Any status but 200 is an error, whose message may quote the server at any length. */
-gboolean tpu_kserve_http_exchange (TpuKserveHttp *http, TpuKserveExchange *exchange,
+gboolean tpu_kserve_http_exchange (TpuKserveHttp *self, TpuKserveExchange *exchange,
                                    GError **error);
 
 /* Returns: (transfer full) (nullable): the last answer that was not a reply's, if it is JSON */
-JsonNode *tpu_kserve_http_get_json (TpuKserveHttp *http);
+JsonNode *tpu_kserve_http_get_json (TpuKserveHttp *self);
 
 /* Any thread; never blocks. */
-void tpu_kserve_http_wake (TpuKserveHttp *http);
+void tpu_kserve_http_wake (TpuKserveHttp *self);
 
 G_END_DECLS

@@ -13,7 +13,7 @@ typedef struct _TpuKserveReply TpuKserveReply;
 
 /* @outputs, of TpuLayer, must outlive it. Returns: (transfer full) */
 TpuKserveReply *tpu_kserve_reply_new (const GArray *outputs);
-void tpu_kserve_reply_free (TpuKserveReply *reply);
+void tpu_kserve_reply_free (TpuKserveReply *self);
 
 /**
  * tpu_kserve_reply_begin:
@@ -22,13 +22,13 @@ void tpu_kserve_reply_free (TpuKserveReply *reply);
  *
  * Starts a reply, whatever became of the last one. After an error only this may be called.
  */
-gboolean tpu_kserve_reply_begin (TpuKserveReply *reply, TpuRun *run, const gchar *json_size,
+gboolean tpu_kserve_reply_begin (TpuKserveReply *self, TpuRun *run, const gchar *json_size,
                                  gint64 body_size, GError **error);
-gboolean tpu_kserve_reply_feed (TpuKserveReply *reply, const gchar *data, gsize size,
+gboolean tpu_kserve_reply_feed (TpuKserveReply *self, const gchar *data, gsize size,
                                 GError **error);
 
 /* Returns: whether each wanted output has been written whole */
-gboolean tpu_kserve_reply_end (TpuKserveReply *reply, GError **error);
+gboolean tpu_kserve_reply_end (TpuKserveReply *self, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuKserveReply, tpu_kserve_reply_free)
 
