@@ -125,6 +125,28 @@ check_layer_names (const Materials *from, GError **error)
   return TRUE;
 }
 
+/* A server tells no quantisation. A classifier says what it assumes, and a map needs no scale. */
+static gboolean
+check_scales (const TpuDecoder *self, const Materials *from, GError **error)
+{
+  if (!from->source->is_remote || self->family == &tpu_family_classification ||
+      self->family == &tpu_family_segmentation)
+    return TRUE;
+  for (guint i = 0; self->outputs && i < self->outputs->len; i++) {
+    const TpuLayer *layer = &g_array_index (self->outputs, TpuLayer, i);
+
+    if ((layer->type == TPU_TYPE_UINT8 || layer->type == TPU_TYPE_INT8) && !(layer->scale > 0)) {
+      g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                   "The output '%s' is %s, and a server does not tell its scale. Set "
+                   "options=quantisation=%s:SCALE:ZERO-POINT, as gst-tpu inspect shows them for "
+                   "the model's file, or to 1:0 if it holds plain numbers.",
+                   layer->name, tpu_data_type_name (layer->type), layer->name);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
 static gboolean
 fit_labels (TpuDecoder *self, const Materials *from, GError **error)
 {
@@ -221,7 +243,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   if (!from.family)
     from.family = unless_auto (facts->family);
   if (!check_layer_names (&from, error) || !choose_family (self, &from, error) ||
-      !fit_labels (self, &from, error))
+      !check_scales (self, &from, error) || !fit_labels (self, &from, error))
     return NULL;
 
   self->model = source->name;

@@ -134,6 +134,22 @@ GST_START_TEST (test_errors_at_the_start)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_setting_the_model_again_follows_a_server_that_has_another)
+{
+  g_auto (Server) server = server_start ();
+  g_autoptr (GstHarness) h = remote_harness_new (&server, "replaced", "decoder=none");
+  g_autofree gchar *address = NULL;
+
+  push_small_frames (h, 0, 1);
+  assert_next_frame (h, 0, GST_TPU_STATUS_FAILED);
+  g_object_get (find_element (h, "tpuinfer"), "model", &address, NULL);
+  g_object_set (find_element (h, "tpuinfer"), "model", address, NULL);
+  g_free (wait_for_message (h, GST_MESSAGE_ELEMENT));
+  push_small_frames (h, 1, 1);
+  assert_next_frame (h, 1, GST_TPU_STATUS_DONE);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_null_waits_for_no_reply)
 {
   g_auto (Server) server = server_start ();
@@ -252,8 +268,9 @@ GST_START_TEST (test_marks_time_the_round_trips)
 GST_END_TEST;
 
 TEST_SUITE (kserve_element, test_frames_come_back_in_order, test_a_bad_reply_fails_its_frame,
-            test_errors_at_the_start, test_null_waits_for_no_reply,
-            test_a_client_leaves_a_shared_batch_without_waiting,
+            test_errors_at_the_start,
+            test_setting_the_model_again_follows_a_server_that_has_another,
+            test_null_waits_for_no_reply, test_a_client_leaves_a_shared_batch_without_waiting,
             test_a_client_leaves_the_line_for_a_connection_without_waiting,
             test_urgent_requests_do_not_wait_for_the_backgrounds_connections,
             test_marks_time_the_round_trips)

@@ -92,6 +92,8 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "silent":
             self.rfile.read()
             return
+        if fault == "replaced":
+            mock.n_classes = 2
         mock.gate.wait()
         levels = [v for i in range(count) for v in pictures[i * PICTURE_SIZE :][: mock.n_classes]]
         floats = struct.pack(f"<{len(levels)}f", *(level / 255 for level in levels))

@@ -108,6 +108,12 @@ class Requests(Case):
         self.assertEqual({c["label"] for c in line["classes"]}, {"red", "green", "blue"})
         self.assert_refused([model, "options=quantisation=score:1:0"], "'scores' UINT8 [-1,3]")
 
+    def test_bytes_are_not_decoded_without_their_scale(self):
+        properties = [model_on(self.mock(datatype="UINT8")), "decoder=embedding"]
+        self.assert_refused(properties, "quantisation=scores:SCALE:ZERO-POINT")
+        line = self.pipeline(*properties, "options=quantisation=scores:0.5:10").step()[0]
+        self.assertLess(max(line["embedding"]), 0)
+
     def test_the_binary_extension_is_needed(self):
         model = model_on(self.mock(extensions=[]))
         self.assert_refused([model], "binary_tensor_data", "assume-binary=true")
