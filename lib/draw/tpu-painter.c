@@ -76,6 +76,9 @@ is_hidden (const TpuStyle *style, const TpuClass *what)
 {
   gchar number[16];
 
+  /* Another element's object may have neither a label nor a number to go by. */
+  if (!what->label && what->index < 0)
+    return style->hide && style->hide[0];
   g_snprintf (number, sizeof number, "%d", what->index);
   for (const gchar *const *name = style->hide; name && *name; name++) {
     if (same_name (*name, "all") || g_str_equal (*name, number) ||

@@ -53,7 +53,9 @@ def run_peer(update: Callable[[Any], Any], frames: Frames) -> Run:
         found = update(detections)
         seconds.append(time.perf_counter() - start)
         pairs = zip(found.xyxy, found.tracker_id, strict=True)
-        tracks.append([(x, y, x2 - x, y2 - y, track) for (x, y, x2, y2), track in pairs if track >= 0])
+        tracks.append(
+            [(x, y, x2 - x, y2 - y, track) for (x, y, x2, y2), track in pairs if track >= 0]
+        )
     return tracks, seconds
 
 

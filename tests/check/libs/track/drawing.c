@@ -131,6 +131,13 @@ GST_START_TEST (test_the_regions_of_another_element_are_drawn_and_hidden)
   frame = gst_harness_push_and_pull (h, frame);
   fail_unless_equals_int (find_end (frame, 90), 160);
   fail_unless (is_drawn (frame, 50, 70) && !is_drawn (frame, 130, 70));
+
+  g_object_set (find_element (h, "tpuoverlay"), "hide", "0", NULL);
+  gst_buffer_unref (frame);
+  frame = box_frame_new (CAPS, 0, 70, WIDTH, 1);
+  gst_buffer_add_video_region_of_interest_meta (frame, NULL, 100, 40, 60, 60);
+  frame = gst_harness_push_and_pull (h, frame);
+  fail_unless (is_drawn (frame, 50, 70) && !is_drawn (frame, 130, 70));
 }
 GST_END_TEST;
 
