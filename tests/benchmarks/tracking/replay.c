@@ -5,7 +5,7 @@
  *   bench-tracking WIDTH HEIGHT FRAME_NS [ZONES LINES]
  *
  * Each input line is a frame: "-" if it was skipped, else X Y WIDTH HEIGHT SCORE for each object.
- * Each output line has the nanoseconds that the frame took, then X Y WIDTH HEIGHT TRACK for each
+ * Each output line has the CPU nanoseconds of the frame, then X Y WIDTH HEIGHT TRACK for each
  * object that has a track. */
 
 #include "track/tpu-tracker.h"
@@ -42,7 +42,7 @@ get_time (void)
 {
   struct timespec time;
 
-  clock_gettime (CLOCK_MONOTONIC, &time);
+  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec * G_GINT64_CONSTANT (1000000000) + time.tv_nsec;
 }
 

@@ -24,7 +24,7 @@ from scenes import Frames, Row
 
 SEQUENCES = ["TUD-Campus", "TUD-Stadtmitte"]
 OURS = "gst-tpu"
-# The tracks of each frame, and the seconds that each took.
+# The tracks of each frame, and the CPU seconds that each took.
 Run = tuple[Frames, list[float]]
 
 
@@ -49,9 +49,9 @@ def run_peer(update: Callable[[Any], Any], frames: Frames) -> Run:
         detections = supervision.Detections(
             table[:, :4], confidence=table[:, 4], class_id=numpy.zeros(len(rows), dtype=int)
         )
-        start = time.perf_counter()
+        start = time.thread_time()
         found = update(detections)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.thread_time() - start)
         pairs = zip(found.xyxy, found.tracker_id, strict=True)
         tracks.append(
             [(x, y, x2 - x, y2 - y, track) for (x, y, x2, y2), track in pairs if track >= 0]
