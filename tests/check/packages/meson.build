@@ -1,0 +1,1 @@
+scripts += {'name' : 'packages/install'}
