@@ -230,6 +230,7 @@ GST_START_TEST (test_the_late_will_of_an_earlier_run_is_put_right)
   mosquitto_publish (broker->subscriber, NULL, DOOR, 7, "offline", 1, true);
   broker_wait_for_state (broker, DOOR, "offline");
   broker_wait_for_state (broker, DOOR, "online");
+  fail_unless (get_stats (h).connected);
 }
 GST_END_TEST;
 
