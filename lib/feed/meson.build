@@ -1,0 +1,15 @@
+lib_sources += files(
+  'tpu-bindings.c',
+  'tpu-checkpoint.c',
+  'tpu-digest.c',
+  'tpu-feed.c',
+  'tpu-media-list.c',
+  'tpu-npy.c',
+  'tpu-output-file.c',
+  'tpu-paths.c',
+  'tpu-step-inputs.c',
+  'tpu-tensor-file.c',
+  'tpu-tensor-run.c',
+  'tpu-tensor-writer.c',
+  'tpu-values.c',
+)

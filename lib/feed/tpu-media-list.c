@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-media-list.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const gchar *const extensions[] = {
+  "3gp",  "264",  "265",  "asf",  "avi",   "avif", "bmp", "dv",   "exr", "flv",
+  "gif",  "h264", "h265", "heic", "hevc",  "ivf",  "j2k", "jfif", "jp2", "jpe",
+  "jpeg", "jpg",  "m2ts", "m4v",  "mjpeg", "mjpg", "mkv", "mov",  "mp4", "mpeg",
+  "mpg",  "mts",  "mxf",  "ogv",  "pbm",   "pgm",  "png", "pnm",  "ppm", "tga",
+  "tif",  "tiff", "ts",   "vob",  "webm",  "webp", "wmv", "y4m",  NULL,
+};
+
+typedef struct {
+  GPtrArray *list;
+  TpuFileSet *read;
+  TpuFileSet *copy_folder;
+  guint n_left_out;
+} Search;
+
+static void
+media_free (gpointer data)
+{
+  TpuMedia *media = data;
+
+  g_free (media->name);
+  g_free (media->uri);
+  g_free (media->path);
+  g_free (media->copy);
+  g_free (media->problem);
+  g_free (media);
+}
+
+/* Returns: (transfer full): the last part of @path, without its extension */
+static gchar *
+get_stem (const gchar *path)
+{
+  g_autofree gchar *name = g_path_get_basename (path);
+  gchar *dot = strrchr (name, '.');
+
+  if (dot && dot != name)
+    *dot = '\0';
+  return tpu_name_make_safe (name);
+}
+
+/* @subfolder is where the copy goes. */
+static TpuMedia *
+add_file (Search *search, const gchar *path, const gchar *subfolder)
+{
+  g_autofree gchar *here = g_get_current_dir (), *stem = get_stem (path);
+  g_autofree gchar *whole = g_build_filename (g_path_is_absolute (path) ? "" : here, path, NULL);
+  TpuMedia *media = g_new0 (TpuMedia, 1);
+  struct stat status;
+
+  media->path = g_strdup (path);
+  media->uri = g_filename_to_uri (whole, NULL, NULL);
+  media->name = g_strdup (g_utf8_validate (path, -1, NULL) ? path : media->uri);
+  media->copy = g_build_filename (subfolder, stem, NULL);
+  if (stat (path, &status) != 0 || access (path, R_OK) != 0)
+    media->problem =
+        g_strconcat (g_strerror (errno), ". Check the path and its permissions.", NULL);
+  else if (!S_ISREG (status.st_mode))
+    media->problem = g_strdup ("It is not a regular file. A camera or a pipe needs a URI, such as "
+                               "v4l2:///dev/video0 or fd://0.");
+  else if (status.st_size == 0)
+    media->problem = g_strdup ("It is empty. Copy it again.");
+  tpu_file_set_add (search->read, whole);
+  g_ptr_array_add (search->list, media);
+  return media;
+}
+
+static gboolean
+has_media_name (const gchar *name)
+{
+  const gchar *dot = strrchr (name, '.');
+  g_autofree gchar *extension = g_ascii_strdown (dot ? dot + 1 : "", -1);
+
+  return g_strv_contains (extensions, extension);
+}
+
+/* @seen keeps links from leading round in a circle. */
+static void
+add_folder (Search *search, const gchar *folder, const gchar *subfolder, TpuFileSet *seen)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GPtrArray) names = NULL;
+
+  if (!tpu_file_set_add (seen, folder))
+    return;
+  if (!(names = tpu_folder_list (folder, &error))) {
+    TpuMedia *media = add_file (search, folder, subfolder);
+
+    g_free (media->problem);
+    media->problem = g_strdup (error->message);
+    return;
+  }
+  for (guint i = 0; i < names->len; i++) {
+    g_autofree gchar *path = g_build_filename (folder, names->pdata[i], NULL);
+    g_autofree gchar *below = g_build_filename (subfolder, names->pdata[i], NULL);
+
+    if (g_file_test (path, G_FILE_TEST_IS_DIR)) {
+      if (!tpu_file_set_contains (search->copy_folder, path))
+        add_folder (search, path, below, seen);
+    } else if (has_media_name (names->pdata[i])) {
+      add_file (search, path, subfolder);
+    } else {
+      search->n_left_out++;
+    }
+  }
+}
+
+/* A password is no part of the name, which goes into results and messages. */
+static void
+add_uri (Search *search, const gchar *text)
+{
+  g_autoptr (GUri) uri = g_uri_parse (
+      text, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
+  g_autofree gchar *name =
+      uri ? g_uri_to_string_partial (uri, G_URI_HIDE_PASSWORD) : g_strdup (text);
+  const gchar *path = uri ? g_uri_get_path (uri) : "", *host = uri ? g_uri_get_host (uri) : NULL;
+  TpuMedia *media = g_new0 (TpuMedia, 1);
+
+  media->name = g_utf8_make_valid (name, -1);
+  media->uri = g_strdup (text);
+  media->copy = path[strspn (path, "/")] ? get_stem (path) : tpu_name_make_safe (host ? host : "");
+  g_ptr_array_add (search->list, media);
+}
+
+static gboolean
+add_word (Search *search, const gchar *word, GError **error)
+{
+  gboolean is_uri = !g_file_test (word, G_FILE_TEST_EXISTS) && g_uri_peek_scheme (word) &&
+                    g_str_has_prefix (strchr (word, ':'), ":/");
+  g_autofree gchar *path = is_uri ? g_filename_from_uri (word, NULL, NULL) : g_strdup (word);
+  g_autoptr (TpuFileSet) seen = tpu_file_set_new ();
+  guint before = search->list->len;
+  TpuMedia *media;
+
+  if (!path) {
+    add_uri (search, word);
+  } else if (!g_file_test (path, G_FILE_TEST_IS_DIR)) {
+    add_file (search, path, "");
+  } else if (tpu_file_set_contains (search->copy_folder, path)) {
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+                 "The copies cannot go into a folder that is given as input. Name another one with "
+                 "--annotate, which may be inside it.");
+    return FALSE;
+  } else {
+    add_folder (search, path, "", seen);
+    if (search->list->len > before)
+      return TRUE;
+    media = add_file (search, path, "");
+    g_free (media->problem);
+    media->problem = g_strdup ("The folder has no file that is named as a picture or a video is, "
+                               "such as .jpg or .mp4. Give the files themselves.");
+  }
+  return TRUE;
+}
+
+static gboolean
+would_replace_input (const TpuMedia *media, TpuFileSet *read)
+{
+  for (TpuCopyKind kind = 0; kind < TPU_N_COPY_KINDS; kind++) {
+    g_autofree gchar *path = tpu_media_get_copy_path (media, kind);
+
+    if (tpu_file_set_contains (read, path))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void
+place_copies (GPtrArray *list, const gchar *folder, TpuFileSet *read)
+{
+  g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) tried = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < list->len; i++) {
+    TpuMedia *media = list->pdata[i];
+    g_autofree gchar *own = g_steal_pointer (&media->copy);
+    guint n = GPOINTER_TO_UINT (g_hash_table_lookup (tried, own));
+
+    while (folder && !media->copy) {
+      g_autofree gchar *stem = ++n == 1 ? g_strdup (own) : g_strdup_printf ("%s-%u", own, n);
+
+      media->copy = g_build_filename (folder, stem, NULL);
+      if (!g_hash_table_add (taken, tpu_name_fold (stem)) || would_replace_input (media, read))
+        g_clear_pointer (&media->copy, g_free);
+    }
+    if (folder)
+      g_hash_table_insert (tried, g_steal_pointer (&own), GUINT_TO_POINTER (n));
+  }
+}
+
+GPtrArray *
+tpu_media_list_new (const gchar *const *words, const gchar *copy_folder, TpuFileSet *read,
+                    guint *n_left_out, GError **error)
+{
+  g_autoptr (GPtrArray) list = g_ptr_array_new_with_free_func (media_free);
+  g_autoptr (TpuFileSet) copies = tpu_file_set_new ();
+  Search search = { list, read, .copy_folder = copies };
+
+  tpu_file_set_add (copies, copy_folder);
+  for (; *words; words++) {
+    if (!add_word (&search, *words, error))
+      return NULL;
+  }
+  place_copies (list, copy_folder, read);
+  *n_left_out = search.n_left_out;
+  return g_steal_pointer (&list);
+}
+
+gchar *
+tpu_media_get_copy_path (const TpuMedia *media, TpuCopyKind kind)
+{
+  static const gchar *const ends[] = { ".png", ".jpg", ".mp4" };
+
+  return g_strconcat (media->copy, ends[kind], NULL);
+}
+
+void
+tpu_media_identify (const TpuMedia *media, TpuDigest *digest)
+{
+  tpu_digest_add_text (digest, "%s", media->name);
+  if (media->path)
+    tpu_digest_add_file (digest, media->path);
+}
+
+void
+tpu_media_identify_copies (const TpuMedia *media, TpuDigest *digest)
+{
+  for (TpuCopyKind kind = 0; media->copy && kind < TPU_N_COPY_KINDS; kind++) {
+    g_autofree gchar *path = tpu_media_get_copy_path (media, kind);
+
+    tpu_digest_add_file (digest, path);
+  }
+}

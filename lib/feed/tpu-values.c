@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-values.h"
+
+#include "runtime/tpu-error.h"
+
+#include <math.h>
+#include <string.h>
+
+#define HALF_INFINITY 0x7c00
+
+static gdouble
+from_half (guint16 half)
+{
+  gint exponent = half >> 10 & 0x1f, fraction = half & 0x3ff;
+  gdouble size = exponent == 0x1f ? (fraction ? NAN : INFINITY)
+                 : exponent == 0  ? ldexp (fraction, -24)
+                                  : ldexp (fraction + 0x400, exponent - 25);
+
+  return half & 0x8000 ? -size : size;
+}
+
+static guint16
+to_half (gdouble value)
+{
+  guint16 sign = signbit (value) ? 0x8000 : 0;
+  gdouble size = fabs (value);
+  gint exponent;
+
+  if (!(size < 0x1p16))
+    return sign | HALF_INFINITY | (isnan (size) ? 0x200 : 0);
+  /* A fraction that rounds up carries into the exponent. */
+  exponent = size < 0x1p-14 ? -14 : ilogb (size);
+  return sign | (((exponent + 14) << 10) + lrint (ldexp (size, 10 - exponent)));
+}
+
+/* A uint64 comes with its own bits. */
+static gint64
+get_integer (const TpuTensor *tensor, gsize at)
+{
+  switch (tensor->layer.type) {
+    case TPU_TYPE_BOOL:
+      return ((const guint8 *) tensor->data)[at] != 0;
+    case TPU_TYPE_UINT8:
+      return ((const guint8 *) tensor->data)[at];
+    case TPU_TYPE_INT8:
+      return ((const gint8 *) tensor->data)[at];
+    case TPU_TYPE_UINT16:
+      return ((const guint16 *) tensor->data)[at];
+    case TPU_TYPE_INT16:
+      return ((const gint16 *) tensor->data)[at];
+    case TPU_TYPE_UINT32:
+      return ((const guint32 *) tensor->data)[at];
+    case TPU_TYPE_INT32:
+      return ((const gint32 *) tensor->data)[at];
+    default:
+      return ((const gint64 *) tensor->data)[at];
+  }
+}
+
+static void
+set_integer (TpuTensor *tensor, gsize at, guint64 bits)
+{
+  switch (tpu_data_type_size (tensor->layer.type)) {
+    case 1:
+      ((guint8 *) tensor->data)[at] = bits;
+      break;
+    case 2:
+      ((guint16 *) tensor->data)[at] = bits;
+      break;
+    case 4:
+      ((guint32 *) tensor->data)[at] = bits;
+      break;
+    default:
+      ((guint64 *) tensor->data)[at] = bits;
+  }
+}
+
+static gdouble
+get_real (const TpuTensor *tensor, gsize at)
+{
+  const TpuLayer *layer = &tensor->layer;
+
+  switch (layer->type) {
+    case TPU_TYPE_FLOAT16:
+      return from_half (((const guint16 *) tensor->data)[at]);
+    case TPU_TYPE_FLOAT32:
+      return ((const gfloat *) tensor->data)[at];
+    case TPU_TYPE_FLOAT64:
+      return ((const gdouble *) tensor->data)[at];
+    case TPU_TYPE_UINT64:
+      return (gdouble) ((const guint64 *) tensor->data)[at];
+    default:
+      if (tpu_layer_is_quantised (layer))
+        return ((gdouble) get_integer (tensor, at) - layer->zero_point) * layer->scale;
+      return (gdouble) get_integer (tensor, at);
+  }
+}
+
+static guint64
+get_highest (TpuDataType type)
+{
+  if (type == TPU_TYPE_BOOL)
+    return 1;
+  return G_MAXUINT64 >> (64 - 8 * tpu_data_type_size (type) + tpu_data_type_is_signed (type));
+}
+
+static gint64
+get_lowest (TpuDataType type)
+{
+  return tpu_data_type_is_signed (type) ? -(gint64) get_highest (type) - 1 : 0;
+}
+
+/* Returns: FALSE if @tensor has nothing to stand for @value */
+static gboolean
+set_real (TpuTensor *tensor, gsize at, gdouble value)
+{
+  const TpuLayer *layer = &tensor->layer;
+  gdouble low, high;
+
+  switch (layer->type) {
+    case TPU_TYPE_FLOAT16:
+      ((guint16 *) tensor->data)[at] = to_half (value);
+      return TRUE;
+    case TPU_TYPE_FLOAT32:
+      ((gfloat *) tensor->data)[at] = value;
+      return TRUE;
+    case TPU_TYPE_FLOAT64:
+      ((gdouble *) tensor->data)[at] = value;
+      return TRUE;
+    default:
+      break;
+  }
+  low = (gdouble) get_lowest (layer->type);
+  high = (gdouble) get_highest (layer->type);
+  if (tpu_layer_is_quantised (layer)) {
+    value = (gdouble) nearbyintf ((gfloat) value / layer->scale) + layer->zero_point;
+    value = CLAMP (value, low, high);
+  }
+  if (!(value >= low && value < high + 1 && value == floor (value)))
+    return FALSE;
+  set_integer (tensor, at, value < 0 ? (guint64) (gint64) value : (guint64) value);
+  return TRUE;
+}
+
+/* Not through a double, which has only 53 bits. */
+static gboolean
+copy_integer (const TpuTensor *from, TpuTensor *to, gsize at)
+{
+  gint64 value = get_integer (from, at);
+
+  set_integer (to, at, value);
+  if (value < 0 && tpu_data_type_is_signed (from->layer.type))
+    return value >= get_lowest (to->layer.type);
+  return (guint64) value <= get_highest (to->layer.type);
+}
+
+static gsize
+count_values (const TpuTensor *tensor)
+{
+  return tensor->size / tpu_data_type_size (tensor->layer.type);
+}
+
+gboolean
+tpu_layer_is_quantised (const TpuLayer *layer)
+{
+  return !tpu_data_type_is_float (layer->type) && layer->scale > 0 && isfinite (layer->scale);
+}
+
+static gboolean
+is_plain_integer (const TpuLayer *layer)
+{
+  return !tpu_data_type_is_float (layer->type) && !tpu_layer_is_quantised (layer);
+}
+
+gboolean
+tpu_values_can_take (const TpuLayer *layer, TpuDataType type)
+{
+  return type == layer->type || tpu_data_type_is_float (type) || is_plain_integer (layer);
+}
+
+TpuTensor *
+tpu_values_convert (TpuTensorPool *pool, const TpuTensor *from, const TpuLayer *layer,
+                    GError **error)
+{
+  g_autoptr (TpuTensor) to = tpu_tensor_new (pool, layer, &from->layer.shape, error);
+  gboolean is_exact = is_plain_integer (&from->layer) && is_plain_integer (layer);
+  gsize count = to ? count_values (to) : 0;
+
+  for (gsize at = 0; at < count; at++) {
+    gchar text[G_ASCII_DTOSTR_BUF_SIZE];
+
+    if (is_exact ? copy_integer (from, to, at) : set_real (to, at, get_real (from, at)))
+      continue;
+    g_set_error (error, TPU_ERROR, TPU_ERROR_REQUEST,
+                 "value %" G_GSIZE_FORMAT
+                 " is %s, which the %s layer '%s' cannot hold. Give values "
+                 "of that type.",
+                 at, g_ascii_formatd (text, sizeof text, "%.9g", get_real (from, at)),
+                 tpu_data_type_name (layer->type), layer->name);
+    return NULL;
+  }
+  return g_steal_pointer (&to);
+}
+
+TpuTensor *
+tpu_values_dequantise (TpuTensorPool *pool, TpuTensor *tensor, GError **error)
+{
+  const TpuLayer real = { tensor->layer.name, .type = TPU_TYPE_FLOAT32 };
+
+  return tpu_layer_is_quantised (&tensor->layer) ? tpu_values_convert (pool, tensor, &real, error)
+                                                 : tpu_tensor_ref (tensor);
+}
+
+void
+tpu_values_clear (TpuTensor *tensor)
+{
+  for (gsize at = 0, count = count_values (tensor); at < count; at++)
+    set_real (tensor, at, 0);
+}
+
+void
+tpu_values_randomise (TpuTensor *tensor, GRand *rng)
+{
+  const TpuLayer *layer = &tensor->layer;
+  gboolean is_any = tpu_layer_is_quantised (layer) || layer->type == TPU_TYPE_UINT8 ||
+                    layer->type == TPU_TYPE_INT8;
+
+  for (gsize at = 0, count = count_values (tensor); at < count; at++) {
+    guint32 bits = g_rand_int (rng);
+
+    if (tpu_data_type_is_float (layer->type))
+      set_real (tensor, at, bits * 0x1p-32);
+    else
+      set_integer (tensor, at, is_any ? bits : bits & 1);
+  }
+}
+
+static void
+append_real (GString *json, gdouble value, const gchar *format)
+{
+  gchar text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (isfinite (value))
+    g_string_append (json, g_ascii_formatd (text, sizeof text, format, value));
+  else
+    g_string_append (json, isnan (value) ? "\"NaN\""
+                           : value > 0   ? "\"Infinity\""
+                                         : "\"-Infinity\"");
+}
+
+void
+tpu_values_append_json (GString *json, const TpuTensor *tensor)
+{
+  const TpuLayer *layer = &tensor->layer;
+  g_autofree gchar *shape = tpu_shape_to_string (&layer->shape);
+
+  g_string_append_printf (json, "{\"type\":\"%s\",\"shape\":%s", tpu_data_type_name (layer->type),
+                          shape);
+  if (tpu_layer_is_quantised (layer)) {
+    append_real (g_string_append (json, ",\"scale\":"), layer->scale, "%.9g");
+    g_string_append_printf (json, ",\"zero_point\":%d", layer->zero_point);
+  }
+  g_string_append (json, ",\"data\":[");
+  for (gsize at = 0, count = count_values (tensor); at < count; at++) {
+    gchar text[24];
+
+    if (at > 0)
+      g_string_append_c (json, ',');
+    if (tpu_data_type_is_float (layer->type)) {
+      append_real (json, get_real (tensor, at), layer->type == TPU_TYPE_FLOAT64 ? "%.17g" : "%.9g");
+      continue;
+    }
+    g_snprintf (text, sizeof text,
+                layer->type == TPU_TYPE_UINT64 ? "%" G_GUINT64_FORMAT : "%" G_GINT64_FORMAT,
+                get_integer (tensor, at));
+    g_string_append (json, text);
+  }
+  g_string_append (json, "]}");
+}
