@@ -6,51 +6,49 @@
 
 #include "gst/tpu/gsttpu-private.h"
 
+#include <errno.h>
 #include <locale.h>
 
-static const struct {
-  const gchar *name, *usage, *about;
-  gint (*run) (gchar **args);
-} commands[] = {
-  { "devices", "devices", "List the devices, and the back ends that cannot run",
-    tpu_command_devices },
-  { "inspect", "inspect MODEL", "Show a model's layers, and how it is read", tpu_command_inspect },
-  { "self-test", "self-test MODEL", "Try each Coral with a compiled model, and print a report",
-    tpu_command_self_test },
-  { "keygen", "keygen", "Make a key pair for signatures, or a key file for sealing",
-    tpu_command_keygen },
-  { "sign", "sign FILE...", "Sign models and their side files", tpu_command_sign },
-  { "verify", "verify FILE...", "Check the signatures of files", tpu_command_verify },
-  { "seal", "seal MODEL", "Encrypt a model with a key file", tpu_command_seal },
+static const TpuCommand commands[] = {
+  { "devices", "", "List the devices, and the back ends that cannot run", tpu_command_devices,
+    "devices\n"
+    "devices --json" },
+  { "inspect", "MODEL", "Show a model's layers, and how it is read", tpu_command_inspect,
+    "inspect yolov8n.onnx\n"
+    "inspect --labels coco.txt --json ssd.tflite\n"
+    "inspect resnet.onnx --write-description" },
+  { "bench", "MODEL", "Measure load time, latency and throughput", tpu_command_bench,
+    "bench yolov8n.onnx\n"
+    "bench yolov8n.onnx --instances 1,2 --threads 1,2\n"
+    "bench yolov8n.onnx --sweep" },
+  { "run", "MODEL [MEDIA...]", "Run a model on pictures and videos, or on tensors", tpu_command_run,
+    "run yolov8n.onnx street.jpg\n"
+    "run yolov8n.onnx photos/ --annotate drawn/ --output found.jsonl\n"
+    "run yolov8n.onnx clips/ --output found.jsonl --checkpoint found.checkpoint\n"
+    "run speech.tflite --input audio=frames.npy --output-dir out --format npy --dequantize\n"
+    "run lstm.onnx --input x=steps/ --state h_out:h_in --output-dir out" },
+  { "self-test", "MODEL", "Try each Coral with a compiled model, and print a report",
+    tpu_command_self_test, "self-test mobilenet_edgetpu.tflite" },
+  { "keygen", "", "Make a key pair for signatures, or a key file for sealing", tpu_command_keygen,
+    "keygen\n"
+    "keygen --no-password --secret-key ci.key\n"
+    "keygen --key-file door.key" },
+  { "sign", "FILE...", "Sign models and their side files", tpu_command_sign,
+    "sign door.onnx labels.txt\n"
+    "sign --secret-key ci.key --together door.onnx door.description labels.txt" },
+  { "verify", "FILE...", "Check the signatures of files", tpu_command_verify,
+    "verify --trusted-key gst-tpu.pub door.onnx labels.txt" },
+  { "seal", "MODEL", "Encrypt a model with a key file", tpu_command_seal,
+    "seal --key-file door.key door.onnx" },
 };
 
-gboolean
-tpu_command_parse (gchar ***args, const gchar *operand, const GOptionEntry *entries)
-{
-  g_autoptr (GOptionContext) context = g_option_context_new (operand);
-  g_autoptr (GError) error = NULL;
-
-  g_option_context_add_main_entries (context, entries, NULL);
-  if (g_option_context_parse_strv (context, args, &error) &&
-      (operand && g_str_has_suffix (operand, "...") ? g_strv_length (*args) >= 2
-                                                    : g_strv_length (*args) == (operand ? 2 : 1)))
-    return TRUE;
-  g_printerr ("%s: %s. Try '%s --help'.\n", g_get_prgname (),
-              error     ? error->message
-              : operand ? "Give one model"
-                        : "Too many arguments",
-              g_get_prgname ());
-  return FALSE;
-}
-
 void
-tpu_command_print_json (JsonBuilder *builder)
+tpu_command_start_gstreamer (gboolean with_plugins)
 {
-  g_autoptr (JsonNode) root = json_builder_get_root (builder);
-  g_autofree gchar *text = json_to_string (root, TRUE);
-
-  /* Not g_print(), which would convert it to the locale's encoding. */
-  puts (text);
+  if (!with_plugins)
+    g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
+  gst_init (NULL, NULL);
+  tpu_log_to_gstreamer ();
 }
 
 static void
@@ -58,15 +56,21 @@ print_usage (FILE *to)
 {
   fputs ("Usage: gst-tpu COMMAND [OPTION...]\n\nCommands:\n", to);
   for (guint i = 0; i < G_N_ELEMENTS (commands); i++)
-    fprintf (to, "  %-16s %s\n", commands[i].usage, commands[i].about);
-  fputs ("\n'gst-tpu COMMAND --help' lists a command's options.\n", to);
+    fprintf (to, "  %-9s %-17s %s\n", commands[i].name, commands[i].operands, commands[i].about);
+  fputs ("\nExamples:\n"
+         "  gst-tpu inspect yolov8n.onnx\n"
+         "  gst-tpu run yolov8n.onnx photos/ --annotate drawn/\n"
+         "\n'gst-tpu COMMAND --help' lists a command's options, and 'gst-tpu --version' gives the "
+         "version.\nThe exit status is 0, or 1 for a failure, or 2 for a wrong command line.\n",
+         to);
 }
 
-int
-main (int argc, char **argv)
+static gint
+dispatch (gint argc, gchar **argv)
 {
-  setlocale (LC_CTYPE, "");
-  if (argc == 2 && (g_str_equal (argv[1], "--help") || g_str_equal (argv[1], "-h"))) {
+  gchar *help[] = { NULL, (gchar *) "--help", NULL }, **args = argv + 1;
+
+  if (argc == 2 && g_strv_contains ((const gchar *[]){ "--help", "-h", "help", NULL }, argv[1])) {
     print_usage (stdout);
     return TPU_EXIT_OK;
   }
@@ -74,21 +78,35 @@ main (int argc, char **argv)
     puts (PACKAGE " " PACKAGE_VERSION);
     return TPU_EXIT_OK;
   }
+  if (argc == 3 && g_str_equal (argv[1], "help")) {
+    help[0] = argv[2];
+    args = help;
+  }
 
   for (guint i = 0; argc > 1 && i < G_N_ELEMENTS (commands); i++) {
-    g_autofree gchar *name = g_strconcat ("gst-tpu ", commands[i].name, NULL);
-
-    if (!g_str_equal (argv[1], commands[i].name))
+    if (!g_str_equal (args[0], commands[i].name))
       continue;
-    g_set_prgname (name);
-    /* GStreamer is here for GST_DEBUG alone, so its plugins are not scanned. */
-    g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
-    gst_init (NULL, NULL);
-    tpu_log_to_gstreamer ();
-    return commands[i].run (argv + 1);
+    tpu_command_begin (&commands[i]);
+    /* The others have GStreamer for GST_DEBUG alone. */
+    if (commands[i].run != tpu_command_run)
+      tpu_command_start_gstreamer (FALSE);
+    return commands[i].run (args);
   }
   if (argc > 1)
-    fprintf (stderr, "gst-tpu: There is no command '%s'.\n", argv[1]);
+    fprintf (stderr, "gst-tpu: There is no command '%s'.\n", args[0]);
   print_usage (stderr);
   return TPU_EXIT_USAGE;
+}
+
+int
+main (int argc, char **argv)
+{
+  gint status;
+
+  setlocale (LC_CTYPE, "");
+  status = dispatch (argc, argv);
+  if (fflush (stdout) == 0 && !ferror (stdout))
+    return status;
+  tpu_command_say ("Cannot write to standard output: %s.", g_strerror (errno));
+  return TPU_EXIT_FAILED;
 }

@@ -3,6 +3,39 @@
 #include "tpu-commands.h"
 
 #include "runtime/tpu-device.h"
+#include "runtime/tpu-modules.h"
+
+/* The back ends that are absent altogether, or did not load, have nobody to speak for them. */
+static void
+add_missing (GPtrArray *problems)
+{
+  static const struct {
+    const gchar *name, *models, *needs;
+  } known[] = {
+    { "edgetpu", "on a Coral", "libusb" },
+    { "kserve", "on a server", "libcurl" },
+    { "litert", "in .tflite files", NULL },
+    { "onnxruntime", "in .onnx files", NULL },
+  };
+  const GPtrArray *backends = tpu_modules_list ();
+
+  for (guint i = 0; i < G_N_ELEMENTS (known); i++) {
+    guint at = 0;
+
+    while (at < backends->len &&
+           !g_str_equal (((const TpuBackend *) backends->pdata[at])->name, known[i].name))
+      at++;
+    if (at == backends->len)
+      g_ptr_array_add (problems,
+                       g_strdup_printf ("%s: Models %s cannot run without this back end. Install "
+                                        "it, or build gst-tpu with -D%s=enabled%s%s.",
+                                        known[i].name, known[i].models, known[i].name,
+                                        known[i].needs ? " and " : "",
+                                        known[i].needs ? known[i].needs : ""));
+  }
+  if (*tpu_modules_get_problems ())
+    g_ptr_array_add (problems, g_strchug (g_strdup (tpu_modules_get_problems ())));
+}
 
 static void
 print_json (const GPtrArray *devices, const GPtrArray *problems)
@@ -42,6 +75,7 @@ tpu_command_devices (gchar **args)
   if (!tpu_command_parse (&words, NULL, entries))
     return TPU_EXIT_USAGE;
   devices = tpu_device_list (problems);
+  add_missing (problems);
   if (json) {
     print_json (devices, problems);
     return TPU_EXIT_OK;

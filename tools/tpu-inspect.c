@@ -1,292 +1,238 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "tpu-inspect.h"
+
+#include "runtime/tpu-error.h"
+#include "store/tpu-trust.h"
 #include "tpu-commands.h"
+#include "tpu-model-options.h"
 
-#include "infer/tpu-network.h"
-#include "store/tpu-file.h"
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
-#define LABELS_SHOWN 5
+#define PLAIN G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:,="
 
-/* What is shown. */
-typedef struct {
-  const gchar *name, *backend;
-  const TpuSignature *signature;
-  const TpuDecoder *decoder; /* NULL if there is a problem */
-  const GError *problem;
-} Report;
+/* What --write-description was given, whose callback has no data of its own: "" for nothing. */
+static gchar *destination;
 
-static const TpuInputSettings no_settings;
-
-static const gchar *const fits[] = {
-  [TPU_FIT_STRETCH] = "stretch", [TPU_FIT_LETTERBOX] = "letterbox", [TPU_FIT_CROP] = "crop"
-};
-
-static const gchar *
-get_order (const TpuConvertSpec *spec)
+TpuLayerExtent
+tpu_inspect_measure (const TpuLayer *layer)
 {
-  return spec->channels == 1 ? "grey" : spec->order == TPU_ORDER_BGR ? "bgr" : "rgb";
-}
-
-/* The names of the Edge TPU's own tables, where it has one. */
-static gchar *
-get_data_type (TpuDataType type)
-{
-  guint bits = tpu_data_type_size (type) * 8;
-
-  if (tpu_data_type_is_float (type))
-    return g_strdup (bits == 16 ? "HALF" : bits == 32 ? "SINGLE" : "DOUBLE");
-  return g_strdup_printf ("%sFIXED_POINT%u", tpu_data_type_is_signed (type) ? "SIGNED_" : "", bits);
-}
-
-/* A negative @value is one that only a run can tell. */
-static void
-add_count (JsonBuilder *json, const gchar *key, gint64 value)
-{
-  if (key)
-    json_builder_set_member_name (json, key);
-  if (value < 0)
-    json_builder_add_null_value (json);
-  else
-    json_builder_add_int_value (json, value);
-}
-
-static void
-add_layer (JsonBuilder *json, const TpuLayer *layer)
-{
-  g_autofree gchar *data_type = get_data_type (layer->type);
-  gint64 batch, y, x, z;
+  TpuLayerExtent extent = { -1, -1, -1, -1, -1, -1 };
   gsize size;
-  gboolean is_fixed = !layer->any_rank && tpu_shape_get_size (&layer->shape, layer->type, &size);
 
-  tpu_layer_get_extent (layer, &batch, &y, &x, &z);
-  if (layer->device_type && is_fixed) {
-    y = layer->shape.dims[1];
-    x = layer->shape.dims[2];
-    z = layer->shape.dims[3];
+  if (layer->any_rank)
+    return extent;
+  tpu_layer_get_extent (layer, &extent.batch, &extent.y, &extent.x, &extent.z);
+  if (!tpu_shape_get_size (&layer->shape, layer->type, &size))
+    return extent;
+  if (layer->device_type) {
+    extent.y = layer->shape.dims[1];
+    extent.x = layer->shape.dims[2];
+    extent.z = layer->shape.dims[3];
     size *= layer->execution_count;
   }
-  json_builder_begin_object (json);
-  tpu_json_add_text (json, "name", layer->name);
-  tpu_json_add_text (json, "type", tpu_data_type_name (layer->type));
-  if (layer->any_rank) {
-    batch = y = x = z = TPU_DIM_FREE;
-    tpu_json_add_text (json, "shape", NULL);
-  } else {
-    tpu_json_begin_list (json, "shape");
-    for (guint i = 0; i < layer->shape.rank; i++)
-      json_builder_add_int_value (json, layer->shape.dims[i]);
-    json_builder_end_array (json);
+  extent.actual_size = (gint64) size;
+  extent.padded_size = (gint64) MAX (size, layer->padded_size);
+  return extent;
+}
+
+static void
+append_word (GString *line, const gchar *before, const gchar *word)
+{
+  g_autofree gchar *quoted = word[strspn (word, PLAIN)] ? g_shell_quote (word) : g_strdup (word);
+
+  g_string_append_printf (line, "%s%s", before, quoted);
+}
+
+/* Quoted once for gst-launch, and once for the shell. */
+static void
+append_property (GString *line, const gchar *name, const gchar *value)
+{
+  g_autoptr (GString) text = g_string_new (value);
+
+  if (!value)
+    return;
+  if (value[strspn (value, PLAIN)] || strpbrk (value, ",=")) {
+    g_string_replace (text, "\\", "\\\\", 0);
+    g_string_replace (text, "\"", "\\\"", 0);
+    g_string_append_c (g_string_prepend_c (text, '"'), '"');
   }
-  add_count (json, "batch", batch);
-  add_count (json, "y", y);
-  add_count (json, "x", x);
-  add_count (json, "z", z);
-  tpu_json_add_text (json, "data_type", layer->device_type ? layer->device_type : data_type);
-  add_count (json, "element_size", tpu_data_type_size (layer->type));
-  json_builder_add_boolean_value (json_builder_set_member_name (json, "signed"),
-                                  tpu_data_type_is_signed (layer->type));
-  json_builder_add_int_value (json_builder_set_member_name (json, "zero_point"), layer->zero_point);
-  json_builder_add_double_value (json_builder_set_member_name (json, "scale"), layer->scale);
-  add_count (json, "actual_size", is_fixed ? (gint64) size : -1);
-  add_count (json, "padded_size", is_fixed ? (gint64) MAX (size, layer->padded_size) : -1);
-  add_count (json, "execution_count", MAX (layer->execution_count, 1));
-  json_builder_add_boolean_value (json_builder_set_member_name (json, "cache_on_dram"),
-                                  layer->cache_on_dram);
-  json_builder_end_object (json);
+  g_string_append_printf (line, " %s", name);
+  append_word (line, "=", text->str);
 }
 
-static void
-add_layers (JsonBuilder *json, const gchar *key, const GArray *layers)
+static gchar *
+make_pipeline (const TpuNetworkSettings *settings, gboolean is_raw)
 {
-  tpu_json_begin_list (json, key);
-  for (guint i = 0; i < layers->len; i++)
-    add_layer (json, &g_array_index (layers, TpuLayer, i));
-  json_builder_end_array (json);
+  GString *line = g_string_new ("gst-launch-1.0 -q videotestsrc num-buffers=10 ! tpuinfer");
+  g_autofree gchar *family = settings->decoder ? g_ascii_strdown (settings->decoder, -1) : NULL;
+
+  append_property (line, "model", settings->model);
+  append_property (line, "labels", settings->labels);
+  append_property (line, "description", settings->description);
+  append_property (line, "decoder", is_raw ? "none" : family);
+  append_property (line, "attach-tensors", is_raw ? "true" : NULL);
+  append_property (line, "outputs", settings->outputs);
+  append_property (line, "options", settings->runtime.options);
+  append_property (line, "trusted-key", settings->trusted_key);
+  append_property (line, "key-file", settings->key_file);
+  return g_string_free (g_string_append (line, " ! tpumeta location=- ! fakesink"), FALSE);
 }
 
-static void
-add_channels (JsonBuilder *json, const gchar *key, const gfloat *values, guint count)
+static gchar *
+make_command (const TpuNetworkSettings *settings, const GArray *inputs)
 {
-  tpu_json_begin_list (json, key);
-  for (guint i = 0; i < count; i++)
-    json_builder_add_double_value (json, values[i]);
-  json_builder_end_array (json);
-}
+  GString *line = g_string_new (NULL);
 
-static void
-add_decoder (JsonBuilder *json, const TpuDecoder *decoder)
-{
-  g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, &no_settings);
-  const GPtrArray *labels = tpu_decoder_get_labels (decoder);
-  TpuConvertSpec spec;
-
-  tpu_decoder_get_spec (decoder, &no_settings, &spec);
-  tpu_json_add_text (json, "family", tpu_decoder_get_family (decoder));
-  json_builder_begin_object (json_builder_set_member_name (json, "preprocessing"));
-  add_count (json, "width", spec.width);
-  add_count (json, "height", spec.height);
-  tpu_json_add_text (json, "fit", fits[spec.fit]);
-  tpu_json_add_text (json, "order", get_order (&spec));
-  add_channels (json, "mean", spec.mean, spec.channels);
-  add_channels (json, "std", spec.std, spec.channels);
-  json_builder_end_object (json);
-
-  tpu_json_begin_list (json, "labels");
-  for (guint i = 0; labels && i < labels->len; i++) {
-    if (labels->pdata[i])
-      json_builder_add_string_value (json, labels->pdata[i]);
-    else
-      json_builder_add_null_value (json);
+  append_word (line, "gst-tpu run ", settings->model);
+  if (settings->trusted_key)
+    append_word (line, " --trusted-key ", settings->trusted_key);
+  if (settings->key_file)
+    append_word (line, " --key-file ", settings->key_file);
+  for (guint i = 0; i < inputs->len; i++) {
+    append_word (line, " --input ", g_array_index (inputs, TpuLayer, i).name);
+    g_string_append_printf (line, "=input%u.npy", i);
   }
-  json_builder_end_array (json);
-  tpu_json_begin_list (json, "notes");
-  for (guint i = 0; i < notes->len; i++)
-    json_builder_add_string_value (json, ((TpuNote *) notes->pdata[i])->text);
-  json_builder_end_array (json);
+  return g_string_free (line, FALSE);
 }
 
-static void
-print_json (const Report *report)
+/* Returns: (transfer full) (nullable): where it went */
+static gchar *
+write_description (const GArray *account, const gchar *model, GError **error)
 {
-  const TpuSignature *signature = report->signature;
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autofree gchar *found = tpu_decoder_find_model (model, NULL);
+  g_autofree gchar *path =
+      *destination ? g_strdup (destination) : g_strconcat (found, ".description", NULL);
+  g_autofree gchar *folder = g_path_get_dirname (path);
+  g_autofree gchar *text = tpu_account_to_description (account, folder);
+  FILE *file = fopen (path, "wxe");
 
-  json_builder_begin_object (json);
-  tpu_json_add_text (json, "model", report->name);
-  tpu_json_add_text (json, "backend", report->backend);
-  add_layers (json, "inputs", signature->inputs);
-  add_layers (json, "outputs", signature->outputs);
-  if (signature->device_outputs->len > 0) {
-    json_builder_begin_object (json_builder_set_member_name (json, report->backend));
-    add_layers (json, "inputs", signature->device_inputs);
-    add_layers (json, "outputs", signature->device_outputs);
-    json_builder_end_object (json);
+  if (!file && errno == EEXIST) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
+                 "'%s' exists, and may have been edited. Remove it, or name another file with "
+                 "--write-description=FILE.",
+                 path);
+    return NULL;
   }
-  if (report->problem)
-    tpu_json_add_text (json, "problem", report->problem->message);
-  else
-    add_decoder (json, report->decoder);
-  json_builder_end_object (json);
-  tpu_command_print_json (json);
-}
-
-static void
-print_layers (const gchar *title, const GArray *layers)
-{
-  printf ("%s:\n", title);
-  for (guint i = 0; i < layers->len; i++) {
-    const TpuLayer *layer = &g_array_index (layers, TpuLayer, i);
-    g_autofree gchar *text = tpu_layer_to_string (layer);
-
-    printf ("  %s", text);
-    if (layer->scale != 0)
-      printf (", scale %g, zero point %d", layer->scale, layer->zero_point);
-    if (layer->device_type)
-      printf (", %" G_GSIZE_FORMAT " bytes padded, executions %u%s", layer->padded_size,
-              layer->execution_count, layer->cache_on_dram ? ", cached in DRAM" : "");
-    putchar ('\n');
+  if (!file || (fputs (text, file) < 0) + (fclose (file) != 0) > 0) {
+    tpu_set_write_error (error, path);
+    if (file)
+      unlink (path);
+    return NULL;
   }
+  return g_steal_pointer (&path);
 }
 
-static void
-print_channels (const gchar *name, const gfloat *values, guint count)
+static gint
+show (TpuInspection report, const TpuNetworkSettings *settings, gboolean json)
 {
-  printf (" %s=%g", name, values[0]);
-  if (count == 3 && (values[1] != values[0] || values[2] != values[0]))
-    printf (",%g,%g", values[1], values[2]);
-}
+  g_autoptr (GArray) account = report.decoder ? tpu_account_new (report.decoder, settings) : NULL;
+  g_autofree gchar *written = NULL;
+  g_autoptr (GError) error = NULL;
 
-static void
-print_decoder (const TpuDecoder *decoder)
-{
-  g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, &no_settings);
-  const GPtrArray *labels = tpu_decoder_get_labels (decoder);
-  TpuConvertSpec spec;
-
-  tpu_decoder_get_spec (decoder, &no_settings, &spec);
-  printf ("Family: %s\nPicture: %ux%u fit=%s order=%s", tpu_decoder_get_family (decoder),
-          spec.width, spec.height, fits[spec.fit], get_order (&spec));
-  print_channels ("mean", spec.mean, spec.channels);
-  print_channels ("std", spec.std, spec.channels);
-
-  printf ("\nLabels: %u", labels ? labels->len : 0);
-  for (guint i = 0; labels && i < MIN (labels->len, LABELS_SHOWN); i++)
-    printf ("%s%s", i ? ", " : " (", labels->pdata[i] ? (gchar *) labels->pdata[i] : "-");
-  puts (!labels || labels->len == 0 ? "" : labels->len > LABELS_SHOWN ? ", ...)" : ")");
-  for (guint i = 0; i < notes->len; i++) {
-    const TpuNote *note = notes->pdata[i];
-
-    printf ("%s: %s\n", note->warning ? "Warning" : "Note", note->text);
+  if (g_strcmp0 (destination, "-") == 0) {
+    fputs (written = tpu_account_to_description (account, NULL), stdout);
+    return TPU_EXIT_OK;
   }
+  if (destination && !(written = write_description (account, settings->model, &error)))
+    return tpu_command_fail (error);
+  report.account = account;
+  report.written = written;
+  (json ? tpu_inspect_print_json : tpu_inspect_print_text) (&report);
+  return TPU_EXIT_OK;
 }
 
-static void
-print_text (const Report *report)
+/* A compiled model has layers to show even if it cannot load. */
+static gint
+show_refused (const TpuNetworkSettings *settings, const GError *refusal, gboolean json)
 {
-  printf ("Model: %s (%s)\n", report->name, report->backend);
-  print_layers ("Inputs", report->signature->inputs);
-  print_layers ("Outputs", report->signature->outputs);
-  if (report->signature->device_outputs->len > 0) {
-    print_layers ("Inputs on the accelerator", report->signature->device_inputs);
-    print_layers ("Outputs on the accelerator", report->signature->device_outputs);
-  }
-  if (report->problem)
-    printf ("tpuinfer cannot run it as it is: %s\n", report->problem->message);
-  else
-    print_decoder (report->decoder);
-}
-
-/* A compiled model has layers to show even if it cannot load. Returns: whether @path is one */
-static gboolean
-show_refused (const gchar *path, const GError *refusal, void (*print) (const Report *))
-{
-  g_autoptr (GBytes) bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, NULL);
-  Report report = { tpu_network_make_name (path, FALSE), .problem = refusal };
+  g_autoptr (TpuTrust) trust = tpu_trust_new (settings->trusted_key, settings->key_file, NULL);
+  g_autoptr (GBytes) bytes = trust ? tpu_trust_read_model (trust, settings->model, NULL) : NULL;
   g_auto (TpuSignature) signature = { 0 };
+  TpuInspection report = { tpu_network_make_name (settings->model, FALSE), .signature = &signature,
+                           .problem = refusal };
 
   tpu_signature_init (&signature);
-  if (!bytes || !(report.backend = tpu_model_read_layers (bytes, path, &signature)))
-    return FALSE;
-  report.signature = &signature;
-  print (&report);
+  if (!bytes || !(report.backend = tpu_model_read_layers (bytes, settings->model, &signature)))
+    return tpu_command_fail (refusal);
+  return show (report, settings, json);
+}
+
+static gint
+inspect (TpuNetworkSettings settings, gboolean json)
+{
+  g_autoptr (GError) error = NULL, problem = NULL;
+  g_autofree gchar *pipeline = NULL, *command = NULL;
+  g_autoptr (TpuNetwork) network = NULL, raw = NULL;
+
+  settings.runtime.instances = 1;
+  settings.runtime.detached = TRUE;
+  if (!(network = tpu_network_open_any (&settings, &problem, &error)))
+    return show_refused (&settings, error, json);
+  /* Any model has layers to show, but what the user gave with it has to be right. */
+  if (problem && (settings.labels || settings.description || settings.decoder ||
+                  problem->code == TPU_ERROR_UNTRUSTED))
+    return tpu_command_fail (problem);
+
+  if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER)) {
+    TpuNetworkSettings undecoded = settings;
+
+    undecoded.decoder = "none";
+    raw = tpu_network_open (&undecoded, NULL);
+  }
+  if (!problem || raw)
+    pipeline = make_pipeline (&settings, raw != NULL);
+  if (problem)
+    command = make_command (&settings, tpu_model_get_signature (network->model)->inputs);
+  return show ((TpuInspection){ network->name, tpu_model_get_backend_name (network->model),
+                                tpu_model_get_signature (network->model), network->decoder,
+                                .problem = problem, .pipeline = pipeline, .command = command },
+               &settings, json);
+}
+
+static gboolean
+on_write (const gchar *option, const gchar *value, gpointer data, GError **error)
+{
+  g_free (destination);
+  destination = g_strdup (value ? value : "");
   return TRUE;
 }
 
 gint
 tpu_command_inspect (gchar **args)
 {
-  g_autofree gchar *labels = NULL, *description = NULL, *decoder = NULL;
+  g_auto (TpuModelOptions) options = { 0 };
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
-    { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
-    { "labels", 0, 0, G_OPTION_ARG_FILENAME, &labels, "The class names", "FILE" },
-    { "description", 0, 0, G_OPTION_ARG_FILENAME, &description, "What the model does not say",
+    { "write-description", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
+      G_OPTION_ARG_CALLBACK, on_write, "Save one to edit: by default beside the model; - prints it",
       "FILE" },
-    { "decoder", 0, 0, G_OPTION_ARG_STRING, &decoder, "The model's family", "NAME" },
+    TPU_DECODER_OPTIONS (options),
+    TPU_OUTPUTS_OPTION (options),
+    TPU_BACKEND_OPTION (options),
+    TPU_KEY_OPTIONS (options),
+    TPU_FLAG_OPTION ("json", json, "Print JSON"),
     { NULL },
   };
   g_auto (GStrv) words = g_strdupv (args);
-  g_autoptr (GError) error = NULL, problem = NULL;
-  g_autoptr (TpuNetwork) network = NULL;
+  g_autofree gchar *model = NULL;
+  g_autoptr (GError) error = NULL;
 
-  if (!tpu_command_parse (&words, "MODEL", entries))
+  if (!tpu_command_parse (&words, "", entries))
     return TPU_EXIT_USAGE;
-  network = tpu_network_open_any (
-      &(TpuNetworkSettings){ words[1], labels, description, decoder,
-                             .runtime = { .instances = 1, .detached = TRUE } },
-      &problem, &error);
-  if (!network && show_refused (words[1], error, json ? print_json : print_text))
-    return TPU_EXIT_OK;
-  /* Any model has layers to show, but what the user gave with it has to be right. */
-  if (problem && (labels || description || decoder))
-    error = g_steal_pointer (&problem);
-  if (!network || error) {
-    fprintf (stderr, "gst-tpu: %s\n", error->message);
-    return TPU_EXIT_FAILED;
+  /* In "--write-description MODEL", the option took the model for its file. */
+  if (!words[1] && destination && g_strv_contains ((const gchar **) args, "--write-description")) {
+    model = destination;
+    destination = g_strdup ("");
+  } else {
+    model = g_strdup (words[1]);
   }
-
-  (json ? print_json : print_text) (
-      &(Report){ network->name, tpu_model_get_backend_name (network->model),
-                 tpu_model_get_signature (network->model), network->decoder, problem });
-  return TPU_EXIT_OK;
+  if (!model || !*model || (words[1] && words[2]))
+    tpu_command_refuse (&error, "Give one MODEL.");
+  else if (destination && !*destination && tpu_network_is_remote (model))
+    tpu_command_refuse (&error, "A server's model has no folder. Give --write-description=FILE.");
+  return error ? tpu_command_fail (error)
+               : inspect (tpu_model_options_get_settings (&options, model), json);
 }

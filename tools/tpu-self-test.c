@@ -6,7 +6,8 @@
 
 #include "runtime/tpu-cpu.h"
 #include "runtime/tpu-queue.h"
-#include "store/tpu-file.h"
+#include "store/tpu-trust.h"
+#include "tpu-model-options.h"
 
 #include <sys/utsname.h>
 
@@ -19,13 +20,34 @@ typedef struct {
   const gchar *name;
   TpuModelSettings settings;
   gint n_runs;
+  JsonBuilder *json; /* in the list of devices */
   gchar *digests[2]; /* of the outputs for two inputs, as they first came */
 } Test;
+
+/* With --json, the report is gathered here. The driver logs from threads of its own. */
+G_LOCK_DEFINE_STATIC (report);
+static GString *report;
+
+G_GNUC_PRINTF (1, 2)
+static void
+say (const gchar *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  G_LOCK (report);
+  if (report)
+    g_string_append_vprintf (report, format, args);
+  else
+    vprintf (format, args);
+  G_UNLOCK (report);
+  va_end (args);
+}
 
 static void
 on_log (const gchar *domain, GLogLevelFlags level, const gchar *message, gpointer user_data)
 {
-  printf ("  driver: %s\n", message);
+  say ("  driver: %s\n", message);
 }
 
 static gdouble
@@ -79,7 +101,7 @@ run_once (Test *test, TpuModel *model, TpuQueue *queue, guint seed, GError **err
   }
   if (!test->digests[seed]) {
     test->digests[seed] = g_strdup (g_checksum_get_string (checksum));
-    printf ("  outputs for input %u: %s\n", seed, test->digests[seed]);
+    say ("  outputs for input %u: %s\n", seed, test->digests[seed]);
   }
   if (g_str_equal (test->digests[seed], g_checksum_get_string (checksum)))
     return g_steal_pointer (&request);
@@ -105,7 +127,7 @@ run_round (Test *test, GError **error)
 
   if (!queue)
     return FALSE;
-  printf ("  opened in %.0f ms\n", to_milliseconds (tpu_now () - start));
+  say ("  opened in %.0f ms\n", to_milliseconds (tpu_now () - start));
   for (gint i = 0; i < test->n_runs; i++) {
     g_autoptr (TpuRequest) request = run_once (test, model, queue, i % 2, error);
     const GArray *events;
@@ -122,14 +144,14 @@ run_round (Test *test, GError **error)
       if (event->kind == TPU_EVENT_INFERENCE)
         g_array_append_val (times, time);
       else
-        printf ("  cached the parameters in %.2f ms\n", to_milliseconds (time));
+        say ("  cached the parameters in %.2f ms\n", to_milliseconds (time));
     }
   }
   g_array_sort (times, compare_times);
-  printf ("  %u inferences: least %.2f ms, median %.2f ms, most %.2f ms\n", times->len,
-          to_milliseconds (g_array_index (times, gint64, 0)),
-          to_milliseconds (g_array_index (times, gint64, times->len / 2)),
-          to_milliseconds (g_array_index (times, gint64, times->len - 1)));
+  say ("  %u inferences: least %.2f ms, median %.2f ms, most %.2f ms\n", times->len,
+       to_milliseconds (g_array_index (times, gint64, 0)),
+       to_milliseconds (g_array_index (times, gint64, times->len / 2)),
+       to_milliseconds (g_array_index (times, gint64, times->len - 1)));
   return TRUE;
 }
 
@@ -139,17 +161,22 @@ test_device (Test *test, TpuDevice *device)
 {
   g_autoptr (GError) error = NULL;
 
-  printf ("%s: %s\n", tpu_device_get_id (device), tpu_device_get_version (device));
+  say ("%s: %s\n", tpu_device_get_id (device), tpu_device_get_version (device));
   test->settings.devices = tpu_device_get_id (device);
-  for (guint round = 0; round < 2; round++) {
-    if (!run_round (test, &error)) {
-      printf ("  FAILED: %s\n", error->message);
-      return FALSE;
-    }
+  for (guint round = 0; round < 2 && !error; round++)
+    run_round (test, &error);
+  json_builder_begin_object (test->json);
+  tpu_json_add_text (test->json, "id", tpu_device_get_id (device));
+  tpu_json_add_text (test->json, "version", tpu_device_get_version (device));
+  tpu_json_add_text (test->json, "error", error ? error->message : NULL);
+  json_builder_end_object (test->json);
+  if (error) {
+    say ("  FAILED: %s\n", error->message);
+    return FALSE;
   }
   if (g_str_equal (test->digests[0], test->digests[1]))
-    puts ("  note: both inputs, which are noise, gave the same outputs");
-  puts ("  passed");
+    say ("  note: both inputs, which are noise, gave the same outputs\n");
+  say ("  passed\n");
   return TRUE;
 }
 
@@ -164,8 +191,8 @@ test_all (Test *test)
   /* After the back ends have loaded, so that it comes before their own handler. */
   g_log_set_handler ("tpu-" KIND, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, on_log, NULL);
   uname (&system);
-  printf (PACKAGE " " PACKAGE_VERSION " on %s %s %s\nModel: %s, SHA-256 %s\n", system.sysname,
-          system.release, system.machine, test->name, digest);
+  say (PACKAGE " " PACKAGE_VERSION " on %s %s %s\nModel: %s, SHA-256 %s\n", system.sysname,
+       system.release, system.machine, test->name, digest);
   for (guint i = 0; i < devices->len; i++) {
     if (g_str_equal (tpu_device_get_kind (devices->pdata[i]), KIND)) {
       n_tested++;
@@ -173,43 +200,56 @@ test_all (Test *test)
     }
   }
   if (n_tested == 0)
-    puts ("No Coral was found. Plug one in, and check that gst-tpu was built with libusb.");
+    say ("No Coral was found. Plug one in, and check that gst-tpu was built with libusb.\n");
   else
-    printf ("%u of %u passed. Please send this report to gst-tpu's maintainers.\n", n_passed,
-            n_tested);
+    say ("%u of %u passed. Please send this report to gst-tpu's maintainers.\n", n_passed,
+         n_tested);
   return n_tested > 0 && n_passed == n_tested ? TPU_EXIT_OK : TPU_EXIT_FAILED;
 }
 
 gint
 tpu_command_self_test (gchar **args)
 {
-  g_autofree gchar *options = NULL, *name = NULL;
-  Test test = { .n_runs = DEFAULT_RUNS };
+  g_auto (TpuModelOptions) options = { 0 };
+  g_autoptr (JsonBuilder) builder = json_builder_new ();
+  g_autofree gchar *name = NULL;
+  Test test = { .n_runs = DEFAULT_RUNS, .json = builder };
+  gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "runs", 0, 0, G_OPTION_ARG_INT, &test.n_runs, "Inferences in each of the two rounds", "N" },
-    { "options", 0, 0, G_OPTION_ARG_STRING, &options, "For the driver, such as clock=max", "LIST" },
+    TPU_BACKEND_OPTION (options),
+    TPU_KEY_OPTIONS (options),
+    TPU_FLAG_OPTION ("json", json, "Print JSON"),
     { NULL },
   };
   g_auto (GStrv) words = g_strdupv (args);
   g_autoptr (GError) error = NULL;
+  g_autoptr (TpuTrust) trust = NULL;
   g_autoptr (GBytes) bytes = NULL;
   gint status;
 
   if (!tpu_command_parse (&words, "MODEL", entries))
     return TPU_EXIT_USAGE;
-  if (test.n_runs < 2 || test.n_runs > MAX_RUNS) {
-    fprintf (stderr, "gst-tpu: --runs is %d. Give 2 to %d.\n", test.n_runs, MAX_RUNS);
-    return TPU_EXIT_USAGE;
-  }
-  if (!(bytes = tpu_file_read (words[1], "model", TPU_MAX_MODEL_SIZE, &error))) {
-    fprintf (stderr, "gst-tpu: %s\n", error->message);
-    return TPU_EXIT_FAILED;
-  }
+  if (test.n_runs < 2 || test.n_runs > MAX_RUNS)
+    tpu_command_refuse (&error, "--runs is %d. Give 2 to %d.", test.n_runs, MAX_RUNS);
+  if (error || !(trust = tpu_trust_new (options.trusted_key, options.key_file, &error)) ||
+      !(bytes = tpu_trust_read_model (trust, words[1], &error)))
+    return tpu_command_fail (error);
   name = g_filename_display_basename (words[1]);
   test.name = name;
   test.bytes = bytes;
-  test.settings.options = options;
+  test.settings.options = options.options;
+
+  report = json ? g_string_new (NULL) : NULL;
+  tpu_json_begin_list (json_builder_begin_object (builder), "devices");
   status = test_all (&test);
+  if (json) {
+    tpu_json_add_flag (json_builder_end_array (builder), "passed", status == TPU_EXIT_OK);
+    G_LOCK (report);
+    tpu_json_add_text (builder, "report", report->str);
+    G_UNLOCK (report);
+    tpu_command_print_json (json_builder_end_object (builder));
+  }
   g_free (test.digests[0]);
   g_free (test.digests[1]);
   return status;

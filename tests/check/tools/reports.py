@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""The help of gst-tpu, and its commands that report: inspect and bench."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from scratch import Scratch, tool
+from tpu_test import DETECTOR, MODELS, SOURCE, TOOL, lines_of, main, run
+
+OPTION = r"--[a-z][a-z-]*"
+
+
+def complete(*words):
+    script = (
+        'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gst_tpu; echo ${COMPREPLY[*]}'
+    )
+    return set(
+        run("bash", "-c", script, SOURCE / "tools/gst-tpu.bash", TOOL, *words).stdout.split()
+    )
+
+
+def inspect(*words):
+    return json.loads(tool("inspect", "--json", *words).stdout)
+
+
+def bench(*words):
+    return json.loads(tool("bench", "--json", "--runs=8", *words).stdout)
+
+
+def facts(report, key):
+    return {name: setting[key] for name, setting in report["settings"].items()}
+
+
+class Help(Scratch):
+    def test_the_help_the_man_page_and_the_completion_agree(self):
+        listed = tool("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+        commands = [line.split()[0] for line in listed.splitlines()]
+        page = (SOURCE / "tools/gst-tpu.1").read_text().replace("\\-", "-")
+        body, shared = page.split(".SH COMMANDS")[1].split(".SH")[:2]
+        sections = {part.split()[0].strip('"'): part for part in body.split(".SS ")[1:]}
+        self.assertEqual(list(sections), commands)
+        self.assertEqual(complete(""), {*commands, "--help", "--version"})
+        for command in commands:
+            text, examples = tool(command, "--help").stdout.split("Examples:\n")
+            options = set(re.findall(rf"^  (?:-., |    )({OPTION})", text, re.MULTILINE))
+            own, _, also = sections[command].partition(".PP\nAlso")
+            described = set(re.findall(rf"\.TP\n.*?({OPTION})", own))
+            referred = set(re.findall(OPTION, also))
+            self.assertEqual(described | referred | {"--json", "--help"}, options, command)
+            self.assertLessEqual(referred, set(re.findall(OPTION, shared)))
+            self.assertEqual(complete(command, "-"), options)
+            self.assertIn(f"gst-tpu {command}", examples)
+            self.assertLessEqual(set(re.findall(OPTION, examples)), options)
+
+    def test_values_are_completed(self):
+        self.assertEqual(complete("run", "--format", "=", "n"), {"npy"})
+        self.assertIn("cpu", complete("bench", "--device", ""))
+        self.assertEqual(complete("run", "mod"), set())
+
+    def test_a_failure_is_json_too(self):
+        for command in ("inspect", "bench", "run", "self-test"):
+            done = tool(command, "--json", "absent.onnx", status=1)
+            self.assertIn("absent.onnx", json.loads(done.stdout)["error"])
+
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(
+                [TOOL, "--version"], stdout=full, stderr=subprocess.PIPE, check=False
+            )
+        self.assertEqual(done.returncode, 1)
+
+    def test_every_command_that_loads_a_model_verifies_it(self):
+        shutil.copy(DETECTOR, "m.onnx")
+        tool("keygen", "--no-password")
+        key = "--trusted-key=gst-tpu.pub"
+        for words in (["inspect"], ["bench"], ["run"], ["run", "x.png"], ["self-test"]):
+            self.assertIn("minisig", tool(words[0], "m.onnx", *words[1:], key, status=1).stderr)
+        tool("sign", "m.onnx")
+        self.assertIn("trusted-key=gst-tpu.pub", inspect("m.onnx", key)["pipeline"])
+        self.assertIsNone(bench("m.onnx", key)["load_ns"]["cached"])
+        Path("m.description").write_text("[description]\nversion=1\n")
+        self.assertIn("m.description", tool("inspect", "m.onnx", key, status=1).stderr)
+
+
+class Inspect(Scratch):
+    def test_each_fact_says_where_it_came_from(self):
+        Path("d").write_text("[description]\nversion=1\n[input]\nstd=1,2,3\nfit=auto\n")
+        Path("names").write_text("red\ngreen\nblue\n")
+        report = inspect(MODELS / "colour.onnx", "--description=d", "--labels=names")
+        wanted = {"width": "file", "std": "description", "fit": "assumed", "labels": "option"}
+        self.assertLessEqual(wanted.items(), facts(report, "origin").items())
+        self.assertEqual(facts(report, "value")["std"], "1,2,3")
+        self.assertRegex(tool("inspect", MODELS / "colour.onnx").stdout, r"std +255 +\(assumed\)")
+
+    def test_the_printed_line_runs_whatever_the_names(self):
+        for source, name in [
+            ("bright-box", 'it\'s a "m" ! $x,\\.onnx'),
+            ("identity", "a=b,c.onnx"),
+        ]:
+            shutil.copy(MODELS / f"{source}.onnx", name)
+            lines = lines_of(run("sh", "-c", inspect(name)["pipeline"]).stdout)
+            self.assertEqual([line["inferences"][0]["status"] for line in lines], ["done"] * 10)
+        report = inspect(MODELS / "recurrent.onnx")
+        self.assertIsNone(report["pipeline"])
+        self.assertIn("h:0=input1.npy", shlex.split(report["command"]))
+
+    def test_a_written_description_changes_nothing_and_replaces_nothing(self):
+        shutil.copy(MODELS / "colour.tflite", "m.tflite")
+        Path("names").write_text("red\ngreen\nblue\n")
+        before = inspect("--labels=names", "--write-description", "m.tflite")
+        self.assertIn("\nlabels=names\n", Path(before["description"]).read_text())
+        after = inspect("m.tflite")
+        self.assertEqual(facts(after, "value"), facts(before, "value"))
+        self.assertEqual(set(facts(after, "origin").values()), {"description"})
+        self.assertEqual((after["labels"], after["notes"]), (before["labels"], []))
+        self.assertIn("exists", tool("inspect", "m.tflite", "--write-description", status=1).stderr)
+        self.assertIn(
+            "#width=", tool("inspect", MODELS / "rows.onnx", "--write-description=-").stdout
+        )
+
+
+class Bench(Scratch):
+    def test_every_combination_is_measured(self):
+        report = bench(
+            MODELS / "colour-batch.onnx", "--instances=1,2", "--batch-size=1,3", "--threads=1"
+        )
+        tried = [
+            (r["instances"], r["threads"], r["batch_size"], r["runs"]) for r in report["results"]
+        ]
+        self.assertEqual(tried, [(1, 1, 1, 8), (1, 1, 3, 8), (2, 1, 1, 8), (2, 1, 3, 8)])
+        self.assertGreater(min(report["load_ns"].values()), 0)
+        for result in report["results"]:
+            times = [
+                result["latency_ns"][key] for key in ("min", "p50", "p90", "p95", "p99", "max")
+            ]
+            self.assertEqual(times, sorted(times))
+            self.assertGreater(min(times[0], result["throughput"], result["device_ns"]), 0)
+
+    def test_the_seed_fixes_the_inputs(self):
+        digests = [bench(DETECTOR, f"--seed={seed}")["input_digest"] for seed in (1, 1, 2)]
+        self.assertEqual([digest == digests[0] for digest in digests], [True, True, False])
+
+    def test_a_sweep_recommends_the_best_that_it_measured(self):
+        os.mkdir("tmp")
+        words = (TOOL, "bench", MODELS / "colour-batch.tflite", "--sweep", "--runs=8", "--json")
+        report = json.loads(run(*words, env={**os.environ, "TMPDIR": "tmp"}).stdout)
+        found, best = report["results"], report["recommended"]
+        self.assertEqual({result["batch_size"] for result in found}, {1, 4, 8})
+        self.assertIn(best["throughput"], found)
+        self.assertGreaterEqual(
+            best["throughput"]["throughput"] * 1.051, max(r["throughput"] for r in found)
+        )
+        self.assertLessEqual(
+            best["latency"]["latency_ns"]["p50"] / 1.051, min(r["latency_ns"]["p50"] for r in found)
+        )
+        self.assertEqual(os.listdir("tmp"), [])
+
+    def test_a_free_dimension_is_asked_for(self):
+        self.assertIn("--shape", tool("bench", MODELS / "echo-free.onnx", status=2).stderr)
+        bench(MODELS / "echo-free.onnx", "--shape=1x9")
+        self.assertIn("1 to 64", tool("bench", DETECTOR, "--batch-size=0", status=2).stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,314 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-bench.h"
+
+#include "feed/tpu-bindings.h"
+#include "feed/tpu-digest.h"
+#include "feed/tpu-values.h"
+#include "runtime/tpu-cpu.h"
+#include "runtime/tpu-error.h"
+#include "tpu-progress.h"
+
+#include <glib/gstdio.h>
+#include <time.h>
+
+#define LEAST_RUNS 5
+
+typedef struct {
+  const TpuBenchPlan *plan;
+  TpuNetwork *network;
+  const GPtrArray *inputs;
+  guint batch_size;
+  GAsyncQueue *done; /* for each request, its GError or the queue itself */
+  guint n_running;
+} Trial;
+
+static const gchar *
+name_devices (TpuModel *model)
+{
+  const GPtrArray *devices = tpu_model_get_devices (model);
+  g_autoptr (GString) ids = g_string_new (NULL);
+
+  for (guint i = 0; i < devices->len; i++)
+    g_string_append_printf (ids, "%s%s", i > 0 ? "," : "", tpu_device_get_id (devices->pdata[i]));
+  return g_intern_string (ids->str);
+}
+
+TpuNetwork *
+tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError **error)
+{
+  TpuNetworkSettings settings = plan->settings;
+
+  settings.runtime.devices = result->devices;
+  settings.runtime.instances = result->instances;
+  settings.runtime.threads = result->threads;
+  return tpu_network_open_any (&settings, NULL, error);
+}
+
+/* Returns: (transfer none) (nullable): @layer as tpuinfer would give it, a size for a picture
+ * included */
+static const TpuLayer *
+find_usual (const TpuNetwork *network, const TpuLayer *layer)
+{
+  if (network->decoder && tpu_decoder_get_input (network->decoder)->name == layer->name)
+    return tpu_decoder_get_input (network->decoder);
+  for (guint i = 0; network->decoder && i < network->constants->len; i++) {
+    if (((TpuTensor *) network->constants->pdata[i])->layer.name == layer->name)
+      return &((TpuTensor *) network->constants->pdata[i])->layer;
+  }
+  return NULL;
+}
+
+static gboolean
+make_inputs (const TpuBenchPlan *plan, const TpuNetwork *network, TpuBenchModel *model,
+             GError **error)
+{
+  g_autoptr (GArray) bindings =
+      tpu_bindings_new (tpu_model_get_signature (network->model)->inputs, TRUE);
+  g_autoptr (GRand) rng = g_rand_new_with_seed (plan->seed);
+  g_autoptr (TpuDigest) digest = tpu_digest_new ();
+
+  model->inputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  if (!tpu_bindings_read_shapes (bindings, plan->shapes, error))
+    return FALSE;
+  for (guint i = 0; i < bindings->len; i++) {
+    TpuBinding *binding = &g_array_index (bindings, TpuBinding, i);
+    const TpuLayer *usual = find_usual (network, &binding->layer);
+    TpuTensor *tensor;
+
+    if (usual && !tpu_binding_require_shape (binding, NULL))
+      binding->layer = *usual;
+    if (!tpu_binding_require_shape (binding, error) ||
+        !(tensor = tpu_tensor_new (NULL, &binding->layer, NULL, error)))
+      return FALSE;
+    tpu_values_randomise (tensor, rng);
+    tpu_digest_add (digest, tensor->data, tensor->size);
+    g_ptr_array_add (model->inputs, tensor);
+  }
+  model->input_digest = tpu_digest_to_string (digest);
+  return TRUE;
+}
+
+/* Only while nothing else holds the model, which would be shared and not loaded. */
+static gboolean
+time_load (TpuBenchPlan plan, const TpuBenchResult *result, const gchar *cache_dir, gint64 *time,
+           GError **error)
+{
+  g_autoptr (TpuNetwork) network = NULL;
+  gint64 start = tpu_now ();
+
+  plan.settings.runtime.cache_dir = cache_dir;
+  plan.settings.decoder = "none";
+  network = tpu_bench_open (&plan, result, error);
+  *time = tpu_now () - start;
+  return network != NULL;
+}
+
+static void
+remove_cache (const gchar *folder)
+{
+  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
+
+  for (const gchar *name; dir && (name = g_dir_read_name (dir));) {
+    g_autofree gchar *path = g_build_filename (folder, name, NULL);
+
+    g_remove (path);
+  }
+  g_rmdir (folder);
+}
+
+static gboolean
+time_loads (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchModel *model,
+            GError **error)
+{
+  const gchar *folder = plan->settings.runtime.cache_dir;
+  g_autofree gchar *scratch = NULL;
+  gboolean ok;
+
+  model->cached = -1;
+  if (!time_load (*plan, result, NULL, &model->cold, error))
+    return FALSE;
+  if (plan->settings.trusted_key || plan->settings.key_file ||
+      tpu_network_is_remote (plan->settings.model))
+    return TRUE;
+  if (!folder && !(folder = scratch = g_dir_make_tmp ("gst-tpu-XXXXXX", error)))
+    return FALSE;
+  /* The first fills the cache. */
+  ok = TRUE;
+  for (guint i = 0; ok && i < 2; i++)
+    ok = time_load (*plan, result, folder, &model->cached, error);
+  if (scratch)
+    remove_cache (scratch);
+  return ok;
+}
+
+gboolean
+tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchModel *model,
+                GError **error)
+{
+  /* This load is not timed: it brings in the inference library, which no cache spares. */
+  g_autoptr (TpuNetwork) network = tpu_bench_open (plan, result, error);
+
+  if (!network || !make_inputs (plan, network, model, error))
+    return FALSE;
+  model->name = network->name;
+  model->backend = tpu_model_get_backend_name (network->model);
+  model->devices = name_devices (network->model);
+  model->is_batched =
+      g_array_index (tpu_model_get_signature (network->model)->inputs, TpuLayer, 0).batched;
+  g_clear_pointer (&network, tpu_network_unref);
+  return time_loads (plan, result, model, error);
+}
+
+void
+tpu_bench_model_clear (TpuBenchModel *model)
+{
+  g_clear_pointer (&model->inputs, g_ptr_array_unref);
+  g_clear_pointer (&model->input_digest, g_free);
+}
+
+static void
+on_done (TpuRequest *request, const GError *error, gpointer user_data)
+{
+  g_async_queue_push (user_data, error ? g_error_copy (error) : user_data);
+}
+
+static gboolean
+submit (Trial *trial, GError **error)
+{
+  g_autoptr (TpuRequest) request = tpu_network_new_request (trial->network);
+
+  if (tpu_progress_is_interrupted ()) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED, "Interrupted.");
+    return FALSE;
+  }
+  for (guint i = 0; i < trial->batch_size * trial->inputs->len; i++) {
+    TpuTensor *tensor = trial->inputs->pdata[i % trial->inputs->len];
+
+    if (!tpu_request_add_input (request, tensor->layer.name, tensor, error))
+      return FALSE;
+  }
+  if (!tpu_queue_submit (trial->network->queue, request, on_done, trial->done, error))
+    return FALSE;
+  trial->n_running++;
+  return TRUE;
+}
+
+/* Waits until no more than @most requests are left. */
+static gboolean
+wait_for (Trial *trial, guint most, GError **error)
+{
+  while (trial->n_running > most) {
+    gpointer outcome = g_async_queue_pop (trial->done);
+
+    trial->n_running--;
+    if (outcome != trial->done) {
+      g_propagate_error (error, outcome);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+goes_on (const TpuBenchPlan *plan, guint n_runs, guint least, gint64 start)
+{
+  return plan->runs > 0 ? n_runs < plan->runs
+                        : n_runs < least || tpu_now () - start < plan->duration;
+}
+
+static gint
+compare_times (gconstpointer a, gconstpointer b)
+{
+  return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
+}
+
+static gboolean
+measure_latency (Trial *trial, TpuBenchResult *result, GError **error)
+{
+  g_autoptr (GArray) times = g_array_new (FALSE, FALSE, sizeof (gint64));
+  gint64 start = tpu_now (), sum = 0;
+
+  do {
+    g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->network->queue, error), after = NULL;
+    gint64 time;
+
+    if (!before || !submit (trial, error) ||
+        !(after = tpu_queue_place_mark (trial->network->queue, error)) ||
+        !wait_for (trial, 0, error))
+      return FALSE;
+    time = tpu_mark_wait (after) - tpu_mark_wait (before);
+    g_array_append_val (times, time);
+    sum += time;
+  } while (goes_on (trial->plan, times->len, LEAST_RUNS, start));
+
+  g_array_sort (times, compare_times);
+  result->n_runs = times->len;
+  result->least = g_array_index (times, gint64, 0);
+  result->most = g_array_index (times, gint64, times->len - 1);
+  result->mean = sum / times->len;
+  for (guint i = 0; i < TPU_N_PERCENTILES; i++)
+    result->percentiles[i] =
+        g_array_index (times, gint64, ((guint64) times->len * TPU_PERCENTILES[i] + 99) / 100 - 1);
+  return TRUE;
+}
+
+static gint64
+get_cpu_time (void)
+{
+  struct timespec time;
+
+  clock_gettime (CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * TPU_SECOND + time.tv_nsec;
+}
+
+static gboolean
+measure_throughput (Trial *trial, TpuBenchResult *result, GError **error)
+{
+  guint width = tpu_model_get_concurrency (trial->network->model), n_runs = 0;
+  g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->network->queue, error), after = NULL;
+  gint64 start = tpu_now (), cpu_time = get_cpu_time (), count;
+
+  /* Whole rounds, so that no instance idles at the end. */
+  do {
+    if (!before || !wait_for (trial, 2 * width - 1, error) || !submit (trial, error))
+      return FALSE;
+  } while (++n_runs % width != 0 || goes_on (trial->plan, n_runs, 2 * width, start));
+  if (!(after = tpu_queue_place_mark (trial->network->queue, error)) || !wait_for (trial, 0, error))
+    return FALSE;
+
+  count = (gint64) n_runs * trial->batch_size;
+  result->throughput =
+      (gdouble) count * TPU_SECOND / (gdouble) (tpu_mark_wait (after) - tpu_mark_wait (before));
+  result->device_time = tpu_mark_get_device_time (before, after) / count;
+  result->cpu_time = (get_cpu_time () - cpu_time) / count;
+  return TRUE;
+}
+
+gboolean
+tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model, TpuBenchResult *result,
+                   GError **error)
+{
+  TpuBenchPlan undecoded = *plan;
+  Trial trial = { plan, .inputs = model->inputs, .batch_size = result->batch_size };
+  gboolean ok = TRUE;
+
+  undecoded.settings.decoder = "none";
+  if (!(trial.network = tpu_bench_open (&undecoded, result, error)))
+    return FALSE;
+  trial.done = g_async_queue_new ();
+  result->devices = name_devices (trial.network->model);
+  tpu_model_get_counts (trial.network->model, &result->instances, &result->threads);
+
+  for (guint i = 0, width = tpu_model_get_concurrency (trial.network->model);
+       ok && i < plan->warmup * width; i++)
+    ok = wait_for (&trial, width - 1, error) && submit (&trial, error);
+  ok = ok && wait_for (&trial, 0, error) && measure_latency (&trial, result, error) &&
+       measure_throughput (&trial, result, error);
+
+  tpu_network_unref (trial.network);
+  while (trial.n_running > 0)
+    wait_for (&trial, 0, NULL);
+  g_async_queue_unref (trial.done);
+  return ok;
+}

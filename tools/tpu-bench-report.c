@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-bench.h"
+
+#include "runtime/tpu-cpu.h"
+#include "tpu-commands.h"
+
+/* Closer than this, two results are a tie, which the settings that take less win. */
+#define NOISE 1.05
+
+static gdouble
+to_ms (gint64 time)
+{
+  return (gdouble) time / TPU_MILLISECOND;
+}
+
+static gdouble
+rate (const TpuBenchResult *result, gboolean by_latency)
+{
+  return by_latency ? 1 / (gdouble) MAX (result->percentiles[0], 1) : result->throughput;
+}
+
+static guint
+weigh (const TpuBenchResult *result)
+{
+  return result->instances * result->threads * result->batch_size;
+}
+
+static const TpuBenchResult *
+find_best (const GArray *results, gboolean by_latency)
+{
+  const TpuBenchResult *all = (const TpuBenchResult *) results->data, *top = all, *best;
+
+  for (guint i = 1; i < results->len; i++)
+    top = rate (&all[i], by_latency) > rate (top, by_latency) ? &all[i] : top;
+  best = top;
+  for (guint i = 0; i < results->len; i++) {
+    if (rate (&all[i], by_latency) * NOISE >= rate (top, by_latency) &&
+        weigh (&all[i]) < weigh (best))
+      best = &all[i];
+  }
+  return best;
+}
+
+/* Returns: (transfer full): as tpuinfer takes them */
+static gchar *
+format_properties (const TpuBenchResult *result)
+{
+  return g_strdup_printf ("device=%s instances=%u threads=%u batch-size=%u", result->devices,
+                          result->instances, result->threads, result->batch_size);
+}
+
+static void
+add_result (JsonBuilder *json, const TpuBenchResult *result)
+{
+  g_autofree gchar *properties = format_properties (result);
+
+  json_builder_begin_object (json);
+  tpu_json_add_text (json, "device", result->devices);
+  tpu_json_add_count (json, "instances", result->instances);
+  tpu_json_add_count (json, "threads", result->threads);
+  tpu_json_add_count (json, "batch_size", result->batch_size);
+  tpu_json_add_text (json, "properties", properties);
+  tpu_json_add_count (json, "runs", result->n_runs);
+  tpu_json_begin_object (json, "latency_ns");
+  tpu_json_add_count (json, "min", result->least);
+  for (guint i = 0; i < TPU_N_PERCENTILES; i++) {
+    g_autofree gchar *key = g_strdup_printf ("p%u", TPU_PERCENTILES[i]);
+
+    tpu_json_add_count (json, key, result->percentiles[i]);
+  }
+  tpu_json_add_count (json, "max", result->most);
+  tpu_json_add_count (json, "mean", result->mean);
+  json_builder_end_object (json);
+  tpu_json_add_number (json, "throughput", result->throughput);
+  tpu_json_add_count (json, "device_ns", result->device_time);
+  tpu_json_add_count (json, "cpu_ns", result->cpu_time);
+  json_builder_end_object (json);
+}
+
+static void
+print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
+            gboolean recommend)
+{
+  g_autoptr (JsonBuilder) json = json_builder_new ();
+
+  json_builder_begin_object (json);
+  tpu_json_add_text (json, "model", model->name);
+  tpu_json_add_text (json, "backend", model->backend);
+  tpu_json_add_count (json, "cores", tpu_cpu_count_cores ());
+  tpu_json_add_count (json, "seed", plan->seed);
+  tpu_json_add_text (json, "input_digest", model->input_digest);
+  tpu_json_begin_object (json, "load_ns");
+  tpu_json_add_count (json, "cold", model->cold);
+  tpu_json_add_count (json, "cached", model->cached);
+  json_builder_end_object (json);
+  tpu_json_begin_list (json, "results");
+  for (guint i = 0; i < results->len; i++)
+    add_result (json, &g_array_index (results, TpuBenchResult, i));
+  json_builder_end_array (json);
+  if (recommend) {
+    tpu_json_begin_object (json, "recommended");
+    add_result (json_builder_set_member_name (json, "throughput"), find_best (results, FALSE));
+    add_result (json_builder_set_member_name (json, "latency"), find_best (results, TRUE));
+    json_builder_end_object (json);
+  }
+  tpu_command_print_json (json_builder_end_object (json));
+}
+
+void
+tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
+                 gboolean recommend, gboolean json)
+{
+  if (json) {
+    print_json (plan, model, results, recommend);
+    return;
+  }
+  printf ("Model: %s (%s), %u cores, seed %u\nLoad: %.1f ms cold, ", model->name, model->backend,
+          tpu_cpu_count_cores (), plan->seed, to_ms (model->cold));
+  if (model->cached < 0)
+    puts ("and no cache is used for it");
+  else
+    printf ("%.1f ms cached\n", to_ms (model->cached));
+
+  printf ("\n%-35s %-35s %s\n%-11s instances threads batch", "", "latency of a batch, ms",
+          "throughput  CPU, ms", "device");
+  for (guint i = 0; i < TPU_N_PERCENTILES; i++)
+    printf ("      p%u", TPU_PERCENTILES[i]);
+  puts ("   a second     each");
+  for (guint i = 0; i < results->len; i++) {
+    const TpuBenchResult *result = &g_array_index (results, TpuBenchResult, i);
+
+    printf ("%-11s %9u %7u %5u", result->devices, result->instances, result->threads,
+            result->batch_size);
+    for (guint j = 0; j < TPU_N_PERCENTILES; j++)
+      printf (" %8.2f", to_ms (result->percentiles[j]));
+    printf (" %10.1f %8.2f\n", result->throughput, to_ms (result->cpu_time));
+  }
+  if (recommend) {
+    g_autofree gchar *most = format_properties (find_best (results, FALSE));
+    g_autofree gchar *soonest = format_properties (find_best (results, TRUE));
+
+    printf ("\nRecommended for throughput: tpuinfer %s\nRecommended for latency:    tpuinfer %s\n",
+            most, soonest);
+  }
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* `gst-tpu bench`: which settings to try. */
+
+#include "tpu-bench.h"
+
+#include "runtime/tpu-cpu.h"
+#include "tpu-commands.h"
+#include "tpu-model-options.h"
+#include "tpu-progress.h"
+
+#define MAX_BATCH_SIZE 64
+#define MAX_RUNS 10000000
+#define MAX_SECONDS 3600
+#define MOST_SWEPT_THREADS 16
+
+typedef struct {
+  GStrv devices;
+  GArray *instances, *threads, *batch_sizes; /* guint; empty where nothing was given */
+  gboolean sweep;
+} Choices;
+
+static gboolean
+parse_counts (const gchar *option, const gchar *text, guint low, guint high, GArray *counts,
+              GError **error)
+{
+  g_auto (GStrv) words = g_strsplit (text ? text : "", ",", 0);
+
+  for (gchar **word = words; *word; word++) {
+    guint count = 0;
+
+    if (!tpu_command_parse_count (option, g_strstrip (*word), low, high, &count, error))
+      return FALSE;
+    g_array_append_val (counts, count);
+  }
+  return TRUE;
+}
+
+/* Returns: (transfer full): @given if it has any; else 1, 2, 4... and @most; or @usual for 0 */
+static GArray *
+choose (GArray *given, guint most, guint factor, guint usual)
+{
+  GArray *counts = g_array_copy (given);
+
+  for (guint count = 1; given->len == 0 && count < most; count *= factor)
+    g_array_append_val (counts, count);
+  if (given->len == 0)
+    g_array_append_vals (counts, most > 0 ? &most : &usual, 1);
+  return counts;
+}
+
+static void
+add_settings (GArray *results, const Choices *choices, const gchar *device, gboolean is_batched)
+{
+  guint cores = choices->sweep && g_str_equal (device, TPU_DEVICE_CPU) ? tpu_cpu_count_cores () : 0;
+  g_autoptr (GArray) threads = choose (choices->threads, MIN (cores, MOST_SWEPT_THREADS), 2, 0);
+  g_autoptr (GArray) batches =
+      choose (choices->batch_sizes, choices->sweep && is_batched ? 8 : 0, 4, 1);
+
+  for (guint t = 0; t < threads->len; t++) {
+    guint n_threads = g_array_index (threads, guint, t);
+    guint room = cores ? CLAMP (cores / MAX (n_threads, 1), 1, TPU_MAX_INSTANCES) : 0;
+    g_autoptr (GArray) instances = choose (choices->instances, room, TPU_MAX_INSTANCES, 0);
+
+    for (guint i = 0; i < instances->len * batches->len; i++) {
+      TpuBenchResult result = { g_intern_string (device),
+                                g_array_index (instances, guint, i / batches->len), n_threads,
+                                .batch_size = g_array_index (batches, guint, i % batches->len) };
+
+      g_array_append_val (results, result);
+    }
+  }
+}
+
+/* Returns: (transfer full): the model's usual devices, and each other one that loads it */
+static GStrv
+find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
+{
+  g_autoptr (GStrvBuilder) ids = g_strv_builder_new ();
+  g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
+
+  g_strv_builder_add (ids, model->devices);
+  for (guint i = 0; !tpu_network_is_remote (plan->settings.model) && i < devices->len; i++) {
+    const TpuBenchResult attempt = { tpu_device_get_id (devices->pdata[i]), .instances = 1 };
+    g_autoptr (TpuNetwork) network = g_str_equal (attempt.devices, model->devices)
+                                         ? NULL
+                                         : tpu_bench_open (plan, &attempt, NULL);
+
+    if (network)
+      g_strv_builder_add (ids, attempt.devices);
+  }
+  return g_strv_builder_end (ids);
+}
+
+static gint
+bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
+{
+  const TpuBenchResult first = {
+    choices->devices ? choices->devices[0] : NULL,
+    choices->instances->len > 0 ? g_array_index (choices->instances, guint, 0) : 0,
+    .threads = choices->threads->len > 0 ? g_array_index (choices->threads, guint, 0) : 0,
+  };
+  g_autoptr (GArray) results = g_array_new (FALSE, FALSE, sizeof (TpuBenchResult));
+  g_auto (TpuBenchModel) model = { 0 };
+  g_autoptr (GError) error = NULL;
+  g_auto (GStrv) devices = g_strdupv (choices->devices);
+
+  tpu_progress_catch_interrupts ();
+  tpu_progress_show (-1, "Loading the model");
+  if (!tpu_bench_load (plan, &first, &model, &error))
+    return tpu_command_fail (error);
+  if (!devices && choices->sweep)
+    devices = find_devices (plan, &model);
+  if (!devices)
+    add_settings (results, choices, "auto", model.is_batched);
+  for (gchar **device = devices; device && *device; device++)
+    add_settings (results, choices, *device, model.is_batched);
+
+  for (guint i = 0; i < results->len; i++) {
+    TpuBenchResult *result = &g_array_index (results, TpuBenchResult, i);
+
+    tpu_progress_clear ();
+    tpu_progress_show ((gdouble) i / results->len, "Measuring %u of %u settings", i + 1,
+                       results->len);
+    if (!tpu_bench_measure (plan, &model, result, &error))
+      return tpu_command_fail (error);
+  }
+  tpu_progress_clear ();
+  if (!model.is_batched && g_array_index (results, TpuBenchResult, results->len - 1).batch_size > 1)
+    tpu_command_say ("The model has no free batch dimension, so a batch runs one by one.");
+  tpu_bench_print (plan, &model, results, choices->sweep, json);
+  return TPU_EXIT_OK;
+}
+
+gint
+tpu_command_bench (gchar **args)
+{
+  g_auto (TpuModelOptions) options = { 0 };
+  g_auto (GStrv) devices = NULL, shapes = NULL;
+  g_autofree gchar *instances = NULL, *threads = NULL, *batch_sizes = NULL;
+  g_autofree gchar *seed = NULL, *runs = NULL, *warmup = NULL;
+  gboolean sweep = FALSE, json = FALSE;
+  gdouble seconds = 2;
+  const GOptionEntry entries[] = {
+    TPU_LIST_OPTION ("device", devices, "Devices that share the work; repeat it to compare",
+                     "ID,..."),
+    TPU_TEXT_OPTION ("instances", instances, "Copies of the model on each device", "N,..."),
+    TPU_TEXT_OPTION ("threads", threads, "Threads of each instance", "N,..."),
+    TPU_TEXT_OPTION ("batch-size", batch_sizes, "Inputs in one call", "N,..."),
+    TPU_FLAG_OPTION ("sweep", sweep, "Try what the four above leave open, and recommend the best"),
+    TPU_TEXT_OPTION ("seed", seed, "For the random inputs (0)", "N"),
+    TPU_LIST_OPTION ("shape", shapes, "The shape of an input that has free dimensions",
+                     "NAME=DIMS"),
+    { "duration", 0, 0, G_OPTION_ARG_DOUBLE, &seconds, "Of each measurement (2)", "SECONDS" },
+    TPU_TEXT_OPTION ("runs", runs, "Measure this many runs, whatever they take", "N"),
+    TPU_TEXT_OPTION ("warmup", warmup, "Runs of each instance that come first, untimed (2)", "N"),
+    TPU_OUTPUTS_OPTION (options),
+    TPU_BACKEND_OPTION (options),
+    TPU_CACHE_OPTION (options),
+    TPU_KEY_OPTIONS (options),
+    TPU_FLAG_OPTION ("json", json, "Print JSON"),
+    { NULL },
+  };
+  g_autoptr (GArray) instance_counts = g_array_new (FALSE, FALSE, sizeof (guint));
+  g_autoptr (GArray) thread_counts = g_array_new (FALSE, FALSE, sizeof (guint));
+  g_autoptr (GArray) batch_counts = g_array_new (FALSE, FALSE, sizeof (guint));
+  g_auto (GStrv) words = g_strdupv (args);
+  g_autoptr (GError) error = NULL;
+  TpuBenchPlan plan = { .warmup = 2 };
+
+  if (!tpu_command_parse (&words, "MODEL", entries))
+    return TPU_EXIT_USAGE;
+  if (!(seconds > 0 && seconds <= MAX_SECONDS))
+    tpu_command_refuse (&error, "--duration must be above 0, and at most %d.", MAX_SECONDS);
+  if (error ||
+      !parse_counts ("instances", instances, 0, TPU_MAX_INSTANCES, instance_counts, &error) ||
+      !parse_counts ("threads", threads, 0, TPU_MAX_THREADS, thread_counts, &error) ||
+      !parse_counts ("batch-size", batch_sizes, 1, MAX_BATCH_SIZE, batch_counts, &error) ||
+      !tpu_command_parse_count ("seed", seed, 0, G_MAXUINT32, &plan.seed, &error) ||
+      !tpu_command_parse_count ("runs", runs, 1, MAX_RUNS, &plan.runs, &error) ||
+      !tpu_command_parse_count ("warmup", warmup, 0, MAX_RUNS, &plan.warmup, &error))
+    return tpu_command_fail (error);
+
+  plan.settings = tpu_model_options_get_settings (&options, words[1]);
+  plan.shapes = (const gchar *const *) shapes;
+  plan.duration = (gint64) (seconds * TPU_SECOND);
+  return bench (&plan, &(Choices){ devices, instance_counts, thread_counts, batch_counts, sweep },
+                json);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What `gst-tpu bench` measures, and how it shows that. Times are nanoseconds. */
+
+#pragma once
+
+#include "infer/tpu-network.h"
+
+G_BEGIN_DECLS
+
+/* The same for all settings that are tried. */
+typedef struct {
+  TpuNetworkSettings settings;
+  const gchar *const *shapes; /* (nullable): as tpu-bindings.h reads them */
+  guint seed;
+  guint warmup; /* runs of each instance that are not timed */
+  guint runs;   /* of each measurement; with 0, as many as fit in @duration */
+  gint64 duration;
+} TpuBenchPlan;
+
+typedef struct {
+  const gchar *name, *backend;
+  const gchar *devices; /* interned: those that it went to, with commas between */
+  gboolean is_batched;
+  gint64 cold, cached; /* @cached is -1 where no cache may be used */
+  GPtrArray *inputs;   /* (owned): a TpuTensor for each layer */
+  gchar *input_digest; /* (owned) */
+} TpuBenchModel;
+
+#define TPU_N_PERCENTILES 4
+#define TPU_PERCENTILES ((const guint[TPU_N_PERCENTILES]){ 50, 90, 95, 99 })
+
+typedef struct {
+  /* To be tried; afterwards, as they were chosen. */
+  const gchar *devices; /* interned */
+  guint instances, threads, batch_size;
+
+  /* Of one batch at a time. */
+  guint n_runs;
+  gint64 least, mean, most, percentiles[TPU_N_PERCENTILES];
+
+  /* With every instance busy. */
+  gdouble throughput;           /* inferences a second */
+  gint64 device_time, cpu_time; /* for each inference */
+} TpuBenchResult;
+
+/* Loads the model as @result asks, without a cache and with one, and makes its inputs. */
+gboolean tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result,
+                         TpuBenchModel *model, GError **error);
+void tpu_bench_model_clear (TpuBenchModel *model);
+
+/* Returns: (transfer full) (nullable): the model, with the devices and counts of @result */
+TpuNetwork *tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError **error);
+
+gboolean tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model,
+                            TpuBenchResult *result, GError **error);
+
+/* @results are TpuBenchResult. With @recommend, they are followed by the best of them. */
+void tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
+                      gboolean recommend, gboolean json);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuBenchModel, tpu_bench_model_clear)
+
+G_END_DECLS

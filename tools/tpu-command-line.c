@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Options and help, and the messages that answer them. */
+
+#include "tpu-commands.h"
+
+#include "result/tpu-json.h"
+#include "tpu-progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const TpuCommand *current;
+static gboolean wants_json;
+
+void
+tpu_command_begin (const TpuCommand *command)
+{
+  g_autofree gchar *name = g_strconcat ("gst-tpu ", command->name, NULL);
+
+  g_set_prgname (name);
+  current = command;
+}
+
+static void
+print_option (const GOptionEntry *entry)
+{
+  g_autofree gchar *name = NULL;
+
+  if (entry->flags & G_OPTION_FLAG_OPTIONAL_ARG)
+    name = g_strdup_printf ("%s[=%s]", entry->long_name, entry->arg_description);
+  else
+    name = g_strjoin ("=", entry->long_name, entry->arg_description, NULL);
+  if (entry->short_name)
+    printf ("  -%c, ", entry->short_name);
+  else
+    fputs ("      ", stdout);
+  printf ("--%-27s %s\n", name, entry->description);
+}
+
+/* GOption's own help would hide every section but the first. */
+static void
+print_help (const TpuOptionSection *sections, const GOptionEntry *help)
+{
+  g_auto (GStrv) examples = g_strsplit (current->examples, "\n", 0);
+
+  printf ("Usage: %s [OPTION...]%s%s\n\n%s.\n", g_get_prgname (), *current->operands ? " " : "",
+          current->operands, current->about);
+  for (const TpuOptionSection *section = sections; section->title; section++) {
+    printf ("\n%s:\n", section->title);
+    for (const GOptionEntry *entry = section->entries; entry->long_name; entry++)
+      print_option (entry);
+    if (section == sections)
+      print_option (help);
+  }
+  puts ("\nExamples:");
+  for (gchar **example = examples; *example; example++)
+    printf ("  gst-tpu %s\n", *example);
+}
+
+/* GOption leaves it where an operand after it starts with a dash. */
+static void
+remove_separator (gchar **args)
+{
+  while (*args && !g_str_equal (*args, "--"))
+    args++;
+  g_free (*args);
+  for (; *args; args++)
+    args[0] = args[1];
+}
+
+gboolean
+tpu_command_parse_sections (gchar ***args, const gchar *operand, const TpuOptionSection *sections)
+{
+  g_autoptr (GOptionContext) context = g_option_context_new (NULL);
+  g_autoptr (GError) error = NULL;
+  gboolean wants_help = FALSE;
+  const GOptionEntry help[] = {
+    { "help", 'h', 0, G_OPTION_ARG_NONE, &wants_help, "Show this", NULL },
+    { NULL },
+  };
+  guint count;
+
+  g_option_context_set_help_enabled (context, FALSE);
+  g_option_context_add_main_entries (context, help, NULL);
+  for (const TpuOptionSection *section = sections; section->title; section++)
+    g_option_context_add_main_entries (context, section->entries, NULL);
+  if (!g_option_context_parse_strv (context, args, &error)) {
+    tpu_command_say ("%s. Try '%s --help'.", error->message, g_get_prgname ());
+    return FALSE;
+  }
+  if (wants_help) {
+    print_help (sections, help);
+    exit (TPU_EXIT_OK);
+  }
+
+  remove_separator (*args);
+  count = g_strv_length (*args) - 1;
+  if (operand && *operand && count == 0)
+    tpu_command_refuse (&error, "Give a %.*s.", (gint) strcspn (operand, " ."), operand);
+  else if (!operand ? count > 0 : count > 1 && *operand && !strstr (operand, "..."))
+    tpu_command_refuse (&error, "'%s' is an argument too many.", (*args)[operand ? 2 : 1]);
+  if (error) {
+    tpu_command_fail (error);
+    return FALSE;
+  }
+  for (const GOptionEntry *entry = sections->entries; entry->long_name; entry++)
+    wants_json |= g_str_equal (entry->long_name, "json") && *(gboolean *) entry->arg_data;
+  return TRUE;
+}
+
+gboolean
+tpu_command_parse (gchar ***args, const gchar *operand, const GOptionEntry *entries)
+{
+  return tpu_command_parse_sections (args, operand,
+                                     (TpuOptionSection[]){ { "Options", entries }, { NULL } });
+}
+
+gboolean
+tpu_command_parse_count (const gchar *option, const gchar *text, guint low, guint high,
+                         guint *value, GError **error)
+{
+  guint64 number;
+
+  if (!text)
+    return TRUE;
+  if (!g_ascii_string_to_unsigned (text, 10, low, high, &number, NULL))
+    return tpu_command_refuse (error, "--%s cannot be '%s'. Give a whole number from %u to %u.",
+                               option, text, low, high);
+  *value = number;
+  return TRUE;
+}
+
+void
+tpu_command_say (const gchar *format, ...)
+{
+  g_autofree gchar *text = NULL;
+  va_list args;
+
+  va_start (args, format);
+  text = g_strdup_vprintf (format, args);
+  va_end (args);
+  /* A file's name must not move the cursor. */
+  for (gchar *c = text; *c; c++)
+    *c = g_ascii_iscntrl (*c) ? ' ' : *c;
+  tpu_progress_clear ();
+  fprintf (stderr, "%s: %s\n", g_get_prgname () ? g_get_prgname () : "gst-tpu", text);
+}
+
+gint
+tpu_command_fail (const GError *error)
+{
+  if (wants_json) {
+    g_autoptr (GString) json = g_string_new ("{\"error\":");
+
+    tpu_json_append_string (json, error->message);
+    puts (g_string_append_c (json, '}')->str);
+  }
+  if (error->domain == G_OPTION_ERROR) {
+    tpu_command_say ("%s Try '%s --help'.", error->message, g_get_prgname ());
+    return TPU_EXIT_USAGE;
+  }
+  tpu_command_say ("%s", error->message);
+  return TPU_EXIT_FAILED;
+}
+
+gboolean
+tpu_command_refuse (GError **error, const gchar *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  g_propagate_error (error,
+                     g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args));
+  va_end (args);
+  return FALSE;
+}
+
+void
+tpu_command_print_json (JsonBuilder *builder)
+{
+  g_autoptr (JsonNode) root = json_builder_get_root (builder);
+  g_autofree gchar *text = json_to_string (root, TRUE);
+
+  /* json-glib lets U+001F through unescaped. Not g_print(), which would convert the encoding. */
+  puts (g_strdelimit (text, "\x1f", ' '));
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-model-options.h"
+
+void
+tpu_model_options_clear (TpuModelOptions *options)
+{
+  g_free (options->labels);
+  g_free (options->description);
+  g_free (options->decoder);
+  g_free (options->outputs);
+  g_free (options->options);
+  g_free (options->cache_dir);
+  g_free (options->trusted_key);
+  g_free (options->key_file);
+}
+
+TpuNetworkSettings
+tpu_model_options_get_settings (const TpuModelOptions *options, const gchar *model)
+{
+  return (TpuNetworkSettings){
+    .model = model,
+    .labels = options->labels,
+    .description = options->description,
+    .decoder = options->decoder,
+    .outputs = options->outputs,
+    .runtime = { .options = options->options, .cache_dir = options->cache_dir },
+    .trusted_key = options->trusted_key,
+    .key_file = options->key_file,
+  };
+}
+
+void
+tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read)
+{
+  g_autofree gchar *path = tpu_decoder_find_model (settings->model, NULL);
+  const gchar *files[] = { path, settings->labels, settings->description, settings->trusted_key,
+                           settings->key_file };
+
+  for (guint i = 0; i < G_N_ELEMENTS (files); i++)
+    tpu_file_set_add (read, files[i]);
+}
+
+void
+tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest)
+{
+  g_autofree gchar *path = tpu_decoder_find_model (settings->model, NULL);
+
+  if (tpu_network_is_remote (settings->model) || !path)
+    tpu_digest_add_text (digest, "%s", settings->model);
+  else
+    tpu_digest_add_file (digest, path);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The middle of a TpuPlayer's pipeline, which stays from file to file. */
+
+#pragma once
+
+#include "tpu-player.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* The pipeline owns the others. */
+typedef struct {
+  GstElement *pipeline;
+  GstElement *first, *flip, *infer, *meta, *last;
+  gboolean turns_upright; /* the user chose no direction */
+} TpuPlayerElements;
+
+/* Links them, sets their properties, and loads the model. tpuinfer then stays in PLAYING. */
+gboolean tpu_player_elements_init (TpuPlayerElements *elements, const TpuPlayerSettings *settings,
+                                   GError **error);
+void tpu_player_elements_clear (TpuPlayerElements *elements);
+
+/* Stops the pipeline, and leaves nothing in it of the stream that it had. */
+void tpu_player_elements_reset (TpuPlayerElements *elements);
+
+G_END_DECLS

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The two ends of a TpuPlayer's pipeline, which are made anew for each file. */
+
+#pragma once
+
+#include "feed/tpu-media-list.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* The name of the application message by which a source says that it has no video. */
+#define TPU_NO_VIDEO "tpu-no-video"
+
+/* Called once, on a streaming thread, before the first frame. @turn is a value for videoflip's
+ * video-direction, if the file has one that no tag will tell, and else NULL. */
+typedef void (*TpuVideoFoundFunc) (GstPad *pad, TpuCopyKind kind, const gchar *turn,
+                                   gpointer user_data);
+
+/* Returns: (transfer floating) (nullable): a bin that decodes the first video of @uri, and no sound
+ */
+GstElement *tpu_source_new (const gchar *uri, TpuVideoFoundFunc found, gpointer user_data);
+
+/* Whether more frames may follow an error of @source. */
+gboolean tpu_source_may_go_on (GstElement *source);
+
+/* Returns: (transfer floating) (nullable): a sink that encodes a draft of the file @path */
+GstElement *tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error);
+
+/* Once the sink has stopped, the draft takes the place of @path, or is removed. */
+gboolean tpu_copy_keep (const gchar *path, gboolean is_durable, GError **error);
+void tpu_copy_discard (const gchar *path);
+
+G_END_DECLS

@@ -1,0 +1,382 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-player.h"
+
+#include "runtime/tpu-error.h"
+#include "tpu-commands.h"
+#include "tpu-player-elements.h"
+#include "tpu-player-parts.h"
+#include "tpu-progress.h"
+
+#include <string.h>
+
+#define TICK (100 * GST_MSECOND)
+
+/* After an error, how long a source has to hand over the frames that it had decoded. */
+#define GRACE G_TIME_SPAN_SECOND
+
+struct _TpuPlayer {
+  TpuPlayerSettings settings;
+  TpuPlayerElements elements;
+  GHashTable *said; /* each warning and note comes once */
+};
+
+/* One file. */
+typedef struct {
+  TpuPlayer *player;
+  const TpuMedia *media;
+  TpuOutputFile *lines;
+  GstElement *source;
+
+  GMutex lock;
+  GstElement *sink; /* (nullable) */
+  gchar *copy;      /* (nullable) */
+  guint64 n_in, n_out, n_failed;
+  GstClockTime begin, end; /* of the frames so far */
+  gint64 active_at;
+  GError *fatal;
+
+  /* The main thread. */
+  gchar *fault;
+  GPtrArray *tasks;   /* GstTask: the source's */
+  gboolean was_ended; /* by us */
+  gboolean is_over, is_whole;
+} Play;
+
+TpuPlayer *
+tpu_player_new (const TpuPlayerSettings *settings, GError **error)
+{
+  g_autoptr (TpuPlayer) player = g_new (TpuPlayer, 1);
+
+  *player = (TpuPlayer){ *settings,
+                         .said = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL) };
+  return tpu_player_elements_init (&player->elements, settings, error) ? g_steal_pointer (&player)
+                                                                       : NULL;
+}
+
+void
+tpu_player_free (TpuPlayer *player)
+{
+  tpu_player_elements_clear (&player->elements);
+  g_hash_table_unref (player->said);
+  g_free (player);
+}
+
+/* Takes @error (nullable). */
+static void
+set_fatal (Play *play, GError *error)
+{
+  g_mutex_lock (&play->lock);
+  if (!play->fatal)
+    play->fatal = g_steal_pointer (&error);
+  g_mutex_unlock (&play->lock);
+  g_clear_error (&error);
+}
+
+static void
+set_fault (Play *play, const gchar *fault)
+{
+  if (!play->fault)
+    play->fault = g_strdup (fault);
+}
+
+static GstPadProbeReturn
+on_frame (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  const GstBuffer *frame = info->data;
+  Play *play = user_data;
+
+  g_mutex_lock (&play->lock);
+  if (GST_BUFFER_PTS_IS_VALID (frame) && GST_BUFFER_DURATION_IS_VALID (frame)) {
+    play->begin = play->n_in == 0 ? GST_BUFFER_PTS (frame) : play->begin;
+    play->end = GST_BUFFER_PTS (frame) + GST_BUFFER_DURATION (frame);
+  }
+  play->n_in++;
+  play->active_at = g_get_monotonic_time ();
+  g_mutex_unlock (&play->lock);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+on_results (GstElement *meta, const gchar *json, Play *play)
+{
+  GError *error = NULL;
+
+  if (!tpu_output_file_write (play->lines, json, strlen (json), &error) ||
+      !tpu_output_file_write (play->lines, "\n", 1, &error) ||
+      !tpu_output_file_flush (play->lines, &error))
+    set_fatal (play, error);
+  g_mutex_lock (&play->lock);
+  play->n_out++;
+  play->n_failed += strstr (json, "\"status\":\"failed\"") != NULL;
+  play->active_at = g_get_monotonic_time ();
+  g_mutex_unlock (&play->lock);
+}
+
+static void
+on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
+{
+  Play *play = user_data;
+  const TpuPlayerElements *elements = &play->player->elements;
+  g_autoptr (GstPad) first = gst_element_get_static_pad (elements->first, "sink");
+  g_autofree gchar *copy = play->media->copy ? tpu_media_get_copy_path (play->media, kind) : NULL;
+  GError *error = NULL;
+  GstElement *sink = copy ? tpu_copy_sink_new (copy, kind, &error)
+                          : gst_element_factory_make_full ("fakesink", "async", FALSE, NULL);
+
+  if (!sink) {
+    set_fatal (play, error);
+    return;
+  }
+  if (turn && elements->turns_upright)
+    gst_util_set_object_arg (G_OBJECT (elements->flip), "video-direction", turn);
+  gst_bin_add (GST_BIN (elements->pipeline), sink);
+  gst_element_link_pads_full (elements->last, "src", sink, "sink", GST_PAD_LINK_CHECK_NOTHING);
+  g_mutex_lock (&play->lock);
+  play->sink = sink;
+  play->copy = g_steal_pointer (&copy);
+  g_mutex_unlock (&play->lock);
+  gst_element_sync_state_with_parent (sink);
+  gst_pad_link_full (pad, first, GST_PAD_LINK_CHECK_NOTHING);
+}
+
+static void
+handle_error (Play *play, GstMessage *message)
+{
+  g_autoptr (GError) error = NULL;
+
+  gst_message_parse_error (message, &error, NULL);
+  if (gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))) {
+    play->is_over = !tpu_source_may_go_on (play->source);
+  } else {
+    play->is_over = TRUE;
+    if (GST_OBJECT_FLAG_IS_SET (message->src, GST_ELEMENT_FLAG_SINK))
+      set_fatal (play,
+                 g_error_new (TPU_ERROR, TPU_ERROR_WRITE,
+                              "Cannot write the copy of '%s': %s Check the folder and its disk.",
+                              play->media->name, error->message));
+  }
+  set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED)
+                       ? "It is damaged, or cut short."
+                       : error->message);
+}
+
+static void
+handle_remark (Play *play, GstMessage *message)
+{
+  g_autoptr (GError) remark = NULL;
+  gchar *text;
+
+  (message->type == GST_MESSAGE_INFO ? gst_message_parse_info
+                                     : gst_message_parse_warning) (message, &remark, NULL);
+  text = gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))
+             ? g_strdup_printf ("'%s': %s", play->media->name, remark->message)
+             : g_strdup (remark->message);
+  if (!g_hash_table_contains (play->player->said, text))
+    tpu_command_say ("%s", text);
+  g_hash_table_add (play->player->said, text);
+}
+
+static void
+note_task (Play *play, GstMessage *message)
+{
+  const GValue *task = gst_message_get_stream_status_object (message);
+
+  if (task && G_VALUE_HOLDS (task, GST_TYPE_TASK) &&
+      gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source)))
+    g_ptr_array_add (play->tasks, g_value_dup_object (task));
+}
+
+/* decodebin drops an error that a demuxer posts while it is being plugged in, and waits for ever.
+ */
+static gboolean
+has_given_up (const Play *play)
+{
+  for (guint i = 0; i < play->tasks->len; i++) {
+    if (gst_task_get_state (play->tasks->pdata[i]) == GST_TASK_STARTED)
+      return FALSE;
+  }
+  return play->media->path && play->tasks->len > 0;
+}
+
+static void
+handle (Play *play, GstMessage *message)
+{
+  switch (message->type) {
+    case GST_MESSAGE_EOS:
+      play->is_over = play->is_whole = TRUE;
+      break;
+    case GST_MESSAGE_ERROR:
+      handle_error (play, message);
+      break;
+    case GST_MESSAGE_WARNING:
+    case GST_MESSAGE_INFO:
+      handle_remark (play, message);
+      break;
+    case GST_MESSAGE_STREAM_STATUS:
+      note_task (play, message);
+      break;
+    case GST_MESSAGE_APPLICATION:
+      if (gst_message_has_name (message, TPU_NO_VIDEO)) {
+        g_clear_pointer (&play->fault, g_free);
+        set_fault (play, "It has no picture or video that can be decoded.");
+        play->is_over = TRUE;
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+/* Ends a stream that will not end by itself, so that its frames leave and its copy is whole. */
+static void
+watch (Play *play)
+{
+  gint64 patience = play->player->settings.timeout * G_TIME_SPAN_SECOND, silence;
+  g_autoptr (GstPad) first = gst_element_get_static_pad (play->player->elements.first, "sink");
+  gboolean has_frames;
+
+  g_mutex_lock (&play->lock);
+  /* A slow model is no fault of the source. */
+  silence = play->n_in > play->n_out ? 0 : g_get_monotonic_time () - play->active_at;
+  has_frames = play->n_in > 0;
+  play->is_over |= play->fatal != NULL;
+  g_mutex_unlock (&play->lock);
+
+  if (!has_frames && silence >= GRACE && has_given_up (play))
+    set_fault (play, "It is damaged, or cut short.");
+  if (play->is_over || (silence < (play->fault && !play->was_ended ? GRACE : patience) &&
+                        (play->was_ended || !tpu_progress_is_interrupted ())))
+    return;
+  if (silence >= patience)
+    set_fault (play, "No frame came in time. If the source is only slow, raise --timeout.");
+  play->is_over = play->was_ended || !has_frames;
+  if (play->is_over)
+    return;
+  play->was_ended = TRUE;
+  gst_pad_send_event (first, gst_event_new_eos ());
+  g_mutex_lock (&play->lock);
+  play->active_at = g_get_monotonic_time ();
+  g_mutex_unlock (&play->lock);
+}
+
+static void
+tell_progress (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
+{
+  GstElement *first = play->player->elements.first;
+  gint64 position = -1, duration = -1;
+  guint64 n_frames;
+
+  g_mutex_lock (&play->lock);
+  n_frames = play->n_out;
+  g_mutex_unlock (&play->lock);
+  if (n_frames > 1 && gst_element_query_duration (first, GST_FORMAT_TIME, &duration))
+    gst_element_query_position (first, GST_FORMAT_TIME, &position);
+  progress (n_frames, duration > 0 ? (gdouble) position / (gdouble) duration : -1, user_data);
+}
+
+/* Most demuxers take a file that is cut short for one that ends. Its sound may be longer than its
+ * video, though, so this is no failure. */
+static void
+check_length (Play *play)
+{
+  gint64 stated, played = GST_CLOCK_DIFF (play->begin, play->end);
+
+  if (play->is_whole && !play->fault && !play->was_ended && played > 0 &&
+      gst_element_query_duration (play->player->elements.first, GST_FORMAT_TIME, &stated) &&
+      stated - played > stated / 10 + GST_SECOND / 2)
+    tpu_command_say ("'%s' may be cut short: its video ends after %.1f of %.1f seconds.",
+                     play->media->name, (gdouble) played / GST_SECOND,
+                     (gdouble) stated / GST_SECOND);
+}
+
+static void
+stream (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
+{
+  TpuPlayerElements *elements = &play->player->elements;
+  g_autoptr (GstBus) bus = gst_element_get_bus (elements->pipeline);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (elements->infer, "sink");
+  gulong probe = gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, on_frame, play, NULL);
+  gulong handler = g_signal_connect (elements->meta, "results", G_CALLBACK (on_results), play);
+  GstMessage *message;
+
+  g_object_set (elements->meta, "stream-id", play->media->name, NULL);
+  gst_bin_add (GST_BIN (elements->pipeline), play->source);
+  play->active_at = g_get_monotonic_time ();
+  play->is_over =
+      gst_element_set_state (elements->pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE;
+
+  while (!play->is_over) {
+    if ((message = gst_bus_timed_pop (bus, TICK))) {
+      handle (play, message);
+      gst_message_unref (message);
+    }
+    watch (play);
+    tell_progress (play, progress, user_data);
+  }
+  for (; (message = gst_bus_pop (bus)); gst_message_unref (message))
+    handle (play, message);
+  check_length (play);
+  tpu_player_elements_reset (elements);
+
+  g_signal_handler_disconnect (elements->meta, handler);
+  gst_pad_remove_probe (pad, probe);
+  gst_element_set_state (play->source, GST_STATE_NULL);
+  gst_bin_remove (GST_BIN (elements->pipeline), play->source);
+  if (play->sink) {
+    gst_element_set_state (play->sink, GST_STATE_NULL);
+    gst_bin_remove (GST_BIN (elements->pipeline), play->sink);
+  }
+}
+
+static gboolean
+conclude (Play *play, GError **error)
+{
+  if (play->copy && (play->fatal || !play->is_whole || play->n_out == 0 ||
+                     !tpu_copy_keep (play->copy, play->player->settings.is_durable, &play->fatal)))
+    tpu_copy_discard (play->copy);
+  if (play->n_out == 0)
+    set_fault (play, "It has no frame that can be decoded.");
+
+  if (play->fatal)
+    g_propagate_error (error, g_steal_pointer (&play->fatal));
+  else if (tpu_progress_is_interrupted ())
+    g_set_error (error, TPU_ERROR, TPU_ERROR_CANCELLED, "Interrupted in '%s'.", play->media->name);
+  else if (play->fault && play->n_out > 0)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_READ,
+                 "Cannot read '%s' past frame %" G_GUINT64_FORMAT ": %s", play->media->name,
+                 play->n_out - 1, play->fault);
+  else if (play->fault)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_READ, "Cannot read '%s': %s", play->media->name,
+                 play->fault);
+  else if (play->n_failed > 0)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_READ,
+                 "The model failed on %" G_GUINT64_FORMAT " frames of '%s'.", play->n_failed,
+                 play->media->name);
+  else
+    return TRUE;
+  return FALSE;
+}
+
+gboolean
+tpu_player_play (TpuPlayer *player, const TpuMedia *media, TpuOutputFile *lines,
+                 TpuPlayerProgressFunc progress, gpointer user_data, guint64 *n_frames,
+                 GError **error)
+{
+  g_autoptr (GPtrArray) tasks = g_ptr_array_new_with_free_func (gst_object_unref);
+  Play play = { player, media, lines, .fault = g_strdup (media->problem), .tasks = tasks };
+  gboolean ok;
+
+  g_mutex_init (&play.lock);
+  if (!play.fault && !(play.source = tpu_source_new (media->uri, on_video, &play)))
+    play.fatal = g_error_new_literal (TPU_ERROR, TPU_ERROR_BACKEND,
+                                      "GStreamer has no uridecodebin. Install its base plugins.");
+  if (play.source)
+    stream (&play, progress, user_data);
+  ok = conclude (&play, error);
+  *n_frames = play.n_out;
+  g_mutex_clear (&play.lock);
+  g_free (play.copy);
+  g_free (play.fault);
+  return ok;
+}

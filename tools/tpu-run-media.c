@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* `gst-tpu run` on pictures and videos: one after another, with a checkpoint between any two. */
+
+#include "tpu-run.h"
+
+#include "runtime/tpu-cpu.h"
+#include "runtime/tpu-error.h"
+#include "tpu-account.h"
+#include "tpu-commands.h"
+#include "tpu-progress.h"
+
+#define GROUP "media"
+
+typedef struct {
+  const TpuRunBasis *basis;
+  const TpuMediaRunSettings *settings;
+  GPtrArray *list; /* TpuMedia */
+  TpuPlayer *player;
+  TpuOutputFile *lines;
+  TpuCheckpoint *checkpoint; /* (nullable) */
+  TpuDigest *copies;         /* those of the files that are done */
+  guint first, position;
+  guint64 n_frames, n_failed;
+} Run;
+
+static void
+run_clear (Run *run)
+{
+  g_clear_pointer (&run->player, tpu_player_free);
+  g_clear_pointer (&run->lines, tpu_output_file_free);
+  g_clear_pointer (&run->checkpoint, tpu_checkpoint_free);
+  g_clear_pointer (&run->copies, tpu_digest_free);
+  g_clear_pointer (&run->list, g_ptr_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
+
+/* By what came of the side files, so that none of them is missed. */
+static gboolean
+identify_settings (const Run *run, TpuDigest *digest, GError **error)
+{
+  g_autoptr (TpuNetwork) network = tpu_network_open (&run->basis->network, error);
+  g_autofree gchar *outputs = NULL;
+  g_autoptr (GArray) account = NULL;
+  const GPtrArray *labels;
+
+  if (!network)
+    return FALSE;
+  outputs = tpu_layers_to_string (network->outputs);
+  tpu_digest_add_text (digest, "media %s %s %d", network->name, outputs,
+                       run->settings->copy_folder != NULL);
+  account = tpu_account_new (network->decoder, &run->basis->network);
+  for (guint i = 0; i < account->len; i++) {
+    const TpuAccountEntry *entry = &g_array_index (account, TpuAccountEntry, i);
+
+    if (!g_str_equal (entry->key, "labels"))
+      tpu_digest_add_text (digest, "%s=%s", entry->key, entry->value);
+  }
+  labels = tpu_decoder_get_labels (network->decoder);
+  for (guint i = 0; labels && i < labels->len; i++)
+    tpu_digest_add_text (digest, "%s", labels->pdata[i] ? (gchar *) labels->pdata[i] : "");
+  for (const TpuPlayerProperty *given = run->settings->player.properties; given->element; given++)
+    tpu_digest_add_text (digest, "--%s=%s", given->name, given->value);
+  return TRUE;
+}
+
+static gboolean
+resume (Run *run, GError **error)
+{
+  TpuRunIdentity *identity = run->basis->identity;
+  g_autofree gchar *now = NULL, *then = NULL;
+  GKeyFile *values;
+
+  for (guint i = 0; i < run->list->len; i++) {
+    tpu_progress_show ((gdouble) i / run->list->len, "Checking the inputs");
+    tpu_media_identify (run->list->pdata[i], identity->inputs);
+  }
+  if (!identify_settings (run, identity->settings, error) ||
+      !(run->checkpoint = tpu_checkpoint_open (&run->basis->checkpoint, identity, error)))
+    return FALSE;
+  if (tpu_checkpoint_get_position (run->checkpoint) > run->list->len)
+    return tpu_checkpoint_refuse (run->checkpoint, error, "it is past the end of the inputs");
+
+  values = tpu_checkpoint_get_values (run->checkpoint);
+  run->first = run->position = tpu_checkpoint_get_position (run->checkpoint);
+  run->n_frames = g_key_file_get_uint64 (values, GROUP, "frames", NULL);
+  run->n_failed = g_key_file_get_uint64 (values, GROUP, "failed", NULL);
+  run->copies = tpu_digest_new ();
+  for (guint i = 0; i < run->position; i++)
+    tpu_media_identify_copies (run->list->pdata[i], run->copies);
+  now = tpu_digest_to_string (run->copies);
+  then = g_key_file_get_value (values, GROUP, "copies", NULL);
+  return run->position == 0 || g_strcmp0 (now, then) == 0 ||
+         tpu_checkpoint_refuse (run->checkpoint, error,
+                                "annotated copies have changed or are missing");
+}
+
+/* The lines reach the disk before the checkpoint that vouches for them, as each copy has. */
+static gboolean
+save (Run *run, GError **error)
+{
+  GKeyFile *values = tpu_checkpoint_get_values (run->checkpoint);
+  g_autofree gchar *copies = tpu_digest_to_string (run->copies);
+
+  g_key_file_set_uint64 (values, GROUP, "frames", run->n_frames);
+  g_key_file_set_uint64 (values, GROUP, "failed", run->n_failed);
+  g_key_file_set_value (values, GROUP, "copies", copies);
+  return tpu_output_file_record (run->lines, error) &&
+         tpu_checkpoint_save (run->checkpoint, run->position, run->position == run->list->len,
+                              error);
+}
+
+static gboolean
+start (Run *run, GError **error)
+{
+  const TpuMediaRunSettings *settings = run->settings;
+  guint n_left_out;
+
+  if (!(run->list = tpu_media_list_new (settings->words, settings->copy_folder, run->basis->read,
+                                        &n_left_out, error)) ||
+      !(run->player = tpu_player_new (&settings->player, error)) ||
+      (run->basis->checkpoint.path && !resume (run, error)) ||
+      (settings->copy_folder && !tpu_folder_make (settings->copy_folder, error)) ||
+      !(run->lines = tpu_output_file_open (settings->output ? settings->output : "-", TRUE,
+                                           run->basis->read, run->checkpoint, "output 0", error)) ||
+      (run->checkpoint && run->position == 0 && !save (run, error)))
+    return FALSE;
+  if (n_left_out > 0)
+    tpu_command_say ("Left out %u file%s not named as a picture or a video is.", n_left_out,
+                     n_left_out == 1 ? " that is" : "s that are");
+  return TRUE;
+}
+
+static void
+show_progress (guint64 n_frames, gdouble share, gpointer user_data)
+{
+  const Run *run = user_data;
+
+  tpu_progress_show ((run->position + CLAMP (share, 0, 1)) / run->list->len,
+                     "file %u of %u, frame %" G_GUINT64_FORMAT "  %s", run->position + 1,
+                     run->list->len, n_frames,
+                     ((TpuMedia *) run->list->pdata[run->position])->name);
+}
+
+static gboolean
+play_next (Run *run, GError **error)
+{
+  const TpuMedia *media = run->list->pdata[run->position];
+  g_autoptr (GError) cause = NULL;
+  guint64 n_frames;
+
+  if (!tpu_player_play (run->player, media, run->lines, show_progress, run, &n_frames, &cause)) {
+    if (!g_error_matches (cause, TPU_ERROR, TPU_ERROR_READ)) {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+    tpu_command_say ("%s", cause->message);
+    run->n_failed++;
+  }
+  run->n_frames += n_frames;
+  run->position++;
+  if (!run->checkpoint)
+    return TRUE;
+  tpu_media_identify_copies (media, run->copies);
+  if (run->position < run->list->len && !tpu_checkpoint_is_due (run->checkpoint))
+    return TRUE;
+  /* Lines that a killed run left go, even if no file since has had a frame. */
+  return tpu_output_file_write (run->lines, "", 0, error) && save (run, error);
+}
+
+static void
+print_summary (const Run *run, gint64 elapsed)
+{
+  g_autoptr (JsonBuilder) json = json_builder_new ();
+
+  if (!run->basis->json) {
+    printf ("Wrote %s: files %u, frames %" G_GUINT64_FORMAT ", %.1f s\n", run->settings->output,
+            run->list->len, run->n_frames, (gdouble) elapsed / TPU_SECOND);
+    return;
+  }
+  json_builder_begin_object (json);
+  tpu_json_add_count (json, "files", run->list->len);
+  tpu_json_add_count (json, "failed", (gint64) run->n_failed);
+  tpu_json_add_count (json, "frames", (gint64) run->n_frames);
+  tpu_json_add_count (json, "resumed_at", run->first);
+  tpu_json_add_count (json, "elapsed_ns", elapsed);
+  tpu_command_print_json (json_builder_end_object (json));
+}
+
+gint
+tpu_run_media (const TpuRunBasis *basis, const TpuMediaRunSettings *settings)
+{
+  g_auto (Run) run = { basis, .settings = settings };
+  g_autoptr (GError) error = NULL;
+  gint64 started;
+
+  if (!start (&run, &error))
+    return tpu_command_fail (error);
+  if (!settings->output)
+    tpu_progress_give_way ();
+  tpu_progress_catch_interrupts ();
+  started = tpu_now ();
+  while (run.position < run.list->len) {
+    if (!play_next (&run, &error))
+      return tpu_command_fail (error);
+  }
+  tpu_progress_clear ();
+  if (settings->output && (run.n_frames > 0 || basis->json))
+    print_summary (&run, tpu_now () - started);
+  if (run.n_failed > 0 && (run.list->len > 1 || run.first > 0))
+    tpu_command_say ("%" G_GUINT64_FORMAT " of %u files failed.", run.n_failed, run.list->len);
+  return run.n_failed > 0 ? TPU_EXIT_FAILED : TPU_EXIT_OK;
+}

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The options of `gst-tpu run`. */
+
+#include "tpu-run.h"
+
+#include "runtime/tpu-cpu.h"
+#include "tpu-commands.h"
+#include "tpu-model-options.h"
+#include "tpu-progress.h"
+
+#define MAX_SECONDS 86400
+#define DEFAULT_TIMEOUT 30
+
+/* The options that are an element's properties, which checks their values. */
+static const struct {
+  const gchar *element, *name, *about, *value;
+} properties[] = {
+  { "tpuinfer", "threshold", "The least score to report", "SCORE" },
+  { "tpuinfer", "iou-threshold", "The overlap above which two boxes are one", "SHARE" },
+  { "tpuinfer", "top-k", "The most classes or objects to report", "N" },
+  { "tpuinfer", "interval", "Infer one frame in this many", "N" },
+  { "tpuinfer", "batch-size", "Frames of a video in one call", "N" },
+  { "tpuconvert", "fit", "stretch, letterbox or crop", "HOW" },
+  { "tpuconvert", "filter", "bilinear or area", "HOW" },
+  { "tpuconvert", "order", "rgb or bgr", "ORDER" },
+  { "tpuconvert", "mean", "Subtracted from pixels of 0..255", "A[,B,C]" },
+  { "tpuconvert", "std", "What they are then divided by", "A[,B,C]" },
+  { "tpuconvert", "regions", "frame, tiles, zones or motion", "WHICH" },
+  { "tpuconvert", "tiles", "The columns and rows of --regions=tiles", "CxR" },
+  { "tpuconvert", "zones", "The rectangles or polygons of --regions=zones", "ZONES" },
+  { "videoflip", "video-direction", "auto sets frames upright; identity, 90r, 180 or 90l", "TURN" },
+};
+
+#define N_PROPERTIES G_N_ELEMENTS (properties)
+
+typedef struct {
+  TpuModelOptions model;
+  gchar *device, *instances, *threads, *checkpoint;
+  gdouble checkpoint_interval;
+  gboolean json;
+
+  gchar *output, *annotate, *timeout;
+  gchar *properties[N_PROPERTIES];
+
+  GStrv inputs, shapes, states;
+  gchar *output_dir, *format;
+  gboolean quantise, dequantise, ignore_outputs;
+} Options;
+
+static void
+options_clear (Options *options)
+{
+  gchar *texts[] = { options->device,     options->instances,  options->threads,
+                     options->checkpoint, options->output,     options->annotate,
+                     options->timeout,    options->output_dir, options->format };
+
+  tpu_model_options_clear (&options->model);
+  for (guint i = 0; i < G_N_ELEMENTS (texts); i++)
+    g_free (texts[i]);
+  for (guint i = 0; i < N_PROPERTIES; i++)
+    g_free (options->properties[i]);
+  g_strfreev (options->inputs);
+  g_strfreev (options->shapes);
+  g_strfreev (options->states);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Options, options_clear)
+
+/* An option of the other half would be silently without effect. */
+static gboolean
+check_unused (const GOptionEntry *entry, const gchar *cure, GError **error)
+{
+  for (; entry->long_name; entry++) {
+    if (entry->arg == G_OPTION_ARG_NONE ? *(gboolean *) entry->arg_data
+                                        : *(gpointer *) entry->arg_data != NULL)
+      return tpu_command_refuse (error, "--%s is for %s", entry->long_name, cure);
+  }
+  return TRUE;
+}
+
+static gboolean
+parse (gchar ***words, Options *o, GError **error)
+{
+  const GOptionEntry general[] = {
+    TPU_TEXT_OPTION ("device", o->device, "The devices that share the work", "ID,..."),
+    TPU_TEXT_OPTION ("instances", o->instances, "Copies of the model on each device", "N"),
+    TPU_TEXT_OPTION ("threads", o->threads, "Threads of each instance", "N"),
+    TPU_OUTPUTS_OPTION (o->model),
+    TPU_BACKEND_OPTION (o->model),
+    TPU_CACHE_OPTION (o->model),
+    TPU_KEY_OPTIONS (o->model),
+    TPU_TEXT_OPTION ("checkpoint", o->checkpoint, "Record progress here, and resume from it",
+                     "FILE"),
+    { "checkpoint-interval", 0, 0, G_OPTION_ARG_DOUBLE, &o->checkpoint_interval,
+      "How often to record it (1)", "SECONDS" },
+    TPU_FLAG_OPTION ("json", o->json, "Print the summary as JSON"),
+    { NULL },
+  };
+  const GOptionEntry media[] = {
+    { "output", 'o', 0, G_OPTION_ARG_FILENAME, &o->output,
+      "Write the JSON Lines here, not to standard output", "FILE" },
+    TPU_TEXT_OPTION ("annotate", o->annotate, "Write copies with the results drawn on them", "DIR"),
+    TPU_TEXT_OPTION ("timeout", o->timeout,
+                     "Give up a source that is silent so long (" G_STRINGIFY (DEFAULT_TIMEOUT) ")",
+                     "SECONDS"),
+    TPU_DECODER_OPTIONS (o->model),
+    { NULL },
+  };
+  const GOptionEntry tensors[] = {
+    TPU_LIST_OPTION ("input", o->inputs, "A raw or .npy file, a folder of them, or -", "NAME=FILE"),
+    TPU_LIST_OPTION ("shape", o->shapes, "One tensor's shape, where the layer's is free",
+                     "NAME=DIMS"),
+    TPU_FLAG_OPTION ("quantize", o->quantise, "Raw files for quantised layers hold float32"),
+    TPU_LIST_OPTION ("state", o->states, "Feed an output back as the next step's input", "OUT:IN"),
+    TPU_TEXT_OPTION ("output-dir", o->output_dir, "Write a file for each output, not JSON Lines",
+                     "DIR"),
+    TPU_TEXT_OPTION ("format", o->format, "Of those files: bin (the default), npy or json",
+                     "FORMAT"),
+    TPU_FLAG_OPTION ("dequantize", o->dequantise, "Give quantised outputs as float32"),
+    TPU_FLAG_OPTION ("ignore-outputs", o->ignore_outputs, "Discard the outputs, for timing"),
+    { NULL },
+  };
+  GOptionEntry elements[N_PROPERTIES + 1] = { { NULL } };
+  const TpuOptionSection sections[] = {
+    { "Options", general },
+    { "For pictures, videos, folders and URIs", media },
+    { "For those too, as on tpuinfer and tpuconvert", elements },
+    { "For tensors", tensors },
+    { NULL },
+  };
+
+  for (guint i = 0; i < N_PROPERTIES; i++)
+    elements[i] = (GOptionEntry) TPU_TEXT_OPTION (properties[i].name, o->properties[i],
+                                                  properties[i].about, properties[i].value);
+  if (!tpu_command_parse_sections (words, "MODEL [MEDIA...]", sections))
+    return FALSE;
+  if (!(o->checkpoint_interval >= 0 && o->checkpoint_interval <= MAX_SECONDS))
+    return tpu_command_refuse (error, "--checkpoint-interval must be 0 to %d.", MAX_SECONDS);
+  if ((*words)[2])
+    return check_unused (tensors,
+                         "tensors, and cannot go with MEDIA, whose results go to --output FILE "
+                         "and --annotate DIR.",
+                         error);
+  return check_unused (media, "MEDIA, and none is given.", error) &&
+         check_unused (elements, "MEDIA, and none is given.", error);
+}
+
+static gint
+run_media (const TpuRunBasis *basis, const Options *options, gchar **words)
+{
+  TpuPlayerProperty given[N_PROPERTIES + 1] = { { NULL } };
+  TpuMediaRunSettings settings = {
+    .words = (const gchar *const *) words,
+    .output = g_strcmp0 (options->output, "-") == 0 ? NULL : options->output,
+    .copy_folder = options->annotate,
+    .player = { &basis->network, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
+                .is_durable = options->checkpoint != NULL },
+  };
+  g_autoptr (GError) error = NULL;
+
+  for (guint i = 0, count = 0; i < N_PROPERTIES; i++) {
+    if (options->properties[i])
+      given[count++] =
+          (TpuPlayerProperty){ properties[i].element, properties[i].name, options->properties[i] };
+  }
+  if (options->checkpoint && !settings.output)
+    tpu_command_refuse (&error, "--checkpoint needs --output FILE: what went to standard output "
+                                "cannot be checked or taken back.");
+  else if (options->annotate &&
+           (!*options->annotate || g_file_test (options->annotate, G_FILE_TEST_IS_REGULAR)))
+    tpu_command_refuse (&error, "--annotate needs the folder for the copies, and '%s' is none.",
+                        options->annotate);
+  else
+    tpu_command_parse_count ("timeout", options->timeout, 1, MAX_SECONDS, &settings.player.timeout,
+                             &error);
+  return error ? tpu_command_fail (error) : tpu_run_media (basis, &settings);
+}
+
+static gint
+run_tensors (const TpuRunBasis *basis, const Options *options)
+{
+  TpuTensorRunSettings settings = {
+    .inputs = (const gchar *const *) options->inputs,
+    .shapes = (const gchar *const *) options->shapes,
+    .states = (const gchar *const *) options->states,
+    .quantise = options->quantise,
+    .dequantise = options->dequantise,
+    .folder = options->ignore_outputs ? NULL : options->output_dir,
+  };
+  gboolean print = !options->output_dir && !options->ignore_outputs;
+  g_autoptr (GError) error = NULL;
+
+  while (options->format && settings.format < TPU_N_FORMATS &&
+         g_ascii_strcasecmp (options->format, tpu_format_name (settings.format)) != 0)
+    settings.format++;
+  if (settings.format == TPU_N_FORMATS)
+    tpu_command_refuse (&error, "--format cannot be '%s'. Give bin, npy or json.", options->format);
+  else if (print && options->format && settings.format != TPU_FORMAT_JSON)
+    tpu_command_refuse (&error, "--format=%s needs --output-dir DIR.", options->format);
+  else if (settings.folder && !*settings.folder)
+    tpu_command_refuse (&error, "--output-dir is empty. Name a folder.");
+  else if (print && options->checkpoint)
+    tpu_command_refuse (&error, "--checkpoint needs --output-dir DIR: what went to standard output "
+                                "cannot be checked or taken back.");
+  return error ? tpu_command_fail (error) : tpu_run_tensors (basis, settings, print);
+}
+
+gint
+tpu_command_run (gchar **args)
+{
+  g_auto (Options) options = { .checkpoint_interval = 1 };
+  g_auto (GStrv) words = g_strdupv (args);
+  g_auto (TpuRunIdentity) identity = { 0 };
+  g_autoptr (TpuFileSet) read = tpu_file_set_new ();
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TpuKey) key = NULL;
+  TpuRunBasis basis = { .identity = &identity, .read = read };
+
+  if (!parse (&words, &options, &error))
+    return error ? tpu_command_fail (error) : TPU_EXIT_USAGE;
+  basis.json = options.json;
+  basis.network = tpu_model_options_get_settings (&options.model, words[1]);
+  basis.network.runtime.devices = options.device;
+  if (!tpu_command_parse_count ("instances", options.instances, 0, TPU_MAX_INSTANCES,
+                                &basis.network.runtime.instances, &error) ||
+      !tpu_command_parse_count ("threads", options.threads, 0, TPU_MAX_THREADS,
+                                &basis.network.runtime.threads, &error) ||
+      (options.checkpoint && options.model.key_file &&
+       !(key = tpu_key_read (options.model.key_file, &error))))
+    return tpu_command_fail (error);
+
+  tpu_command_start_gstreamer (words[2] != NULL);
+  tpu_progress_show (-1, "Loading the model");
+  tpu_model_list_files (&basis.network, read);
+  if (options.checkpoint) {
+    basis.checkpoint =
+        (TpuCheckpointSettings){ options.checkpoint, key,
+                                 (gint64) (options.checkpoint_interval * TPU_SECOND) };
+    tpu_run_identity_init (&identity);
+    tpu_model_identify (&basis.network, identity.model);
+  }
+  return words[2] ? run_media (&basis, &options, words + 2) : run_tensors (&basis, &options);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* `gst-tpu run`, whose two halves take media and tensors. */
+
+#pragma once
+
+#include "feed/tpu-tensor-run.h"
+#include "infer/tpu-network.h"
+#include "tpu-player.h"
+
+G_BEGIN_DECLS
+
+/* What both have. */
+typedef struct {
+  TpuNetworkSettings network;
+  TpuCheckpointSettings checkpoint;
+  TpuRunIdentity *identity; /* with a checkpoint, it has the model */
+  TpuFileSet *read;         /* has the model's files */
+  gboolean json;
+} TpuRunBasis;
+
+typedef struct {
+  const gchar *const *words;
+  const gchar *output;      /* (nullable) */
+  const gchar *copy_folder; /* (nullable) */
+  TpuPlayerSettings player;
+} TpuMediaRunSettings;
+
+/* Each returns the exit status. */
+gint tpu_run_media (const TpuRunBasis *basis, const TpuMediaRunSettings *settings);
+
+/* Fills in the rest of @settings from @basis. With @print, the outputs go to standard output. */
+gint tpu_run_tensors (const TpuRunBasis *basis, TpuTensorRunSettings settings, gboolean print);
+
+G_END_DECLS
