@@ -13,6 +13,7 @@
 G_BEGIN_DECLS
 
 #define TPU_CACHE_LINE 64
+#define TPU_PREFETCH_RANGE ((gsize) 64 << 10)
 
 /* One kernel call's share. Addresses are integers, since they may pass the end of a frame. */
 typedef struct {
@@ -62,10 +63,11 @@ tpu_prefetcher_turn (TpuPrefetcher *prefetcher)
   prefetcher->pace = prefetcher->due = 0;
 }
 
-/* Ranges beyond what the cache would keep are ignored. */
+/* What the cache would not keep is ignored. */
 static inline void
 tpu_prefetcher_add (TpuPrefetcher *prefetcher, const guint8 *start, gsize size)
 {
+  size = MIN (size, TPU_PREFETCH_RANGE);
   if (prefetcher->n_ranges < G_N_ELEMENTS (prefetcher->ranges)) {
     prefetcher->ranges[prefetcher->n_ranges].next =
         (guintptr) start / TPU_CACHE_LINE * TPU_CACHE_LINE;

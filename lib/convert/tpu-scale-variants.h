@@ -45,6 +45,7 @@ choose_variant (const TpuRowFilter *filter)
   static const TpuScaleFunc fine[2][3] = { { narrow_1, narrow_2, narrow_3 }, { wide_1, wide_2 } };
 
   if (filter->coarse)
-    return coarse[filter->n_pairs > 1][filter->n_components - 1][MIN (filter->n_windows, 5) - 1];
+    return coarse[filter->n_pairs > 1][filter->n_components - 1]
+                 [CLAMP (filter->n_windows, 1, 5) - 1];
   return fine[filter->sample_type != TPU_SAMPLE_8][filter->n_components - 1];
 }

@@ -309,7 +309,7 @@ measure (const Case *c, const gchar *figure, guint8 *ring, gboolean cached, guin
   guint n = 0;
 
   race.frame_size = paint (&race.task.image, ring);
-  race.n_frames = cached ? 1 : RING_SIZE / race.frame_size;
+  race.n_frames = cached ? 1 : RING_SIZE / MAX (race.frame_size, 1);
   for (guint i = 1; i < race.n_frames; i++)
     memcpy (ring + i * race.frame_size, ring, race.frame_size);
   race.tensor_size = c->side * c->side * 3 * tpu_data_type_size (race.task.spec.type);

@@ -15,7 +15,7 @@ store_random (TpuTensor *tensor, gsize at, GRand *rng, gint rarity)
   static const gfloat floats[] = { 0, -INFINITY, -1, 0.25f, 0.5f, 1, 2, INFINITY, NAN };
   static const guint16 halves[] = { 0,      0xfc00, 0xbc00, 0x3400, 0x3800,
                                     0x3c00, 0x4000, 0x7c00, 0x7e00 };
-  static const gint8 integers[] = { 0, -128, -4, 1, 2, 4, 8, 126, 127 };
+  static const gint integers[] = { 0, -128, -4, 1, 2, 4, 8, 126, 127 };
   guint kind =
       g_rand_int_range (rng, 0, g_rand_int_range (rng, 0, rarity) ? 3 : G_N_ELEMENTS (floats));
 
