@@ -23,9 +23,15 @@ G_BEGIN_DECLS
 #define TPU_SQUASH_BLOCK 64
 #define TPU_SQUASH_ROWS 16
 
-/* For functions whose constant arguments pick a specialised loop. */
+/* For functions whose constant arguments pick a specialised loop. Under a sanitizer, so many copies
+ * would take a minute to compile. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define TPU_TEMPLATE static inline __attribute__ ((always_inline))
 #define TPU_UNROLL _Pragma ("GCC unroll 4")
+#else
+#define TPU_TEMPLATE static __attribute__ ((noinline))
+#define TPU_UNROLL
+#endif
 
 typedef enum {
   TPU_CPU_AVX2 = 1 << 0, /* with F16C and FMA */
