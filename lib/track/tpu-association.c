@@ -126,7 +126,7 @@ tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *foreca
                guint n_forecasts, gfloat threshold)
 {
   g_autoptr (GArray) pairs = g_array_sized_new (FALSE, FALSE, sizeof (TpuPair), 2 * n_detections);
-  g_autofree guint *chosen = g_new (guint, n_detections), *near = g_new (guint, n_forecasts);
+  g_autofree guint *chosen = g_new (guint, n_detections), *near = g_new0 (guint, n_forecasts);
   g_autofree Window *windows = g_new (Window, n_forecasts);
 
   for (guint i = 0; i < n_detections; i++)
