@@ -277,6 +277,7 @@ parse (const gchar *text, gboolean is_line, GError **error)
 {
   g_autoptr (TpuZones) zones = tpu_zones_new ();
   g_autofree gchar *valid = NULL;
+  g_autoptr (GString) plain = NULL;
   g_auto (GStrv) entries = NULL;
 
   if (text && strnlen (text, MAX_TEXT + 1) > MAX_TEXT) {
@@ -284,10 +285,12 @@ parse (const gchar *text, gboolean is_line, GError **error)
                  is_line ? "lines" : "zones", MAX_TEXT);
     return NULL;
   }
-  /* The text may be that of a file, with its byte order mark. */
+  /* Text from a file or a web page may have a byte order mark, or spaces that do not break. */
   valid = g_utf8_make_valid (text ? text : "", -1);
-  entries =
-      g_strsplit_set (valid + (g_str_has_prefix (valid, "\xef\xbb\xbf") ? 3 : 0), ";\r\n", -1);
+  plain = g_string_new (valid);
+  g_string_replace (plain, "\xef\xbb\xbf", "", 0);
+  g_string_replace (plain, "\xc2\xa0", " ", 0);
+  entries = g_strsplit_set (plain->str, ";\r\n", -1);
   for (gchar **entry = entries; *entry; entry++) {
     if (*g_strstrip (*entry) && !read_entry (zones, *entry, is_line, error))
       return NULL;
