@@ -210,6 +210,8 @@ tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guin
   for (guint i = 0; i < n_objects; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
     TpuPixelBox box = tpu_view_round_box (results, &object->box);
+    const GstVideoRegionOfInterestMeta *parent =
+        object->has_parent && object->parent < i ? slots[object->parent].meta : NULL;
     GstVideoRegionOfInterestMeta *meta;
     gint id = (gint) (ids ? ids[i] : i);
 
@@ -220,8 +222,7 @@ tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guin
     meta = slots[i].meta = gst_buffer_add_video_region_of_interest_meta_id (
         buffer, tpu_view_get_label (&object->what), box.x, box.y, box.width, box.height);
     meta->id = id;
-    meta->parent_id =
-        object->has_parent && object->parent < i ? slots[object->parent].meta->id : NO_PARENT;
+    meta->parent_id = parent ? parent->id : NO_PARENT;
     write_params (meta, results, object);
     meta->params = g_list_concat (meta->params, slots[i].params);
     g_array_append_vals (regions, &(TpuLedgerRegion){ meta, TPU_VIEW_OURS }, 1);

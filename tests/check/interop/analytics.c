@@ -313,7 +313,7 @@ GST_START_TEST (test_upstreams_overlay_draws_our_boxes_and_clears_them)
   g_autoptr (GstHarness) h = NULL;
   GstVideoRectangle green;
 
-  if (!has_element ("objectdetectionoverlay"))
+  if (!has_element ("objectdetectionoverlay") || skips_leaking ("objectdetectionoverlay"))
     return;
   h = harness_new ("tpuinfer model=@bright-box.onnx@ ! objectdetectionoverlay draw-labels=false "
                    "object-detection-outline-color=0xff00ff00",

@@ -116,6 +116,8 @@ assert_classified (const gchar *pattern, const gchar *label, gdouble level)
 
 GST_START_TEST (test_the_classifier_takes_a_softmax_of_logits_alone)
 {
+  if (skips_leaking ("classifiertensordecoder"))
+    return;
   assert_classified ("blue", "2", 1);
   assert_classified ("solid-color foreground-color=0xffff0080", "0",
                      exp (1) / (exp (1) + 1 + exp (0.5)));

@@ -55,6 +55,19 @@ pass_through (const gchar *line, GstBuffer *frame)
   return gst_buffer_make_writable (gst_harness_push_and_pull (h, frame));
 }
 
+gboolean
+skips_leaking (const gchar *element)
+{
+#ifdef __SANITIZE_ADDRESS__
+  g_autofree gchar *reason = g_strdup_printf ("upstream's %s leaks", element);
+
+  test_skip (reason);
+  return TRUE;
+#else
+  return FALSE;
+#endif
+}
+
 void
 assert_objects (const TpuResults *results, const gchar *want)
 {

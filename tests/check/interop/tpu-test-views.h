@@ -26,6 +26,9 @@ TpuResults *collect (GstBuffer *frame, guint width, guint height);
 /* Returns: (transfer full): @frame, which is taken and of VIEW_CAPS, after the elements in @line */
 GstBuffer *pass_through (const gchar *line, GstBuffer *frame);
 
+/* Reports the test as skipped if the leak checker is on, which upstream's @element would trip. */
+gboolean skips_leaking (const gchar *element);
+
 /* @want has "LABEL X,Y WxH[ in PARENT][ track N][ +CLASS]..." for each, with "; " between. */
 void assert_objects (const TpuResults *results, const gchar *want);
 
