@@ -77,6 +77,7 @@ class Triton:
     def start(self) -> None:
         """Does not wait. HTTP is its only port."""
         command = [
+            *("setpriv", "--pdeathsig", "KILL"),  # even if this process cannot clean up
             str(HOME / "bin/tritonserver"),
             f"--model-repository={self.repository}",
             f"--backend-directory={HOME / 'backends'}",
