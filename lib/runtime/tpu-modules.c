@@ -237,7 +237,9 @@ tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error)
   else
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' is not a model in a format that the installed back ends read (%s). Export "
-                 "the model to one of these, or download it again if it should be one.%s",
+                 "the model to one of these, install the back end for its format "
+                 "(gst-tpu-backend-onnxruntime or gst-tpu-backend-litert), or download it again if "
+                 "it should be one.%s",
                  name, formats->str, problems->str);
   return NULL;
 }
