@@ -44,6 +44,7 @@ choose_variant (const TpuRowFilter *filter)
                                                     { long_1, long_2, long_3 } };
   static const TpuScaleFunc fine[2][3] = { { narrow_1, narrow_2, narrow_3 }, { wide_1, wide_2 } };
 
+  g_return_val_if_fail (filter->n_components >= 1 && filter->n_components <= 3, NULL);
   if (filter->coarse)
     return coarse[filter->n_pairs > 1][filter->n_components - 1]
                  [CLAMP (filter->n_windows, 1, 5) - 1];
