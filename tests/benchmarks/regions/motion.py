@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from bench_report import report
-from scenes import HEIGHT, WIDTH, Pixels, infer, match, moved, place, read_street
+from scenes import HEIGHT, WIDTH, Found, Pixels, infer, match, moved, place, read_street
 
 STILL, MOVING, BURSTS = 180, 20, 2
 NOISE = 3
@@ -38,7 +38,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         clip = Path(folder, "clip.yuv")
-        truth = []
+        truth: list[list[Found]] = []
         for size, x, y in (((WIDTH, HEIGHT), 0, 0), ((1920, 1080), 1000, 400)):
             moving = write_clip(clip, street, size, x, y)
             times: dict[str, list[float]] = {"motion": [], "frame": []}

@@ -16,11 +16,11 @@ from typing import Any
 
 import motmetrics
 import numpy
-import scenes
+import sequences
 import supervision
 import trackers
 from bench_report import report
-from scenes import Frames, Row
+from sequences import Frames, Row
 
 SEQUENCES = ["TUD-Campus", "TUD-Stadtmitte"]
 OURS = "gst-tpu"
@@ -31,7 +31,13 @@ Run = tuple[Frames, list[float]]
 def run_ours(frames: Frames, rate: float, *places: str) -> Run:
     program = Path(os.environ["TPU_BENCH_BUILD"]) / "tests/benchmarks/tracking/bench-tracking"
     text = "".join(" ".join(str(n) for row in rows for n in row) + "\n" for rows in frames)
-    command = [str(program), str(scenes.WIDTH), str(scenes.HEIGHT), str(int(1e9 / rate)), *places]
+    command = [
+        str(program),
+        str(sequences.WIDTH),
+        str(sequences.HEIGHT),
+        str(int(1e9 / rate)),
+        *places,
+    ]
     output = subprocess.check_output(command, input=text, text=True)
     lines = [[float(word) for word in line.split()] for line in output.splitlines()]
     tracks = [
@@ -71,7 +77,7 @@ CONTENDERS: dict[str, Callable[[Frames, float], Run]] = {
 
 
 def distance(person: Row, track: Row) -> float:
-    overlap = scenes.overlap(person, track)
+    overlap = sequences.overlap(person, track)
     return 1 - overlap if overlap >= 0.5 else math.nan
 
 
@@ -101,24 +107,24 @@ def compare(title: str, truth: Frames, inputs: list[Frames], rate: float) -> Non
 def measure_accuracy(rounds: int) -> None:
     for sequence in SEQUENCES:
         folder = Path(motmetrics.__file__).parent / "data" / sequence
-        truth = scenes.read(folder / "gt.txt")
-        shipped = scenes.read(folder / "test.txt", len(truth))
+        truth = sequences.read(folder / "gt.txt")
+        shipped = sequences.read(folder / "test.txt", len(truth))
         boxes = [[(x, y, width, height, 0.9) for x, y, width, height, _ in r] for r in shipped]
-        simulated = [scenes.simulate(truth, seed) for seed in range(rounds)]
-        compare(f"{sequence}, its own boxes", truth, [boxes], scenes.RATE)
-        compare(f"{sequence}, simulated detector", truth, simulated, scenes.RATE)
+        simulated = [sequences.simulate(truth, seed) for seed in range(rounds)]
+        compare(f"{sequence}, its own boxes", truth, [boxes], sequences.RATE)
+        compare(f"{sequence}, simulated detector", truth, simulated, sequences.RATE)
         fifths = [frames[::5] for frames in simulated]
-        compare(f"{sequence}, simulated, 5 frames/s", truth[::5], fifths, scenes.RATE / 5)
+        compare(f"{sequence}, simulated, 5 frames/s", truth[::5], fifths, sequences.RATE / 5)
 
 
 def measure_time(rounds: int) -> None:
-    frames = scenes.crowd(50, 200)
+    frames = sequences.crowd(50, 200)
     places = ("0,0,.5,.5; .5,0,.5,.5; 0,.5 1,.5 .5,1", "0,.5 1,.5; .5,0 .5,1")
     runs = CONTENDERS | {"places": lambda frames, rate: run_ours(frames, rate, *places)}
     samples: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
-            samples[name].append(1e6 * mean(run(frames, scenes.RATE)[1]))
+            samples[name].append(1e6 * mean(run(frames, sequences.RATE)[1]))
     figure = "A frame of 50 objects"
     for name in CONTENDERS:
         report(figure, name, "us", samples[name], at_most=50 if name == OURS else None)
