@@ -19,6 +19,7 @@ endif
 if build_tests
   subdir('models')
   subdir('check')
+  subdir('fuzz')
 endif
 if not get_option('benchmarks').disabled()
   subdir('benchmarks')
