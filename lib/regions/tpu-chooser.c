@@ -269,10 +269,8 @@ find_motion (TpuChooser *chooser, const TpuChoice *choice, const TpuScene *scene
   picture.y += scene->area.y;
   if (!chooser->motion)
     chooser->motion = tpu_motion_new (picture.width, picture.height);
-  if (!scene->image ||
-      !tpu_motion_update (chooser->motion, scene->image, &picture, options->motion_threshold,
-                          choice->time, &map) ||
-      is_stale (choice, chooser->refreshed))
+  if (!scene->image || !tpu_motion_update (chooser->motion, scene->image, &picture,
+                                           options->motion_threshold, choice->time, &map))
     return NULL;
   if (zones)
     unmark_outside (&map, &bounds, zones);
@@ -280,28 +278,41 @@ find_motion (TpuChooser *chooser, const TpuChoice *choice, const TpuScene *scene
                             options->max_regions);
 }
 
-static void
-choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+static gboolean
+shows_whole (const TpuChoice *choice)
 {
-  g_autoptr (GArray) boxes = find_motion (chooser, choice, scene);
-
-  /* Otherwise what moved is still marked, unless the model has been busy for long. */
-  if (boxes && boxes->len == 0)
-    g_array_append_vals (choice->regions, chooser->owed->data, chooser->owed->len);
-  g_array_set_size (chooser->owed, 0);
-  for (guint i = 0; boxes && i < boxes->len; i++)
-    add_region (choice, &g_array_index (boxes, TpuBox, i), 0, 0);
-  if (!boxes)
-    add_whole (choice);
-  if (tpu_choice_is_whole (choice))
-    chooser->refreshed = choice->time;
+  return choice->regions->len > 0 && memcmp (&g_array_index (choice->regions, TpuRegion, 0).rect,
+                                             &choice->visible, sizeof choice->visible) == 0;
 }
 
 gboolean
 tpu_choice_is_whole (const TpuChoice *choice)
 {
-  return choice->regions->len == 1 && memcmp (&g_array_index (choice->regions, TpuRegion, 0).rect,
-                                              &choice->visible, sizeof choice->visible) == 0;
+  return choice->regions->len == 1 && shows_whole (choice);
+}
+
+static void
+choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+{
+  g_autoptr (GArray) boxes = find_motion (chooser, choice, scene);
+  gboolean refreshes = !boxes || is_stale (choice, chooser->refreshed);
+  gfloat whole = tpu_box_area (tpu_rect_to_box (&choice->visible));
+
+  if (refreshes)
+    add_whole (choice);
+  /* Otherwise what moved is still marked, unless the model has been busy for long. */
+  else if (boxes->len == 0)
+    g_array_append_vals (choice->regions, chooser->owed->data, chooser->owed->len);
+  g_array_set_size (chooser->owed, 0);
+  for (guint i = 0; boxes && i < boxes->len; i++) {
+    const TpuBox *box = &g_array_index (boxes, TpuBox, i);
+
+    /* Or a refresh would lose the small things that only a closer look finds. */
+    if (!refreshes || 2 * tpu_box_area (*box) < whole)
+      add_region (choice, box, 0, 0);
+  }
+  if (shows_whole (choice))
+    chooser->refreshed = choice->time;
 }
 
 /* Timestamps may be missing, stand still or go back. */
@@ -362,7 +373,7 @@ tpu_chooser_take_back (TpuChooser *chooser, const TpuChoice *choice)
   if (choice->epoch != chooser->epoch)
     return;
   if (choice->settings->options.mode == TPU_REGIONS_MOTION) {
-    if (tpu_choice_is_whole (choice))
+    if (shows_whole (choice))
       chooser->refreshed = NEVER;
     g_array_set_size (chooser->owed, 0);
     g_array_append_vals (chooser->owed, choice->regions->data, choice->regions->len);

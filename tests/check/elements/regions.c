@@ -236,6 +236,22 @@ GST_START_TEST (test_what_moves_is_found_and_what_stands_is_kept)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_refresh_keeps_what_is_too_small_for_the_whole_frame)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuconvert regions=motion refresh-interval=200000000" DETECT, CAPS);
+  TpuRect small = { 400, 200, 20, 30 };
+
+  gst_buffer_unref (run (h, 0, NULL, 0));
+  for (guint i = 1; i < 12; i++, small.x += 5) {
+    g_autoptr (GstBuffer) frame = run (h, i, &small, 1);
+
+    fail_unless_equals_int (count_objects (frame), 1);
+    find_object (frame, &small);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_things_far_apart_get_a_region_each_if_allowed)
 {
   g_autoptr (GstHarness) h = harness_new ("tpuconvert regions=motion max-regions=4" DETECT, CAPS);
@@ -395,6 +411,7 @@ TEST_SUITE (regions, test_tiles_find_what_is_too_small_for_the_frame,
             test_things_far_apart_get_a_region_each_if_allowed,
             test_motion_on_a_frame_that_is_left_out_is_seen_on_the_next,
             test_motion_outside_the_zones_is_ignored,
+            test_a_refresh_keeps_what_is_too_small_for_the_whole_frame,
             test_each_direction_and_tag_gives_the_input_that_videoflip_does,
             test_boxes_of_a_turned_frame_come_back_in_its_own_pixels,
             test_wide_pixels_are_letterboxed_as_they_are_shown,
