@@ -3,15 +3,22 @@
 
 import argparse
 import tempfile
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 from bench_report import report
-from scenes import HEIGHT, WIDTH, area, infer, match, moved, place, read_street, shared_area
+from scenes import HEIGHT, WIDTH, Found, area, infer, match, moved, place, read_street, shared_area
 
 SIZE = (3840, 2160)
 PICTURES = 24
 SURE = 0.5
+SETTINGS = ["regions=tiles tiles=6x4", "regions=tiles tiles=3x2", "regions=frame"]
+
+
+def is_within(a: Found, b: Found) -> bool:
+    """Whether they are of one class, and most of the smaller lies in the larger."""
+    return a["class"] == b["class"] and shared_area(a, b) > 0.7 * min(area(a), area(b))
 
 
 def main() -> None:
@@ -34,33 +41,21 @@ def main() -> None:
                 frames.write(place(picture, SIZE, *at).tobytes())
 
         total = sum(o["score"] >= SURE for objects in truth for o in objects)
-        rows = []
-        for settings in ("regions=tiles tiles=6x4", "regions=tiles tiles=3x2", "regions=frame"):
-            n_found = n_twice = 0
+        small, twice, extra = (
+            f"Of {total} small objects in 4K frames, found",
+            "Listed twice: a box within another that is listed",
+            "One too many: a second box within one of the reference's",
+        )
+        for index, settings in enumerate(SETTINGS):
+            counts = dict.fromkeys((small, twice, extra), 0)
             for wanted, found in zip(truth, infer(clip, SIZE, settings)[0], strict=True):
                 hits, others = match(wanted, found)
-                n_found += sum(hit["score"] >= SURE for hit in hits)
-                n_twice += sum(
-                    any(
-                        hit["class"] == other["class"]
-                        and shared_area(hit, other) > 0.7 * min(area(hit), area(other))
-                        for hit in hits
-                    )
-                    for other in others
-                )
-            rows.append((settings, n_found, n_twice))
-
-    for settings, n_found, _ in rows:
-        report(f"Of {total} small objects in 4K frames, found", settings, "objects", [n_found])
-    for index, (settings, _, n_twice) in enumerate(rows):
-        limit = 0 if index == 0 else None
-        report(
-            "Small objects in 4K frames, listed twice",
-            settings,
-            "objects",
-            [n_twice],
-            at_most=limit,
-        )
+                counts[small] += sum(hit["score"] >= SURE for hit in hits)
+                counts[twice] += sum(is_within(*pair) for pair in combinations(found, 2))
+                counts[extra] += sum(any(is_within(o, hit) for hit in hits) for o in others)
+            for figure, count in counts.items():
+                limit = 0 if figure == twice and index == 0 else None
+                report(figure, settings, "objects", [count], at_most=limit)
 
 
 if __name__ == "__main__":
