@@ -4,6 +4,7 @@
 
 #include "convert/tpu-axis.h"
 #include "convert/tpu-pixel-layout.h"
+#include "convert/tpu-prefetcher.h"
 
 #include <string.h>
 
@@ -47,18 +48,29 @@ prepare (const Task *task)
   return lists;
 }
 
-VECTORISED static guint8
-read_row (const guint8 *row, gsize size)
+/* Memory moves in cache lines, so one byte of each is as much traffic as all of them. */
+static guint8
+read_row (const guint8 *row, gsize size, const guint8 *later)
 {
-  guint8 bits = 0;
+  guint8 bits = row[size - 1];
 
-  for (gsize i = 0; i < size; i++)
+  for (gsize i = 0; i < size; i += TPU_CACHE_LINE) {
+    __builtin_prefetch (later + i);
     bits ^= row[i];
+  }
   return bits;
 }
 
+static const guint8 *
+find_row (const TpuImage *image, const GArray *reads, guint index)
+{
+  const Read *read = &g_array_index (reads, Read, MIN (index, reads->len - 1));
+
+  return image->planes[read->plane] + read->row * image->strides[read->plane];
+}
+
 static void
-run (gpointer state, const Task *task, guint region, gpointer tensor)
+move (gpointer state, const Task *task, guint region, gpointer tensor, guint rows_ahead)
 {
   const GArray *reads = g_ptr_array_index ((GPtrArray *) state, region);
   const TpuConvertSpec *spec = &task->spec;
@@ -70,19 +82,30 @@ run (gpointer state, const Task *task, guint region, gpointer tensor)
 
   task_write_bars (task, tensor);
   for (guint y = 0; y < target->height; y++) {
-    for (; next < reads->len && g_array_index (reads, Read, next).output == y; next++) {
-      const Read *read = &g_array_index (reads, Read, next);
-
-      bits ^=
-          read_row (crop.planes[read->plane] + read->row * crop.strides[read->plane], read->size);
-    }
+    for (; next < reads->len && g_array_index (reads, Read, next).output == y; next++)
+      bits ^= read_row (find_row (&crop, reads, next), g_array_index (reads, Read, next).size,
+                        find_row (&crop, reads, next + rows_ahead));
     for (guint plane = 0; plane < n_planes; plane++)
       memset ((guint8 *) tensor + (plane * spec->height + target->y + y) * row_size, bits,
               row_size);
   }
 }
 
+static void
+run (gpointer state, const Task *task, guint region, gpointer tensor)
+{
+  move (state, task, region, tensor, 0);
+}
+
+static void
+run_ahead (gpointer state, const Task *task, guint region, gpointer tensor)
+{
+  move (state, task, region, tensor, 4);
+}
+
 const Order floor_orders[] = {
   { "read the rows needed, fill the tensor", prepare, run, (GDestroyNotify) g_ptr_array_unref },
+  { "prefetch the rows needed, fill the tensor", prepare, run_ahead,
+    (GDestroyNotify) g_ptr_array_unref },
   { NULL },
 };
