@@ -10,6 +10,7 @@ tool_sources = files(
   'tpu-inspect-text.c',
   'tpu-inspect.c',
   'tpu-model-options.c',
+  'tpu-password.c',
   'tpu-player-copy.c',
   'tpu-player-elements.c',
   'tpu-player-source.c',
@@ -22,7 +23,6 @@ tool_sources = files(
   'tpu-trust-keygen.c',
   'tpu-trust-seal.c',
   'tpu-trust-sign.c',
-  'tpu-trust-terminal.c',
   'tpu-trust-verify.c',
 )
 

@@ -41,9 +41,9 @@ add (Ledger *ledger, const gchar *key, gchar *value, gboolean is_stated)
 {
   g_autofree gchar *described = get_described (ledger, key);
   TpuAccountEntry entry = { ledger->group, key, value,
-                            described   ? "description"
-                            : is_stated ? "file"
-                                        : "assumed" };
+                            .origin = described   ? "description"
+                                      : is_stated ? "file"
+                                                  : "assumed" };
 
   g_array_append_val (ledger->entries, entry);
   return &g_array_index (ledger->entries, TpuAccountEntry, ledger->entries->len - 1);
@@ -87,6 +87,8 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
 {
   static const gchar *const fits[] = { "auto", "stretch", "letterbox", "crop" };
   const TpuConvertSpec *spec = &input->spec;
+  gboolean is_plain =
+      !tpu_data_type_is_float (spec->type) && spec->scale == 0 && !facts->normalisation_described;
   gboolean is_firm = !input->any_size || (facts->width > 0 && !facts->size_is_loose);
 
   ledger->group = "input";
@@ -107,8 +109,10 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
   if (spec->channels == 3)
     add (ledger, "order", g_strdup (spec->order == TPU_ORDER_BGR ? "bgr" : "rgb"),
          !input->order_assumed);
-  add (ledger, "mean", format_numbers (input->mean, spec->channels), !input->mean_assumed);
-  add (ledger, "std", format_numbers (input->std, spec->channels), !input->std_assumed);
+  add (ledger, "mean", format_numbers (input->mean, spec->channels), !input->mean_assumed)
+      ->is_implied = is_plain;
+  add (ledger, "std", format_numbers (input->std, spec->channels), !input->std_assumed)
+      ->is_implied = is_plain;
 }
 
 static void
@@ -187,10 +191,15 @@ tpu_account_to_description (const GArray *account, const gchar *folder)
       g_string_append_printf (text, "#%s=\n", entry->key);
       continue;
     }
+    if (entry->is_implied) {
+      g_string_append_printf (text, "# Pixels go in as they are, which amounts to:\n#%s=%s\n",
+                              entry->key, value);
+      continue;
+    }
     if (prefix && g_str_equal (entry->key, "labels") && g_str_has_prefix (value, prefix))
       value += strlen (prefix);
     g_string_append_printf (text, "%s%s=%s\n",
-                            g_str_equal (entry->origin, "assumed") ? "# Assumed:\n" : "",
+                            g_strcmp0 (entry->origin, "assumed") == 0 ? "# Assumed:\n" : "",
                             entry->key, value);
   }
   return g_string_free (text, FALSE);

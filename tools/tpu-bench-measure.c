@@ -213,8 +213,9 @@ wait_for (Trial *trial, guint most, GError **error)
 static gboolean
 goes_on (const TpuBenchPlan *plan, guint n_runs, guint least, gint64 start)
 {
-  return plan->runs > 0 ? n_runs < plan->runs
-                        : n_runs < least || tpu_now () - start < plan->duration;
+  if (plan->runs > 0)
+    return n_runs < plan->runs;
+  return n_runs < least || (n_runs < TPU_BENCH_MAX_RUNS && tpu_now () - start < plan->duration);
 }
 
 static gint

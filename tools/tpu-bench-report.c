@@ -115,8 +115,9 @@ tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GAr
     print_json (plan, model, results, recommend);
     return;
   }
-  printf ("Model: %s (%s), %u cores, seed %u\nLoad: %.1f ms cold, ", model->name, model->backend,
-          tpu_cpu_count_cores (), plan->seed, to_ms (model->cold));
+  tpu_command_print ("Model: %s (%s), %u cores, seed %u", model->name, model->backend,
+                     tpu_cpu_count_cores (), plan->seed);
+  printf ("Load: %.1f ms cold, ", to_ms (model->cold));
   if (model->cached < 0)
     puts ("and no cache is used for it");
   else

@@ -10,7 +10,6 @@
 #include "tpu-progress.h"
 
 #define MAX_BATCH_SIZE 64
-#define MAX_RUNS 10000000
 #define MAX_SECONDS 3600
 #define MOST_SWEPT_THREADS 16
 
@@ -171,14 +170,14 @@ tpu_command_bench (gchar **args)
   if (!tpu_command_parse (&words, "MODEL", entries))
     return TPU_EXIT_USAGE;
   if (!(seconds > 0 && seconds <= MAX_SECONDS))
-    tpu_command_refuse (&error, "--duration must be above 0, and at most %d.", MAX_SECONDS);
+    tpu_set_usage_error (&error, "--duration must be above 0, and at most %d.", MAX_SECONDS);
   if (error ||
       !parse_counts ("instances", instances, 0, TPU_MAX_INSTANCES, instance_counts, &error) ||
       !parse_counts ("threads", threads, 0, TPU_MAX_THREADS, thread_counts, &error) ||
       !parse_counts ("batch-size", batch_sizes, 1, MAX_BATCH_SIZE, batch_counts, &error) ||
       !tpu_command_parse_count ("seed", seed, 0, G_MAXUINT32, &plan.seed, &error) ||
-      !tpu_command_parse_count ("runs", runs, 1, MAX_RUNS, &plan.runs, &error) ||
-      !tpu_command_parse_count ("warmup", warmup, 0, MAX_RUNS, &plan.warmup, &error))
+      !tpu_command_parse_count ("runs", runs, 1, TPU_BENCH_MAX_RUNS, &plan.runs, &error) ||
+      !tpu_command_parse_count ("warmup", warmup, 0, TPU_BENCH_MAX_RUNS, &plan.warmup, &error))
     return tpu_command_fail (error);
 
   plan.settings = tpu_model_options_get_settings (&options, words[1]);

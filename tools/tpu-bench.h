@@ -8,6 +8,9 @@
 
 G_BEGIN_DECLS
 
+/* Of one measurement, however long its duration: each latency is kept. */
+#define TPU_BENCH_MAX_RUNS 10000000
+
 /* The same for all settings that are tried. */
 typedef struct {
   TpuNetworkSettings settings;

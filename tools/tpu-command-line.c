@@ -5,6 +5,7 @@
 #include "tpu-commands.h"
 
 #include "result/tpu-json.h"
+#include "store/tpu-minisign.h"
 #include "tpu-progress.h"
 
 #include <stdlib.h>
@@ -81,12 +82,15 @@ tpu_command_parse_sections (gchar ***args, const gchar *operand, const TpuOption
   };
   guint count;
 
+  /* Before parsing, whose own failure is to be JSON too. */
+  for (gchar **word = *args; *word && !g_str_equal (*word, "--"); word++)
+    wants_json |= g_str_equal (*word, "--json");
   g_option_context_set_help_enabled (context, FALSE);
   g_option_context_add_main_entries (context, help, NULL);
   for (const TpuOptionSection *section = sections; section->title; section++)
     g_option_context_add_main_entries (context, section->entries, NULL);
   if (!g_option_context_parse_strv (context, args, &error)) {
-    tpu_command_say ("%s. Try '%s --help'.", error->message, g_get_prgname ());
+    tpu_command_misuse ("%s.", error->message);
     return FALSE;
   }
   if (wants_help) {
@@ -97,15 +101,13 @@ tpu_command_parse_sections (gchar ***args, const gchar *operand, const TpuOption
   remove_separator (*args);
   count = g_strv_length (*args) - 1;
   if (operand && *operand && count == 0)
-    tpu_command_refuse (&error, "Give a %.*s.", (gint) strcspn (operand, " ."), operand);
+    tpu_set_usage_error (&error, "Give a %.*s.", (gint) strcspn (operand, " ."), operand);
   else if (!operand ? count > 0 : count > 1 && *operand && !strstr (operand, "..."))
-    tpu_command_refuse (&error, "'%s' is an argument too many.", (*args)[operand ? 2 : 1]);
+    tpu_set_usage_error (&error, "'%s' is an argument too many.", (*args)[operand ? 2 : 1]);
   if (error) {
     tpu_command_fail (error);
     return FALSE;
   }
-  for (const GOptionEntry *entry = sections->entries; entry->long_name; entry++)
-    wants_json |= g_str_equal (entry->long_name, "json") && *(gboolean *) entry->arg_data;
   return TRUE;
 }
 
@@ -125,26 +127,57 @@ tpu_command_parse_count (const gchar *option, const gchar *text, guint low, guin
   if (!text)
     return TRUE;
   if (!g_ascii_string_to_unsigned (text, 10, low, high, &number, NULL))
-    return tpu_command_refuse (error, "--%s cannot be '%s'. Give a whole number from %u to %u.",
-                               option, text, low, high);
+    return tpu_set_usage_error (error, "--%s cannot be '%s'. Give a whole number from %u to %u.",
+                                option, text, low, high);
   *value = number;
   return TRUE;
+}
+
+GPtrArray *
+tpu_command_list_files (GStrv words, GError **error)
+{
+  g_autoptr (GPtrArray) files = g_ptr_array_new ();
+
+  for (gchar **word = words + 1; *word; word++) {
+    if (!g_str_has_suffix (*word, TPU_SIGNATURE_SUFFIX))
+      g_ptr_array_add (files, *word);
+  }
+  if (files->len > 0)
+    return g_steal_pointer (&files);
+  tpu_set_usage_error (error, "Give the files themselves, not their signatures.");
+  return NULL;
+}
+
+G_GNUC_PRINTF (3, 0)
+static void
+write_line (FILE *to, const gchar *speaker, const gchar *format, va_list args)
+{
+  g_autofree gchar *text = g_strdup_vprintf (format, args);
+
+  for (gchar *c = text; *c; c++)
+    *c = g_ascii_iscntrl (*c) && *c != '\t' ? ' ' : *c;
+  tpu_progress_clear ();
+  fprintf (to, "%s%s%s\n", speaker, *speaker ? ": " : "", text);
+}
+
+void
+tpu_command_print (const gchar *format, ...)
+{
+  va_list args;
+
+  va_start (args, format);
+  write_line (stdout, "", format, args);
+  va_end (args);
 }
 
 void
 tpu_command_say (const gchar *format, ...)
 {
-  g_autofree gchar *text = NULL;
   va_list args;
 
   va_start (args, format);
-  text = g_strdup_vprintf (format, args);
+  write_line (stderr, g_get_prgname () ? g_get_prgname () : "gst-tpu", format, args);
   va_end (args);
-  /* A file's name must not move the cursor. */
-  for (gchar *c = text; *c; c++)
-    *c = g_ascii_iscntrl (*c) ? ' ' : *c;
-  tpu_progress_clear ();
-  fprintf (stderr, "%s: %s\n", g_get_prgname () ? g_get_prgname () : "gst-tpu", text);
 }
 
 gint
@@ -154,6 +187,7 @@ tpu_command_fail (const GError *error)
     g_autoptr (GString) json = g_string_new ("{\"error\":");
 
     tpu_json_append_string (json, error->message);
+    tpu_progress_clear ();
     puts (g_string_append_c (json, '}')->str);
   }
   if (error->domain == G_OPTION_ERROR) {
@@ -164,24 +198,26 @@ tpu_command_fail (const GError *error)
   return TPU_EXIT_FAILED;
 }
 
-gboolean
-tpu_command_refuse (GError **error, const gchar *format, ...)
+gint
+tpu_command_misuse (const gchar *format, ...)
 {
+  g_autoptr (GError) error = NULL;
   va_list args;
 
   va_start (args, format);
-  g_propagate_error (error,
-                     g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args));
+  error = g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args);
   va_end (args);
-  return FALSE;
+  return tpu_command_fail (error);
 }
 
 void
 tpu_command_print_json (JsonBuilder *builder)
 {
   g_autoptr (JsonNode) root = json_builder_get_root (builder);
-  g_autofree gchar *text = json_to_string (root, TRUE);
+  g_autofree gchar *made = json_to_string (root, TRUE);
+  g_autoptr (GString) text = g_string_new (made);
 
   /* json-glib lets U+001F through unescaped. Not g_print(), which would convert the encoding. */
-  puts (g_strdelimit (text, "\x1f", ' '));
+  g_string_replace (text, "\x1f", "\\u001f", 0);
+  puts (text->str);
 }

@@ -5,7 +5,10 @@
 
 #pragma once
 
+#include "feed/tpu-usage.h"
+
 #include <json-glib/json-glib.h>
+#include <math.h>
 #include <stdio.h>
 
 G_BEGIN_DECLS
@@ -15,6 +18,8 @@ enum {
   TPU_EXIT_FAILED,
   TPU_EXIT_USAGE,
 };
+
+#define TPU_DEFAULT_SECRET_KEY "gst-tpu.key"
 
 typedef struct {
   const gchar *name, *operands, *about;
@@ -56,25 +61,32 @@ gboolean tpu_command_parse_sections (gchar ***args, const gchar *operand,
 gboolean tpu_command_parse_count (const gchar *option, const gchar *text, guint low, guint high,
                                   guint *value, GError **error);
 
-/* Writes a line to standard error. */
+/* Drops the command's name from @words, and the signatures that a shell's * brings along.
+ * Returns: (transfer container) (nullable): the files, if any is left */
+GPtrArray *tpu_command_list_files (GStrv words, GError **error);
+
+/* Each writes one line, to standard output or to standard error. Control characters become spaces,
+ * so that the name of a file, a layer or a class cannot move the cursor. */
+void tpu_command_print (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 void tpu_command_say (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 
 /* Says @error, and after --json prints it too. Returns: TPU_EXIT_USAGE for a G_OPTION_ERROR, else
  * TPU_EXIT_FAILED */
 gint tpu_command_fail (const GError *error);
 
-/* Sets a G_OPTION_ERROR. Returns: FALSE */
-gboolean tpu_command_refuse (GError **error, const gchar *format, ...) G_GNUC_PRINTF (2, 3);
+/* As tpu_command_fail(), for a wrong command line. Returns: TPU_EXIT_USAGE */
+gint tpu_command_misuse (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 
 void tpu_command_print_json (JsonBuilder *builder);
 
-/* @text: (nullable): need not be UTF-8 */
+/* @key is NULL within a list. @text (nullable) need not be UTF-8. */
 static inline void
 tpu_json_add_text (JsonBuilder *json, const gchar *key, const gchar *text)
 {
   g_autofree gchar *valid = text ? g_utf8_make_valid (text, -1) : NULL;
 
-  json_builder_set_member_name (json, key);
+  if (key)
+    json_builder_set_member_name (json, key);
   if (valid)
     json_builder_add_string_value (json, valid);
   else
@@ -95,7 +107,11 @@ tpu_json_add_count (JsonBuilder *json, const gchar *key, gint64 value)
 static inline void
 tpu_json_add_number (JsonBuilder *json, const gchar *key, gdouble value)
 {
-  json_builder_add_double_value (json_builder_set_member_name (json, key), value);
+  json_builder_set_member_name (json, key);
+  if (isfinite (value))
+    json_builder_add_double_value (json, value);
+  else
+    json_builder_add_null_value (json);
 }
 
 static inline void

@@ -54,7 +54,7 @@ print_json (const GPtrArray *devices, const GPtrArray *problems)
   json_builder_end_array (json);
   tpu_json_begin_list (json, "problems");
   for (guint i = 0; i < problems->len; i++)
-    json_builder_add_string_value (json, problems->pdata[i]);
+    tpu_json_add_text (json, NULL, problems->pdata[i]);
   json_builder_end_array (json);
   json_builder_end_object (json);
   tpu_command_print_json (json);
@@ -81,8 +81,9 @@ tpu_command_devices (gchar **args)
     return TPU_EXIT_OK;
   }
   for (guint i = 0; i < devices->len; i++)
-    printf ("%-14s %-5s %s\n", tpu_device_get_id (devices->pdata[i]),
-            tpu_device_get_kind (devices->pdata[i]), tpu_device_get_version (devices->pdata[i]));
+    tpu_command_print ("%-14s %-5s %s", tpu_device_get_id (devices->pdata[i]),
+                       tpu_device_get_kind (devices->pdata[i]),
+                       tpu_device_get_version (devices->pdata[i]));
   for (guint i = 0; i < problems->len; i++)
     printf ("Not available: %s\n", (gchar *) problems->pdata[i]);
   return TPU_EXIT_OK;

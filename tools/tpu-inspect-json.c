@@ -99,16 +99,12 @@ add_decoder (JsonBuilder *json, const TpuDecoder *decoder, const GArray *account
   json_builder_end_object (json);
 
   tpu_json_begin_list (json, "labels");
-  for (guint i = 0; labels && i < labels->len; i++) {
-    if (labels->pdata[i])
-      json_builder_add_string_value (json, labels->pdata[i]);
-    else
-      json_builder_add_null_value (json);
-  }
+  for (guint i = 0; labels && i < labels->len; i++)
+    tpu_json_add_text (json, NULL, labels->pdata[i]);
   json_builder_end_array (json);
   tpu_json_begin_list (json, "notes");
   for (guint i = 0; i < notes->len; i++)
-    json_builder_add_string_value (json, ((TpuNote *) notes->pdata[i])->text);
+    tpu_json_add_text (json, NULL, ((TpuNote *) notes->pdata[i])->text);
   json_builder_end_array (json);
 }
 

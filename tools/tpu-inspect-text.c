@@ -2,7 +2,7 @@
 
 #include "tpu-inspect.h"
 
-#include <stdio.h>
+#include "tpu-commands.h"
 
 #define LABELS_SHOWN 5
 
@@ -23,13 +23,15 @@ print_layers (const gchar *title, const GArray *layers)
     const TpuLayer *layer = &g_array_index (layers, TpuLayer, i);
     const TpuLayerExtent extent = tpu_inspect_measure (layer);
     g_autofree gchar *text = tpu_layer_to_string (layer);
+    g_autoptr (GString) line = g_string_new (text);
 
-    printf ("  %s", text);
     if (layer->scale != 0)
-      printf (", scale %g, zero point %d", layer->scale, layer->zero_point);
+      g_string_append_printf (line, ", scale %g, zero point %d", layer->scale, layer->zero_point);
     if (layer->device_type)
-      printf (", %" G_GSIZE_FORMAT " bytes padded, %s", layer->padded_size, layer->device_type);
-    print_count ("\n    batch ", extent.batch);
+      g_string_append_printf (line, ", %" G_GSIZE_FORMAT " bytes padded, %s", layer->padded_size,
+                              layer->device_type);
+    tpu_command_print ("  %s", line->str);
+    print_count ("    batch ", extent.batch);
     print_count (", y ", extent.y);
     print_count (", x ", extent.x);
     print_count (", z ", extent.z);
@@ -44,15 +46,18 @@ print_layers (const gchar *title, const GArray *layers)
 static void
 print_labels (const GPtrArray *labels, const TpuAccountEntry *entry)
 {
+  g_autoptr (GString) first = g_string_new (NULL);
+
   if (!labels) {
     puts ("Labels: none; give them with --labels");
     return;
   }
-  printf ("Labels: %u (%s%s%s)", labels->len, entry->origin, entry->value ? ", " : "",
-          entry->value ? entry->value : "");
   for (guint i = 0; i < MIN (labels->len, LABELS_SHOWN); i++)
-    printf ("%s %s", i ? "," : ":", labels->pdata[i] ? (gchar *) labels->pdata[i] : "-");
-  puts (labels->len > LABELS_SHOWN ? ", ..." : "");
+    g_string_append_printf (first, "%s %s", i ? "," : ":",
+                            labels->pdata[i] ? (gchar *) labels->pdata[i] : "-");
+  tpu_command_print ("Labels: %u (%s%s%s)%s%s", labels->len, entry->origin,
+                     entry->value ? ", " : "", entry->value ? entry->value : "", first->str,
+                     labels->len > LABELS_SHOWN ? ", ..." : "");
 }
 
 static void
@@ -71,19 +76,19 @@ print_decoder (const TpuDecoder *decoder, const GArray *account)
     if (entry == family)
       puts ("Decoding:");
     else if (entry != labels)
-      printf ("  %-14s %-10s (%s)\n", entry->key, entry->value, entry->origin);
+      tpu_command_print ("  %-14s %-10s (%s)", entry->key, entry->value, entry->origin);
   }
   for (guint i = 0; i < notes->len; i++) {
     const TpuNote *note = notes->pdata[i];
 
-    printf ("%s: %s\n", note->warning ? "Warning" : "Note", note->text);
+    tpu_command_print ("%s: %s", note->warning ? "Warning" : "Note", note->text);
   }
 }
 
 void
 tpu_inspect_print_text (const TpuInspection *report)
 {
-  printf ("Model: %s (%s)\n", report->name, report->backend);
+  tpu_command_print ("Model: %s (%s)", report->name, report->backend);
   print_layers ("Inputs", report->signature->inputs);
   print_layers ("Outputs", report->signature->outputs);
   if (report->signature->device_outputs->len > 0) {
@@ -91,14 +96,17 @@ tpu_inspect_print_text (const TpuInspection *report)
     print_layers ("Outputs on the accelerator", report->signature->device_outputs);
   }
   if (report->problem)
-    printf ("tpuinfer cannot run it as it is: %s\n", report->problem->message);
+    tpu_command_print ("tpuinfer cannot run it as it is: %s", report->problem->message);
   else
     print_decoder (report->decoder, report->account);
-  if (report->pipeline)
-    printf ("To try it (for a camera, put v4l2src in place of videotestsrc):\n  %s\n",
-            report->pipeline);
-  if (report->command)
-    printf ("To run it on tensors:\n  %s\n", report->command);
+  if (report->pipeline) {
+    puts ("To try it (for a camera, put v4l2src in place of videotestsrc):");
+    tpu_command_print ("  %s", report->pipeline);
+  }
+  if (report->command) {
+    puts ("To run it on tensors:");
+    tpu_command_print ("  %s", report->command);
+  }
   if (report->written)
-    printf ("Saved the description as %s\n", report->written);
+    tpu_command_print ("Saved the description as %s", report->written);
 }

@@ -133,7 +133,9 @@ show (TpuInspection report, const TpuNetworkSettings *settings, gboolean json)
   g_autoptr (GError) error = NULL;
 
   if (g_strcmp0 (destination, "-") == 0) {
-    fputs (written = tpu_account_to_description (account, NULL), stdout);
+    g_autofree gchar *text = tpu_account_to_description (account, NULL);
+
+    fputs (text, stdout);
     return TPU_EXIT_OK;
   }
   if (destination && !(written = write_description (account, settings->model, &error)))
@@ -230,9 +232,12 @@ tpu_command_inspect (gchar **args)
     model = g_strdup (words[1]);
   }
   if (!model || !*model || (words[1] && words[2]))
-    tpu_command_refuse (&error, "Give one MODEL.");
+    tpu_set_usage_error (&error, "Give one MODEL.");
   else if (destination && !*destination && tpu_network_is_remote (model))
-    tpu_command_refuse (&error, "A server's model has no folder. Give --write-description=FILE.");
+    tpu_set_usage_error (&error, "A server's model has no folder. Give --write-description=FILE.");
+  else if (json && g_strcmp0 (destination, "-") == 0)
+    tpu_set_usage_error (
+        &error, "A description is not JSON. Give --write-description=FILE, or leave out --json.");
   return error ? tpu_command_fail (error)
                : inspect (tpu_model_options_get_settings (&options, model), json);
 }

@@ -25,19 +25,10 @@ static const struct {
   { TPU_COPY_VIDEO, TO_MP4 ("vp9enc deadline=1 cpu-used=8 target-bitrate=8000000") },
 };
 
-/* Hidden, so that no run takes it for an input. */
-static gchar *
-get_draft_path (const gchar *path)
-{
-  g_autofree gchar *folder = g_path_get_dirname (path), *name = g_path_get_basename (path);
-
-  return g_strconcat (folder, "/.", name, ".part", NULL);
-}
-
 GstElement *
 tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error)
 {
-  g_autofree gchar *folder = g_path_get_dirname (path), *draft = get_draft_path (path);
+  g_autofree gchar *folder = g_path_get_dirname (path), *draft = tpu_get_draft_path (path);
 
   if (!tpu_folder_make (folder, error))
     return NULL;
@@ -64,7 +55,7 @@ tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error)
 gboolean
 tpu_copy_keep (const gchar *path, gboolean is_durable, GError **error)
 {
-  g_autofree gchar *draft = get_draft_path (path);
+  g_autofree gchar *draft = tpu_get_draft_path (path);
   gint fd = open (draft, O_RDONLY | O_CLOEXEC);
   gboolean ok = (fd >= 0 && (!is_durable || fsync (fd) == 0) && rename (draft, path) == 0 &&
                  (!is_durable || tpu_folder_sync_entry (path))) ||
@@ -78,7 +69,7 @@ tpu_copy_keep (const gchar *path, gboolean is_durable, GError **error)
 void
 tpu_copy_discard (const gchar *path)
 {
-  g_autofree gchar *draft = get_draft_path (path);
+  g_autofree gchar *draft = tpu_get_draft_path (path);
 
   unlink (draft);
 }

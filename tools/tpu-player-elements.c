@@ -76,16 +76,16 @@ set_property (TpuPlayerElements *self, const TpuPlayerProperty *property, GError
   g_auto (GValue) value = G_VALUE_INIT;
 
   if (!spec)
-    return tpu_command_refuse (error, "The installed %s has no %s.", property->element,
-                               property->name);
+    return tpu_set_usage_error (error, "The installed %s has no %s.", property->element,
+                                property->name);
   g_value_init (&value, spec->value_type);
   if (G_VALUE_HOLDS_STRING (&value)) {
     g_value_set_string (&value, property->value);
   } else if (!*lower || g_str_has_suffix (lower, "nan") || !gst_value_deserialize (&value, lower) ||
              g_param_value_validate (spec, &value)) {
     values = describe_values (spec);
-    return tpu_command_refuse (error, "--%s cannot be '%s'. Give %s.", property->name,
-                               property->value, values);
+    return tpu_set_usage_error (error, "--%s cannot be '%s'. Give %s.", property->name,
+                                property->value, values);
   }
   g_object_set_property (G_OBJECT (element), property->name, &value);
   if (element == self->flip)
@@ -99,13 +99,18 @@ start_element (TpuPlayerElements *self, GstElement *element, GQuark domain, gint
                GError **error)
 {
   g_autoptr (GstBus) bus = gst_element_get_bus (self->pipeline);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (element, "sink");
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
   g_autoptr (GstMessage) message = NULL;
   g_autoptr (GError) cause = NULL;
+  gboolean started = gst_element_set_state (element, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
 
-  if (gst_element_set_state (element, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
-    return TRUE;
+  /* A model on a server loads after the change of state, and a serialized query waits for that. */
+  gst_pad_query (pad, drain);
   if ((message = gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR)))
     gst_message_parse_error (message, &cause, NULL);
+  else if (started)
+    return TRUE;
   g_set_error_literal (error, domain, code, cause ? cause->message : "An element did not start.");
   return FALSE;
 }

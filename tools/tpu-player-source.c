@@ -9,6 +9,9 @@
 #define HEAD_SIZE (128 << 10)
 #define DATA_KEY "tpu-source"
 
+/* Four bytes for each pixel of the largest frame. */
+#define MAX_PICTURE_SIZE (1 << 30)
+
 typedef struct {
   TpuVideoFoundFunc found;
   gpointer user_data;
@@ -84,6 +87,37 @@ on_coded_buffer (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_OK;
 }
 
+/* libav's decoders of BMP and TIFF need the whole file in one buffer, and no parser makes that. */
+static GstPadProbeReturn
+gather_picture (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  GByteArray *file = user_data;
+  gsize have = file->len;
+
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+    gsize size = MIN (gst_buffer_get_size (info->data), MAX_PICTURE_SIZE - have);
+
+    g_byte_array_set_size (file, have + size);
+    gst_buffer_extract (info->data, 0, file->data + have, size);
+    return GST_PAD_PROBE_DROP;
+  }
+  if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS && have > 0) {
+    GstBuffer *whole = gst_buffer_new_wrapped (g_byte_array_steal (file, NULL), have);
+
+    gst_pad_remove_probe (pad, info->id);
+    gst_pad_chain (pad, whole);
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+static gboolean
+needs_gathering (Source *source, GstElementFactory *decoder)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&source->lock);
+
+  return source->kind == TPU_COPY_PNG && g_str_has_prefix (GST_OBJECT_NAME (decoder), "avdec_");
+}
+
 static void
 on_type (GstElement *finder, guint probability, GstCaps *caps, Source *source)
 {
@@ -103,8 +137,13 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
 
   if (factory && g_str_equal (GST_OBJECT_NAME (factory), "typefind"))
     g_signal_connect (element, "have-type", G_CALLBACK (on_type), source);
-  else if (factory && pad &&
-           gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
+  if (!factory || !pad ||
+      !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
+    return;
+  if (needs_gathering (source, factory))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                       gather_picture, g_byte_array_new (), (GDestroyNotify) g_byte_array_unref);
+  else
     gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, on_coded_buffer, source, NULL);
 }
 

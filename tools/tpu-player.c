@@ -15,6 +15,8 @@
 /* After an error, how long a source has to hand over the frames that it had decoded. */
 #define GRACE G_TIME_SPAN_SECOND
 
+#define UNDECODABLE "It is damaged, cut short, or of a kind that GStreamer cannot decode."
+
 struct _TpuPlayer {
   TpuPlayerSettings settings;
   TpuPlayerElements elements;
@@ -157,7 +159,7 @@ handle_error (Play *play, GstMessage *message)
                               play->media->name, error->message));
   }
   set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED)
-                       ? "It is damaged, or cut short."
+                       ? UNDECODABLE
                        : error->message);
 }
 
@@ -244,7 +246,7 @@ watch (Play *play)
   g_mutex_unlock (&play->lock);
 
   if (!has_frames && silence >= GRACE && has_given_up (play))
-    set_fault (play, "It is damaged, or cut short.");
+    set_fault (play, UNDECODABLE);
   if (play->is_over || (silence < (play->fault && !play->was_ended ? GRACE : patience) &&
                         (play->was_ended || !tpu_progress_is_interrupted ())))
     return;

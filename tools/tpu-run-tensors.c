@@ -50,7 +50,7 @@ print_step (guint64 step, const GPtrArray *outputs, GError **error)
          tpu_set_write_error (error, "-");
 }
 
-static gboolean
+static void
 run_steps (const Report *report, gboolean print, GError **error)
 {
   guint64 count = tpu_tensor_run_get_count (report->run);
@@ -61,17 +61,19 @@ run_steps (const Report *report, gboolean print, GError **error)
 
     tpu_progress_show (count == TPU_COUNT_UNKNOWN ? -1 : (gdouble) step / (gdouble) count,
                        "%" G_GUINT64_FORMAT " steps, %.1f a second", step, get_rate (report));
-    if (!tpu_tensor_run_step (report->run, &outputs, error))
-      return FALSE;
+    if (!tpu_tensor_run_step (report->run, &outputs, error) ||
+        (outputs && print && !print_step (step, outputs, error)))
+      break;
     if (!outputs)
-      return TRUE;
-    if (print && !print_step (step, outputs, error))
-      return FALSE;
+      return;
   }
+  if (!tpu_progress_is_interrupted ())
+    return;
+  /* A signal also makes a read or a write that is waiting on a pipe fail. */
+  g_clear_error (error);
   g_set_error (error, TPU_ERROR, TPU_ERROR_CANCELLED,
                "Interrupted after %" G_GUINT64_FORMAT " steps.",
                tpu_tensor_run_get_position (report->run));
-  return FALSE;
 }
 
 static void
@@ -128,11 +130,14 @@ print_text (const Report *report)
   for (guint i = 0; writer && i < report->network->outputs->len; i++) {
     const TpuWritten *written = tpu_tensor_writer_get_written (writer, i);
     g_autofree gchar *layer = tpu_layer_to_string (&written->layer);
+    g_autoptr (GString) line = g_string_new (layer);
 
-    printf ("  %s: %s", written->path, layer);
     if (tpu_layer_is_quantised (&written->layer))
-      printf (", scale %g, zero point %d", written->layer.scale, written->layer.zero_point);
-    puts (written->varies ? ", then other shapes, which only --format=json tells" : "");
+      g_string_append_printf (line, ", scale %g, zero point %d", written->layer.scale,
+                              written->layer.zero_point);
+    tpu_command_print ("  %s: %s%s", written->path, line->str,
+                       written->varies ? ", then other shapes, which only --format=json tells"
+                                       : "");
   }
 }
 

@@ -27,8 +27,8 @@ static const struct {
   { "tpuconvert", "mean", "Subtracted from pixels of 0..255", "A[,B,C]" },
   { "tpuconvert", "std", "What they are then divided by", "A[,B,C]" },
   { "tpuconvert", "regions", "frame, tiles, zones or motion", "WHICH" },
-  { "tpuconvert", "tiles", "The columns and rows of --regions=tiles", "CxR" },
-  { "tpuconvert", "zones", "The rectangles or polygons of --regions=zones", "ZONES" },
+  { "tpuconvert", "tiles", "Look at so many columns and rows of tiles", "CxR" },
+  { "tpuconvert", "zones", "Look at these rectangles or polygons", "ZONES" },
   { "videoflip", "video-direction", "auto sets frames upright; identity, 90r, 180 or 90l", "TURN" },
 };
 
@@ -74,9 +74,31 @@ check_unused (const GOptionEntry *entry, const gchar *cure, GError **error)
   for (; entry->long_name; entry++) {
     if (entry->arg == G_OPTION_ARG_NONE ? *(gboolean *) entry->arg_data
                                         : *(gpointer *) entry->arg_data != NULL)
-      return tpu_command_refuse (error, "--%s is for %s", entry->long_name, cure);
+      return tpu_set_usage_error (error, "--%s is for %s", entry->long_name, cure);
   }
   return TRUE;
+}
+
+static gchar **
+find_property (Options *options, const gchar *name)
+{
+  guint i = 0;
+
+  while (!g_str_equal (properties[i].name, name))
+    i++;
+  return &options->properties[i];
+}
+
+/* --tiles and --zones imply their regions. With both, the zones only mark the tiles' objects. */
+static void
+choose_regions (Options *options)
+{
+  gchar **regions = find_property (options, "regions");
+
+  if (!*regions && *find_property (options, "tiles"))
+    *regions = g_strdup ("tiles");
+  if (!*regions && *find_property (options, "zones"))
+    *regions = g_strdup ("zones");
 }
 
 static gboolean
@@ -136,12 +158,14 @@ parse (gchar ***words, Options *o, GError **error)
   if (!tpu_command_parse_sections (words, "MODEL [MEDIA...]", sections))
     return FALSE;
   if (!(o->checkpoint_interval >= 0 && o->checkpoint_interval <= MAX_SECONDS))
-    return tpu_command_refuse (error, "--checkpoint-interval must be 0 to %d.", MAX_SECONDS);
-  if ((*words)[2])
+    return tpu_set_usage_error (error, "--checkpoint-interval must be 0 to %d.", MAX_SECONDS);
+  if ((*words)[2]) {
+    choose_regions (o);
     return check_unused (tensors,
                          "tensors, and cannot go with MEDIA, whose results go to --output FILE "
                          "and --annotate DIR.",
                          error);
+  }
   return check_unused (media, "MEDIA, and none is given.", error) &&
          check_unused (elements, "MEDIA, and none is given.", error);
 }
@@ -165,12 +189,12 @@ run_media (const TpuRunBasis *basis, const Options *options, gchar **words)
           (TpuPlayerProperty){ properties[i].element, properties[i].name, options->properties[i] };
   }
   if (options->checkpoint && !settings.output)
-    tpu_command_refuse (&error, "--checkpoint needs --output FILE: what went to standard output "
-                                "cannot be checked or taken back.");
+    tpu_set_usage_error (&error, "--checkpoint needs --output FILE: what went to standard output "
+                                 "cannot be checked or taken back.");
   else if (options->annotate &&
            (!*options->annotate || g_file_test (options->annotate, G_FILE_TEST_IS_REGULAR)))
-    tpu_command_refuse (&error, "--annotate needs the folder for the copies, and '%s' is none.",
-                        options->annotate);
+    tpu_set_usage_error (&error, "--annotate needs the folder for the copies, and '%s' is none.",
+                         options->annotate);
   else
     tpu_command_parse_count ("timeout", options->timeout, 1, MAX_SECONDS, &settings.player.timeout,
                              &error);
@@ -195,14 +219,16 @@ run_tensors (const TpuRunBasis *basis, const Options *options)
          g_ascii_strcasecmp (options->format, tpu_format_name (settings.format)) != 0)
     settings.format++;
   if (settings.format == TPU_N_FORMATS)
-    tpu_command_refuse (&error, "--format cannot be '%s'. Give bin, npy or json.", options->format);
+    tpu_set_usage_error (&error, "--format cannot be '%s'. Give bin, npy or json.",
+                         options->format);
   else if (print && options->format && settings.format != TPU_FORMAT_JSON)
-    tpu_command_refuse (&error, "--format=%s needs --output-dir DIR.", options->format);
+    tpu_set_usage_error (&error, "--format=%s needs --output-dir DIR.", options->format);
   else if (settings.folder && !*settings.folder)
-    tpu_command_refuse (&error, "--output-dir is empty. Name a folder.");
+    tpu_set_usage_error (&error, "--output-dir is empty. Name a folder.");
   else if (print && options->checkpoint)
-    tpu_command_refuse (&error, "--checkpoint needs --output-dir DIR: what went to standard output "
-                                "cannot be checked or taken back.");
+    tpu_set_usage_error (&error,
+                         "--checkpoint needs --output-dir DIR: what went to standard output "
+                         "cannot be checked or taken back.");
   return error ? tpu_command_fail (error) : tpu_run_tensors (basis, settings, print);
 }
 

@@ -231,7 +231,7 @@ tpu_command_self_test (gchar **args)
   if (!tpu_command_parse (&words, "MODEL", entries))
     return TPU_EXIT_USAGE;
   if (test.n_runs < 2 || test.n_runs > MAX_RUNS)
-    tpu_command_refuse (&error, "--runs is %d. Give 2 to %d.", test.n_runs, MAX_RUNS);
+    tpu_set_usage_error (&error, "--runs is %d. Give 2 to %d.", test.n_runs, MAX_RUNS);
   if (error || !(trust = tpu_trust_new (options.trusted_key, options.key_file, &error)) ||
       !(bytes = tpu_trust_read_model (trust, words[1], &error)))
     return tpu_command_fail (error);

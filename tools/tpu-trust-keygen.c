@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-trust-terminal.h"
+#include "tpu-commands.h"
 
 #include "runtime/tpu-error.h"
 #include "store/tpu-key.h"
 #include "store/tpu-signing-key.h"
+#include "tpu-password.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,8 +61,8 @@ make_key_file (const gchar *path, gboolean json)
   g_autoptr (GError) error = NULL;
 
   if (!create (path, content, 0600, &error))
-    return tpu_report_failure (error, json);
-  tpu_report_add_name (json_builder_begin_object (report), "key_file", path);
+    return tpu_command_fail (error);
+  tpu_json_add_text (json_builder_begin_object (report), "key_file", path);
   if (json)
     tpu_command_print_json (json_builder_end_object (report));
   else
@@ -98,18 +99,18 @@ make_pair (const gchar *secret_path, const gchar *public_path, gboolean has_pass
 
   if (!check_absent (secret_path, &error) || !check_absent (public_path, &error) ||
       (has_password && !lock (key, password_file, &error)))
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
   secret = tpu_signing_key_save (key);
   if (!create (secret_path, secret, 0600, &error))
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
   if (!create (public_path, public_file, 0666, &error)) {
     g_unlink (secret_path);
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
   }
 
   json_builder_begin_object (report);
-  tpu_report_add_name (report, "secret_key_file", secret_path);
-  tpu_report_add_name (report, "public_key_file", public_path);
+  tpu_json_add_text (report, "secret_key_file", secret_path);
+  tpu_json_add_text (report, "public_key_file", public_path);
   tpu_json_add_text (report, "public_key", line);
   tpu_json_add_text (report, "key_id", id);
   if (json)
@@ -145,14 +146,14 @@ tpu_command_keygen (gchar **args)
   if (!tpu_command_parse (&words, NULL, entries))
     return TPU_EXIT_USAGE;
   if (key_file && (secret || public_path || password_file))
-    return tpu_report_usage ("--key-file makes one file, with no password: give it alone");
+    return tpu_command_misuse ("--key-file makes one file, with no password: give it alone.");
   if (key_file)
     return make_key_file (key_file, json);
   if (no_password && password_file)
-    return tpu_report_usage ("Give --password-file or --no-password, not both");
+    return tpu_command_misuse ("Give --password-file or --no-password, not both.");
   if (!no_password && !password_file && !tpu_password_can_ask ())
-    return tpu_report_usage (
-        "There is no terminal to ask for a password on: give --password-file or --no-password");
+    return tpu_command_misuse (
+        "There is no terminal to ask for a password on: give --password-file or --no-password.");
 
   if (!secret)
     secret = g_strdup (TPU_DEFAULT_SECRET_KEY);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-trust-terminal.h"
+#include "tpu-commands.h"
 
 #include "runtime/tpu-error.h"
 #include "store/tpu-file.h"
@@ -67,17 +67,19 @@ tpu_command_seal (gchar **args)
   if (!tpu_command_parse (&words, "MODEL", entries))
     return TPU_EXIT_USAGE;
   if (!key_file)
-    return tpu_report_usage ("Give the key with --key-file");
+    return tpu_command_misuse ("Give the key with --key-file.");
   if (!output)
     output = g_strconcat (words[1], TPU_SEAL_SUFFIX, NULL);
   if (!check_output (output, force, &error) || !seal (words[1], key_file, output, &error))
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
 
-  tpu_report_add_name (json_builder_begin_object (report), "file", words[1]);
-  tpu_report_add_name (report, "output", output);
-  if (json)
+  tpu_json_add_text (json_builder_begin_object (report), "file", words[1]);
+  tpu_json_add_text (report, "output", output);
+  if (json) {
     tpu_command_print_json (json_builder_end_object (report));
-  else
-    printf ("Wrote %s\nIf devices check signatures, sign this file, not the original.\n", output);
+  } else {
+    tpu_command_print ("Wrote %s", output);
+    puts ("If devices check signatures, sign this file, not the original.");
+  }
   return TPU_EXIT_OK;
 }

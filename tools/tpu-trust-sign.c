@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-trust-terminal.h"
+#include "tpu-commands.h"
 
 #include "runtime/tpu-error.h"
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
 #include "store/tpu-signing-key.h"
+#include "tpu-password.h"
 
 typedef struct {
   const TpuSigningKey *key;
@@ -83,14 +84,16 @@ sign_files (Signer signer, const GPtrArray *files, gboolean json)
     g_autofree gchar *output = g_strconcat (files->pdata[i], TPU_SIGNATURE_SUFFIX, NULL);
     g_autoptr (GError) error = NULL;
 
-    if (!sign_file (&signer, files->pdata[i], output, &error))
-      status = tpu_report_failure (error, FALSE);
-    else if (!json)
-      printf ("Wrote %s\n", output);
+    if (!sign_file (&signer, files->pdata[i], output, &error)) {
+      tpu_command_say ("%s", error->message);
+      status = TPU_EXIT_FAILED;
+    } else if (!json) {
+      tpu_command_print ("Wrote %s", output);
+    }
     signer.bundle = NULL;
 
-    tpu_report_add_name (json_builder_begin_object (report), "file", files->pdata[i]);
-    tpu_report_add_name (report, error ? "error" : "signature", error ? error->message : output);
+    tpu_json_add_text (json_builder_begin_object (report), "file", files->pdata[i]);
+    tpu_json_add_text (report, error ? "error" : "signature", error ? error->message : output);
     json_builder_end_object (report);
   }
   if (json)
@@ -122,11 +125,10 @@ tpu_command_sign (gchar **args)
 
   if (!tpu_command_parse (&words, "FILE...", entries))
     return TPU_EXIT_USAGE;
-  files = tpu_report_list_files (words);
-  if (files->len == 0)
-    return tpu_report_usage ("Give the files themselves, not their signatures");
+  if (!(files = tpu_command_list_files (words, &error)))
+    return tpu_command_fail (error);
   if ((together && !(bundle = describe_bundle (files, &error))) ||
       !(key = open_key (secret ? secret : TPU_DEFAULT_SECRET_KEY, password_file, &error)))
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
   return sign_files ((Signer){ key, comment, bundle }, files, json);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-trust-terminal.h"
+#include "tpu-commands.h"
 
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
@@ -72,20 +72,21 @@ report_file (const Keys *keys, const gchar *path, JsonBuilder *report, gboolean 
   gboolean verified = check_file (keys, path, &verdict, &error) &&
                       check_bundle (keys, path, verdict.comment, &error);
 
-  tpu_report_add_name (json_builder_begin_object (report), "file", path);
-  json_builder_add_boolean_value (json_builder_set_member_name (report, "verified"), verified);
+  tpu_json_add_text (json_builder_begin_object (report), "file", path);
+  tpu_json_add_flag (report, "verified", verified);
   if (verified) {
     g_autofree gchar *id = tpu_minisign_format_id (verdict.signer->id);
 
     tpu_json_add_text (report, "key_id", id);
-    tpu_report_add_name (report, "trusted_comment", verdict.comment);
-    json_builder_add_boolean_value (json_builder_set_member_name (report, "sealed"),
-                                    tpu_seal_detect (verdict.bytes));
-    if (!json)
-      printf ("%s: verified, by the key %s\n  Trusted comment: %s\n", path, id, verdict.comment);
+    tpu_json_add_text (report, "trusted_comment", verdict.comment);
+    tpu_json_add_flag (report, "sealed", tpu_seal_detect (verdict.bytes));
+    if (!json) {
+      tpu_command_print ("%s: verified, by the key %s", path, id);
+      tpu_command_print ("  Trusted comment: %s", verdict.comment);
+    }
   } else {
-    tpu_report_add_name (report, "error", error->message);
-    tpu_report_failure (error, FALSE);
+    tpu_json_add_text (report, "error", error->message);
+    tpu_command_say ("%s", error->message);
   }
   json_builder_end_object (report);
   return verified;
@@ -113,14 +114,13 @@ tpu_command_verify (gchar **args)
 
   if (!tpu_command_parse (&words, "FILE...", entries))
     return TPU_EXIT_USAGE;
-  files = tpu_report_list_files (words);
-  if (files->len == 0)
-    return tpu_report_usage ("Give the files themselves, not their signatures");
+  if (!(files = tpu_command_list_files (words, &error)))
+    return tpu_command_fail (error);
   if (!trusted_key)
-    return tpu_report_usage ("Give the public key with --trusted-key");
+    return tpu_command_misuse ("Give the public key with --trusted-key.");
   if (!(public_keys = tpu_minisign_read_keys (trusted_key, &error)) ||
       (key_file && !(key = tpu_key_read (key_file, &error))))
-    return tpu_report_failure (error, json);
+    return tpu_command_fail (error);
 
   tpu_json_begin_list (json_builder_begin_object (report), "files");
   for (guint i = 0; i < files->len; i++)

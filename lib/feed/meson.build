@@ -11,5 +11,6 @@ lib_sources += files(
   'tpu-tensor-file.c',
   'tpu-tensor-run.c',
   'tpu-tensor-writer.c',
+  'tpu-usage.c',
   'tpu-values.c',
 )

@@ -2,20 +2,9 @@
 
 #include "tpu-bindings.h"
 
+#include "tpu-usage.h"
+
 #include <string.h>
-
-G_GNUC_PRINTF (2, 3)
-static gboolean
-refuse (GError **error, const gchar *format, ...)
-{
-  va_list args;
-
-  va_start (args, format);
-  g_propagate_error (error,
-                     g_error_new_valist (G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, args));
-  va_end (args);
-  return FALSE;
-}
 
 static TpuBinding *
 get (const GArray *bindings, guint index)
@@ -78,8 +67,8 @@ split (const GArray *bindings, const gchar *option, const gchar *word, const gch
     return stateless;
   inputs = list_inputs (bindings, FALSE);
   shown = g_filename_display_name (word);
-  refuse (error, "--%s %s names no input. Start it with NAME=, for one of: %s.", option, shown,
-          inputs);
+  tpu_set_usage_error (error, "--%s %s names no input. Start it with NAME=, for one of: %s.",
+                       option, shown, inputs);
   return NULL;
 }
 
@@ -114,10 +103,11 @@ tpu_bindings_read_shapes (GArray *bindings, const gchar *const *words, GError **
       binding->layer.shape.dims[0] = TPU_DIM_FREE;
     layer = tpu_layer_to_string (&binding->layer);
     if (!parse_shape (text, &shape) || !tpu_layer_accepts (&binding->layer, &shape))
-      return refuse (error,
-                     "--shape %s does not fit the input %s. Give every dimension, with commas "
-                     "between.",
-                     *words, layer);
+      return tpu_set_usage_error (
+          error,
+          "--shape %s does not fit the input %s. Give every dimension, with commas "
+          "between.",
+          *words, layer);
     binding->layer.shape = shape;
     binding->layer.any_rank = FALSE;
   }
@@ -131,13 +121,14 @@ check_state (const TpuLayer *from, const TpuBinding *to, GError **error)
   gsize from_size, to_size;
 
   if (to->state >= 0)
-    return refuse (error, "Two outputs feed the input %s. Give it one --state.", input);
+    return tpu_set_usage_error (error, "Two outputs feed the input %s. Give it one --state.",
+                                input);
   if (!from->any_rank && !to->layer.any_rank &&
       tpu_shape_get_size (&from->shape, TPU_TYPE_UINT8, &from_size) &&
       tpu_shape_get_size (&to->layer.shape, TPU_TYPE_UINT8, &to_size) && from_size != to_size)
-    return refuse (error,
-                   "The output %s cannot feed the input %s. Give --state two layers of one size.",
-                   output, input);
+    return tpu_set_usage_error (
+        error, "The output %s cannot feed the input %s. Give --state two layers of one size.",
+        output, input);
   return TRUE;
 }
 
@@ -161,8 +152,9 @@ read_state (GArray *bindings, const GArray *outputs, const gchar *word, GError *
   }
   input_names = list_inputs (bindings, FALSE);
   output_names = tpu_layers_to_string (outputs);
-  return refuse (error, "--state %s is not OUT:IN. The outputs are %s, and the inputs %s.", word,
-                 output_names, input_names);
+  return tpu_set_usage_error (error,
+                              "--state %s is not OUT:IN. The outputs are %s, and the inputs %s.",
+                              word, output_names, input_names);
 }
 
 gboolean
@@ -189,17 +181,20 @@ tpu_bindings_read_files (GArray *bindings, const gchar *const *words, GError **e
     if (!binding)
       return FALSE;
     if (binding->path)
-      return refuse (error,
-                     "The input '%s' is given twice. Give it once: many tensors go in one file or "
-                     "folder.",
-                     binding->layer.name);
+      return tpu_set_usage_error (
+          error,
+          "The input '%s' is given twice. Give it once: many tensors go in one file or "
+          "folder.",
+          binding->layer.name);
     if (g_str_equal (path, "-") && n_stdin++ > 0)
-      return refuse (error, "Standard input can feed only one input. Give files for the others.");
+      return tpu_set_usage_error (
+          error, "Standard input can feed only one input. Give files for the others.");
     binding->path = path;
   }
   missing = list_inputs (bindings, TRUE);
   return !*missing ||
-         refuse (error, "Not every input is provided. Give --input NAME=FILE for: %s.", missing);
+         tpu_set_usage_error (error, "Not every input is provided. Give --input NAME=FILE for: %s.",
+                              missing);
 }
 
 gboolean
@@ -208,5 +203,6 @@ tpu_binding_require_shape (const TpuBinding *binding, GError **error)
   g_autofree gchar *layer = tpu_layer_to_string (&binding->layer);
 
   return (!binding->layer.any_rank && tpu_shape_is_fixed (&binding->layer.shape)) ||
-         refuse (error, "The input %s has no fixed shape. Give one with --shape NAME=DIMS.", layer);
+         tpu_set_usage_error (
+             error, "The input %s has no fixed shape. Give one with --shape NAME=DIMS.", layer);
 }

@@ -240,13 +240,11 @@ tpu_checkpoint_is_due (TpuCheckpoint *checkpoint)
   return tpu_now () - checkpoint->saved_at >= checkpoint->interval;
 }
 
-/* Unlike g_file_set_contents(), under a fixed name: however often it is killed, one file is left.
- */
+/* g_file_set_contents() would leave a new draft behind at each kill. */
 static gboolean
 replace_file (const gchar *path, const gchar *text, GError **error)
 {
-  g_autofree gchar *folder = g_path_get_dirname (path), *name = g_path_get_basename (path);
-  g_autofree gchar *draft = g_strconcat (folder, "/.", name, ".part", NULL);
+  g_autofree gchar *draft = tpu_get_draft_path (path);
   FILE *file;
   gboolean ok;
 
@@ -274,6 +272,12 @@ tpu_checkpoint_save (TpuCheckpoint *checkpoint, guint64 position, gboolean finis
   g_key_file_set_uint64 (checkpoint->values, GROUP, "position", position);
   g_key_file_set_boolean (checkpoint->values, GROUP, "finished", finished);
   body = g_key_file_to_data (checkpoint->values, &size, NULL);
+  if (size > MAX_SIZE - LAST_LINE_SIZE) {
+    g_set_error_literal (
+        error, TPU_ERROR, TPU_ERROR_LIMIT,
+        "The state is too large for a checkpoint, whose limit is 2 GiB. Leave out --checkpoint.");
+    return FALSE;
+  }
   check = checkpoint->key ? tpu_key_authenticate (checkpoint->key, PURPOSE, body, size)
                           : make_digest (body, size);
   text = g_strconcat (body, checkpoint->key ? TAG_LINE : DIGEST_LINE, check, "\n", NULL);

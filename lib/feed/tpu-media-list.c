@@ -2,17 +2,19 @@
 
 #include "tpu-media-list.h"
 
+#include "tpu-usage.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Not "gif": GStreamer 1.22 never comes to the end of one, so each would cost the whole timeout. */
 static const gchar *const extensions[] = {
-  "3gp",  "264",  "265",  "asf",  "avi",   "avif", "bmp", "dv",   "exr", "flv",
-  "gif",  "h264", "h265", "heic", "hevc",  "ivf",  "j2k", "jfif", "jp2", "jpe",
-  "jpeg", "jpg",  "m2ts", "m4v",  "mjpeg", "mjpg", "mkv", "mov",  "mp4", "mpeg",
-  "mpg",  "mts",  "mxf",  "ogv",  "pbm",   "pgm",  "png", "pnm",  "ppm", "tga",
-  "tif",  "tiff", "ts",   "vob",  "webm",  "webp", "wmv", "y4m",  NULL,
+  "3gp",  "264",  "265", "asf",  "avi",  "avif", "bmp",  "dv",   "exr", "flv",  "h264", "h265",
+  "heic", "hevc", "ivf", "j2k",  "jfif", "jp2",  "jpe",  "jpeg", "jpg", "m2ts", "m4v",  "mjpeg",
+  "mjpg", "mkv",  "mov", "mp4",  "mpeg", "mpg",  "mts",  "mxf",  "ogv", "pbm",  "pgm",  "png",
+  "pnm",  "ppm",  "tif", "tiff", "ts",   "vob",  "webm", "webp", "wmv", "y4m",  NULL,
 };
 
 typedef struct {
@@ -145,10 +147,9 @@ add_word (Search *search, const gchar *word, GError **error)
   } else if (!g_file_test (path, G_FILE_TEST_IS_DIR)) {
     add_file (search, path, "");
   } else if (tpu_file_set_contains (search->copy_folder, path)) {
-    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-                 "The copies cannot go into a folder that is given as input. Name another one with "
-                 "--annotate, which may be inside it.");
-    return FALSE;
+    return tpu_set_usage_error (
+        error, "The copies cannot go into a folder that is given as input. Name another one with "
+               "--annotate, which may be inside it.");
   } else {
     add_folder (search, path, "", seen);
     if (search->list->len > before)

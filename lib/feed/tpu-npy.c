@@ -137,7 +137,8 @@ tpu_npy_parse_header (gconstpointer data, gsize size, TpuNpyArray *array, GError
   if (size < total)
     return refuse (error, "its header is cut short");
   start = ((const guint8 *) data)[6] == 1 ? 10 : 12;
-  at = text = g_strndup ((const gchar *) data + start, total - start);
+  text = g_strndup ((const gchar *) data + start, total - start);
+  at = text;
 
   *array = (TpuNpyArray){ 0 };
   if (!take (&at, "{"))

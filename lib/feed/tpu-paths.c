@@ -95,6 +95,14 @@ tpu_folder_sync_entry (const gchar *path)
   return ok;
 }
 
+gchar *
+tpu_get_draft_path (const gchar *path)
+{
+  g_autofree gchar *folder = g_path_get_dirname (path), *name = g_path_get_basename (path);
+
+  return g_strconcat (folder, "/.", name, ".part", NULL);
+}
+
 gboolean
 tpu_set_write_error (GError **error, const gchar *path)
 {

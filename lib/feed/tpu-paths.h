@@ -18,6 +18,10 @@ gboolean tpu_folder_make (const gchar *folder, GError **error);
 /* Makes the entry of @path in its folder outlast a power cut. Returns: FALSE with errno set */
 gboolean tpu_folder_sync_entry (const gchar *path);
 
+/* Returns: (transfer full): where @path is written until it is whole. The name is hidden, so no run
+ * takes it for an input, and fixed, so that however often one is killed, one draft is left. */
+gchar *tpu_get_draft_path (const gchar *path);
+
 /* Sets @error from errno. Returns: FALSE */
 gboolean tpu_set_write_error (GError **error, const gchar *path);
 

@@ -3,6 +3,7 @@
 #include "tpu-tensor-run.h"
 
 #include "tpu-step-inputs.h"
+#include "tpu-usage.h"
 #include "tpu-values.h"
 
 typedef struct {
@@ -77,10 +78,9 @@ check_places (const TpuTensorRunSettings *settings, GError **error)
   if (!tpu_file_set_contains (settings->read, settings->folder) &&
       !tpu_file_set_contains (settings->read, folder))
     return TRUE;
-  g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-               "The outputs and the checkpoint cannot go where the inputs are read from. Choose "
-               "another folder for them.");
-  return FALSE;
+  return tpu_set_usage_error (
+      error, "The outputs and the checkpoint cannot go where the inputs are read from. Choose "
+             "another folder for them.");
 }
 
 /* The outputs reach the disk before the checkpoint that vouches for them. */

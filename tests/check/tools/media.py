@@ -141,6 +141,19 @@ class Media(Scratch):
         frames(".", "--annotate=.", status=2)
         self.assertLessEqual(before.items(), contents(".").items())
 
+    def test_a_bitmap_is_read(self):
+        pixels = bytes(3 * 64 * 32) + b"\xff" * (3 * 64 * 32)
+        header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54 + len(pixels), 54, 40, 64, 64, 1, 24)
+        Path("top.bmp").write_bytes(header + pixels)
+        boxes = [line["objects"][0]["box"] for line in frames("top.bmp", "top.bmp")]
+        self.assertEqual(boxes, [{"x": 0, "y": 0, "width": 64, "height": 32}] * 2)
+
+    def test_zones_need_no_other_option(self):
+        (line,) = frames("p.jpg", "--zones=corner: 0,0,4,4")
+        self.assertNotIn("objects", line)
+        self.assertIn("objects", frames("p.jpg", "--zones=corner: 0,0,4,4", "--regions=frame")[0])
+        self.assertIn("objects", frames("p.jpg", "--zones=corner: 0,0,4,4", "--tiles=2x2")[0])
+
     def test_wrong_options_are_misuse(self):
         for option in ("--fit=zoom", "--threshold=0,5", "--threshold=2", "--mean=x", "--top-k=-1"):
             self.assertIn(option[2:5], tool("run", DETECTOR, "p.jpg", option, status=2).stderr)

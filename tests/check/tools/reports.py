@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from scratch import Scratch, tool
+from scratch import Scratch, ball, launch, tool
 from tpu_test import DETECTOR, MODELS, SOURCE, TOOL, lines_of, main, run
 
 OPTION = r"--[a-z][a-z-]*"
@@ -67,6 +67,51 @@ class Help(Scratch):
             done = tool(command, "--json", "absent.onnx", status=1)
             self.assertIn("absent.onnx", json.loads(done.stdout)["error"])
 
+    def test_a_wrong_command_line_is_json_too(self):
+        for words in (["devices", "x"], ["run", "--jsn"], ["keygen"], ["verify", "m"], ["seal"]):
+            self.assertIn("error", json.loads(tool(*words, "--json", status=2).stdout))
+
+    def test_a_decimal_comma_changes_nothing(self):
+        run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma")
+        comma = {**os.environ, "LOCPATH": os.getcwd(), "LC_ALL": "comma"}
+        self.assertEqual(run("locale", "decimal_point", env=comma).stdout, ",\n")
+        launch(f"{ball(1)} ! jpegenc ! filesink location=p.jpg")
+        Path("x").write_bytes(b"\1\2\3\4")
+        quantised = MODELS / "quantised-sum.tflite"
+        tensors = ("run", quantised, "--input=x=x", "--state=sum:h", "--checkpoint-interval=0.5")
+        for words in (
+            ("inspect", quantised),
+            ("inspect", quantised, "--json"),
+            (*tensors, "--dequantize"),
+        ):
+            self.assertEqual(run(TOOL, *words, env=comma).stdout, tool(*words).stdout)
+        words = ("run", MODELS / "colour.onnx", "p.jpg", "--threshold=0.01", "--std=25.5")
+        ours, theirs = (json.loads(run(TOOL, *words, env=env).stdout) for env in (None, comma))
+        self.assertEqual(ours["classes"], theirs["classes"])
+        table = run(TOOL, "bench", DETECTOR, "--duration=0.001", env=comma).stdout
+        self.assertRegex(table, r"Load: \d+\.\d ms")
+
+    def test_names_stay_text(self):
+        odd = '\033[2J\x1f"%s'
+        model = os.fsdecode(odd.encode() + b"\xff.onnx")
+        Path(model).write_bytes(
+            (MODELS / "colour.onnx").read_bytes().replace(b"means", b"\033[2J\x1f")
+        )
+        Path("names").write_text("%s\n<b>%n\n\\\n")
+        Path("x").write_bytes(bytes(4 * 3 * 32 * 32))
+        tool("keygen", "-W")
+        for words in (
+            ["inspect", "--labels=names"],
+            ["bench", "--runs=1"],
+            ["run", "--input=x", "--output-dir=out"],
+            ["sign", "-t", odd],
+            ["verify", "--trusted-key=gst-tpu.pub"],
+        ):
+            text = subprocess.run([TOOL, *words, model], capture_output=True, check=True).stdout
+            self.assertIn(b"[2J", text)
+            self.assertNotRegex(text, b"[\033\x1f]")
+            self.assertIn("\\u001b[2J\\u001f", tool(*words, model, "--json").stdout)
+
     def test_output_that_cannot_be_written_is_a_failure(self):
         with open("/dev/full", "w") as full:
             done = subprocess.run(
@@ -108,6 +153,16 @@ class Inspect(Scratch):
         report = inspect(MODELS / "recurrent.onnx")
         self.assertIsNone(report["pipeline"])
         self.assertIn("h:0=input1.npy", shlex.split(report["command"]))
+
+    def test_plain_pixels_stay_plain_in_a_written_description(self):
+        self.assertIn("\n#std=1\n", tool("inspect", DETECTOR, "--write-description=-").stdout)
+
+    def test_a_description_is_written_though_its_labels_are_not_used(self):
+        Path("names").write_text("red\ngreen\nblue\n")
+        Path("d").write_text("[description]\nversion=1\n[output]\ndecoder=none\nlabels=names\n")
+        words = ("inspect", MODELS / "colour.onnx", "--description=d", "--write-description=-")
+        self.assertIn("\ndecoder=none\n", tool(*words).stdout)
+        tool(*words, "--json", status=2)
 
     def test_a_written_description_changes_nothing_and_replaces_nothing(self):
         shutil.copy(MODELS / "colour.tflite", "m.tflite")

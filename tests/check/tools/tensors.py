@@ -206,6 +206,19 @@ class Feeds(Scratch):
             np.testing.assert_array_equal(np.load("out/y.npy"), values)
             os.remove("out/y.npy")
 
+    def test_memory_does_not_grow_with_the_feed(self):
+        peaks = []
+        for steps in (40, 400):
+            with open("x.bin", "wb") as sparse:
+                sparse.truncate(steps * 512 * 512)
+            words = [TOOL, "run", MODELS / "echo-large.onnx", "--input=x.bin", "--ignore-outputs"]
+            child = os.posix_spawn(TOOL, [*words, "--instances=1"], os.environ)
+            _, status, usage = os.wait4(child, 0)
+            self.assertEqual(status, 0)
+            peaks.append(usage.ru_maxrss)
+        # In KiB. The longer feed has 90 MiB more.
+        self.assertLess(peaks[1] - peaks[0], 10 << 10)
+
     def test_what_is_missing_or_wrong_is_named_before_anything_is_written(self):
         save("x.npy", noise(3, 4))
         save("gain.npy", noise(2, 1))

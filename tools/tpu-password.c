@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-trust-terminal.h"
+#include "tpu-password.h"
 
 #include "runtime/tpu-error.h"
-#include "store/tpu-minisign.h"
 #include "store/tpu-secret.h"
 
 #include <errno.h>
@@ -85,44 +84,4 @@ tpu_password_read (const gchar *path, gboolean is_new, GError **error)
     return NULL;
   }
   return g_steal_pointer (&password);
-}
-
-gint
-tpu_report_usage (const gchar *fault)
-{
-  g_printerr ("%s: %s. Try '%s --help'.\n", g_get_prgname (), fault, g_get_prgname ());
-  return TPU_EXIT_USAGE;
-}
-
-gint
-tpu_report_failure (const GError *error, gboolean json)
-{
-  g_autoptr (JsonBuilder) builder = json_builder_new ();
-
-  fprintf (stderr, "%s: %s\n", g_get_prgname (), error->message);
-  if (json) {
-    tpu_report_add_name (json_builder_begin_object (builder), "error", error->message);
-    tpu_command_print_json (json_builder_end_object (builder));
-  }
-  return TPU_EXIT_FAILED;
-}
-
-void
-tpu_report_add_name (JsonBuilder *json, const gchar *key, const gchar *name)
-{
-  g_autofree gchar *valid = name ? g_utf8_make_valid (name, -1) : NULL;
-
-  tpu_json_add_text (json, key, valid);
-}
-
-GPtrArray *
-tpu_report_list_files (GStrv words)
-{
-  GPtrArray *files = g_ptr_array_new ();
-
-  for (gchar **word = words + 1; *word; word++) {
-    if (!g_str_has_suffix (*word, TPU_SIGNATURE_SUFFIX))
-      g_ptr_array_add (files, *word);
-  }
-  return files;
 }
