@@ -12,17 +12,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tpu_test import MODELS, TOOL, lines_of, main
+from tpu_test import MODELS, SOURCE, TOOL, lines_of, main
 
 PASSWORD = "correct hörse "
-# What `minisign -G` 0.11 made with that password, for these tests alone.
-PUBLIC_KEY = "RWTpnD80DzVm2y4oeDVGp5W8fqnuQomI6q2xvB41AWHk5T148hDAU1I2"
-LOCKED_KEY = (
-    "untrusted comment: minisign encrypted secret key\n"
-    "RWRTY0Iy4yH6KArRfiqlelTJ5eJ4VrJBl1OE5QpHGJFnVq7ZLyIAAAACAAAAAAAAAEAAAAAA"
-    "zFWfIh3521Ww/qq4w5S5uxygZIf/x1b+pwpXtQOcYHSXsmcWvpjlQvSb7veScnYQJKgoQJHa"
-    "so4AXmiPtG5HhS87CTSwPAxXPVpl9osvOt5EH3P2asXPjwMJqdJuzAIg8K51xX0EyGM=\n"
-)
+STORED = SOURCE / "tests/stored"
 
 
 def run(*words, status=0, stdin="", env=None):
@@ -101,10 +94,10 @@ class Minisign(InFolder):
         tool("verify", "--trusted-key", "gst-tpu.pub", "m.onnx")
 
     def test_we_sign_with_its_locked_key(self):
-        Path("k.key").write_text(LOCKED_KEY)
+        shutil.copy(STORED / "locked.key", "k.key")
         self.assertIn("--password-file", tool("sign", "-s", "k.key", "m.onnx", status=1).stderr)
         tool("sign", "-s", "k.key", "--password-file", "-", "m.onnx", stdin=PASSWORD)
-        run("minisign", "-V", "-P", PUBLIC_KEY, "-m", "m.onnx")
+        run("minisign", "-V", "-P", (STORED / "locked.pub").read_text().strip(), "-m", "m.onnx")
 
 
 class Commands(InFolder):

@@ -5,6 +5,7 @@
 #include "support/tpu-test.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-file.h"
 #include "store/tpu-seal.h"
 #include "store/tpu-signing-key.h"
 
@@ -12,20 +13,22 @@
 #define KEY_BASE64 "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 #define CONTENT "What is stored opens for ever."
 
-/* Version 1, made from the format's description by other code than ours. Never change these. */
-#define SEALED                                                                                     \
-  "iVRQVVNFQUwBAAAALSqQ4MbscXRkZWZnaGlqa2xtbm9wcXJzdHV2d3h5ensJslCQ5HDj3NF4pNWyJKTT2ABdVtPVRktvNw" \
-  "9dmGTB18TA1aoQJDO6We4MjKEu"
+/* Made from the format's description by other code than ours. Never change it. */
 #define CHECKPOINT_TAG "0890c24050be4d1032dee59e0257415475063342a806467313bcb878a69e309d"
 
-/* From minisign 0.11, for CONTENT. */
+/* The one that made the stored text.minisig, for CONTENT. */
 #define PUBLIC_KEY "RWTN0CBR4Y6ma6c7EEWd5Zi9JICwoopgcOiGbx26rHaNTat4JnKuD8rz"
-#define SIGNATURE                                                                                  \
-  "untrusted comment: a sample\n"                                                                  \
-  "RUTN0CBR4Y6ma8PaOFCI36ldWVcRIrdB6yLu3jAVxisXI0IMSG+"                                            \
-  "zXcHS1ZGVFEooqVHTfRr3idDNhFc9kl9sZ5l8engDAJiM1wQ=\n"                                            \
-  "trusted comment: release 1 \n"                                                                  \
-  "NyHgYPKsvxa0v+FotsERZGT+QK6F/+vtayG6MNQdvNe5jSxoyRDsAQFa4/1l8DlpYHFPvpl82ARm/VchISsgCw==\n"
+
+static GBytes *
+read_stored (const gchar *name)
+{
+  g_autofree gchar *path = g_build_filename (TEST_STORED_DIR, name, NULL);
+  g_autoptr (GError) error = NULL;
+  GBytes *bytes = tpu_file_read (path, "sample", TPU_MAX_KEY_FILE_SIZE, &error);
+
+  assert_no_error (error);
+  return bytes;
+}
 
 static GBytes *
 bytes_of (const gchar *text)
@@ -145,7 +148,7 @@ GST_END_TEST;
 GST_START_TEST (test_version_1_of_the_sealed_format_opens)
 {
   g_autoptr (TpuKey) key = parse_key (KEY_HEX, NULL);
-  g_autoptr (GBytes) sealed = decode (SEALED), want = bytes_of (CONTENT);
+  g_autoptr (GBytes) sealed = read_stored ("text.sealed"), want = bytes_of (CONTENT);
   g_autoptr (GError) error = NULL;
   g_autoptr (GBytes) clear = tpu_seal_open (key, sealed, "", &error);
 
@@ -183,9 +186,12 @@ GST_START_TEST (test_a_signature_verifies_however_it_was_saved)
     "\xef\xbb\xbfuntrusted comment: ours\r\n" PUBLIC_KEY "\r\n\r\n",
     "# Old and new\nRWQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n" PUBLIC_KEY,
   };
-  g_autoptr (GString) text = g_string_new ("\xef\xbb\xbf" SIGNATURE "\n");
-  g_autoptr (GBytes) content = bytes_of (CONTENT), plain = bytes_of (SIGNATURE), windows = NULL;
+  g_autoptr (GBytes) content = bytes_of (CONTENT), plain = read_stored ("text.minisig"),
+                     windows = NULL;
+  g_autoptr (GString) text =
+      g_string_new_len (g_bytes_get_data (plain, NULL), (gssize) g_bytes_get_size (plain));
 
+  g_string_append_c (g_string_prepend (text, "\xef\xbb\xbf"), '\n');
   g_string_replace (text, "\n", "\r\n", 0);
   windows = bytes_of (text->str);
   for (guint i = 0; i < 2 * G_N_ELEMENTS (keys); i++) {
@@ -200,7 +206,9 @@ GST_END_TEST;
 
 GST_START_TEST (test_a_signature_refuses_any_change)
 {
-  g_autoptr (GBytes) content = bytes_of (CONTENT), signature = bytes_of (SIGNATURE);
+  g_autoptr (GBytes) content = bytes_of (CONTENT), signature = read_stored ("text.minisig");
+  gsize size;
+  const gchar *text = g_bytes_get_data (signature, &size);
 
   for (gsize i = 0; i < strlen (CONTENT); i++) {
     g_autoptr (GBytes) changed = flip (content, i);
@@ -208,8 +216,8 @@ GST_START_TEST (test_a_signature_refuses_any_change)
     fail_if (verify (PUBLIC_KEY, changed, signature, NULL), "byte %zu", i);
   }
   /* All but the untrusted comment, and the last line's end. */
-  for (gsize i = strcspn (SIGNATURE, "\n"); i < strlen (SIGNATURE) - 1; i++) {
-    g_autoptr (GBytes) changed = flip (signature, i), cut = g_bytes_new (SIGNATURE, i);
+  for (gsize i = strcspn (text, "\n"); i < size - 1; i++) {
+    g_autoptr (GBytes) changed = flip (signature, i), cut = g_bytes_new (text, i);
 
     fail_if (verify (PUBLIC_KEY, content, changed, NULL), "byte %zu", i);
     fail_if (verify (PUBLIC_KEY, content, cut, NULL), "%zu bytes", i);
