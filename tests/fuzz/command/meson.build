@@ -1,0 +1,2 @@
+fuzz_targets += {'name' : 'command/feeds'}
+fuzz_targets += {'name' : 'command/trust'}

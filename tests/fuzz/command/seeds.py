@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Seeds for the files that the gst-tpu command reads. Each starts with the bytes that its target
+chooses by."""
+
+import base64
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+
+STORED = Path(__file__).resolve().parents[2] / "stored"
+N_LAYERS = 6
+
+
+def trust() -> list[bytes]:
+    kinds = [
+        ["text.minisig", "text.legacy.minisig"],
+        ["minisign.pub", "signing.pub"],
+        ["signing.key", "locked.key"],
+        ["seal.key"],
+        ["text.sealed"],
+    ]
+    files = [(n, (STORED / name).read_bytes()) for n, names in enumerate(kinds) for name in names]
+    comment = (STORED / "colour.onnx.sealed.minisig").read_bytes().splitlines()[2]
+    key = bytes(range(32))
+    files += [(3, key), (3, base64.b64encode(key)), (5, comment)]
+    return [bytes([kind]) + content for kind, content in files]
+
+
+def feeds() -> list[bytes]:
+    values = np.arange(24).reshape(4, 2, 3)
+    files = [(1, values.astype("<f4").tobytes())]
+    for version, dtype in [(1, "<f4"), (1, "|i1"), (2, ">f8"), (2, "<f2"), (3, ">i8"), (3, "|b1")]:
+        for array in (values.astype(dtype), np.asfortranarray(values.astype(dtype))):
+            file = io.BytesIO()
+            np.lib.format.write_array(file, array, (version, 0))
+            files += [(0, file.getvalue()), (1, file.getvalue())]
+
+    nothing = hashlib.blake2b(digest_size=32).hexdigest()
+    body = (
+        f"[gst-tpu checkpoint]\nversion=1\nmodel={nothing}\ninputs={nothing}\nsettings={nothing}\n"
+        f"position=3\nfinished=false\n\n[state 0]\nshape=1,2,3\ndata={'A' * 32}\n"
+    ).encode()
+    digest = hashlib.blake2b(body, digest_size=32).hexdigest()
+    files += [(2, body + f"# digest {digest}\n".encode()), (3, body)]
+    return [
+        bytes([kind, layer]) + content
+        for kind, content in files
+        for layer in range(N_LAYERS if kind == 1 else 1)
+    ]
+
+
+def seeds() -> dict[str, list[bytes]]:
+    return {"feeds": feeds(), "trust": trust()}
