@@ -47,7 +47,7 @@ struct _GstTpuConvert {
   TpuRegionSettings *regions;
   GstVideoOrientationMethod tagged[2]; /* by GstTagScope; auto where no tag says */
   TpuPreparer *preparer;               /* (nullable): for `model` */
-  gboolean needs_notes, needs_check, warned_of_geometry;
+  gboolean needs_notes, needs_check, warned_of_geometry, warned_of_labels;
 };
 
 enum {
@@ -258,7 +258,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   GST_OBJECT_UNLOCK (self);
   self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
   self->tagged[GST_TAG_SCOPE_GLOBAL] = GST_VIDEO_ORIENTATION_AUTO;
-  self->warned_of_geometry = FALSE;
+  self->warned_of_geometry = self->warned_of_labels = FALSE;
   if (update (self, &error))
     return TRUE;
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
@@ -320,7 +320,7 @@ get_turn (GstTpuConvert *self)
 }
 
 static void
-warn_of_regions (GstTpuConvert *self, GstBuffer *buffer)
+warn_of_settings (GstTpuConvert *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -328,15 +328,29 @@ warn_of_regions (GstTpuConvert *self, GstBuffer *buffer)
       !tpu_region_settings_check (self->regions, self->info.width, self->info.height, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
   self->needs_check = FALSE;
+}
 
-  if (self->regions->options.mode == TPU_REGIONS_OBJECTS && !self->warned_of_geometry &&
-      tpu_buffer_get_results (buffer) && !tpu_buffer_has_same_geometry (buffer)) {
+static void
+warn_of_objects (GstTpuConvert *self, GstBuffer *buffer)
+{
+  const TpuResults *results = tpu_buffer_get_results (buffer);
+
+  if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
+    return;
+  if (!self->warned_of_geometry && !tpu_buffer_has_same_geometry (buffer)) {
     self->warned_of_geometry = TRUE;
     GST_ELEMENT_WARNING (
         self, RESOURCE, SETTINGS,
         ("An element may have cropped or turned the picture since its objects were "
          "found, so the wrong parts may be cut out. Put it before the first tpuinfer."),
         (NULL));
+  }
+  if (!self->warned_of_labels && tpu_class_filter_lacks_labels (self->regions->classes, results)) {
+    self->warned_of_labels = TRUE;
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+                         ("classes= names labels, but some objects have none, so those are not "
+                          "cropped. Set labels= on tpuinfer, or give class numbers."),
+                         (NULL));
   }
 }
 
@@ -370,7 +384,8 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The old setting stays.");
     g_clear_error (&error);
   }
-  warn_of_regions (self, buffer);
+  warn_of_settings (self);
+  warn_of_objects (self, buffer);
 
   plan.settings = self->settings;
   plan.turn = get_turn (self);

@@ -19,7 +19,6 @@
 #include "draw/tpu-shapes.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "infer/tpu-names.h"
 
 #define GST_TYPE_TPU_OVERLAY (gst_tpu_overlay_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuOverlay, gst_tpu_overlay, GST, TPU_OVERLAY, GstBaseTransform)
@@ -28,8 +27,9 @@ struct _GstTpuOverlay {
   GstBaseTransform parent;
 
   /* Under the object lock. */
-  TpuStyle style; /* without its strings */
+  TpuStyle style; /* without its pointers */
   gchar *font, *hide;
+  TpuClassFilter *hidden; /* (nullable): from @hide */
   gint64 hold;
 
   /* The streaming thread. */
@@ -92,9 +92,15 @@ find_field (GObject *object, guint id)
 static void
 gst_tpu_overlay_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GST_OBJECT_LOCK (object);
+  GstTpuOverlay *self = GST_TPU_OVERLAY (object);
+
+  GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (object, id), value);
-  GST_OBJECT_UNLOCK (object);
+  if (id == PROP_HIDE) {
+    g_clear_pointer (&self->hidden, tpu_class_filter_unref);
+    self->hidden = tpu_class_filter_new (self->hide);
+  }
+  GST_OBJECT_UNLOCK (self);
 }
 
 static void
@@ -226,7 +232,7 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
   const TpuResults *results = tpu_buffer_get_results (buffer);
   TpuResults *shown = tpu_results_new (area->width, area->height);
   gint64 time = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) % G_MAXINT64 : 0;
-  gboolean hides = style->hide[0] != NULL, is_known = TRUE;
+  gboolean hides = style->hide != NULL, is_known = TRUE;
 
   shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
   if (results) {
@@ -243,7 +249,7 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
         self, &self->warned_of_geometry,
         "An element after tpuinfer may have cropped or turned the picture, so results may be "
         "drawn in the wrong place. Put it before tpuinfer, or after tpuoverlay.");
-  if (tpu_painter_lacks_labels (style, shown))
+  if (tpu_class_filter_lacks_labels (style->hide, shown))
     warn_once (self, &self->warned_of_labels,
                "hide= names labels, but some results have none, so all of those are hidden. Set "
                "labels= on tpuinfer, or give class numbers.");
@@ -258,7 +264,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   g_autoptr (TpuResults) shown = NULL;
   g_autoptr (GError) error = NULL;
   g_autofree gchar *font = NULL;
-  g_auto (GStrv) hide = NULL;
+  g_autoptr (TpuClassFilter) hidden = NULL;
   GstVideoFrame video;
   TpuCanvas canvas;
   TpuImage image;
@@ -267,12 +273,12 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 
   GST_OBJECT_LOCK (self);
   font = g_strdup (self->font);
-  hide = tpu_names_split (self->hide);
+  hidden = self->hidden ? tpu_class_filter_ref (self->hidden) : NULL;
   style = self->style;
   hold = self->hold;
   GST_OBJECT_UNLOCK (self);
   style.font = font;
-  style.hide = (const gchar *const *) hide;
+  style.hide = hidden;
 
   shown = gather_results (self, buffer, &area, hold, &style);
   tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
@@ -294,8 +300,11 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 static void
 gst_tpu_overlay_finalize (GObject *object)
 {
-  g_free (GST_TPU_OVERLAY (object)->font);
-  g_free (GST_TPU_OVERLAY (object)->hide);
+  GstTpuOverlay *self = GST_TPU_OVERLAY (object);
+
+  g_free (self->font);
+  g_free (self->hide);
+  g_clear_pointer (&self->hidden, tpu_class_filter_unref);
   G_OBJECT_CLASS (gst_tpu_overlay_parent_class)->finalize (object);
 }
 

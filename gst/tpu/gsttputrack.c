@@ -17,7 +17,6 @@
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "infer/tpu-names.h"
 #include "track/tpu-tracker.h"
 
 #define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())
@@ -172,13 +171,11 @@ static void
 update_classes (GstTpuTrack *self)
 {
   g_autofree gchar *text = NULL;
-  g_auto (GStrv) names = NULL;
 
   if (!take_change (self, PROP_CLASSES, &text))
     return;
-  names = tpu_names_split (text);
-  g_clear_pointer (&self->filter, tpu_class_filter_free);
-  self->filter = tpu_class_filter_new ((const gchar *const *) names);
+  g_clear_pointer (&self->filter, tpu_class_filter_unref);
+  self->filter = tpu_class_filter_new (text);
   self->warned_of_labels = FALSE;
 }
 
@@ -220,7 +217,7 @@ gst_tpu_track_stop (GstBaseTransform *transform)
   GstTpuTrack *self = GST_TPU_TRACK (transform);
 
   g_clear_pointer (&self->tracker, tpu_tracker_free);
-  g_clear_pointer (&self->filter, tpu_class_filter_free);
+  g_clear_pointer (&self->filter, tpu_class_filter_unref);
   g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
   g_clear_pointer (&self->parsed_lines, tpu_zones_unref);
   return TRUE;
@@ -283,7 +280,7 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
                "There are " G_STRINGIFY (
                    TPU_MAX_TRACKS) " tracks, so further objects get none. "
                                    "Raise threshold=, lower max-age=, or choose classes=.");
-  if (tpu_class_filter_lacked_labels (self->filter))
+  if (tpu_class_filter_lacks_labels (self->filter, results))
     warn_once (self, &self->warned_of_labels,
                "classes= names labels, but some objects have none, so those are not tracked. Set "
                "labels= on tpuinfer, or give class numbers.");

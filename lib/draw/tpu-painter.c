@@ -57,35 +57,12 @@ get_object_color (const TpuObject *object)
   return object->track ? pick_color (object->track - 1) : get_color (&object->what);
 }
 
-static gboolean
-same_name (const gchar *a, const gchar *b)
-{
-  g_autofree gchar *folded_a = g_utf8_casefold (a, -1), *folded_b = g_utf8_casefold (b, -1);
-
-  return g_str_equal (folded_a, folded_b);
-}
-
-static gboolean
-is_label (const gchar *name)
-{
-  return !same_name (name, "all") && !g_ascii_string_to_signed (name, 10, 0, G_MAXINT, NULL, NULL);
-}
-
+/* In doubt, more is hidden. */
 static gboolean
 is_hidden (const TpuStyle *style, const TpuClass *what)
 {
-  gchar number[16];
-
-  /* Another element's object may have neither a label nor a number to go by. */
-  if (!what->label && what->index < 0)
-    return style->hide && style->hide[0];
-  g_snprintf (number, sizeof number, "%d", what->index);
-  for (const gchar *const *name = style->hide; name && *name; name++) {
-    if (same_name (*name, "all") || g_str_equal (*name, number) ||
-        (what->label ? same_name (*name, what->label) : is_label (*name)))
-      return TRUE;
-  }
-  return FALSE;
+  return style->hide && (tpu_class_filter_admits (style->hide, what) ||
+                         tpu_class_filter_is_unsure (style->hide, what));
 }
 
 /* Returns: the smallest box around the cells of @segment */
@@ -190,7 +167,7 @@ draw_segments (TpuScene *scene, const TpuStyle *style, const GArray *segments)
     if (is_hidden (style, &segment->what))
       hide (scene, style, &bounds);
     else if (style->masks &&
-             !(segment->what.label && same_name (segment->what.label, "background")))
+             !(segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
       tpu_draw_mask (scene->canvas, &segment->mask, segment->value, &bounds,
                      get_color (&segment->what));
   }
@@ -223,20 +200,6 @@ tpu_painter_has_work (const TpuStyle *style, const TpuResults *results)
   return results->objects->len > 0 || results->segments->len > 0 ||
          (style->labels && results->classes->len > 0) ||
          (style->zones && (results->zones || results->lines)) || style->timing || style->hide_frame;
-}
-
-gboolean
-tpu_painter_lacks_labels (const TpuStyle *style, const TpuResults *results)
-{
-  gboolean by_label = FALSE, unlabelled = FALSE;
-
-  for (const gchar *const *name = style->hide; name && *name; name++)
-    by_label |= is_label (*name);
-  for (guint i = 0; i < results->objects->len; i++)
-    unlabelled |= !g_array_index (results->objects, TpuObject, i).what.label;
-  for (guint i = 0; i < results->segments->len; i++)
-    unlabelled |= !g_array_index (results->segments, TpuSegment, i).what.label;
-  return by_label && unlabelled;
 }
 
 void

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "result/tpu-results.h"
+#include "result/tpu-class-filter.h"
 #include "tpu-canvas.h"
 #include "tpu-trails.h"
 
@@ -20,8 +20,7 @@ typedef struct {
   const gchar *font; /* (nullable): a Pango description */
   gboolean boxes, labels, keypoints, masks, timing;
   gboolean ids, trails, zones, counts;
-  const gchar *const
-      *hide; /* (nullable): labels, class numbers or "all": what to make unrecognisable */
+  const TpuClassFilter *hide; /* (nullable): what to make unrecognisable */
   TpuHideMethod hide_method;
   gboolean hide_frame; /* all of it, since where to hide is not known */
 } TpuStyle;
@@ -33,10 +32,6 @@ void tpu_painter_free (TpuPainter *painter);
 
 /* Whether tpu_painter_draw() could change a pixel. */
 gboolean tpu_painter_has_work (const TpuStyle *style, const TpuResults *results);
-
-/* Whether @style hides by label, but something in @results has none, and so is hidden in any case.
- */
-gboolean tpu_painter_lacks_labels (const TpuStyle *style, const TpuResults *results);
 
 /* @results are in the pixels of @canvas. */
 void tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *style,

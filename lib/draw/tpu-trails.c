@@ -2,7 +2,7 @@
 
 #include "tpu-trails.h"
 
-#include "track/tpu-timeline.h"
+#include "result/tpu-timeline.h"
 
 #include <string.h>
 
@@ -55,10 +55,11 @@ tpu_trails_clear (TpuTrails *trails)
 static gboolean
 forget_old (gpointer track, gpointer data, gpointer now)
 {
+  gint64 oldest = *(gint64 *) now - LENGTH;
   Trail *trail = data;
   guint old = trail->count == TPU_TRAIL_POINTS;
 
-  while (old<trail->count &&*(gint64 *) now - trail->marks[old].time> LENGTH)
+  while (old < trail->count && trail->marks[old].time < oldest)
     old++;
   trail->count -= old;
   memmove (trail->marks, trail->marks + old, trail->count * sizeof (Mark));

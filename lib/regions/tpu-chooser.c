@@ -2,12 +2,12 @@
 
 #include "tpu-chooser.h"
 
+#include "result/tpu-timeline.h"
 #include "tpu-clusters.h"
 #include "tpu-rect.h"
 
 #include <string.h>
 
-#define USUAL_FRAME_TIME (TPU_SECOND / 30)
 #define NEVER G_MININT64
 
 typedef struct {
@@ -19,8 +19,7 @@ struct _TpuChooser {
   TpuRegionSettings *settings; /* NULL after a reset */
   TpuRect visible;
   guint epoch;
-  guint64 pts;
-  gint64 time;
+  TpuTimeline timeline;
 
   GHashTable *tracks;
 
@@ -78,7 +77,7 @@ tpu_chooser_reset (TpuChooser *chooser)
   g_hash_table_remove_all (chooser->tracks);
   g_array_set_size (chooser->owed, 0);
   chooser->refreshed = NEVER;
-  chooser->pts = G_MAXUINT64;
+  chooser->timeline.has_pts = FALSE;
   chooser->epoch++;
 }
 
@@ -194,20 +193,21 @@ see_track (TpuChooser *chooser, guint64 id)
     track = g_memdup2 (&(Track){ .track = id, .asked = NEVER }, sizeof *track);
     g_hash_table_add (chooser->tracks, track);
   }
-  track->seen = chooser->time;
+  track->seen = chooser->timeline.now;
   return track;
 }
 
 static gboolean
 is_forgotten (gpointer key, gpointer track, gpointer chooser)
 {
-  return ((TpuChooser *) chooser)->time - ((Track *) track)->seen >= TPU_TRACK_MEMORY;
+  return ((TpuChooser *) chooser)->timeline.now - ((Track *) track)->seen >= TPU_TRACK_MEMORY;
 }
 
 static void
 choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
 {
   const TpuRegionOptions *options = &choice->settings->options;
+  const TpuClassFilter *classes = choice->settings->classes;
   g_autoptr (GArray) list = g_array_new (FALSE, FALSE, sizeof (Wanted));
   g_autoptr (TpuZones) zones = resolve_zones (choice, scene);
 
@@ -218,8 +218,8 @@ choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     Wanted wanted = { object, NULL };
 
     if (object->is_late || MIN (box->width, box->height) < options->min_size ||
-        !is_visible (choice, box) || !tpu_region_settings_admit (choice->settings, &object->what) ||
-        !is_in_any (zones, (TpuPoint){ box->x + box->width / 2, box->y + box->height / 2 }))
+        !is_visible (choice, box) || (classes && !tpu_class_filter_admits (classes, &object->what)) ||
+        !is_in_any (zones, tpu_box_get_anchor (box, TPU_ANCHOR_CENTER)))
       continue;
     if (object->track)
       wanted.track = see_track (chooser, object->track);
@@ -237,7 +237,7 @@ choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     TpuBox box = tpu_box_grow (&wanted->object->box, options->margin);
 
     if (wanted->track)
-      wanted->track->asked = chooser->time;
+      wanted->track->asked = chooser->timeline.now;
     add_region (choice, &box, wanted->object->id, wanted->object->track);
   }
 }
@@ -315,17 +315,6 @@ choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     chooser->refreshed = choice->time;
 }
 
-/* Timestamps may be missing, stand still or go back. */
-static void
-advance (TpuChooser *chooser, const TpuScene *scene)
-{
-  if (scene->pts != G_MAXUINT64 && scene->pts > chooser->pts)
-    chooser->time += MIN (scene->pts - chooser->pts, (guint64) TPU_TRACK_MEMORY);
-  else
-    chooser->time += scene->duration > 0 ? scene->duration : USUAL_FRAME_TIME;
-  chooser->pts = scene->pts;
-}
-
 TpuChoice *
 tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuScene *scene)
 {
@@ -337,12 +326,12 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
     chooser->settings = tpu_region_settings_ref (settings);
     chooser->visible = scene->visible;
   }
-  advance (chooser, scene);
+  tpu_timeline_advance (&chooser->timeline, scene->pts, scene->duration);
   *choice = (TpuChoice){ .settings = tpu_region_settings_ref (settings),
                          .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
                          .visible = scene->visible,
                          .is_classifier = scene->is_classifier,
-                         .time = chooser->time,
+                         .time = chooser->timeline.now,
                          .epoch = chooser->epoch };
   if (!scene->is_due)
     return choice;

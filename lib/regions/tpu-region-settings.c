@@ -4,21 +4,6 @@
 
 #include "runtime/tpu-error.h"
 
-static GStrv
-parse_classes (const gchar *text)
-{
-  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
-  g_autofree gchar *valid = g_utf8_make_valid (text ? text : "", -1);
-  g_autofree gchar *folded = g_utf8_casefold (valid, -1);
-  g_auto (GStrv) words = g_strsplit_set (folded, ",;\n", 0);
-
-  for (gchar **word = words; *word; word++) {
-    if (*g_strstrip (*word))
-      g_strv_builder_add (names, *word);
-  }
-  return g_strv_builder_end (names);
-}
-
 static gboolean
 parse_tiles (TpuRegionSettings *settings, const gchar *text, GError **error)
 {
@@ -76,7 +61,7 @@ tpu_region_settings_new (const TpuRegionOptions *options, const gchar *classes, 
   g_autoptr (TpuRegionSettings) settings = g_atomic_rc_box_new0 (TpuRegionSettings);
 
   settings->options = *options;
-  settings->classes = parse_classes (classes);
+  settings->classes = tpu_class_filter_new (classes);
   if (!(settings->zones = tpu_zones_parse (zones, error)))
     return NULL;
   if (tpu_zones_get_count (settings->zones) == 0)
@@ -97,7 +82,7 @@ settings_clear (gpointer data)
 {
   TpuRegionSettings *settings = data;
 
-  g_strfreev (settings->classes);
+  g_clear_pointer (&settings->classes, tpu_class_filter_unref);
   g_clear_pointer (&settings->zones, tpu_zones_unref);
 }
 
@@ -119,18 +104,4 @@ tpu_region_settings_check (const TpuRegionSettings *settings, guint width, guint
                        "regions=zones, but there are none, so nothing is inferred. Set them, as in "
                        "zones=\"door: 100,50,200,400\".");
   return FALSE;
-}
-
-gboolean
-tpu_region_settings_admit (const TpuRegionSettings *settings, const TpuClass *what)
-{
-  const gchar *const *names = (const gchar *const *) settings->classes;
-  g_autofree gchar *label = NULL;
-  gchar number[16];
-
-  if (!names[0])
-    return TRUE;
-  g_snprintf (number, sizeof number, "%d", what->index);
-  label = g_utf8_casefold (what->label ? what->label : number, -1);
-  return g_strv_contains (names, label) || g_strv_contains (names, number);
 }

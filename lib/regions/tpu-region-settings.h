@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "result/tpu-class-filter.h"
 #include "result/tpu-zones.h"
 
 G_BEGIN_DECLS
@@ -33,7 +34,7 @@ typedef struct {
 /* Immutable and reference-counted. */
 typedef struct {
   TpuRegionOptions options; /* max_regions is never 0 */
-  GStrv classes;            /* case-folded; empty for all */
+  TpuClassFilter *classes;  /* (nullable): all */
   guint columns, rows;
   TpuZones *zones; /* (nullable): never empty */
 } TpuRegionSettings;
@@ -47,9 +48,6 @@ void tpu_region_settings_unref (TpuRegionSettings *settings);
 /* Fails if the zones, or their absence, cannot be what was meant for frames of this size. */
 gboolean tpu_region_settings_check (const TpuRegionSettings *settings, guint width, guint height,
                                     GError **error);
-
-/* Whether `classes` admits @what, by its label or its number. */
-gboolean tpu_region_settings_admit (const TpuRegionSettings *settings, const TpuClass *what);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuRegionSettings, tpu_region_settings_unref)
 

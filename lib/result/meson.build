@@ -1,1 +1,8 @@
-lib_sources += files('tpu-json.c', 'tpu-results.c', 'tpu-zones-parse.c', 'tpu-zones.c')
+lib_sources += files(
+  'tpu-class-filter.c',
+  'tpu-json.c',
+  'tpu-results.c',
+  'tpu-timeline.c',
+  'tpu-zones-parse.c',
+  'tpu-zones.c',
+)

@@ -323,7 +323,7 @@ update_models (Frame *frame)
 {
   const GPtrArray *tracks = frame->tracker->tracks;
   const GArray *objects = frame->results->objects;
-  TpuClassFilter *classes = frame->settings->classes;
+  const TpuClassFilter *classes = frame->settings->classes;
   g_autoptr (GPtrArray) models = g_ptr_array_new ();
 
   for (guint i = 0; i < objects->len; i++) {

@@ -5,9 +5,9 @@
 
 #pragma once
 
+#include "result/tpu-class-filter.h"
+#include "result/tpu-timeline.h"
 #include "result/tpu-zones.h"
-#include "tpu-class-filter.h"
-#include "tpu-timeline.h"
 
 G_BEGIN_DECLS
 
@@ -21,7 +21,7 @@ typedef struct {
   TpuAnchor anchor;
   gfloat margin;           /* around zones and lines, in sizes of the object */
   TpuZones *zones, *lines; /* (nullable) */
-  TpuClassFilter *classes; /* (nullable) */
+  TpuClassFilter *classes; /* (nullable): all */
 } TpuTrackSettings;
 
 #define TPU_TRACK_DEFAULTS                                                                         \

@@ -131,6 +131,7 @@ GST_START_TEST (test_objects_are_chosen_by_label_number_size_and_zone)
     { "classes", " Traffic Light ;CAR,", "RG--" },
     { "classes", "2, car", "-GB-" },
     { "classes", "light", "----" },
+    { "classes", "All", "RGBR" },
     { "classes", "", "RGBR" },
     { "zones", "right: 50%,0,50%,100%", "--BR" },
     { "min-size", "20", "--B-" },
@@ -138,12 +139,15 @@ GST_START_TEST (test_objects_are_chosen_by_label_number_size_and_zone)
   g_autoptr (GstHarness) h = harness_new (CROP MOCK, CAPS);
   TpuObject objects[] = { on_stripe (0, "traffic light", 1, 0), on_stripe (1, "car", 1, 0),
                           on_stripe (2, NULL, 1, 0), on_stripe (3, "bus", 1, 0) };
+  g_autofree gchar *warning = NULL;
 
   objects[3].box.height = 19;
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     gst_util_set_object_arg (G_OBJECT (find_element (h, "tpuconvert")), cases[i][0], cases[i][1]);
     assert_colours (gst_harness_push_and_pull (h, frame_with (i, objects, 4)), cases[i][2]);
   }
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "those are not cropped");
 }
 GST_END_TEST;
 

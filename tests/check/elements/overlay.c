@@ -227,6 +227,7 @@ GST_START_TEST (test_chosen_classes_lose_their_detail_on_skipped_frames_too)
   } cases[] = { { "hide=\"cat, FACE\"", TRUE },
                 { "hide=0 hide-method=pixelate", TRUE },
                 { "hide=all", TRUE },
+                { "hide=\"cat;face\"", TRUE },
                 { "hide=cat,1", FALSE } };
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {

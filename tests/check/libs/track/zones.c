@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "result/tpu-class-filter.h"
 #include "result/tpu-json.h"
 #include "result/tpu-zones.h"
 #include "support/tpu-test.h"
@@ -192,8 +193,39 @@ GST_START_TEST (test_events_and_counts_as_json)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_classes_are_read_as_users_type_them)
+{
+  /* Three of a model, and two of another element, which have no number. */
+  static const gchar *const labels[] = { "Traffic Light", "Стол", NULL, "7", NULL };
+  /* Admitted, not admitted, or unsure. */
+  static const gchar *const cases[][2] = {
+    { "traffic light", "+-?-?" },
+    { " TRAFFIC LIGHT ;сТОЛ,", "++?-?" },
+    { "light\r\n2\r\n", "--+-?" },
+    { "['traffic light', \"7\"]", "+-?+?" },
+    { "1,7", "-+-+?" },
+    { "\xff,ALL", "+++++" },
+  };
+
+  fail_if (tpu_class_filter_new (NULL) || tpu_class_filter_new (" ,;[]"));
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (TpuClassFilter) filter = tpu_class_filter_new (cases[i][0]);
+    gchar got[G_N_ELEMENTS (labels) + 1] = "";
+
+    for (gint j = 0; j < (gint) G_N_ELEMENTS (labels); j++) {
+      const TpuClass what = { "m", j < 3 ? j : -1, labels[j], 1 };
+
+      got[j] = "-+?"[tpu_class_filter_admits (filter, &what) +
+                     2 * tpu_class_filter_is_unsure (filter, &what)];
+    }
+    fail_unless_equals_string (got, cases[i][1]);
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (zones, test_every_spelling_gives_the_same_zone,
             test_names_are_optional_and_bounds_are_clipped,
             test_what_is_wrong_or_ambiguous_is_refused, test_limits,
             test_an_object_is_in_the_zones_that_hold_its_centre,
-            test_zones_follow_the_results_to_another_size, test_events_and_counts_as_json);
+            test_zones_follow_the_results_to_another_size, test_events_and_counts_as_json,
+            test_classes_are_read_as_users_type_them);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The classes that a user chose, by label or by number. Immutable and reference-counted, so any
+ * thread may use it. */
+
+#pragma once
+
+#include "tpu-results.h"
+
+G_BEGIN_DECLS
+
+typedef struct _TpuClassFilter TpuClassFilter;
+
+/**
+ * tpu_class_filter_new:
+ * @text: (nullable): labels in any letter case, class numbers or "all", with commas, semicolons or
+ *   line ends between them
+ *
+ * Returns: (transfer full) (nullable): %NULL if @text names nothing
+ */
+TpuClassFilter *tpu_class_filter_new (const gchar *text);
+TpuClassFilter *tpu_class_filter_ref (TpuClassFilter *filter);
+void tpu_class_filter_unref (TpuClassFilter *filter);
+
+gboolean tpu_class_filter_admits (const TpuClassFilter *filter, const TpuClass *what);
+
+/* Whether @what is not admitted, but lacks the label or the number that would rule it out. */
+gboolean tpu_class_filter_is_unsure (const TpuClassFilter *filter, const TpuClass *what);
+
+/* Whether @filter (nullable) names labels, and is unsure of an object or a segment of @results. */
+gboolean tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *results);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuClassFilter, tpu_class_filter_unref)
+
+G_END_DECLS
