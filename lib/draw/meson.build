@@ -7,7 +7,7 @@ draw_sources = files(
   'tpu-memory.c',
   'tpu-painter.c',
   'tpu-places.c',
-  'tpu-scene.c',
   'tpu-shapes.c',
+  'tpu-sheet.c',
   'tpu-trails.c',
 )

@@ -90,11 +90,11 @@ get_segment_bounds (const TpuSegment *segment)
 }
 
 static void
-hide (const TpuScene *scene, const TpuStyle *style, const TpuBox *box)
+hide (const TpuSheet *sheet, const TpuStyle *style, const TpuBox *box)
 {
   gint x = floorf (box->x), y = floorf (box->y);
 
-  tpu_canvas_obscure (scene->canvas, x, y, (gint) ceilf (box->x + box->width) - x,
+  tpu_canvas_obscure (sheet->canvas, x, y, (gint) ceilf (box->x + box->width) - x,
                       (gint) ceilf (box->y + box->height) - y, HIDING_CELLS,
                       style->hide_method == TPU_HIDE_BLUR);
 }
@@ -112,7 +112,7 @@ describe_class (const TpuClass *what)
 
 /* Writes its track, its class, and the best class from each later stage. */
 static void
-draw_label (const TpuScene *scene, const TpuStyle *style, const TpuObject *object)
+draw_label (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
 {
   g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
 
@@ -128,7 +128,7 @@ draw_label (const TpuScene *scene, const TpuStyle *style, const TpuObject *objec
     g_ptr_array_add (words, describe_class (&classes[i]));
   }
   g_ptr_array_add (words, NULL);
-  tpu_scene_draw_plate (scene, (const gchar *const *) words->pdata, lroundf (object->box.x),
+  tpu_sheet_draw_plate (sheet, (const gchar *const *) words->pdata, lroundf (object->box.x),
                         lroundf (object->box.y), TRUE, get_object_color (object));
 }
 
@@ -146,16 +146,16 @@ describe_inference (const TpuInference *inference)
 
 /* Takes @text. */
 static void
-draw_caption (TpuScene *scene, gchar *text, TpuColor color)
+draw_caption (TpuSheet *sheet, gchar *text, TpuColor color)
 {
-  if (scene->caption_y < scene->canvas->height)
-    scene->caption_y += tpu_scene_draw_plate (scene, (const gchar *[]){ text, NULL }, 0,
-                                              scene->caption_y, FALSE, color);
+  if (sheet->caption_y < sheet->canvas->height)
+    sheet->caption_y += tpu_sheet_draw_plate (sheet, (const gchar *[]){ text, NULL }, 0,
+                                              sheet->caption_y, FALSE, color);
   g_free (text);
 }
 
 static void
-draw_segments (TpuScene *scene, const TpuStyle *style, const GArray *segments)
+draw_segments (TpuSheet *sheet, const TpuStyle *style, const GArray *segments)
 {
   for (guint i = 0; i < segments->len; i++) {
     const TpuSegment *segment = &g_array_index (segments, TpuSegment, i);
@@ -165,33 +165,33 @@ draw_segments (TpuScene *scene, const TpuStyle *style, const GArray *segments)
       continue;
     bounds = get_segment_bounds (segment);
     if (is_hidden (style, &segment->what))
-      hide (scene, style, &bounds);
+      hide (sheet, style, &bounds);
     else if (style->masks &&
              !(segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
-      tpu_draw_mask (scene->canvas, &segment->mask, segment->value, &bounds,
+      tpu_draw_mask (sheet->canvas, &segment->mask, segment->value, &bounds,
                      get_color (&segment->what));
   }
 }
 
 static void
-draw_object (const TpuScene *scene, const TpuStyle *style, const TpuObject *object,
+draw_object (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *object,
              const TpuTrails *trails)
 {
   TpuColor color = get_object_color (object);
   TpuPoint trail[TPU_TRAIL_POINTS];
 
   if (style->trails && object->track)
-    tpu_draw_path (scene->canvas, trail, tpu_trails_get (trails, object->track, trail), scene->line,
+    tpu_draw_path (sheet->canvas, trail, tpu_trails_get (trails, object->track, trail), sheet->line,
                    color);
   /* An outline or a pose would give back some of what was hidden. */
   if (!is_hidden (style, &object->what)) {
     if (style->masks && object->mask.cells)
-      tpu_draw_mask (scene->canvas, &object->mask, 1, &object->box, color);
+      tpu_draw_mask (sheet->canvas, &object->mask, 1, &object->box, color);
     if (style->keypoints && object->keypoints)
-      tpu_draw_skeleton (scene->canvas, object->keypoints, scene->line, color);
+      tpu_draw_skeleton (sheet->canvas, object->keypoints, sheet->line, color);
   }
   if (style->boxes)
-    tpu_draw_frame (scene->canvas, &object->box, scene->line, color);
+    tpu_draw_frame (sheet->canvas, &object->box, sheet->line, color);
 }
 
 gboolean
@@ -207,44 +207,44 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
                   const TpuResults *results, const TpuTrails *trails)
 {
   gfloat size = sqrtf ((gfloat) canvas->width * canvas->height);
-  TpuScene scene = { painter->lettering, canvas, lroundf (size / 450) + 1, 0 };
+  TpuSheet sheet = { painter->lettering, canvas, lroundf (size / 450) + 1, 0 };
   const TpuObject *objects = (const TpuObject *) results->objects->data;
 
   tpu_lettering_set_font (painter->lettering, style->font,
                           MAX (lroundf (size / 60) + 6, SMALLEST_LETTERS));
 
   if (style->hide_frame)
-    hide (&scene, style, &(TpuBox){ 0, 0, canvas->width, canvas->height });
+    hide (&sheet, style, &(TpuBox){ 0, 0, canvas->width, canvas->height });
   for (guint i = 0; i < results->objects->len; i++) {
     if (is_hidden (style, &objects[i].what))
-      hide (&scene, style, &objects[i].box);
+      hide (&sheet, style, &objects[i].box);
   }
-  draw_segments (&scene, style, results->segments);
+  draw_segments (&sheet, style, results->segments);
   if (style->zones)
-    tpu_draw_places (&scene, results);
+    tpu_draw_places (&sheet, results);
 
   /* The best come first in the list, and so last here, on top. */
   for (guint i = results->objects->len; i-- > 0;)
-    draw_object (&scene, style, &objects[i], trails);
+    draw_object (&sheet, style, &objects[i], trails);
   for (guint i = results->objects->len; style->labels && i-- > 0;)
-    draw_label (&scene, style, &objects[i]);
+    draw_label (&sheet, style, &objects[i]);
   if (style->zones)
-    tpu_draw_place_names (&scene, results, style->counts);
+    tpu_draw_place_names (&sheet, results, style->counts);
 
   for (guint i = 0; style->timing && i < results->inferences->len; i++)
-    draw_caption (&scene,
+    draw_caption (&sheet,
                   describe_inference (&g_array_index (results->inferences, TpuInference, i)),
                   TPU_CAPTION_COLOR);
   for (guint i = 0; style->labels && i < results->classes->len; i++) {
     const TpuClass *what = &g_array_index (results->classes, TpuClass, i);
 
     if (i == 0 || what->score >= LEAST_CAPTION_SCORE)
-      draw_caption (&scene, describe_class (what), TPU_CAPTION_COLOR);
+      draw_caption (&sheet, describe_class (what), TPU_CAPTION_COLOR);
   }
   for (guint i = 0; style->labels && i < results->segments->len; i++) {
     const TpuClass *what = &g_array_index (results->segments, TpuSegment, i).what;
 
     if (what->score >= LEAST_CAPTION_SCORE)
-      draw_caption (&scene, describe_class (what), get_color (what));
+      draw_caption (&sheet, describe_class (what), get_color (what));
   }
 }

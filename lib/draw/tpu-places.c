@@ -12,7 +12,7 @@
 #define ARROW_LENGTH 9
 
 static void
-draw_arrow (const TpuScene *scene, const TpuOutline *line)
+draw_arrow (const TpuSheet *sheet, const TpuOutline *line)
 {
   TpuPoint a = line->points[line->n_points / 2 - 1], b = line->points[line->n_points / 2];
   TpuPoint foot = { (a.x + b.x) / 2, (a.y + b.y) / 2 }, along, tip, head[3];
@@ -20,31 +20,31 @@ draw_arrow (const TpuScene *scene, const TpuOutline *line)
 
   if (length < 1)
     return;
-  along = (TpuPoint){ (b.x - a.x) / length * ARROW_LENGTH * scene->line,
-                      (b.y - a.y) / length * ARROW_LENGTH * scene->line };
+  along = (TpuPoint){ (b.x - a.x) / length * ARROW_LENGTH * sheet->line,
+                      (b.y - a.y) / length * ARROW_LENGTH * sheet->line };
   tip = (TpuPoint){ foot.x - along.y, foot.y + along.x };
   for (gint i = 0; i < 3; i++)
     head[i] = (TpuPoint){ tip.x + ((i - 1) * along.x + (i != 1) * along.y) / 3,
                           tip.y + ((i - 1) * along.y - (i != 1) * along.x) / 3 };
-  tpu_draw_path (scene->canvas, (TpuPoint[]){ foot, tip }, 2, scene->line, LINE_COLOR);
-  tpu_draw_path (scene->canvas, head, 3, scene->line, LINE_COLOR);
+  tpu_draw_path (sheet->canvas, (TpuPoint[]){ foot, tip }, 2, sheet->line, LINE_COLOR);
+  tpu_draw_path (sheet->canvas, head, 3, sheet->line, LINE_COLOR);
 }
 
 void
-tpu_draw_places (const TpuScene *scene, const TpuResults *results)
+tpu_draw_places (const TpuSheet *sheet, const TpuResults *results)
 {
   for (guint i = 0; i < tpu_zones_get_count (results->zones); i++) {
     const TpuOutline *zone = tpu_zones_get_outline (results->zones, i);
     const TpuPoint closing[] = { zone->points[zone->n_points - 1], zone->points[0] };
 
-    tpu_draw_path (scene->canvas, zone->points, zone->n_points, scene->line, ZONE_COLOR);
-    tpu_draw_path (scene->canvas, closing, 2, scene->line, ZONE_COLOR);
+    tpu_draw_path (sheet->canvas, zone->points, zone->n_points, sheet->line, ZONE_COLOR);
+    tpu_draw_path (sheet->canvas, closing, 2, sheet->line, ZONE_COLOR);
   }
   for (guint i = 0; i < tpu_zones_get_count (results->lines); i++) {
     const TpuOutline *line = tpu_zones_get_outline (results->lines, i);
 
-    tpu_draw_path (scene->canvas, line->points, line->n_points, scene->line, LINE_COLOR);
-    draw_arrow (scene, line);
+    tpu_draw_path (sheet->canvas, line->points, line->n_points, sheet->line, LINE_COLOR);
+    draw_arrow (sheet, line);
   }
 }
 
@@ -66,7 +66,7 @@ describe_count (const GArray *counts, const gchar *name, gboolean is_line)
 }
 
 void
-tpu_draw_place_names (const TpuScene *scene, const TpuResults *results, gboolean with_counts)
+tpu_draw_place_names (const TpuSheet *sheet, const TpuResults *results, gboolean with_counts)
 {
   for (gboolean is_line = FALSE; is_line <= TRUE; is_line++) {
     const TpuZones *places = is_line ? results->lines : results->zones;
@@ -76,9 +76,9 @@ tpu_draw_place_names (const TpuScene *scene, const TpuResults *results, gboolean
       g_autofree gchar *count =
           with_counts ? describe_count (results->counts, place->name, is_line) : NULL;
 
-      tpu_scene_draw_plate (scene, (const gchar *[]){ place->name, count, NULL },
-                            CLAMP (place->points[0].x, 0, scene->canvas->width),
-                            CLAMP (place->points[0].y, 0, scene->canvas->height), TRUE,
+      tpu_sheet_draw_plate (sheet, (const gchar *[]){ place->name, count, NULL },
+                            CLAMP (place->points[0].x, 0, sheet->canvas->width),
+                            CLAMP (place->points[0].y, 0, sheet->canvas->height), TRUE,
                             is_line ? LINE_COLOR : ZONE_COLOR);
     }
   }

@@ -94,11 +94,11 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
 }
 
 static void
-report (const TpuSighting *sighting, TpuTrackEvent event)
+report (const TpuMoment *moment, TpuTrackEvent event)
 {
-  event.track = sighting->track;
-  event.what = sighting->what;
-  g_array_append_val (sighting->events, event);
+  event.track = moment->track;
+  event.what = moment->what;
+  g_array_append_val (moment->events, event);
 }
 
 /* Returns: the index of the zone of @visit, or -1 if that is gone */
@@ -111,33 +111,33 @@ find_zone (const TpuCounter *counter, const Visit *visit)
 }
 
 static void
-leave (TpuCounter *counter, const Visit *visit, guint index, const TpuSighting *sighting)
+leave (TpuCounter *counter, const Visit *visit, guint index, const TpuMoment *moment)
 {
   TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
 
   count->inside--;
-  report (sighting, (TpuTrackEvent){ .kind = TPU_TRACK_LEAVE,
-                                     .name = visit->name,
-                                     .count = ++count->out,
-                                     .duration = sighting->time - visit->since });
+  report (moment, (TpuTrackEvent){ .kind = TPU_TRACK_LEAVE,
+                                   .name = visit->name,
+                                   .count = ++count->out,
+                                   .duration = moment->time - visit->since });
 }
 
 static void
-enter (TpuCounter *counter, TpuRoute *route, guint index, const TpuSighting *sighting)
+enter (TpuCounter *counter, TpuRoute *route, guint index, const TpuMoment *moment)
 {
   TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
-  Visit visit = { count->name, g_array_index (counter->epochs, guint, index), sighting->time };
+  Visit visit = { count->name, g_array_index (counter->epochs, guint, index), moment->time };
 
   if (!route->visits)
     route->visits = g_array_new (FALSE, FALSE, sizeof (Visit));
   g_array_append_val (route->visits, visit);
   count->inside++;
-  report (sighting,
+  report (moment,
           (TpuTrackEvent){ .kind = TPU_TRACK_ENTER, .name = count->name, .count = ++count->in });
 }
 
 static void
-visit_zones (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+visit_zones (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
              gfloat margin)
 {
   guint64 visited = 0;
@@ -154,14 +154,14 @@ visit_zones (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, 
       if (tpu_outline_contains (zone, point) ||
           tpu_outline_get_distance (zone, TRUE, point) <= margin)
         continue;
-      leave (counter, visit, index, sighting);
+      leave (counter, visit, index, moment);
     }
     g_array_remove_index (route->visits, i);
   }
   for (guint i = 0; i < tpu_zones_get_count (counter->zones); i++) {
     if (!(visited >> i & 1) &&
         tpu_outline_contains (tpu_zones_get_outline (counter->zones, i), point))
-      enter (counter, route, i, sighting);
+      enter (counter, route, i, moment);
   }
 }
 
@@ -191,7 +191,7 @@ count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to)
 }
 
 static void
-cross (TpuCounter *counter, const Passage *passage, const TpuSighting *sighting)
+cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
 {
   gint index = passage->crossings ? find_count (counter->counts, passage->name, TRUE) : -1;
   TpuCount *count;
@@ -199,11 +199,10 @@ cross (TpuCounter *counter, const Passage *passage, const TpuSighting *sighting)
   if (index < 0)
     return;
   count = &g_array_index (counter->counts, TpuCount, index);
-  report (sighting,
-          (TpuTrackEvent){ .kind = TPU_TRACK_CROSS,
-                           .name = count->name,
-                           .is_in = passage->crossings > 0,
-                           .count = passage->crossings > 0 ? ++count->in : ++count->out });
+  report (moment, (TpuTrackEvent){ .kind = TPU_TRACK_CROSS,
+                                   .name = count->name,
+                                   .is_in = passage->crossings > 0,
+                                   .count = passage->crossings > 0 ? ++count->in : ++count->out });
 }
 
 /* Returns: the passage of @route at the line @name, now taken out of it, or a new one */
@@ -222,7 +221,7 @@ take_passage (TpuRoute *route, const gchar *name)
 }
 
 static void
-pass_lines (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+pass_lines (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
             gfloat margin)
 {
   Passage near[TPU_MAX_ZONES];
@@ -234,7 +233,7 @@ pass_lines (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, T
 
     passage.crossings += count_crossings (line, route->point, point);
     if (tpu_outline_get_distance (line, FALSE, point) > margin)
-      cross (counter, &passage, sighting);
+      cross (counter, &passage, moment);
     else
       near[n_near++] = passage;
   }
@@ -245,29 +244,29 @@ pass_lines (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, T
 }
 
 void
-tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting, TpuPoint point,
+tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
                   gfloat margin)
 {
-  visit_zones (counter, route, sighting, point, margin);
-  pass_lines (counter, route, sighting, point, margin);
+  visit_zones (counter, route, moment, point, margin);
+  pass_lines (counter, route, moment, point, margin);
   route->point = point;
   route->has_moved = TRUE;
 }
 
 void
-tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting)
+tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment)
 {
   /* One who steps through a door may be out of sight before being clear of the line. */
   for (guint i = 0; route->passages && i < route->passages->len; i++) {
     if (g_array_index (route->passages, Passage, i).was_clear)
-      cross (counter, &g_array_index (route->passages, Passage, i), sighting);
+      cross (counter, &g_array_index (route->passages, Passage, i), moment);
   }
   for (guint i = 0; route->visits && i < route->visits->len; i++) {
     const Visit *visit = &g_array_index (route->visits, Visit, i);
     gint index = find_zone (counter, visit);
 
     if (index >= 0)
-      leave (counter, visit, index, sighting);
+      leave (counter, visit, index, moment);
   }
   g_clear_pointer (&route->passages, g_array_unref);
   g_clear_pointer (&route->visits, g_array_unref);

@@ -25,7 +25,7 @@ typedef struct {
   TpuClass what;
   gint64 time;
   GArray *events; /* TpuTrackEvent: where its events go */
-} TpuSighting;
+} TpuMoment;
 
 TpuCounter *tpu_counter_new (void);
 void tpu_counter_free (TpuCounter *counter);
@@ -35,11 +35,11 @@ void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lin
 
 /* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
  * the edge, so that a box that trembles there is not counted again and again. */
-void tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting,
+void tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment,
                        TpuPoint point, gfloat margin);
 
 /* The track has ended, and so leaves its zones. Clears @route. */
-void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuSighting *sighting);
+void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment);
 
 /* Returns: (transfer none): a TpuCount for each zone, then for each line */
 const GArray *tpu_counter_get_counts (const TpuCounter *counter);

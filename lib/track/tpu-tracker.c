@@ -68,10 +68,10 @@ tpu_tracker_get_size (const TpuTracker *tracker)
   return tracker->tracks->len;
 }
 
-static TpuSighting
-get_sighting (TpuTracker *tracker, const TpuTrack *track)
+static TpuMoment
+get_moment (TpuTracker *tracker, const TpuTrack *track)
 {
-  return (TpuSighting){ track->id, track->object.what, track->seen, tracker->events };
+  return (TpuMoment){ track->id, track->object.what, track->seen, tracker->events };
 }
 
 static void
@@ -88,7 +88,7 @@ report (TpuTracker *tracker, const TpuTrack *track, TpuTrackEventKind kind)
 static void
 end_track (TpuTracker *tracker, TpuTrack *track)
 {
-  TpuSighting last = get_sighting (tracker, track);
+  TpuMoment last = get_moment (tracker, track);
 
   track->has_ended = TRUE;
   if (!track->id)
@@ -216,7 +216,7 @@ note_sighting (Frame *frame, TpuTrack *track, guint id)
   const TpuTrackSettings *settings = frame->settings;
   const TpuBox *box = &track->object.box;
   TpuTracker *tracker = frame->tracker;
-  TpuSighting sighting;
+  TpuMoment moment;
 
   frame->fates[id].track = track;
   if (!track->id && has_earned_id (frame, track)) {
@@ -225,9 +225,9 @@ note_sighting (Frame *frame, TpuTrack *track, guint id)
   }
   if (!track->id)
     return;
-  sighting = get_sighting (tracker, track);
+  moment = get_moment (tracker, track);
   tpu_counter_move (
-      tracker->counter, &track->route, &sighting, tpu_box_get_anchor (box, settings->anchor),
+      tracker->counter, &track->route, &moment, tpu_box_get_anchor (box, settings->anchor),
       settings->margin > 0 ? MAX (settings->margin * sqrtf (box->width * box->height), LEAST_MARGIN)
                            : 0);
 }

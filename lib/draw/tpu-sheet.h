@@ -16,10 +16,10 @@ typedef struct {
   const TpuCanvas *canvas;
   gint line;      /* the width of lines, in pixels */
   gint caption_y; /* where the next caption goes */
-} TpuScene;
+} TpuSheet;
 
 /**
- * tpu_scene_draw_plate:
+ * tpu_sheet_draw_plate:
  * @words: (array zero-terminated=1): each is cached by itself, so one that changes often, such as a
  *   score, does not have the others rendered again
  *
@@ -28,7 +28,7 @@ typedef struct {
  *
  * Returns: its height
  */
-gint tpu_scene_draw_plate (const TpuScene *scene, const gchar *const *words, gint x, gint y,
+gint tpu_sheet_draw_plate (const TpuSheet *sheet, const gchar *const *words, gint x, gint y,
                            gboolean above, TpuColor color);
 
 G_END_DECLS
