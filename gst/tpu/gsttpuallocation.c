@@ -193,8 +193,10 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
   GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
   GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
   g_autoptr (GstBuffer) source = NULL;
+  g_autoptr (GstMemory) copy = NULL;
   gboolean is_dma_buf;
   GstVideoInfo info;
+  GstMapInfo trial;
 
   if (tpu_video_owns_pixels (buffer))
     return TRUE;
@@ -208,13 +210,18 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
   /* Mapping refuses what makes no sense here, and says why. */
   if (GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_UNKNOWN ||
       (meta && gst_buffer_get_video_crop_meta (buffer) &&
-       (meta->width > TPU_MAX_FRAME_SIDE || meta->height > TPU_MAX_FRAME_SIDE ||
+       (meta->width < (guint) info.width || meta->height < (guint) info.height ||
+        meta->width > TPU_MAX_FRAME_SIDE || meta->height > TPU_MAX_FRAME_SIDE ||
         !gst_video_info_set_format (&info, GST_VIDEO_INFO_FORMAT (&info), meta->width,
                                     meta->height))))
     return TRUE;
 
   source = gst_buffer_copy (buffer);
-  gst_buffer_replace_all_memory (buffer, pack (self, source, &info));
+  copy = pack (self, source, &info);
+  if (!gst_memory_map (copy, &trial, GST_MAP_READ))
+    return TRUE;
+  gst_memory_unmap (copy, &trial);
+  gst_buffer_replace_all_memory (buffer, g_steal_pointer (&copy));
   if (meta) {
     /* The old one may be locked by its pool, or map in a way of its own. */
     GST_META_FLAG_UNSET (meta, GST_META_FLAG_LOCKED);

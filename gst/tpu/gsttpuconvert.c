@@ -47,7 +47,7 @@ struct _GstTpuConvert {
   TpuRegionSettings *regions;
   GstVideoOrientationMethod tagged[2]; /* by GstTagScope; auto where no tag says */
   TpuPreparer *preparer;               /* (nullable): for `model` */
-  gboolean needs_notes, needs_check, warned_of_geometry, warned_of_labels;
+  gboolean needs_notes, needs_check, warned_of_geometry, warned_of_labels, is_failing;
 };
 
 enum {
@@ -258,7 +258,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   GST_OBJECT_UNLOCK (self);
   self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
   self->tagged[GST_TAG_SCOPE_GLOBAL] = GST_VIDEO_ORIENTATION_AUTO;
-  self->warned_of_geometry = self->warned_of_labels = FALSE;
+  self->warned_of_geometry = self->warned_of_labels = self->is_failing = FALSE;
   if (update (self, &error))
     return TRUE;
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
@@ -392,10 +392,10 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (self->regions->options.mode != TPU_REGIONS_FRAME || self->regions->zones)
     plan.regions = tpu_region_settings_ref (self->regions);
   tpu_buffer_set_plan (buffer, &plan);
-  if (self->preparer && !convert_now (self, buffer, &plan, &error)) {
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
-    return GST_FLOW_ERROR;
-  }
+  if (self->preparer && !convert_now (self, buffer, &plan, &error) && !self->is_failing)
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
+                  "Such frames pass without a tensor.");
+  self->is_failing = error != NULL;
   return GST_FLOW_OK;
 }
 

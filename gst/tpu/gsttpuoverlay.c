@@ -37,7 +37,7 @@ struct _GstTpuOverlay {
   TpuPainter *painter;
   TpuMemory *memory;
   TpuTrails *trails;
-  gboolean warned_of_geometry, warned_of_labels;
+  gboolean warned_of_geometry, warned_of_labels, is_failing;
 };
 
 enum {
@@ -119,7 +119,7 @@ gst_tpu_overlay_start (GstBaseTransform *transform)
   self->painter = tpu_painter_new ();
   self->memory = tpu_memory_new ();
   self->trails = tpu_trails_new ();
-  self->warned_of_geometry = self->warned_of_labels = FALSE;
+  self->warned_of_geometry = self->warned_of_labels = self->is_failing = FALSE;
   return TRUE;
 }
 
@@ -256,6 +256,23 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
   return shown;
 }
 
+/* One short buffer from a camera does not end the stream, nor show what is to be hidden. */
+static GstFlowReturn
+skip_frame (GstTpuOverlay *self, GstBuffer *buffer, const GError *error, gboolean hides)
+{
+  if (!self->is_failing)
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
+                  hides ? "Such frames are dropped, since nothing in them can be hidden."
+                        : "Such frames pass without being drawn on.");
+  self->is_failing = TRUE;
+  if (!hides)
+    return GST_FLOW_OK;
+  if (GST_BUFFER_PTS_IS_VALID (buffer))
+    gst_pad_push_event (GST_BASE_TRANSFORM_SRC_PAD (self),
+                        gst_event_new_gap (GST_BUFFER_PTS (buffer), GST_BUFFER_DURATION (buffer)));
+  return GST_BASE_TRANSFORM_FLOW_DROPPED;
+}
+
 static GstFlowReturn
 gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
@@ -286,11 +303,13 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (!tpu_painter_has_work (&style, shown))
     return GST_FLOW_OK;
 
-  if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error) ||
-      !tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error)) {
+  if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error)) {
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return GST_FLOW_ERROR;
   }
+  if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error))
+    return skip_frame (self, buffer, error, style.hide != NULL);
+  self->is_failing = FALSE;
   canvas = make_canvas (&video, &image, &area);
   tpu_painter_draw (self->painter, &canvas, &style, shown, self->trails);
   gst_video_frame_unmap (&video);

@@ -44,8 +44,8 @@ gfloat tpu_video_get_pixel_aspect (const GstVideoInfo *info);
 void tpu_video_get_geometry (GstBuffer *buffer, const GstVideoInfo *info, TpuRect *area,
                              TpuRect *region);
 
-/* Maps @buffer into @video, checking that every plane lies within its memory, and describes it in
- * @image. Undo it with gst_video_frame_unmap(); the caller keeps @buffer alive until then. */
+/* Maps @buffer into @video, checking that its rows lie apart and within its memory, and describes
+ * it in @image. Undo it with gst_video_frame_unmap(); the caller keeps @buffer alive until then. */
 gboolean tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags,
                         GstVideoFrame *video, TpuImage *image, GError **error);
 

@@ -110,13 +110,13 @@ planes_fit (const GstVideoFrame *video)
     guint plane = GST_VIDEO_FRAME_COMP_PLANE (video, i);
     const GstMapInfo *map = &video->map[video->meta ? plane : 0];
     gint64 first = tpu_video_get_component (video, i) - map->data;
-    gint64 last = first + (gint64) (GST_VIDEO_FRAME_COMP_HEIGHT (video, i) - 1) *
-                              GST_VIDEO_FRAME_COMP_STRIDE (video, i);
+    gint64 stride = GST_VIDEO_FRAME_COMP_STRIDE (video, i);
+    gint64 last = first + (GST_VIDEO_FRAME_COMP_HEIGHT (video, i) - 1) * stride;
     gint64 row = (gint64) (GST_VIDEO_FRAME_COMP_WIDTH (video, i) - 1) *
                      GST_VIDEO_FRAME_COMP_PSTRIDE (video, i) +
                  (GST_VIDEO_FRAME_COMP_DEPTH (video, i) + 7) / 8;
 
-    if (MIN (first, last) < 0 || MAX (first, last) + row > (gint64) map->size)
+    if (ABS (stride) < row || MIN (first, last) < 0 || MAX (first, last) + row > (gint64) map->size)
       return FALSE;
   }
   return TRUE;
@@ -181,9 +181,10 @@ map_planes (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstV
   const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
 
   /* gst_video_frame_map() takes a meta that contradicts the caps for a programming error. */
-  if (meta && (meta->format != GST_VIDEO_INFO_FORMAT (info) || meta->width < (guint) info->width ||
-               meta->height < (guint) info->height || meta->width > G_MAXINT ||
-               meta->height > G_MAXINT || meta->n_planes != GST_VIDEO_INFO_N_PLANES (info)))
+  if (meta &&
+      (meta->format != GST_VIDEO_INFO_FORMAT (info) || meta->width < (guint) info->width ||
+       meta->height < (guint) info->height || meta->width > TPU_MAX_FRAME_SIDE ||
+       meta->height > TPU_MAX_FRAME_SIDE || meta->n_planes != GST_VIDEO_INFO_N_PLANES (info)))
     return FALSE;
   if (!gst_video_frame_map (video, info, buffer, flags))
     return FALSE;

@@ -125,18 +125,23 @@ GST_START_TEST (test_strides_offsets_and_a_crop_come_from_the_metas)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_meta_that_points_past_the_memory_fails_the_frame)
+GST_START_TEST (test_a_short_buffer_or_a_wrong_meta_fails_that_frame_alone)
 {
-  g_autoptr (GstHarness) h = harness_new ("tpuinfer model=@colour.onnx@", SMALL_CAPS);
+  static const gchar *const heads[] = { "", "tpuconvert regions=motion ! ",
+                                        "tpuconvert model=@colour.onnx@ ! " };
 
-  for (guint i = 0; i < 2; i++) {
-    GstBuffer *frame = small_frame_new (i);
-    GstVideoMeta *meta = gst_buffer_add_video_meta (frame, GST_VIDEO_FRAME_FLAG_NONE,
-                                                    GST_VIDEO_FORMAT_RGB, 8, i ? 8 : 4);
+  for (guint i = 0; i < G_N_ELEMENTS (heads); i++) {
+    g_autofree gchar *line = g_strconcat (heads[i], "tpuinfer model=@colour.onnx@", NULL);
+    g_autoptr (GstHarness) h = harness_new (line, SMALL_CAPS);
+    GstBuffer *frame;
+    guint index = 0;
 
-    meta->stride[0] = 25;
-    gst_harness_push (h, frame);
-    assert_next_frame (h, i, GST_TPU_STATUS_FAILED);
+    for (; (frame = broken_frame_new (index)); index++) {
+      fail_unless_equals_int (gst_harness_push (h, frame), GST_FLOW_OK);
+      assert_next_frame (h, index, GST_TPU_STATUS_FAILED);
+    }
+    push_small_frames (h, index, 1);
+    assert_next_frame (h, index, GST_TPU_STATUS_DONE);
   }
 }
 GST_END_TEST;
@@ -201,7 +206,7 @@ TEST_SUITE (convert, test_a_box_is_found_in_every_format_and_at_odd_sizes,
             test_a_colour_is_the_same_in_every_format_matrix_and_range,
             test_boxes_are_in_frame_pixels_for_every_fit,
             test_strides_offsets_and_a_crop_come_from_the_metas,
-            test_a_meta_that_points_past_the_memory_fails_the_frame,
+            test_a_short_buffer_or_a_wrong_meta_fails_that_frame_alone,
             test_mean_std_and_order_give_the_exact_tensor_to_the_next_tpuinfer_alone,
             test_with_a_model_the_tensor_is_attached_and_not_made_again,
             test_a_bad_setting_is_an_error_at_the_start_and_a_warning_later);

@@ -316,6 +316,42 @@ GST_START_TEST (test_in_doubt_more_is_hidden_not_less)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden)
+{
+  for (guint i = 0; i < 8; i++) {
+    gboolean hides = i & 1, is_shared = i & 2, is_cropped = i & 4;
+    g_autoptr (GstHarness) h =
+        harness_new (hides ? "tpuoverlay hide=all" : "tpuoverlay", SMALL_CAPS);
+    g_autofree gchar *warning = NULL;
+    GstBuffer *frame;
+    guint index = 0;
+
+    for (; (frame = broken_frame_new (index)); index++) {
+      g_autoptr (GstBuffer) out = NULL;
+      gsize size = gst_buffer_get_size (frame);
+
+      add_results (frame, "cat", TPU_STATUS_DONE);
+      if (is_cropped) {
+        GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (frame);
+
+        crop->x = crop->y = 2;
+        crop->width = crop->height = 8;
+      }
+      fail_unless_equals_int (gst_harness_push (h, is_shared ? gst_buffer_ref (frame) : frame),
+                              GST_FLOW_OK);
+      if (is_shared)
+        gst_buffer_unref (frame);
+      out = gst_harness_try_pull (h);
+      fail_unless (hides ? !out : gst_buffer_get_size (out) == size, "case %u of %u", index, i);
+    }
+    warning = wait_for_message (h, GST_MESSAGE_WARNING);
+    assert_contains (warning, hides ? "are dropped" : "without being drawn on");
+    fail_if (has_message (h, GST_MESSAGE_WARNING | GST_MESSAGE_ERROR));
+    gst_buffer_unref (gst_harness_push_and_pull (h, small_frame_new (index)));
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_every_format,
             test_boxes_follow_the_picture_through_videoscale,
             test_a_shared_frame_is_copied_only_if_there_is_something_to_draw,
@@ -324,4 +360,5 @@ TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_eve
             test_masks_skeletons_captions_and_timing_are_drawn,
             test_chosen_classes_lose_their_detail_on_skipped_frames_too,
             test_random_results_on_tiny_and_odd_frames_stay_within_the_memory,
-            test_a_flip_after_the_inference_is_warned_of, test_in_doubt_more_is_hidden_not_less);
+            test_a_flip_after_the_inference_is_warned_of, test_in_doubt_more_is_hidden_not_less,
+            test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden);

@@ -142,6 +142,40 @@ small_frame_new (guint index)
   return buffer;
 }
 
+GstBuffer *
+broken_frame_new (guint index)
+{
+  static const GstVideoMeta lies[] = {
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 4, 1, { 0 }, { 24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 0, 0, 1, { 0 }, { 24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { 0 }, { 25 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { 0 }, { 8 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { 0 }, { -24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { 0 }, { G_MININT } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { 1 }, { 24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 1, { G_MAXSIZE }, { 24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, 8, 0, { 0 }, { 24 } },
+    { .format = GST_VIDEO_FORMAT_RGB, 0, 8, G_MAXINT, 1, { 0 }, { 0 } },
+    { .format = GST_VIDEO_FORMAT_GRAY8, 0, 8, 8, 1, { 0 }, { 24 } },
+  };
+  g_autoptr (GstBuffer) frame = small_frame_new (index);
+  const GstVideoMeta *lie;
+
+  if (index == 0) {
+    gst_buffer_remove_all_memory (frame);
+  } else if (index == 1) {
+    gst_buffer_set_size (frame, 8 * 8 * 3 - 1);
+  } else if (index - 2 < G_N_ELEMENTS (lies)) {
+    lie = &lies[index - 2];
+    gst_buffer_add_video_meta_full (frame, GST_VIDEO_FRAME_FLAG_NONE, lie->format, lie->width,
+                                    lie->height, lie->n_planes, (gsize[4]){ lie->offset[0] },
+                                    (gint[4]){ lie->stride[0] });
+  } else {
+    return NULL;
+  }
+  return g_steal_pointer (&frame);
+}
+
 void
 push_small_frames (GstHarness *h, guint first, guint count)
 {

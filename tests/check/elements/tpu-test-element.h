@@ -45,6 +45,10 @@ void assert_start_fails (const gchar *line, ...) G_GNUC_NULL_TERMINATED;
 GstBuffer *small_frame_new (guint index);
 void push_small_frames (GstHarness *h, guint first, guint count);
 
+/* Returns: (transfer full) (nullable): small_frame_new() with too few bytes, or with a video meta
+ * that is wrong. Each @index has another fault; NULL after the last. */
+GstBuffer *broken_frame_new (guint index);
+
 /* Returns: (transfer full): a dark frame for @caps with the rectangle @x, @y, @width, @height white
  */
 GstBuffer *box_frame_new (const gchar *caps, gint x, gint y, gint width, gint height);
