@@ -5,8 +5,10 @@
 #include <pango/pangocairo.h>
 
 #define MAX_CACHED 1024
+#define MAX_CACHED_BYTES (32 << 20)
 #define MAX_LETTERS 120
-/* In pixels, whatever the font's description asks for. */
+/* In pixels, or the description's points, whatever that asks for. */
+#define MAX_FONT_SIZE 1000
 #define MAX_SIDE 8192
 
 struct _TpuLettering {
@@ -14,6 +16,7 @@ struct _TpuLettering {
   gchar *font;
   gint pixels;
   GHashTable *surfaces; /* by text */
+  gsize n_bytes;        /* of those */
 };
 
 TpuLettering *
@@ -42,9 +45,17 @@ tpu_lettering_free (TpuLettering *lettering)
   g_free (lettering);
 }
 
+static void
+empty_cache (TpuLettering *lettering)
+{
+  g_hash_table_remove_all (lettering->surfaces);
+  lettering->n_bytes = 0;
+}
+
 void
 tpu_lettering_set_font (TpuLettering *lettering, const gchar *font, gint pixels)
 {
+  g_autofree gchar *valid = NULL;
   PangoFontDescription *description;
 
   if (g_strcmp0 (font, lettering->font) == 0 && pixels == lettering->pixels)
@@ -52,11 +63,14 @@ tpu_lettering_set_font (TpuLettering *lettering, const gchar *font, gint pixels)
   g_free (lettering->font);
   lettering->font = g_strdup (font);
   lettering->pixels = pixels;
-  g_hash_table_remove_all (lettering->surfaces);
+  empty_cache (lettering);
 
-  description = pango_font_description_from_string (font ? font : "");
+  valid = g_utf8_make_valid (font ? font : "", -1);
+  description = pango_font_description_from_string (valid);
   if (pango_font_description_get_size (description) == 0)
     pango_font_description_set_absolute_size (description, pixels * PANGO_SCALE);
+  else if (pango_font_description_get_size (description) > MAX_FONT_SIZE * PANGO_SCALE)
+    pango_font_description_set_absolute_size (description, MAX_FONT_SIZE * PANGO_SCALE);
   pango_layout_set_font_description (lettering->layout, description);
   pango_font_description_free (description);
 }
@@ -87,9 +101,12 @@ tpu_lettering_get (TpuLettering *lettering, const gchar *text)
   cairo_surface_t *surface = g_hash_table_lookup (lettering->surfaces, text);
 
   if (!surface) {
-    if (g_hash_table_size (lettering->surfaces) >= MAX_CACHED)
-      g_hash_table_remove_all (lettering->surfaces);
+    if (g_hash_table_size (lettering->surfaces) >= MAX_CACHED ||
+        lettering->n_bytes >= MAX_CACHED_BYTES)
+      empty_cache (lettering);
     surface = render (lettering->layout, text);
+    lettering->n_bytes +=
+        (gsize) cairo_image_surface_get_stride (surface) * cairo_image_surface_get_height (surface);
     g_hash_table_insert (lettering->surfaces, g_strdup (text), surface);
   }
   return (TpuStencil){ 0,

@@ -132,16 +132,30 @@ draw_label (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *objec
                         lroundf (object->box.y), TRUE, get_object_color (object));
 }
 
+static void
+append_time (GString *text, const gchar *before, gint64 time)
+{
+  gchar number[G_ASCII_DTOSTR_BUF_SIZE];
+
+  g_string_append (text, before);
+  g_string_append (text, g_ascii_formatd (number, sizeof number, "%.1f", time / 1e6));
+}
+
 static gchar *
 describe_inference (const TpuInference *inference)
 {
+  GString *text;
+
   if (!inference->submitted)
     return g_strdup_printf ("%s: %s", inference->model, tpu_status_name (inference->status));
-  return g_strdup_printf (
-      "%s on %s%s: wait %.1f, convert %.1f, device %.1f, decode %.1f ms", inference->model,
-      inference->device, inference->status == TPU_STATUS_LATE ? " (late)" : "",
-      (inference->submitted - inference->created - inference->convert_ns) / 1e6,
-      inference->convert_ns / 1e6, inference->device_ns / 1e6, inference->decode_ns / 1e6);
+  text = g_string_new (inference->model);
+  g_string_append_printf (text, " on %s%s", inference->device,
+                          inference->status == TPU_STATUS_LATE ? " (late)" : "");
+  append_time (text, ": wait ", inference->submitted - inference->created - inference->convert_ns);
+  append_time (text, ", convert ", inference->convert_ns);
+  append_time (text, ", device ", inference->device_ns);
+  append_time (text, ", decode ", inference->decode_ns);
+  return g_string_free (g_string_append (text, " ms"), FALSE);
 }
 
 /* Takes @text. */

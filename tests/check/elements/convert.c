@@ -202,6 +202,20 @@ GST_START_TEST (test_a_bad_setting_is_an_error_at_the_start_and_a_warning_later)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_mean_and_std_ignore_a_decimal_comma)
+{
+  g_autoptr (GstHarness) h = harness_new ("tpuconvert ! " IDENTITY, SMALL_CAPS);
+  g_autoptr (GstBuffer) frame = NULL;
+
+  if (!test_use_decimal_comma ())
+    return;
+  g_object_set (find_element (h, "tpuconvert"), "mean", "0.5,1.5,2.5", "std", "0.5", NULL);
+  frame = gst_harness_push_and_pull (h, orange_frame_new ());
+  assert_planes (frame, "copy", 399, 197, 95, 1e-3);
+  assert_start_fails ("tpuconvert mean=127,5", "127.5", NULL);
+}
+GST_END_TEST;
+
 TEST_SUITE (convert, test_a_box_is_found_in_every_format_and_at_odd_sizes,
             test_a_colour_is_the_same_in_every_format_matrix_and_range,
             test_boxes_are_in_frame_pixels_for_every_fit,
@@ -209,4 +223,5 @@ TEST_SUITE (convert, test_a_box_is_found_in_every_format_and_at_odd_sizes,
             test_a_short_buffer_or_a_wrong_meta_fails_that_frame_alone,
             test_mean_std_and_order_give_the_exact_tensor_to_the_next_tpuinfer_alone,
             test_with_a_model_the_tensor_is_attached_and_not_made_again,
-            test_a_bad_setting_is_an_error_at_the_start_and_a_warning_later);
+            test_a_bad_setting_is_an_error_at_the_start_and_a_warning_later,
+            test_mean_and_std_ignore_a_decimal_comma);

@@ -164,9 +164,64 @@ GST_START_TEST (test_only_the_pixels_that_are_drawn_are_touched)
 }
 GST_END_TEST;
 
+/* Returns: (transfer full): a frame with a timed inference, and a region of interest of @label */
+static GstBuffer *
+draw_text (const gchar *label, const gchar *zones)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tputrack ! tpuoverlay show-timing=true show-counts=false", CAPS);
+  g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
+  GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
+
+  g_object_set (find_element (h, "tputrack"), "zones", zones, NULL);
+  g_array_append_vals (results->inferences,
+                       (&(TpuInference){ "m", "cpu", .created = 1, .submitted = 1500000 }), 1);
+  tpu_buffer_add_results (frame, results);
+  gst_buffer_add_video_region_of_interest_meta (frame, label, 10, 60, 20, 20);
+  frame = gst_harness_push_and_pull (h, frame);
+  fail_if (has_message (h, GST_MESSAGE_WARNING));
+  return frame;
+}
+
+static gboolean
+are_alike (GstBuffer *a, GstBuffer *b)
+{
+  guint8 pixels[WIDTH * 128];
+
+  gst_buffer_extract (a, 0, pixels, sizeof pixels);
+  return gst_buffer_memcmp (b, 0, pixels, sizeof pixels) == 0;
+}
+
+GST_START_TEST (test_labels_and_zone_names_are_only_ever_text)
+{
+  g_autoptr (GstBuffer) plain = draw_text ("i", "i: 10,110,9,9");
+  g_autoptr (GstBuffer) marked = draw_text ("<b>i</b>\n%s%n\"", "<b>i</b>%s%n\": 10,110,9,9");
+  g_autoptr (GstBuffer) invalid = draw_text ("a\xff", "b\xc3: 10,110,9,9");
+  g_autoptr (GstBuffer) replaced = draw_text ("a\uFFFD", "b\uFFFD: 10,110,9,9");
+
+  fail_unless (find_end (marked, 55) > find_end (plain, 55) + 60);
+  fail_unless (find_end (marked, 105) > find_end (plain, 105) + 60);
+  fail_unless_equals_int (find_end (marked, 35), 0);
+  fail_unless (are_alike (invalid, replaced));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_decimal_comma_changes_no_pixel)
+{
+  g_autoptr (GstBuffer) point = draw_text ("cat", "0.25,0.75,0.5,0.125"), comma = NULL;
+
+  if (!test_use_decimal_comma ())
+    return;
+  comma = draw_text ("cat", "0.25,0.75,0.5,0.125");
+  fail_unless (is_drawn (comma, 240, 104) && are_alike (point, comma));
+}
+GST_END_TEST;
+
 TEST_SUITE (drawing, test_a_label_has_the_track_and_the_second_stage,
             test_a_trail_covers_the_last_two_seconds,
             test_a_carried_box_is_drawn_in_place_of_the_one_last_seen,
             test_zones_and_lines_are_drawn_with_their_counts,
             test_the_regions_of_another_element_are_drawn_and_hidden,
-            test_only_the_pixels_that_are_drawn_are_touched);
+            test_only_the_pixels_that_are_drawn_are_touched,
+            test_labels_and_zone_names_are_only_ever_text,
+            test_a_decimal_comma_changes_no_pixel);

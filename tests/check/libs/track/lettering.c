@@ -33,4 +33,22 @@ GST_START_TEST (test_text_is_rendered_once_and_the_cache_is_bounded)
 }
 GST_END_TEST;
 
-TEST_SUITE (lettering, test_text_is_rendered_once_and_the_cache_is_bounded);
+GST_START_TEST (test_a_wild_font_gives_letters_of_a_bounded_size)
+{
+  TpuLettering *lettering = tpu_lettering_new ();
+
+  tpu_lettering_set_font (lettering, "Sans\xff 999999", 12);
+  fail_if (was_cached (lettering, " a"));
+  assert_near (tpu_lettering_get (lettering, " a").height, 1200, 300);
+  for (guint i = 0; i < 6; i++) {
+    g_autofree gchar *text = g_strnfill (30 + i, ' ');
+
+    tpu_lettering_get (lettering, text);
+  }
+  fail_if (was_cached (lettering, " a"));
+  tpu_lettering_free (lettering);
+}
+GST_END_TEST;
+
+TEST_SUITE (lettering, test_text_is_rendered_once_and_the_cache_is_bounded,
+            test_a_wild_font_gives_letters_of_a_bounded_size);
