@@ -49,6 +49,8 @@ struct _GstTpuTrack {
   TpuTracker *tracker;
   TpuClassFilter *filter;
   TpuZones *parsed_zones, *parsed_lines;
+  gboolean is_file;
+  GstBuffer *held; /* (nullable): the latest frame of a file, which may prove to be its last */
   gboolean checked_places, warned_of_labels, warned_of_limit;
 };
 
@@ -216,6 +218,7 @@ gst_tpu_track_stop (GstBaseTransform *transform)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
 
+  gst_clear_buffer (&self->held);
   g_clear_pointer (&self->tracker, tpu_tracker_free);
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
   g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
@@ -242,20 +245,129 @@ gst_tpu_track_start (GstBaseTransform *transform)
   return TRUE;
 }
 
+/* Nobody waits for a file's frame to come out before sending the next, as an application may. */
+static gboolean
+is_fed_by_file (GstPad *pad)
+{
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
+  gboolean is_live = FALSE;
+  gint64 length;
+
+  if (gst_pad_peer_query (pad, query))
+    gst_query_parse_latency (query, &is_live, NULL, NULL);
+  return !is_live && ((gst_pad_peer_query_duration (pad, GST_FORMAT_TIME, &length) && length > 0) ||
+                      (gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, &length) && length > 0));
+}
+
 static gboolean
 gst_tpu_track_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
-  GST_TPU_TRACK (transform)->checked_places = FALSE;
-  return tpu_video_info_from_caps (&GST_TPU_TRACK (transform)->info, caps);
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+
+  self->checked_places = FALSE;
+  self->is_file = is_fed_by_file (transform->sinkpad);
+  return tpu_video_info_from_caps (&self->info, caps);
+}
+
+/* A frame that came without results, and has none now, stays bare. */
+static void
+publish (GstTpuTrack *self, GstBuffer *buffer, TpuResults *results, gboolean had_objects)
+{
+  GST_OBJECT_LOCK (self);
+  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
+                       results->counts->len);
+  GST_OBJECT_UNLOCK (self);
+  if (had_objects || tpu_buffer_get_results (buffer) || results->events->len > 0 ||
+      results->counts->len > 0)
+    tpu_buffer_set_results (buffer, results);
+}
+
+static GstFlowReturn
+release_frame (GstTpuTrack *self)
+{
+  return self->held
+             ? gst_pad_push (GST_BASE_TRANSFORM_SRC_PAD (self), g_steal_pointer (&self->held))
+             : GST_FLOW_OK;
+}
+
+static void
+release_last_frame (GstTpuTrack *self)
+{
+  g_autoptr (TpuResults) results = NULL;
+  GstFlowReturn flow;
+
+  if (!self->held)
+    return;
+  results = tpu_buffer_collect_results (self->held, &self->info);
+  tpu_tracker_finish (self->tracker, results);
+  publish (self, self->held, results, FALSE);
+
+  /* Upstream has no frame left by which to hear of this. */
+  flow = release_frame (self);
+  if (flow == GST_FLOW_NOT_NEGOTIATED || flow == GST_FLOW_NOT_LINKED)
+    GST_ELEMENT_FLOW_ERROR (self, flow);
+}
+
+static GstFlowReturn
+gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+  GstFlowReturn flow =
+      GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->generate_output (transform, output);
+  GstBuffer *frame = *output;
+
+  if (flow != GST_FLOW_OK || !frame)
+    return flow;
+  /* The base class would mark the earlier frame as the discontinuity. */
+  if (!self->is_file || GST_BUFFER_IS_DISCONT (frame))
+    flow = release_frame (self);
+  if (self->is_file) {
+    *output = self->held;
+    self->held = frame;
+  }
+  return flow;
 }
 
 static gboolean
 gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
-  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
-      GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
-    tpu_tracker_reset (GST_TPU_TRACK (transform)->tracker);
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_FLUSH_STOP:
+      gst_clear_buffer (&self->held);
+      tpu_tracker_reset (self->tracker);
+      break;
+    case GST_EVENT_STREAM_START:
+      release_last_frame (self);
+      tpu_tracker_reset (self->tracker);
+      break;
+    case GST_EVENT_STREAM_GROUP_DONE:
+    case GST_EVENT_EOS:
+      release_last_frame (self);
+      break;
+    case GST_EVENT_TAG:
+      /* Parsers send their bit rate between the last frame and the end. */
+      break;
+    default:
+      if (GST_EVENT_IS_SERIALIZED (event))
+        release_frame (self);
+  }
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->sink_event (transform, event);
+}
+
+static gboolean
+gst_tpu_track_query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
+{
+  GstTpuTrack *self = GST_TPU_TRACK (transform);
+
+  if (direction == GST_PAD_SINK && GST_QUERY_IS_SERIALIZED (query))
+    release_frame (self);
+  if (!GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->query (transform, direction, query))
+    return FALSE;
+  if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && self->is_file)
+    gst_tpu_answer_allocation (query, &self->info, 1);
+  return TRUE;
 }
 
 static void
@@ -271,7 +383,7 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
   g_autoptr (TpuResults) results = tpu_buffer_collect_results (buffer, &self->info);
-  gboolean had_results = results->objects->len > 0 || tpu_buffer_get_results (buffer);
+  gboolean had_objects = results->objects->len > 0;
   TpuTrackSettings settings = update_settings (self);
 
   if (!tpu_tracker_update (self->tracker, &settings, results, GST_BUFFER_PTS (buffer),
@@ -284,13 +396,7 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
     warn_once (self, &self->warned_of_labels,
                "classes= names labels, but some objects have none, so those are not tracked. Set "
                "labels= on tpuinfer, or give class numbers.");
-
-  GST_OBJECT_LOCK (self);
-  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
-                       results->counts->len);
-  GST_OBJECT_UNLOCK (self);
-  if (had_results || results->events->len > 0 || results->counts->len > 0)
-    tpu_buffer_set_results (buffer, results);
+  publish (self, buffer, results, had_objects);
   return GST_FLOW_OK;
 }
 
@@ -378,6 +484,8 @@ gst_tpu_track_class_init (GstTpuTrackClass *klass)
   transform_class->stop = gst_tpu_track_stop;
   transform_class->set_caps = gst_tpu_track_set_caps;
   transform_class->sink_event = gst_tpu_track_sink_event;
+  transform_class->query = gst_tpu_track_query;
+  transform_class->generate_output = gst_tpu_track_generate_output;
   transform_class->prepare_output_buffer = gst_tpu_prepare_in_place;
   transform_class->transform_ip = gst_tpu_track_transform_ip;
 }

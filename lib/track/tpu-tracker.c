@@ -97,12 +97,35 @@ end_track (TpuTracker *tracker, TpuTrack *track)
   report (tracker, track, TPU_TRACK_END);
 }
 
-void
-tpu_tracker_reset (TpuTracker *tracker)
+static void
+end_tracks (TpuTracker *tracker)
 {
   for (guint i = 0; i < tracker->tracks->len; i++)
     end_track (tracker, tracker->tracks->pdata[i]);
   g_ptr_array_set_size (tracker->tracks, 0);
+}
+
+static void
+hand_over_events (TpuTracker *tracker, TpuResults *results)
+{
+  const GArray *counts = tpu_counter_get_counts (tracker->counter);
+
+  g_array_append_vals (results->events, tracker->events->data, tracker->events->len);
+  g_array_set_size (tracker->events, 0);
+  g_array_append_vals (g_array_set_size (results->counts, 0), counts->data, counts->len);
+}
+
+void
+tpu_tracker_finish (TpuTracker *tracker, TpuResults *results)
+{
+  end_tracks (tracker);
+  hand_over_events (tracker, results);
+}
+
+void
+tpu_tracker_reset (TpuTracker *tracker)
+{
+  end_tracks (tracker);
   tpu_counter_reset (tracker->counter);
   tracker->timeline = (TpuTimeline){ 0 };
   tracker->has_looked = FALSE;
@@ -417,7 +440,6 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
 {
   g_autofree Fate *fates = g_new0 (Fate, results->objects->len);
   Frame frame = { tracker, settings, results, 0, fates, FALSE };
-  const GArray *counts;
   gint64 time;
 
   tpu_timeline_advance (&tracker->timeline, pts, frame_time);
@@ -437,9 +459,6 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
   remove_ended (&frame);
 
   tpu_results_mark_zones (results, settings->anchor);
-  g_array_append_vals (results->events, tracker->events->data, tracker->events->len);
-  g_array_set_size (tracker->events, 0);
-  counts = tpu_counter_get_counts (tracker->counter);
-  g_array_append_vals (g_array_set_size (results->counts, 0), counts->data, counts->len);
+  hand_over_events (tracker, results);
   return !frame.is_full;
 }

@@ -36,8 +36,8 @@ void tpu_tracker_free (TpuTracker *tracker);
 /**
  * tpu_tracker_update:
  * @results: those of the next frame, not yet shared. Objects get their `track` and `zones`, weak
- *   ones that continue no track are removed, and predicted ones, events and counts are added. A
- * model that has no inference listed is taken to have looked at the frame.
+ *   ones that continue no track are removed, and predicted ones, events and counts are added.
+ *   A model that has no inference listed is taken to have looked at the frame.
  * @pts: the frame's, or %TPU_NO_PTS
  * @frame_time: nanoseconds from one frame to the next; 0 if unknown
  *
@@ -45,6 +45,10 @@ void tpu_tracker_free (TpuTracker *tracker);
  */
 gboolean tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings,
                              TpuResults *results, guint64 pts, gint64 frame_time);
+
+/* Ends all tracks. @results, those of the last frame and not yet shared, get the events and the
+ * final counts. */
+void tpu_tracker_finish (TpuTracker *tracker, TpuResults *results);
 
 /* Ends all tracks, and sets the counts to 0. The next frame gets the events. Ids keep rising. */
 void tpu_tracker_reset (TpuTracker *tracker);

@@ -159,8 +159,102 @@ GST_START_TEST (test_no_pixel_is_copied_and_a_bare_frame_stays_bare)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+tell_duration (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
+{
+  if (GST_QUERY_TYPE (probe->data) != GST_QUERY_DURATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_set_duration (probe->data, GST_FORMAT_TIME, GST_SECOND);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static GstHarness *
+clip_harness_new (gboolean is_live)
+{
+  GstHarness *h = harness_new ("tputrack zones=0,0,50,50", WIDE_CAPS);
+
+  gst_harness_set_live (h, is_live);
+  gst_pad_add_probe (h->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, tell_duration, NULL, NULL);
+  gst_harness_set_src_caps_str (h, CAPS);
+  return h;
+}
+
+static void
+push_cats (GstHarness *h, guint first, guint count)
+{
+  for (guint i = first; i < first + count; i++) {
+    GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
+
+    GST_BUFFER_PTS (frame) = i * FRAME_TIME;
+    GST_BUFFER_FLAG_SET (frame, i == 2 ? GST_BUFFER_FLAG_DISCONT : 0);
+    gst_buffer_add_video_region_of_interest_meta (frame, "cat", 10, 10, 20, 20);
+    fail_unless_equals_int (gst_harness_push (h, frame), GST_FLOW_OK);
+  }
+}
+
+GST_START_TEST (test_the_last_frame_of_a_file_ends_its_tracks)
+{
+  GstEvent *ends[] = { gst_event_new_eos (), gst_event_new_stream_group_done (1),
+                       gst_event_new_stream_start ("next") };
+
+  for (guint i = 0; i < G_N_ELEMENTS (ends); i++) {
+    g_autoptr (GstHarness) h = clip_harness_new (FALSE);
+
+    push_cats (h, 0, 5);
+    gst_harness_push_event (h, gst_event_new_tag (gst_tag_list_new (GST_TAG_BITRATE, 1, NULL)));
+    gst_harness_push_event (h, ends[i]);
+    fail_unless_equals_int (gst_harness_buffers_received (h), 5);
+    for (guint j = 0; j < 5; j++) {
+      g_autoptr (GstBuffer) frame = gst_harness_pull (h);
+      const TpuResults *results = tpu_buffer_get_results (frame);
+      const TpuTrackEvent *events = (const TpuTrackEvent *) results->events->data;
+
+      fail_unless_equals_uint64 (GST_BUFFER_PTS (frame), j * FRAME_TIME);
+      fail_unless_equals_int (GST_BUFFER_IS_DISCONT (frame), j == 2);
+      fail_unless_equals_int (results->objects->len, 1);
+      fail_unless_equals_int (results->events->len, j % 4 ? 0 : 2);
+      fail_unless_equals_int (g_array_index (results->counts, TpuCount, 0).inside, j < 4);
+      fail_unless (j < 4 || (events[0].kind == TPU_TRACK_LEAVE && events[1].kind == TPU_TRACK_END &&
+                             events[1].duration == 4 * FRAME_TIME));
+    }
+    assert_counts (h, "in=(guint64)1, out=(guint64)1, inside=(uint)0");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a_drain)
+{
+  g_autoptr (GstHarness) live = clip_harness_new (TRUE), h = clip_harness_new (FALSE);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (CAPS);
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+  g_autoptr (GstQuery) allocation = gst_query_new_allocation (caps, TRUE);
+  guint least;
+
+  push_cats (live, 0, 1);
+  fail_unless_equals_int (gst_harness_buffers_received (live), 1);
+
+  push_cats (h, 0, 1);
+  gst_harness_push_event (h, gst_event_new_gap (FRAME_TIME, FRAME_TIME));
+  fail_unless_equals_int (gst_harness_buffers_received (h), 1);
+  push_cats (h, 2, 1);
+  gst_pad_peer_query (h->srcpad, drain);
+  fail_unless_equals_int (gst_harness_buffers_received (h), 2);
+  fail_unless (gst_pad_peer_query (h->srcpad, allocation));
+  gst_query_parse_nth_allocation_pool (allocation, 0, NULL, NULL, &least, NULL);
+  fail_unless (least >= 1);
+
+  push_cats (h, 3, 1);
+  gst_harness_push_event (h, gst_event_new_flush_start ());
+  gst_harness_push_event (h, gst_event_new_flush_stop (TRUE));
+  gst_harness_push_event (h, gst_event_new_eos ());
+  fail_unless_equals_int (gst_harness_buffers_received (h), 2);
+}
+GST_END_TEST;
+
 TEST_SUITE (element, test_an_object_is_followed_over_skipped_frames_and_across_a_line,
             test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts,
             test_tracks_and_fractions_follow_a_change_of_size,
             test_only_the_classes_named_are_tracked, test_wrong_zones_stop_a_start_but_not_a_stream,
-            test_no_pixel_is_copied_and_a_bare_frame_stays_bare);
+            test_no_pixel_is_copied_and_a_bare_frame_stays_bare,
+            test_the_last_frame_of_a_file_ends_its_tracks,
+            test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a_drain);

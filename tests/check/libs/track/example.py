@@ -33,7 +33,9 @@ class CountPeople(unittest.TestCase):
 
         frames = lines_of(done.stdout)
         events = [(e["kind"], e.get("direction")) for frame in frames for e in frame["events"]]
-        self.assertEqual(events, [("appear", None), ("cross", "in"), ("cross", "out")])
+        self.assertEqual(
+            events, [("appear", None), ("cross", "in"), ("cross", "out"), ("end", None)]
+        )
         self.assertEqual(frames[-1]["counts"], [{"line": "my door", "in": 1, "out": 1}])
 
 
