@@ -108,15 +108,18 @@ tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *res
 
   tpu_results_merge_scaled (shown, results);
   for (guint i = 0; i < results->inferences->len; i++) {
-    if ((inferences[i].status == TPU_STATUS_DONE || inferences[i].status == TPU_STATUS_LATE) &&
+    if ((inferences[i].status == TPU_STATUS_DONE || inferences[i].status == TPU_STATUS_LATE ||
+         inferences[i].skip == TPU_SKIP_EMPTY) &&
         g_hash_table_add (covered, (gpointer) inferences[i].model))
       remember (memory, results, inferences[i].model, time);
   }
   for (guint i = 0; i < results->inferences->len; i++) {
-    const Memo *memo = g_hash_table_lookup (memory->memos, inferences[i].model);
+    Memo *memo = g_hash_table_lookup (memory->memos, inferences[i].model);
 
     if (!g_hash_table_add (covered, (gpointer) inferences[i].model))
       continue;
+    if (memo && inferences[i].skip == TPU_SKIP_STILL)
+      memo->time = time;
     if (memo && (must_hide || hold < 0 || ABS (time - memo->time) < hold))
       recall (shown, memo, must_hide);
     else

@@ -19,7 +19,7 @@ void tpu_memory_clear (TpuMemory *memory);
  * tpu_memory_complete:
  * @shown: gets @results scaled to its own frame, and for each model that has none in them, its last
  * @time: when the frame is shown, in nanoseconds
- * @hold: for how long results stand in; negative for ever
+ * @hold: for how long results stand in, unless the scene is still; negative for ever
  * @must_hide: they stand in for ever, and also for a track that is no longer carried
  *
  * Returns: %FALSE if a model that the frame went through has nothing to show for it

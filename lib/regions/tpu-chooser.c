@@ -218,7 +218,8 @@ choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     Wanted wanted = { object, NULL };
 
     if (object->is_late || MIN (box->width, box->height) < options->min_size ||
-        !is_visible (choice, box) || (classes && !tpu_class_filter_admits (classes, &object->what)) ||
+        !is_visible (choice, box) ||
+        (classes && !tpu_class_filter_admits (classes, &object->what)) ||
         !is_in_any (zones, tpu_box_get_anchor (box, TPU_ANCHOR_CENTER)))
       continue;
     if (object->track)
@@ -330,6 +331,7 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
   *choice = (TpuChoice){ .settings = tpu_region_settings_ref (settings),
                          .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
                          .visible = scene->visible,
+                         .is_due = scene->is_due,
                          .is_classifier = scene->is_classifier,
                          .time = chooser->timeline.now,
                          .epoch = chooser->epoch };

@@ -25,7 +25,7 @@ typedef struct {
   GArray *regions; /* TpuRegion; it may be empty */
   guint n_dropped; /* for max-regions */
   TpuRect visible;
-  gboolean is_classifier;
+  gboolean is_due, is_classifier;
   gint64 time; /* it only rises */
   guint epoch; /* it changes when earlier results no longer hold */
 } TpuChoice;

@@ -258,9 +258,34 @@ is_forgotten (gpointer track, gpointer value, gpointer choice)
   return ((TpuChoice *) choice)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
 }
 
+/* A frame had no region although it was due. @earlier are its @count other inferences. */
+static TpuSkip
+explain_skip (const TpuChoice *choice, const TpuInference *earlier, guint count)
+{
+  TpuSkip skip = TPU_SKIP_EMPTY;
+
+  if (choice->settings->options.mode == TPU_REGIONS_MOTION)
+    return TPU_SKIP_STILL;
+  if (choice->settings->options.mode != TPU_REGIONS_OBJECTS)
+    return TPU_SKIP_UNSEEN;
+  /* Objects may be missing only because an earlier stage did not look. */
+  for (const TpuInference *other = earlier; other < earlier + count; other++) {
+    if (other->skip == TPU_SKIP_STILL)
+      skip = TPU_SKIP_STILL;
+    else if (other->status != TPU_STATUS_DONE && other->skip != TPU_SKIP_EMPTY)
+      return TPU_SKIP_UNSEEN;
+  }
+  return skip;
+}
+
 void
 tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results)
 {
+  TpuInference *inferences = (TpuInference *) results->inferences->data;
+  guint own = results->inferences->len - 1;
+
+  if (choice->is_due && choice->regions->len == 0)
+    inferences[own].skip = explain_skip (choice, inferences, own);
   enter_epoch (combiner, choice);
   for (guint i = 0; i < results->objects->len; i++) {
     TpuObject *object = &g_array_index (results->objects, TpuObject, i);

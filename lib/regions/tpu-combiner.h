@@ -26,8 +26,8 @@ void tpu_combiner_free (TpuCombiner *combiner);
 void tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
                        GPtrArray *found, TpuResults *results, gboolean is_late);
 
-/* For every frame, inferred or not, after any tpu_combiner_add(): gives tracks their classes, and
- * objects their zones. */
+/* For every frame, inferred or not, after any tpu_combiner_add(): gives tracks their classes,
+ * objects their zones, and the frame's own inference, the last in @results, its `skip`. */
 void tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuCombiner, tpu_combiner_free)

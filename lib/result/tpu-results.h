@@ -66,6 +66,13 @@ typedef enum {
   TPU_STATUS_FAILED,
 } TpuStatus;
 
+/* What is known of a frame although it was skipped. */
+typedef enum {
+  TPU_SKIP_UNSEEN,
+  TPU_SKIP_EMPTY, /* it had no object to crop, so there is nothing to find */
+  TPU_SKIP_STILL, /* nothing has moved, so the last results hold */
+} TpuSkip;
+
 typedef struct {
   const gchar *kind; /* "inference" or "parameter-caching" */
   gint64 submitted, completed;
@@ -82,6 +89,7 @@ typedef struct {
   gint64 created, submitted, completed;
   gint64 convert_ns, device_ns, decode_ns;
   GArray *events; /* (owned) (nullable): TpuInferenceEvent */
+  TpuSkip skip;
 } TpuInference;
 
 typedef enum {

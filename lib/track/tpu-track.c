@@ -75,6 +75,14 @@ tpu_track_miss (TpuTrack *track, gint64 time)
   track->misses++;
 }
 
+void
+tpu_track_rest (TpuTrack *track, gint64 now)
+{
+  tpu_kalman_init (&track->filter, &track->object.box);
+  track->interval = now - track->told;
+  track->seen = track->told = now;
+}
+
 gboolean
 tpu_track_is_over (const TpuTrack *track, gint64 now, gint64 max_age)
 {

@@ -42,6 +42,9 @@ TpuForecast tpu_track_forecast (const TpuTrack *track, gint64 time);
 void tpu_track_see (TpuTrack *track, const TpuDetection *detection, gint64 time, gint64 now);
 void tpu_track_miss (TpuTrack *track, gint64 time);
 
+/* Nothing has moved, so it is @now where it was last seen. */
+void tpu_track_rest (TpuTrack *track, gint64 now);
+
 gboolean tpu_track_is_over (const TpuTrack *track, gint64 now, gint64 max_age);
 
 /* Whether to show it on a frame that its model did not look at. */

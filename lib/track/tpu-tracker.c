@@ -214,7 +214,7 @@ find_look (const Frame *frame, const gchar *model, gint64 *time)
     is_listed = TRUE;
     if (inference->status == TPU_STATUS_LATE)
       then = tpu_timeline_find (&frame->tracker->timeline, inference->pts);
-    else if (inference->status != TPU_STATUS_DONE)
+    else if (inference->status != TPU_STATUS_DONE && inference->skip != TPU_SKIP_EMPTY)
       continue;
     *time = has_looked ? MAX (*time, then) : then;
     has_looked = TRUE;
@@ -284,6 +284,26 @@ is_out_of_view (const Frame *frame, const TpuTrack *track)
 }
 
 static void
+rest_if_still (Frame *frame, const gchar *model)
+{
+  const GArray *inferences = frame->results->inferences;
+  const GPtrArray *tracks = frame->tracker->tracks;
+  gboolean is_still = FALSE;
+
+  for (guint i = 0; i < inferences->len; i++) {
+    const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
+
+    is_still |= inference->model == model && inference->skip == TPU_SKIP_STILL;
+  }
+  for (guint i = 0; is_still && i < tracks->len; i++) {
+    TpuTrack *track = tracks->pdata[i];
+
+    if (track->object.what.model == model && track->misses == 0)
+      tpu_track_rest (track, frame->now);
+  }
+}
+
+static void
 update_model (Frame *frame, const gchar *model)
 {
   const GPtrArray *all = frame->tracker->tracks;
@@ -301,8 +321,10 @@ update_model (Frame *frame, const gchar *model)
     if (frame->fates[i].is_chosen && object->what.model == model)
       detections[n_detections++] = (TpuDetection){ .object = object };
   }
-  if (!find_look (frame, model, &time) && n_detections == 0)
+  if (!find_look (frame, model, &time) && n_detections == 0) {
+    rest_if_still (frame, model);
     return;
+  }
   for (guint i = 0; i < all->len; i++) {
     TpuTrack *track = all->pdata[i];
 

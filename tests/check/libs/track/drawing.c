@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define WIDTH 320
+/* Of the first class, and of the first track. */
+#define BOX_GREY 162
 #define CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=320,height=128"
 
 /* Returns: (transfer full): drawn frame @index, with a 20-pixel square at @x, 60 unless that is
@@ -217,11 +219,68 @@ GST_START_TEST (test_a_decimal_comma_changes_no_pixel)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_thing_that_has_stopped_stays_drawn_while_the_scene_is_still)
+{
+  static const gchar *const tails[] = { "tpuoverlay", "tputrack ! tpuoverlay show-trails=false" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (tails); i++) {
+    g_autofree gchar *line = g_strconcat ("tpuconvert regions=motion refresh-interval=-1 ! "
+                                          "tpuinfer model=@bright-box.onnx@ ! ",
+                                          tails[i], " show-labels=false", NULL);
+    g_autoptr (GstHarness) h = harness_new (line, CAPS);
+
+    /* It moves for two seconds, and stands for a minute. */
+    for (guint step = 0; step < 124; step++) {
+      gint x = 40 + 10 * MIN (step, 4);
+      g_autoptr (GstBuffer) frame = box_frame_new (CAPS, x, 40, 60, 60);
+      guint8 edge[4];
+
+      GST_BUFFER_PTS (frame) = step * GST_SECOND / 2;
+      frame = gst_harness_push_and_pull (h, frame);
+      fail_unless_equals_int (get_inference (frame, 0).status,
+                              step <= 4 ? GST_TPU_STATUS_DONE : GST_TPU_STATUS_SKIPPED);
+      gst_buffer_extract (frame, 70 * WIDTH + x - 2, edge, sizeof edge);
+      fail_unless (step < 4 || memchr (edge, BOX_GREY, sizeof edge), "step %u of %u", step, i);
+    }
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_second_stage_with_nothing_to_crop_has_nothing_to_show_or_hide)
+{
+  static const gchar *const tails[] = { "tpuoverlay hide=0", "tputrack ! tpuoverlay" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (tails); i++) {
+    g_autofree gchar *line = g_strconcat (
+        "tpuconvert regions=objects ! tpuinfer model=@bright-box.onnx@ ! ", tails[i], NULL);
+    g_autoptr (GstHarness) h = harness_new (line, CAPS);
+
+    /* The first stage finds nothing, something, is skipped, and finds nothing. */
+    for (guint step = 0; step < 4; step++) {
+      g_autoptr (GstBuffer) bare = box_frame_new (CAPS, 100, 50, 40, 40);
+      g_autoptr (GstBuffer) frame = gst_buffer_copy_deep (bare);
+      g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
+      TpuInference first = { "first", .status = step == 2 ? TPU_STATUS_SKIPPED : TPU_STATUS_DONE };
+
+      if (step == 1)
+        tpu_results_add_object (results,
+                                &(TpuObject){ .what = { "first", 1 }, .box = { 90, 40, 60, 60 } });
+      g_array_append_val (results->inferences, first);
+      tpu_buffer_add_results (frame, results);
+      GST_BUFFER_PTS (frame) = step * 5 * FRAME_TIME;
+      frame = gst_harness_push_and_pull (h, frame);
+      fail_unless (are_alike (frame, bare) == (step % 3 == 0), "step %u of %u", step, i);
+    }
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (drawing, test_a_label_has_the_track_and_the_second_stage,
             test_a_trail_covers_the_last_two_seconds,
             test_a_carried_box_is_drawn_in_place_of_the_one_last_seen,
             test_zones_and_lines_are_drawn_with_their_counts,
             test_the_regions_of_another_element_are_drawn_and_hidden,
             test_only_the_pixels_that_are_drawn_are_touched,
-            test_labels_and_zone_names_are_only_ever_text,
-            test_a_decimal_comma_changes_no_pixel);
+            test_labels_and_zone_names_are_only_ever_text, test_a_decimal_comma_changes_no_pixel,
+            test_a_thing_that_has_stopped_stays_drawn_while_the_scene_is_still,
+            test_a_second_stage_with_nothing_to_crop_has_nothing_to_show_or_hide);
