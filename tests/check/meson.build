@@ -4,6 +4,7 @@ suites = []
 # Suites that run whole programs: 'name' (the file, without .py), and optionally 'depends' and 'args'.
 scripts = []
 subdir('mock')
+subdir('support')
 subdir('libs/runtime')
 subdir('libs/convert')
 subdir('libs/model')
@@ -25,6 +26,7 @@ subdir('memory')
 test_env = environment()
 test_env.set('CK_DEFAULT_TIMEOUT', '60')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
+test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('G_SLICE', 'always-malloc')
 test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp')
 # GCC 12's runtime guesses where a loaded library's thread-local storage is, and a wrong guess crashes

@@ -18,7 +18,6 @@ OBJECTS = [sys.executable, "-B", SOURCE / "examples/apps/objects.py"]
 PIPELINES = SOURCE / "examples/pipelines"
 BOX = "at 32,16, 64x32"
 os.environ["GI_TYPELIB_PATH"] = os.environ["LD_LIBRARY_PATH"] = str(BUILD / "lib")
-os.environ["G_DEBUG"] = "fatal-criticals"
 
 
 class Program:

@@ -101,6 +101,33 @@ test_use_decimal_comma (void)
   return FALSE;
 }
 
+static void
+list_leaks (void)
+{
+  gst_debug_set_threshold_for_name ("GST_TRACER", GST_LEVEL_TRACE);
+}
+
+void
+test_init (gint *argc, gchar ***argv)
+{
+  GList *tracers;
+
+  g_setenv ("GST_TRACERS", "leaks", FALSE);
+  gst_check_init (argc, argv);
+  g_unsetenv ("GST_TRACERS");
+  if (!(tracers = gst_tracing_get_active_tracers ()))
+    g_error ("The leak tracer did not load. Install GStreamer's plugin coretracers.");
+  g_list_free_full (tracers, gst_object_unref);
+#ifdef __SANITIZE_ADDRESS__
+  /* GStreamer 1.22 keeps a reference to the factory of each tracer. */
+  __lsan_ignore_object (gst_registry_lookup_feature (gst_registry_get (), "leaks"));
+#endif
+
+  /* Each test is a process that ends in gst_deinit(), where the tracer's warning fails it. This
+   * runs just before. */
+  atexit (list_leaks);
+}
+
 Suite *
 test_suite_new (const gchar *name, const gchar *names, const TFun *tests)
 {

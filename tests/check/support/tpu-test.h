@@ -42,6 +42,19 @@ gboolean test_use_decimal_comma (void);
 /* Returns: a suite of @tests, whose @names have commas between them */
 Suite *test_suite_new (const gchar *name, const gchar *names, const TFun *tests);
 
+/* As gst_check_init(), with GStreamer's leak tracer: a test that leaves a GstObject or a
+ * GstMiniObject alive fails, and lists them. To see where each was made, run it with
+ * GST_TRACERS='leaks(stack-traces-flags=full)'. */
+void test_init (gint *argc, gchar ***argv);
+
+#undef GST_CHECK_MAIN
+#define GST_CHECK_MAIN(name)                                                                       \
+  int main (int argc, char **argv)                                                                 \
+  {                                                                                                \
+    test_init (&argc, &argv);                                                                      \
+    return gst_check_run_suite (name##_suite (), #name, __FILE__);                                 \
+  }
+
 /* Defines main(), to run the tests listed. The compiler names any that is left out. */
 #define TEST_SUITE(name, ...)                                                                      \
   static Suite *name##_suite (void)                                                                \

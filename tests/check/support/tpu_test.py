@@ -17,6 +17,8 @@ TOOL = BUILD / "tools/gst-tpu"
 
 
 def run(*words, status=0, env=None):
+    """Criticals stay fatal even in an `env` that is made from nothing."""
+    env = env and {"G_DEBUG": os.environ["G_DEBUG"], **env}
     done = subprocess.run(
         [str(word) for word in words], capture_output=True, text=True, env=env, check=False
     )
