@@ -7,6 +7,7 @@ plugin_sources = files(
   'gsttpuinferload.c',
   'gsttpuinferpads.c',
   'gsttpujsonpad.c',
+  'gsttpumetamqtt.c',
   'gsttpumetawriter.c',
   'gsttpuplugin.c',
   'gsttputrack.c',

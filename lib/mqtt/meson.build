@@ -3,7 +3,6 @@ mosquitto_dep = dependency('libmosquitto', version : '>= 2.0', required : get_op
 # Linked into the plugin alone, so that applications of the library do not load OpenSSL.
 mqtt_dep = declare_dependency(
   sources : files(
-    '../../gst/tpu/gsttpumetamqtt.c',
     'tpu-mqtt-outbox.c',
     'tpu-mqtt-publisher.c',
     mosquitto_dep.found() ? 'tpu-mqtt-session.c' : 'tpu-mqtt-no-session.c',

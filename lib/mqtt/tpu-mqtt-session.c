@@ -146,7 +146,7 @@ client_new (TpuMqttSession *self)
   if (!is_initialised)
     is_initialised = mosquitto_lib_init () == MOSQ_ERR_SUCCESS;
 
-  /* mosquitto_new() has the process ignore SIGPIPE, as GIO's sockets do. Other clients may count on
+  /* In 2.0.11, mosquitto_new() has the process ignore SIGPIPE, as GIO's sockets do. Other clients may count on
    * that, so only an application's own handler is put back. */
   sigaction (SIGPIPE, NULL, &action);
   client = mosquitto_new (self->client_id, true, self);

@@ -38,6 +38,4 @@ gboolean tpu_mqtt_session_is_ready (const TpuMqttSession *session);
  * Returns: the message's id, or 0 with a static phrase in @refusal if this broker cannot take it */
 gint tpu_mqtt_session_send (TpuMqttSession *session, GBytes *line, const gchar **refusal);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuMqttSession, tpu_mqtt_session_free)
-
 G_END_DECLS
