@@ -13,20 +13,30 @@
 
 typedef void (*AppendFunc) (GString *json, gconstpointer item);
 
+/* Some readers of lines, such as Python's splitlines(), end one at the last three too. */
+static gboolean
+needs_code (gunichar c)
+{
+  return c < 0x20 || c == 0x85 || c == 0x2028 || c == 0x2029;
+}
+
 void
 tpu_json_append_string (GString *json, const gchar *text)
 {
-  g_autofree gchar *valid = g_utf8_make_valid (text, -1);
+  g_autofree gchar *valid = g_utf8_validate (text, -1, NULL) ? NULL : g_utf8_make_valid (text, -1);
 
   g_string_append_c (json, '"');
-  for (const guchar *c = (guchar *) valid; *c; c++) {
-    if (*c < 0x20) {
-      g_string_append_printf (json, "\\u%04x", *c);
-      continue;
-    }
-    if (*c == '"' || *c == '\\')
+  for (const gchar *at = valid ? valid : text; *at; at = g_utf8_next_char (at)) {
+    gunichar c = g_utf8_get_char (at);
+
+    if (c == '"' || c == '\\')
       g_string_append_c (json, '\\');
-    g_string_append_c (json, *c);
+    if (needs_code (c))
+      g_string_append_printf (json, "\\u%04x", c);
+    else if (c < 0x80)
+      g_string_append_c (json, (gchar) c);
+    else
+      g_string_append_unichar (json, c);
   }
   g_string_append_c (json, '"');
 }
@@ -63,23 +73,37 @@ append_integer (GString *json, const gchar *key, gint64 value)
 }
 
 static void
+append_unsigned (GString *json, const gchar *key, guint64 value)
+{
+  gchar text[24];
+
+  append_key (json, key);
+  g_string_append_len (json, text, g_snprintf (text, sizeof text, "%" G_GUINT64_FORMAT, value));
+}
+
+static void
+append_word (GString *json, const gchar *key, const gchar *word)
+{
+  append_key (json, key);
+  g_string_append (json, word);
+}
+
+static void
 append_real (GString *json, const gchar *key, const gchar *format, gfloat value)
 {
   gchar text[64];
 
-  append_key (json, key);
-  g_string_append (json,
+  append_word (json, key,
                    isfinite (value) ? g_ascii_formatd (text, sizeof text, format, value) : "null");
 }
 
 static void
 append_pts (GString *json, guint64 pts)
 {
-  append_key (json, "pts");
   if (pts == G_MAXUINT64)
-    g_string_append (json, "null");
+    append_word (json, "pts", "null");
   else
-    g_string_append_printf (json, "%" G_GUINT64_FORMAT, pts);
+    append_unsigned (json, "pts", pts);
 }
 
 static void
@@ -173,11 +197,9 @@ append_object (GString *json, gconstpointer item)
     append_integer (json, "parent", object->parent);
   append_what (json, &object->what, "score");
   if (object->track)
-    append_integer (json, "track", object->track);
-  if (object->is_predicted) {
-    append_key (json, "predicted");
-    g_string_append (json, "true");
-  }
+    append_unsigned (json, "track", object->track);
+  if (object->is_predicted)
+    append_word (json, "predicted", "true");
 
   /* The edges are rounded, not the size, so that a clipped box stays within the frame. */
   append_key (json, "box");
@@ -213,7 +235,7 @@ append_inference (GString *json, gconstpointer item)
 
   append_text (json, "model", inference->model);
   if (inference->request)
-    append_integer (json, "request", inference->request);
+    append_unsigned (json, "request", inference->request);
   append_text (json, "device", inference->device);
   append_integer (json, "priority", inference->priority);
   append_text (json, "status", tpu_status_name (inference->status));
@@ -237,13 +259,13 @@ append_track_event (GString *json, gconstpointer item)
   const TpuTrackEvent *event = item;
 
   append_text (json, "kind", tpu_track_event_name (event->kind));
-  append_integer (json, "track", event->track);
+  append_unsigned (json, "track", event->track);
   append_what (json, &event->what, "score");
   append_text (json, event->kind == TPU_TRACK_CROSS ? "line" : "zone", event->name);
   if (event->kind == TPU_TRACK_CROSS)
     append_text (json, "direction", event->is_in ? "in" : "out");
   if (event->name)
-    append_integer (json, "count", event->count);
+    append_unsigned (json, "count", event->count);
   if (event->kind == TPU_TRACK_END || event->kind == TPU_TRACK_LEAVE)
     append_integer (json, "duration_ns", event->duration);
 }
@@ -254,8 +276,8 @@ append_count (GString *json, gconstpointer item)
   const TpuCount *count = item;
 
   append_text (json, count->is_line ? "line" : "zone", count->name);
-  append_integer (json, "in", count->in);
-  append_integer (json, "out", count->out);
+  append_unsigned (json, "in", count->in);
+  append_unsigned (json, "out", count->out);
   if (!count->is_line)
     append_integer (json, "inside", count->inside);
 }
@@ -281,7 +303,7 @@ tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults
   g_string_append_c (json, '{');
   append_integer (json, "version", TPU_JSON_VERSION);
   append_text (json, "stream", info->stream);
-  append_integer (json, "frame", info->frame);
+  append_unsigned (json, "frame", info->frame);
   append_pts (json, info->pts);
   append_time (json, info->time);
   append_integer (json, "width", results->width);

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 #define BOX_CAPS "video/x-raw,framerate=25/1,format=RGB,width=128,height=64"
-#define AWKWARD "a \"b\" \\ <c> 100% #/\n\t\x1f \xe2\x9c\x93"
+#define AWKWARD "a \"b\" \\ <c> 100% #/+\n\t\x1f \xe2\x9c\x93\xe2\x80\xa8\xc2\x85"
 
 static void
 keep_json (GstElement *element, const gchar *json, gchar **last)
@@ -41,6 +41,7 @@ rich_frame_new (void)
   TpuKeypoint points[] = { { "nose", 1.25f, 2, 0.5f }, { NULL, 3, 4, -1 } };
   TpuObject object = { .what = { "m", 3, AWKWARD, 0.875f },
                        .box = { 0.5f, 1, 4, 6 },
+                       .track = G_GUINT64_CONSTANT (1) << 63,
                        .keypoints = g_array_new (FALSE, FALSE, sizeof (TpuKeypoint)),
                        .mask = { g_bytes_new_static ("\1\0\1\1", 4), 2, 2, { 0.5f, 1, 4, 6 } } };
   GstBuffer *frame = small_frame_new (1);
@@ -59,7 +60,8 @@ static const gchar rich_json[] =
     "{\"version\":1,\"stream\":\"door\",\"frame\":0,\"pts\":40000000,"
     "\"time\":\"2026-01-31T09:30:01.400Z\",\"width\":8,\"height\":8,"
     "\"objects\":[{\"id\":0,\"model\":\"m\",\"class\":3,"
-    "\"label\":\"a \\\"b\\\" \\\\ <c> 100% #/\\u000a\\u0009\\u001f \xe2\x9c\x93\",\"score\":0.8750,"
+    "\"label\":\"a \\\"b\\\" \\\\ <c> 100% #/+\\u000a\\u0009\\u001f \xe2\x9c\x93\\u2028\\u0085\","
+    "\"score\":0.8750,\"track\":9223372036854775808,"
     "\"box\":{\"x\":0.5,\"y\":1.0,\"width\":4.0,\"height\":6.0},"
     "\"keypoints\":[{\"name\":\"nose\",\"x\":1.2,\"y\":2.0,\"score\":0.5000},{\"x\":3.0,\"y\":4.0}]"
     ","
