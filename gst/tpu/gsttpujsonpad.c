@@ -9,7 +9,11 @@
 struct _GstTpuJsonPad {
   GstPad parent;
   GstDataQueue *queue;
-  gint flow; /* atomic: of the last push */
+  gint flow;       /* atomic: of the last push */
+  gint n_segments; /* atomic: those in the queue, which may undo a flow of EOS */
+
+  GMutex lock; /* keeps a flush from starting the task of a pad that is being deactivated */
+  gboolean is_active;
 
   /* The video's streaming thread. */
   gboolean has_started, has_segment;
@@ -49,10 +53,15 @@ loop (gpointer data)
   }
   object = g_steal_pointer (&item->object);
   item_free (item);
-  if (GST_IS_BUFFER (object))
+  if (GST_IS_BUFFER (object)) {
     g_atomic_int_set (&self->flow, gst_pad_push (GST_PAD (self), object));
-  else
-    gst_pad_push_event (GST_PAD (self), object);
+    return;
+  }
+  if (GST_EVENT_TYPE (object) == GST_EVENT_SEGMENT) {
+    g_atomic_int_compare_and_exchange (&self->flow, GST_FLOW_EOS, GST_FLOW_OK);
+    g_atomic_int_add (&self->n_segments, -1);
+  }
+  gst_pad_push_event (GST_PAD (self), object);
 }
 
 /* The pad may have been requested in mid-stream, and a flush may have dropped any of these. */
@@ -70,8 +79,10 @@ send_preamble (GstTpuJsonPad *self, const GstSegment *segment)
     enqueue (self, start);
     enqueue (self, gst_event_new_caps (caps));
   }
-  if (!self->has_segment && segment->format != GST_FORMAT_UNDEFINED)
+  if (!self->has_segment && segment->format != GST_FORMAT_UNDEFINED) {
+    g_atomic_int_inc (&self->n_segments);
     enqueue (self, gst_event_new_segment (segment));
+  }
   self->has_started = self->has_segment = TRUE;
 }
 
@@ -79,9 +90,12 @@ GstFlowReturn
 gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line, GstBuffer *frame,
                             const GstSegment *segment)
 {
-  GstFlowReturn flow = g_atomic_int_get (&self->flow);
+  GstFlowReturn flow;
+  gboolean is_current;
 
   send_preamble (self, segment);
+  is_current = g_atomic_int_get (&self->n_segments) == 0;
+  flow = g_atomic_int_get (&self->flow);
   if (line->len > 0) {
     GstBuffer *buffer = gst_buffer_new_memdup (line->str, line->len);
 
@@ -93,15 +107,21 @@ gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line, GstBuffer 
                                                                       : segment->start,
                                       GST_BUFFER_DURATION (frame)));
   }
-  return flow <= GST_FLOW_NOT_NEGOTIATED ? flow : GST_FLOW_OK;
+  return flow <= GST_FLOW_NOT_NEGOTIATED || (flow == GST_FLOW_EOS && is_current) ? flow : GST_FLOW_OK;
 }
 
+/* The task is not running. */
 static gboolean
-start (GstTpuJsonPad *self)
+start_if_active (GstTpuJsonPad *self)
 {
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (!self->is_active)
+    return FALSE;
   gst_data_queue_flush (self->queue);
   gst_data_queue_set_flushing (self->queue, FALSE);
   g_atomic_int_set (&self->flow, GST_FLOW_OK);
+  g_atomic_int_set (&self->n_segments, 0);
   self->has_started = gst_pad_has_current_caps (GST_PAD (self));
   self->has_segment = FALSE;
   return gst_pad_start_task (GST_PAD (self), loop, self, NULL);
@@ -120,8 +140,7 @@ gst_tpu_json_pad_follow_event (GstTpuJsonPad *self, GstEvent *event, const GstSe
       gst_data_queue_set_flushing (self->queue, TRUE);
       gst_pad_pause_task (GST_PAD (self));
       gst_pad_push_event (GST_PAD (self), gst_event_ref (event));
-      if (gst_pad_is_active (GST_PAD (self)))
-        start (self);
+      start_if_active (self);
       break;
     case GST_EVENT_STREAM_START:
       gst_event_parse_group_id (event, &self->group);
@@ -148,8 +167,11 @@ activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 
   if (mode != GST_PAD_MODE_PUSH)
     return FALSE;
+  g_mutex_lock (&self->lock);
+  self->is_active = active;
+  g_mutex_unlock (&self->lock);
   if (active)
-    return start (self);
+    return start_if_active (self);
   gst_data_queue_set_flushing (self->queue, TRUE);
   return gst_pad_stop_task (pad);
 }
@@ -181,12 +203,14 @@ static void
 gst_tpu_json_pad_finalize (GObject *object)
 {
   g_object_unref (GST_TPU_JSON_PAD (object)->queue);
+  g_mutex_clear (&GST_TPU_JSON_PAD (object)->lock);
   G_OBJECT_CLASS (gst_tpu_json_pad_parent_class)->finalize (object);
 }
 
 static void
 gst_tpu_json_pad_init (GstTpuJsonPad *self)
 {
+  g_mutex_init (&self->lock);
   self->queue = gst_data_queue_new (is_full, NULL, NULL, NULL);
   self->group = gst_util_group_id_next ();
   gst_data_queue_set_flushing (self->queue, TRUE);

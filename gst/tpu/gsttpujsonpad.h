@@ -19,7 +19,7 @@ GstPad *gst_tpu_json_pad_new (GstPadTemplate *template);
 
 /* Sends @line with the timestamps of @frame, which lies in @segment. An empty one goes as a gap, on
  * which a sink can preroll. Blocks while downstream is far behind.
- * Returns: GST_FLOW_OK, unless downstream has failed */
+ * Returns: GST_FLOW_OK, unless downstream has failed or wants no more of this segment */
 GstFlowReturn gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line,
                                           GstBuffer *frame, const GstSegment *segment);
 

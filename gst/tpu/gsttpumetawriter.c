@@ -274,10 +274,10 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
     return GST_FLOW_OK;
   flow = gst_tpu_json_pad_send_line (GST_TPU_JSON_PAD (json_pad), self->line, buffer,
                                      &transform->segment);
-  /* As with a tee, one linked pad is enough. */
-  if (flow == GST_FLOW_OK && gst_pad_is_linked (json_pad) && !gst_pad_is_linked (transform->srcpad))
-    return GST_BASE_TRANSFORM_FLOW_DROPPED;
-  return flow;
+  /* As with a tee, one linked pad that wants more is enough. */
+  if (gst_pad_is_linked (json_pad) && !gst_pad_is_linked (transform->srcpad))
+    return flow == GST_FLOW_OK ? GST_BASE_TRANSFORM_FLOW_DROPPED : flow;
+  return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
 }
 
 static gboolean

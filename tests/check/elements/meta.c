@@ -275,6 +275,64 @@ GST_START_TEST (test_a_sink_on_the_json_pad_prerolls_without_an_event)
 }
 GST_END_TEST;
 
+/* Returns: how many frames of @source had reached tpumeta when the pipeline ended */
+static guint
+count_frames_until_eos (const gchar *source, const gchar *sinks)
+{
+  g_autofree gchar *path = test_temp_path ("out.jsonl");
+  g_autofree gchar *line =
+      g_strdup_printf ("%s ! " SMALL_CAPS " ! tpumeta name=m location=%s %s", source, path, sinks);
+  g_autoptr (GstElement) pipeline = gst_parse_launch (line, NULL);
+  g_autoptr (GstMessage) end = NULL;
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  end = gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (pipeline), GST_CLOCK_TIME_NONE,
+                                    GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  fail_unless_equals_int (GST_MESSAGE_TYPE (end), GST_MESSAGE_EOS);
+  return count_lines (path);
+}
+
+GST_START_TEST (test_a_json_sink_that_has_had_enough_ends_the_stream_only_if_it_is_alone)
+{
+  const gchar *source = "videotestsrc num-buffers=600";
+
+  install_plugin ();
+  fail_unless (count_frames_until_eos (source, "m.json ! fakesink num-buffers=3") < 600);
+  fail_unless_equals_int (
+      count_frames_until_eos (source, "! fakesink m.json ! fakesink num-buffers=3"), 600);
+}
+GST_END_TEST;
+
+static GstPadProbeReturn
+keep_line (GstPad *pad, GstPadProbeInfo *info, gpointer lines)
+{
+  g_async_queue_push (lines, info->data);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+GST_START_TEST (test_the_json_pad_comes_and_goes_in_mid_stream)
+{
+  g_autoptr (GstHarness) h = harness_new ("tpumeta", SMALL_CAPS);
+  g_autoptr (GAsyncQueue) lines = g_async_queue_new ();
+  GstElement *element = find_element (h, "tpumeta");
+
+  for (guint round = 0; round < 3; round++) {
+    g_autoptr (GstBuffer) line = NULL;
+    g_autoptr (GstPad) pad = NULL;
+
+    push_small_frames (h, 2 * round, 1);
+    pad = gst_element_request_pad_simple (element, "json");
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, keep_line, lines, NULL);
+    push_small_frames (h, 2 * round + 1, 1);
+    line = g_async_queue_pop (lines);
+    fail_unless_equals_uint64 (GST_BUFFER_PTS (line), (2 * round + 1) * FRAME_TIME);
+    fail_unless (gst_pad_has_current_caps (pad));
+    gst_element_release_request_pad (element, pad);
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_a_decimal_comma_changes_nothing,
             test_the_public_functions_give_each_kind_of_result,
@@ -283,4 +341,6 @@ TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_streams_share_a_file_which_is_kept_until_there_is_a_line,
             test_a_full_disk_is_an_error_and_leaves_whole_lines,
             test_events_only_holds_back_other_frames_from_each_way_out,
-            test_a_sink_on_the_json_pad_prerolls_without_an_event);
+            test_a_sink_on_the_json_pad_prerolls_without_an_event,
+test_a_json_sink_that_has_had_enough_ends_the_stream_only_if_it_is_alone,
+test_the_json_pad_comes_and_goes_in_mid_stream);
