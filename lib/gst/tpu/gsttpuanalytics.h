@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "gsttpuview-private.h"
+#include "gsttpumatcher.h"
 
 #include <gst/analytics/analytics.h>
 
@@ -29,9 +29,9 @@ TpuViewKind *tpu_analytics_get_kinds (GstAnalyticsRelationMeta *meta);
 void tpu_analytics_set_kinds (GstAnalyticsRelationMeta *meta, const TpuViewKind *kinds,
                               guint n_others);
 
-/* Returns: the object that mtd @id is the detection of, as tpu_view_find_object() does */
-gint tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, const TpuResults *results,
-                                gboolean imported, gboolean *taken);
+/* Returns: the object that mtd @id is the detection of, as tpu_matcher_take() does */
+gint tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, TpuMatcher *matcher,
+                                gboolean imported);
 
 /* Returns: the id of @tracking, as an object's track */
 guint64 tpu_analytics_get_track (GstAnalyticsMtd *tracking);

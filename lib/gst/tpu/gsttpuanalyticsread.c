@@ -65,15 +65,14 @@ get_detection (GstAnalyticsRelationMeta *meta, guint id, GQuark *label, TpuBox *
 }
 
 gint
-tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, const TpuResults *results,
-                           gboolean imported, gboolean *taken)
+tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, TpuMatcher *matcher, gboolean imported)
 {
   GQuark label;
   gfloat score;
   TpuBox box;
 
   return get_detection (meta, id, &label, &box, &score)
-             ? tpu_view_find_object (results, label, &box, imported, taken)
+             ? tpu_matcher_take (matcher, label, &box, imported)
              : -1;
 }
 
@@ -119,11 +118,16 @@ static void
 read_relations (GstAnalyticsRelationMeta *meta, const TpuViewKind *kinds, const gint *objects,
                 guint id, TpuObject *object)
 {
-  for (guint other = 0; other < gst_analytics_relation_get_length (meta); other++) {
-    GstAnalyticsRelTypes to = gst_analytics_relation_meta_get_relation (meta, id, other);
-    GstAnalyticsRelTypes from = gst_analytics_relation_meta_get_relation (meta, other, id);
+  guint length = gst_analytics_relation_get_length (meta);
+
+  for (guint other = 0; other < length; other++) {
+    GstAnalyticsRelTypes to, from;
     GstAnalyticsMtd mtd;
 
+    if (kinds[id] != TPU_VIEW_NEW && kinds[other] != TPU_VIEW_NEW)
+      continue;
+    to = gst_analytics_relation_meta_get_relation (meta, id, other);
+    from = gst_analytics_relation_meta_get_relation (meta, other, id);
     if (kinds[id] == TPU_VIEW_NEW && other < id && objects[other] >= 0 &&
         (guint) objects[other] < object->id &&
         (to & GST_ANALYTICS_REL_TYPE_IS_PART_OF || from & GST_ANALYTICS_REL_TYPE_CONTAIN)) {
@@ -161,7 +165,7 @@ tpu_analytics_read (GstBuffer *buffer, TpuResults *results)
   GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
   guint length = meta ? gst_analytics_relation_get_length (meta) : 0;
   g_autofree TpuViewKind *kinds = meta ? tpu_analytics_get_kinds (meta) : NULL;
-  g_autofree gboolean *taken = NULL;
+  g_autoptr (TpuMatcher) matcher = NULL;
   g_autofree gint *objects = NULL;
   gboolean has_new = FALSE;
 
@@ -170,16 +174,15 @@ tpu_analytics_read (GstBuffer *buffer, TpuResults *results)
   if (!has_new)
     return;
 
-  taken = g_new0 (gboolean, results->objects->len + length);
+  matcher = tpu_matcher_new (results);
   objects = g_new (gint, length);
   for (guint id = 0; id < length; id++) {
     objects[id] =
         kinds[id] == TPU_VIEW_NEW
             ? read_detection (meta, id, results)
-            : tpu_analytics_find_object (meta, id, results, kinds[id] == TPU_VIEW_ADOPTED, taken);
+            : tpu_analytics_find_object (meta, id, matcher, kinds[id] == TPU_VIEW_ADOPTED);
     if (objects[id] < 0)
       continue;
-    taken[objects[id]] = TRUE;
     read_relations (meta, kinds, objects, id,
                     &g_array_index (results->objects, TpuObject, objects[id]));
   }

@@ -84,7 +84,7 @@ keep_others (Others *others, GstBuffer *buffer, const TpuResults *results, gbool
   GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta (buffer);
   g_autofree TpuViewKind *kinds = tpu_analytics_get_kinds (meta);
   guint length = gst_analytics_relation_get_length (meta), n_ours = 0;
-  g_autofree gboolean *taken = NULL;
+  g_autoptr (TpuMatcher) matcher = NULL;
 
   for (guint id = 0; id < length; id++)
     n_ours += kinds[id] == TPU_VIEW_OURS;
@@ -97,7 +97,7 @@ keep_others (Others *others, GstBuffer *buffer, const TpuResults *results, gbool
                       .new_ids = g_new (guint, length),
                       .objects = g_new (gint, length) };
   add_meta (others->holder, length - n_ours);
-  taken = g_new0 (gboolean, results->objects->len);
+  matcher = tpu_matcher_new (results);
   for (guint id = 0; id < length; id++) {
     TpuViewKind kind = adopt && kinds[id] == TPU_VIEW_NEW ? TPU_VIEW_ADOPTED : kinds[id];
     GstAnalyticsMtd mtd;
@@ -106,7 +106,7 @@ keep_others (Others *others, GstBuffer *buffer, const TpuResults *results, gbool
     others->objects[id] =
         kind == TPU_VIEW_NEW
             ? -1
-            : tpu_analytics_find_object (meta, id, results, kind == TPU_VIEW_ADOPTED, taken);
+            : tpu_analytics_find_object (meta, id, matcher, kind == TPU_VIEW_ADOPTED);
     if (kind == TPU_VIEW_OURS ||
         !gst_analytics_relation_meta_get_mtd (meta, id, GST_ANALYTICS_MTD_TYPE_ANY, &mtd))
       continue;
@@ -180,16 +180,17 @@ add_part (GstAnalyticsRelationMeta *meta, guint whole, guint part)
 /* Adds one classification for each model in @classes, as a part of @detection if there is one: a
  * class that it merely related to would replace its label in upstream's overlay. */
 static void
-add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detection)
+add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detection, gboolean has_others)
 {
   g_autofree GQuark *labels = g_new (GQuark, classes->len);
   g_autofree gfloat *levels = g_new (gfloat, classes->len);
   GstAnalyticsMtd mtd;
-  gboolean has_others = detection != NONE && gst_analytics_relation_meta_get_direct_related (
-                                                 meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
-                                                 gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
   guint count = 0;
 
+  /* Classes that were imported from another element's mtd are there already. */
+  has_others = has_others && gst_analytics_relation_meta_get_direct_related (
+                                                 meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
+                                                 gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
   for (guint i = 0; i < classes->len; i++) {
     const TpuClass *what = &g_array_index (classes, TpuClass, i);
 
@@ -277,9 +278,9 @@ tpu_analytics_write (GstBuffer *buffer, const TpuResults *results, guint *ids, g
     if (object->track)
       add_track (meta, object->track, ids[i], others.n_others > 0);
     if (object->classes)
-      add_classes (meta, object->classes, ids[i]);
+      add_classes (meta, object->classes, ids[i], others.n_others > 0);
   }
-  add_classes (meta, results->classes, NONE);
+  add_classes (meta, results->classes, NONE, FALSE);
   tpu_analytics_add_masks (meta, results, ids);
   tpu_analytics_set_kinds (meta, others.kinds, others.n_others);
 }

@@ -2,8 +2,8 @@
 
 /* Objects as GstVideoRegionOfInterestMeta, both ways. The parameters are DL Streamer's. */
 
+#include "gsttpumatcher.h"
 #include "gsttpuregionledger.h"
-#include "gsttpuview-private.h"
 
 #define DETECTION "detection"
 #define TRACK "object_id"
@@ -46,27 +46,34 @@ read_params (const GstVideoRegionOfInterestMeta *meta, TpuObject *object)
   }
 }
 
-/* @objects has the object of each region before @index, or -1. */
-static void
-read_parent (const GArray *regions, guint index, const gint *objects, TpuObject *object)
+/* Returns: the id of the object that was added for @meta, or -1 */
+static gint
+read_region (GstVideoRegionOfInterestMeta *meta, GHashTable *objects, TpuResults *results)
 {
-  gint parent_id = g_array_index (regions, TpuLedgerRegion, index).meta->parent_id;
+  TpuClass what = tpu_view_import_class (
+      meta->roi_type, get_confidence (gst_video_region_of_interest_meta_get_param (meta, DETECTION)));
+  TpuBox box = get_box (meta);
+  TpuObject *object = tpu_view_import_object (results, &what, &box);
+  gpointer parent;
 
+  if (!object)
+    return -1;
+  read_params (meta, object);
   /* 0 is also what a region holds if nobody set its parent. */
-  for (guint i = 0; parent_id > 0 && i < index; i++) {
-    if (g_array_index (regions, TpuLedgerRegion, i).meta->id == parent_id && objects[i] >= 0) {
-      object->has_parent = TRUE;
-      object->parent = objects[i];
-    }
+  if (meta->parent_id > 0 &&
+      g_hash_table_lookup_extended (objects, GINT_TO_POINTER (meta->parent_id), NULL, &parent)) {
+    object->has_parent = TRUE;
+    object->parent = GPOINTER_TO_UINT (parent);
   }
+  return (gint) object->id;
 }
 
 void
 tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
 {
   g_autoptr (GArray) regions = tpu_region_ledger_read (buffer);
-  g_autofree gboolean *taken = NULL;
-  g_autofree gint *objects = NULL;
+  g_autoptr (GHashTable) objects = NULL; /* the id of a region -> that of its object */
+  g_autoptr (TpuMatcher) matcher = NULL;
   gboolean has_new = FALSE;
 
   for (guint i = 0; regions && i < regions->len; i++)
@@ -74,29 +81,18 @@ tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
   if (!has_new)
     return;
 
-  taken = g_new0 (gboolean, results->objects->len + regions->len);
-  objects = g_new (gint, regions->len);
+  matcher = tpu_matcher_new (results);
+  objects = g_hash_table_new (NULL, NULL);
   for (guint i = 0; i < regions->len; i++) {
     const TpuLedgerRegion *region = &g_array_index (regions, TpuLedgerRegion, i);
     TpuBox box = get_box (region->meta);
-    TpuObject *object;
-    TpuClass what;
-
     /* A new one may be known too: some elements attach each object as a detection as well. */
-    objects[i] = tpu_view_find_object (results, region->meta->roi_type, &box,
-                                       region->kind != TPU_VIEW_OURS, taken);
-    if (region->kind != TPU_VIEW_NEW || objects[i] >= 0)
-      continue;
-    what = tpu_view_import_class (
-        region->meta->roi_type,
-        get_confidence (gst_video_region_of_interest_meta_get_param (region->meta, DETECTION)));
-    object = tpu_view_import_object (results, &what, &box);
-    if (!object)
-      continue;
-    objects[i] = (gint) object->id;
-    taken[object->id] = TRUE;
-    read_params (region->meta, object);
-    read_parent (regions, i, objects, object);
+    gint id = tpu_matcher_take (matcher, region->meta->roi_type, &box, region->kind != TPU_VIEW_OURS);
+
+    if (id < 0 && region->kind == TPU_VIEW_NEW)
+      id = read_region (region->meta, objects, results);
+    if (id >= 0)
+      g_hash_table_insert (objects, GINT_TO_POINTER (region->meta->id), GINT_TO_POINTER (id));
   }
 }
 
@@ -153,7 +149,7 @@ static void
 remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gboolean adopt,
               Slot *slots)
 {
-  g_autofree gboolean *taken = g_new0 (gboolean, results->objects->len);
+  g_autoptr (TpuMatcher) matcher = tpu_matcher_new (results);
   guint n_kept = 0;
 
   for (guint i = 0; i < regions->len; i++) {
@@ -165,7 +161,7 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
     if (region.kind == TPU_VIEW_OURS) {
       GList *added = copy_added_params (region.meta);
 
-      if (added && (id = tpu_view_find_object (results, label, &box, FALSE, taken)) >= 0)
+      if (added && (id = tpu_matcher_take (matcher, label, &box, FALSE)) >= 0)
         slots[id].params = added;
       else
         g_list_free_full (added, (GDestroyNotify) gst_structure_free);
@@ -175,21 +171,22 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
     if (adopt)
       region.kind = TPU_VIEW_ADOPTED;
     if (region.kind == TPU_VIEW_ADOPTED &&
-        (id = tpu_view_find_object (results, label, &box, TRUE, taken)) >= 0)
+        (id = tpu_matcher_take (matcher, label, &box, TRUE)) >= 0)
       slots[id].meta = region.meta;
     g_array_index (regions, TpuLedgerRegion, n_kept++) = region;
   }
   g_array_set_size (regions, n_kept);
 }
 
-static gboolean
-has_id (const GArray *regions, gint id)
+/* Returns: (transfer full) (nullable): the set of the ids of @regions, if there are any */
+static GHashTable *
+list_ids (const GArray *regions)
 {
-  for (guint i = 0; i < regions->len; i++) {
-    if (g_array_index (regions, TpuLedgerRegion, i).meta->id == id)
-      return TRUE;
-  }
-  return FALSE;
+  GHashTable *ids = regions && regions->len > 0 ? g_hash_table_new (NULL, NULL) : NULL;
+
+  for (guint i = 0; ids && i < regions->len; i++)
+    g_hash_table_add (ids, GINT_TO_POINTER (g_array_index (regions, TpuLedgerRegion, i).meta->id));
+  return ids;
 }
 
 void
@@ -199,13 +196,13 @@ tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guin
   g_autoptr (GArray) regions = tpu_region_ledger_read (buffer);
   guint n_objects = results->objects->len;
   g_autofree Slot *slots = g_new0 (Slot, n_objects);
-  gboolean has_others;
+  g_autoptr (GHashTable) used_ids = NULL;
 
   if (regions)
     remove_views (buffer, regions, results, adopt, slots);
   else if (n_objects > 0)
     regions = g_array_sized_new (FALSE, FALSE, sizeof (TpuLedgerRegion), n_objects);
-  has_others = regions && regions->len > 0;
+  used_ids = list_ids (regions);
 
   for (guint i = 0; i < n_objects; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
@@ -217,7 +214,7 @@ tpu_regions_view_write (GstBuffer *buffer, const TpuResults *results, const guin
 
     if (slots[i].meta)
       continue;
-    while (has_others && has_id (regions, id))
+    while (used_ids && !g_hash_table_add (used_ids, GINT_TO_POINTER (id)))
       id += (gint) n_objects;
     meta = slots[i].meta = gst_buffer_add_video_region_of_interest_meta_id (
         buffer, tpu_view_get_label (&object->what), box.x, box.y, box.width, box.height);

@@ -41,19 +41,6 @@ void tpu_view_append_class (TpuObject *object, const TpuClass *what);
 /* Returns: (transfer none) (nullable): the object just added, clipped; NULL if it is outside */
 TpuObject *tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox *box);
 
-/**
- * tpu_view_find_object:
- * @imported: whether to look only at what other elements saw in this frame
- * @taken: one for each object; those set are passed over, and that of the one found is set
- *
- * Finds the object that a region or a detection stands for, though a scaler or a tracker may have
- * moved one of the two a little.
- *
- * Returns: its id, or -1
- */
-gint tpu_view_find_object (const TpuResults *results, GQuark label, const TpuBox *box,
-                           gboolean imported, gboolean *taken);
-
 /* Adds the new regions of @buffer to @results, which are in its pixels. */
 void tpu_regions_view_read (GstBuffer *buffer, TpuResults *results);
 

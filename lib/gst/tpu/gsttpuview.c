@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* Less overlap than this is another object. */
-#define SAME_OBJECT 0.3f
-
 static void
 round_span (gfloat start, gfloat length, guint limit, gint *first, gint *count)
 {
@@ -94,34 +91,4 @@ tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox 
     return NULL;
   tpu_results_add_object (results, &object);
   return &g_array_index (results->objects, TpuObject, object.id);
-}
-
-gint
-tpu_view_find_object (const TpuResults *results, GQuark label, const TpuBox *box, gboolean imported,
-                      gboolean *taken)
-{
-  TpuPixelBox pixels = tpu_view_round_box (results, box);
-  TpuBox clipped = { pixels.x, pixels.y, pixels.width, pixels.height };
-  const gchar *text = import_label (label);
-  gfloat best = SAME_OBJECT;
-  gint found = -1;
-
-  for (guint i = 0; i < results->objects->len; i++) {
-    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
-    gfloat overlap;
-
-    if (taken[i] || (imported && (!tpu_view_is_imported (&object->what) || object->is_predicted)))
-      continue;
-    pixels = tpu_view_round_box (results, &object->box);
-    overlap =
-        tpu_box_overlap (&clipped, &(TpuBox){ pixels.x, pixels.y, pixels.width, pixels.height });
-    if (overlap > best &&
-        (object->what.label == text || tpu_view_get_label (&object->what) == label)) {
-      best = overlap;
-      found = (gint) i;
-    }
-  }
-  if (found >= 0)
-    taken[found] = TRUE;
-  return found;
 }

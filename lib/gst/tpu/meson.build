@@ -2,6 +2,7 @@ lib_sources += files(
   'gsttpuframe.c',
   'gsttpugeometrymeta.c',
   'gsttpulog.c',
+  'gsttpumatcher.c',
   'gsttpumeta.c',
   'gsttpumetaaccess.c',
   'gsttpuplanmeta.c',

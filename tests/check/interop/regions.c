@@ -185,6 +185,67 @@ GST_START_TEST (test_what_an_application_adds_to_a_view_is_kept)
 }
 GST_END_TEST;
 
+/* A crowd of every shape, each object with its own mark, which then moves a little and changes its
+ * order, as under a tracker. */
+GST_START_TEST (test_each_view_in_a_crowd_is_matched_with_its_own_object)
+{
+  g_autoptr (TpuResults) before = tpu_results_new (4000, 4000), after = tpu_results_new (4000, 4000);
+  g_autoptr (GRand) rng = g_rand_new_with_seed (1);
+  g_autoptr (GstBuffer) frame = gst_buffer_new ();
+  const gint count = 400;
+
+  for (gint i = 0; i < count; i++)
+    add_object (before, i % 2 ? "car" : NULL,
+                (TpuBox){ g_rand_int_range (rng, 1000, 3000), 10 * i, g_rand_int_range (rng, 10, 500), 9 });
+  tpu_buffer_add_results (frame, before);
+  for (gint i = count - 1; i >= 0; i--) {
+    const TpuObject *object = &g_array_index (before->objects, TpuObject, i);
+    TpuBox box = object->box;
+
+    /* Each still overlaps by a third. */
+    if (i % 4 < 2)
+      box = (TpuBox){ box.x - 2 * box.width, box.y, 3 * box.width, box.height };
+    else
+      box.x += floorf (box.width / 2);
+    add_object (after, object->what.label, box);
+    gst_video_region_of_interest_meta_add_param (
+        gst_buffer_get_video_region_of_interest_meta_id (frame, i),
+        gst_structure_new ("mark", "number", G_TYPE_INT, i, NULL));
+  }
+  tpu_buffer_set_results (frame, after);
+  for (gint i = 0; i < count; i++)
+    assert_near (get_number (gst_buffer_get_video_region_of_interest_meta_id (frame, i), "mark", "number"),
+                 count - 1 - i, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_labels_and_names_of_any_text_stay_text)
+{
+  g_autofree gchar *model = test_temp_path ("m\xff%s,=\".onnx"), *real = test_model_path ("colour.onnx");
+  g_autofree gchar *labels = test_write_file ("labels.json", "[\"a\", \"b\", \"<b>\\\"%s\\\", #/+;=\"]", -1);
+  g_autoptr (GstHarness) h = harness_new ("tpuconvert regions=objects ! tpuinfer model=@colour.onnx@", VIEW_CAPS);
+  g_autoptr (GstBuffer) frame = view_frame_new ();
+  const GstStructure *param;
+
+  fail_if (symlink (real, model) != 0);
+  gst_element_set_state (h->element, GST_STATE_READY);
+  g_object_set (find_element (h, "tpuinfer"), "model", model, "labels", labels, "threshold", 0.0, NULL);
+  gst_harness_play (h);
+  gst_harness_push_event (h, gst_event_new_stream_start ("again"));
+  gst_harness_set_src_caps_str (h, VIEW_CAPS);
+  for (gsize i = 0; i < 200 * 100; i++)
+    gst_buffer_memset (frame, 4 * i + 2, 255, 1);
+  attach_object (frame, "<i>\"%n\"\n#/+", (TpuBox){ 20, 20, 80, 40 });
+  frame = gst_harness_push_and_pull (h, frame);
+
+  assert_regions (frame, "0 <i>\"%n\"\n#/+ 20,20 80x40");
+  param = gst_video_region_of_interest_meta_get_param (
+      gst_buffer_get_video_region_of_interest_meta_id (frame, 0), "classification");
+  fail_unless_equals_string (gst_structure_get_string (param, "label"), "<b>\"%s\", #/+;=");
+  fail_unless_equals_string (gst_structure_get_string (param, "model_name"), "m\xef\xbf\xbd%s,=\"");
+}
+GST_END_TEST;
+
 TEST_SUITE (regions, test_each_detector_adds_its_regions_once,
             test_a_region_has_score_track_classes_and_parent,
             test_scaled_and_copied_views_are_not_taken_for_others,
@@ -193,4 +254,5 @@ TEST_SUITE (regions, test_each_detector_adds_its_regions_once,
             test_a_dropped_region_stays_dropped_and_a_predicted_one_gets_a_view,
             test_others_tracks_classes_and_parents_are_read,
             test_odd_regions_are_clipped_or_left_out,
-            test_what_an_application_adds_to_a_view_is_kept)
+            test_what_an_application_adds_to_a_view_is_kept,
+test_each_view_in_a_crowd_is_matched_with_its_own_object, test_labels_and_names_of_any_text_stay_text)
