@@ -211,6 +211,7 @@ GST_START_TEST (test_a_pooled_buffer_starts_afresh)
     g_autoptr (GstBuffer) frame = NULL;
 
     fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &frame, NULL), GST_FLOW_OK);
+    fail_if (gst_buffer_get_analytics_relation_meta (frame));
     attach_object (frame, "car", (TpuBox){ 20, 20, 80, 40 });
     assert_detections (frame, "car 20,20 80x40");
     assert_regions (frame, "0 car 20,20 80x40");
