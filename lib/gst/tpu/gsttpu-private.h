@@ -20,6 +20,9 @@ struct _GstTpuMeta {
 /* Registers the API of a meta that no element drops or changes. */
 GType tpu_meta_api_register (GType *type, const gchar *name);
 
+/* Registers one with the tags of a region of interest, which is dropped wherever that is. */
+GType tpu_meta_api_register_as_region (GType *type, const gchar *name);
+
 /* Returns: (transfer none) (nullable): results that others share, so never to be changed */
 TpuResults *tpu_buffer_get_results (GstBuffer *buffer);
 

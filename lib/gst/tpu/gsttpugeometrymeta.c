@@ -5,18 +5,12 @@
 
 #include "gsttpu-private.h"
 
-#include <gst/video/video.h>
-
 static GType
 get_api (void)
 {
-  static const gchar *tags[] = { GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                 GST_META_TAG_VIDEO_ORIENTATION_STR, NULL };
   static GType type;
 
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, gst_meta_api_type_register ("GstTpuGeometryMetaAPI", tags));
-  return type;
+  return tpu_meta_api_register_as_region (&type, "GstTpuGeometryMetaAPI");
 }
 
 static gboolean

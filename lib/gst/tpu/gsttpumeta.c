@@ -8,14 +8,25 @@
 #include "gsttpuanalytics.h"
 #endif
 
+static GType
+register_api (GType *type, const gchar *name, const gchar **tags)
+{
+  if (g_once_init_enter (type))
+    g_once_init_leave (type, gst_meta_api_type_register (name, tags));
+  return *type;
+}
+
 GType
 tpu_meta_api_register (GType *type, const gchar *name)
 {
-  static const gchar *no_tags[] = { NULL };
+  return register_api (type, name, (const gchar *[]){ NULL });
+}
 
-  if (g_once_init_enter (type))
-    g_once_init_leave (type, gst_meta_api_type_register (name, no_tags));
-  return *type;
+GType
+tpu_meta_api_register_as_region (GType *type, const gchar *name)
+{
+  return register_api (type, name, (const gchar *[]){ GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                 GST_META_TAG_VIDEO_ORIENTATION_STR, NULL });
 }
 
 GType

@@ -27,6 +27,7 @@ split_box (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *heigh
 void
 gst_tpu_meta_get_frame_size (const GstTpuMeta *meta, guint *width, guint *height)
 {
+  g_return_if_fail (meta != NULL);
   *width = meta->results->width;
   *height = meta->results->height;
 }
@@ -34,18 +35,21 @@ gst_tpu_meta_get_frame_size (const GstTpuMeta *meta, guint *width, guint *height
 guint
 gst_tpu_meta_get_n_objects (const GstTpuMeta *meta)
 {
+  g_return_val_if_fail (meta != NULL, 0);
   return meta->results->objects->len;
 }
 
 const GstTpuObject *
 gst_tpu_meta_get_object (const GstTpuMeta *meta, guint index)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   return get_item (meta->results->objects, index);
 }
 
 const GstTpuClass *
 gst_tpu_meta_get_class (const GstTpuMeta *meta, guint index)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   return get_item (meta->results->classes, index);
 }
 
@@ -53,8 +57,10 @@ const GstTpuClass *
 gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index, const GstTpuMask **mask,
                           guint8 *value)
 {
-  const TpuSegment *segment = get_item (meta->results->segments, index);
+  const TpuSegment *segment;
 
+  g_return_val_if_fail (meta != NULL, NULL);
+  segment = get_item (meta->results->segments, index);
   if (!segment)
     return NULL;
   if (mask)
@@ -67,6 +73,7 @@ gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index, const GstTpuMask 
 const gfloat *
 gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   *length = meta->results->embedding->len;
   return get_item (meta->results->embedding, 0);
 }
@@ -74,8 +81,10 @@ gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length)
 gboolean
 gst_tpu_meta_get_inference (const GstTpuMeta *meta, guint index, GstTpuInference *inference)
 {
-  const TpuInference *from = get_item (meta->results->inferences, index);
+  const TpuInference *from;
 
+  g_return_val_if_fail (meta != NULL, FALSE);
+  from = get_item (meta->results->inferences, index);
   if (!from)
     return FALSE;
   *inference = (GstTpuInference){
@@ -98,8 +107,10 @@ gst_tpu_meta_get_inference (const GstTpuMeta *meta, guint index, GstTpuInference
 gboolean
 gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
 {
-  const TpuTrackEvent *from = get_item (meta->results->events, index);
+  const TpuTrackEvent *from;
 
+  g_return_val_if_fail (meta != NULL, FALSE);
+  from = get_item (meta->results->events, index);
   if (!from)
     return FALSE;
   *event = (GstTpuEvent){
@@ -117,8 +128,10 @@ gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
 gboolean
 gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
 {
-  const TpuCount *from = get_item (meta->results->counts, index);
+  const TpuCount *from;
 
+  g_return_val_if_fail (meta != NULL, FALSE);
+  from = get_item (meta->results->counts, index);
   if (!from)
     return FALSE;
   *count = (GstTpuCount){
@@ -134,12 +147,14 @@ gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
 guint
 gst_tpu_object_get_id (const GstTpuObject *object)
 {
+  g_return_val_if_fail (object != NULL, 0);
   return ((const TpuObject *) object)->id;
 }
 
 const GstTpuClass *
 gst_tpu_object_get_class (const GstTpuObject *object)
 {
+  g_return_val_if_fail (object != NULL, NULL);
   return (const GstTpuClass *) &((const TpuObject *) object)->what;
 }
 
@@ -147,6 +162,7 @@ void
 gst_tpu_object_get_box (const GstTpuObject *object, gfloat *x, gfloat *y, gfloat *width,
                         gfloat *height)
 {
+  g_return_if_fail (object != NULL);
   split_box (&((const TpuObject *) object)->box, x, y, width, height);
 }
 
@@ -154,8 +170,10 @@ gboolean
 gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gchar **name, gfloat *x,
                              gfloat *y, gfloat *score)
 {
-  const TpuKeypoint *point = get_item (((const TpuObject *) object)->keypoints, index);
+  const TpuKeypoint *point;
 
+  g_return_val_if_fail (object != NULL, FALSE);
+  point = get_item (((const TpuObject *) object)->keypoints, index);
   if (!point)
     return FALSE;
   *name = point->name;
@@ -168,14 +186,17 @@ gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gcha
 const GstTpuMask *
 gst_tpu_object_get_mask (const GstTpuObject *object)
 {
-  const TpuMask *mask = &((const TpuObject *) object)->mask;
+  const TpuMask *mask;
 
+  g_return_val_if_fail (object != NULL, NULL);
+  mask = &((const TpuObject *) object)->mask;
   return mask->cells ? (const GstTpuMask *) mask : NULL;
 }
 
 gboolean
 gst_tpu_object_get_parent (const GstTpuObject *object, guint *id)
 {
+  g_return_val_if_fail (object != NULL, FALSE);
   if (id)
     *id = ((const TpuObject *) object)->parent;
   return ((const TpuObject *) object)->has_parent;
@@ -184,26 +205,31 @@ gst_tpu_object_get_parent (const GstTpuObject *object, guint *id)
 guint64
 gst_tpu_object_get_track (const GstTpuObject *object)
 {
+  g_return_val_if_fail (object != NULL, 0);
   return ((const TpuObject *) object)->track;
 }
 
 gboolean
 gst_tpu_object_is_predicted (const GstTpuObject *object)
 {
+  g_return_val_if_fail (object != NULL, FALSE);
   return ((const TpuObject *) object)->is_predicted;
 }
 
 const GstTpuClass *
 gst_tpu_object_get_attribute (const GstTpuObject *object, guint index)
 {
+  g_return_val_if_fail (object != NULL, NULL);
   return get_item (((const TpuObject *) object)->classes, index);
 }
 
 const gfloat *
 gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length)
 {
-  GArray *embedding = ((const TpuObject *) object)->embedding;
+  GArray *embedding;
 
+  g_return_val_if_fail (object != NULL, NULL);
+  embedding = ((const TpuObject *) object)->embedding;
   *length = embedding ? embedding->len : 0;
   return get_item (embedding, 0);
 }
@@ -211,40 +237,48 @@ gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length)
 const gchar *
 gst_tpu_object_get_zone (const GstTpuObject *object, guint index)
 {
-  const gchar *const *name = get_item (((const TpuObject *) object)->zones, index);
+  const gchar *const *name;
 
+  g_return_val_if_fail (object != NULL, NULL);
+  name = get_item (((const TpuObject *) object)->zones, index);
   return name ? *name : NULL;
 }
 
 const gchar *
 gst_tpu_class_get_model (const GstTpuClass *klass)
 {
+  g_return_val_if_fail (klass != NULL, NULL);
   return ((const TpuClass *) klass)->model;
 }
 
 gint
 gst_tpu_class_get_index (const GstTpuClass *klass)
 {
+  g_return_val_if_fail (klass != NULL, 0);
   return ((const TpuClass *) klass)->index;
 }
 
 const gchar *
 gst_tpu_class_get_label (const GstTpuClass *klass)
 {
+  g_return_val_if_fail (klass != NULL, NULL);
   return ((const TpuClass *) klass)->label;
 }
 
 gfloat
 gst_tpu_class_get_score (const GstTpuClass *klass)
 {
+  g_return_val_if_fail (klass != NULL, 0);
   return ((const TpuClass *) klass)->score;
 }
 
 GBytes *
 gst_tpu_mask_get_cells (const GstTpuMask *mask, guint *columns, guint *rows)
 {
-  const TpuMask *grid = (const TpuMask *) mask;
+  const TpuMask *grid;
 
+  g_return_val_if_fail (mask != NULL, NULL);
+  grid = (const TpuMask *) mask;
   *columns = grid->width;
   *rows = grid->height;
   return grid->cells;
@@ -253,5 +287,6 @@ gst_tpu_mask_get_cells (const GstTpuMask *mask, guint *columns, guint *rows)
 void
 gst_tpu_mask_get_area (const GstTpuMask *mask, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
 {
+  g_return_if_fail (mask != NULL);
   split_box (&((const TpuMask *) mask)->area, x, y, width, height);
 }

@@ -6,6 +6,8 @@
 
 #include "gsttpuregionledger.h"
 
+#include "gsttpu-private.h"
+
 typedef struct {
   GQuark type;
   gint id, parent_id;
@@ -20,13 +22,9 @@ typedef struct {
 static GType
 get_api (void)
 {
-  static const gchar *tags[] = { GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                 GST_META_TAG_VIDEO_ORIENTATION_STR, NULL };
   static GType type;
 
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, gst_meta_api_type_register ("GstTpuRegionLedgerMetaAPI", tags));
-  return type;
+  return tpu_meta_api_register_as_region (&type, "GstTpuRegionLedgerMetaAPI");
 }
 
 static gboolean

@@ -85,30 +85,35 @@ gst_buffer_get_nth_tpu_tensor_meta (GstBuffer *buffer, guint index)
 const gchar *
 gst_tpu_tensor_meta_get_model (const GstTpuTensorMeta *meta)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   return meta->content.model;
 }
 
 const gchar *
 gst_tpu_tensor_meta_get_name (const GstTpuTensorMeta *meta)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   return meta->content.tensor->layer.name;
 }
 
 gboolean
 gst_tpu_tensor_meta_is_input (const GstTpuTensorMeta *meta)
 {
+  g_return_val_if_fail (meta != NULL, FALSE);
   return meta->content.is_input;
 }
 
 const gchar *
 gst_tpu_tensor_meta_get_data_type (const GstTpuTensorMeta *meta)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   return tpu_data_type_name (meta->content.tensor->layer.type);
 }
 
 const gint64 *
 gst_tpu_tensor_meta_get_shape (const GstTpuTensorMeta *meta, guint *rank)
 {
+  g_return_val_if_fail (meta != NULL, NULL);
   *rank = meta->content.tensor->layer.shape.rank;
   return meta->content.tensor->layer.shape.dims;
 }
@@ -116,6 +121,7 @@ gst_tpu_tensor_meta_get_shape (const GstTpuTensorMeta *meta, guint *rank)
 gboolean
 gst_tpu_tensor_meta_get_quantization (const GstTpuTensorMeta *meta, gfloat *scale, gint *zero_point)
 {
+  g_return_val_if_fail (meta != NULL, FALSE);
   *scale = meta->content.tensor->layer.scale;
   *zero_point = meta->content.tensor->layer.zero_point;
   return *scale != 0;
@@ -124,8 +130,10 @@ gst_tpu_tensor_meta_get_quantization (const GstTpuTensorMeta *meta, gfloat *scal
 GBytes *
 gst_tpu_tensor_meta_get_data (const GstTpuTensorMeta *meta)
 {
-  TpuTensor *tensor = tpu_tensor_ref (meta->content.tensor);
+  TpuTensor *tensor;
 
+  g_return_val_if_fail (meta != NULL, NULL);
+  tensor = tpu_tensor_ref (meta->content.tensor);
   return g_bytes_new_with_free_func (tensor->data, tensor->size, (GDestroyNotify) tpu_tensor_unref,
                                      tensor);
 }
