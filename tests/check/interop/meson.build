@@ -11,7 +11,6 @@ if analytics_dep.found()
 endif
 
 scripts += {'name' : 'interop/apps', 'depends' : [cameras_app, typelib]}
-scripts += {'name' : 'interop/installed', 'depends' : typelib}
 scripts += [{'name' : 'interop/docs'}, {'name' : 'interop/schema'}]
 if typelib.length() > 0
   scripts += {'name' : 'interop/bindings', 'depends' : typelib}

@@ -1,1 +1,1 @@
-scripts += {'name' : 'packages/install'}
+scripts += {'name' : 'packages/install', 'depends' : typelib}

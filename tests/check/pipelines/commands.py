@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Runs the gst-tpu command, the example pipelines, an installed copy, and the zoo's cases."""
+"""Runs the gst-tpu command, the example pipelines, and the zoo's cases."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tpu_test import BUILD, DETECTOR, MODELS, SHARED, SOURCE, TOOL, lines_of, main, run
+from tpu_test import DETECTOR, MODELS, SHARED, SOURCE, TOOL, lines_of, main, run
 
 FRAMES = 10
 
@@ -108,19 +108,6 @@ class Pipelines(unittest.TestCase):
         self.assertIn(
             "urgent: inference", {event["name"] for event in json.loads(trace.read_text())}
         )
-
-    def test_an_installed_copy_finds_its_back_ends(self):
-        run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", self.folder / "root")
-        (plugin,) = (self.folder / "root").rglob("libgsttpu.so")
-        env = {"PATH": os.environ["PATH"], "GST_PLUGIN_PATH": plugin.parent}
-        env["GST_REGISTRY"] = self.folder / "registry.bin"
-        for model in ("colour.onnx", "colour.tflite"):
-            line = (
-                f"videotestsrc num-buffers=1 ! tpuinfer model={MODELS / model} ! tpumeta location=-"
-            )
-            done = run("gst-launch-1.0", "-q", *line.split(), "!", "fakesink", env=env)
-            self.assertEqual(lines_of(done.stdout)[0]["inferences"][0]["status"], "done")
-            self.assertEqual(done.stderr, "")
 
     def test_the_zoo(self):
         check = SHARED / "zoo/check"
