@@ -90,7 +90,10 @@ gboolean
 test_use_decimal_comma (void)
 {
   g_autofree gchar *path = test_temp_path ("comma");
-  const gchar *make[] = { "localedef", "-i", "de_DE", "-f", "UTF-8", path, NULL };
+  /* German numbers alone: the whole locale takes a second to compile. */
+  g_autofree gchar *source =
+      test_write_file ("comma.txt", "LC_NUMERIC\ncopy \"de_DE\"\nEND LC_NUMERIC\n", -1);
+  const gchar *make[] = { "localedef", "--force", "--quiet", "-i", source, path, NULL };
 
   if (g_spawn_sync (NULL, (gchar **) make, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL,
                     NULL) &&
