@@ -107,7 +107,8 @@ gst_tpu_json_pad_send_line (GstTpuJsonPad *self, const GString *line, GstBuffer 
                                                                       : segment->start,
                                       GST_BUFFER_DURATION (frame)));
   }
-  return flow <= GST_FLOW_NOT_NEGOTIATED || (flow == GST_FLOW_EOS && is_current) ? flow : GST_FLOW_OK;
+  return flow <= GST_FLOW_NOT_NEGOTIATED || (flow == GST_FLOW_EOS && is_current) ? flow
+                                                                                 : GST_FLOW_OK;
 }
 
 /* The task is not running. */

@@ -146,8 +146,8 @@ client_new (TpuMqttSession *self)
   if (!is_initialised)
     is_initialised = mosquitto_lib_init () == MOSQ_ERR_SUCCESS;
 
-  /* In 2.0.11, mosquitto_new() has the process ignore SIGPIPE, as GIO's sockets do. Other clients may count on
-   * that, so only an application's own handler is put back. */
+  /* In 2.0.11, mosquitto_new() has the process ignore SIGPIPE, as GIO's sockets do. Other clients
+   * may count on that, so only an application's own handler is put back. */
   sigaction (SIGPIPE, NULL, &action);
   client = mosquitto_new (self->client_id, true, self);
   if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)

@@ -94,7 +94,7 @@ append_real (GString *json, const gchar *key, const gchar *format, gfloat value)
   gchar text[64];
 
   append_word (json, key,
-                   isfinite (value) ? g_ascii_formatd (text, sizeof text, format, value) : "null");
+               isfinite (value) ? g_ascii_formatd (text, sizeof text, format, value) : "null");
 }
 
 static void

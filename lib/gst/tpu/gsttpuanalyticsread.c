@@ -65,7 +65,8 @@ get_detection (GstAnalyticsRelationMeta *meta, guint id, GQuark *label, TpuBox *
 }
 
 gint
-tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, TpuMatcher *matcher, gboolean imported)
+tpu_analytics_find_object (GstAnalyticsRelationMeta *meta, guint id, TpuMatcher *matcher,
+                           gboolean imported)
 {
   GQuark label;
   gfloat score;

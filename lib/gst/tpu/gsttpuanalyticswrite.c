@@ -180,7 +180,8 @@ add_part (GstAnalyticsRelationMeta *meta, guint whole, guint part)
 /* Adds one classification for each model in @classes, as a part of @detection if there is one: a
  * class that it merely related to would replace its label in upstream's overlay. */
 static void
-add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detection, gboolean has_others)
+add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detection,
+             gboolean has_others)
 {
   g_autofree GQuark *labels = g_new (GQuark, classes->len);
   g_autofree gfloat *levels = g_new (gfloat, classes->len);
@@ -189,8 +190,8 @@ add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detect
 
   /* Classes that were imported from another element's mtd are there already. */
   has_others = has_others && gst_analytics_relation_meta_get_direct_related (
-                                                 meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
-                                                 gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
+                                 meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
+                                 gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
   for (guint i = 0; i < classes->len; i++) {
     const TpuClass *what = &g_array_index (classes, TpuClass, i);
 

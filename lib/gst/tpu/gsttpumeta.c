@@ -25,8 +25,9 @@ tpu_meta_api_register (GType *type, const gchar *name)
 GType
 tpu_meta_api_register_as_region (GType *type, const gchar *name)
 {
-  return register_api (type, name, (const gchar *[]){ GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                 GST_META_TAG_VIDEO_ORIENTATION_STR, NULL });
+  return register_api (type, name,
+                       (const gchar *[]){ GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                          GST_META_TAG_VIDEO_ORIENTATION_STR, NULL });
 }
 
 GType

@@ -51,7 +51,8 @@ static gint
 read_region (GstVideoRegionOfInterestMeta *meta, GHashTable *objects, TpuResults *results)
 {
   TpuClass what = tpu_view_import_class (
-      meta->roi_type, get_confidence (gst_video_region_of_interest_meta_get_param (meta, DETECTION)));
+      meta->roi_type,
+      get_confidence (gst_video_region_of_interest_meta_get_param (meta, DETECTION)));
   TpuBox box = get_box (meta);
   TpuObject *object = tpu_view_import_object (results, &what, &box);
   gpointer parent;
@@ -87,7 +88,8 @@ tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
     const TpuLedgerRegion *region = &g_array_index (regions, TpuLedgerRegion, i);
     TpuBox box = get_box (region->meta);
     /* A new one may be known too: some elements attach each object as a detection as well. */
-    gint id = tpu_matcher_take (matcher, region->meta->roi_type, &box, region->kind != TPU_VIEW_OURS);
+    gint id =
+        tpu_matcher_take (matcher, region->meta->roi_type, &box, region->kind != TPU_VIEW_OURS);
 
     if (id < 0 && region->kind == TPU_VIEW_NEW)
       id = read_region (region->meta, objects, results);

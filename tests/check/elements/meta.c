@@ -342,5 +342,5 @@ TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_a_full_disk_is_an_error_and_leaves_whole_lines,
             test_events_only_holds_back_other_frames_from_each_way_out,
             test_a_sink_on_the_json_pad_prerolls_without_an_event,
-test_a_json_sink_that_has_had_enough_ends_the_stream_only_if_it_is_alone,
-test_the_json_pad_comes_and_goes_in_mid_stream);
+            test_a_json_sink_that_has_had_enough_ends_the_stream_only_if_it_is_alone,
+            test_the_json_pad_comes_and_goes_in_mid_stream);

@@ -189,14 +189,16 @@ GST_END_TEST;
  * order, as under a tracker. */
 GST_START_TEST (test_each_view_in_a_crowd_is_matched_with_its_own_object)
 {
-  g_autoptr (TpuResults) before = tpu_results_new (4000, 4000), after = tpu_results_new (4000, 4000);
+  g_autoptr (TpuResults) before = tpu_results_new (4000, 4000),
+                         after = tpu_results_new (4000, 4000);
   g_autoptr (GRand) rng = g_rand_new_with_seed (1);
   g_autoptr (GstBuffer) frame = gst_buffer_new ();
   const gint count = 400;
 
   for (gint i = 0; i < count; i++)
-    add_object (before, i % 2 ? "car" : NULL,
-                (TpuBox){ g_rand_int_range (rng, 1000, 3000), 10 * i, g_rand_int_range (rng, 10, 500), 9 });
+    add_object (
+        before, i % 2 ? "car" : NULL,
+        (TpuBox){ g_rand_int_range (rng, 1000, 3000), 10 * i, g_rand_int_range (rng, 10, 500), 9 });
   tpu_buffer_add_results (frame, before);
   for (gint i = count - 1; i >= 0; i--) {
     const TpuObject *object = &g_array_index (before->objects, TpuObject, i);
@@ -214,22 +216,27 @@ GST_START_TEST (test_each_view_in_a_crowd_is_matched_with_its_own_object)
   }
   tpu_buffer_set_results (frame, after);
   for (gint i = 0; i < count; i++)
-    assert_near (get_number (gst_buffer_get_video_region_of_interest_meta_id (frame, i), "mark", "number"),
-                 count - 1 - i, 0);
+    assert_near (
+        get_number (gst_buffer_get_video_region_of_interest_meta_id (frame, i), "mark", "number"),
+        count - 1 - i, 0);
 }
 GST_END_TEST;
 
 GST_START_TEST (test_labels_and_names_of_any_text_stay_text)
 {
-  g_autofree gchar *model = test_temp_path ("m\xff%s,=\".onnx"), *real = test_model_path ("colour.onnx");
-  g_autofree gchar *labels = test_write_file ("labels.json", "[\"a\", \"b\", \"<b>\\\"%s\\\", #/+;=\"]", -1);
-  g_autoptr (GstHarness) h = harness_new ("tpuconvert regions=objects ! tpuinfer model=@colour.onnx@", VIEW_CAPS);
+  g_autofree gchar *model = test_temp_path ("m\xff%s,=\".onnx"),
+                   *real = test_model_path ("colour.onnx");
+  g_autofree gchar *labels =
+      test_write_file ("labels.json", "[\"a\", \"b\", \"<b>\\\"%s\\\", #/+;=\"]", -1);
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuconvert regions=objects ! tpuinfer model=@colour.onnx@", VIEW_CAPS);
   g_autoptr (GstBuffer) frame = view_frame_new ();
   const GstStructure *param;
 
   fail_if (symlink (real, model) != 0);
   gst_element_set_state (h->element, GST_STATE_READY);
-  g_object_set (find_element (h, "tpuinfer"), "model", model, "labels", labels, "threshold", 0.0, NULL);
+  g_object_set (find_element (h, "tpuinfer"), "model", model, "labels", labels, "threshold", 0.0,
+                NULL);
   gst_harness_play (h);
   gst_harness_push_event (h, gst_event_new_stream_start ("again"));
   gst_harness_set_src_caps_str (h, VIEW_CAPS);
@@ -255,4 +262,5 @@ TEST_SUITE (regions, test_each_detector_adds_its_regions_once,
             test_others_tracks_classes_and_parents_are_read,
             test_odd_regions_are_clipped_or_left_out,
             test_what_an_application_adds_to_a_view_is_kept,
-test_each_view_in_a_crowd_is_matched_with_its_own_object, test_labels_and_names_of_any_text_stay_text)
+            test_each_view_in_a_crowd_is_matched_with_its_own_object,
+            test_labels_and_names_of_any_text_stay_text)
