@@ -29,6 +29,14 @@ run (const gchar *line)
   return gst_buffer_ref (gst_sample_get_buffer (sample));
 }
 
+/* The caps within a decoder's template are not marked as lasting for ever, as the template is. */
+static void
+load_decoder (const gchar *name)
+{
+  gst_object_unref (gst_object_ref_sink (gst_element_factory_make (name, NULL)));
+  forgive_live_objects ();
+}
+
 /* Checks that upstream's @decoder finds our best object in the zoo's @picture. */
 static void
 compare_detectors (const gchar *model, const gchar *picture, guint width, guint height,
@@ -42,6 +50,7 @@ compare_detectors (const gchar *model, const gchar *picture, guint width, guint 
 
   if (!zoo)
     return;
+  load_decoder (decoder);
   line = g_strdup_printf (
       "filesrc location=\"%s/images/%s\" ! pngdec ! videoconvertscale add-borders=false ! "
       "video/x-raw,format=RGB,width=%u,height=%u,pixel-aspect-ratio=1/1 ! "
@@ -80,14 +89,15 @@ GST_END_TEST;
 
 GST_START_TEST (test_the_ssd_decoder_finds_the_box_after_a_change_of_size)
 {
-  g_autoptr (GstHarness) h =
-      harness_new ("tpuinfer model=@bright-box.onnx@ " RAW " ! queue ! ssdtensordec", VIEW_CAPS);
   const gchar *square = "video/x-raw,framerate=25/1,format=RGB,width=64,height=64";
-  g_autoptr (GstBuffer) wide =
-      gst_harness_push_and_pull (h, box_frame_new (VIEW_CAPS, 50, 25, 100, 50));
-  g_autoptr (TpuResults) before = collect (wide, 200, 100), after = NULL;
-  g_autoptr (GstBuffer) small = NULL;
+  g_autoptr (TpuResults) before = NULL, after = NULL;
+  g_autoptr (GstBuffer) wide = NULL, small = NULL;
+  g_autoptr (GstHarness) h = NULL;
 
+  load_decoder ("ssdtensordec");
+  h = harness_new ("tpuinfer model=@bright-box.onnx@ " RAW " ! queue ! ssdtensordec", VIEW_CAPS);
+  wide = gst_harness_push_and_pull (h, box_frame_new (VIEW_CAPS, 50, 25, 100, 50));
+  before = collect (wide, 200, 100);
   assert_objects (before, "? 50,25 100x50");
   gst_harness_set_src_caps_str (h, square);
   small = gst_harness_push_and_pull (h, box_frame_new (square, 8, 16, 32, 8));
@@ -118,6 +128,7 @@ GST_START_TEST (test_the_classifier_takes_a_softmax_of_logits_alone)
 {
   if (skips_leaking ("classifiertensordecoder"))
     return;
+  load_decoder ("classifiertensordecoder");
   assert_classified ("blue", "2", 1);
   assert_classified ("solid-color foreground-color=0xffff0080", "0",
                      exp (1) / (exp (1) + 1 + exp (0.5)));

@@ -69,6 +69,28 @@ skips_leaking (const gchar *element)
 }
 
 void
+forgive_live_objects (void)
+{
+  g_autolist (GstTracer) tracers = gst_tracing_get_active_tracers ();
+  g_autoptr (GstStructure) report = NULL;
+  const GValue *list;
+
+  g_signal_emit_by_name (tracers->data, "get-live-objects", &report);
+  list = gst_structure_get_value (report, "live-objects-list");
+  for (guint i = 0; i < gst_value_list_get_size (list); i++) {
+    const GValue *object = gst_structure_get_value (
+        gst_value_get_structure (gst_value_list_get_value (list, i)), "object");
+
+    /* The report will drop a reference that it never took. */
+    if (G_VALUE_HOLDS_OBJECT (object))
+      g_object_ref (g_value_get_object (object));
+    else
+      GST_MINI_OBJECT_FLAG_SET (gst_mini_object_ref (g_value_get_boxed (object)),
+                                GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  }
+}
+
+void
 assert_objects (const TpuResults *results, const gchar *want)
 {
   g_autoptr (GString) text = g_string_new (NULL);

@@ -29,6 +29,9 @@ GstBuffer *pass_through (const gchar *line, GstBuffer *frame);
 /* Reports the test as skipped if the leak checker is on, which upstream's @element would trip. */
 gboolean skips_leaking (const gchar *element);
 
+/* Has the leak tracer pass over the mini objects that are alive now, which upstream never frees. */
+void forgive_live_objects (void);
+
 /* @want has "LABEL X,Y WxH[ in PARENT][ track N][ +CLASS]..." for each, with "; " between. */
 void assert_objects (const TpuResults *results, const gchar *want);
 
