@@ -72,17 +72,50 @@ get_cover (const TpuStencil *stencil, const Bounds *pixels, const TpuComponent *
 {
   gint left = MAX (x << component->shift_x, pixels->left);
   gint right = MIN ((x + 1) << component->shift_x, pixels->right);
+  gint top = MAX (y << component->shift_y, pixels->top);
   gint bottom = MIN ((y + 1) << component->shift_y, pixels->bottom);
-  guint sum = 0;
+  guint sum = stencil->alpha ? 0 : 255 * (right - left) * (bottom - top);
 
-  for (gint row = MAX (y << component->shift_y, pixels->top); row < bottom; row++) {
+  for (gint row = top; stencil->alpha && row < bottom; row++) {
     for (gint column = left; column < right; column++)
-      sum +=
-          stencil->alpha
-              ? stencil->alpha[(gssize) (row - stencil->y) * stencil->stride + column - stencil->x]
-              : 255;
+      sum += stencil->alpha[(gssize) (row - stencil->y) * stencil->stride + column - stencil->x];
   }
   return sum >> (component->shift_x + component->shift_y);
+}
+
+static inline void
+blend (const TpuCanvas *canvas, guint8 *sample, guint value, guint cover)
+{
+  if (cover == 255)
+    store (canvas, sample, value);
+  else if (cover > 0)
+    store (canvas, sample, (load (canvas, sample) * (255 - cover) + value * cover + 127) / 255);
+}
+
+/* The structures come by value, or each sample stored would have them read again. */
+static void
+paint_component (TpuCanvas canvas, TpuComponent component, TpuStencil stencil, Bounds pixels,
+                 guint value)
+{
+  const Bounds samples = get_samples (&component, &pixels);
+  gboolean is_subsampled = component.shift_x > 0 || component.shift_y > 0;
+
+  for (gint y = samples.top; y < samples.bottom; y++) {
+    guint8 *sample = locate (&component, samples.left, y);
+
+    if (is_subsampled) {
+      for (gint x = samples.left; x < samples.right; x++, sample += component.step)
+        blend (&canvas, sample, value, get_cover (&stencil, &pixels, &component, x, y));
+    } else if (stencil.alpha) {
+      const guint8 *alpha = stencil.alpha + (gssize) (y - stencil.y) * stencil.stride;
+
+      for (gint x = samples.left; x < samples.right; x++, sample += component.step)
+        blend (&canvas, sample, value, alpha[x - stencil.x]);
+    } else {
+      for (gint x = samples.left; x < samples.right; x++, sample += component.step)
+        store (&canvas, sample, value);
+    }
+  }
 }
 
 void
@@ -92,25 +125,8 @@ tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor c
 
   if (!clip (canvas, stencil->x, stencil->y, stencil->width, stencil->height, &pixels))
     return;
-  for (guint i = 0; i < canvas->n_components; i++) {
-    const TpuComponent *component = &canvas->components[i];
-    Bounds samples = get_samples (component, &pixels);
-    guint value = encode (canvas, color, i);
-
-    for (gint y = samples.top; y < samples.bottom; y++) {
-      guint8 *sample = locate (component, samples.left, y);
-
-      for (gint x = samples.left; x < samples.right; x++, sample += component->step) {
-        guint cover = get_cover (stencil, &pixels, component, x, y);
-
-        if (cover == 255)
-          store (canvas, sample, value);
-        else if (cover > 0)
-          store (canvas, sample,
-                 (load (canvas, sample) * (255 - cover) + value * cover + 127) / 255);
-      }
-    }
-  }
+  for (guint i = 0; i < canvas->n_components; i++)
+    paint_component (*canvas, canvas->components[i], *stencil, pixels, encode (canvas, color, i));
 }
 
 gboolean
