@@ -5,6 +5,7 @@
 
 #include "tpu-seams.h"
 
+#include "result/tpu-box-index.h"
 #include "tpu-rect.h"
 #include "tpu-region-settings.h"
 
@@ -148,14 +149,22 @@ get_likeness (const Candidate *kept, const Candidate *other)
   return overlap > SAME_OVERLAP || is_part (kept, other) || is_part (other, kept) ? overlap : 0;
 }
 
-/* Whether one of the @count that follow @other, in its view, is more like @kept than @likeness. */
+/* Whether one that follows @other in @list, and is in its view, is more like @kept than @likeness.
+ */
 static gboolean
-has_rival (const Candidate *kept, const Candidate *other, guint count, gfloat likeness)
+has_rival (const Candidate *kept, const Candidate *other, const Candidate *list, TpuBoxIndex *all,
+           gfloat likeness)
 {
+  const guint *near;
+  guint n_near;
+
   if (other->is_cut || other->is_coarse || other->object->what.index != kept->object->what.index)
     return FALSE;
-  for (const Candidate *rival = other + 1; rival <= other + count; rival++) {
-    if (share_a_view (rival, other) && get_likeness (kept, rival) > likeness)
+  near = tpu_box_index_find (all, &kept->box, &n_near);
+  for (guint i = 0; i < n_near; i++) {
+    const Candidate *rival = &list[near[i]];
+
+    if (rival > other && share_a_view (rival, other) && get_likeness (kept, rival) > likeness)
       return TRUE;
   }
   return FALSE;
@@ -216,24 +225,34 @@ tpu_seams_merge (TpuResults *results, const TpuSighting *sightings, guint count,
 {
   g_autoptr (GArray) candidates = list_candidates (sightings, count, bounds);
   Candidate *list = (Candidate *) candidates->data;
+  g_autoptr (TpuBoxIndex) all = tpu_box_index_new (bounds, candidates->len);
+  g_autoptr (TpuBoxIndex) kept =
+      tpu_box_index_new (bounds, MIN (candidates->len, TPU_MAX_MERGED_OBJECTS));
   guint n_kept = 0;
 
+  for (guint i = 0; i < candidates->len; i++)
+    tpu_box_index_add (all, i, &list[i].box);
   for (guint i = 0; i < candidates->len; i++) {
+    guint n_near;
+    const guint *near = tpu_box_index_find (kept, &list[i].box, &n_near);
     Candidate *best = NULL;
     gfloat most = 0;
 
-    for (guint j = 0; j < n_kept; j++) {
-      gfloat likeness = get_likeness (&list[j], &list[i]);
+    for (guint j = 0; j < n_near; j++) {
+      gfloat likeness = get_likeness (&list[near[j]], &list[i]);
 
-      if (likeness > most && !has_rival (&list[j], &list[i], candidates->len - i - 1, likeness)) {
+      if (likeness > most && !has_rival (&list[near[j]], &list[i], list, all, likeness)) {
         most = likeness;
-        best = &list[j];
+        best = &list[near[j]];
       }
     }
-    if (best)
+    if (best) {
       absorb (best, &list[i], bounds);
-    else if (!list[i].is_overruled && n_kept < TPU_MAX_MERGED_OBJECTS)
+      tpu_box_index_add (kept, best - list, &best->box);
+    } else if (!list[i].is_overruled && n_kept < TPU_MAX_MERGED_OBJECTS) {
+      tpu_box_index_add (kept, n_kept, &list[i].box);
       list[n_kept++] = list[i];
+    }
   }
 
   g_array_set_size (candidates, n_kept);

@@ -1,4 +1,5 @@
 lib_sources += files(
+  'tpu-box-index.c',
   'tpu-class-filter.c',
   'tpu-json.c',
   'tpu-results.c',

@@ -2,6 +2,8 @@
 
 #include "tpu-association.h"
 
+#include "result/tpu-box-index.h"
+
 #include <math.h>
 
 #define SURE_SCORE 0.5f
@@ -27,13 +29,6 @@ typedef enum {
   PASS_DISTANCE, /* whatever is left */
 } Pass;
 
-/* A track that takes part in a pass. Only what touches its window can continue it. */
-typedef struct {
-  gfloat left, right, top, bottom;
-  gfloat reach; /* 0 unless distance counts */
-  guint index;
-} Window;
-
 static gboolean
 has_detection (Pass pass, const TpuDetection *detection, gfloat threshold)
 {
@@ -56,18 +51,16 @@ has_forecast (Pass pass, const TpuForecast *forecast)
   return pass == PASS_SURE || forecast->is_confirmed == (pass == PASS_WEAK);
 }
 
-static Window
-open_window (Pass pass, const TpuForecast *forecast, guint index)
+/* Returns: 0 unless distance counts */
+static gfloat
+get_reach (Pass pass, const TpuForecast *forecast)
 {
-  const TpuBox *box = &forecast->box;
-  gfloat size = sqrtf (box->width * box->height), reach = 0;
+  gfloat size = sqrtf (forecast->box.width * forecast->box.height);
 
-  if (pass == PASS_DISTANCE || (forecast->misses == 0 && forecast->spread > VAGUE_SPREAD * size))
-    reach = REACH_SPREADS * forecast->spread +
-            (forecast->hits > 1 ? REACH_SIZES : FIRST_REACH_SIZES) * size;
-  return (Window){ box->x - reach, box->x + box->width + reach,
-                   box->y - reach, box->y + box->height + reach,
-                   reach,          index };
+  if (pass != PASS_DISTANCE && !(forecast->misses == 0 && forecast->spread > VAGUE_SPREAD * size))
+    return 0;
+  return REACH_SPREADS * forecast->spread +
+         (forecast->hits > 1 ? REACH_SIZES : FIRST_REACH_SIZES) * size;
 }
 
 /* Other elements' objects have labels, but no class numbers. */
@@ -91,9 +84,9 @@ rate_by_distance (const TpuBox *a, const TpuBox *b, gfloat reach)
 
 /* Returns: the worth of the pair, which is impossible unless that is above 0 */
 static gfloat
-rate (Pass pass, const TpuObject *object, const TpuForecast *forecast, gfloat reach)
+rate (Pass pass, const TpuObject *object, const TpuForecast *forecast)
 {
-  gfloat worth = tpu_box_overlap (&object->box, &forecast->box);
+  gfloat worth = tpu_box_overlap (&object->box, &forecast->box), reach = get_reach (pass, forecast);
 
   if (!is_same_class (&object->what, &forecast->what))
     return worth - LEAST_OTHER_CLASS_OVERLAP;
@@ -105,50 +98,51 @@ rate (Pass pass, const TpuObject *object, const TpuForecast *forecast, gfloat re
   return worth;
 }
 
-/* Lists in @near the windows that @box touches. Returns: how many */
-static guint
-find_near (const TpuBox *box, const Window *windows, guint n_windows, guint *near)
+/* Returns: (transfer full): the tracks that take part in @pass, each over all that it can reach */
+static TpuBoxIndex *
+index_forecasts (Pass pass, const TpuForecast *forecasts, guint count, const TpuBox *frame)
 {
-  gfloat left = box->x, right = left + box->width, top = box->y, bottom = top + box->height;
-  guint count = 0;
+  TpuBoxIndex *index = tpu_box_index_new (frame, count);
 
-  /* Every pair comes through here, so it has no branch to guess wrong. */
-  for (guint i = 0; i < n_windows; i++) {
-    near[count] = i;
-    count += (left < windows[i].right) & (right > windows[i].left) & (top < windows[i].bottom) &
-             (bottom > windows[i].top);
+  for (guint i = 0; i < count; i++) {
+    const TpuBox *box = &forecasts[i].box;
+    gfloat reach;
+
+    if (!has_forecast (pass, &forecasts[i]))
+      continue;
+    reach = get_reach (pass, &forecasts[i]);
+    tpu_box_index_add (index, i,
+                       &(TpuBox){ box->x - reach, box->y - reach, box->width + 2 * reach,
+                                  box->height + 2 * reach });
   }
-  return count;
+  return index;
 }
 
 void
 tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *forecasts,
-               guint n_forecasts, gfloat threshold)
+               guint n_forecasts, gfloat threshold, const TpuBox *frame)
 {
   g_autoptr (GArray) pairs = g_array_sized_new (FALSE, FALSE, sizeof (TpuPair), 2 * n_detections);
-  g_autofree guint *chosen = g_new (guint, n_detections), *near = g_new0 (guint, n_forecasts);
-  g_autofree Window *windows = g_new (Window, n_forecasts);
+  g_autofree guint *chosen = g_new (guint, n_detections);
 
   for (guint i = 0; i < n_detections; i++)
     detections[i].forecast = TPU_UNASSIGNED;
   for (Pass pass = PASS_SURE; pass <= PASS_DISTANCE; pass++) {
-    guint n_windows = 0;
+    g_autoptr (TpuBoxIndex) index = NULL;
 
-    for (guint i = 0; i < n_forecasts; i++) {
-      if (has_forecast (pass, &forecasts[i]))
-        windows[n_windows++] = open_window (pass, &forecasts[i], i);
-    }
     g_array_set_size (pairs, 0);
-    for (guint row = 0; n_windows > 0 && row < n_detections; row++) {
+    for (guint row = 0; row < n_detections; row++) {
       const TpuObject *object = detections[row].object;
-      guint n_near = has_detection (pass, &detections[row], threshold)
-                         ? find_near (&object->box, windows, n_windows, near)
-                         : 0;
+      const guint *near;
+      guint n_near;
 
+      if (!has_detection (pass, &detections[row], threshold))
+        continue;
+      if (!index)
+        index = index_forecasts (pass, forecasts, n_forecasts, frame);
+      near = tpu_box_index_find (index, &object->box, &n_near);
       for (guint i = 0; i < n_near; i++) {
-        const Window *window = &windows[near[i]];
-        TpuPair pair = { row, window->index,
-                         rate (pass, object, &forecasts[window->index], window->reach) };
+        TpuPair pair = { row, near[i], rate (pass, object, &forecasts[near[i]]) };
 
         if (pair.worth > 0)
           g_array_append_val (pairs, pair);

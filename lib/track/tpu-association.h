@@ -31,6 +31,6 @@ typedef struct {
 
 /* Detections that score under @threshold must fit a track well. */
 void tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *forecasts,
-                    guint n_forecasts, gfloat threshold);
+                    guint n_forecasts, gfloat threshold, const TpuBox *frame);
 
 G_END_DECLS

@@ -340,7 +340,8 @@ update_model (Frame *frame, const gchar *model)
   if (is_stale)
     return;
 
-  tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold);
+  tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold,
+                 &(TpuBox){ 0, 0, frame->results->width, frame->results->height });
   for (guint i = 0; i < n_tracks; i++) {
     if (!forecasts[i].is_taken && !is_out_of_view (frame, tracks[i]))
       tpu_track_miss (tracks[i], time);

@@ -6,6 +6,7 @@
 
 #include "regions/tpu-mosaic.h"
 #include "regions/tpu-turn.h"
+#include "result/tpu-box-index.h"
 
 /* The whole frame, then two tiles that overlap from 400 to 600. */
 static const TpuBox views[] = { { 0, 0, 1000, 1000 }, { 0, 0, 600, 600 }, { 400, 0, 600, 600 } };
@@ -206,6 +207,51 @@ GST_START_TEST (test_a_grid_of_any_cell_size_is_turned_clockwise)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_index_finds_every_box_that_touches_and_few_others)
+{
+  g_autoptr (TpuBoxIndex) index = tpu_box_index_new (&(TpuBox){ 100, 50, 1000, 500 }, 300);
+  g_autoptr (GRand) rng = g_rand_new_with_seed (1);
+  TpuBox boxes[300];
+  guint total = 0;
+
+  for (guint i = 0; i < 300; i++) {
+    boxes[i] = (TpuBox){ g_rand_double_range (rng, 0, 1200), g_rand_double_range (rng, -50, 600),
+                         g_rand_double_range (rng, 1, 60), g_rand_double_range (rng, 1, 60) };
+    tpu_box_index_add (index, i, &boxes[i]);
+  }
+  for (guint i = 0; i < 300; i++) {
+    guint count, next = 0;
+    const guint *near = tpu_box_index_find (index, &boxes[i], &count);
+
+    for (guint j = 0; j < 300; j++) {
+      if (next < count && near[next] == j)
+        next++;
+      else
+        g_assert_true (tpu_box_overlap (&boxes[i], &boxes[j]) == 0);
+    }
+    fail_unless_equals_int (next, count);
+    total += count;
+  }
+  fail_unless (total < 300 * 10);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_past_the_limit_the_weakest_objects_are_left_out)
+{
+  g_autoptr (TpuResults) found = tpu_results_new (1000, 1000),
+                         merged = tpu_results_new (1000, 1000);
+
+  for (guint i = 0; i < 5000; i++)
+    tpu_results_add_object (found,
+                            &(TpuObject){ .what = { "m", 0, NULL, i / 5000.f },
+                                          .box = { i % 100 * 10, (guint) (i / 100) * 10, 8, 8 } });
+  tpu_seams_merge (merged, &(TpuSighting){ found, views[0], FALSE }, 1, &views[0]);
+  fail_unless_equals_int (merged->objects->len, TPU_MAX_MERGED_OBJECTS);
+  assert_near (get_object (merged, TPU_MAX_MERGED_OBJECTS - 1)->what.score,
+               (5000 - TPU_MAX_MERGED_OBJECTS) / 5000., 1e-5);
+}
+GST_END_TEST;
+
 TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
             test_two_parts_of_a_long_object_are_joined,
             test_neighbours_that_both_tiles_saw_stay_two,
@@ -215,4 +261,6 @@ TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
             test_views_that_disagree_on_the_class_list_each_class_once_at_most,
             test_segments_of_views_make_one_map_with_shares_of_the_frame,
             test_a_mask_and_its_keypoint_stay_together_through_every_turn,
-            test_a_grid_of_any_cell_size_is_turned_clockwise)
+            test_a_grid_of_any_cell_size_is_turned_clockwise,
+            test_the_index_finds_every_box_that_touches_and_few_others,
+            test_past_the_limit_the_weakest_objects_are_left_out);
