@@ -49,7 +49,7 @@ struct _GstTpuTrack {
   TpuTracker *tracker;
   TpuClassFilter *filter;
   TpuZones *parsed_zones, *parsed_lines;
-  gboolean is_file;
+  gboolean is_live, is_file;
   GstBuffer *held; /* (nullable): the latest frame of a file, which may prove to be its last */
   gboolean checked_places, warned_of_labels, warned_of_limit;
 };
@@ -245,27 +245,15 @@ gst_tpu_track_start (GstBaseTransform *transform)
   return TRUE;
 }
 
-/* Nobody waits for a file's frame to come out before sending the next, as an application may. */
-static gboolean
-is_fed_by_file (GstPad *pad)
-{
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
-  gboolean is_live = FALSE;
-  gint64 length;
-
-  if (gst_pad_peer_query (pad, query))
-    gst_query_parse_latency (query, &is_live, NULL, NULL);
-  return !is_live && ((gst_pad_peer_query_duration (pad, GST_FORMAT_TIME, &length) && length > 0) ||
-                      (gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, &length) && length > 0));
-}
-
 static gboolean
 gst_tpu_track_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
 
-  self->checked_places = FALSE;
-  self->is_file = is_fed_by_file (transform->sinkpad);
+  self->checked_places = self->is_live = self->is_file = FALSE;
+  if (gst_pad_peer_query (transform->sinkpad, query))
+    gst_query_parse_latency (query, &self->is_live, NULL, NULL);
   return tpu_video_info_from_caps (&self->info, caps);
 }
 
@@ -308,6 +296,15 @@ release_last_frame (GstTpuTrack *self)
     GST_ELEMENT_FLOW_ERROR (self, flow);
 }
 
+static gboolean
+knows_length (GstPad *pad, GstFormat format)
+{
+  gint64 length;
+
+  return gst_pad_peer_query_duration (pad, format, &length) && length > 0;
+}
+
+/* Only a file's frames are held: an application may wait for each before it sends the next. */
 static GstFlowReturn
 gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
 {
@@ -318,6 +315,10 @@ gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
 
   if (flow != GST_FLOW_OK || !frame)
     return flow;
+  /* A demuxer may learn the length only after its first frames. */
+  if (!self->is_live && !self->is_file)
+    self->is_file = knows_length (transform->sinkpad, GST_FORMAT_TIME) ||
+                    knows_length (transform->sinkpad, GST_FORMAT_BYTES);
   /* The base class would mark the earlier frame as the discontinuity. */
   if (!self->is_file || GST_BUFFER_IS_DISCONT (frame))
     flow = release_frame (self);
@@ -365,7 +366,7 @@ gst_tpu_track_query (GstBaseTransform *transform, GstPadDirection direction, Gst
     release_frame (self);
   if (!GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->query (transform, direction, query))
     return FALSE;
-  if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && self->is_file)
+  if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && !self->is_live)
     gst_tpu_answer_allocation (query, &self->info, 1);
   return TRUE;
 }

@@ -174,8 +174,9 @@ clip_harness_new (gboolean is_live)
   GstHarness *h = harness_new ("tputrack zones=0,0,50,50", WIDE_CAPS);
 
   gst_harness_set_live (h, is_live);
-  gst_pad_add_probe (h->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, tell_duration, NULL, NULL);
   gst_harness_set_src_caps_str (h, CAPS);
+  /* Only after the caps, as a transport stream does. */
+  gst_pad_add_probe (h->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, tell_duration, NULL, NULL);
   return h;
 }
 
