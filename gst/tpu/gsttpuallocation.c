@@ -196,7 +196,6 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
   g_autoptr (GstMemory) copy = NULL;
   gboolean is_dma_buf;
   GstVideoInfo info;
-  GstMapInfo trial;
 
   if (tpu_video_owns_pixels (buffer))
     return TRUE;
@@ -218,9 +217,8 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
 
   source = gst_buffer_copy (buffer);
   copy = pack (self, source, &info);
-  if (!gst_memory_map (copy, &trial, GST_MAP_READ))
+  if (!tpu_video_pack_now (copy))
     return TRUE;
-  gst_memory_unmap (copy, &trial);
   gst_buffer_replace_all_memory (buffer, g_steal_pointer (&copy));
   if (meta) {
     /* The old one may be locked by its pool, or map in a way of its own. */

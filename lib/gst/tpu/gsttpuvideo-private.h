@@ -62,9 +62,13 @@ gboolean tpu_video_owns_pixels (GstBuffer *buffer);
  * @pool: an active pool of buffers of @info's size, which nobody deactivates
  *
  * Returns: (transfer full): the frame in @info's own layout. It is copied when it is first mapped,
- *   so a sink that never looks costs nothing.
+ *   so a sink that never looks costs nothing. It is all zeros if @source cannot be read.
  */
 GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, GstBufferPool *pool);
+
+/* Fills @memory, from tpu_video_pack_lazily(), at once. Returns: whether its source could be read
+ */
+gboolean tpu_video_pack_now (GstMemory *memory);
 
 /* Returns: (transfer full): an allocator of system memory, which keeps what is freed for the next
  * frames until it and all its memories are gone */

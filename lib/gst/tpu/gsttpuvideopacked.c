@@ -4,6 +4,8 @@
 
 #include "gsttpuvideo-private.h"
 
+#include <string.h>
+
 typedef struct {
   GstMemory memory;
 
@@ -13,6 +15,7 @@ typedef struct {
   GMutex lock;
   GstBuffer *source;    /* lock; until it is copied */
   GstVideoFrame packed; /* lock; from then on */
+  gboolean is_blank;    /* from then on: the source could not be read */
 } PackedMemory;
 
 typedef GstAllocator TpuPackedAllocator;
@@ -24,34 +27,53 @@ G_DEFINE_TYPE (TpuPackedAllocator, tpu_packed_allocator, GST_TYPE_ALLOCATOR);
 static gboolean
 copy_source (PackedMemory *self)
 {
-  g_autoptr (GstBuffer) buffer = NULL;
   GstVideoFrame source;
   TpuImage image;
-  gboolean ok;
 
   if (!tpu_video_map (self->source, &self->info, GST_MAP_READ, &source, &image, NULL))
     return FALSE;
   /* The meta's picture may be larger than the caps'. */
   source.info.width = self->info.width;
   source.info.height = self->info.height;
-  ok = gst_buffer_pool_acquire_buffer (self->pool, &buffer, NULL) == GST_FLOW_OK &&
-       gst_video_frame_map (&self->packed, &self->info, buffer, GST_MAP_READWRITE);
-  if (ok)
-    gst_video_frame_copy (&self->packed, &source);
+  gst_video_frame_copy (&self->packed, &source);
   gst_video_frame_unmap (&source);
-  return ok;
+  return TRUE;
+}
+
+/* Returns: FALSE if the pool has no buffer */
+static gboolean
+pack_once (PackedMemory *self)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GstBuffer) buffer = NULL;
+
+  if (!self->source)
+    return TRUE;
+  if (gst_buffer_pool_acquire_buffer (self->pool, &buffer, NULL) != GST_FLOW_OK ||
+      !gst_video_frame_map (&self->packed, &self->info, buffer, GST_MAP_READWRITE))
+    return FALSE;
+  /* GStreamer 1.22 does not survive system memory that refuses to be mapped. */
+  self->is_blank = !copy_source (self);
+  if (self->is_blank)
+    memset (self->packed.map[0].data, 0, self->info.size);
+  gst_clear_buffer (&self->source);
+  return TRUE;
+}
+
+gboolean
+tpu_video_pack_now (GstMemory *memory)
+{
+  PackedMemory *self = (PackedMemory *) memory;
+
+  return pack_once (self) && !self->is_blank;
 }
 
 static gpointer
 packed_map (GstMemory *memory, gsize size, GstMapFlags flags)
 {
   PackedMemory *self = (PackedMemory *) (memory->parent ? memory->parent : memory);
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  if (self->source && !copy_source (self))
-    return NULL;
-  gst_clear_buffer (&self->source);
-  return self->packed.map[0].data;
+  return pack_once (self) ? self->packed.map[0].data : NULL;
 }
 
 static void

@@ -101,16 +101,16 @@ GST_START_TEST (test_only_frames_that_differ_from_the_caps_are_packed)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_frame_whose_meta_lies_cannot_be_mapped)
+GST_START_TEST (test_a_frame_whose_meta_lies_is_packed_as_a_blank_one)
 {
   g_autoptr (GstHarness) h = harness_new ("tpumeta", PICTURE_CAPS);
   g_autoptr (GstBuffer) frame = padded_picture_new (30);
-  GstMapInfo map;
+  static const guint8 zeros[128 * 96 * 3 / 2];
 
   fail_unless (may_send (h, GST_VIDEO_META_API_TYPE));
   gst_buffer_get_video_meta (frame)->stride[1] = 4096;
   frame = gst_harness_push_and_pull (h, frame);
-  fail_if (gst_memory_map (gst_buffer_peek_memory (frame, 0), &map, GST_MAP_READ));
+  fail_unless (gst_buffer_memcmp (frame, 0, zeros, sizeof zeros) == 0);
 }
 GST_END_TEST;
 
@@ -141,5 +141,5 @@ TEST_SUITE (padding, test_a_reader_of_metas_gets_the_very_memory_through_every_e
             test_any_other_reader_gets_packed_frames_from_every_element,
             test_the_copy_is_made_only_when_read_and_outlives_the_pipeline,
             test_only_frames_that_differ_from_the_caps_are_packed,
-            test_a_frame_whose_meta_lies_cannot_be_mapped,
+            test_a_frame_whose_meta_lies_is_packed_as_a_blank_one,
             test_a_shared_frame_is_drawn_on_in_a_copy);
