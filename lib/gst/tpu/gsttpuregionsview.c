@@ -146,12 +146,25 @@ copy_added_params (const GstVideoRegionOfInterestMeta *meta)
   return added;
 }
 
+/* @data is a GQueue of metas, in the order of the buffer. gst_buffer_remove_meta() would search
+ * from the start for each. */
+static gboolean
+remove_if_next (GstBuffer *buffer, GstMeta **meta, gpointer data)
+{
+  if (*meta == g_queue_peek_head (data)) {
+    g_queue_pop_head (data);
+    *meta = NULL;
+  }
+  return !g_queue_is_empty (data);
+}
+
 /* Leaves only the regions of others, on @buffer and in @regions. */
 static void
 remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gboolean adopt,
               Slot *slots)
 {
   g_autoptr (TpuMatcher) matcher = tpu_matcher_new (results);
+  GQueue views = G_QUEUE_INIT;
   guint n_kept = 0;
 
   for (guint i = 0; i < regions->len; i++) {
@@ -167,7 +180,7 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
         slots[id].params = added;
       else
         g_list_free_full (added, (GDestroyNotify) gst_structure_free);
-      gst_buffer_remove_meta (buffer, &region.meta->meta);
+      g_queue_push_tail (&views, region.meta);
       continue;
     }
     if (adopt)
@@ -178,6 +191,7 @@ remove_views (GstBuffer *buffer, GArray *regions, const TpuResults *results, gbo
     g_array_index (regions, TpuLedgerRegion, n_kept++) = region;
   }
   g_array_set_size (regions, n_kept);
+  gst_buffer_foreach_meta (buffer, remove_if_next, &views);
 }
 
 /* Returns: (transfer full) (nullable): the set of the ids of @regions, if there are any */
