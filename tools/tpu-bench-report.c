@@ -42,9 +42,8 @@ find_best (const GArray *results, gboolean by_latency)
   return best;
 }
 
-/* Returns: (transfer full): as tpuinfer takes them */
-static gchar *
-format_properties (const TpuBenchResult *result)
+gchar *
+tpu_bench_format_properties (const TpuBenchResult *result)
 {
   return g_strdup_printf ("device=%s instances=%u threads=%u batch-size=%u", result->devices,
                           result->instances, result->threads, result->batch_size);
@@ -53,7 +52,7 @@ format_properties (const TpuBenchResult *result)
 static void
 add_result (JsonBuilder *json, const TpuBenchResult *result)
 {
-  g_autofree gchar *properties = format_properties (result);
+  g_autofree gchar *properties = tpu_bench_format_properties (result);
 
   json_builder_begin_object (json);
   tpu_json_add_text (json, "device", result->devices);
@@ -138,8 +137,8 @@ tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GAr
     printf (" %10.1f %8.2f\n", result->throughput, to_ms (result->cpu_time));
   }
   if (recommend) {
-    g_autofree gchar *most = format_properties (find_best (results, FALSE));
-    g_autofree gchar *soonest = format_properties (find_best (results, TRUE));
+    g_autofree gchar *most = tpu_bench_format_properties (find_best (results, FALSE));
+    g_autofree gchar *soonest = tpu_bench_format_properties (find_best (results, TRUE));
 
     printf ("\nRecommended for throughput: tpuinfer %s\nRecommended for latency:    tpuinfer %s\n",
             most, soonest);

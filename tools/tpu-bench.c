@@ -91,6 +91,34 @@ find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
   return g_strv_builder_end (ids);
 }
 
+/* A sweep goes on without the settings that fail: many a model only claims to take a batch. */
+static gboolean
+measure_all (const TpuBenchPlan *plan, const TpuBenchModel *model, GArray *results, gboolean sweep,
+             GError **error)
+{
+  for (guint i = 0; i < results->len;) {
+    TpuBenchResult *result = &g_array_index (results, TpuBenchResult, i);
+    g_autofree gchar *properties = NULL;
+    g_autoptr (GError) cause = NULL;
+
+    tpu_progress_clear ();
+    tpu_progress_show ((gdouble) i / results->len, "Measuring %u of %u settings", i + 1,
+                       results->len);
+    if (tpu_bench_measure (plan, model, result, &cause)) {
+      i++;
+      continue;
+    }
+    if (!sweep || results->len == 1 || tpu_progress_is_interrupted ()) {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+    properties = tpu_bench_format_properties (result);
+    tpu_command_say ("Left out %s: %s", properties, cause->message);
+    g_array_remove_index (results, i);
+  }
+  return TRUE;
+}
+
 static gint
 bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
 {
@@ -115,15 +143,8 @@ bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
   for (gchar **device = devices; device && *device; device++)
     add_settings (results, choices, *device, model.is_batched);
 
-  for (guint i = 0; i < results->len; i++) {
-    TpuBenchResult *result = &g_array_index (results, TpuBenchResult, i);
-
-    tpu_progress_clear ();
-    tpu_progress_show ((gdouble) i / results->len, "Measuring %u of %u settings", i + 1,
-                       results->len);
-    if (!tpu_bench_measure (plan, &model, result, &error))
-      return tpu_command_fail (error);
-  }
+  if (!measure_all (plan, &model, results, choices->sweep, &error))
+    return tpu_command_fail (error);
   tpu_progress_clear ();
   if (!model.is_batched && g_array_index (results, TpuBenchResult, results->len - 1).batch_size > 1)
     tpu_command_say ("The model has no free batch dimension, so a batch runs one by one.");

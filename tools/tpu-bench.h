@@ -58,6 +58,9 @@ TpuNetwork *tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *resu
 gboolean tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model,
                             TpuBenchResult *result, GError **error);
 
+/* Returns: (transfer full): the settings of @result, as tpuinfer takes them */
+gchar *tpu_bench_format_properties (const TpuBenchResult *result);
+
 /* @results are TpuBenchResult. With @recommend, they are followed by the best of them. */
 void tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
                       gboolean recommend, gboolean json);

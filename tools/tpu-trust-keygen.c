@@ -4,6 +4,7 @@
 
 #include "runtime/tpu-error.h"
 #include "store/tpu-key.h"
+#include "store/tpu-secret.h"
 #include "store/tpu-signing-key.h"
 #include "tpu-password.h"
 
@@ -94,7 +95,7 @@ make_pair (const gchar *secret_path, const gchar *public_path, gboolean has_pass
   tpu_signing_key_get_public (key, &public_key);
   id = tpu_minisign_format_id (public_key.id);
   line = g_base64_encode ((const guint8 *) &public_key, sizeof public_key);
-  text = g_strdup_printf ("untrusted comment: minisign public key %s\n%s\n", id, line);
+  text = g_strdup_printf (TPU_UNTRUSTED_COMMENT " minisign public key %s\n%s\n", id, line);
   public_file = g_bytes_new_take (text, strlen (text));
 
   if (!check_absent (secret_path, &error) || !check_absent (public_path, &error) ||

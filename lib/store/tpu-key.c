@@ -28,7 +28,7 @@ decode (TpuLine line, TpuKey *key)
 {
   gsize size;
 
-  return (sodium_hex2bin (key->bytes, TPU_KEY_SIZE, line.text, line.length, " \t", &size, NULL) ==
+  return (sodium_hex2bin (key->bytes, TPU_KEY_SIZE, line.text, line.length, TPU_KEY_SPACES, &size, NULL) ==
               0 &&
           size == TPU_KEY_SIZE) ||
          tpu_line_decode (line, key->bytes, TPU_KEY_SIZE);
@@ -52,7 +52,7 @@ tpu_key_parse (GBytes *bytes, const gchar *name, GError **error)
     return g_steal_pointer (&key);
   }
   while (tpu_line_next (&rest, &line)) {
-    is_minisign |= tpu_line_skip (&line, TPU_UNTRUSTED_COMMENT);
+    is_minisign |= tpu_line_skip (&line, TPU_UNTRUSTED);
     if (!tpu_line_skip (&line, "#") && count++ == 0)
       decoded = decode (line, key);
   }

@@ -34,7 +34,7 @@ tpu_minisign_parse_keys (GBytes *bytes, const gchar *name, GError **error)
   while (valid && tpu_line_next (&rest, &line)) {
     TpuPublicKey key;
 
-    if (tpu_line_skip (&line, TPU_UNTRUSTED_COMMENT) || tpu_line_skip (&line, "#"))
+    if (tpu_line_skip (&line, TPU_UNTRUSTED) || tpu_line_skip (&line, "#"))
       continue;
     valid = tpu_line_decode (line, &key, sizeof key) && memcmp (key.algorithm, "Ed", 2) == 0;
     if (valid)
@@ -107,7 +107,7 @@ parse_signature (GBytes *bytes, SignatureFile *file)
 {
   TpuLine rest = tpu_line_start (bytes), line;
 
-  return tpu_line_next (&rest, &line) && tpu_line_skip (&line, TPU_UNTRUSTED_COMMENT) &&
+  return tpu_line_next (&rest, &line) && tpu_line_skip (&line, TPU_UNTRUSTED) &&
          tpu_line_next (&rest, &line) &&
          tpu_line_decode (line, &file->signature, sizeof file->signature) &&
          (memcmp (file->signature.algorithm, "ED", 2) == 0 ||

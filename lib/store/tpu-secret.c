@@ -56,11 +56,22 @@ tpu_line_skip (TpuLine *line, const gchar *prefix)
   return TRUE;
 }
 
+static gboolean
+is_space (gchar c)
+{
+  return c != '\0' && strchr (TPU_KEY_SPACES, c);
+}
+
 gboolean
 tpu_line_decode (TpuLine line, gpointer data, gsize size)
 {
   gsize length;
 
+  /* libsodium 1.0.18 takes any byte above 127 for a digit, even one that it is told to ignore. */
+  for (; line.length > 0 && is_space (*line.text); line.length--)
+    line.text++;
+  while (line.length > 0 && is_space (line.text[line.length - 1]))
+    line.length--;
   return sodium_base642bin (data, size, line.text, line.length, " \t", &length, NULL,
                             sodium_base64_VARIANT_ORIGINAL) == 0 &&
          length == size;

@@ -8,8 +8,13 @@
 
 G_BEGIN_DECLS
 
-/* How each of minisign's files starts. */
-#define TPU_UNTRUSTED_COMMENT "untrusted comment:"
+/* How each of minisign's files starts. Only the first word is asked for: what is pasted from a web
+ * page may have a no-break space after it. */
+#define TPU_UNTRUSTED "untrusted"
+#define TPU_UNTRUSTED_COMMENT TPU_UNTRUSTED " comment:"
+
+/* The bytes that may lie around a key's digits, those of a no-break space included. */
+#define TPU_KEY_SPACES " \t\xc2\xa0"
 
 /* Returns: (transfer full): @size zeros, wiped when freed. @data gets them, to fill in. */
 GBytes *tpu_secret_new (gsize size, gpointer *data);

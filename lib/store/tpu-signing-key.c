@@ -116,7 +116,7 @@ tpu_signing_key_parse (GBytes *bytes, const gchar *name, GError **error)
   TpuLine rest = tpu_line_start (bytes), line;
 
   if (tpu_line_next (&rest, &line) &&
-      (!tpu_line_skip (&line, TPU_UNTRUSTED_COMMENT) || tpu_line_next (&rest, &line)) &&
+      (!tpu_line_skip (&line, TPU_UNTRUSTED) || tpu_line_next (&rest, &line)) &&
       tpu_line_decode (line, key, sizeof *key) && is_usable (key))
     return g_steal_pointer (&key);
   g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,

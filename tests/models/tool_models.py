@@ -30,6 +30,15 @@ def running_sum() -> bytes:
     return g.serialize()
 
 
+def false_batch() -> bytes:
+    """Claims to take a batch, but has its size of 1 built in, as many an export does."""
+    g = OnnxGraph()
+    x = g.input("x", np.float32, ["batch", 3, 2, 2])
+    first = g.op("Reshape", x, g.constant([1, 3, 2, 2], np.int64))
+    g.output("y", g.op("Add", x, first), np.float32, ["batch", 3, 2, 2])
+    return g.serialize()
+
+
 def odd_names() -> bytes:
     """Output n is x + n."""
     g = OnnxGraph()
@@ -54,6 +63,7 @@ def models() -> dict[str, bytes]:
         **{f"echo-{dtype}.onnx": echo(dtype, [1, 2, 3]) for dtype in types},
         "echo-free.onnx": echo("float32", [1, None]),
         "echo-large.onnx": echo("uint8", [1, 512, 512]),
+        "false-batch.onnx": false_batch(),
         "odd-names.onnx": odd_names(),
         "quantised-sum.tflite": quantised_sum(),
         "recurrent.onnx": recurrent(),

@@ -215,6 +215,14 @@ class Bench(Scratch):
         )
         self.assertEqual(os.listdir("tmp"), [])
 
+    def test_a_sweep_goes_on_without_the_settings_that_fail(self):
+        words = ("bench", MODELS / "false-batch.onnx", "--runs=2", "--threads=1", "--instances=1")
+        done = tool(*words, "--sweep", "--json")
+        self.assertEqual([r["batch_size"] for r in json.loads(done.stdout)["results"]], [1])
+        self.assertIn("batch-size=4", done.stderr)
+        tool(*words, "--batch-size=1,4", status=1)
+        tool(*words, "--batch-size=4,8", "--sweep", status=1)
+
     def test_a_free_dimension_is_asked_for(self):
         self.assertIn("--shape", tool("bench", MODELS / "echo-free.onnx", status=2).stderr)
         bench(MODELS / "echo-free.onnx", "--shape=1x9")

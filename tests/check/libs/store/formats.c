@@ -90,6 +90,7 @@ GST_START_TEST (test_a_key_is_the_same_however_it_was_saved)
     "\xef\xbb\xbf# Door cameras\r\n\r\n  " KEY_HEX " \r\n\r\n",
     "000102030405060708090A0B0C0D0E0F101112131415161718191A1B1C1D1E1F",
     KEY_BASE64 "\r",
+    KEY_HEX "\u00a0\n",
   };
   g_autoptr (GBytes) raw = decode (KEY_BASE64);
 
@@ -184,6 +185,7 @@ GST_START_TEST (test_a_signature_verifies_however_it_was_saved)
     PUBLIC_KEY,
     " " PUBLIC_KEY " \n",
     "\xef\xbb\xbfuntrusted comment: ours\r\n" PUBLIC_KEY "\r\n\r\n",
+    "untrusted\u00a0comment:\u00a0pasted\n\u00a0" PUBLIC_KEY "\u00a0",
     "# Old and new\nRWQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n" PUBLIC_KEY,
   };
   g_autoptr (GBytes) content = bytes_of (CONTENT), plain = read_stored ("text.minisig"),
