@@ -2,6 +2,10 @@
 
 #include "tpu-model-options.h"
 
+#include "store/tpu-file.h"
+
+#include <glib/gstdio.h>
+
 void
 tpu_model_options_clear (TpuModelOptions *options)
 {
@@ -45,9 +49,11 @@ void
 tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest)
 {
   g_autofree gchar *path = tpu_decoder_find_model (settings->model, NULL);
+  GStatBuf status;
 
   if (tpu_network_is_remote (settings->model) || !path)
     tpu_digest_add_text (digest, "%s", settings->model);
-  else
+  /* One that is too large is about to be refused, and that must not wait for its digest. */
+  else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE)
     tpu_digest_add_file (digest, path);
 }

@@ -41,9 +41,9 @@ seal (const gchar *path, const gchar *key_file, const gchar *output, GError **er
                  "'%s' is sealed already. Give the file that it was made from.", shown);
     return FALSE;
   }
-  sealed = tpu_seal_make (key, clear);
-  return g_file_set_contents (output, g_bytes_get_data (sealed, NULL),
-                              (gssize) g_bytes_get_size (sealed), error);
+  sealed = tpu_seal_make (key, clear, error);
+  return sealed && g_file_set_contents (output, g_bytes_get_data (sealed, NULL),
+                                        (gssize) g_bytes_get_size (sealed), error);
 }
 
 gint

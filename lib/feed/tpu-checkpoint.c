@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define GROUP "gst-tpu checkpoint"
@@ -146,9 +147,13 @@ tpu_checkpoint_open (const TpuCheckpointSettings *settings, const TpuRunIdentity
                      GError **error)
 {
   g_autoptr (GBytes) bytes = NULL;
+  struct stat status;
 
-  if (g_file_test (settings->path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
-      !(bytes = tpu_file_read (settings->path, "checkpoint", MAX_SIZE, error)))
+  /* No run leaves an empty one, but mktemp does. */
+  if (lstat (settings->path, &status) == 0 && S_ISREG (status.st_mode) && status.st_size == 0)
+    bytes = g_bytes_new_static ("", 0);
+  else if (g_file_test (settings->path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK) &&
+           !(bytes = tpu_file_read (settings->path, "checkpoint", MAX_SIZE, error)))
     return NULL;
   return tpu_checkpoint_parse (bytes, settings, identity, error);
 }

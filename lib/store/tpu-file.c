@@ -52,7 +52,8 @@ tpu_file_read (const gchar *path, const gchar *what, gsize limit, GError **error
 
   if (!g_file_get_contents (path, &data, &size, &cause))
     return refuse (error, TPU_ERROR_READ, what, path, cause->message,
-                   "Check the file and its disk.");
+                   cause->code == G_FILE_ERROR_NOMEM ? "Free some memory, or use a larger machine."
+                                                     : "Check the file and its disk.");
   bytes = g_bytes_new_take (data, size);
   if (size == 0)
     return refuse (error, TPU_ERROR_READ, what, path, "it is empty", "Copy or download it again.");

@@ -28,8 +28,8 @@ decode (TpuLine line, TpuKey *key)
 {
   gsize size;
 
-  return (sodium_hex2bin (key->bytes, TPU_KEY_SIZE, line.text, line.length, TPU_KEY_SPACES, &size, NULL) ==
-              0 &&
+  return (sodium_hex2bin (key->bytes, TPU_KEY_SIZE, line.text, line.length, TPU_KEY_SPACES, &size,
+                          NULL) == 0 &&
           size == TPU_KEY_SIZE) ||
          tpu_line_decode (line, key->bytes, TPU_KEY_SIZE);
 }

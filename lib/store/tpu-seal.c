@@ -39,13 +39,29 @@ tpu_seal_detect (GBytes *bytes)
          memcmp (g_bytes_get_data (bytes, NULL), magic, sizeof magic) == 0;
 }
 
+static gpointer
+allocate (gsize size, GError **error)
+{
+  g_autofree gchar *amount = g_format_size_full (size, G_FORMAT_SIZE_IEC_UNITS);
+  gpointer data = g_try_malloc (size);
+
+  if (!data)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "To seal or open a file takes a second copy of it, and there is no memory for %s. "
+                 "Free some, or use a larger machine.",
+                 amount);
+  return data;
+}
+
 GBytes *
-tpu_seal_make (const TpuKey *key, GBytes *clear)
+tpu_seal_make (const TpuKey *key, GBytes *clear, GError **error)
 {
   gsize size = g_bytes_get_size (clear);
-  Header *header = g_malloc (size + TPU_SEAL_OVERHEAD);
+  Header *header = allocate (size + TPU_SEAL_OVERHEAD, error);
   guint8 subkey[TPU_KEY_SIZE];
 
+  if (!header)
+    return NULL;
   memcpy (header->magic, magic, sizeof magic);
   header->version = GUINT32_TO_LE (VERSION);
   make_key_id (key, header->key_id);
@@ -58,20 +74,18 @@ tpu_seal_make (const TpuKey *key, GBytes *clear)
   return g_bytes_new_take (header, size + TPU_SEAL_OVERHEAD);
 }
 
-static GBytes *
-decrypt (const TpuKey *key, const Header *header, const guint8 *sealed, gsize size)
+static gboolean
+decrypt (const TpuKey *key, const Header *header, const guint8 *sealed, gsize size, guint8 *to)
 {
-  gpointer data;
-  g_autoptr (GBytes) clear = tpu_secret_new (size - TPU_SEAL_OVERHEAD, &data);
   guint8 subkey[TPU_KEY_SIZE];
   gint status;
 
   tpu_key_derive (key, "seal", subkey);
-  status = crypto_aead_xchacha20poly1305_ietf_decrypt (data, NULL, NULL, sealed + sizeof *header,
+  status = crypto_aead_xchacha20poly1305_ietf_decrypt (to, NULL, NULL, sealed + sizeof *header,
                                                        size - sizeof *header, sealed,
                                                        sizeof *header, header->nonce, subkey);
   sodium_memzero (subkey, sizeof subkey);
-  return status == 0 ? g_steal_pointer (&clear) : NULL;
+  return status == 0;
 }
 
 static GBytes *
@@ -88,7 +102,8 @@ tpu_seal_open (const TpuKey *key, GBytes *sealed, const gchar *name, GError **er
 {
   gsize size;
   const guint8 *data = g_bytes_get_data (sealed, &size);
-  GBytes *clear;
+  g_autoptr (GBytes) clear = NULL;
+  guint8 *room;
   Header header;
   guint8 id[sizeof header.key_id];
 
@@ -112,9 +127,12 @@ tpu_seal_open (const TpuKey *key, GBytes *sealed, const gchar *name, GError **er
                    "does not open: this is the wrong key, or the file's header has changed. Set "
                    "key-file= (--key-file) to the key file that it was sealed with.",
                    error);
-  if (!(clear = decrypt (key, &header, data, size)))
+  if (!(room = allocate (size - TPU_SEAL_OVERHEAD, error)))
+    return NULL;
+  clear = tpu_secret_new_take (room, size - TPU_SEAL_OVERHEAD);
+  if (!decrypt (key, &header, data, size, room))
     return refuse (name, "has been changed or damaged since it was sealed. Copy it again.", error);
-  return clear;
+  return g_steal_pointer (&clear);
 }
 
 gchar *

@@ -17,8 +17,8 @@ G_BEGIN_DECLS
 
 gboolean tpu_seal_detect (GBytes *bytes);
 
-/* Returns: (transfer full) */
-GBytes *tpu_seal_make (const TpuKey *key, GBytes *clear);
+/* Returns: (transfer full) (nullable): NULL if there is no memory for it */
+GBytes *tpu_seal_make (const TpuKey *key, GBytes *clear, GError **error);
 
 /**
  * tpu_seal_open:

@@ -16,10 +16,16 @@ wipe (gpointer plain)
 }
 
 GBytes *
+tpu_secret_new_take (gpointer data, gsize size)
+{
+  return g_bytes_new_with_free_func (data, size, wipe, g_bytes_new_take (data, size));
+}
+
+GBytes *
 tpu_secret_new (gsize size, gpointer *data)
 {
   *data = g_malloc0 (size + 1);
-  return g_bytes_new_with_free_func (*data, size, wipe, g_bytes_new_take (*data, size + 1));
+  return tpu_secret_new_take (*data, size);
 }
 
 TpuLine
@@ -67,11 +73,15 @@ tpu_line_decode (TpuLine line, gpointer data, gsize size)
 {
   gsize length;
 
-  /* libsodium 1.0.18 takes any byte above 127 for a digit, even one that it is told to ignore. */
   for (; line.length > 0 && is_space (*line.text); line.length--)
     line.text++;
   while (line.length > 0 && is_space (line.text[line.length - 1]))
     line.length--;
+  /* libsodium 1.0.18 takes any byte above 127 for a digit, even one that it is told to ignore. */
+  for (gsize i = 0; i < line.length; i++) {
+    if ((guchar) line.text[i] > 127)
+      return FALSE;
+  }
   return sodium_base642bin (data, size, line.text, line.length, " \t", &length, NULL,
                             sodium_base64_VARIANT_ORIGINAL) == 0 &&
          length == size;

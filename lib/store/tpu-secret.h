@@ -19,6 +19,9 @@ G_BEGIN_DECLS
 /* Returns: (transfer full): @size zeros, wiped when freed. @data gets them, to fill in. */
 GBytes *tpu_secret_new (gsize size, gpointer *data);
 
+/* The same, of memory from g_malloc(). */
+GBytes *tpu_secret_new_take (gpointer data, gsize size);
+
 /* Borrowed, and not terminated. */
 typedef struct {
   const gchar *text;

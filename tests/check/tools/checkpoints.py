@@ -121,6 +121,7 @@ class Tensors(Scratch):
             (lambda: replace("position=", "position=1"), [], "damaged"),
             (lambda: replace("version=1", "version=2"), [], "version"),
             (lambda: Path("checkpoint").write_text("my notes"), [], "other kind"),
+            (lambda: Path("checkpoint").write_text(""), [], "remove it"),
             (lambda: None, ["--key-file=key"], "without a key"),
         ]:
             change()

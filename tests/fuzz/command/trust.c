@@ -70,7 +70,7 @@ static gboolean
 read_key_file (GBytes *bytes, GError **error)
 {
   g_autoptr (TpuKey) key = tpu_key_parse (bytes, "name", error);
-  g_autoptr (GBytes) sealed = key ? tpu_seal_make (key, bytes) : NULL;
+  g_autoptr (GBytes) sealed = key ? tpu_seal_make (key, bytes, NULL) : NULL;
   g_autoptr (GBytes) clear = key ? tpu_seal_open (key, sealed, "name", NULL) : NULL;
 
   g_assert_true (!key || (clear && g_bytes_equal (clear, bytes)));

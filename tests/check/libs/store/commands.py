@@ -151,6 +151,19 @@ class Commands(InFolder):
             self.assertIn(message, done.stderr)
         self.assertFalse(Path("m.onnx.minisig").exists())
 
+    def test_what_is_too_large_is_refused_without_a_crash(self):
+        def refusal(size, *words):
+            os.truncate("large", size)
+            capped = ("sh", "-c", 'ulimit -v 200000; ulimit -t 5; exec "$@"', "sh", TOOL)
+            return run(*capped, *words, "large", "--key-file", STORED / "seal.key", status=1).stderr
+
+        shutil.copy("m.onnx", "large")
+        self.assertIn("second copy", refusal(100 << 20, "seal"))
+        self.assertIn("Free some memory", refusal(1 << 30, "seal"))
+        self.assertIn("limit of 2", refusal(1 << 40, "run", "--ignore-outputs", "--checkpoint=c"))
+        shutil.copy(STORED / "text.sealed", "large")
+        self.assertIn("second copy", refusal(100 << 20, "inspect"))
+
     def test_usage_errors(self):
         for words in (
             ["keygen"],

@@ -114,6 +114,8 @@ GST_START_TEST (test_what_is_no_key_is_refused_and_not_quoted)
     KEY_HEX "x",
     KEY_HEX "\n" KEY_HEX,
     "0001020304\n",
+    "\xff"
+    "AECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=",
     "untrusted comment: minisign public key\n" PUBLIC_KEY,
   };
   g_autoptr (GError) as_path = NULL, as_public = NULL;
@@ -162,7 +164,8 @@ GST_START_TEST (test_a_seal_refuses_any_change_and_any_other_key)
 {
   g_autoptr (GBytes) fresh = tpu_key_generate (), content = bytes_of (CONTENT);
   g_autoptr (TpuKey) key = tpu_key_parse (fresh, "", NULL), other = parse_key (KEY_HEX, NULL);
-  g_autoptr (GBytes) sealed = tpu_seal_make (key, content), again = tpu_seal_make (key, content);
+  g_autoptr (GBytes) sealed = tpu_seal_make (key, content, NULL),
+                     again = tpu_seal_make (key, content, NULL);
   g_autoptr (GBytes) clear = tpu_seal_open (key, sealed, "", NULL), later = flip (sealed, 9);
 
   fail_unless (clear && g_bytes_equal (clear, content));

@@ -68,7 +68,7 @@ static void
 seal (const gchar *name, const gchar *output)
 {
   g_autoptr (TpuKey) key = tpu_key_read ("seal.key", NULL);
-  g_autoptr (GBytes) clear = get (name), sealed = tpu_seal_make (key, clear);
+  g_autoptr (GBytes) clear = get (name), sealed = tpu_seal_make (key, clear, NULL);
 
   put_bytes (output, sealed);
 }
