@@ -41,7 +41,7 @@ read_exif (const guint8 *data, gsize size)
   for (gsize at = 2, length; at + 4 <= size && data[at] == 0xff; at += 2 + length) {
     g_autoptr (GstBuffer) buffer = NULL;
 
-    length = GST_READ_UINT16_BE (data + at + 2);
+    length = data[at + 2] << 8 | data[at + 3];
     if (data[at + 1] != 0xe1 || length <= 2 + sizeof name || at + 2 + length > size ||
         memcmp (data + at + 4, name, sizeof name) != 0)
       continue;

@@ -72,7 +72,9 @@ class Help(Scratch):
             self.assertIn("error", json.loads(tool(*words, "--json", status=2).stdout))
 
     def test_a_decimal_comma_changes_nothing(self):
-        run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./comma")
+        # German numbers alone, which are quick to compile; the other parts cost a warning each.
+        Path("source").write_text('LC_NUMERIC\ncopy "de_DE"\nEND LC_NUMERIC\n')
+        subprocess.run(["localedef", "--force", "--quiet", "-i", "source", "./comma"], check=False)
         comma = {**os.environ, "LOCPATH": os.getcwd(), "LC_ALL": "comma"}
         self.assertEqual(run("locale", "decimal_point", env=comma).stdout, ",\n")
         launch(f"{ball(1)} ! jpegenc ! filesink location=p.jpg")
