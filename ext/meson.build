@@ -1,10 +1,15 @@
 backend_modules = []
 
+host_dep = declare_dependency(
+  include_directories : [lib_inc, include_directories('.')],
+  dependencies : [glib_dep, gmodule_dep, m_dep])
+
 # Modules link nothing of ours, so each compiles these for itself.
 backend_dep = declare_dependency(
   sources : files('tpu-cache-entry.c', 'tpu-choices.c'),
-  include_directories : [lib_inc, include_directories('.')],
-  dependencies : [glib_dep, gmodule_dep, dl_dep, m_dep])
+  dependencies : [host_dep, dl_dep])
+
+subdir('tflite')
 
 foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxruntime.so.1'}
   if get_option(name).allowed()

@@ -2,7 +2,7 @@
 
 /* The Edge TPU back end: its table, and runs. */
 
-#include "litert/tpu-tflite-file.h"
+#include "tflite/tpu-tflite-file.h"
 #include "tpu-choices.h"
 #include "tpu-coral-binding.h"
 #include "tpu-coral-stick.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-coral-binding.h"
 
-#include "litert/tpu-tflite-file.h"
+#include "tflite/tpu-tflite-file.h"
 
 #include <math.h>
 

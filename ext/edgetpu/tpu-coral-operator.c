@@ -2,7 +2,7 @@
 
 #include "tpu-coral-operator.h"
 
-#include "litert/tpu-tflite-graph.h"
+#include "tflite/tpu-tflite-graph.h"
 
 #define PACKAGE_KEY "4"
 

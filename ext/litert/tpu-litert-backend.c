@@ -4,11 +4,11 @@
 
 #include "tpu-litert-compile.h"
 #include "tpu-litert-profile.h"
-#include "tpu-tflite-check.h"
-#include "tpu-tflite-file.h"
-#include "tpu-tflite-graph.h"
-#include "tpu-tflite-prune.h"
-#include "tpu-tflite-rewrite.h"
+#include "tflite/tpu-tflite-check.h"
+#include "tflite/tpu-tflite-file.h"
+#include "tflite/tpu-tflite-graph.h"
+#include "tflite/tpu-tflite-prune.h"
+#include "tflite/tpu-tflite-rewrite.h"
 
 const TpuHost *tpu_host;
 

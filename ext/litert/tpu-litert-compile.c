@@ -4,7 +4,7 @@
 
 #include "tpu-choices.h"
 #include "tpu-litert-cache.h"
-#include "tpu-tflite-rewrite.h"
+#include "tflite/tpu-tflite-rewrite.h"
 
 enum {
   KERNELS,

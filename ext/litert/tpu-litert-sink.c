@@ -2,7 +2,7 @@
 
 #include "tpu-litert-sink.h"
 
-#include "tpu-tflite-graph.h"
+#include "tflite/tpu-tflite-graph.h"
 
 typedef struct {
   const guint8 *data;

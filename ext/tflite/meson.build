@@ -1,0 +1,12 @@
+# The file format, for the back ends litert and edgetpu.
+tflite_format = static_library('tflite-format',
+  'tpu-tflite-bindable.c',
+  'tpu-tflite-check.c',
+  'tpu-tflite-file.c',
+  'tpu-tflite-graph.c',
+  'tpu-tflite-prune.c',
+  'tpu-tflite-rewrite.c',
+  '../../lib/model/tpu-flatbuffer.c',
+  dependencies : host_dep,
+  gnu_symbol_visibility : 'hidden',
+  build_by_default : false)
