@@ -60,18 +60,6 @@ tpu_coral_relayout_add (TpuCoralRelayout *relayout, guint32 from, guint32 length
   relayout->size += length;
 }
 
-gsize
-tpu_coral_relayout_locate (const TpuCoralRelayout *relayout, gsize offset)
-{
-  const Run *run = (const Run *) relayout->runs->data;
-
-  g_return_val_if_fail (offset < relayout->size, 0);
-
-  for (; offset >= run->length * run->count; run++)
-    offset -= run->length * run->count;
-  return run->from + offset / run->length * run->stride + offset % run->length;
-}
-
 static Block
 get_mask (guint flip)
 {

@@ -19,9 +19,6 @@ void tpu_coral_relayout_free (TpuCoralRelayout *relayout);
 /* Says that the next @length bytes in plain order are at @from in the chip's. */
 void tpu_coral_relayout_add (TpuCoralRelayout *relayout, guint32 from, guint32 length);
 
-/* Returns: where byte @offset of the plain order is in the chip's */
-gsize tpu_coral_relayout_locate (const TpuCoralRelayout *relayout, gsize offset);
-
 /* @flip: the bytes of an element, whose top bit is inverted; 0 to leave the values alone */
 void tpu_coral_relayout_apply (const TpuCoralRelayout *relayout, guint flip, const guint8 *tiled,
                                guint8 *plain);

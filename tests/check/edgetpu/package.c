@@ -173,7 +173,6 @@ GST_START_TEST (test_relayout_equals_copying_byte_by_byte)
       guint from = g_array_index (sources, guint, i);
 
       wrong += plain[i] != (tiled[from] ^ (flip && i % flip == flip - 1 ? 0x80 : 0));
-      wrong += tpu_coral_relayout_locate (relayout, i) != from;
     }
     fail_unless (wrong == 0 && plain[sources->len] == 0, "round %u", round);
     tpu_coral_relayout_free (relayout);
