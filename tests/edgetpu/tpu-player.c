@@ -2,7 +2,6 @@
 
 #include "tpu-player.h"
 
-#include "tpu-coral-operator.h"
 #include "tpu-coral-ports.h"
 #include "tpu-usb-stand-in.h"
 
@@ -14,16 +13,6 @@
 #define REGISTER_WRITE 0x40
 #define MAX_WRITE (1 << 20)
 #define PACKET 1024
-
-/* Fields of the package, by their position in their table. */
-enum {
-  PACKAGE_MULTI = 1,
-  MULTI_EXECUTABLES = 0,
-  EXECUTABLE_CHUNKS = 5,
-  CHUNK_INSTRUCTIONS = 0,
-  CHUNK_FIELDS = 1,
-  FIELD_BIT = 1,
-};
 
 /* All under the bus's lock. */
 static struct {
@@ -249,66 +238,12 @@ on_control (EmuDevice *device, const struct libusb_control_setup *setup, guint8 
                    setup->wLength, GUINT64_FROM_LE (value));
 }
 
-/* Returns: whether any of the 32 bits from @first on was set */
-static gboolean
-clear_field (guint8 *data, gsize size, guint64 first)
-{
-  gboolean was_filled = FALSE;
-
-  for (guint64 bit = first; bit < first + 32 && bit / 8 < size; bit++) {
-    was_filled |= data[bit / 8] >> bit % 8 & 1;
-    data[bit / 8] &= ~(1U << bit % 8);
-  }
-  return was_filled;
-}
-
-/* The recording has the address fields at zero, and the driver must have filled each. */
-static gboolean
-is_recorded_chunk (JsonObject *record, TpuFlatTable chunk)
-{
-  TpuFlatVector fields = tpu_flat_vector (chunk, CHUNK_FIELDS, 4);
-  const GByteArray *sent = player.sent;
-  g_autofree guint8 *cleared = NULL;
-
-  if (tpu_flat_vector (chunk, CHUNK_INSTRUCTIONS, 1).length != sent->len)
-    return FALSE;
-  cleared = g_memdup2 (sent->data, sent->len);
-  for (guint i = 0; i < fields.length; i++) {
-    if (!clear_field (cleared, sent->len,
-                      tpu_flat_uint (tpu_flat_table_at (fields, i), FIELD_BIT, 4, 0)))
-      return FALSE;
-  }
-  return record_matches (record, cleared, sent->len);
-}
-
-/* Reads the file itself: the driver's idea of the fields is what is being checked. */
-static gboolean
-are_recorded_instructions (JsonObject *record)
-{
-  TpuFlatTable root = tpu_flat_nested (tpu_coral_operator_get_package (player.package->op), NULL);
-  TpuFlatTable multi = tpu_flat_nested (tpu_flat_vector (root, PACKAGE_MULTI, 1), NULL);
-  TpuFlatVector strings = tpu_flat_vector (multi, MULTI_EXECUTABLES, 4);
-
-  for (guint i = 0; i < strings.length; i++) {
-    TpuFlatTable string = tpu_flat_table_at (strings, i);
-    TpuFlatTable executable =
-        tpu_flat_root (string.data + string.at + 4, string.size - string.at - 4, NULL);
-    TpuFlatVector chunks = tpu_flat_vector (executable, EXECUTABLE_CHUNKS, 4);
-
-    for (guint chunk = 0; chunk < chunks.length; chunk++) {
-      if (is_recorded_chunk (record, tpu_flat_table_at (chunks, chunk)))
-        return TRUE;
-    }
-  }
-  return FALSE;
-}
-
 static void
 finish_message (JsonObject *record)
 {
   gboolean agrees = record_get_int (record, "tag") != 0
                         ? record_matches (record, player.sent->data, player.sent->len)
-                        : are_recorded_instructions (record);
+                        : record_matches_instructions (record, player.package->op, player.sent->data, player.sent->len);
 
   if (!agrees)
     player_disagree (player.cursor, "the driver sent another payload");

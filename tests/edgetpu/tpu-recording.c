@@ -2,6 +2,18 @@
 
 #include "tpu-recording.h"
 
+#include "tpu-coral-operator.h"
+
+/* Fields of the package, by their position in their table. */
+enum {
+  PACKAGE_MULTI = 1,
+  MULTI_EXECUTABLES = 0,
+  EXECUTABLE_CHUNKS = 5,
+  CHUNK_INSTRUCTIONS = 0,
+  CHUNK_FIELDS = 1,
+  FIELD_BIT = 1,
+};
+
 GPtrArray *
 recording_read (const gchar *path, GError **error)
 {
@@ -79,6 +91,57 @@ record_matches (JsonObject *record, const guint8 *data, gsize size)
   recorded = g_malloc (size + 1);
   return record_get_bytes (record, "data", recorded, size + 1) == size &&
          (size == 0 || memcmp (recorded, data, size) == 0);
+}
+
+/* Returns: whether any of the 32 bits from @first on was set */
+static gboolean
+clear_field (guint8 *data, gsize size, guint64 first)
+{
+  gboolean was_filled = FALSE;
+
+  for (guint64 bit = first; bit < first + 32 && bit / 8 < size; bit++) {
+    was_filled |= data[bit / 8] >> bit % 8 & 1;
+    data[bit / 8] &= ~(1U << bit % 8);
+  }
+  return was_filled;
+}
+
+static gboolean
+is_recorded_chunk (JsonObject *record, TpuFlatTable chunk, const guint8 *data, gsize size)
+{
+  TpuFlatVector fields = tpu_flat_vector (chunk, CHUNK_FIELDS, 4);
+  g_autofree guint8 *cleared = NULL;
+
+  if (tpu_flat_vector (chunk, CHUNK_INSTRUCTIONS, 1).length != size)
+    return FALSE;
+  cleared = g_memdup2 (data, size);
+  for (guint i = 0; i < fields.length; i++) {
+    if (!clear_field (cleared, size, tpu_flat_uint (tpu_flat_table_at (fields, i), FIELD_BIT, 4, 0)))
+      return FALSE;
+  }
+  return record_matches (record, cleared, size);
+}
+
+/* Reads the file itself: the driver's idea of the fields is what is being checked. */
+gboolean
+record_matches_instructions (JsonObject *record, TpuFlatTable op, const guint8 *data, gsize size)
+{
+  TpuFlatTable root = tpu_flat_nested (tpu_coral_operator_get_package (op), NULL);
+  TpuFlatTable multi = tpu_flat_nested (tpu_flat_vector (root, PACKAGE_MULTI, 1), NULL);
+  TpuFlatVector strings = tpu_flat_vector (multi, MULTI_EXECUTABLES, 4);
+
+  for (guint i = 0; i < strings.length; i++) {
+    TpuFlatTable string = tpu_flat_table_at (strings, i);
+    TpuFlatTable executable =
+        tpu_flat_root (string.data + string.at + 4, string.size - string.at - 4, NULL);
+    TpuFlatVector chunks = tpu_flat_vector (executable, EXECUTABLE_CHUNKS, 4);
+
+    for (guint chunk = 0; chunk < chunks.length; chunk++) {
+      if (is_recorded_chunk (record, tpu_flat_table_at (chunks, chunk), data, size))
+        return TRUE;
+    }
+  }
+  return FALSE;
 }
 
 void

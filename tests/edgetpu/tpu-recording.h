@@ -4,6 +4,8 @@
 
 #pragma once
 
+#include "model/tpu-flatbuffer.h"
+
 #include <json-glib/json-glib.h>
 
 G_BEGIN_DECLS
@@ -25,6 +27,11 @@ gsize record_get_bytes (JsonObject *record, const gchar *key, guint8 *data, gsiz
 
 /* Whether @data is what the record stands for, by its "sha256" or else its "data". */
 gboolean record_matches (JsonObject *record, const guint8 *data, gsize size);
+
+/* Likewise for a chunk of the instructions in the package of @op. The record has its address fields
+ * at zero, and @data must have each filled. */
+gboolean record_matches_instructions (JsonObject *record, TpuFlatTable op, const guint8 *data,
+                                      gsize size);
 
 /* Writes @size of the recordings' test bytes for @seed, from @offset on. */
 void recording_fill_pattern (guint32 seed, gsize offset, guint8 *data, gsize size);

@@ -127,6 +127,31 @@ GST_START_TEST (test_field_is_written_at_any_bit)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_replay_tells_an_address_field_that_is_left_empty)
+{
+  static const guint fields[] = { 6, 70 };
+  g_autoptr (GBytes) bytes = read_model (CORAL_MODELS_DIR, "classifier.tflite");
+  g_autoptr (TpuCoralPackage) package = tpu_coral_package_new (bytes, "classifier", NULL);
+  const TpuCoralChunk *chunk = &g_array_index (package->inference->chunks, TpuCoralChunk, 0);
+  g_autofree guint8 *cleared = g_memdup2 (chunk->data, chunk->size);
+  g_autoptr (JsonObject) record = json_object_new ();
+  g_autofree gchar *digest = NULL;
+
+  for (guint i = 0; i < G_N_ELEMENTS (fields); i++)
+    tpu_coral_set_field (cleared, fields[i], 0);
+  digest = g_compute_checksum_for_data (G_CHECKSUM_SHA256, cleared, chunk->size);
+  json_object_set_string_member (record, "sha256", digest);
+
+  fail_unless (record_matches_instructions (record, package->op, chunk->data, chunk->size));
+  for (guint i = 0; i < G_N_ELEMENTS (fields); i++) {
+    g_autofree guint8 *sent = g_memdup2 (chunk->data, chunk->size);
+
+    tpu_coral_set_field (sent, fields[i], 0);
+    fail_if (record_matches_instructions (record, package->op, sent, chunk->size));
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_input_may_come_padded_or_not)
 {
   g_autoptr (GBytes) bytes = read_model (CORAL_MODELS_DIR, "tiled.tflite");
@@ -238,6 +263,6 @@ GST_START_TEST (test_models_with_the_same_caching_are_told_apart)
 GST_END_TEST;
 
 TEST_SUITE (package, test_damage_is_named, test_any_changed_byte_is_refused_or_harmless,
-            test_field_is_written_at_any_bit, test_input_may_come_padded_or_not,
+            test_field_is_written_at_any_bit, test_the_replay_tells_an_address_field_that_is_left_empty, test_input_may_come_padded_or_not,
             test_relayout_equals_copying_byte_by_byte, test_real_outputs_equal_their_tables,
             test_models_with_the_same_caching_are_told_apart);
