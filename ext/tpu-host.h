@@ -13,4 +13,20 @@ extern const TpuHost *tpu_host;
 
 #define TPU_ERROR (tpu_host->error_domain)
 
+/* Of a model's inputs, and of its outputs. They are looked up by name, one after the other. */
+#define TPU_MAX_LAYERS 256
+
+/* @name: the model, for messages */
+static inline gboolean
+tpu_check_layer_count (gsize count, gboolean is_input, const gchar *name, GError **error)
+{
+  if (count > TPU_MAX_LAYERS)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "'%s' has %" G_GSIZE_FORMAT " %s, and the limit is %d. %s", name, count,
+                 is_input ? "inputs" : "outputs", TPU_MAX_LAYERS,
+                 is_input ? "Export it with its weights as constants."
+                          : "Choose some with outputs=, or export it with fewer.");
+  return count <= TPU_MAX_LAYERS;
+}
+
 G_END_DECLS

@@ -2,6 +2,8 @@
 
 #include "tpu-coral-layer.h"
 
+#include <math.h>
+
 /* Fields, by their position in their table. */
 enum {
   LAYER_NAME = 0,
@@ -271,6 +273,8 @@ tpu_coral_layer_read (TpuCoralLayer *layer, TpuFlatTable table, gboolean is_outp
 
   if (!read_sizes (layer, table, &whole))
     flaw = "impossible sizes";
+  else if (!isfinite (layer->layer.scale))
+    flaw = "an impossible scale";
   else if (is_output && !afford_pieces (layer, &whole, output, pieces))
     flaw = "a layout of too many pieces";
   else if (is_output && !plan_relayout (layer, &whole, output))

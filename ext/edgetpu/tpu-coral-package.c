@@ -7,7 +7,6 @@
 #define PACKAGE_IDENTIFIER "DWN1"
 #define RUNTIME_VERSION 14
 #define CHIP_NAME "beagle"
-#define MAX_LAYERS 256
 #define MAX_NAME 4096 /* it is looked up for each field and transfer */
 #define N_INTERRUPTS 4
 
@@ -118,8 +117,8 @@ read_layers (GArray *layers, TpuFlatTable table, guint field, GError **error)
   gint64 pieces = TPU_CORAL_MAX_PIECES;
   gsize total = 0;
 
-  if (list.length > MAX_LAYERS)
-    return refuse (error, "it has %u layers, over the limit of %d", list.length, MAX_LAYERS);
+  if (list.length > TPU_MAX_LAYERS)
+    return refuse (error, "it has %u layers, over the limit of %d", list.length, TPU_MAX_LAYERS);
   g_array_set_size (layers, list.length);
   for (guint i = 0; i < list.length; i++) {
     TpuCoralLayer *layer = &g_array_index (layers, TpuCoralLayer, i);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 /* Names are interned, and so never freed. */
-#define MAX_LAYERS 256
 #define MAX_NAME 1024
 
 gint
@@ -29,14 +28,14 @@ read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
     JsonNode *type = tpu_kserve_json_get (item, "datatype");
     TpuLayer layer = { 0 };
 
-    if (i == MAX_LAYERS || !*name || strlen (name) > MAX_NAME ||
+    if (i == TPU_MAX_LAYERS || !*name || strlen (name) > MAX_NAME ||
         tpu_kserve_layers_find (layers, name) >= 0 ||
         !tpu_kserve_json_shape (tpu_kserve_json_get (item, "shape"), &layer.shape)) {
       g_set_error (
           error, TPU_ERROR, TPU_ERROR_MODEL,
           "Its metadata is malformed at %s %u. Each of at most %d needs a name of its own, "
           "and a shape of at most %d sizes.",
-          side, i, MAX_LAYERS, TPU_MAX_RANK);
+          side, i, TPU_MAX_LAYERS, TPU_MAX_RANK);
       return FALSE;
     }
     if (tpu_kserve_json_type (type, &layer.type)) {

@@ -9,7 +9,7 @@
 
 #define ELEMENT_FLOAT 1
 #define IR_WITH_PLAIN_WEIGHTS 4 /* before it they had to be inputs, and are constant even so */
-#define MAX_NESTING 100         /* as in the protobuf library */
+#define MAX_NESTING 100         /* of messages, as in the protobuf library; three to a graph */
 #define MAX_LAYOUT_OPS 8        /* between a layer and the operator that gives its scale */
 
 typedef enum {
@@ -103,22 +103,27 @@ tpu_onnx_file_probe (GBytes *file)
   return key >> 3 > MODEL_IR_VERSION && key >> 3 <= MODEL_OPSET ? 50 : 0;
 }
 
-/* Returns: FALSE if @message is malformed. @external becomes a tensor that is stored elsewhere. */
+typedef struct {
+  TpuProto external; /* a tensor that is stored elsewhere */
+  gboolean is_too_deep;
+} Findings;
+
+/* Returns: FALSE if @message cannot be read to its end */
 static gboolean
-walk (TpuProto message, Message kind, guint depth, TpuProto *external)
+walk (TpuProto message, Message kind, guint depth, Findings *findings)
 {
   TpuProto rest = message;
   TpuProtoField field;
 
-  if (depth > MAX_NESTING)
+  if ((findings->is_too_deep = depth > MAX_NESTING))
     return FALSE;
 
   while (tpu_proto_take_field (&rest, &field)) {
     if (kind == TENSOR && field.number == TENSOR_LOCATION && field.value != 0)
-      *external = message;
+      findings->external = message;
     for (guint i = 0; field.delimited && i < G_N_ELEMENTS (nesting); i++) {
       if (nesting[i].parent == kind && nesting[i].field == field.number &&
-          !walk (field.bytes, nesting[i].child, depth + 1, external))
+          !walk (field.bytes, nesting[i].child, depth + 1, findings))
         return FALSE;
     }
   }
@@ -129,9 +134,17 @@ gboolean
 tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
 {
   TpuProto model = get_model (file);
-  TpuProto external = { 0 };
+  Findings findings = { 0 };
+  gboolean is_whole = walk (model, MODEL, 0, &findings);
 
-  if (!walk (model, MODEL, 0, &external) || !tpu_proto_get (model, MODEL_GRAPH).data ||
+  if (findings.is_too_deep) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "'%s' nests its loops and branches more than %d deep, which ONNX Runtime cannot "
+                 "read. Export it with a flatter graph.",
+                 name, MAX_NESTING / 3 - 1);
+    return FALSE;
+  }
+  if (!is_whole || !tpu_proto_get (model, MODEL_GRAPH).data ||
       !tpu_proto_get (model, MODEL_OPSET).data) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' is truncated or damaged: its %" G_GSIZE_FORMAT " bytes are not a whole ONNX "
@@ -140,9 +153,9 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
     return FALSE;
   }
 
-  if (external.data) {
+  if (findings.external.data) {
     TpuProto entry =
-        find_named (external, TENSOR_EXTERNAL_DATA, ENTRY_KEY, tpu_proto_from_string ("location"));
+        find_named (findings.external, TENSOR_EXTERNAL_DATA, ENTRY_KEY, tpu_proto_from_string ("location"));
     g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ENTRY_VALUE));
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,

@@ -128,7 +128,8 @@ read_side (OrtSession *session, const TpuLoadSettings *settings, gboolean is_inp
 
   if (!tpu_ort_check ((is_input ? tpu_ort.SessionGetInputCount
                                 : tpu_ort.SessionGetOutputCount) (session, &count),
-                      error))
+                      error) ||
+      !tpu_check_layer_count (count, is_input, settings->name, error))
     return FALSE;
 
   for (guint i = 0; i < count; i++) {

@@ -75,6 +75,12 @@ overruns_weights (const TpuTfliteGraph *graph, TpuFlatTable op)
          tpu_tflite_is_constant (graph, input) && count_elements (output) > count_elements (input);
 }
 
+static gboolean
+is_ssd_operator (const TpuTfliteGraph *graph, TpuFlatTable op)
+{
+  return g_str_equal (tpu_tflite_get_custom_name (graph, op), SSD_OPERATOR);
+}
+
 /* LiteRT reads this operator's options without checking them. */
 static gboolean
 has_broken_options (const TpuTfliteGraph *graph, TpuFlatTable op)
@@ -83,7 +89,7 @@ has_broken_options (const TpuTfliteGraph *graph, TpuFlatTable op)
                                          "num_classes" };
   TpuFlatVector options = tpu_flat_vector (op, OPERATOR_CUSTOM_OPTIONS, 1);
 
-  if (!g_str_equal (tpu_tflite_get_custom_name (graph, op), SSD_OPERATOR) ||
+  if (!is_ssd_operator (graph, op) ||
       tpu_flat_uint (op, OPERATOR_CUSTOM_OPTIONS_OFFSET, 8, 0) > 1)
     return FALSE;
 
@@ -126,6 +132,30 @@ find_graph_damage (const TpuTfliteGraph *graph)
   return NULL;
 }
 
+/* Tables may share a list, so a small file could take the square of its size to go through. */
+static gboolean
+lists_outgrow_file (TpuFlatTable model)
+{
+  gint64 room = (gint64) model.size;
+
+  for (guint i = 0; room >= 0 && i < tpu_flat_vector (model, MODEL_SUBGRAPHS, 4).length; i++) {
+    TpuTfliteGraph graph = tpu_tflite_get_graph (model, i);
+
+    room -= (gint64) graph.tensors.length + graph.inputs.length + graph.outputs.length +
+            graph.operators.length;
+    for (guint j = 0; room >= 0 && j < graph.operators.length; j++) {
+      TpuFlatTable op = tpu_flat_table_at (graph.operators, j);
+
+      room -= tpu_flat_vector (op, OPERATOR_INPUTS, 4).length;
+      room -= tpu_flat_vector (op, OPERATOR_OUTPUTS, 4).length;
+      room -= tpu_flat_vector (op, OPERATOR_INTERMEDIATES, 4).length;
+      if (is_ssd_operator (&graph, op))
+        room -= tpu_flat_vector (op, OPERATOR_CUSTOM_OPTIONS, 1).length;
+    }
+  }
+  return room < 0;
+}
+
 /* LiteRT checks the FlatBuffer's offsets, but not that what they lead to agrees. */
 static gchar *
 find_damage (TpuFlatTable model)
@@ -135,6 +165,8 @@ find_damage (TpuFlatTable model)
 
   if (graph.tensors.length == 0 || graph.outputs.length == 0 || graph.buffers.length == 0)
     return g_strdup ("its graph is missing");
+  if (lists_outgrow_file (model))
+    return g_strdup ("its lists have more entries than it has bytes");
 
   for (guint i = 0; i < graph.buffers.length; i++) {
     TpuFlatTable buffer = tpu_flat_table_at (graph.buffers, i);

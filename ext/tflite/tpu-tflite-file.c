@@ -5,6 +5,8 @@
 #include "tpu-tflite-bindable.h"
 #include "tpu-tflite-check.h"
 
+#include <math.h>
+
 guint
 tpu_tflite_file_probe (GBytes *bytes)
 {
@@ -19,6 +21,7 @@ read_layer (TpuFlatTable tensor, gboolean is_fixed, TpuLayer *layer)
 {
   TpuFlatTable quantisation = tpu_flat_table (tensor, TENSOR_QUANTISATION);
   TpuFlatVector scales = tpu_flat_vector (quantisation, QUANTISATION_SCALE, 4);
+  gfloat scale = tpu_flat_float_at (scales, 0);
   TpuShape signature;
 
   tpu_tflite_read_shape (tensor, TENSOR_SHAPE, &layer->shape);
@@ -28,8 +31,8 @@ read_layer (TpuFlatTable tensor, gboolean is_fixed, TpuLayer *layer)
       layer->shape.dims[i] = TPU_DIM_FREE;
   }
 
-  if (scales.length == 1 && tpu_flat_float_at (scales, 0) > 0) {
-    layer->scale = tpu_flat_float_at (scales, 0);
+  if (scales.length == 1 && isfinite (scale) && scale > 0) {
+    layer->scale = scale;
     layer->zero_point = (gint32) tpu_flat_uint_at (
         tpu_flat_vector (quantisation, QUANTISATION_ZERO_POINT, 8), 0, 0);
   }
@@ -70,6 +73,8 @@ tpu_tflite_read_layers (const TpuTfliteGraph *graph, gboolean is_input, GArray *
   /* The Edge TPU compiler builds for the plain shapes, but leaves their signatures free. */
   gboolean is_fixed = tpu_tflite_has_code (graph, TFLITE_EDGETPU_OPERATOR);
 
+  if (!tpu_check_layer_count (list.length, is_input, name, error))
+    return FALSE;
   for (guint i = 0; i < list.length; i++) {
     TpuFlatTable tensor = tpu_tflite_get_tensor (graph, list, i);
     TpuLayer layer = { .name = choose_name (tensor, layers, side) };

@@ -4,7 +4,7 @@
 
 #include "tpu-tflite-prune.h"
 
-#include "tpu-tflite-graph.h"
+#include "tpu-tflite-check.h"
 
 static void
 write_uint (guint8 *file, gsize at, guint32 value)
@@ -76,7 +76,7 @@ tpu_tflite_prune (GBytes *bytes, const gchar *const *outputs)
     if (kept_outputs[i])
       mark_tensor (needed, graph.outputs, i);
   }
-  if (g_hash_table_size (missing) > 0)
+  if (g_hash_table_size (missing) > 0 || !tpu_tflite_check (model, size, "", NULL))
     return g_bytes_ref (bytes);
   find_operators (&graph, needed, kept_operators);
 

@@ -24,10 +24,9 @@ from coral_package import (
     layer,
     move,
     options,
-    share_first_chunk,
     whole,
 )
-from flatbuffer_tables import Table
+from flatbuffer_tables import Table, serialize, share_first_entry
 from tflite_graph import Op, TfliteGraph
 
 IMAGE = layer("image", (8, 8, 3), 192)
@@ -182,6 +181,7 @@ def refused() -> dict[str, bytes]:
         "stray-hint": with_hint(move(Target.OUTPUT, 1, "nothing")),
         "reversed-hint": with_hint(move(Target.PARAMETERS, 1) | {2: np.int16(1)}),
         "odd-type": classifier("bad", SCORES | {6: np.int16(7)}),
+        "odd-scale": classifier("bad", SCORES | {5: {1: np.float32("nan")}}),
         "small-layer": classifier("bad", layer("scores", (1, 1, 3), 2)),
         "far-tile": classifier("bad", layer("scores", (2, 4, 3), 32) | far_tiles, size=24),
         "overlapping-slices": sliced(0),
@@ -196,7 +196,7 @@ def oversized() -> dict[str, bytes]:
     tiles = laid_out({0: dict.fromkeys(range(6), np.zeros(side, np.int32))})
     many_runs = layer("scores", (1, 1, 1), 1) | {9: np.int32(side * side)}
     chunk = {0: np.zeros(8, np.uint8), 1: [address_field(0, 0)] * 200}
-    shared = share_first_chunk(pair("bad")[0] | {5: [chunk] + [{}] * 63})
+    shared = share_first_entry(serialize(pair("bad")[0] | {5: [chunk] + [{}] * 63}, b"EXEC"), 5)
     return {
         "vast-tiles": classifier("bad", vast | tiles),
         "vast-slices": classifier("bad", vast | laid_out({2: {}})),

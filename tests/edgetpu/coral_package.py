@@ -6,7 +6,6 @@ import struct
 from collections.abc import Sequence
 from enum import IntEnum
 
-import flatbuffers
 import numpy as np
 import numpy.typing as npt
 from flatbuffer_tables import Table, serialize
@@ -106,17 +105,6 @@ def executable(
         13: np.int16(kind),
         14: np.uint64(token),
     }
-
-
-def share_first_chunk(table: Table) -> bytes:
-    """Writes an executable in whose list of chunks every entry leads to the first."""
-    data = bytearray(serialize(table, b"EXEC"))
-    root = flatbuffers.table.Table(data, struct.unpack_from("<I", data)[0])
-    start = root.Vector(root.Offset(4 + 2 * 5))
-    (first,) = struct.unpack_from("<I", data, start)
-    for index in range(len(table[5])):
-        struct.pack_into("<I", data, start + 4 * index, first - 4 * index)
-    return bytes(data)
 
 
 def options(executables: Sequence[Table | bytes], fields: Table | None = None) -> bytes:

@@ -165,6 +165,27 @@ def odd_type() -> bytes:
     return g.serialize()
 
 
+def many_outputs(count: int) -> bytes:
+    g = OnnxGraph()
+    x = g.input("x", np.float32, [1])
+    for index in range(count):
+        g.proto.node.append(helper.make_node("Neg", [x], [f"y{index}"]))
+        g.proto.output.append(helper.make_tensor_value_info(f"y{index}", TensorProto.FLOAT, [1]))
+    return g.serialize()
+
+
+def deeply_nested(depth: int) -> bytes:
+    """Only the skeleton of branches within branches: the protobuf library would not copy them."""
+
+    def field(number: int, content: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(content) & 0x7F | 0x80, len(content) >> 7]) + content
+
+    graph = b""
+    for _ in range(depth):
+        graph = field(1, field(5, field(6, graph)))
+    return conv().serialize() + field(7, graph)
+
+
 def models() -> dict[str, bytes]:
     free: Shape = ["batch", "length", 2]
     return {
@@ -190,4 +211,6 @@ def models() -> dict[str, bytes]:
         "future-opset.onnx": from_the_future(7, 999),
         "custom-op.onnx": custom_op(),
         "odd-type.onnx": odd_type(),
+        "many-outputs.onnx": many_outputs(257),
+        "deeply-nested.onnx": deeply_nested(100),
     }

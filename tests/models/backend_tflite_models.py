@@ -6,6 +6,7 @@ Those that share a name with one in backend_onnx_models.py compute the same.
 
 import numpy as np
 from backend_onnx_models import TYPES
+from flatbuffer_tables import share_first_entry
 from flatbuffers import flexbuffers
 from tflite_graph import Op, Options, TfliteGraph
 
@@ -187,6 +188,24 @@ def short_weights() -> bytes:
     return g.serialize()
 
 
+def many_outputs(count: int) -> bytes:
+    g = TfliteGraph()
+    x = g.input("x", np.float32, [1])
+    for index in range(count):
+        g.op(Op.ADD, [x, x], [g.output(f"y{index}", np.float32, [1])], ADD_OPTIONS)
+    return g.serialize()
+
+
+def shared_lists(count: int) -> bytes:
+    """`count` operators that are one table, with `count` inputs."""
+    g = TfliteGraph()
+    x = g.input("x", np.float32, [1])
+    g.outputs.append(x)
+    for index in range(count):
+        g.op(Op.ADD, [] if index else [x] * count, [])
+    return share_first_entry(g.serialize(), 2, 3)
+
+
 def models() -> dict[str, bytes]:
     return {
         "types.tflite": types(computed_shape=False),
@@ -217,4 +236,6 @@ def models() -> dict[str, bytes]:
         "stray-tensor.tflite": stray_tensor(),
         "overwrite.tflite": overwrite(),
         "short-weights.tflite": short_weights(),
+        "many-outputs.tflite": many_outputs(257),
+        "shared-lists.tflite": shared_lists(200),
     }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Writes a FlatBuffer from nested dictionaries, with no generated code."""
 
+import struct
 from typing import Any
 
 import flatbuffers
@@ -45,3 +46,19 @@ def serialize(root: Table, identifier: bytes) -> bytes:
     builder = flatbuffers.Builder(1024)
     builder.Finish(_write(builder, root), identifier)
     return bytes(builder.Output())
+
+
+def share_first_entry(buffer: bytes, *fields: int) -> bytes:
+    """Makes every entry of a list of tables lead to its first.
+
+    The list is the last of `fields`, each in the first table of the list before it.
+    """
+    data = bytearray(buffer)
+    start = 0
+    for field in fields:
+        table = flatbuffers.table.Table(data, start + struct.unpack_from("<I", data, start)[0])
+        start = table.Vector(table.Offset(4 + 2 * field))
+    count, first = struct.unpack_from("<II", data, start - 4)
+    for index in range(count):
+        struct.pack_into("<I", data, start + 4 * index, first - 4 * index)
+    return bytes(data)

@@ -39,6 +39,7 @@ GST_START_TEST (test_damage_is_named)
     { "stray-hint.tflite", "transfer 1" },
     { "reversed-hint.tflite", "transfer 1" },
     { "odd-type.tflite", "'scores' has the unknown type 7" },
+    { "odd-scale.tflite", "'scores' has an impossible scale" },
     { "small-layer.tflite", "'scores' has impossible sizes" },
     { "far-tile.tflite", "'scores' has a layout" },
     { "overlapping-slices.tflite", "'scores' has a layout" },

@@ -24,6 +24,10 @@ static const struct {
   { ONNX, TPU_ERROR_MODEL, "external-data", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "external-data-nested", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "odd-type", "input 'x'", "numeric tensors" },
+  { ONNX, TPU_ERROR_LIMIT, "many-outputs", "257 outputs, and the limit is 256", "outputs=" },
+  { ONNX, TPU_ERROR_LIMIT, "deeply-nested", "more than 32 deep", "flatter graph" },
+  { TFLITE, TPU_ERROR_LIMIT, "many-outputs", "257 outputs, and the limit is 256", "outputs=" },
+  { TFLITE, TPU_ERROR_MODEL, "shared-lists", "more entries than it has bytes", "export it again" },
   { TFLITE, TPU_ERROR_MODEL, "future-schema", "version 4, but LiteRT reads version 3", "upgrade" },
   { TFLITE, TPU_ERROR_MODEL, "future-op-version", "'CONV_2D' version '99'",
     "converter, or upgrade" },
@@ -49,6 +53,19 @@ GST_START_TEST (test_refusal_names_file_cause_and_cure)
   assert_contains (message, refusal_cases[__i__].cause);
   assert_contains (message, refusal_cases[__i__].cure);
   fail_if (strstr (message, ".cc:"), "a C++ trace: %s", message);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_some_of_too_many_outputs_can_be_chosen)
+{
+  static const gchar *const outputs[] = { "y256", NULL };
+
+  require_backend (__i__);
+
+  g_autoptr (TpuModel) model = try_model (__i__, "many-outputs", WITH (.outputs = outputs), NULL);
+
+  fail_unless (model != NULL);
+  assert_layers (model, "'x' float32 [1]", "'y256' float32 [1]");
 }
 GST_END_TEST;
 
@@ -207,6 +224,7 @@ bad_models_suite (void)
   suite_add_tcase (suite, general);
   tcase_add_loop_test (general, test_refusal_names_file_cause_and_cure, 0,
                        G_N_ELEMENTS (refusal_cases));
+  tcase_add_loop_test (general, test_some_of_too_many_outputs_can_be_chosen, 0, N_FORMATS);
   tcase_add_test (general, test_coral_model_never_runs_on_the_cpu);
   tcase_add_loop_test (general, test_truncated_file_is_refused, 0, G_N_ELEMENTS (damage_cases));
   tcase_add_loop_test (general, test_flipped_bit_is_refused_or_runs, 0,
