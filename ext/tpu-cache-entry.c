@@ -176,7 +176,7 @@ tpu_cache_entry_commit (TpuCacheEntry *entry)
   if (!sum)
     return;
 
-  /* Nothing is synced: what a power cut tears fails its checksum. */
+  /* The entry is not synced: what a power cut tears fails its checksum. */
   if (!g_file_set_contents_full (entry->checksum_path, sum, -1, G_FILE_SET_CONTENTS_CONSISTENT,
                                  0666, &error))
     g_message ("Cannot write to the cache: %s", error->message);

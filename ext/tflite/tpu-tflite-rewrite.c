@@ -25,7 +25,8 @@ typedef struct {
 #define FIELDS(...) ((const Field[MAX_FIELDS]){ __VA_ARGS__ })
 
 typedef struct {
-  GByteArray *front;
+  GByteArray *room; /* the front fills it from the end */
+  gsize length;     /* of the front */
   GArray *codes, *buffers, *tensors, *operators; /* the Place of each */
   GArray *parts;                                 /* guint32: the tensors for the sink's input */
   guint32 flat_shape;                            /* the tensor [-1] */
@@ -35,18 +36,22 @@ typedef struct {
 static guint8 *
 prepend (Writer *writer, gsize size, gsize alignment, gsize skew)
 {
-  gsize old = writer->front->len;
+  GByteArray *room = writer->room;
+  gsize old = writer->length, capacity = room->len;
   gsize added = size + (skew - old - size) % alignment;
 
-  g_byte_array_set_size (writer->front, old + added);
-  memmove (writer->front->data + added, writer->front->data, old);
-  return memset (writer->front->data, 0, added);
+  writer->length += added;
+  if (writer->length > capacity) {
+    g_byte_array_set_size (room, 2 * writer->length);
+    memmove (room->data + room->len - old, room->data + capacity - old, old);
+  }
+  return memset (room->data + room->len - writer->length, 0, added);
 }
 
 static Place
 get_front (const Writer *writer)
 {
-  return -(Place) writer->front->len;
+  return -(Place) writer->length;
 }
 
 static void
@@ -236,7 +241,7 @@ write_front (TpuFlatTable model, TpuFlatTable subgraph, gsize size)
   g_autoptr (GArray) tensors = keep_tables (subgraph, SUBGRAPH_TENSORS);
   g_autoptr (GArray) operators = keep_tables (subgraph, SUBGRAPH_OPERATORS);
   g_autoptr (GArray) parts = g_array_new (FALSE, FALSE, sizeof (guint32));
-  Writer writer = { g_byte_array_new (), codes, buffers, tensors, operators, parts, 0 };
+  Writer writer = { g_byte_array_new (), 0, codes, buffers, tensors, operators, parts, 0 };
   Field graph[MAX_FIELDS] = { [SUBGRAPH_INPUTS] = keep_field (subgraph, SUBGRAPH_INPUTS) };
   Field root[MAX_FIELDS] = {
     [MODEL_VERSION] = { NUMBER, TFLITE_SCHEMA_VERSION },
@@ -259,7 +264,7 @@ write_front (TpuFlatTable model, TpuFlatTable subgraph, gsize size)
 
   store (header, place - get_front (&writer), 4);
   memcpy (header + 4, TFLITE_IDENTIFIER, 4); /* NOLINT(bugprone-not-null-terminated-result) */
-  return writer.front;
+  return g_byte_array_remove_range (writer.room, 0, writer.room->len - writer.length);
 }
 
 static gboolean
