@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* The real ONNX Runtime, made to claim every provider, and the version in $FAKE_ORT_VERSION. A
- * provider logs the options that it gets, refuses one called "bad", and takes no operator. */
+ * provider logs the options that it gets, refuses one called "bad", and takes no operator. A
+ * session logs its configuration. */
 
 #include "tpu-ort-slots.h"
 
@@ -66,6 +67,17 @@ append_openvino (void *options, const char *const *keys, const char *const *valu
   return append_named (options, "OpenVINO", keys, values, count);
 }
 
+static OrtStatus *
+configure (void *options, const char *key, const char *value)
+{
+  OrtStatus *(*add_entry) (void *, const char *, const char *) =
+      (OrtStatus * (*) (void *, const char *, const char *) )
+          real->get_slots (TPU_ORT_API_VERSION)[SLOT_AddSessionConfigEntry];
+
+  g_log ("tpu-onnxruntime", G_LOG_LEVEL_INFO, "%s=%s", key, value);
+  return add_entry (options, key, value);
+}
+
 static const TpuOrtSlot *
 get_slots (uint32_t api_version)
 {
@@ -82,6 +94,7 @@ get_slots (uint32_t api_version)
   memcpy (slots, real->get_slots (api_version), sizeof slots);
   for (guint i = 0; i < G_N_ELEMENTS (unneeded); i++)
     slots[unneeded[i]] = (TpuOrtSlot) succeed;
+  slots[SLOT_AddSessionConfigEntry] = (TpuOrtSlot) configure;
   slots[SLOT_GetAvailableProviders] = (TpuOrtSlot) get_providers;
   slots[SLOT_UpdateCUDAProviderOptions] = (TpuOrtSlot) update_cuda;
   slots[SLOT_UpdateTensorRTProviderOptions] = (TpuOrtSlot) update_tensorrt;

@@ -85,6 +85,18 @@ GST_START_TEST (test_half_precision_is_not_ignored)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_file_too_new_is_told_how_far_the_library_goes)
+{
+  require_backend (ONNX);
+
+  g_autofree gchar *ir = refusal (ONNX, "future-ir", DEFAULTS, TPU_ERROR_MODEL);
+  g_autofree gchar *opset = refusal (ONNX, "future-opset", DEFAULTS, TPU_ERROR_MODEL);
+
+  fail_unless (g_regex_match_simple ("IR version 99, .* up to \\d\\d?\\. Export", ir, 0, 0), "%s", ir);
+  fail_unless (g_regex_match_simple ("opset 999 .* up to \\d\\d\\. Export", opset, 0, 0), "%s", opset);
+}
+GST_END_TEST;
+
 static const struct {
   const gchar *before, *after;
 } telemetry_cases[] = { { NULL, "1" }, { "true", "true" } };
@@ -112,6 +124,7 @@ onnxruntime_suite (void)
   tcase_add_test (general, test_open_rank_is_told_from_a_scalar);
   tcase_add_test (general, test_plain_integers_have_no_scale);
   tcase_add_test (general, test_real_model_tells_its_quantisation);
+  tcase_add_test (general, test_a_file_too_new_is_told_how_far_the_library_goes);
   tcase_add_test (general, test_half_precision_is_not_ignored);
   tcase_add_loop_test (general, test_telemetry_is_off_unless_the_user_has_spoken, 0,
                        G_N_ELEMENTS (telemetry_cases));

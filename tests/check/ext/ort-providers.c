@@ -60,6 +60,19 @@ GST_START_TEST (test_provider_gets_its_options_and_the_cpu_does_not_step_in)
 }
 GST_END_TEST;
 
+/* They would stop by themselves after a while, so only a test that timed them could see it. */
+GST_START_TEST (test_threads_are_told_not_to_spin)
+{
+  require_fake ();
+
+  g_autoptr (TpuModel) model = try_model (ONNX, "conv", WITH (.threads = 2), NULL);
+  g_autofree gchar *log = take_log ();
+
+  assert_conv_gives (model, 4);
+  assert_contains (log, "session.intra_op.allow_spinning=0");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_cpu_steps_in_when_allowed)
 {
   require_fake ();
@@ -130,6 +143,7 @@ ort_providers_suite (void)
   tcase_add_test (general, test_absent_provider_is_refused);
   tcase_add_loop_test (general, test_provider_gets_its_options_and_the_cpu_does_not_step_in, 0,
                        G_N_ELEMENTS (provider_cases));
+  tcase_add_test (general, test_threads_are_told_not_to_spin);
   tcase_add_test (general, test_cpu_steps_in_when_allowed);
   tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
   tcase_add_test (general, test_providers_are_listed_with_their_kind);
