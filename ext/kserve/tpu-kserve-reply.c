@@ -147,7 +147,7 @@ add_part (TpuKserveReply *self, JsonNode *item, GError **error)
     return fail (error,
                  "Its reply is oversized: with '%s' it is over the limit of 1 GiB." CHECK_THE_MODEL,
                  name);
-  if (size > 0 && (!size_node || self->json_size < 0))
+  if (size > 0 && !size_node)
     return fail (error, NOT_BINARY);
   if (stated != size)
     return fail (error,
@@ -194,6 +194,8 @@ end_json (TpuKserveReply *self, GError **error)
   if ((self->json->len == 0 || !g_string_equal (self->json, self->known_json)) &&
       !read_parts (self, error))
     return FALSE;
+  if (self->json_size < 0 && self->tensors_size > 0)
+    return fail (error, NOT_BINARY);
   for (guint i = 0; i < self->layers->len; i++) {
     if (self->run->wanted[i] && !has_part (self, i))
       return fail (error, "Its reply is malformed: it lacks the output '%s'." CHECK_THE_MODEL,

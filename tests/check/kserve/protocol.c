@@ -21,6 +21,7 @@
 
 /* Of exactly the size asked for, so that a sanitizer sees any overrun. */
 static gpointer outputs[2];
+static TpuRun run_for_both = { .wanted = (const gboolean[]){ TRUE, TRUE } };
 
 static gpointer
 get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size, GError **error)
@@ -64,11 +65,9 @@ read_metadata (const gchar *model, const gchar *config, GError **error)
 static gboolean
 read_reply (TpuKserveReply *reply, const gchar *json, guint n_bytes, gsize step, GError **error)
 {
-  static const gboolean wanted[] = { TRUE, TRUE };
-  static TpuRun run = { .wanted = wanted };
   g_autofree gchar *text = requote (json), *json_size = g_strdup_printf ("%zu", strlen (json));
   g_autoptr (GString) body = g_string_new (text);
-  gboolean ok = tpu_kserve_reply_begin (reply, &run, json_size, -1, error);
+  gboolean ok = tpu_kserve_reply_begin (reply, &run_for_both, json_size, -1, error);
 
   for (guint i = 0; i < n_bytes; i++)
     g_string_append_c (body, (gchar) i);
@@ -250,6 +249,21 @@ GST_START_TEST (test_wrong_replies)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_known_reply_needs_its_tensors_too)
+{
+  g_autoptr (TpuKserveMetadata) metadata = read_metadata (DETECTOR, "", NULL);
+  g_autoptr (TpuKserveReply) reply = tpu_kserve_reply_new (metadata->outputs);
+  g_autofree gchar *json = requote (REPLY (PART_A "," PART_B));
+  g_autoptr (GError) error = NULL;
+
+  fail_unless (read_reply (reply, json, 10, 1000, NULL));
+  fail_unless (tpu_kserve_reply_begin (reply, &run_for_both, NULL, -1, NULL) &&
+               tpu_kserve_reply_feed (reply, json, strlen (json), NULL));
+  fail_if (tpu_kserve_reply_end (reply, &error));
+  assert_contains (error->message, "no binary tensors");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_damaged_replies_are_read_or_refused)
 {
   static const gchar alphabet[] = "{}[]`:,\\ud8091-.e \xff";
@@ -275,4 +289,4 @@ GST_END_TEST;
 TEST_SUITE (kserve_protocol, test_addresses, test_wrong_addresses,
             test_a_free_first_dimension_is_not_always_a_batch, test_wrong_metadata,
             test_a_request_keeps_names_as_text, test_a_reply_in_any_order_and_any_pieces,
-            test_wrong_replies, test_damaged_replies_are_read_or_refused)
+            test_wrong_replies, test_a_known_reply_needs_its_tensors_too, test_damaged_replies_are_read_or_refused)
