@@ -119,7 +119,9 @@ tpu_kserve_http_new (const gchar *ca_file, GError **error)
   CURL *easy;
 
   self->body = g_string_new (NULL);
+  /* Short of descriptors, libcurl makes a handle that cannot be woken, and does not say so. */
   if (!g_once (&once, start_library, NULL) || !(self->multi = curl_multi_init ()) ||
+      curl_multi_wakeup (self->multi) != CURLM_OK ||
       !(easy = self->easy = curl_easy_init ()) ||
       (ca_file && curl_easy_setopt (easy, CURLOPT_CAINFO, ca_file) != CURLE_OK)) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_BACKEND,
@@ -281,6 +283,9 @@ explain_status (TpuKserveHttp *self, guint status, GError **error)
     code = TPU_ERROR_SETTINGS;
     what = "It answers with a redirect";
     cure = "None is followed: put the final address in model=.";
+  } else if (status == 413) {
+    what = "It refuses a request of this size";
+    cure = "Raise the limit on request bodies there and on any gateway, or lower batch-size.";
   } else if (status == 429 || (status >= 502 && status <= 504)) {
     code = TPU_ERROR_UNAVAILABLE;
     what = "It is unavailable";

@@ -92,6 +92,7 @@ GST_START_TEST (test_a_bad_reply_fails_its_frame)
     { "textual", "binary_tensor_data" },
     { "broken", "HTTP 500: out of memory" },
     { "expired", "HTTP 503" },
+    { "too-large", "(HTTP 413). Raise the limit on request bodies" },
     { "hung-up", "connection failed" },
   };
   g_auto (Server) server = server_start ();

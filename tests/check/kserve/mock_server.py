@@ -113,6 +113,8 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(500, {"error": f"out of memory\x1b[2J, {self.headers['Authorization']}"})
         elif fault == "expired":
             self.answer(503, {"error": "Request timeout expired"})
+        elif fault == "too-large":
+            self.answer(413, b"<html>")
         elif fault == "textual":
             self.answer(200, {"outputs": [output | {"parameters": {}, "data": [0, 0, 0]}]})
         elif fault == "cut":
