@@ -92,7 +92,7 @@ run_model (TpuInstance *self, TpuRun *run, GError **error)
   const TpuKserveMetadata *metadata = tpu_kserve_service_get_metadata (self->service);
   gint64 time_left = get_time_left (run);
   g_autoptr (GError) cause = NULL;
-  g_autofree gchar *token = NULL;
+  g_autofree gchar *token = NULL, *renewed = NULL;
   TpuKserveExchange exchange;
   guint priority_levels;
 
@@ -113,9 +113,18 @@ run_model (TpuInstance *self, TpuRun *run, GError **error)
     .reply = self->reply,
   };
 
+  /* A token that is refused may have expired, with its successor in the file already. */
+  if (!tpu_kserve_http_exchange (self->http, &exchange, &cause) &&
+      cause->code == TPU_ERROR_SETTINGS &&
+      (renewed = tpu_kserve_server_renew_token (self->server)) && !g_str_equal (renewed, token)) {
+    g_clear_error (&cause);
+    exchange.token = renewed;
+    tpu_kserve_http_exchange (self->http, &exchange, &cause);
+  }
+
   /* A server that drops a request at its deadline has done as it was asked. Triton has no status
    * for that, only these words. */
-  if (!tpu_kserve_http_exchange (self->http, &exchange, &cause) &&
+  if (cause &&
       (cause->code == TPU_ERROR_CANCELLED ||
        (time_left > 0 && exchange.status >= 400 && strstr (cause->message, "timeout expired")))) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED,

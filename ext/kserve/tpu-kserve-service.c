@@ -107,15 +107,27 @@ accept_metadata (TpuKserveServer *server, TpuKserveMetadata **metadata, GError *
   return TRUE;
 }
 
+gchar *
+tpu_kserve_server_renew_token (TpuKserveServer *server)
+{
+  gchar *token =
+      server->options.token_file ? tpu_kserve_options_read_token (&server->options, NULL) : NULL;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&server->service->lock);
+
+  if (token) {
+    g_free (server->token);
+    server->token = token;
+  }
+  return g_strdup (server->token);
+}
+
 /* Without the lock. */
 static void
 ask (TpuKserveServer *server)
 {
   TpuService *service = server->service;
-  /* A token that was refused may have been renewed. Only this thread replaces it. */
-  gchar *renewed = server->token ? tpu_kserve_options_read_token (&server->options, NULL) : NULL;
-  const TpuKserveQuestion question = { server->origin, service->address->path,
-                                       renewed ? renewed : server->token,
+  g_autofree gchar *token = tpu_kserve_server_renew_token (server);
+  const TpuKserveQuestion question = { server->origin, service->address->path, token,
                                        server->options.assumes_binary, &service->is_closing };
   g_autoptr (GError) cause = NULL;
   g_autoptr (TpuKserveMetadata) metadata =
@@ -123,17 +135,13 @@ ask (TpuKserveServer *server)
   g_autofree gchar *news = NULL;
 
   g_mutex_lock (&service->lock);
-  if (renewed) {
-    g_free (server->token);
-    server->token = renewed;
-  }
   server->differs = FALSE;
   if (metadata && accept_metadata (server, &metadata, &cause)) {
     if (server->problem)
       news = g_strdup_printf ("The server %s is ready.", server->name);
     set_state (server, STATE_READY, NULL);
   } else {
-    GError *problem = make_problem (server, cause->code, cause->message, server->token);
+    GError *problem = make_problem (server, cause->code, cause->message, token);
 
     if (problem->code != TPU_ERROR_CANCELLED &&
         (server->state != STATE_DOWN || server->problem->code != problem->code))

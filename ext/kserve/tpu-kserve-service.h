@@ -28,6 +28,10 @@ TpuKserveServer *tpu_kserve_service_get_server (TpuService *service, guint index
 const TpuKserveOptions *tpu_kserve_server_get_options (TpuKserveServer *server);
 const gchar *tpu_kserve_server_get_infer_url (TpuKserveServer *server);
 
+/* Reads the token-file again, and keeps the old token if that fails.
+ * Returns: (transfer full) (nullable) */
+gchar *tpu_kserve_server_renew_token (TpuKserveServer *server);
+
 /**
  * tpu_kserve_server_begin_run:
  * @token: (out) (transfer full) (nullable)

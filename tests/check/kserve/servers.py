@@ -170,6 +170,9 @@ class Secrets(Case):
         mock = self.mock(token=TOKEN)
         pipeline = self.pipeline(model_on(mock), self.token_option())
         self.assert_right(pipeline.step())
+        self.token_option("in-time")
+        mock.token = "in-time"
+        self.assert_right(pipeline.step(8))
         mock.token = "renewed"
         self.assertEqual(pipeline.step()[0]["status"], "failed")
         self.token_option("renewed")
