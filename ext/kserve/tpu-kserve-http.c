@@ -302,6 +302,7 @@ gboolean
 tpu_kserve_http_exchange (TpuKserveHttp *self, TpuKserveExchange *exchange, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (Headers) headers = prepare (self, exchange);
+  gint64 start = g_get_monotonic_time ();
   CURLcode result;
 
   self->exchange = exchange;
@@ -310,6 +311,7 @@ tpu_kserve_http_exchange (TpuKserveHttp *self, TpuKserveExchange *exchange, GErr
   self->cause[0] = '\0';
   g_string_truncate (self->body, 0);
   result = transfer (self);
+  exchange->duration = g_get_monotonic_time () - start;
   exchange->status = result == CURLE_OK || self->error ? get_status (self) : 0;
 
   /* An empty body is a reply too. */

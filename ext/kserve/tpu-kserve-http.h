@@ -27,8 +27,9 @@ typedef struct {
   guint n_inputs;
   TpuKserveReply *reply;
 
-  /* Set by the exchange: 0 if the server did not answer, or not to the end. */
-  guint status;
+  /* Set by the exchange. */
+  guint status; /* 0 if the server did not answer, or not to the end */
+  GTimeSpan duration;
 } TpuKserveExchange;
 
 /* @ca_file (nullable) replaces the system's authorities. Returns: (transfer full) (nullable) */

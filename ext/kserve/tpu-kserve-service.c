@@ -10,6 +10,12 @@
 /* How long a server rests before it is asked again; it doubles until a run works. */
 #define FIRST_REST (50 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_REST G_TIME_SPAN_SECOND
+
+/* A server may say that it is ready, and hang on every run. From its second failure in a row it is
+ * not asked for a multiple of the time that it wasted. */
+#define BAN_FACTOR 10
+#define LONGEST_BAN G_TIME_SPAN_MINUTE
+
 #define MAX_MESSAGE 1000
 
 typedef enum {
@@ -34,6 +40,8 @@ struct _TpuKserveServer {
   gchar *token;
   guint priority_levels;
   GTimeSpan rest;
+  gboolean has_failed; /* in the last run that ended */
+  gint64 banned_until;
 };
 
 struct _TpuService {
@@ -165,7 +173,8 @@ wait_for_turn (TpuKserveServer *server)
     g_cond_wait (&service->changed, &service->lock);
   end = g_get_monotonic_time () + server->rest;
   server->rest = MIN (2 * server->rest, LONGEST_REST);
-  while (!service->is_closing && g_cond_wait_until (&service->changed, &service->lock, end))
+  while (!service->is_closing &&
+         g_cond_wait_until (&service->changed, &service->lock, MAX (end, server->banned_until)))
     continue;
   return !service->is_closing;
 }
@@ -358,6 +367,7 @@ tpu_kserve_server_end_run (TpuKserveServer *server, const TpuKserveExchange *exc
                            const GError *cause, GError **error)
 {
   GError *problem = NULL;
+  GTimeSpan ban = 0;
   gboolean is_news;
 
   /* No failure of a server's is one that should end the pipeline. */
@@ -368,6 +378,11 @@ tpu_kserve_server_end_run (TpuKserveServer *server, const TpuKserveExchange *exc
 
   g_mutex_lock (&server->service->lock);
   is_news = problem && server->state == STATE_READY;
+  if (is_news && server->has_failed) {
+    ban = MIN (BAN_FACTOR * exchange->duration, LONGEST_BAN);
+    server->banned_until = g_get_monotonic_time () + ban;
+  }
+  server->has_failed = problem != NULL;
   if (!problem)
     server->rest = FIRST_REST;
   else if (server->state != STATE_DOWN)
@@ -376,6 +391,9 @@ tpu_kserve_server_end_run (TpuKserveServer *server, const TpuKserveExchange *exc
 
   if (is_news)
     g_message ("%s", problem->message);
+  if (ban > LONGEST_REST)
+    g_message ("The server %s keeps failing, and is left out for %u s", server->name,
+               (guint) (ban / G_TIME_SPAN_SECOND));
   if (problem)
     g_propagate_error (error, problem);
 }

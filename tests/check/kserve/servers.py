@@ -246,6 +246,16 @@ class ComingAndGoing(Case):
             self.assertEqual(devices_of(lines), {good.address})
             bad.next_request()
 
+    def test_a_server_that_is_ready_and_keeps_hanging_stays_out_for_longer(self):
+        bad, good = self.mock(fault="silent"), self.mock()
+        timeout = f"options=kserve:{bad.address}/timeout=0.2"
+        pipeline = self.pipeline(model_on(bad, good), timeout, env={"GST_DEBUG": "tpu*:4"})
+        while f"{bad.address} keeps failing" not in pipeline.output():
+            self.assert_right(pipeline.step(4))
+        self.assertEqual(pipeline.output().count("does not answer in time"), 2)
+        bad.fault = None
+        pipeline.step_until(8, device=f"kserve:{bad.address}")
+
     def test_a_busy_server_is_passed_over(self):
         busy = self.mock()
         free = self.mock(requests=busy.requests)
