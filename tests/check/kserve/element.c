@@ -268,10 +268,70 @@ GST_START_TEST (test_marks_time_the_round_trips)
 }
 GST_END_TEST;
 
+static GstHarness *
+gated_camera_new (const Server *server, const gchar *properties)
+{
+  g_autofree gchar *line = make_line (server, "gated decoder=none instances=1", properties);
+
+  return live_harness_new (line);
+}
+
+static void
+server_allow_reply (Server *server)
+{
+  fail_unless_equals_int (
+      g_output_stream_write (g_subprocess_get_stdin_pipe (server->process), "\n", 1, NULL, NULL), 1);
+}
+
+GST_START_TEST (test_a_camera_sends_only_its_newest_frame_and_counts_the_rest)
+{
+  g_auto (Server) server = server_start ();
+  g_autoptr (GstHarness) h = gated_camera_new (&server, "options=" NO_TIMEOUT);
+  g_autoptr (GstStructure) stats = NULL;
+  guint64 done, skipped, round_trip;
+
+  push_small_frames (h, 0, 1);
+  server_read (&server);
+  push_small_frames (h, 1, 4);
+  server_allow_reply (&server);
+  server_allow_reply (&server);
+  for (guint i = 0; i < 5; i++)
+    assert_next_frame (h, i, i % 4 ? GST_TPU_STATUS_SKIPPED : GST_TPU_STATUS_DONE);
+
+  g_object_get (find_element (h, "tpuinfer"), "stats", &stats, NULL);
+  fail_unless (gst_structure_get (stats, "done", G_TYPE_UINT64, &done, "skipped", G_TYPE_UINT64,
+                                  &skipped, "device-p50", G_TYPE_UINT64, &round_trip, NULL));
+  fail_unless (done == 2 && skipped == 3 && round_trip > 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_video_flows_past_a_slow_server_and_its_reply_rides_on_a_later_frame)
+{
+  g_auto (Server) server = server_start ();
+  g_autoptr (GstHarness) h = gated_camera_new (&server, "max-frames=1 options=" NO_TIMEOUT);
+  g_autoptr (GstBuffer) carrier = NULL;
+
+  push_small_frames (h, 1, 1);
+  server_read (&server);
+  push_small_frames (h, 2, 39);
+  for (guint frame = 1; frame <= 40; frame++)
+    assert_next_frame (h, frame, GST_TPU_STATUS_SKIPPED);
+
+  /* Once the next request has arrived, the first has been called back. */
+  server_allow_reply (&server);
+  server_read (&server);
+  carrier = gst_harness_push_and_pull (h, small_frame_new (41));
+  fail_unless_equals_int (get_inference (carrier, 0).status, GST_TPU_STATUS_LATE);
+  fail_unless_equals_uint64 (get_inference (carrier, 0).pts, FRAME_TIME);
+}
+GST_END_TEST;
+
 TEST_SUITE (kserve_element, test_frames_come_back_in_order, test_a_bad_reply_fails_its_frame,
             test_errors_at_the_start,
             test_setting_the_model_again_follows_a_server_that_has_another,
             test_null_waits_for_no_reply, test_a_client_leaves_a_shared_batch_without_waiting,
             test_a_client_leaves_the_line_for_a_connection_without_waiting,
             test_urgent_requests_do_not_wait_for_the_backgrounds_connections,
-            test_marks_time_the_round_trips)
+            test_marks_time_the_round_trips,
+ test_a_camera_sends_only_its_newest_frame_and_counts_the_rest,
+ test_video_flows_past_a_slow_server_and_its_reply_rides_on_a_later_frame)

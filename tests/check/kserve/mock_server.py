@@ -2,7 +2,8 @@
 """A small server of the Open Inference Protocol, on loopback, that misbehaves on request.
 
 Its model's three scores are each picture's first pixel. The fault is `Mock.fault`, or else the
-model's name. As a program it prints its port, then a line for each inference as that arrives.
+model's name. As a program it prints its port, then the batch size of each inference as that arrives,
+or 0 for a question that "mute" ignores. Each line on its standard input lets "gated" reply once.
 """
 
 import contextlib
@@ -47,14 +48,16 @@ class Handler(BaseHTTPRequestHandler):
         mock, given = self.server, self.headers["Authorization"]
         mock.paths.append(self.path)
         mock.tokens.add(given)
+        fault = mock.fault or unquote([*self.path.split("/"), "", ""][3])
         if mock.token and given != f"Bearer {mock.token}":
             self.answer(401, {"error": f"'{given}' is not valid"})
         elif mock.redirect:
             self.answer(307, b"", {"Location": mock.redirect + self.path})
-        elif mock.fault == "mute":
+        elif fault == "mute":
+            mock.requests.put(SimpleNamespace(count=0))
             self.rfile.read()
         else:
-            return mock.fault or unquote([*self.path.split("/"), "", ""][3])
+            return fault
         return None
 
     def do_GET(self):
@@ -74,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
         elif fault == "huge-metadata":
             self.answer(200, b" " * (2 << 20))
         else:
-            image = {"name": "image", "datatype": "UINT8", "shape": [-1, 8, 8, 3]}
+            image = {"name": "image", "datatype": "UINT8", "shape": mock.input_shape}
             scores = {"name": "scores", "datatype": mock.datatype, "shape": [-1, mock.n_classes]}
             self.answer(200, {"inputs": [image], "outputs": [scores]})
 
@@ -94,6 +97,8 @@ class Handler(BaseHTTPRequestHandler):
             return
         if fault == "replaced":
             mock.n_classes = 2
+        if fault == "gated":
+            mock.permits.acquire()
         mock.gate.wait()
         levels = [v for i in range(count) for v in pictures[i * PICTURE_SIZE :][: mock.n_classes]]
         floats = struct.pack(f"<{len(levels)}f", *(level / 255 for level in levels))
@@ -141,6 +146,7 @@ class Mock(ThreadingHTTPServer):
     extensions = ("binary_tensor_data", "model_configuration")
     datatype = "FP32"
     n_classes = 3
+    input_shape = (-1, 8, 8, 3)
 
     def __init__(self, host="127.0.0.1", port=0, certificate=None, **settings):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -154,6 +160,7 @@ class Mock(ThreadingHTTPServer):
         self.connections, self.paths, self.tokens = [], [], set()
         self.gate = threading.Event()  # replies wait while it is clear
         self.gate.set()
+        self.permits = threading.Semaphore(0)
         vars(self).update(settings)
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -188,7 +195,8 @@ def main():
             print(mock.requests.get().count, flush=True)
 
     threading.Thread(target=tell, daemon=True).start()
-    sys.stdin.read()
+    for _ in sys.stdin:
+        mock.permits.release()
 
 
 if __name__ == "__main__":

@@ -108,6 +108,13 @@ class Requests(Case):
         self.assertEqual({c["label"] for c in line["classes"]}, {"red", "green", "blue"})
         self.assert_refused([model, "options=quantisation=score:1:0"], "'scores' UINT8 [-1,3]")
 
+    def test_a_description_gives_what_the_server_leaves_free(self):
+        mock, path = self.mock(input_shape=[-1, -1, -1, 3]), self.folder / "m.description"
+        self.assert_refused([model_on(mock)], "description")
+        path.write_text("[description]\nversion=1\n[input]\nwidth=16\nheight=4\n")
+        self.assert_right(self.pipeline(model_on(mock), f"description={path}").step(2))
+        self.assertEqual(mock.next_request().inputs[0]["shape"], [1, 4, 16, 3])
+
     def test_bytes_are_not_decoded_without_their_scale(self):
         properties = [model_on(self.mock(datatype="UINT8")), "decoder=embedding"]
         self.assert_refused(properties, "quantisation=scores:SCALE:ZERO-POINT")
