@@ -17,12 +17,11 @@ coral_c_args = [
   '-DCORAL_REPLAY="@0@"'.format(edgetpu_replay.full_path()),
   '-DCORAL_TOOL="@0@"'.format(tool.full_path())]
 
-# These two call the driver's own functions, and the rest go through the runtime and the module.
-foreach name : ['package', 'replay']
-  suites += {'name' : 'edgetpu/' + name, 'c_args' : coral_c_args,
-    'sources' : files('../../edgetpu/tpu-recording.c'),
-    'deps' : [emulation_dep, declare_dependency(link_with : edgetpu_driver)]}
-endforeach
+# This one calls the driver's own functions, and the rest go through a program or the module.
+suites += {'name' : 'edgetpu/package', 'c_args' : coral_c_args,
+  'sources' : files('../../edgetpu/tpu-dry-run.c', '../../edgetpu/tpu-recording.c'),
+  'deps' : [emulation_dep, declare_dependency(link_with : edgetpu_driver)]}
+suites += {'name' : 'edgetpu/replay', 'c_args' : coral_c_args}
 foreach name : ['faults', 'runs', 'sticks']
   suites += {'name' : 'edgetpu/' + name, 'c_args' : coral_c_args,
     'sources' : files('tpu-test-coral.c'), 'deps' : emulated_coral_dep}

@@ -4,6 +4,7 @@
 
 #include "support/tpu-test.h"
 #include "tpu-coral-program.h"
+#include "tpu-dry-run.h"
 #include "tpu-recording.h"
 
 static TpuHost host;
@@ -62,34 +63,6 @@ GST_START_TEST (test_damage_is_named)
 }
 GST_END_TEST;
 
-/* Touches all the memory that a run would, for the sanitizers to judge. */
-static void
-exercise (const TpuCoralPackage *package)
-{
-  g_autoptr (TpuCoralProgram) program = tpu_coral_program_new (package);
-  g_autoptr (GPtrArray) buffers = g_ptr_array_new_with_free_func (g_free);
-  const GArray *inputs = package->inference->inputs, *outputs = package->inference->outputs;
-  const GArray *transfers;
-
-  for (guint i = 0; i < inputs->len; i++) {
-    gsize size = g_array_index (inputs, TpuCoralLayer, i).actual_size;
-
-    g_ptr_array_add (buffers, g_malloc0 (size));
-    tpu_coral_program_set_input (program, i, buffers->pdata[i], size);
-  }
-  transfers = tpu_coral_program_get_inference (program);
-  for (guint i = 0; i < transfers->len; i++) {
-    const TpuCoralTransfer *transfer = &g_array_index (transfers, TpuCoralTransfer, i);
-
-    g_ptr_array_add (buffers, g_memdup2 (transfer->data, transfer->step->size));
-  }
-  for (guint i = 0; i < outputs->len; i++) {
-    g_autofree gpointer data = g_malloc (g_array_index (outputs, TpuCoralLayer, i).actual_size);
-
-    tpu_coral_program_get_output (program, i, data);
-  }
-}
-
 GST_START_TEST (test_any_changed_byte_is_refused_or_harmless)
 {
   static const gchar *const names[] = { "tiled.tflite", "sliced.tflite", "fixed-batch.tflite" };
@@ -102,15 +75,11 @@ GST_START_TEST (test_any_changed_byte_is_refused_or_harmless)
     for (gsize round = 0; round < count; round++) {
       guint8 *data = g_memdup2 (g_bytes_get_data (sound, NULL), size);
       g_autoptr (GBytes) bytes = g_bytes_new_take (data, size);
-      g_autoptr (TpuCoralPackage) package = NULL;
       g_autoptr (GError) error = NULL;
 
       data[round % size] ^= changes[round / size];
-      package = tpu_coral_package_new (bytes, names[i], &error);
-      fail_unless (!package != !error);
-      if (package)
-        exercise (package);
-      refused += !package;
+      fail_unless (coral_dry_run (bytes, &error) == (error == NULL));
+      refused += error != NULL;
     }
     fail_unless (refused > count / 10 && refused < count);
   }

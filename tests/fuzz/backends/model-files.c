@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* All that reads or changes an ONNX or TFLite file before its library sees it. An input that starts
+ * with "cache" is a cache entry instead. */
+
+#include "onnxruntime/tpu-onnx-file.h"
+#include "onnxruntime/tpu-onnx-prune.h"
+#include "tflite/tpu-tflite-check.h"
+#include "tflite/tpu-tflite-file.h"
+#include "tflite/tpu-tflite-prune.h"
+#include "tflite/tpu-tflite-rewrite.h"
+#include "tpu-cache-entry.h"
+#include "tpu-fuzz.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#define CACHE_MARK "cache"
+
+static TpuHost host;
+const TpuHost *tpu_host = &host;
+
+static void
+check_verdict (gboolean ok, const GError *error)
+{
+  g_assert_true (ok ? error == NULL : g_utf8_validate (error->message, -1, NULL));
+}
+
+static void
+check_layer (const TpuLayer *layer)
+{
+  g_assert_true (g_utf8_validate (layer->name, -1, NULL));
+  g_assert_true (isfinite (layer->scale) && layer->scale >= 0);
+  for (guint i = 0; i < layer->shape.rank; i++)
+    g_assert_cmpint (layer->shape.dims[i], >=, TPU_DIM_FREE);
+}
+
+static void
+read_onnx_layer (GBytes *file, const gchar *name, gboolean is_input)
+{
+  TpuLayer layer = { name, .type = TPU_TYPE_INT8 };
+
+  layer.any_rank = !tpu_onnx_file_has_shape (file, name, is_input);
+  tpu_onnx_file_get_quantisation (file, is_input, &layer);
+  check_layer (&layer);
+}
+
+/* The layers have the names that most seeds give them. */
+static void
+fuzz_onnx (GBytes *file)
+{
+  g_autoptr (GHashTable) properties =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  g_autoptr (GBytes) pruned = tpu_onnx_prune (file, (const gchar *[]){ "y", NULL });
+  g_autoptr (GBytes) plain = tpu_onnx_file_drop_weight_inputs (pruned);
+  g_autoptr (GError) error = NULL;
+  gboolean ok = tpu_onnx_file_check (file, "model", &error);
+
+  check_verdict (ok, error);
+  read_onnx_layer (file, "x", TRUE);
+  read_onnx_layer (file, "y", FALSE);
+  tpu_onnx_file_get_properties (file, properties);
+
+  /* What is changed before the library sees it is no worse a file. */
+  g_assert_true (!ok || tpu_onnx_file_check (plain, "model", NULL));
+  g_assert_cmpint (tpu_onnx_file_get_opset (plain, "ai.onnx"), ==,
+                   tpu_onnx_file_get_opset (file, "ai.onnx"));
+}
+
+/* Returns: (nullable): the name of the last output */
+static const gchar *
+read_tflite (GBytes *bytes)
+{
+  g_auto (TpuTfliteFile) file = { 0 };
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) with_sink = NULL;
+  gboolean ok = tpu_tflite_file_read (&file, bytes, "model", &error) &&
+                tpu_tflite_check_is_for_cpu (bytes, "model", &error) &&
+                (with_sink = tpu_tflite_add_sink (bytes, "model", &error));
+
+  check_verdict (ok, error);
+  if (!ok)
+    return NULL;
+  for (guint i = 0; i < file.inputs->len; i++)
+    check_layer (&g_array_index (file.inputs, TpuLayer, i));
+  for (guint i = 0; i < file.outputs->len; i++)
+    check_layer (&g_array_index (file.outputs, TpuLayer, i));
+  g_assert_true (tpu_tflite_declares_operator (with_sink, TPU_TFLITE_SINK));
+  return g_array_index (file.outputs, TpuLayer, file.outputs->len - 1).name;
+}
+
+static void
+fuzz_tflite (GBytes *file)
+{
+  const gchar *output = read_tflite (file);
+  g_autoptr (GBytes) pruned =
+      tpu_tflite_prune (file, (const gchar *[]){ output ? output : "y", NULL });
+
+  if (pruned != file)
+    read_tflite (pruned);
+}
+
+static gboolean
+is_intact (TpuCacheEntry *entry)
+{
+  gint fd = tpu_cache_entry_open (entry);
+
+  return fd >= 0 && close (fd) == 0;
+}
+
+static void
+fuzz_cache (GBytes *content)
+{
+  g_autoptr (GBytes) model = g_bytes_new_static ("model", 5);
+  g_autofree gchar *folder = g_path_get_dirname (tpu_fuzz_write ("model", model));
+  g_autoptr (TpuCacheEntry) entry =
+      tpu_cache_entry_new (&(TpuLoadSettings){ model, .cache_dir = folder }, &host, "entry");
+  const gchar *draft = tpu_cache_entry_begin (entry);
+  g_autofree gchar *name = g_path_get_basename (draft), *sum_name = NULL;
+  gsize size = g_bytes_get_size (content);
+  guint8 *data = g_memdup2 (g_bytes_get_data (content, NULL), size);
+  g_autoptr (GBytes) damaged = g_bytes_new_take (data, size);
+
+  *strrchr (name, '.') = '\0';
+  sum_name = g_strconcat (name, ".sum", NULL);
+  g_assert_true (
+      g_file_set_contents_full (draft, (gchar *) data, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  tpu_cache_entry_commit (entry);
+  g_assert_true (is_intact (entry));
+
+  data[g_bytes_hash (content) % size] ^= 1 << size % 8;
+  tpu_fuzz_write (name, damaged);
+  g_assert_false (is_intact (entry));
+  tpu_fuzz_write (name, content);
+  tpu_fuzz_write (sum_name, content);
+  g_assert_false (is_intact (entry));
+}
+
+void
+tpu_fuzz (GBytes *input)
+{
+  host.error_domain = g_quark_from_static_string ("fuzz");
+  if (g_bytes_get_size (input) >= strlen (CACHE_MARK) &&
+      memcmp (g_bytes_get_data (input, NULL), CACHE_MARK, strlen (CACHE_MARK)) == 0)
+    fuzz_cache (input);
+  else if (tpu_tflite_file_probe (input) > tpu_onnx_file_probe (input))
+    fuzz_tflite (input);
+  else
+    fuzz_onnx (input);
+}
