@@ -308,6 +308,10 @@ libusb_submit_transfer (struct libusb_transfer *transfer)
   if (device->claimer != transfer->dev_handle ||
       (transfer->type == LIBUSB_TRANSFER_TYPE_INTERRUPT) != (transfer->endpoint == LAST_ENDPOINT))
     g_error ("A transfer on endpoint 0x%02x has the wrong type, or no claim", transfer->endpoint);
+  if (device->fails_submit) {
+    device->fails_submit = FALSE;
+    return LIBUSB_ERROR_NO_MEM;
+  }
   transfer->actual_length = 0;
   g_queue_push_tail (&transfer->dev_handle->device.context->pending, transfer);
   if (is_write (transfer)) {

@@ -33,7 +33,7 @@ struct _EmuDevice {
   guint32 forbidden;                   /* an id under which it may not be opened */
   gboolean is_seized;                  /* by another process */
   guint32 nodeless;                    /* an id under which it is listed, but has no device node */
-  gboolean fails_claim, fails_control; /* the next one only */
+  gboolean fails_claim, fails_control, fails_submit; /* the next one only */
 
   /* The bus's own. */
   guint generation;
