@@ -18,8 +18,9 @@ static const struct {
   [TPU_TYPE_INT64] = { "INT64", 8 },  [TPU_TYPE_BOOL] = { "BOOL", 1 },
 };
 
-/* json-glib before 1.10 recurses until the stack is gone, and aborts on a broken surrogate pair. So
- * the depth is bounded, its extensions are refused, and each surrogate becomes U+FFFD. */
+/* json-glib before 1.10 recurses until the stack is gone, aborts on a broken surrogate pair, and
+ * leaks a second object after the first. So the depth is bounded, its extensions are refused, and
+ * each surrogate becomes U+FFFD. */
 static gboolean
 make_safe (gchar *text)
 {
@@ -44,8 +45,8 @@ make_safe (gchar *text)
       continue;
     } else if (strchr ("/#'", *at) || ((*at == '[' || *at == '{') && ++depth > MAX_DEPTH)) {
       return FALSE;
-    } else if ((*at == ']' || *at == '}') && depth > 0) {
-      depth--;
+    } else if ((*at == ']' || *at == '}') && --depth == 0) {
+      return *g_strchug (at + 1) == '\0';
     }
   }
   return TRUE;

@@ -159,6 +159,7 @@ GST_START_TEST (test_wrong_metadata)
                    *deep = g_strconcat ("{`a`:", brackets, NULL);
   const gchar *const cases[][2] = {
     { "[]", "not a JSON object" },
+    { DETECTOR DETECTOR, "not a JSON object" },
     { deep, "not a JSON object" },
     { "{`name`:`\\ud800\\u0041`}", "no numeric input" },
     { MODEL (IMAGE, ""), "no numeric output" },
