@@ -44,10 +44,11 @@ tpu_coral_usb_explain (const TpuCoralUsb *usb, gint code, const gchar *activity,
                                  "is held by another process. Stop that one, run both pipelines in "
                                  "one process, or set device= to another stick.");
     case LIBUSB_ERROR_NO_MEM:
-      return tpu_coral_usb_fail (usb, error,
-                                 "got no memory for %s. All USB devices share a little, and a stick "
-                                 "takes 3 MiB: raise the kernel's usbcore.usbfs_memory_mb.",
-                                 activity);
+      return tpu_coral_usb_fail (
+          usb, error,
+          "got no memory for %s. All USB devices share a little, and a stick "
+          "takes 3 MiB: raise the kernel's usbcore.usbfs_memory_mb.",
+          activity);
     case LIBUSB_ERROR_NO_DEVICE:
       cause = "was unplugged, or dropped off the bus,";
       break;

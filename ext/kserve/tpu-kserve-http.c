@@ -121,8 +121,7 @@ tpu_kserve_http_new (const gchar *ca_file, GError **error)
   self->body = g_string_new (NULL);
   /* Short of descriptors, libcurl makes a handle that cannot be woken, and does not say so. */
   if (!g_once (&once, start_library, NULL) || !(self->multi = curl_multi_init ()) ||
-      curl_multi_wakeup (self->multi) != CURLM_OK ||
-      !(easy = self->easy = curl_easy_init ()) ||
+      curl_multi_wakeup (self->multi) != CURLM_OK || !(easy = self->easy = curl_easy_init ()) ||
       (ca_file && curl_easy_setopt (easy, CURLOPT_CAINFO, ca_file) != CURLE_OK)) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_BACKEND,
                          "libcurl does not start. Check the limit on open files, and that libcurl "

@@ -2,13 +2,13 @@
 
 /* The LiteRT back end: its table, and runs. */
 
-#include "tpu-litert-compile.h"
-#include "tpu-litert-profile.h"
 #include "tflite/tpu-tflite-check.h"
 #include "tflite/tpu-tflite-file.h"
 #include "tflite/tpu-tflite-graph.h"
 #include "tflite/tpu-tflite-prune.h"
 #include "tflite/tpu-tflite-rewrite.h"
+#include "tpu-litert-compile.h"
+#include "tpu-litert-profile.h"
 
 const TpuHost *tpu_host;
 

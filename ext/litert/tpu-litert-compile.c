@@ -2,9 +2,9 @@
 
 #include "tpu-litert-compile.h"
 
+#include "tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
 #include "tpu-litert-cache.h"
-#include "tflite/tpu-tflite-rewrite.h"
 
 enum {
   KERNELS,

@@ -154,8 +154,8 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
   }
 
   if (findings.external.data) {
-    TpuProto entry =
-        find_named (findings.external, TENSOR_EXTERNAL_DATA, ENTRY_KEY, tpu_proto_from_string ("location"));
+    TpuProto entry = find_named (findings.external, TENSOR_EXTERNAL_DATA, ENTRY_KEY,
+                                 tpu_proto_from_string ("location"));
     g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ENTRY_VALUE));
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,

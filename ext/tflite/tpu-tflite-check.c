@@ -89,8 +89,7 @@ has_broken_options (const TpuTfliteGraph *graph, TpuFlatTable op)
                                          "num_classes" };
   TpuFlatVector options = tpu_flat_vector (op, OPERATOR_CUSTOM_OPTIONS, 1);
 
-  if (!is_ssd_operator (graph, op) ||
-      tpu_flat_uint (op, OPERATOR_CUSTOM_OPTIONS_OFFSET, 8, 0) > 1)
+  if (!is_ssd_operator (graph, op) || tpu_flat_uint (op, OPERATOR_CUSTOM_OPTIONS_OFFSET, 8, 0) > 1)
     return FALSE;
 
   for (guint i = 0; i < G_N_ELEMENTS (counts); i++) {

@@ -25,8 +25,8 @@ typedef struct {
 #define FIELDS(...) ((const Field[MAX_FIELDS]){ __VA_ARGS__ })
 
 typedef struct {
-  GByteArray *room; /* the front fills it from the end */
-  gsize length;     /* of the front */
+  GByteArray *room;                              /* the front fills it from the end */
+  gsize length;                                  /* of the front */
   GArray *codes, *buffers, *tensors, *operators; /* the Place of each */
   GArray *parts;                                 /* guint32: the tensors for the sink's input */
   guint32 flat_shape;                            /* the tensor [-1] */

@@ -243,7 +243,8 @@ finish_message (JsonObject *record)
 {
   gboolean agrees = record_get_int (record, "tag") != 0
                         ? record_matches (record, player.sent->data, player.sent->len)
-                        : record_matches_instructions (record, player.package->op, player.sent->data, player.sent->len);
+                        : record_matches_instructions (record, player.package->op,
+                                                       player.sent->data, player.sent->len);
 
   if (!agrees)
     player_disagree (player.cursor, "the driver sent another payload");

@@ -116,7 +116,8 @@ is_recorded_chunk (JsonObject *record, TpuFlatTable chunk, const guint8 *data, g
     return FALSE;
   cleared = g_memdup2 (data, size);
   for (guint i = 0; i < fields.length; i++) {
-    if (!clear_field (cleared, size, tpu_flat_uint (tpu_flat_table_at (fields, i), FIELD_BIT, 4, 0)))
+    if (!clear_field (cleared, size,
+                      tpu_flat_uint (tpu_flat_table_at (fields, i), FIELD_BIT, 4, 0)))
       return FALSE;
   }
   return record_matches (record, cleared, size);

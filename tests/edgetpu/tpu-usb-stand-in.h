@@ -29,10 +29,10 @@ struct _EmuDevice {
 
   guint8 port;
   gint speed;
-  guint32 id;                          /* 0 while it is unplugged; see emu_device_become() */
-  guint32 forbidden;                   /* an id under which it may not be opened */
-  gboolean is_seized;                  /* by another process */
-  guint32 nodeless;                    /* an id under which it is listed, but has no device node */
+  guint32 id;         /* 0 while it is unplugged; see emu_device_become() */
+  guint32 forbidden;  /* an id under which it may not be opened */
+  gboolean is_seized; /* by another process */
+  guint32 nodeless;   /* an id under which it is listed, but has no device node */
   gboolean fails_claim, fails_control, fails_submit; /* the next one only */
 
   /* The bus's own. */

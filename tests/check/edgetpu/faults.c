@@ -283,7 +283,8 @@ GST_END_TEST;
 
 TEST_SUITE (
     faults, test_a_fault_in_mid_inference_costs_one_request,
-    test_a_kernel_out_of_usb_memory_is_not_blamed_on_the_cable, test_a_fault_passes_through_the_cpu_operators,
+    test_a_kernel_out_of_usb_memory_is_not_blamed_on_the_cable,
+    test_a_fault_passes_through_the_cpu_operators,
     test_work_resumes_when_the_stick_returns_to_any_port, test_waiting_work_moves_to_another_stick,
     test_harmless_interrupts_are_only_acknowledged, test_a_stick_that_does_not_start_says_why,
     test_cancelling_does_not_wait_for_a_silent_stick, test_an_endless_interrupt_holds_nothing_up,

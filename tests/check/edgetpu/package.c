@@ -233,6 +233,7 @@ GST_START_TEST (test_models_with_the_same_caching_are_told_apart)
 GST_END_TEST;
 
 TEST_SUITE (package, test_damage_is_named, test_any_changed_byte_is_refused_or_harmless,
-            test_field_is_written_at_any_bit, test_the_replay_tells_an_address_field_that_is_left_empty, test_input_may_come_padded_or_not,
-            test_relayout_equals_copying_byte_by_byte, test_real_outputs_equal_their_tables,
-            test_models_with_the_same_caching_are_told_apart);
+            test_field_is_written_at_any_bit,
+            test_the_replay_tells_an_address_field_that_is_left_empty,
+            test_input_may_come_padded_or_not, test_relayout_equals_copying_byte_by_byte,
+            test_real_outputs_equal_their_tables, test_models_with_the_same_caching_are_told_apart);

@@ -92,8 +92,10 @@ GST_START_TEST (test_a_file_too_new_is_told_how_far_the_library_goes)
   g_autofree gchar *ir = refusal (ONNX, "future-ir", DEFAULTS, TPU_ERROR_MODEL);
   g_autofree gchar *opset = refusal (ONNX, "future-opset", DEFAULTS, TPU_ERROR_MODEL);
 
-  fail_unless (g_regex_match_simple ("IR version 99, .* up to \\d\\d?\\. Export", ir, 0, 0), "%s", ir);
-  fail_unless (g_regex_match_simple ("opset 999 .* up to \\d\\d\\. Export", opset, 0, 0), "%s", opset);
+  fail_unless (g_regex_match_simple ("IR version 99, .* up to \\d\\d?\\. Export", ir, 0, 0), "%s",
+               ir);
+  fail_unless (g_regex_match_simple ("opset 999 .* up to \\d\\d\\. Export", opset, 0, 0), "%s",
+               opset);
 }
 GST_END_TEST;
 

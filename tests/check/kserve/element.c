@@ -280,7 +280,8 @@ static void
 server_allow_reply (Server *server)
 {
   fail_unless_equals_int (
-      g_output_stream_write (g_subprocess_get_stdin_pipe (server->process), "\n", 1, NULL, NULL), 1);
+      g_output_stream_write (g_subprocess_get_stdin_pipe (server->process), "\n", 1, NULL, NULL),
+      1);
 }
 
 GST_START_TEST (test_a_camera_sends_only_its_newest_frame_and_counts_the_rest)
@@ -333,5 +334,5 @@ TEST_SUITE (kserve_element, test_frames_come_back_in_order, test_a_bad_reply_fai
             test_a_client_leaves_the_line_for_a_connection_without_waiting,
             test_urgent_requests_do_not_wait_for_the_backgrounds_connections,
             test_marks_time_the_round_trips,
- test_a_camera_sends_only_its_newest_frame_and_counts_the_rest,
- test_video_flows_past_a_slow_server_and_its_reply_rides_on_a_later_frame)
+            test_a_camera_sends_only_its_newest_frame_and_counts_the_rest,
+            test_video_flows_past_a_slow_server_and_its_reply_rides_on_a_later_frame)

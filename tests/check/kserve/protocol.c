@@ -290,4 +290,5 @@ GST_END_TEST;
 TEST_SUITE (kserve_protocol, test_addresses, test_wrong_addresses,
             test_a_free_first_dimension_is_not_always_a_batch, test_wrong_metadata,
             test_a_request_keeps_names_as_text, test_a_reply_in_any_order_and_any_pieces,
-            test_wrong_replies, test_a_known_reply_needs_its_tensors_too, test_damaged_replies_are_read_or_refused)
+            test_wrong_replies, test_a_known_reply_needs_its_tensors_too,
+            test_damaged_replies_are_read_or_refused)

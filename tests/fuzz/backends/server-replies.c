@@ -63,7 +63,8 @@ fuzz_address (GBytes *text)
 
   check_verdict (address != NULL, error);
   for (guint i = 0; address && i < address->servers->len; i++) {
-    g_autofree gchar *url = g_strconcat ("http://", address->servers->pdata[i], address->path, NULL);
+    g_autofree gchar *url =
+        g_strconcat ("http://", address->servers->pdata[i], address->path, NULL);
     g_autoptr (GUri) uri = g_uri_parse (url, G_URI_FLAGS_ENCODED | G_URI_FLAGS_NON_DNS, NULL);
     g_auto (GStrv) segments = g_strsplit (address->path, "/", 0);
     g_autofree gchar *name = g_uri_unescape_string (segments[3], NULL);
