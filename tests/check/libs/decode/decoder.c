@@ -3,6 +3,7 @@
 /* What all families share: the input, the order of precedence, notes, and bad input. */
 
 #include "tpu-fake-model.h"
+#include "tpu-sound-results.h"
 
 #define INPUT "x float32 1,3,32,64"
 #define CLASSES "y float32 1,3"
@@ -327,34 +328,6 @@ fill_with_anything (Fake *fake, GRand *random)
   }
 }
 
-static gboolean
-is_sound (const TpuResults *results)
-{
-  gboolean sound = TRUE;
-  gfloat previous = 1;
-
-  for (guint i = 0; i < results->objects->len; i++) {
-    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
-    const TpuBox *box = &object->box;
-
-    sound &= object->what.score >= 0 && object->what.score <= previous && object->what.index >= 0;
-    sound &= isfinite (box->x + box->y + box->width + box->height);
-    previous = object->what.score;
-    for (guint k = 0; object->keypoints && k < object->keypoints->len; k++) {
-      const TpuKeypoint *point = &g_array_index (object->keypoints, TpuKeypoint, k);
-
-      sound &= isfinite (point->x + point->y) && point->score <= 1;
-    }
-  }
-  for (guint i = 0; i < results->classes->len; i++)
-    sound &= fabsf (g_array_index (results->classes, TpuClass, i).score - 0.5f) <= 0.5f;
-  for (guint i = 0; i < results->segments->len; i++)
-    sound &= fabsf (g_array_index (results->segments, TpuSegment, i).what.score - 0.5f) <= 0.5f;
-  for (guint i = 0; i < results->embedding->len; i++)
-    sound &= isfinite (g_array_index (results->embedding, gfloat, i)) != 0;
-  return sound;
-}
-
 /* Offers the outputs to each family by name, and to auto. Returns: a bit for each that took them */
 static guint
 decode_with_all (Fake *fake, GRand *random)
@@ -367,7 +340,7 @@ decode_with_all (Fake *fake, GRand *random)
     fake_open (fake);
     for (guint i = 0; fake->decoder && i < 3; i++) {
       fake->settings.threshold = i / 2.0f;
-      fail_unless (is_sound (fake_decode (fake)), "%s", tpu_decoder_get_family (fake->decoder));
+      assert_sound_results (fake_decode (fake));
       took |= 1U << (index - 1);
       fill_with_anything (fake, random);
     }

@@ -3,6 +3,7 @@
 #include "tpu-fake-model.h"
 
 #include "store/tpu-file.h"
+#include "tpu-layer-text.h"
 
 static const gchar *
 keep (Fake *fake, gchar *text)
@@ -14,21 +15,9 @@ keep (Fake *fake, gchar *text)
 static TpuLayer
 parse_layer (const gchar *text, TpuShape *actual)
 {
-  g_auto (GStrv) words = g_strsplit (text, " ", 0);
-  g_auto (GStrv) dims = g_strsplit (words[2], ",", 0);
-  TpuLayer layer = { .name = g_intern_string (words[0]) };
+  TpuLayer layer;
 
-  while (!g_str_equal (tpu_data_type_name (layer.type), words[1]))
-    layer.type++;
-  *actual = (TpuShape){ .rank = layer.shape.rank = g_strv_length (dims) };
-  for (guint i = 0; dims[i]; i++) {
-    actual->dims[i] = g_ascii_strtoll (dims[i] + (dims[i][0] == '?'), NULL, 10);
-    layer.shape.dims[i] = dims[i][0] == '?' ? TPU_DIM_FREE : actual->dims[i];
-  }
-  if (words[3]) {
-    layer.scale = g_ascii_strtod (words[3], NULL);
-    layer.zero_point = g_ascii_strtoll (words[4], NULL, 10);
-  }
+  fail_unless (layer_from_text (text, &layer, actual), "%s", text);
   return layer;
 }
 

@@ -24,9 +24,8 @@ typedef struct {
   GPtrArray *strings;
 } Fake;
 
-/* A layer is written "NAME TYPE DIMS [SCALE ZERO_POINT]". A dimension such as "?3" is free in the
- * signature, and 3 in the tensor. The first is the input, and NULL ends them. Outputs start as real
- * zeros. */
+/* Layers are as in tpu-layer-text.h. The first is the input, and NULL ends them. Outputs start as
+ * real zeros. */
 Fake *fake_new_from (const gchar *const *layers);
 #define fake_new(...) fake_new_from ((const gchar *const[]){ __VA_ARGS__ })
 

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-fuzz-model.h"
+
+#include "../../check/libs/decode/tpu-layer-text.h"
+#include "../../check/libs/decode/tpu-sound-results.h"
+#include "convert/tpu-convert.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_LAYERS 16
+#define MAX_OUTPUT_VALUES 16384
+#define MAX_TRIAL_VALUES (3 * 128 * 128)
+#define PART_MARK "\n=="
+
+/* Clipping in floats may leave an edge this far out. */
+#define ROUNDING 0.01f
+
+static GPtrArray *
+run_trial (TpuTensor *input, gpointer outputs, GError **error)
+{
+  return g_ptr_array_ref (outputs);
+}
+
+static gboolean
+has_at_most (const TpuShape *shape, gsize most)
+{
+  gsize count;
+
+  return tpu_shape_get_size (shape, TPU_TYPE_UINT8, &count) && count <= most;
+}
+
+static gboolean
+add_layer (FuzzModel *model, const gchar *text)
+{
+  gboolean is_first = model->signature.inputs->len == 0;
+  TpuLayer layer;
+  TpuShape shape;
+  gpointer data;
+  gsize size;
+
+  if (!layer_from_text (text + (*text == '>'), &layer, &shape))
+    return FALSE;
+  if (is_first) {
+    /* A description could make a free input, and so its trial, very large. */
+    model->source.trial = has_at_most (&layer.shape, MAX_TRIAL_VALUES) ? run_trial : NULL;
+  } else if (!has_at_most (&shape, MAX_OUTPUT_VALUES)) {
+    return FALSE;
+  }
+  if (is_first || *text == '>') {
+    g_array_append_val (model->signature.inputs, layer);
+    return TRUE;
+  }
+  /* Without the spare bytes of a pooled tensor, so that a sanitizer sees the first one too many. */
+  if (!tpu_shape_get_size (&shape, layer.type, &size))
+    return FALSE;
+  data = g_malloc0 (MAX (size, 1));
+  g_ptr_array_add (model->outputs,
+                   tpu_tensor_new_wrapped (&layer, &shape, data, size, g_free, data, NULL));
+  g_array_append_val (model->signature.outputs, layer);
+  return TRUE;
+}
+
+FuzzModel *
+fuzz_model_new (const gchar *layers)
+{
+  g_autoptr (FuzzModel) model = g_new0 (FuzzModel, 1);
+  g_auto (GStrv) lines = g_strsplit (layers, "\n", MAX_LAYERS);
+
+  tpu_signature_init (&model->signature);
+  model->settings = (TpuDecodeSettings){ -1, -1, 0 };
+  model->outputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  model->values = g_bytes_new (NULL, 0);
+  model->source = (TpuDecoderSource){
+    .path = "caf\xe9.onnx",
+    .is_remote = TRUE,
+    .name = g_intern_static_string ("model"),
+    .bytes = g_bytes_new (NULL, 0),
+    .signature = &model->signature,
+    .trial_data = model->outputs,
+    .constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref),
+  };
+  for (guint i = 0; lines[i]; i++) {
+    if (!add_layer (model, lines[i]))
+      return NULL;
+  }
+  return g_steal_pointer (&model);
+}
+
+FuzzModel *
+fuzz_model_new_usual (guint pick)
+{
+  static const gchar *const layers[] = {
+    "x float32 1,8,8,3\na float32 1,3",
+    "x int8 1,?1,?1,3 0.02 -14\na float32 1,3",
+    "x uint8 1,8,8,3\na float32 1,4,4\nb float32 1,4\nc float32 1,4\nd float32 1",
+    "x uint8 1,8,8,3\na float32 1,2,4\nb float32 1,2,8",
+    "x float32 1,3,32,32\na float32 1,11,21",
+    "x float32 1,3,32,32\na float32 1,9,21\nb float32 1,2,8,8",
+    "x float32 1,3,8,8\nlogits float32 1,5,4\npred_boxes float32 1,5,4",
+    "x float32 1,3,8,8\na float32 1,3,4,4",
+  };
+  static const gfloat values[] = { 0.1f, 0.2f, 0.9f, 0.6f, 1, 0.4f, 0.7f, 0, 0.3f, 0.8f, 0.5f };
+  FuzzModel *model = fuzz_model_new (layers[pick % G_N_ELEMENTS (layers)]);
+
+  g_bytes_unref (model->values);
+  model->values = g_bytes_new_static (values, sizeof values);
+  return model;
+}
+
+void
+fuzz_model_free (FuzzModel *model)
+{
+  tpu_signature_clear (&model->signature);
+  g_ptr_array_unref (model->source.constants);
+  g_bytes_unref (model->source.bytes);
+  g_ptr_array_unref (model->outputs);
+  g_bytes_unref (model->values);
+  g_free (model);
+}
+
+/* Returns: where in the values the next output starts */
+static gsize
+fill_outputs (FuzzModel *model, gsize at)
+{
+  gsize size;
+  const guint8 *values = g_bytes_get_data (model->values, &size);
+
+  for (guint i = 0; size > 0 && i < model->outputs->len; i++) {
+    TpuTensor *tensor = model->outputs->pdata[i];
+
+    for (gsize done = 0, run; done < tensor->size; done += run, at = (at + run) % size) {
+      run = MIN (tensor->size - done, size - at);
+      memcpy ((guint8 *) tensor->data + done, values + at, run);
+    }
+  }
+  return at;
+}
+
+static void
+assert_text (const gchar *text)
+{
+  g_assert_true (*text && g_utf8_validate (text, -1, NULL));
+}
+
+static void
+check_settings (const TpuDecoder *decoder, const TpuConvertSpec *spec)
+{
+  g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, NULL);
+  const GPtrArray *labels = tpu_decoder_get_labels (decoder);
+
+  for (guint i = 0; i < notes->len; i++)
+    assert_text (((TpuNote *) notes->pdata[i])->text);
+  for (guint i = 0; labels && i < labels->len; i++) {
+    if (labels->pdata[i])
+      assert_text (labels->pdata[i]);
+  }
+  g_assert_true (spec->width > 0 && spec->width <= TPU_MAX_INPUT_SIDE);
+  g_assert_true (spec->height > 0 && spec->height <= TPU_MAX_INPUT_SIDE);
+  g_assert_true (spec->crop_fraction > 0 && spec->crop_fraction <= 1);
+  for (guint i = 0; i < 3; i++)
+    g_assert_true (isfinite (spec->mean[i]) && isfinite (spec->std[i]) && spec->std[i] != 0);
+}
+
+static TpuBox
+to_box (TpuRect rect)
+{
+  return (TpuBox){ rect.x, rect.y, rect.width, rect.height };
+}
+
+static void
+check_frame (FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *spec, TpuRect frame)
+{
+  const TpuPlacement placement = tpu_convert_place (spec, &frame);
+  const TpuBox picture = to_box (placement.target), region = to_box (placement.source);
+  g_autoptr (TpuResults) results = tpu_results_new (frame.width, frame.height);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TpuResults) found = tpu_decoder_decode (decoder, (TpuTensor **) model->outputs->pdata,
+                                                     &picture, &model->settings, &error);
+
+  /* Without a trial, a free batch is taken for 1. */
+  if (!found) {
+    g_assert_null (model->source.trial);
+    assert_text (error->message);
+    return;
+  }
+  assert_sound_results (found);
+  tpu_results_merge (results, found, &picture, &region);
+  for (guint i = 0; i < results->objects->len; i++) {
+    const TpuBox *box = &g_array_index (results->objects, TpuObject, i).box;
+
+    g_assert_true (box->x >= 0 && box->width > 0 && box->x + box->width <= frame.width + ROUNDING);
+    g_assert_true (box->y >= 0 && box->height > 0 &&
+                   box->y + box->height <= frame.height + ROUNDING);
+  }
+}
+
+void
+fuzz_model_check (FuzzModel *model)
+{
+  gsize next = fill_outputs (model, 0);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TpuDecoder) decoder = tpu_decoder_new (&model->source, &error);
+  TpuConvertSpec spec;
+
+  g_assert_true ((decoder == NULL) == (error != NULL));
+  if (!decoder) {
+    assert_text (error->message);
+    return;
+  }
+  tpu_decoder_get_spec (decoder, NULL, &spec);
+  check_settings (decoder, &spec);
+  check_frame (model, decoder, &spec, (TpuRect){ 0, 0, 1920, 1080 });
+  /* A frame's values need not be like those of the trial. */
+  fill_outputs (model, next);
+  check_frame (model, decoder, &spec, (TpuRect){ 0, 0, 3, 7 });
+}
+
+/* Returns: where the first mark from @at is, or the size of @input */
+static gsize
+find (GBytes *input, gsize at, const gchar *mark)
+{
+  gsize size;
+  const gchar *data = g_bytes_get_data (input, &size);
+  const gchar *found = at < size ? memmem (data + at, size - at, mark, strlen (mark)) : NULL;
+
+  return found ? (gsize) (found - data) : size;
+}
+
+/* A copy, so that a sanitizer sees its end. */
+static GBytes *
+copy_range (GBytes *input, gsize start, gsize end)
+{
+  return g_bytes_new (end > start ? (const gchar *) g_bytes_get_data (input, NULL) + start : NULL,
+                      end - start);
+}
+
+GBytes *
+fuzz_get_head (GBytes *input)
+{
+  return copy_range (input, 0, find (input, 0, PART_MARK));
+}
+
+void
+fuzz_for_each_part (GBytes *input, FuzzPartFunc func, gpointer user_data)
+{
+  gsize size = g_bytes_get_size (input), at = find (input, 0, PART_MARK), line_end;
+
+  while (at < size && (line_end = find (input, at + 1, "\n")) < size) {
+    gsize end = find (input, line_end + 1, PART_MARK);
+    g_autoptr (GBytes) line = copy_range (input, at + strlen (PART_MARK), line_end);
+    g_autoptr (GBytes) content = copy_range (input, line_end + 1, end);
+    g_autofree gchar *name = fuzz_to_text (line);
+
+    func (name, content, user_data);
+    at = end;
+  }
+}
+
+gchar *
+fuzz_to_text (GBytes *bytes)
+{
+  gsize size;
+  const gchar *data = g_bytes_get_data (bytes, &size);
+
+  return g_strndup (size > 0 ? data : "", size);
+}
