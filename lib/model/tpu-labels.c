@@ -116,7 +116,8 @@ gboolean
 tpu_label_reading_set (TpuLabelReading *reading, guint id, const gchar *name, GError **error)
 {
   static const gchar *const gaps[] = { "", "n/a", "???", NULL };
-  g_autofree gchar *clean = g_strstrip (g_strdup (name));
+  g_autofree gchar *stripped = g_strstrip (g_strdup (name));
+  const gchar *clean = skip_synset (stripped);
   const gchar *fault = NULL;
 
   if (id >= TPU_MAX_CLASSES)
@@ -137,7 +138,7 @@ tpu_label_reading_set (TpuLabelReading *reading, guint id, const gchar *name, GE
   if (id >= reading->names->len)
     g_ptr_array_set_size (reading->names, (gint) id + 1);
   if (!find_word (gaps, clean))
-    reading->names->pdata[id] = g_strdup (skip_synset (clean));
+    reading->names->pdata[id] = g_strdup (clean);
   return TRUE;
 }
 
@@ -196,7 +197,7 @@ tpu_labels_parse (const gchar *text, const gchar *name, GError **error)
 
   if (is_json || *body == '{' || (*body == '[' && g_str_has_suffix (body, "]")))
     tree = parse_brackets (text, is_json, &cause);
-  else if (has_line (text, "^[ \\t]*item[ \\t:]*\\n?[ \\t]*\\{"))
+  else if (has_line (text, "^[ \\t]*+item[ \\t:]*+\\n?[ \\t]*+\\{"))
     tpu_labels_add_pbtxt (labels, text, &cause);
   else if (g_str_has_suffix (lower, ".yaml") || g_str_has_suffix (lower, ".yml") ||
            has_line (text, "^names[ \\t]*:"))

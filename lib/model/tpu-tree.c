@@ -12,10 +12,42 @@
 #define TOO_DEEP "it nests more than " G_STRINGIFY (TPU_MAX_TREE_DEPTH) " levels deep"
 #define TOO_MANY "it has more than " G_STRINGIFY (TPU_MAX_TREE_VALUES) " values"
 
-/* json-glib before 1.10 recurses until the stack is gone. Its extensions, comments and single
- * quotes, could hide brackets from this count. Returns: the fault on @line, or NULL */
+/* Of \uXXXX. */
+#define UNIT_LENGTH 6
+
+/* Returns: the UTF-16 unit that "\uXXXX" at @at spells, or 0 */
+static guint
+read_unit (const gchar *at)
+{
+  guint unit = 0;
+
+  if (at[0] != '\\' || at[1] != 'u')
+    return 0;
+  for (guint i = 2; i < UNIT_LENGTH; i++) {
+    if (!g_ascii_isxdigit (at[i]))
+      return 0;
+    unit = unit << 4 | g_ascii_xdigit_value (at[i]);
+  }
+  return unit;
+}
+
+/* Returns: the length of the escape at @at, or 0 if it spells no character of a C string */
+static gsize
+measure_escape (const gchar *at)
+{
+  guint unit = read_unit (at);
+
+  if (unit == 0)
+    return at[1] && strchr ("\"\\/bfnrt", at[1]) ? 2 : 0;
+  if (unit < 0xd800 || unit > 0xdfff)
+    return UNIT_LENGTH;
+  return unit < 0xdc00 && (read_unit (at + UNIT_LENGTH) & 0xfc00) == 0xdc00 ? 2 * UNIT_LENGTH : 0;
+}
+
+/* json-glib before 1.10 recurses until the stack is gone, and aborts on half a surrogate pair. Its
+ * extensions, comments and single quotes, could hide either. Returns: the fault on @line, or NULL */
 static const gchar *
-check_json_limits (const gchar *text, guint *line)
+check_json (const gchar *text, guint *line)
 {
   gboolean quoted = FALSE;
   guint depth = 0, count = 1;
@@ -23,18 +55,26 @@ check_json_limits (const gchar *text, guint *line)
   *line = 1;
   for (const gchar *at = text; *at; at++) {
     *line += *at == '\n';
-    if (*at == '"')
+    if (*at == '"') {
       quoted = !quoted;
-    else if (quoted)
-      at += *at == '\\' && at[1];
-    else if (strchr ("/#'", *at))
+    } else if (*at == '\\') {
+      gsize length = quoted ? measure_escape (at) : 0;
+
+      if (length == 0)
+        return "a backslash starts no character; write \\\\ for the sign itself";
+      at += length - 1;
+    } else if (quoted) {
+      continue;
+    } else if (strchr ("/#'", *at)) {
       return "JSON has no comments or single quotes";
-    else if ((*at == '[' || *at == '{') && ++depth > TPU_MAX_TREE_DEPTH)
-      return TOO_DEEP;
-    else if (*at == ',' && ++count > TPU_MAX_TREE_VALUES)
-      return TOO_MANY;
-    else if ((*at == ']' || *at == '}') && depth > 0)
+    } else if (strchr ("[{,", *at)) {
+      if (*at != ',' && ++depth > TPU_MAX_TREE_DEPTH)
+        return TOO_DEEP;
+      if (++count > TPU_MAX_TREE_VALUES)
+        return TOO_MANY;
+    } else if ((*at == ']' || *at == '}') && depth > 0) {
       depth--;
+    }
   }
   return NULL;
 }
@@ -46,7 +86,7 @@ tpu_tree_from_json (const gchar *text, GError **error)
   g_autoptr (GError) cause = NULL;
   JsonNode *root;
   guint line;
-  const gchar *fault = check_json_limits (text, &line);
+  const gchar *fault = check_json (text, &line);
 
   if (fault) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_READ, "line %u: %s", line, fault);
@@ -173,7 +213,8 @@ tpu_tree_from_yaml (const gchar *text, GError **error)
   return builder.root;
 }
 
-/* What repr() prints is YAML, once tuples are lists and strings are in double quotes. */
+/* What repr() prints is YAML, once tuples are lists and strings are in double quotes. People leave
+ * out the space after a colon, which YAML needs. */
 JsonNode *
 tpu_tree_from_python (const gchar *text, GError **error)
 {
@@ -192,6 +233,8 @@ tpu_tree_from_python (const gchar *text, GError **error)
       g_string_append (yaml, "\\\"");
     } else if (!quote && (*at == '(' || *at == ')')) {
       g_string_append_c (yaml, *at == '(' ? '[' : ']');
+    } else if (!quote && *at == ':') {
+      g_string_append (yaml, ": ");
     } else {
       g_string_append_c (yaml, *at);
     }

@@ -2,6 +2,7 @@
 
 #include "model/tpu-labels.h"
 #include "runtime/tpu-error.h"
+#include "store/tpu-file.h"
 #include "support/tpu-test.h"
 
 typedef struct {
@@ -56,6 +57,7 @@ GST_START_TEST (test_every_form_gives_the_same_names)
     { "a.txt", "n00000001 person\nn00000002 traffic light\nn00000003 猫\n" },
     { "a.txt", "person,traffic light,猫\n" },
     { "a.txt", "{0: 'person',\n 1: 'traffic light',\n 2: '猫'}" },
+    { "a.txt", "{0:'person',1:'traffic light',2:'猫'}" },
     { "a.txt", "['person', \"traffic light\", '猫']" },
     { "a.csv", "0,person\n1,traffic light\n2,猫\n" },
     { "a.csv", "person;0\ntraffic light;1\n猫;2\n" },
@@ -107,6 +109,7 @@ GST_START_TEST (test_names_that_look_like_structure_stay_whole)
     { "a.json", "[0, 1, 2]", 3, "0|1|2" },
     { "a", "#\n,\n;\n\"\n", 4, "#|,|;|\"" },
     { "a", "label\nbarcode\n", 2, "label|barcode" },
+    { "a.json", "[\"\\ud83d\\udc08\", \"\\\\ud83d\"]", 2, "🐈|\\ud83d" },
     { "a.yaml", "names: [no, null, 7]", 3, "no|null|7" },
   };
 
@@ -119,6 +122,7 @@ GST_START_TEST (test_gaps_keep_their_place)
   static const Case cases[] = {
     { "a", "0 a\n2 c\n", 3, "a||c" },
     { "a", "0 a\n1\n2 c\n", 3, "a||c" },
+    { "a", "a\nn01440764:\nc\n", 3, "a||c" },
     { "a", "a\nn/a\n???\nd\n", 4, "a|||d" },
     { "a.json", "[\"a\", null, \"N/A\", \"d\"]", 4, "a|||d" },
     { "a", "a\n\nc\n", 3, "a||c # *counting blank lines as gaps*" },
@@ -185,6 +189,10 @@ GST_START_TEST (test_faults_name_the_file_and_the_place)
     { "bad.json", "[{\"id\": 0}]", 1, "*entry 1 has no name*" },
     { "bad.csv", "id,name\n0,\n1,\n", 2, "*it has no names*" },
     { "bad", "a\n\033[1mb\n", 2, "*line 2: class 1 has a control character*" },
+    { "bad.json", "[\"\\ud83d\\u0041\"]", 1, "*line 1: a backslash starts no character*" },
+    { "bad.json", "[\"\\udc08\"]", 1, "*a backslash starts no character*" },
+    { "bad.json", "[\"a\\u0000b\"]", 1, "*a backslash starts no character*" },
+    { "bad.json", "{\"\\377\": \"a\"}", 1, "*a backslash starts no character*" },
     { "bad.json", "7", 1, "*it has no names*" },
     { "bad.yaml", "names:\n  0: a\n  0: b\n", 2, "*line 3: a key comes twice*" },
     { "bad.yaml", "names: [a\n", 1, "*bad.yaml': line 2*" },
@@ -203,17 +211,22 @@ GST_START_TEST (test_limits)
   g_autofree gchar *deep = g_strnfill (1 << 20, '['), *wide = g_strnfill (1025, 'a');
   g_autofree gchar *commented = g_strconcat ("/* \" */", deep, NULL);
   g_autofree gchar *commas = g_strnfill (TPU_MAX_TREE_VALUES, ',');
-  g_autoptr (GString) many = g_string_new (NULL);
+  g_autofree gchar *large = g_strnfill (TPU_MAX_SIDE_FILE_SIZE + 1, '\n');
+  g_autoptr (GString) many = g_string_new (NULL), lists = g_string_new ("[");
 
-  for (guint i = 0; i <= TPU_MAX_CLASSES; i++)
+  for (guint i = 0; i <= TPU_MAX_CLASSES; i++) {
     g_string_append (many, "a\n");
+    g_string_append (lists, "[[[0]]],");
+  }
   assert_cases ((Case[]){ { "a.json", deep, 1, "*more than 32 levels*" },
                           { "a.json", commented, 1, "*JSON has no comments*" },
                           { "a.json", commas, 1, "*more than 1000000 values*" },
+                          { "a.json", lists->str, 1, "*more than 1000000 values*" },
+                          { "a", large, 1, "*over the limit of 16*MiB*" },
                           { "a.yaml", deep, 1, "*more than 32 levels*" },
                           { "a", wide, 1, "*over 1024 bytes*" },
                           { "a", many->str, 1, "*limit of 262144 classes*" } },
-                6, TPU_BACKGROUND_NONE);
+                8, TPU_BACKGROUND_NONE);
 }
 GST_END_TEST;
 
