@@ -88,7 +88,6 @@ recognise_any_size (TpuDecoder *self, const Materials *from, GError **error)
 static gboolean
 choose_family (TpuDecoder *self, const Materials *from, GError **error)
 {
-
   gboolean sized = self->input.width > 0 && self->input.height > 0;
 
   if (from->family && !(self->family = tpu_family_find (from->family, error)))
@@ -189,6 +188,11 @@ name_keypoints (TpuDecoder *self, const TpuFacts *facts)
   const gchar *const *names = self->plan.keypoint_names;
   guint count = self->plan.n_keypoints;
 
+  if (self->outputs && facts->n_keypoints > 0 && facts->n_keypoints != count)
+    tpu_notes_add (self->plan.notes, TRUE,
+                   "The description or the metadata states %u keypoints, but decoder=%s finds %u. "
+                   "Correct keypoints in a description.",
+                   facts->n_keypoints, self->family->name, count);
   if (facts->keypoint_names && facts->keypoint_names->len == count)
     names = (const gchar *const *) facts->keypoint_names->pdata;
   else if (!names && count == G_N_ELEMENTS (coco_keypoints))

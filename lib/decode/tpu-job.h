@@ -11,8 +11,7 @@
 
 G_BEGIN_DECLS
 
-/* The most objects or classes in one result, and the most candidates that compete for them. */
-#define TPU_MAX_RESULTS 4096
+/* Only this many, the best, compete for a place among the objects. */
 #define TPU_MAX_CANDIDATES 8192
 
 typedef struct {

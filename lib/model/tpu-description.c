@@ -42,7 +42,7 @@ static const Key keys[] = {
   { "input", "fit", KIND_CHOICE, AT (input.fit), .choices = "auto, stretch, letterbox, crop" },
   { "input", "align", KIND_CHOICE, AT (align), .choices = "auto, center, top-left" },
   { "input", "pad", KIND_WHOLE, AT (pad), .high = 255 },
-  { "input", "crop-fraction", KIND_NUMBER, AT (crop_fraction), .low = 0.01, .high = 1 },
+  { "input", "crop-fraction", KIND_NUMBER, AT (crop_fraction), .low = TPU_MIN_CROP_FRACTION, .high = 1 },
   { "input", "filter", KIND_CHOICE, AT (input.filter), .choices = "auto, bilinear, area" },
   { "input", "order", KIND_CHOICE, AT (input.order), .choices = "auto, rgb, bgr" },
   { "input", "mean", KIND_CHANNELS, AT (input.mean), .low = -G_MAXFLOAT },
@@ -52,7 +52,7 @@ static const Key keys[] = {
   { "output", "label-offset", KIND_WHOLE, AT (label_offset), .low = -1000, .high = 1000 },
   { "output", "threshold", KIND_NUMBER, AT (threshold), .high = 1 },
   { "output", "iou-threshold", KIND_NUMBER, AT (iou_threshold), .high = 1 },
-  { "output", "top-k", KIND_WHOLE, AT (top_k), .low = 1, .high = TPU_MAX_CLASSES },
+  { "output", "top-k", KIND_WHOLE, AT (top_k), .low = 1, .high = TPU_MAX_RESULTS },
   { "output", "activation", KIND_CHOICE, AT (activation),
     .choices = "auto, none, sigmoid, softmax" },
   { "output", "box-format", KIND_CHOICE, AT (box_format),
@@ -88,12 +88,11 @@ read_choice (const Key *key, const gchar *text, guint *choice)
 }
 
 static gboolean
-read_keypoints (TpuFacts *facts, const gchar *text)
+read_count_or_names (TpuFacts *facts, const gchar *text)
 {
   g_auto (GStrv) names = g_strsplit (text, ",", TPU_MAX_KEYPOINTS + 1);
 
   g_clear_pointer (&facts->keypoint_names, g_ptr_array_unref);
-  facts->keypoint_size = 0;
   if (!strchr (text, ',') && !g_unichar_isalpha (g_utf8_get_char (text)))
     return tpu_text_to_count (text, TPU_MAX_KEYPOINTS, &facts->n_keypoints) &&
            facts->n_keypoints > 0;
@@ -105,6 +104,19 @@ read_keypoints (TpuFacts *facts, const gchar *text)
       return FALSE;
     g_ptr_array_add (facts->keypoint_names, (gpointer) g_intern_string (names[i]));
   }
+  return TRUE;
+}
+
+static gboolean
+read_keypoints (TpuFacts *facts, const gchar *text)
+{
+  guint in_metadata = facts->n_keypoints;
+
+  if (!read_count_or_names (facts, text))
+    return FALSE;
+  /* The metadata's size holds only for its own count. */
+  if (facts->n_keypoints != in_metadata)
+    facts->keypoint_size = 0;
   return TRUE;
 }
 
@@ -244,6 +256,10 @@ read_groups (TpuFacts *facts, GKeyFile *file, GError **error)
     for (guint j = 0; names[j]; j++) {
       if (!read_key (facts, file, groups[i], names[j], error))
         return FALSE;
+      if (g_strv_contains ((const gchar *const *) names + j + 1, names[j])) {
+        g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS, "%s comes twice. Remove one.", names[j]);
+        return FALSE;
+      }
     }
   }
   return has_version || read_key (facts, file, "description", "version", error);

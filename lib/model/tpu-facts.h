@@ -9,8 +9,6 @@
 
 G_BEGIN_DECLS
 
-#define TPU_MAX_KEYPOINTS 1024
-
 /* Flags, so that a family can serve several. */
 typedef enum {
   TPU_TASK_CLASSIFY = 1 << 0,

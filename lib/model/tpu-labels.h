@@ -5,11 +5,11 @@
 #pragma once
 
 #include "store/tpu-trust.h"
+#include "tpu-model-limits.h"
 #include "tpu-tree.h"
 
 G_BEGIN_DECLS
 
-#define TPU_MAX_CLASSES 262144
 #define TPU_MAX_LABEL_SIZE 1024
 
 /* One way to read a list. */

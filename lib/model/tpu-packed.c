@@ -8,6 +8,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <locale.h>
 
 typedef struct archive Archive;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Archive, archive_read_free)
@@ -34,8 +35,8 @@ read_entry (Archive *archive, const gchar *name, GError **error)
   return tpu_text_from_bytes (bytes, name, error);
 }
 
-gchar *
-tpu_packed_read_text (GBytes *model, const gchar *name, GError **error)
+static gchar *
+find_and_read (GBytes *model, const gchar *name, GError **error)
 {
   g_autoptr (Archive) archive = archive_read_new ();
   struct archive_entry *entry;
@@ -46,11 +47,24 @@ tpu_packed_read_text (GBytes *model, const gchar *name, GError **error)
   archive_read_support_format_zip_seekable (archive);
   if (archive_read_open_memory (archive, data, size) != ARCHIVE_OK)
     return NULL;
-  /* A warning means that the locale cannot spell the entry's name. */
+  /* A warning concerns that entry alone. */
   while ((status = archive_read_next_header (archive, &entry)) == ARCHIVE_OK ||
          status == ARCHIVE_WARN) {
     if (g_strcmp0 (archive_entry_pathname (entry), name) == 0)
       return read_entry (archive, name, error);
   }
   return NULL;
+}
+
+gchar *
+tpu_packed_read_text (GBytes *model, const gchar *name, GError **error)
+{
+  /* libarchive spells names in the thread's locale, and loses those that it cannot. */
+  locale_t utf8 = newlocale (LC_CTYPE_MASK, "C.UTF-8", (locale_t) 0), own = uselocale (utf8);
+  gchar *text = find_and_read (model, name, error);
+
+  uselocale (own);
+  if (utf8)
+    freelocale (utf8);
+  return text;
 }

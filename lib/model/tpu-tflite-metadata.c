@@ -41,6 +41,8 @@ enum { DECODING_KEYPOINT_COLUMN = 3, DECODING_KEYPOINTS, DECODING_KEYPOINT_SIZE,
 /* Outputs after this many are not looked at. */
 #define MAX_OUTPUTS 64
 
+#define MAX_ANCHORS 1048576
+
 static TpuFlatVector
 tables (TpuFlatTable table, guint field)
 {
@@ -149,7 +151,8 @@ read_box_format (TpuFacts *facts, TpuFlatTable layer)
     facts->box_format = TPU_BOX_XYXY + 2 * (type - BOX_CORNERS) + y_first;
 }
 
-static void
+/* Returns: whether @layer names a label file */
+static gboolean
 read_labels (TpuFacts *facts, GBytes *model, TpuFlatTable layer)
 {
   TpuFlatVector files = tables (layer, LAYER_FILES);
@@ -174,8 +177,9 @@ read_labels (TpuFacts *facts, GBytes *model, TpuFlatTable layer)
                       name);
     labels = text ? tpu_labels_parse (text, name, &cause) : NULL;
     tpu_facts_take_labels (facts, labels, cause);
-    return;
+    return TRUE;
   }
+  return FALSE;
 }
 
 static void
@@ -184,6 +188,7 @@ read_outputs (TpuFacts *facts, GBytes *model, TpuFlatTable graph, TpuFlatVector 
   static const gchar *const roles[] = { "location", "category", "score", "number of detections" };
   static const gchar *const embeddings[] = { "feature", "embedding", NULL };
   TpuFlatVector outputs = tpu_flat_vector (graph, GRAPH_OUTPUTS, 4);
+  gboolean names_labels = FALSE;
 
   for (guint i = 0; i < MIN (layers.length, MAX_OUTPUTS); i++) {
     TpuFlatTable layer = tpu_flat_table_at (layers, i);
@@ -198,8 +203,8 @@ read_outputs (TpuFacts *facts, GBytes *model, TpuFlatTable graph, TpuFlatVector 
     /* With two outputs the boxes are raw, whatever is said of them. */
     if (layers.length > 2)
       read_box_format (facts, layer);
-    if (!facts->labels)
-      read_labels (facts, model, layer);
+    if (!names_labels)
+      names_labels = read_labels (facts, model, layer);
     if (threshold > 0 && threshold <= 1)
       facts->threshold = (TpuStatedNumber){ TRUE, threshold };
     if (find_unit (layer, UNIT_CALIBRATION).data)
@@ -218,6 +223,13 @@ read_detector (TpuFacts *facts, TpuFlatTable detector)
 
   if (anchors.length == 0 || !decoding.data)
     return;
+  if (anchors.length > MAX_ANCHORS) {
+    tpu_facts_warn (facts,
+                    "The model's %u anchors are over the limit of %d, so they are not used. Export "
+                    "it for a smaller input.",
+                    anchors.length, MAX_ANCHORS);
+    return;
+  }
   coding->anchors = g_array_sized_new (FALSE, FALSE, sizeof (TpuAnchor), anchors.length);
   for (guint i = 0; i < anchors.length; i++) {
     TpuFlatTable entry = tpu_flat_table_at (anchors, i);

@@ -47,7 +47,7 @@ tree_from_packed (TpuFacts *facts, GBytes *model)
   for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
     g_autoptr (GError) cause = NULL;
     g_autofree gchar *text = tpu_packed_read_text (model, names[i], &cause);
-    JsonNode *tree = NULL;
+    g_autoptr (JsonNode) tree = NULL;
 
     if (text)
       tree = g_str_has_suffix (names[i], ".json") ? tpu_tree_from_json (text, &cause)
@@ -55,8 +55,9 @@ tree_from_packed (TpuFacts *facts, GBytes *model)
     if (cause)
       tpu_facts_warn (facts, "The model's '%s' is not used (%s). Write a description instead.",
                       names[i], cause->message);
-    if (tree)
-      return tree;
+    /* A file with so common a name may be another tool's. */
+    if (tpu_tree_get (tree, "names"))
+      return g_steal_pointer (&tree);
   }
   return NULL;
 }
@@ -69,8 +70,14 @@ read_keypoints (TpuFacts *facts, JsonNode *tree)
   gint count = tpu_tree_count (tpu_tree_at (shape, 0), TPU_MAX_KEYPOINTS);
   gint size = tpu_tree_count (tpu_tree_at (shape, 1), 3);
 
-  if (count < 1 || size < 2)
+  if (count < 1 || size < 2) {
+    if (shape)
+      tpu_facts_warn (facts,
+                      "'kpt_shape' in the model's metadata is not used: there can be 1 to %d "
+                      "keypoints, of 2 or 3 values. State keypoints in a description.",
+                      TPU_MAX_KEYPOINTS);
     return;
+  }
   facts->n_keypoints = count;
   facts->keypoint_size = size;
   /* Where the data set has no names, the trainer numbers the points. */

@@ -57,14 +57,21 @@ def model(
 
 
 def classifier() -> bytes:
-    scores = labelled("probability") | {4: [union(3, floats(0.2))]}
+    """Its label file's name is not ASCII, and its metadata.json is not Ultralytics'."""
+    scores = labelled("probability", "étiquettes.txt") | {4: [union(3, floats(0.2))]}
     about = {2: [picture([124, 116, 104], [58])], 3: [scores]}
-    return model(about, {"notes.txt": "Not labels.", LABELS: "bird\r\ncat\r\ndog\r\n"})
+    files = {
+        "notes.txt": "Not labels.",
+        "metadata.json": json.dumps({"task": "birds"}),
+        "étiquettes.txt": "bird\r\ncat\r\ndog\r\n",
+    }
+    return model(about, files)
 
 
 def flawed() -> bytes:
-    """Divides by zero, asks for a calibration, and lacks its label file."""
-    return model({2: [picture([0], [0])], 3: [labelled("p") | {4: [union(2, {})]}]}, {})
+    """Divides by zero, asks for a calibration, and lacks the label file of two outputs."""
+    outputs = [labelled("p") | {4: [union(2, {})]}, labelled("q")]
+    return model({2: [picture([0], [0])], 3: outputs}, {})
 
 
 def detector() -> bytes:
@@ -86,9 +93,10 @@ def post_process() -> bytes:
     return model({3: [{0: name} for name in names]}, {}, [operator])
 
 
-def anchors() -> bytes:
+def anchors(keypoints: int = 0) -> bytes:
     fixed = [floats(0.1, 0.1, 0.1, 0.1), floats(0.5, 0.25, 0.1, 0.2)]
     decoding = floats(10, 20, 5, 4, first=6) | {10: np.uint8(1), 11: np.uint8(1)}
+    decoding |= {3: np.int32(4), 4: np.int32(keypoints)}
     custom = serialize({1: {0: {0: fixed}}, 2: decoding}, b"V001")
     about = {
         3: [labelled("score"), {0: "location"}],
@@ -107,6 +115,7 @@ def models() -> dict[str, bytes]:
         "detector.tflite": detector(),
         "post-process.tflite": post_process(),
         "anchors.tflite": anchors(),
+        "anchors-keypoints.tflite": anchors(keypoints=2),
         "ultralytics-json.tflite": model(None, {"metadata.json": json.dumps(ultralytics)}),
         "ultralytics-long-name.tflite": model(
             None, {"TFLITE_ULTRALYTICS_METADATA.json": json.dumps(ultralytics)}

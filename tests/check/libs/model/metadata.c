@@ -37,12 +37,16 @@ GST_START_TEST (test_metadata_that_cannot_be_used_is_warned_of)
   fail_unless (fake_spec (flawed).std[0] == 255);
   assert_contains (fake_notes (flawed, NULL), "WARNING The normalisation");
   assert_contains (flawed->notes, "'labels.txt', which is not packed");
+  fail_unless (strstr (flawed->notes, "not packed") == g_strrstr (flawed->notes, "not packed"));
   assert_contains (flawed->notes, "WARNING The score calibration");
   assert_contains (fake_notes (inflating, NULL), "over the limit of 16 MiB");
 
   fake_set_metadata (onnx, "names", "{0: 'a'", NULL);
   assert_family (onnx, "classification");
   assert_contains (fake_notes (onnx, NULL), "WARNING 'names' in the model's metadata is not used");
+  fake_set_metadata (onnx, "kpt_shape", "[1025, 3]", NULL);
+  assert_family (onnx, "classification");
+  assert_contains (fake_notes (onnx, NULL), "there can be 1 to 1024 keypoints");
 }
 GST_END_TEST;
 

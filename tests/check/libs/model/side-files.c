@@ -49,6 +49,27 @@ GST_START_TEST (test_a_description_names_keypoints)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_description_names_the_keypoints_that_metadata_counts)
+{
+  g_autoptr (Fake) fake = fake_new ("x uint8 1,200,400,3", "a float32 1,2,4", "b float32 1,2,8", NULL);
+
+  fake_use_file (fake, "anchors-keypoints.tflite");
+  fake_describe (fake, "[output]\nkeypoints=head, tail\n[layers]\nboxes=b\n");
+  assert_family (fake, "mediapipe");
+  fail_if (strstr (fake_notes (fake, NULL), "WARNING"));
+  fake_put (fake, 0, 0, 1, 9, -9, -9, -9, 9, -9, 9, -9);
+  fake_put (fake, 1, 8 + 6, 1, 20, 10);
+  fake_decode (fake);
+  assert_keypoint (fake_object (fake, 0), 1, 240, 90, -1);
+  fail_unless_equals_string (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name,
+                             "tail");
+
+  fake_describe (fake, "[output]\nkeypoints=a, b, c\n[layers]\nboxes=b\n");
+  assert_family (fake, "mediapipe");
+  assert_contains (fake_notes (fake, NULL), "states 3 keypoints, but decoder=mediapipe finds 0");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_faults_in_a_description_are_named)
 {
   static const gchar *const cases[][2] = {
@@ -65,6 +86,8 @@ GST_START_TEST (test_faults_in_a_description_are_named)
     { "[input]\nmean=127,5", "or three with commas" },
     { "[input]\nstd=1,0,1", "above 0" },
     { "[output]\nkeypoints=0", "a count from 1 to 1024" },
+    { "[output]\ntop-k=4097", "from 1 to 4096" },
+    { "[input]\nfit=crop\n[output]\n[input]\nfit=stretch", "fit comes twice" },
     { "[output]\nlabels=", "labels cannot be ''" },
     { "[output]\ndecoder=magic", "no decoder called 'magic'" },
     { "just words", "[group], key=value or # comment" },
@@ -88,6 +111,7 @@ GST_START_TEST (test_numbers_ignore_the_locale)
 {
   g_autoptr (Fake) fake =
       fake_new ("x float32 1,128,128,3", "a float32 1,896,16", "b float32 1,896,1", NULL);
+  g_autoptr (Fake) coins = fake_new (ANY_SIZE, CLASSES, NULL);
 
   if (!test_use_decimal_comma ())
     return;
@@ -97,6 +121,27 @@ GST_START_TEST (test_numbers_ignore_the_locale)
   fake_describe (fake, "[input]\nmean=1.5,2.5,3.5\n");
   assert_family (fake, "mediapipe");
   fail_unless (fake_spec (fake).mean[2] == 3.5f && fake_spec (fake).std[0] == 63.75f);
+
+  fake_write (fake, "model.modelinfo", "[x]\nranges=-0.5,1.5\n");
+  fake_describe (fake, "[input]\ncrop-fraction=0.875\n[output]\nthreshold=0.75\n");
+  assert_family (fake, "mediapipe");
+  fail_unless (fake_spec (fake).mean[0] == 63.75f && fake_spec (fake).crop_fraction == 0.875f);
+  fake_fill (fake, 0, 9);
+  fake_put (fake, 1, 0, 895, log (0.8 / 0.2), log (0.7 / 0.3));
+  fail_unless_equals_int (fake_decode (fake)->objects->len, 1);
+  fake_describe (fake, "[input]\ncrop-fraction=0,875\n");
+  assert_refused (fake, TPU_ERROR_SETTINGS, "from 0.01 to 1");
+
+  fake_set_metadata (coins, "names", "{0: 0.5, 1: 1.0, 2: '2,5'}", "imgsz", "[48.0,96.0]", NULL);
+  assert_family (coins, "classification");
+  fail_unless (fake_spec (coins).width == 96 && fake_spec (coins).height == 48);
+  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[0], "0.5");
+  coins->source.labels = fake_write (coins, "labels.json", "[0,1.5,2]");
+  assert_family (coins, "classification");
+  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[1], "1.5");
+  coins->source.labels = fake_write (coins, "labels.pbtxt", "item{id:2,name:'2,5'}item{id:0,name:'0'}");
+  assert_family (coins, "classification");
+  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[2], "2,5");
   setlocale (LC_NUMERIC, "C");
 }
 GST_END_TEST;
@@ -113,6 +158,7 @@ GST_START_TEST (test_image_processors)
     { "{\"size\": 224, \"image_mean\": 0.5, \"image_std\": 0.5, \"include_top\": true, "
       "\"rescale_offset\": true}",
       224, 224, TPU_FIT_STRETCH, 1, 382.5, 63.75, TPU_ORDER_RGB },
+    { "{\"size\": 224, \"crop_pct\": 1e-300}", 224, 224, TPU_FIT_CROP, 1, 127.5, 127.5, TPU_ORDER_RGB },
     { "{\"size\": 224}", 224, 224, TPU_FIT_STRETCH, 1, 127.5, 127.5, TPU_ORDER_RGB },
     { "{\"size\": {\"height\": 192, \"width\": 320}, \"do_rescale\": false, \"image_mean\": "
       "[1, 2, 3], \"image_std\": [4, 5, 6]}",
@@ -229,6 +275,7 @@ side_files_suite (void)
   suite_add_tcase (suite, general);
   tcase_add_test (general, test_a_description_states_the_whole_input);
   tcase_add_test (general, test_a_description_names_keypoints);
+  tcase_add_test (general, test_a_description_names_the_keypoints_that_metadata_counts);
   tcase_add_test (general, test_faults_in_a_description_are_named);
   tcase_add_test (general, test_numbers_ignore_the_locale);
   tcase_add_test (general, test_image_processors);
