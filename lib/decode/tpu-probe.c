@@ -62,9 +62,22 @@ is_bounded (const TpuLayer *layer)
   return tpu_shape_get_size (&layer->shape, layer->type, &size);
 }
 
+/* Returns: the pictures that one run takes. The runtime gives each its own part of the outputs. */
+static gint64
+get_fixed_batch (const TpuProbe *probe)
+{
+  const GArray *inputs = probe->source->signature->inputs;
+  const TpuShape *shape =
+      &g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, probe->input->name)).shape;
+
+  return shape->rank == 4 ? MAX (shape->dims[0], 1) : 1;
+}
+
 gboolean
 tpu_probe_start (TpuProbe *probe, GError **error)
 {
+  gint64 batch = get_fixed_batch (probe);
+
   probe->outputs = g_array_copy (probe->source->signature->outputs);
   for (guint i = 0; i < probe->outputs->len; i++) {
     TpuLayer *layer = &g_array_index (probe->outputs, TpuLayer, i);
@@ -72,7 +85,7 @@ tpu_probe_start (TpuProbe *probe, GError **error)
 
     if ((layer->any_rank || !tpu_shape_is_fixed (&layer->shape)) && run_trial (probe))
       *layer = ((TpuTensor *) probe->samples->pdata[i])->layer;
-    else if (layer->shape.rank > 0 && layer->shape.dims[0] < 0)
+    else if (layer->shape.rank > 0 && (layer->shape.dims[0] < 0 || layer->shape.dims[0] == batch))
       layer->shape.dims[0] = 1;
 
     if (layer->any_rank || !tpu_shape_is_fixed (&layer->shape)) {

@@ -38,6 +38,19 @@ GST_START_TEST (test_the_input_is_one_frame)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_batch_that_was_fixed_at_export_is_decoded_frame_by_frame)
+{
+  g_autoptr (Fake) fake = fake_new ("x float32 4,3,32,64", "y float32 4,6,42", NULL);
+
+  fake_reshape (fake, 0, "y float32 1,6,42");
+  assert_family (fake, "yolov8");
+  fail_unless_equals_int (tpu_decoder_get_input (fake->decoder)->shape.dims[0], 1);
+  fake_put (fake, 0, 41, 42, 20, 10, 8, 4, 0, 0.9);
+  fake_decode (fake);
+  assert_object (fake, 0, 1, 0.9, 16, 8, 8, 4);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_other_models_are_refused_with_their_layers)
 {
   static const gchar *const inputs[] = { "x int64 1,128", "x float32 1,80,3000",
@@ -421,6 +434,7 @@ decoder_suite (void)
 
   suite_add_tcase (suite, general);
   tcase_add_test (general, test_the_input_is_one_frame);
+  tcase_add_test (general, test_a_batch_that_was_fixed_at_export_is_decoded_frame_by_frame);
   tcase_add_test (general, test_other_models_are_refused_with_their_layers);
   tcase_add_test (general, test_a_detrs_other_inputs_are_constants);
   tcase_add_test (general, test_a_free_size_must_be_stated);
