@@ -20,7 +20,7 @@ struct _TpuDecoder {
   GPtrArray *labels, *keypoint_names;
 };
 
-static const gchar *const coco_keypoints[] = {
+static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
   "nose",           "left_eye",   "right_eye",   "left_ear",   "right_ear",   "left_shoulder",
   "right_shoulder", "left_elbow", "right_elbow", "left_wrist", "right_wrist", "left_hip",
   "right_hip",      "left_knee",  "right_knee",  "left_ankle", "right_ankle",
@@ -232,18 +232,22 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   g_autoptr (TpuFacts) facts =
       tpu_facts_gather (source->trust, source->is_remote ? NULL : source->path, source->bytes,
                         source->signature, source->description, error);
+  g_autofree gchar *shown_path = g_filename_display_name (source->path);
+  TpuDecoderSource shown = *source;
   g_autoptr (TpuDecoder) self = g_new0 (TpuDecoder, 1);
   g_autoptr (TpuLabels) given = NULL;
   const gchar *labels_path;
   Materials from;
 
-  if (!facts || !tpu_input_init (&self->input, source, facts, error))
+  /* From here on the path is only quoted, and a message must be UTF-8. */
+  shown.path = shown_path;
+  if (!facts || !tpu_input_init (&self->input, &shown, facts, error))
     return NULL;
   labels_path = source->labels ? source->labels : facts->labels_path;
   if (labels_path && !(given = tpu_labels_read (source->trust, labels_path, error)))
     return NULL;
 
-  from = (Materials){ source, facts, given ? given : facts->labels, unless_auto (source->family) };
+  from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family) };
   if (!from.family)
     from.family = unless_auto (facts->family);
   if (!check_layer_names (&from, error) || !choose_family (self, &from, error) ||

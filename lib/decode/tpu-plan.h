@@ -9,6 +9,9 @@
 
 G_BEGIN_DECLS
 
+/* The points of the usual human pose. */
+#define TPU_COCO_KEYPOINTS 17
+
 /* How a family's publisher prepares a picture. It fills in what no file states. */
 typedef struct {
   TpuFit fit;

@@ -5,8 +5,7 @@
 
 #include "tpu-yolo.h"
 
-/* COCO's pose, and its classes. */
-#define USUAL_KEYPOINTS 17
+/* COCO's. */
 #define USUAL_CLASSES 80
 
 /* A step of the quantisation above this leaves scores a handful of values. */
@@ -36,7 +35,7 @@ find_grid (const TpuProbe *probe, guint count, TpuGrid *grid)
 
 /* Prototypes have the input's shape, at a half, a quarter or an eighth of its size, or at all. */
 static gboolean
-read_prototypes (const TpuProbe *probe, guint index, TpuPrototypes *prototypes)
+read_prototypes (TpuProbe *probe, guint index, TpuPrototypes *prototypes)
 {
   const gint64 *dims = tpu_probe_layer (probe, index)->shape.dims;
 
@@ -48,7 +47,7 @@ read_prototypes (const TpuProbe *probe, guint index, TpuPrototypes *prototypes)
                                    dims[planar ? 2 : 1] };
     if (prototypes->width == (probe->width + stride - 1) / stride &&
         prototypes->height == (probe->height + stride - 1) / stride && prototypes->count > 0 &&
-        prototypes->count <= TPU_MAX_PROTOTYPES)
+        tpu_probe_allows (probe, prototypes->count, TPU_MAX_PROTOTYPES, "prototypes of masks"))
       return TRUE;
   }
   return FALSE;
@@ -139,7 +138,7 @@ find_keypoints (const TpuTable *sample, guint first, guint end, guint *size)
     if (length % 6 == 0 &&
         mean_distance (sample, column + 2, 0) < mean_distance (sample, column + 3, 0))
       *size = 2;
-    return length % *size == 0 ? column : end;
+    return length % *size == 0 && length / *size <= TPU_MAX_KEYPOINTS ? column : end;
   }
   return end;
 }
@@ -177,8 +176,8 @@ split_columns (const TpuProbe *probe, TpuPlan *plan, TpuYoloHead *head, Evidence
     length = 0;
   } else if (evidence->decoded) {
     length = end - find_keypoints (&evidence->sample, 5, end, &head->keypoint_size);
-  } else if (end == 5 + 3 * USUAL_KEYPOINTS && n_names <= 1) {
-    length = 3 * USUAL_KEYPOINTS;
+  } else if (end == 5 + 3 * TPU_COCO_KEYPOINTS && n_names <= 1) {
+    length = 3 * TPU_COCO_KEYPOINTS;
   }
   if (end < 5 + length)
     return FALSE;

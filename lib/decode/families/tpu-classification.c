@@ -8,7 +8,7 @@
 #define SLACK 0.01f
 
 static gboolean
-is_vector (const TpuProbe *probe)
+is_vector (TpuProbe *probe)
 {
   const TpuShape *shape = &tpu_probe_layer (probe, 0)->shape;
   guint size = tpu_probe_size (probe, 0);
@@ -16,7 +16,7 @@ is_vector (const TpuProbe *probe)
 
   for (guint i = 0; i < shape->rank; i++)
     found |= shape->dims[i] == size;
-  return found && size > 0 && size <= TPU_MAX_CLASSES;
+  return found && size > 0 && tpu_probe_allows (probe, size, TPU_MAX_CLASSES, "classes");
 }
 
 static gboolean

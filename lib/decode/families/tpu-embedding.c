@@ -66,6 +66,12 @@ judge_vector (TpuProbe *probe, TpuPlan *plan, guint length)
 }
 
 static gboolean
+is_short_enough (TpuProbe *probe, const Embedding *self)
+{
+  return tpu_probe_allows (probe, self->length, MAX_LENGTH, "values in an embedding");
+}
+
+static gboolean
 match (TpuProbe *probe, TpuPlan *plan)
 {
   Embedding *self = plan->state;
@@ -74,13 +80,13 @@ match (TpuProbe *probe, TpuPlan *plan)
   sure |= probe->facts->task == TPU_TASK_EMBED;
   if (find_named (probe, self)) {
     plan->weak = !lone;
-    return self->length > 0 && self->length <= MAX_LENGTH &&
+    return self->length > 0 && is_short_enough (probe, self) &&
            (sure || !lone || probe->n_labels != self->length);
   }
   if (!lone)
     return FALSE;
   *self = (Embedding){ 0, tpu_probe_size (probe, 0) };
-  if (self->length == 0 || self->length > MAX_LENGTH)
+  if (self->length == 0 || (sure ? !is_short_enough (probe, self) : self->length > MAX_LENGTH))
     return FALSE;
   for (guint i = 0; i < tpu_probe_layer (probe, 0)->shape.rank; i++) {
     if (tpu_probe_layer (probe, 0)->shape.dims[i] == self->length)

@@ -5,8 +5,7 @@
 
 #include "decode/tpu-family.h"
 
-#define N_KEYPOINTS 17
-#define POINT_COLUMNS (3 * N_KEYPOINTS)
+#define POINT_COLUMNS (3 * TPU_COCO_KEYPOINTS)
 #define MULTI_COLUMNS (POINT_COLUMNS + 5)
 #define MULTI_PEOPLE 6
 
@@ -26,7 +25,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 
   if (probe->outputs->len != 1 || !tpu_probe_is_matrix (probe, 0, &rows, &columns))
     return FALSE;
-  if (rows == N_KEYPOINTS && columns == 3)
+  if (rows == TPU_COCO_KEYPOINTS && columns == 3)
     self->columns = POINT_COLUMNS;
   else if (columns == MULTI_COLUMNS && (rows == MULTI_PEOPLE || probe->named))
     self->columns = MULTI_COLUMNS;
@@ -37,7 +36,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   plan->convention.side = 256;
   tpu_plan_normalise (plan, 0, 1);
   plan->n_classes = 1;
-  plan->n_keypoints = N_KEYPOINTS;
+  plan->n_keypoints = TPU_COCO_KEYPOINTS;
   plan->box_format = TPU_BOX_YXYX;
   plan->box_units = TPU_UNITS_RATIO;
   plan->threshold = 0.2f;
@@ -63,7 +62,7 @@ propose_single (TpuJob *job, const TpuTable *table)
   for (guint axis = 0; axis < 2; axis++)
     size[axis] = MAX ((high[axis] - low[axis]) * (1 + 2 * MARGIN), 0.01f);
   tpu_job_propose (
-      job, 0, 0, sum / N_KEYPOINTS,
+      job, 0, 0, sum / TPU_COCO_KEYPOINTS,
       tpu_box_from_centre ((low[1] + high[1]) / 2, (low[0] + high[0]) / 2, size[1], size[0]));
 }
 

@@ -10,9 +10,6 @@
 #define MAX_CLASSES 4096
 #define NO_CLASS MAX_CLASSES
 
-/* As many maps as a pose has points are probably its heat maps. */
-#define POSE_CHANNELS 17
-
 typedef struct {
   gboolean planar;
   guint width, height, channels;
@@ -24,7 +21,7 @@ covers_input (const TpuProbe *probe, const Map *map)
 {
   gfloat across = (gfloat) probe->width / map->width, down = (gfloat) probe->height / map->height;
 
-  if (map->width < 2 || map->height < 2 || map->channels < 1 || map->channels > MAX_CLASSES)
+  if (map->width < 2 || map->height < 2 || map->channels < 1)
     return FALSE;
   return across > 0.99f && fabsf (across / down - 1) < 0.1f &&
          (probe->named || across <= MAX_STRIDE);
@@ -79,7 +76,8 @@ looks_right (TpuProbe *probe, const TpuPlan *plan, const Map *map)
   if (map->channels == 1)
     return plan->activation != TPU_ACTIVATION_SIGMOID &&
            !tpu_probe_is_called (probe, 0, "depth|disp");
-  if (map->channels != 3 && map->channels != POSE_CHANNELS)
+  /* As many maps as a pose has points are probably its heat maps. */
+  if (map->channels != 3 && map->channels != TPU_COCO_KEYPOINTS)
     return TRUE;
   return tpu_probe_sample (probe, 0, map->channels, map->planar, &sample) && sums_to_one (&sample);
 }
@@ -91,7 +89,8 @@ match (TpuProbe *probe, TpuPlan *plan)
   gboolean stated, floating;
   TpuTable sample;
 
-  if (probe->outputs->len == 0 || !read_shape (probe, map))
+  if (probe->outputs->len == 0 || !read_shape (probe, map) ||
+      !tpu_probe_allows (probe, map->channels, MAX_CLASSES, "classes in a segmentation"))
     return FALSE;
   /* Later outputs of the same shape are the auxiliary heads of training. */
   for (guint i = 1; i < probe->outputs->len; i++) {

@@ -7,7 +7,6 @@
 #include "decode/tpu-yolo.h"
 
 #define USUAL_COLUMNS 6
-#define USUAL_KEYPOINTS 17
 #define YOLOV7_COLUMNS 7
 #define CLASS_COLUMN 5
 
@@ -20,7 +19,7 @@
 static gboolean
 fit_columns (const TpuFacts *facts, TpuPlan *plan, TpuYoloHead *head, guint columns)
 {
-  guint count = facts->n_keypoints ? facts->n_keypoints : USUAL_KEYPOINTS;
+  guint count = facts->n_keypoints ? facts->n_keypoints : TPU_COCO_KEYPOINTS;
   gint64 extra = (gint64) columns - USUAL_COLUMNS - head->prototypes.count;
 
   head->columns = columns;

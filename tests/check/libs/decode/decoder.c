@@ -121,6 +121,26 @@ GST_START_TEST (test_sizes_that_cannot_be)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_outputs_past_a_limit_are_refused_with_it)
+{
+  static const gchar *const cases[][4] = {
+    { "y uint8 1,262145", NULL, "auto", "at most 262144 classes." },
+    { "y uint8 1,65537", NULL, "embedding", "at most 65536 values" },
+    { "y uint8 1,4097,4,8", NULL, "auto", "at most 4096 classes in a segmentation" },
+    { "y uint8 1,262,42", "p uint8 1,257,8,16", "auto", "at most 256 prototypes" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (Fake) fake = fake_new (INPUT, cases[i][0], cases[i][1], NULL);
+
+    fake->source.family = cases[i][2];
+    fake->source.path = "caf\xe9.onnx";
+    assert_refused (fake, TPU_ERROR_DECODER, cases[i][3]);
+    fail_unless (g_utf8_validate (fake->error->message, -1, NULL));
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_assumptions_are_noted_until_they_are_set)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, CLASSES, NULL);
@@ -439,6 +459,7 @@ decoder_suite (void)
   tcase_add_test (general, test_a_detrs_other_inputs_are_constants);
   tcase_add_test (general, test_a_free_size_must_be_stated);
   tcase_add_test (general, test_sizes_that_cannot_be);
+  tcase_add_test (general, test_outputs_past_a_limit_are_refused_with_it);
   tcase_add_test (general, test_assumptions_are_noted_until_they_are_set);
   tcase_add_test (general, test_property_beats_description_beats_metadata);
   tcase_add_test (general, test_byte_inputs);
