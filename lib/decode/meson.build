@@ -24,6 +24,7 @@ lib_sources += files(
   'tpu-model-folder.c',
   'tpu-plan.c',
   'tpu-probe.c',
+  'tpu-suppressor.c',
   'tpu-yolo-decode.c',
   'tpu-yolo-match.c',
 )

@@ -2,6 +2,8 @@
 
 #include "tpu-job.h"
 
+#include "tpu-suppressor.h"
+
 #include <string.h>
 
 /* A box that ends within this distance of the origin is in fractions of the input, not pixels. */
@@ -19,6 +21,21 @@ tpu_job_class (const TpuJob *job, guint index, gfloat score)
   const gchar *label = job->labels && index < job->labels->len ? job->labels->pdata[index] : NULL;
 
   return (TpuClass){ job->model, (gint) index, label, to_score (score) };
+}
+
+static gint
+compare_classes (gconstpointer a, gconstpointer b)
+{
+  gfloat first = ((const TpuClass *) a)->score, second = ((const TpuClass *) b)->score;
+
+  return (first < second) - (first > second);
+}
+
+void
+tpu_job_keep_top (const TpuJob *job, GArray *list)
+{
+  g_array_sort (list, compare_classes);
+  g_array_set_size (list, MIN (list->len, job->top_k));
 }
 
 TpuBox
@@ -113,27 +130,13 @@ are_ratios (const TpuJob *job)
   return 2 * small > job->candidates->len;
 }
 
-/* Returns: the object that suppresses @candidate, or -1 */
-static gint
-find_rival (const TpuJob *job, const TpuCandidate *candidate)
-{
-  const GArray *objects = job->results->objects;
-
-  for (guint i = 0; job->iou_threshold < 1 && i < objects->len; i++) {
-    const TpuObject *object = &g_array_index (objects, TpuObject, i);
-
-    if (object->what.index == (gint) candidate->class_index &&
-        tpu_box_overlap (&object->box, &candidate->box) > job->iou_threshold)
-      return (gint) i;
-  }
-  return -1;
-}
-
 void
 tpu_job_add_objects (TpuJob *job)
 {
   TpuResults *results = job->results;
+  g_auto (TpuSuppressor) kept = { 0 };
 
+  tpu_suppressor_init (&kept, results->width, results->height, job->iou_threshold);
   keep_best (job->candidates);
   job->ratios = are_ratios (job);
   for (guint i = 0; i < job->candidates->len; i++) {
@@ -143,7 +146,7 @@ tpu_job_add_objects (TpuJob *job)
     if (job->ratios)
       *box = (TpuBox){ box->x * results->width, box->y * results->height,
                        box->width * results->width, box->height * results->height };
-    candidate->object = find_rival (job, candidate);
+    candidate->object = tpu_suppressor_find (&kept, box, candidate->class_index);
     candidate->kept = candidate->object < 0 && results->objects->len < job->top_k;
     if (candidate->kept) {
       TpuObject object = { .what = tpu_job_class (job, candidate->class_index, candidate->score),
@@ -151,6 +154,7 @@ tpu_job_add_objects (TpuJob *job)
 
       candidate->object = (gint) results->objects->len;
       tpu_results_add_object (results, &object);
+      tpu_suppressor_add (&kept, box, candidate->class_index);
     }
   }
 }

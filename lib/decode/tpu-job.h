@@ -41,6 +41,9 @@ typedef struct {
 /* Returns: class @index with its label, and @score brought within 0..1 */
 TpuClass tpu_job_class (const TpuJob *job, guint index, gfloat score);
 
+/* Sorts @list, whose items start with a TpuClass, and cuts it to top-k. Equals keep their order. */
+void tpu_job_keep_top (const TpuJob *job, GArray *list);
+
 /* Returns: the box in four columns from @first, in the plan's format */
 TpuBox tpu_job_read_box (const TpuJob *job, const TpuTable *table, guint row, guint first);
 

@@ -64,24 +64,19 @@ match (TpuProbe *probe, TpuPlan *plan)
   return TRUE;
 }
 
-/* Keeps the job's best classes in order, with their raw values for scores.
- * Returns: the value that the next must beat to be among them */
-static gfloat
-rank (TpuJob *job, guint index, gfloat value)
+/* Adds a class, with its raw value for a score. Cutting the list only when it has doubled keeps
+ * the cost of a large top-k down. @to_beat rises to the value that the next must beat. */
+static void
+offer (TpuJob *job, guint index, gfloat value, gfloat *to_beat)
 {
   GArray *best = job->results->classes;
   TpuClass entry = { .index = (gint) index, .score = value };
-  guint at = best->len;
 
-  while (at > 0 && g_array_index (best, TpuClass, at - 1).score < value)
-    at--;
-  if (at < job->top_k) {
-    g_array_set_size (best, MIN (best->len, job->top_k - 1));
-    g_array_insert_val (best, at, entry);
+  g_array_append_val (best, entry);
+  if (best->len == 2 * job->top_k) {
+    tpu_job_keep_top (job, best);
+    *to_beat = g_array_index (best, TpuClass, best->len - 1).score;
   }
-  return best->len > 0 && best->len == job->top_k
-             ? g_array_index (best, TpuClass, best->len - 1).score
-             : -INFINITY;
 }
 
 static gfloat
@@ -121,9 +116,10 @@ decode (TpuJob *job, gconstpointer state)
       highest = MAX (highest, values[i]);
       lowest = MIN (lowest, values[i]);
       if (values[i] > to_beat)
-        to_beat = rank (job, first + i, values[i]);
+        offer (job, first + i, values[i], &to_beat);
     }
   }
+  tpu_job_keep_top (job, best);
 
   /* The trial may have missed logits, if they all happened to lie within 0..1. */
   slack = SLACK + tpu_table_step (&table);

@@ -178,15 +178,6 @@ to_cell (gfloat position, guint pixels, guint cells)
   return cell > 0 ? MIN (cell, cells) : 0;
 }
 
-static gint
-compare_segments (gconstpointer a, gconstpointer b)
-{
-  gfloat first = ((const TpuSegment *) a)->what.score,
-         second = ((const TpuSegment *) b)->what.score;
-
-  return (first < second) - (first > second);
-}
-
 static void
 add_segments (TpuJob *job, const TpuMask *mask, const Palette *palette)
 {
@@ -215,8 +206,7 @@ add_segments (TpuJob *job, const TpuMask *mask, const Palette *palette)
     g_bytes_ref (mask->cells);
     g_array_append_val (segments, segment);
   }
-  g_array_sort (segments, compare_segments);
-  g_array_set_size (segments, MIN (segments->len, job->top_k));
+  tpu_job_keep_top (job, segments);
 }
 
 static void

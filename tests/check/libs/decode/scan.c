@@ -3,6 +3,7 @@
 /* The vectorised searches of a table, against looking at each of its values in turn. */
 
 #include "decode/tpu-job.h"
+#include "decode/tpu-suppressor.h"
 #include "support/tpu-test.h"
 
 static const TpuDataType types[] = { TPU_TYPE_FLOAT32, TPU_TYPE_FLOAT16, TPU_TYPE_UINT8,
@@ -152,6 +153,37 @@ GST_START_TEST (test_candidates_are_ranked_by_score_and_then_by_arrival)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_suppressor_finds_what_comparing_every_box_finds)
+{
+  g_autoptr (GRand) rng = g_rand_new_with_seed (1);
+
+  for (guint tenths = 0; tenths < 9; tenths += 4) {
+    g_auto (TpuSuppressor) suppressor = { 0 };
+    TpuBox boxes[600];
+    guint classes[G_N_ELEMENTS (boxes)], n_found = 0;
+
+    tpu_suppressor_init (&suppressor, 64, 32, tenths / 10.0f);
+    for (guint i = 0; i < G_N_ELEMENTS (boxes); i++) {
+      gint want = -1;
+
+      /* Edges fall on those of the bands too, and outside the picture. */
+      boxes[i] = (TpuBox){ g_rand_int_range (rng, -8, 36) * 2, g_rand_double_range (rng, -12, 36),
+                           g_rand_int_range (rng, 1, 24), g_rand_double_range (rng, 8, 10) };
+      classes[i] = 32 * g_rand_int_range (rng, 0, 3);
+      for (guint k = i; k-- > 0;) {
+        if (classes[k] == classes[i] && tpu_box_overlap (&boxes[k], &boxes[i]) > tenths / 10.0f)
+          want = (gint) k;
+      }
+      fail_unless_equals_int (tpu_suppressor_find (&suppressor, &boxes[i], classes[i]), want);
+      tpu_suppressor_add (&suppressor, &boxes[i], classes[i]);
+      n_found += want >= 64;
+    }
+    fail_unless (n_found > 0);
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (scan, test_a_scan_finds_the_rows_that_pass_and_their_best,
             test_the_best_of_each_row_is_the_first_of_its_highest,
-            test_candidates_are_ranked_by_score_and_then_by_arrival);
+            test_candidates_are_ranked_by_score_and_then_by_arrival,
+ test_the_suppressor_finds_what_comparing_every_box_finds);

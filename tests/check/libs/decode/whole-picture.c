@@ -51,6 +51,23 @@ GST_START_TEST (test_probabilities_are_sorted_and_cut)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_best_of_many_classes_come_in_order_and_the_first_of_equals_wins)
+{
+  g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,5000", NULL);
+
+  assert_family (fake, "classification");
+  /* They rise in pairs, so that each beats all before it. */
+  for (guint i = 0; i < 5000; i++)
+    fake_store (fake, 0, i, (i & ~1U) / 5000.0);
+  for (guint top_k = 1; top_k <= 4096; top_k *= 16) {
+    fake->settings.top_k = top_k;
+    fail_unless_equals_int (fake_decode (fake)->classes->len, top_k);
+    for (guint i = 0; i < top_k; i += 17)
+      assert_class (fake, i, (gint) (4999 - i) ^ 1, (4999 - i) / 5000.0);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_logits_get_a_softmax)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,2", NULL);
@@ -250,6 +267,7 @@ whole_picture_suite (void)
 
   suite_add_tcase (suite, general);
   tcase_add_test (general, test_probabilities_are_sorted_and_cut);
+  tcase_add_test (general, test_the_best_of_many_classes_come_in_order_and_the_first_of_equals_wins);
   tcase_add_test (general, test_logits_get_a_softmax);
   tcase_add_test (general, test_one_logit_gets_a_sigmoid);
   tcase_add_test (general, test_bytes_without_a_scale_are_probabilities);
