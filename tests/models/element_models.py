@@ -50,9 +50,11 @@ def not_vision() -> bytes:
     return g.serialize()
 
 
-def bright_box() -> bytes:
-    """An SSD-style detector of one object: the bounding box of the pixels with red above 200."""
-    side = 64
+def bright_box(width: int = 64, height: int = 64, margin: int = 0) -> bytes:
+    """An SSD-style detector of one object: the bounding box of the pixels with red above 200.
+
+    It adds `margin` pixels on each side, as a model does that guesses at what it cannot see.
+    """
     g = OnnxGraph()
 
     def floats(values: object) -> str:
@@ -61,22 +63,22 @@ def bright_box() -> bytes:
     def reshape(value: str, *shape: int) -> str:
         return g.op("Reshape", value, g.constant(shape, np.int64))
 
-    image = g.op("Cast", g.input("image", np.uint8, [1, side, side, 3]), to=TensorProto.FLOAT)
+    image = g.op("Cast", g.input("image", np.uint8, [1, height, width, 3]), to=TensorProto.FLOAT)
     red = g.op("Gather", image, g.constant(0, np.int64), axis=3)
     bright = g.op("Cast", g.op("Greater", red, floats(200)), to=TensorProto.FLOAT)
     found = reshape(g.op("ReduceMax", bright), 1, 1)
 
-    # Row 0 marks the bright rows and row 1 the bright columns.
-    marks = g.op(
-        "Concat", *(g.op("ReduceMax", bright, axes=[axis], keepdims=0) for axis in (2, 1)), axis=0
-    )
+    def edges(side: int, across: int) -> tuple[str, str]:
+        marks = g.op("ReduceMax", bright, axes=[across], keepdims=0)
+        ramp = (np.arange(1, side + 1) + margin) / side
+        from_end, far = (
+            g.op("ReduceMax", g.op("Mul", marks, floats(steps)), axes=[1], keepdims=0)
+            for steps in (ramp[::-1], ramp)
+        )
+        return g.op("Sub", floats(1), from_end), far
 
-    def largest_marked(ramp: object) -> str:
-        return g.op("ReduceMax", g.op("Mul", marks, floats(ramp)), axes=[1], keepdims=0)
-
-    far_edges = np.arange(1, side + 1) / side
-    near = g.op("Sub", floats(1), largest_marked(far_edges[::-1]))
-    box = g.op("Mul", g.op("Concat", near, largest_marked(far_edges), axis=0), found)
+    (top, bottom), (left, right) = edges(height, 2), edges(width, 1)
+    box = g.op("Mul", g.op("Concat", top, left, bottom, right, axis=0), found)
 
     g.output("detection_boxes", reshape(box, 1, 1, 4), np.float32, [1, 1, 4])
     g.output("detection_classes", g.op("Mul", found, floats(0)), np.float32, [1, 1])
@@ -89,6 +91,7 @@ def models() -> dict[str, bytes]:
     return {
         "colour.onnx": colour_onnx(),
         "colour.tflite": colour_tflite(),
+        "colour-four.onnx": colour_onnx(batch=4),
         "colour-batch.onnx": colour_onnx(batch="batch"),
         "colour-batch.tflite": colour_tflite(batch=-1),
         "two-outputs.onnx": colour_onnx(with_peaks=True),
@@ -97,4 +100,5 @@ def models() -> dict[str, bytes]:
         "masked.onnx": masked(),
         "not-vision.onnx": not_vision(),
         "bright-box.onnx": bright_box(),
+        "bright-box-wide.onnx": bright_box(320, 192, margin=8),
     }

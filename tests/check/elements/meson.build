@@ -5,6 +5,7 @@ foreach name : ['cascade', 'convert', 'infer-live', 'infer-order', 'infer-settin
     'regions']
   suites += element_suite + {'name' : 'elements/' + name}
 endforeach
+suites += element_suite + {'name' : 'elements/shapes'}
 if pango_dep.found()
   suites += element_suite + {'name' : 'elements/overlay'}
 endif

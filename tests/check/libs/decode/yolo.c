@@ -259,6 +259,37 @@ GST_START_TEST (test_end_to_end_rows_are_corners)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_one_detector_exported_three_ways_gives_the_same_boxes)
+{
+  /* Dense, end to end, and with suppression in the graph. */
+  static const gchar *const exports[][3] = {
+    { "out float32 1,7,1260", "end2end", "False" },
+    { "out float32 1,300,6", "end2end", "True" },
+    { "out float32 1,300,6", "args", "{'nms': True}" },
+  };
+
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (exports); i++) {
+    g_autoptr (Fake) fake = fake_new (INPUT, exports[i / 2][0], NULL);
+
+    if (i % 2) {
+      set_ultralytics (fake, "detect");
+      fake_set_metadata (fake, exports[i / 2][1], exports[i / 2][2], NULL);
+    }
+    assert_family (fake, i < 2 ? "yolov8" : "yolo-end-to-end");
+    if (i < 2) {
+      fake_put (fake, 0, 7, CELLS, 80, 48, 40, 24, 0.6);
+      fake_put (fake, 0, 8, CELLS, 81, 48, 40, 24, 0.5);
+      fake_put (fake, 0, 900, CELLS, 240, 96, 80, 48, 0, 0, 0.9);
+    } else {
+      fake_put (fake, 0, 0, 1, 200, 72, 280, 120, 0.9, 2, 60, 36, 100, 60, 0.6, 0);
+    }
+    fail_unless_equals_int (fake_decode (fake)->objects->len, 2);
+    assert_object (fake, 0, 2, 0.9, 200, 72, 80, 48);
+    assert_object (fake, 1, 0, 0.6, 60, 36, 40, 24);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_300_by_6_is_never_guessed)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,300,6", NULL);
@@ -463,6 +494,7 @@ GST_START_TEST (test_scores_quantised_with_pixels_are_warned_of)
   set_value (&head, 0, 4, 1.3);
   assert_family (fake, "yolov8");
   assert_contains (fake_notes (fake, NULL), "WARNING The export quantised boxes in pixels");
+  fail_unless (strstr (fake->notes, "WARNING") == g_strrstr (fake->notes, "WARNING"));
   fake_decode (fake);
   fail_unless (fake_object (fake, 0)->what.score == 1);
 
@@ -506,6 +538,7 @@ yolo_suite (void)
   tcase_add_test (general, test_a_trial_tells_heads_of_one_shape_apart);
   tcase_add_test (general, test_columns_that_are_not_scores_fit_no_family);
   tcase_add_test (general, test_end_to_end_rows_are_corners);
+  tcase_add_test (general, test_one_detector_exported_three_ways_gives_the_same_boxes);
   tcase_add_test (general, test_300_by_6_is_never_guessed);
   tcase_add_test (general, test_v7_with_nms_gives_any_number_of_rows);
   tcase_add_test (general, test_keypoints_are_found_without_metadata);

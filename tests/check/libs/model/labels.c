@@ -52,6 +52,7 @@ GST_START_TEST (test_every_form_gives_the_same_names)
     { "a.txt", "\n  person \n\n# A comment\ntraffic light\t\n猫\n\n\n" },
     { "a.txt", "\"person\",\n'traffic light',\n\"猫\"\n" },
     { "a.txt", "0 person\n1  traffic light\n2\t猫\n" },
+    { "a.txt", "0 person\r\n1 traffic light\r\n2 猫\r\n" },
     { "a.txt", "2: 猫\n0: person\n1: 'traffic light'\n" },
     { "a.txt", "id name\n0 person\n1 traffic light\n2 猫\n" },
     { "a.txt", "n00000001 person\nn00000002 traffic light\nn00000003 猫\n" },
@@ -169,6 +170,9 @@ GST_START_TEST (test_well_known_counts)
     g_string_append_printf (text, "c%u\n", i);
     if (i + 1 == 80)
       assert_cases (&(Case){ "a", text->str, 91, "There are 80*has 91*keeps the gaps*" }, 1,
+                    TPU_BACKGROUND_NONE);
+    if (i + 1 == 90)
+      assert_cases (&(Case){ "a", text->str, 80, "There are 90*has 80*list of 80 names*" }, 1,
                     TPU_BACKGROUND_NONE);
   }
   assert_cases (&(Case){ "a", text->str, 1001, "|c0|*|c999 # *" }, 1, TPU_BACKGROUND_NONE);
