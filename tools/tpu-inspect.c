@@ -2,6 +2,7 @@
 
 #include "tpu-inspect.h"
 
+#include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
 #include "store/tpu-trust.h"
 #include "tpu-commands.h"
@@ -102,7 +103,7 @@ make_command (const TpuNetworkSettings *settings, const GArray *inputs)
 static gchar *
 write_description (const GArray *account, const gchar *model, GError **error)
 {
-  g_autofree gchar *found = tpu_decoder_find_model (model, NULL);
+  g_autofree gchar *found = tpu_model_folder_find (model, NULL);
   g_autofree gchar *path =
       *destination ? g_strdup (destination) : g_strconcat (found, ".description", NULL);
   g_autofree gchar *folder = g_path_get_dirname (path);

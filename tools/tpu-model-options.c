@@ -2,6 +2,7 @@
 
 #include "tpu-model-options.h"
 
+#include "model/tpu-model-folder.h"
 #include "store/tpu-file.h"
 
 #include <glib/gstdio.h>
@@ -37,7 +38,7 @@ tpu_model_options_get_settings (const TpuModelOptions *options, const gchar *mod
 void
 tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read)
 {
-  g_autofree gchar *path = tpu_decoder_find_model (settings->model, NULL);
+  g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
   const gchar *files[] = { path, settings->labels, settings->description, settings->trusted_key,
                            settings->key_file };
 
@@ -48,7 +49,7 @@ tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read)
 void
 tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest)
 {
-  g_autofree gchar *path = tpu_decoder_find_model (settings->model, NULL);
+  g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
   GStatBuf status;
 
   if (tpu_network_is_remote (settings->model) || !path)

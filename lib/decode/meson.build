@@ -21,7 +21,6 @@ lib_sources += files(
   'tpu-grid.c',
   'tpu-input.c',
   'tpu-job.c',
-  'tpu-model-folder.c',
   'tpu-plan.c',
   'tpu-probe.c',
   'tpu-suppressor.c',

@@ -87,14 +87,6 @@ TpuResults *tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *out
  * gets one line on it. */
 const gchar *tpu_decoder_list_family (guint index, const gchar **about);
 
-/**
- * tpu_decoder_find_model:
- * @path: a model file, or a folder that holds one
- *
- * Returns: (transfer full) (nullable): the path of the file
- */
-gchar *tpu_decoder_find_model (const gchar *path, GError **error);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuDecoder, tpu_decoder_free)
 
 G_END_DECLS

@@ -2,6 +2,7 @@
 
 #include "tpu-network-file.h"
 
+#include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
 #include "store/tpu-seal.h"
 
@@ -112,7 +113,7 @@ tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings,
   if (tpu_network_is_remote (settings->model))
     return take_uri (file, settings, error);
 
-  if (!(file->path = tpu_decoder_find_model (settings->model, error)) ||
+  if (!(file->path = tpu_model_folder_find (settings->model, error)) ||
       !(file->bytes = tpu_trust_read_model (file->trust, file->path, error)))
     return FALSE;
   file->name = name_file (settings->model, !g_str_equal (file->path, settings->model));

@@ -8,6 +8,7 @@ lib_sources += files(
   'tpu-label-pbtxt.c',
   'tpu-label-tree.c',
   'tpu-labels.c',
+  'tpu-model-folder.c',
   'tpu-modelinfo.c',
   'tpu-packed.c',
   'tpu-text.c',

@@ -2,6 +2,7 @@
 
 /* What all families share: the input, the order of precedence, notes, and bad input. */
 
+#include "model/tpu-model-folder.h"
 #include "tpu-fake-model.h"
 #include "tpu-sound-results.h"
 
@@ -319,7 +320,7 @@ assert_found (const gchar *folder, const gchar *want)
 {
   g_autofree gchar *path = test_temp_path (folder);
   g_autoptr (GError) error = NULL;
-  g_autofree gchar *found = tpu_decoder_find_model (path, &error);
+  g_autofree gchar *found = tpu_model_folder_find (path, &error);
   const gchar *answer = found ? found : error->message;
 
   assert_contains (answer, want);

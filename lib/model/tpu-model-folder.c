@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Finds the model in a folder, such as one that `hf download` left. */
-
-#include "tpu-decoder.h"
+#include "tpu-model-folder.h"
 
 #include "runtime/tpu-error.h"
 #include "store/tpu-seal.h"
@@ -37,7 +35,7 @@ list_models (const gchar *folder, const gchar *subfolder, GPtrArray *names)
 }
 
 gchar *
-tpu_decoder_find_model (const gchar *path, GError **error)
+tpu_model_folder_find (const gchar *path, GError **error)
 {
   static const gchar *const usual[] = { "model.onnx", "onnx/model.onnx", "model.tflite" };
   g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);

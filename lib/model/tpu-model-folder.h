@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Finds the model in a folder, such as one that `hf download` left. */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+/**
+ * tpu_model_folder_find:
+ * @path: a model file, or a folder that holds one
+ *
+ * Returns: (transfer full) (nullable): the path of the file
+ */
+gchar *tpu_model_folder_find (const gchar *path, GError **error);
+
+G_END_DECLS
