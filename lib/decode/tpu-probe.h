@@ -35,8 +35,9 @@ void tpu_probe_clear (TpuProbe *probe);
 const TpuLayer *tpu_probe_layer (const TpuProbe *probe, guint index);
 
 /* Whether @count is at most @limit, a macro for a number. If not, the hint says so of @what. */
-#define tpu_probe_allows(probe, count, limit, what) \
-  ((count) <= (limit) || ((probe)->hint = "There can be at most " G_STRINGIFY (limit) " " what ".", FALSE))
+#define tpu_probe_allows(probe, count, limit, what)                                                \
+  ((count) <= (limit) ||                                                                           \
+   ((probe)->hint = "There can be at most " G_STRINGIFY (limit) " " what ".", FALSE))
 
 /* Returns: the elements of output @index */
 guint tpu_probe_size (const TpuProbe *probe, guint index);

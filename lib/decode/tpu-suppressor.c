@@ -29,9 +29,9 @@ to_band (const TpuSuppressor *self, guint axis, gfloat position)
 static Span
 get_span (const TpuSuppressor *self, const TpuBox *box)
 {
-  return (Span){ { to_band (self, 0, box->x), to_band (self, 1, box->y) },
-                 { to_band (self, 0, box->x + box->width),
-                   to_band (self, 1, box->y + box->height) } };
+  return (
+      Span){ { to_band (self, 0, box->x), to_band (self, 1, box->y) },
+             { to_band (self, 0, box->x + box->width), to_band (self, 1, box->y + box->height) } };
 }
 
 void

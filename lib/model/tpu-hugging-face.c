@@ -113,7 +113,8 @@ static void
 set_crop (TpuFacts *facts, gdouble fraction)
 {
   facts->input.fit = TPU_FIT_CROP;
-  facts->crop_fraction = (TpuStatedNumber){ TRUE, fraction >= TPU_MIN_CROP_FRACTION && fraction < 1 ? fraction : 1 };
+  facts->crop_fraction =
+      (TpuStatedNumber){ TRUE, fraction >= TPU_MIN_CROP_FRACTION && fraction < 1 ? fraction : 1 };
 }
 
 static void

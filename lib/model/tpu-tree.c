@@ -45,7 +45,8 @@ measure_escape (const gchar *at)
 }
 
 /* json-glib before 1.10 recurses until the stack is gone, and aborts on half a surrogate pair. Its
- * extensions, comments and single quotes, could hide either. Returns: the fault on @line, or NULL */
+ * extensions, comments and single quotes, could hide either. Returns: the fault on @line, or NULL
+ */
 static const gchar *
 check_json (const gchar *text, guint *line)
 {

@@ -50,6 +50,8 @@ pack (FuzzModel *model, GBytes *head, GBytes *input)
   archive_write_set_bytes_per_block (parts.archive, 0);
   archive_write_open (parts.archive, file, NULL, append, NULL);
   fuzz_for_each_part (input, add_part, &parts);
+  /* After a name that it refuses, freeing alone would leak. */
+  archive_write_close (parts.archive);
   archive_write_free (parts.archive);
   return g_bytes_new (file->data, file->len);
 }

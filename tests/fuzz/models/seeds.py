@@ -94,9 +94,9 @@ def side_files():
         (
             MODELINFO,
             ANY_SIZE,
-            "[x]\ndir=input\ndims=1,8,16,3\nranges=-1.0,1.0;0,1;0,255;\n"
-            "[a]\nid=classification-generic-out\n",
+            "[x]\ndir=input\ndims=1,8,16,3\nranges=-1.0,1.0;0,1;0,255;\n",
         ),
+        (MODELINFO, CLASSIFIER, "[a]\nid=classification-generic-out\n"),
         (MODELINFO, SSD, "[a]\nid=ssd-out-boxes\n[b]\nid=ssd-out-scores\n"),
         (CONFIG, DETR, json.dumps(detr | {"id2label": {"0": "N/A", "1": "a", "2": "b"}})),
         (CONFIG, ANY_SIZE, json.dumps({"pretrained_cfg": timm, "label_names": list("abc")})),
@@ -144,7 +144,9 @@ def decoders():
             ("int8", odd),
         ]:
             layers = [f"y{i} {kind} {shape} 0.02 -9" for i, shape in enumerate(shapes.split())]
-            yield "\n".join([picture, *layers]).encode() + parts(more | {"values": values.tobytes()})
+            yield "\n".join([picture, *layers]).encode() + parts(
+                more | {"values": values.tobytes()}
+            )
     yield (
         b"x uint8 ?1,?1,?1,3 0.004 0\n>pixel_mask int64 1,8,8\n>orig_target_sizes int32 1,2\n"
         b"boxes float64 1,2,4\nlabels int64 1,2\nscores uint8 1,2 0.004 0"

@@ -27,9 +27,10 @@ tpu_fuzz (GBytes *input)
   content = g_bytes_new_from_bytes (input, 2, size - 2);
   path = tpu_fuzz_write (name, content);
   folder = g_path_get_dirname (path);
+  model_path = g_build_filename (folder, "model.onnx", NULL);
 
   model = fuzz_model_new_usual (data[1]);
-  model->source.path = model_path = g_build_filename (folder, "model.onnx", NULL);
+  model->source.path = model_path;
   model->source.is_remote = FALSE;
   /* In place of any file that a description names. */
   if (g_str_has_suffix (name, ".description")) {

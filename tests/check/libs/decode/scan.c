@@ -186,4 +186,4 @@ GST_END_TEST;
 TEST_SUITE (scan, test_a_scan_finds_the_rows_that_pass_and_their_best,
             test_the_best_of_each_row_is_the_first_of_its_highest,
             test_candidates_are_ranked_by_score_and_then_by_arrival,
- test_the_suppressor_finds_what_comparing_every_box_finds);
+            test_the_suppressor_finds_what_comparing_every_box_finds);

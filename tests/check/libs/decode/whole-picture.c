@@ -267,7 +267,8 @@ whole_picture_suite (void)
 
   suite_add_tcase (suite, general);
   tcase_add_test (general, test_probabilities_are_sorted_and_cut);
-  tcase_add_test (general, test_the_best_of_many_classes_come_in_order_and_the_first_of_equals_wins);
+  tcase_add_test (general,
+                  test_the_best_of_many_classes_come_in_order_and_the_first_of_equals_wins);
   tcase_add_test (general, test_logits_get_a_softmax);
   tcase_add_test (general, test_one_logit_gets_a_sigmoid);
   tcase_add_test (general, test_bytes_without_a_scale_are_probabilities);

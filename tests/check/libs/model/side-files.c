@@ -51,7 +51,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_a_description_names_the_keypoints_that_metadata_counts)
 {
-  g_autoptr (Fake) fake = fake_new ("x uint8 1,200,400,3", "a float32 1,2,4", "b float32 1,2,8", NULL);
+  g_autoptr (Fake) fake =
+      fake_new ("x uint8 1,200,400,3", "a float32 1,2,4", "b float32 1,2,8", NULL);
 
   fake_use_file (fake, "anchors-keypoints.tflite");
   fake_describe (fake, "[output]\nkeypoints=head, tail\n[layers]\nboxes=b\n");
@@ -139,7 +140,8 @@ GST_START_TEST (test_numbers_ignore_the_locale)
   coins->source.labels = fake_write (coins, "labels.json", "[0,1.5,2]");
   assert_family (coins, "classification");
   fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[1], "1.5");
-  coins->source.labels = fake_write (coins, "labels.pbtxt", "item{id:2,name:'2,5'}item{id:0,name:'0'}");
+  coins->source.labels =
+      fake_write (coins, "labels.pbtxt", "item{id:2,name:'2,5'}item{id:0,name:'0'}");
   assert_family (coins, "classification");
   fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[2], "2,5");
   setlocale (LC_NUMERIC, "C");
@@ -158,7 +160,8 @@ GST_START_TEST (test_image_processors)
     { "{\"size\": 224, \"image_mean\": 0.5, \"image_std\": 0.5, \"include_top\": true, "
       "\"rescale_offset\": true}",
       224, 224, TPU_FIT_STRETCH, 1, 382.5, 63.75, TPU_ORDER_RGB },
-    { "{\"size\": 224, \"crop_pct\": 1e-300}", 224, 224, TPU_FIT_CROP, 1, 127.5, 127.5, TPU_ORDER_RGB },
+    { "{\"size\": 224, \"crop_pct\": 1e-300}", 224, 224, TPU_FIT_CROP, 1, 127.5, 127.5,
+      TPU_ORDER_RGB },
     { "{\"size\": 224}", 224, 224, TPU_FIT_STRETCH, 1, 127.5, 127.5, TPU_ORDER_RGB },
     { "{\"size\": {\"height\": 192, \"width\": 320}, \"do_rescale\": false, \"image_mean\": "
       "[1, 2, 3], \"image_std\": [4, 5, 6]}",
