@@ -16,13 +16,11 @@ typedef struct {
   TpuModel *model;
   TpuWorker *worker;
   GArray *elements;
-  guint
-      batch; /* the first dimension that the elements are packed into, or 0 to pass one as it is */
+  guint batch; /* the first dimension that they are packed into; 0 passes one as it is */
   TpuTensor **inputs, **outputs;
   GArray *events;
   gint64 device_ns;
-  gpointer const
-      *bound; /* (nullable): in the run of a package, the graph's memory for its outputs */
+  gpointer const *bound; /* (nullable): for a package, the graph's memory for its outputs */
 } Call;
 
 static Element *
@@ -139,28 +137,10 @@ tpu_call_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 com
   g_array_append_vals (((Call *) run)->events, (&(TpuEvent){ kind, submitted, completed }), 1);
 }
 
-static gboolean
-has_cancelled_request (const TpuWorker *worker)
-{
-  for (guint i = 0; i < worker->requests->len; i++) {
-    if (g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
-      return TRUE;
-  }
-  return FALSE;
-}
-
 gboolean
 tpu_call_is_cancelled (TpuRun *run)
 {
-  const Call *call = (Call *) run;
-
-  if (call->model->service)
-    return has_cancelled_request (call->worker);
-  for (guint i = 0; i < call->elements->len; i++) {
-    if (!g_atomic_int_get (&get_element (call, i)->request->cancelled))
-      return FALSE;
-  }
-  return TRUE;
+  return tpu_worker_has_cancelled_request (((Call *) run)->worker);
 }
 
 /* Whether nothing is left for the worker's requests to run after @call. */
@@ -199,6 +179,10 @@ tpu_call_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outpu
   g_mutex_lock (&tpu_lock);
   tpu_worker_take_instance (worker);
   g_mutex_unlock (&tpu_lock);
+  if (worker->instance < 0) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED, "The request was cancelled.");
+    return FALSE;
+  }
 
   start = tpu_now ();
   ok = call->model->backend->run (worker->pool->instances[worker->instance], &inner.run, error);
@@ -270,18 +254,18 @@ finish_element (const Call *call, guint position, gint64 start, gint64 end, cons
   request->n_done++;
 }
 
-/* Whether a call that failed on a server is to be made again, there or on another. A request that
- * every server fails on stops once it has had the chance of each. */
+/* Whether a call that failed is to be made again: without a request that was cancelled, or on
+ * another server. A request that every server fails on stops once it has had the chance of each. */
 static gboolean
 takes_another_turn (const Call *call, const GError *failure)
 {
   TpuModel *model = call->model;
   TpuRequest *first = get_element (call, 0)->request;
 
-  if (!failure || !model->service)
+  if (failure && tpu_worker_has_cancelled_request (call->worker))
+    return call->worker->requests->len > 1;
+  if (!failure || !model->service || g_error_matches (failure, TPU_ERROR, TPU_ERROR_CANCELLED))
     return FALSE;
-  if (g_error_matches (failure, TPU_ERROR, TPU_ERROR_CANCELLED))
-    return has_cancelled_request (call->worker);
   return tpu_model_is_ready (model, NULL) && first->n_repeats++ < model->n_sites;
 }
 

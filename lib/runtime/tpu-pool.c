@@ -90,8 +90,7 @@ build_all (TpuPool *pool, GError **error)
   return TRUE;
 }
 
-/* Each worker has its own, so that the CPU's operators of one request overlap the next's package.
- */
+/* One for each worker, so that the CPU's operators of one request overlap the next's package. */
 static gboolean
 build_graphs (TpuPool *pool, GError **error)
 {

@@ -136,7 +136,7 @@ struct _TpuRequest {
   TpuFillFunc fill; /* NULL once it has been called */
   gpointer fill_data;
   gboolean filled, replaceable;
-  guint batch_size;
+  guint batch_size;       /* (lock) */
   gint64 gather_deadline; /* (lock) */
   gint64 deadline;
   guint n_repeats; /* of calls that failed on a server */
@@ -223,10 +223,13 @@ void tpu_pool_free (TpuPool *pool);
 /* The body of a worker's thread. */
 gpointer tpu_worker_run (gpointer data);
 
-/* With the lock held, which the first drops while it waits. On a server it may give up, for a
- * request that is cancelled. */
+/* With the lock held, which the first drops while it waits. It gives up, leaving `instance` at -1,
+ * for a request that is cancelled. */
 void tpu_worker_take_instance (TpuWorker *worker);
 void tpu_worker_return_instance (TpuWorker *worker);
+
+/* With the lock held, or on @worker's thread. */
+gboolean tpu_worker_has_cancelled_request (const TpuWorker *worker);
 
 /* Checks sizes and completeness; of a request that is yet to be filled, only its outputs. */
 gboolean tpu_request_check (TpuRequest *request, GError **error);

@@ -196,21 +196,19 @@ tpu_queue_withdraw (TpuQueue *queue, TpuRequest *request)
   return taken;
 }
 
-/* With the lock held. A call that is shared with another queue's request goes on; on a server it is
- * made again for that one. */
+/* With the lock held. A call that is shared with other queues' requests is made again for those:
+ * one by one, or a client that cancels again and again could starve them. */
 static void
 interrupt (TpuWorker *worker)
 {
   const TpuBackend *backend = worker->pool->site->model->backend;
 
-  for (guint i = 0; !backend->remote && i < worker->requests->len; i++) {
-    if (!g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
-      return;
-  }
-  if (worker->instance >= 0 && backend->cancel)
-    backend->cancel (worker->pool->instances[worker->instance]);
-  else if (backend->remote)
+  for (guint i = 0; i < worker->requests->len; i++)
+    ((TpuRequest *) worker->requests->pdata[i])->batch_size = 1;
+  if (worker->instance < 0)
     g_cond_broadcast (&worker->pool->instance_freed);
+  else if (backend->cancel)
+    backend->cancel (worker->pool->instances[worker->instance]);
 }
 
 void
@@ -258,12 +256,4 @@ tpu_queue_sync (TpuQueue *queue)
   while (queue->n_held > 0)
     g_cond_wait (&queue->progress, &tpu_lock);
   g_mutex_unlock (&tpu_lock);
-}
-
-guint
-tpu_queue_get_depth (TpuQueue *queue)
-{
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&tpu_lock);
-
-  return queue->requests.length;
 }

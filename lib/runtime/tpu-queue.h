@@ -68,9 +68,6 @@ void tpu_queue_stop_gathering (TpuQueue *queue);
 /* As tpu_queue_stop_gathering(), then blocks until all that was submitted is done. */
 void tpu_queue_sync (TpuQueue *queue);
 
-/* Returns: how many requests are submitted and not done */
-guint tpu_queue_get_depth (TpuQueue *queue);
-
 /* Returns: (transfer full) (nullable): NULL if all TPU_MAX_MARKS are in use */
 TpuMark *tpu_queue_place_mark (TpuQueue *queue, GError **error);
 

@@ -66,9 +66,8 @@ gboolean tpu_request_add_output (TpuRequest *request, const gchar *name, TpuTens
  * checked then, and let go as soon as it has run. */
 void tpu_request_set_fill (TpuRequest *request, TpuFillFunc fill, gpointer user_data);
 
-/* Lets the request wait, until @deadline at most, to run in one call with others from any queue, up
- * to
- * @batch_size in all. Without a batch dimension in the model it has no effect. */
+/* Lets the request wait, until @deadline at most, to run in one call with others from any queue:
+ * up to @batch_size in all. Without a batch dimension in the model it has no effect. */
 void tpu_request_set_gathering (TpuRequest *request, guint batch_size, gint64 deadline);
 
 /* Says until when, by tpu_now(), the result is of use; G_MAXINT64, the default, is for ever. A

@@ -21,8 +21,18 @@ find_instance (TpuWorker *worker)
   return -1;
 }
 
-/* Whether one of @worker's requests is done or cancelled, and would have to wait for a server,
- * which may never answer. */
+gboolean
+tpu_worker_has_cancelled_request (const TpuWorker *worker)
+{
+  for (guint i = 0; i < worker->requests->len; i++) {
+    if (g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Whether one of @worker's requests should not wait for the rest: it is cancelled, or it is done and
+ * they need a server, which may never answer. */
 static gboolean
 holds_up_a_request (const TpuWorker *worker)
 {
@@ -30,7 +40,7 @@ holds_up_a_request (const TpuWorker *worker)
     if (!tpu_call_is_due (worker->requests->pdata[i]))
       return TRUE;
   }
-  return FALSE;
+  return tpu_worker_has_cancelled_request (worker);
 }
 
 void
@@ -67,15 +77,16 @@ is_stranded (TpuWorker *worker)
   return !tpu_site_is_ready (site, NULL) && tpu_model_is_ready (site->model, NULL);
 }
 
-/* With the lock held. Requests that were gathered into one batch stay together, unless on a server.
- */
+/* With the lock held. Only a request that runs alone is preempted. */
 static gboolean
 must_give_way (TpuWorker *worker, gboolean has_run)
 {
   TpuRequest *request = worker->requests->pdata[0];
 
+  if (holds_up_a_request (worker))
+    return TRUE;
   if (worker->pool->site->device->is_remote)
-    return holds_up_a_request (worker) || is_stranded (worker);
+    return is_stranded (worker);
   return worker->requests->len == 1 && tpu_call_is_due (request) &&
          (is_stranded (worker) ||
           (has_run &&

@@ -214,9 +214,7 @@ GST_START_TEST (test_a_client_leaves_a_shared_batch_without_waiting)
   submit (model, leaving, 2, NULL);
   fail_unless_equals_int (server_read (&server), 2);
   tpu_queue_free (leaving);
-  tpu_queue_stop_gathering (staying);
   fail_unless_equals_int (server_read (&server), 1);
-  fail_unless_equals_int (tpu_queue_get_depth (staying), 1);
 }
 GST_END_TEST;
 
@@ -233,7 +231,12 @@ GST_START_TEST (test_a_client_leaves_the_line_for_a_connection_without_waiting)
   submit (model, leaving, 1, filled);
   g_async_queue_pop (filled);
   tpu_queue_free (leaving);
-  fail_unless_equals_int (tpu_queue_get_depth (staying), 1);
+
+  /* The next to arrive is this batch, and not the request that left. */
+  tpu_queue_cancel (staying);
+  submit (model, staying, 2, NULL);
+  submit (model, staying, 2, NULL);
+  fail_unless_equals_int (server_read (&server), 2);
 }
 GST_END_TEST;
 

@@ -280,7 +280,7 @@ GST_START_TEST (test_output_threads_call_back_while_the_instance_runs)
 
   fail_unless (tpu_queue_submit (queue, slow, wait_in_callback, gate, NULL));
   fail_unless (tpu_queue_run (queue, next, NULL));
-  fail_unless_equals_int (tpu_queue_get_depth (queue), 1);
+  fail_unless_equals_int (get_output_tag (next, 0), 2);
   g_async_queue_push (gate, gate);
 }
 GST_END_TEST;
@@ -307,6 +307,48 @@ GST_START_TEST (test_cancel_completes_each_request_once_and_spares_other_queues)
   }
   mock_allow (9, FALSE);
   fail_unless_equals_int (wait_for_done (spared), -1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_client_leaves_a_shared_call_that_never_ends)
+{
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (TpuQueue) staying = open_queue ("batch", &one_instance, &model);
+  g_autoptr (TpuRequest) spared = request_new (model, 1, 1), dropped = request_new (model, 2, 1);
+  TpuQueue *leaving = tpu_queue_new (model, 0, NULL);
+
+  mock_hold ();
+  tpu_request_set_gathering (spared, 2, G_MAXINT64);
+  tpu_request_set_gathering (dropped, 2, G_MAXINT64);
+  submit (staying, spared);
+  submit (leaving, dropped);
+  fail_unless_equals_int (mock_wait_for_run (0).batch, 2);
+  tpu_queue_free (leaving);
+  fail_unless_equals_int (wait_for_done (dropped), TPU_ERROR_CANCELLED);
+
+  fail_unless_equals_int (mock_wait_for_run (1).batch, 1);
+  mock_allow_all ();
+  fail_unless_equals_int (wait_for_done (spared), -1);
+  fail_unless_equals_int (get_output_tag (spared, 0), 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_client_leaves_the_line_behind_a_run_that_never_ends)
+{
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (TpuQueue) staying =
+      open_queue ("", &(TpuModelSettings){ .instances = 1, .input_threads = 1 }, &model);
+  g_autoptr (TpuRequest) filled_ahead = request_new (model, 2, 1);
+  TpuQueue *leaving = tpu_queue_new (model, 0, NULL);
+
+  mock_hold ();
+  submit_tag (staying, model, 1);
+  mock_wait_for_run (0);
+  submit (leaving, filled_ahead);
+  fail_if (tpu_queue_is_waiting (leaving, filled_ahead));
+  tpu_queue_free (leaving);
+  fail_unless_equals_int (wait_for_done (filled_ahead), TPU_ERROR_CANCELLED);
+  fail_unless_equals_int (mock_count_runs (), 1);
 }
 GST_END_TEST;
 
@@ -423,5 +465,7 @@ TEST_SUITE (
     test_requests_that_are_filled_ahead_still_run_in_order,
     test_output_threads_call_back_while_the_instance_runs,
     test_cancel_completes_each_request_once_and_spares_other_queues,
+    test_a_client_leaves_a_shared_call_that_never_ends,
+    test_a_client_leaves_the_line_behind_a_run_that_never_ends,
     test_a_failed_run_fails_its_request_alone, test_two_marks_give_the_device_time_between_them,
     test_marks_run_out_and_come_back, test_random_use_completes_every_request_once);
