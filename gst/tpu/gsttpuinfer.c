@@ -206,6 +206,7 @@ gst_tpu_infer_finalize (GObject *object)
   gst_tpu_loading_clear (&self->working);
   g_free (self->profile_location);
   g_mutex_clear (&self->switch_lock);
+  g_mutex_clear (&self->task_lock);
   G_OBJECT_CLASS (gst_tpu_infer_parent_class)->finalize (object);
 }
 
@@ -214,6 +215,7 @@ gst_tpu_infer_init (GstTpuInfer *self)
 {
   self->stream = tpu_stream_new ();
   g_mutex_init (&self->switch_lock);
+  g_mutex_init (&self->task_lock);
   gst_video_info_init (&self->info);
   gst_tpu_infer_add_pads (self);
 }
@@ -314,7 +316,8 @@ install_properties (GObjectClass *klass)
         0, MAX_FRAMES, 0, ready),
     [PROP_ATTACH_TENSORS] =
         g_param_spec_boolean ("attach-tensors", "Attach tensors",
-                              "Attach the raw outputs, each as a GstTpuTensorMeta", FALSE, playing),
+                              "Attach the raw outputs, each as a GstTpuTensorMeta; from GStreamer 1.26, those of a "
+"whole frame as a GstTensorMeta too", FALSE, playing),
     [PROP_PROFILE] =
         g_param_spec_enum ("profile", "Profile", "What to record in a Perfetto trace",
                            gst_tpu_register_enum (&profile_type, "GstTpuProfile", profiles),

@@ -88,6 +88,9 @@ struct _GstTpuInfer {
   GMutex switch_lock;
   TpuFailover *failover; /* NULL unless started */
 
+  /* Keeps the end of a flush from starting the task of a pad that is being deactivated. */
+  GMutex task_lock;
+
   gint flow;        /* atomic: the GstFlowReturn of the last frame that was pushed */
   gint flow_known;  /* atomic: upstream has been told of a failure in @flow */
   gint needs_notes; /* atomic: what the model assumes is yet to be said */
@@ -96,6 +99,7 @@ struct _GstTpuInfer {
   GstVideoInfo info;
   GstSegment segment;
   gboolean knows_liveness;
+  gconstpointer pool; /* that of the last pooled frame; only to compare */
 
   /* The source pad's task. */
   gboolean is_failing;

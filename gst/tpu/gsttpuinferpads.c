@@ -60,6 +60,22 @@ set_live (GstTpuInfer *self, gboolean is_live)
 }
 
 static void
+set_pool_size (GstTpuInfer *self, guint size)
+{
+  GST_OBJECT_LOCK (self);
+  self->settings.pool_size = size;
+  GST_OBJECT_UNLOCK (self);
+  gst_tpu_infer_apply_settings (self);
+}
+
+static void
+forget_pool (GstTpuInfer *self)
+{
+  self->pool = NULL;
+  set_pool_size (self, 0);
+}
+
+static void
 find_liveness (GstTpuInfer *self)
 {
   g_autoptr (GstQuery) query = gst_query_new_latency ();
@@ -70,6 +86,25 @@ find_liveness (GstTpuInfer *self)
     gst_query_parse_latency (query, &is_live, NULL, NULL);
     set_live (self, is_live);
   }
+}
+
+/* Buffers without a pool tell nothing: v4l2src sends copies when it runs low. */
+static void
+follow_pool (GstTpuInfer *self, GstBuffer *buffer)
+{
+  g_autoptr (GstStructure) config = NULL;
+  GstParentBufferMeta *parent;
+  guint size = 0;
+
+  while (!buffer->pool && (parent = gst_buffer_get_parent_buffer_meta (buffer)))
+    buffer = parent->buffer;
+  if (!buffer->pool || buffer->pool == self->pool)
+    return;
+  self->pool = buffer->pool;
+  config = gst_buffer_pool_get_config (buffer->pool);
+  gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &size);
+  GST_INFO_OBJECT (self, "the source has at most %u buffers (0 = any number)", size);
+  set_pool_size (self, size);
 }
 
 /* An unlinked pad may be linked later, so it goes on being offered frames. */
@@ -130,6 +165,16 @@ attaches_tensors (GstTpuInfer *self)
   return attaches;
 }
 
+static void
+attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
+{
+  for (guint i = 0; i < task->tensors->len; i++)
+    tpu_buffer_add_tensor (buffer, task->network->name, task->tensors->pdata[i], FALSE);
+  /* GStreamer's decoders would take a region's outputs for the frame's. */
+  if (!task->choice || tpu_choice_is_whole (task->choice))
+    tpu_tensor_view_write (self->srcpad, buffer, task->network, task->tensors);
+}
+
 static GstFlowReturn
 push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 {
@@ -160,13 +205,8 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
     tpu_buffer_set_results (buffer, output->results);
   else
     tpu_buffer_add_results (buffer, output->results);
-  for (guint i = 0; output->tensors && i < output->tensors->len; i++)
-    tpu_buffer_add_tensor (buffer, output->model, output->tensors->pdata[i], FALSE);
-  if (output->tensors) {
-    g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
-
-    tpu_tensor_view_write (self->srcpad, buffer, network, output->tensors);
-  }
+  if (output->task && output->task->tensors)
+    attach_tensors (self, buffer, output->task);
   return gst_pad_push (self->srcpad, g_steal_pointer (&buffer));
 }
 
@@ -243,6 +283,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return tell_flow (self);
   if (!self->knows_liveness)
     find_liveness (self);
+  follow_pool (self, buffer);
 
   gst_tpu_infer_follow_device (self);
   frame = tpu_video_frame_new (buffer, &self->info);
@@ -300,8 +341,10 @@ flush_stop (GstTpuInfer *self, GstEvent *event)
   pause_streaming (self);
   ok = gst_pad_push_event (self->srcpad, event);
   tpu_stream_clear (self->stream, discard_item, self->srcpad);
+  g_mutex_lock (&self->task_lock);
   if (gst_pad_is_active (self->srcpad))
     start_streaming (self);
+  g_mutex_unlock (&self->task_lock);
   return ok;
 }
 
@@ -375,6 +418,7 @@ answer_allocation (GstTpuInfer *self, GstQuery *query)
     return FALSE;
   if (!self->knows_liveness)
     find_liveness (self);
+  forget_pool (self);
   held = tpu_stream_count_buffers (self->stream);
   GST_OBJECT_LOCK (self);
   self->n_buffers = held;
@@ -456,7 +500,9 @@ src_activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean act
     return FALSE;
   if (active)
     return start_streaming (self);
+  g_mutex_lock (&self->task_lock);
   tpu_stream_set_flushing (self->stream, TRUE);
+  g_mutex_unlock (&self->task_lock);
   return gst_pad_stop_task (pad);
 }
 
@@ -467,6 +513,7 @@ gst_tpu_infer_reset_pads (GstTpuInfer *self)
   gst_video_info_init (&self->info);
   self->knows_liveness = self->is_failing = FALSE;
   set_live (self, FALSE);
+  forget_pool (self);
 }
 
 static GstPad *

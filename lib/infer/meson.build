@@ -5,6 +5,7 @@ lib_sources += files(
   'tpu-network-file.c',
   'tpu-network.c',
   'tpu-normalisation.c',
+  'tpu-pacing.c',
   'tpu-preparer.c',
   'tpu-stats.c',
   'tpu-stream.c',

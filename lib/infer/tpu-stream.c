@@ -7,15 +7,8 @@
 
 #include <string.h>
 
-/* Half a second of a camera, and well within the 32 buffers that V4L2 allows. */
-#define LIVE_FRAMES 16
-/* However long a latency is asked for. */
-#define MOST_LIVE_FRAMES 300
-#define USUAL_FRAME_TIME (TPU_SECOND / 30)
 /* Bounds the items that are not frames. */
 #define MAX_OTHER_ITEMS 64
-/* How long a frame of a file, or of unknown duration, waits to fill a batch. */
-#define GATHER_TIME (40 * TPU_MILLISECOND)
 
 typedef struct {
   TpuStream *stream;
@@ -26,6 +19,7 @@ typedef struct {
   gboolean has_all;     /* @results start from those that the frame came with */
   TpuTask *task;        /* (nullable) */
   gboolean is_running;  /* the task is not done */
+  gboolean is_overdue;  /* the frame has left without it */
   gint64 deadline;
 } Entry;
 
@@ -33,7 +27,8 @@ struct _TpuStream {
   GMutex lock;
   GCond can_pop, can_push;
   TpuNetwork *network;
-  TpuStreamSettings settings;
+  TpuPacing pacing;
+  TpuStats stats;
   gboolean flushing;
   GPtrArray *fruitless; /* the TpuChoice of each task that has failed since the last frame */
   gboolean is_new;      /* the network is, since the last frame */
@@ -42,7 +37,7 @@ struct _TpuStream {
   GQueue overdue;     /* entries whose frame has left, and whose task is yet to be reported */
   guint n_frames;     /* in the FIFO */
   guint n_running;    /* tasks */
-  gboolean has_ended; /* a task has, since the popper last looked */
+  gboolean can_release; /* an overdue task has finished with its frame */
   gboolean is_popped; /* an item is out, and not released */
 
   /* The pushing thread's own. */
@@ -50,22 +45,16 @@ struct _TpuStream {
   TpuRequest *newest;       /* the last request, which the next frame may replace */
   TpuChoice *newest_choice; /* (nullable): its regions */
   TpuChooser *chooser;
+  gint64 gather_deadline;
 
   /* The popping thread's own. */
   TpuCombiner *combiner;
-
-  gint64 gather_deadline;
-
-  guint64 behind_from, behind_until; /* the frames that came while the last one was inferred */
-  gint64 latency;                    /* the estimate */
-  gint64 run_time;                   /* of the last task, from its conversion to its end */
-  TpuStats stats;
 };
 
 TpuStream *
 tpu_stream_new (void)
 {
-  TpuStream *stream = g_new0 (TpuStream, 1);
+  TpuStream *stream = g_atomic_rc_box_new0 (TpuStream);
 
   g_mutex_init (&stream->lock);
   g_cond_init (&stream->can_pop);
@@ -77,6 +66,16 @@ tpu_stream_new (void)
   return stream;
 }
 
+static void
+clear_locks (gpointer data)
+{
+  TpuStream *stream = data;
+
+  g_cond_clear (&stream->can_pop);
+  g_cond_clear (&stream->can_push);
+  g_mutex_clear (&stream->lock);
+}
+
 void
 tpu_stream_free (TpuStream *stream)
 {
@@ -84,10 +83,7 @@ tpu_stream_free (TpuStream *stream)
   g_ptr_array_unref (stream->fruitless);
   tpu_chooser_free (stream->chooser);
   tpu_combiner_free (stream->combiner);
-  g_cond_clear (&stream->can_pop);
-  g_cond_clear (&stream->can_push);
-  g_mutex_clear (&stream->lock);
-  g_free (stream);
+  g_atomic_rc_box_release_full (stream, clear_locks);
 }
 
 static void
@@ -117,6 +113,7 @@ tpu_stream_set_network (TpuStream *stream, TpuNetwork *network)
   old = stream->network;
   stream->network = network ? tpu_network_ref (network) : NULL;
   stream->is_new = TRUE;
+  stream->pacing.workers = network ? tpu_model_get_concurrency (network->model) : 0;
   stream->stats.older.time = 0;
   if (network)
     update_utilisation (stream);
@@ -136,13 +133,12 @@ void
 tpu_stream_set_settings (TpuStream *stream, const TpuStreamSettings *settings)
 {
   g_mutex_lock (&stream->lock);
-  stream->settings = *settings;
+  stream->pacing.settings = *settings;
   g_mutex_unlock (&stream->lock);
   wake_both (stream);
 }
 
-/* Calls @func on the queue of each task that is running; after a change of model there are several.
- */
+/* Calls @func on the queues of the tasks that are running: several, after a change of model. */
 static void
 for_each_queue (TpuStream *stream, void (*func) (TpuQueue *))
 {
@@ -235,7 +231,7 @@ tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data)
   g_queue_init (&stream->overdue);
   stream->n_frames = 0;
   stream->n_pushed = 0;
-  stream->behind_until = 0;
+  stream->pacing.behind_until = 0;
   stream->stats.counts[TPU_STATUS_SKIPPED] += overdue.length;
   g_mutex_unlock (&stream->lock);
 
@@ -248,83 +244,49 @@ tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data)
   g_queue_clear_full (&overdue, (GDestroyNotify) entry_free);
 }
 
-/* Enough to keep every worker fed. */
-static guint
-get_window (const TpuStream *stream)
-{
-  guint workers = stream->network ? tpu_model_get_concurrency (stream->network->model) : 1;
-
-  return (workers + 1) * MAX (stream->settings.batch_size, 1) + 1;
-}
-
-static gint64
-get_frame_time (const TpuStream *stream)
-{
-  return stream->settings.frame_time > 0 ? stream->settings.frame_time : USUAL_FRAME_TIME;
-}
-
-static guint
-get_max_frames (const TpuStream *stream)
-{
-  const TpuStreamSettings *settings = &stream->settings;
-  guint frames = settings->skip ? LIVE_FRAMES : get_window (stream);
-  gint64 in_latency = MIN (settings->max_latency / get_frame_time (stream) + 2, MOST_LIVE_FRAMES);
-
-  if (settings->max_frames > 0)
-    return settings->max_frames;
-  /* A sink that syncs waits out the latency, and the frames that come meanwhile gather here. */
-  return settings->is_live ? MAX (MAX (frames, LIVE_FRAMES), in_latency) : frames;
-}
-
 static gboolean
 is_full (const TpuStream *stream, gboolean for_frame)
 {
+  guint max_frames = tpu_pacing_get_max_frames (&stream->pacing);
+
   if (!for_frame)
     return stream->fifo.length - stream->n_frames >= MAX_OTHER_ITEMS;
   /* Unless they replace each other, tasks that outlive their frames would pile up. */
-  return stream->n_frames >= get_max_frames (stream) ||
-         (!stream->settings.skip && stream->n_running >= get_max_frames (stream));
+  return stream->n_frames >= max_frames ||
+         (!stream->pacing.settings.skip && stream->n_running >= max_frames);
 }
 
+static void
+on_frame_read (TpuTask *task, gpointer user_data)
+{
+  Entry *entry = user_data;
+  TpuStream *stream = entry->stream;
+  gboolean is_overdue;
+
+  g_mutex_lock (&stream->lock);
+  is_overdue = entry->is_overdue;
+  stream->can_release |= is_overdue;
+  g_mutex_unlock (&stream->lock);
+  if (is_overdue)
+    g_cond_broadcast (&stream->can_pop);
+}
+
+/* A background thread that woke others with the lock held would be preempted with it. So it wakes
+ * them afterwards, when the stream may have been freed but for this reference. */
 static void
 on_task_done (TpuTask *task, gpointer user_data)
 {
   Entry *entry = user_data;
-  TpuStream *stream = entry->stream;
+  TpuStream *stream = g_atomic_rc_box_acquire (entry->stream);
 
   g_mutex_lock (&stream->lock);
   entry->is_running = FALSE;
   stream->n_running--;
-  stream->has_ended = TRUE;
+  stream->can_release |= entry->is_overdue;
   g_mutex_unlock (&stream->lock);
 
-  /* @stream is still there: freeing the task's network waits for this to return. */
   wake_both (stream);
-}
-
-/* A live frame starts before its successor would replace it, and in time for its result. */
-static gint64
-get_gather_time (const TpuStream *stream, gint64 duration)
-{
-  const TpuStreamSettings *settings = &stream->settings;
-  gint64 time = settings->skip && duration > 0 ? MIN (duration * 3 / 4, TPU_SECOND) : GATHER_TIME;
-
-  if (settings->max_latency >= 0)
-    time = MIN (time, (settings->max_latency - stream->run_time) / 2);
-  return time;
-}
-
-static gboolean
-is_due (const TpuStream *stream, const TpuFrame *frame)
-{
-  const TpuStreamSettings *settings = &stream->settings;
-
-  /* A pusher that waits for each result finds newer frames behind this one. */
-  if (settings->is_sync && settings->skip && frame->pts > stream->behind_from &&
-      frame->pts < stream->behind_until &&
-      stream->behind_until - frame->pts >= (guint64) get_frame_time (stream))
-    return FALSE;
-  return settings->interval > 0 && stream->n_pushed % settings->interval == 0;
+  g_atomic_rc_box_release_full (stream, clear_locks);
 }
 
 /* Lets go of the lock meanwhile, since this may read the picture. */
@@ -332,7 +294,7 @@ static TpuChoice *
 choose_regions (TpuStream *stream, TpuFrame *frame, gboolean is_wanted)
 {
   g_autoptr (TpuNetwork) network = tpu_network_ref (stream->network);
-  gboolean replaces = is_wanted && stream->settings.skip, is_new = stream->is_new;
+  gboolean replaces = is_wanted && stream->pacing.settings.skip, is_new = stream->is_new;
   TpuChoice *choice;
 
   for (guint i = 0; i < stream->fruitless->len; i++)
@@ -354,10 +316,10 @@ choose_regions (TpuStream *stream, TpuFrame *frame, gboolean is_wanted)
 static void
 prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wanted)
 {
-  const TpuStreamSettings *settings = &stream->settings;
+  const TpuStreamSettings *settings = &stream->pacing.settings;
   gint64 now = tpu_now ();
 
-  is_wanted = is_wanted && is_due (stream, frame);
+  is_wanted = is_wanted && tpu_pacing_is_due (&stream->pacing, stream->n_pushed, frame->pts);
   if (frame->plan.regions) {
     entry->choice = choose_regions (stream, frame, is_wanted);
     is_wanted = entry->choice->regions->len > 0;
@@ -374,9 +336,7 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
                                    .pts = frame->pts,
                                    .created = now };
 
-  entry->deadline = settings->max_latency < 0 || settings->max_latency > G_MAXINT64 - now
-                        ? G_MAXINT64
-                        : now + settings->max_latency;
+  entry->deadline = tpu_pacing_get_deadline (&stream->pacing, now);
   if (!is_wanted)
     return;
 
@@ -387,7 +347,7 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   /* A frame that replaces another takes its deadline too, or frames could do so for ever. */
   if (settings->batch_size > 1 && !(settings->skip && stream->newest &&
                                     tpu_queue_is_waiting (stream->network->queue, stream->newest)))
-    stream->gather_deadline = now + get_gather_time (stream, frame->duration);
+    stream->gather_deadline = now + tpu_pacing_get_gather_time (&stream->pacing, frame->duration);
   tpu_request_set_gathering (entry->task->request, settings->batch_size, stream->gather_deadline);
   tpu_request_set_deadline (entry->task->request, entry->deadline);
   if (settings->skip)
@@ -417,7 +377,7 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
   if (frame)
     prepare_frame (stream, entry, frame, is_wanted);
   task = entry->task;
-  skip = stream->settings.skip;
+  skip = stream->pacing.settings.skip;
   if (task) {
     unused = NULL;
     network = tpu_network_ref (task->network);
@@ -434,7 +394,7 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
 
   /* The new one goes in first, so that the stream keeps its place in the line. */
   if (task)
-    tpu_task_start (task, on_task_done, entry);
+    tpu_task_start (task, on_frame_read, on_task_done, entry);
   if (previous && skip)
     tpu_queue_withdraw (network->queue, previous);
   g_cond_broadcast (&stream->can_pop);
@@ -461,23 +421,11 @@ get_leaving_time (TpuStream *stream)
 
   if (!head)
     return G_MAXINT64;
-  /* A full live stream makes room for its next frame. */
-  if (!head->is_running || (stream->settings.skip && stream->n_frames >= get_max_frames (stream)))
+  /* A full live stream makes room for what comes next. */
+  if (!head->is_running ||
+      (stream->pacing.settings.skip && (is_full (stream, TRUE) || is_full (stream, FALSE))))
     return 0;
   return head->deadline;
-}
-
-/* The estimate rises in steps, since each makes the whole pipeline work its latency out again. */
-static void
-update_estimates (TpuStream *stream, const Entry *entry)
-{
-  gint64 held = entry->task->finished - entry->skipped.created;
-
-  stream->run_time = entry->task->finished - entry->task->convert_start;
-  stream->behind_from = entry->task->pts;
-  stream->behind_until = entry->task->pts + held;
-  if (held > stream->latency)
-    stream->latency = held + held / 4 + TPU_MILLISECOND;
 }
 
 /* Reports the task of @entry, which is done, on the frame that is leaving. */
@@ -498,7 +446,8 @@ report (TpuStream *stream, Entry *entry, gboolean is_late, TpuStreamOutput *outp
     if (task->found) {
       stream->stats.n_regions += task->found->len;
       inference.status = is_late ? TPU_STATUS_LATE : TPU_STATUS_DONE;
-      update_estimates (stream, entry);
+      tpu_pacing_learn (&stream->pacing, task->pts, task->finished - entry->skipped.created,
+                        task->finished - task->convert_start);
       *freshest = task;
     }
   }
@@ -569,12 +518,12 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
 
   g_mutex_lock (&stream->lock);
   while (!stream->flushing && (time = get_leaving_time (stream)) > tpu_now ()) {
-    if (!stream->has_ended) {
+    if (!stream->can_release) {
       tpu_cond_wait_until (&stream->can_pop, &stream->lock, time);
       continue;
     }
     /* The source may be waiting for just these buffers. */
-    stream->has_ended = FALSE;
+    stream->can_release = FALSE;
     g_mutex_unlock (&stream->lock);
     release_overdue_frames (stream);
     g_mutex_lock (&stream->lock);
@@ -591,10 +540,12 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
   if (entry->results)
     freshest = pop_frame (stream, entry, output);
   choice = g_steal_pointer (&entry->choice);
-  if ((overdue = entry->task))
+  if ((overdue = entry->task)) {
+    entry->is_overdue = TRUE;
     g_queue_push_tail (&stream->overdue, entry);
-  else
+  } else {
     entry_free (entry);
+  }
   stream->is_popped = TRUE;
   g_mutex_unlock (&stream->lock);
   g_cond_broadcast (&stream->can_push);
@@ -610,10 +561,7 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
   }
   if (choice)
     tpu_combiner_finish (stream->combiner, choice, output->results);
-  if (freshest) {
-    output->tensors = g_steal_pointer (&freshest->tensors);
-    output->model = freshest->network->name;
-  }
+  output->task = freshest;
   return TRUE;
 }
 
@@ -621,7 +569,6 @@ void
 tpu_stream_release (TpuStream *stream, TpuStreamOutput *output)
 {
   g_clear_pointer (&output->results, tpu_results_unref);
-  g_clear_pointer (&output->tensors, g_ptr_array_unref);
   g_clear_pointer (&output->tasks, g_ptr_array_unref);
 
   g_mutex_lock (&stream->lock);
@@ -634,24 +581,16 @@ guint
 tpu_stream_count_buffers (TpuStream *stream)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
-  guint workers = stream->network ? tpu_model_get_concurrency (stream->network->model) : 0;
 
-  /* Beyond the FIFO: one on its way out, and those that late inferences have yet to read. */
-  return get_max_frames (stream) + 2 + workers;
+  return tpu_pacing_count_buffers (&stream->pacing);
 }
 
 gint64
 tpu_stream_get_latency (TpuStream *stream, gint64 *capacity)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
-  gint64 limit = stream->settings.max_latency;
 
-  if (stream->settings.is_sync) {
-    *capacity = limit >= 0 ? MIN (stream->latency, limit) : stream->latency;
-    return *capacity;
-  }
-  *capacity = get_max_frames (stream) * get_frame_time (stream);
-  return MIN (limit >= 0 ? limit : stream->latency, *capacity);
+  return tpu_pacing_get_latency (&stream->pacing, capacity);
 }
 
 void
@@ -670,5 +609,5 @@ tpu_stream_reset_stats (TpuStream *stream)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
   memset (&stream->stats, 0, sizeof stream->stats);
-  stream->latency = stream->run_time = 0;
+  stream->pacing.latency = stream->pacing.run_time = 0;
 }

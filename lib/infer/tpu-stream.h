@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include "tpu-pacing.h"
 #include "tpu-stats.h"
 #include "tpu-task.h"
 
@@ -15,29 +16,14 @@ G_BEGIN_DECLS
 
 typedef struct _TpuStream TpuStream;
 
-typedef struct {
-  gboolean skip; /* when the model is busy: leave frames out, rather than make the pusher wait */
-  gboolean is_live;
-  gboolean is_sync;   /* the pusher waits for each frame to leave */
-  gint64 frame_time;  /* between two frames, as the caps have it; 0 if unknown */
-  guint interval;     /* infer one frame in this many; 0 for none */
-  gint64 max_latency; /* the longest that a frame waits for its result; negative for no limit */
-  guint max_frames;   /* the most frames held; 0 chooses */
-  guint batch_size;
-  guint priority; /* to report for frames that make no request */
-  gboolean keep_tensors;
-  TpuDecodeSettings decode;
-} TpuStreamSettings;
-
 /* What leaves the stream. */
 typedef struct {
   gpointer item;       /* as it was pushed; the popper's to take */
   TpuResults *results; /* NULL if @item is not a frame */
   gboolean has_all;    /* @results have those that the frame came with too */
   guint outgrown_cap;  /* max-regions, on the first frame that had more; else 0 */
-  GPtrArray *tensors;  /* (nullable): the outputs that @results came from */
-  const gchar *model;  /* whose @tensors they are */
   GPtrArray *tasks;    /* the TpuTask of each inference that has ended since the last pop */
+  const TpuTask *task; /* (nullable): the one of those that @results came from */
 } TpuStreamOutput;
 
 /* Returns: (transfer full): a stream that is flushing */
@@ -91,12 +77,8 @@ gboolean tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output);
 /* Frees all of @output but its item, once that has gone on its way. */
 void tpu_stream_release (TpuStream *stream, TpuStreamOutput *output);
 
-/* Returns: how many pictures the stream may keep from their source at once */
+/* As the same functions of TpuPacing. */
 guint tpu_stream_count_buffers (TpuStream *stream);
-
-/* Returns: how long a frame is held: `max_latency`, else an estimate that only rises; but no more
- * than
- * @capacity, the time that the frames which the stream can hold last */
 gint64 tpu_stream_get_latency (TpuStream *stream, gint64 *capacity);
 
 /* @depth gets the requests that are not done, and @utilisation the devices' busy share. */

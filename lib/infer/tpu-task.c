@@ -9,13 +9,11 @@ typedef struct {
   TpuTask task;
   TpuFrame *frame;
   gint frame_is_read; /* atomic; it is cleared by whoever frees the frame */
-  TpuRect area;
   gfloat pixel_aspect;
-  GArray *views;
   TpuDecodeSettings settings;
   gboolean keep_tensors;
-  TpuTaskFunc done;
-  gpointer done_data;
+  TpuTaskFunc read, done;
+  gpointer user_data;
 } Task;
 
 static gboolean
@@ -27,10 +25,11 @@ fill (TpuRequest *request, gpointer user_data, GError **error)
   g_autoptr (GPtrArray) tensors = NULL;
 
   self->task.convert_start = tpu_now ();
-  tensors = tpu_frame_convert (self->frame, self->views, layer,
+  tensors = tpu_frame_convert (self->frame, self->task.views, layer,
                                tpu_model_get_tensor_pool (network->model), error);
   self->task.inference.convert_ns = tpu_now () - self->task.convert_start;
   g_atomic_int_set (&self->frame_is_read, TRUE);
+  self->read (&self->task, self->user_data);
   for (guint i = 0; tensors && i < tensors->len; i++) {
     if (!tpu_network_add_picture (network, request, layer->name, tensors->pdata[i], error))
       return FALSE;
@@ -49,11 +48,11 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
   self->task.choice = choice ? tpu_choice_ref (choice) : NULL;
   self->task.pts = frame->pts;
   self->frame = frame;
-  self->area = frame->area;
+  self->task.area = frame->area;
   self->pixel_aspect = frame->pixel_aspect;
   self->settings = *settings;
   self->keep_tensors = keep_tensors;
-  self->views = tpu_frame_get_views (frame, choice, network->decoder);
+  self->task.views = tpu_frame_get_views (frame, choice, network->decoder);
   tpu_request_set_fill (self->task.request, fill, self);
   return &self->task;
 }
@@ -64,7 +63,7 @@ decode_region (Task *self, guint index, GPtrArray *kept)
 {
   TpuTask *task = &self->task;
   const GArray *layers = task->network->outputs;
-  const TpuView *view = &g_array_index (self->views, TpuView, index);
+  const TpuView *view = &g_array_index (self->task.views, TpuView, index);
   const TpuBox picture = tpu_view_get_picture (view);
   g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
   g_autoptr (TpuResults) found = NULL;
@@ -80,7 +79,7 @@ decode_region (Task *self, guint index, GPtrArray *kept)
       tpu_decoder_decode (task->network->decoder, outputs, &picture, &self->settings, &task->error);
   if (!found)
     return NULL;
-  results = tpu_view_map_results (view, found, &self->area);
+  results = tpu_view_map_results (view, found, &self->task.area);
   results->pixel_aspect = self->pixel_aspect;
   return results;
 }
@@ -93,7 +92,7 @@ decode (Task *self)
       self->keep_tensors ? g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref)
                          : NULL;
 
-  for (guint i = 0; i < self->views->len; i++) {
+  for (guint i = 0; i < self->task.views->len; i++) {
     TpuResults *results = decode_region (self, i, kept);
 
     if (!results)
@@ -149,17 +148,18 @@ finish (TpuRequest *request, const GError *error, gpointer user_data)
   tpu_request_release_outputs (request);
   if (!self->task.convert_start)
     g_atomic_int_set (&self->frame_is_read, TRUE);
-  self->done (&self->task, self->done_data);
+  self->done (&self->task, self->user_data);
 }
 
 void
-tpu_task_start (TpuTask *task, TpuTaskFunc done, gpointer user_data)
+tpu_task_start (TpuTask *task, TpuTaskFunc read, TpuTaskFunc done, gpointer user_data)
 {
   Task *self = (Task *) task;
   g_autoptr (GError) error = NULL;
 
+  self->read = read;
   self->done = done;
-  self->done_data = user_data;
+  self->user_data = user_data;
   if (!tpu_queue_submit (task->network->queue, task->request, finish, self, &error))
     finish (task->request, error, self);
 }
@@ -183,7 +183,7 @@ void
 tpu_task_free (TpuTask *task)
 {
   tpu_task_release_frame (task);
-  g_array_unref (((Task *) task)->views);
+  g_array_unref (task->views);
   g_clear_pointer (&task->choice, tpu_choice_unref);
   g_clear_pointer (&task->found, g_ptr_array_unref);
   g_clear_pointer (&task->tensors, g_ptr_array_unref);

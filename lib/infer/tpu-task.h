@@ -12,7 +12,7 @@ G_BEGIN_DECLS
 
 typedef struct _TpuTask TpuTask;
 
-/* Called as a TpuDoneFunc is. It is the last use of @task, so another thread may then free it. */
+/* Called as a TpuDoneFunc is. */
 typedef void (*TpuTaskFunc) (TpuTask *task, gpointer user_data);
 
 /* The fields are read-only. */
@@ -20,6 +20,8 @@ struct _TpuTask {
   TpuNetwork *network;
   TpuRequest *request;
   TpuChoice *choice; /* (nullable) */
+  GArray *views;     /* a TpuView for each region */
+  TpuRect area;      /* as in TpuFrame */
   guint64 pts;
 
   /* Set once the task is done. */
@@ -35,8 +37,9 @@ struct _TpuTask {
 TpuTask *tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
                        const TpuDecodeSettings *settings, gboolean keep_tensors);
 
-/* Submits @task. @done is called once, even if that fails. */
-void tpu_task_start (TpuTask *task, TpuTaskFunc done, gpointer user_data);
+/* Submits @task. @read is called if and when the frame has been converted. @done is called once in
+ * any case; that is the last use of @task, so another thread may then free it. */
+void tpu_task_start (TpuTask *task, TpuTaskFunc read, TpuTaskFunc done, gpointer user_data);
 
 /* Lets go of the frame if the task has finished reading it. Not on the runtime's threads. */
 void tpu_task_release_frame (TpuTask *task);

@@ -109,11 +109,19 @@ GST_START_TEST (test_a_batch_does_not_wait_for_a_silent_camera)
   g_autoptr (GstHarness) silent = live_harness_new ("tpuinfer model=@mock batch@ batch-size=4");
   g_autoptr (GstHarness) h = live_harness_new ("tpuinfer model=@mock batch@ batch-size=4");
 
-  fail_unless_equals_int (gst_harness_buffers_received (silent), 0);
+  /* The other camera is silent, then leaves with a frame that waits for a batch, then is back. */
   for (guint i = 0; i < 3; i++) {
     push_small_frames (h, i, 1);
     assert_next_frame (h, i, GST_TPU_STATUS_DONE);
+    if (i == 0) {
+      push_small_frames (silent, 100, 1);
+      g_clear_pointer (&silent, gst_harness_teardown);
+    } else if (i == 1) {
+      silent = live_harness_new ("tpuinfer model=@mock batch@ batch-size=4");
+    }
   }
+  push_small_frames (silent, 101, 1);
+  assert_next_frame (silent, 101, GST_TPU_STATUS_DONE);
 }
 GST_END_TEST;
 
@@ -199,32 +207,68 @@ GST_START_TEST (test_the_latency_covers_the_model_and_changes_are_announced)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_pool_of_the_size_asked_for_never_runs_dry)
+/* Sends frames from a pool of @count buffers past a stuck model. A pool that runs dry hangs this. */
+static void
+push_from_pool (GstHarness *h, guint count, gboolean is_shared)
 {
-  g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME " max-frames=4");
-  g_autoptr (GstCaps) caps = gst_caps_from_string (SMALL_CAPS);
-  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
   g_autoptr (GstBufferPool) pool = gst_buffer_pool_new ();
   GstStructure *config = gst_buffer_pool_get_config (pool);
-  guint size, min;
 
-  fail_unless (gst_pad_peer_query (h->srcpad, query));
-  gst_query_parse_nth_allocation_pool (query, 0, NULL, &size, &min, NULL);
-  fail_unless (min >= 4 && size == 8 * 8 * 3);
-  gst_buffer_pool_config_set_params (config, caps, size, min, min);
+  gst_buffer_pool_config_set_params (config, NULL, 8 * 8 * 3, count, count);
   fail_unless (gst_buffer_pool_set_config (pool, config) &&
                gst_buffer_pool_set_active (pool, TRUE));
 
   gst_harness_set_drop_buffers (h, TRUE);
   mock_hold ();
   for (guint i = 0; i < 100; i++) {
+    G_GNUC_UNUSED g_autoptr (GstBuffer) shared = NULL;
     GstBuffer *frame;
 
     fail_unless_equals_int (gst_buffer_pool_acquire_buffer (pool, &frame, NULL), GST_FLOW_OK);
-    gst_buffer_memset (frame, 0, 0, size);
+    gst_buffer_memset (frame, 0, 0, 8 * 8 * 3);
+    if (is_shared)
+      shared = gst_buffer_ref (frame);
     fail_unless_equals_int (gst_harness_push (h, frame), GST_FLOW_OK);
   }
   gst_buffer_pool_set_active (pool, FALSE);
+}
+
+GST_START_TEST (test_a_pool_of_the_size_asked_for_never_runs_dry)
+{
+  g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME " max-frames=4");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (SMALL_CAPS);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  guint size, min;
+
+  fail_unless (gst_pad_peer_query (h->srcpad, query));
+  gst_query_parse_nth_allocation_pool (query, 0, NULL, &size, &min, NULL);
+  fail_unless (min >= 4 && size == 8 * 8 * 3);
+  push_from_pool (h, min, FALSE);
+  g_object_set (find_element (h, "tpuinfer"), "max-latency", (gint64) GST_SECOND, NULL);
+  fail_unless_equals_uint64 (gst_harness_query_latency (h), 4 * FRAME_TIME);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_pool_that_cannot_grow_never_runs_dry)
+{
+  for (guint count = 2; count <= 5; count++) {
+    g_autoptr (GstHarness) h =
+        live_harness_new ("tpuconvert ! tpuinfer model=@mock@ device=mock:0 instances=8");
+
+    push_from_pool (h, count, count % 2);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_events_flow_past_a_stuck_model)
+{
+  g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME);
+
+  mock_hold ();
+  push_small_frames (h, 0, 1);
+  for (guint i = 1; i < 200; i++)
+    fail_unless (gst_harness_push_event (h, gst_event_new_gap (i * FRAME_TIME, FRAME_TIME)));
+  assert_next_frame (h, 0, GST_TPU_STATUS_SKIPPED);
 }
 GST_END_TEST;
 
@@ -307,6 +351,7 @@ TEST_SUITE (infer_live, test_the_newest_waiting_frame_is_inferred_and_the_rest_a
             test_qos_does_not_make_a_files_decoder_drop_frames,
             test_the_latency_covers_the_model_and_changes_are_announced,
             test_a_pool_of_the_size_asked_for_never_runs_dry,
+            test_a_pool_that_cannot_grow_never_runs_dry, test_events_flow_past_a_stuck_model,
             test_no_more_latency_is_reported_than_the_frames_held_can_cover,
             test_a_fast_camera_is_inferred_though_its_batch_never_fills,
             test_in_sync_mode_frames_that_came_during_a_run_are_skipped,

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* How many frames a stream holds, for how long, and which of them it infers. Pure: no lock, no
+ * thread, and the clock is handed in. */
+
+#pragma once
+
+#include "decode/tpu-decoder.h"
+
+G_BEGIN_DECLS
+
+typedef struct {
+  gboolean skip; /* when the model is busy: leave frames out, rather than make the pusher wait */
+  gboolean is_live;
+  gboolean is_sync;   /* the pusher waits for each frame to leave */
+  gint64 frame_time;  /* between two frames, as the caps have it; 0 if unknown */
+  guint pool_size;    /* the most buffers that the source can have; 0 if unlimited or unknown */
+  guint interval;     /* infer one frame in this many; 0 for none */
+  gint64 max_latency; /* the longest that a frame waits for its result; negative for no limit */
+  guint max_frames;   /* the most frames held; 0 chooses */
+  guint batch_size;
+  guint priority; /* to report for frames that make no request */
+  gboolean keep_tensors;
+  TpuDecodeSettings decode;
+} TpuStreamSettings;
+
+/* Start it zeroed, and keep the first two fields up to date. */
+typedef struct {
+  TpuStreamSettings settings;
+  guint workers; /* the model's concurrency */
+
+  guint64 behind_from, behind_until; /* the frames that came while the last one was inferred */
+  gint64 latency;                    /* the estimate */
+  gint64 run_time;                   /* of the last inference, from its conversion to its end */
+} TpuPacing;
+
+/* Takes in an inference of the frame at @pts, which ended @held after the frame had come. */
+void tpu_pacing_learn (TpuPacing *pacing, guint64 pts, gint64 held, gint64 run_time);
+
+/* Whether frame @index, counted from 0, is one to infer. */
+gboolean tpu_pacing_is_due (const TpuPacing *pacing, guint64 index, guint64 pts);
+
+guint tpu_pacing_get_max_frames (const TpuPacing *pacing);
+
+/* Returns: how many buffers to ask of the source, beyond those that it needs itself */
+guint tpu_pacing_count_buffers (const TpuPacing *pacing);
+
+/* Returns: until when a frame that comes @now waits for its result; G_MAXINT64 for ever */
+gint64 tpu_pacing_get_deadline (const TpuPacing *pacing, gint64 now);
+
+/* Returns: how long a frame of @duration, or 0 if that is unknown, waits to fill a batch */
+gint64 tpu_pacing_get_gather_time (const TpuPacing *pacing, gint64 duration);
+
+/* @capacity gets the time that the frames which can be held last. Returns: how long a frame is
+ * held: `max_latency`, else an estimate that only rises; but no more than that time */
+gint64 tpu_pacing_get_latency (const TpuPacing *pacing, gint64 *capacity);
+
+G_END_DECLS
