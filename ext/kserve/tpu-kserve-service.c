@@ -5,6 +5,7 @@
 #include "tpu-kserve-address.h"
 #include "tpu-kserve-question.h"
 
+#include <gio/gio.h>
 #include <string.h>
 
 /* How long a server rests before it is asked again; it doubles until a run works. */
@@ -263,8 +264,31 @@ tpu_kserve_service_close (TpuService *service)
   g_free (service);
 }
 
-gboolean
-tpu_kserve_service_attach (TpuService *service, GError **error)
+static void
+wake_waiters (GCancellable *cancellable, TpuService *service)
+{
+  g_mutex_lock (&service->lock);
+  g_cond_broadcast (&service->changed);
+  g_mutex_unlock (&service->lock);
+}
+
+static void
+wait_for_answers (TpuService *service, GCancellable *cancellable)
+{
+  gulong handler =
+      cancellable ? g_cancellable_connect (cancellable, G_CALLBACK (wake_waiters), service, NULL) : 0;
+
+  g_mutex_lock (&service->lock);
+  for (guint i = 0; i < service->n_servers; i++) {
+    while (service->servers[i].state == STATE_UNKNOWN && !g_cancellable_is_cancelled (cancellable))
+      g_cond_wait (&service->changed, &service->lock);
+  }
+  g_mutex_unlock (&service->lock);
+  g_cancellable_disconnect (cancellable, handler);
+}
+
+static gboolean
+judge_answers (TpuService *service, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&service->lock);
   g_autoptr (GString) problems = g_string_new (NULL);
@@ -274,8 +298,6 @@ tpu_kserve_service_attach (TpuService *service, GError **error)
   for (guint i = 0; i < service->n_servers; i++) {
     const TpuKserveServer *server = &service->servers[i];
 
-    while (server->state == STATE_UNKNOWN)
-      g_cond_wait (&service->changed, &service->lock);
     if (server->state == STATE_READY) {
       is_any_ready = TRUE;
       continue;
@@ -293,6 +315,16 @@ tpu_kserve_service_attach (TpuService *service, GError **error)
     g_set_error_literal (error, TPU_ERROR, code, problems->str);
   service->was_attached |= is_any_ready;
   return is_any_ready;
+}
+
+gboolean
+tpu_kserve_service_attach (TpuService *service, GCancellable *cancellable, GError **error)
+{
+  wait_for_answers (service, cancellable);
+  if (!g_cancellable_is_cancelled (cancellable))
+    return judge_answers (service, error);
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED, "The servers were not waited for.");
+  return FALSE;
 }
 
 /* With the lock held. Whatever keeps a server out, it may pass. */

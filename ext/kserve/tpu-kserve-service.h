@@ -14,7 +14,7 @@ typedef struct _TpuKserveServer TpuKserveServer;
 
 /* These four are TpuRemote's. */
 TpuService *tpu_kserve_service_open (GBytes *model, GHashTable *const *options, GError **error);
-gboolean tpu_kserve_service_attach (TpuService *service, GError **error);
+gboolean tpu_kserve_service_attach (TpuService *service, GCancellable *cancellable, GError **error);
 gboolean tpu_kserve_service_is_ready (TpuService *service, guint index, GError **error);
 void tpu_kserve_service_close (TpuService *service);
 

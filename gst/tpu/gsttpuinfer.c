@@ -6,8 +6,9 @@
  * Runs a neural network on each frame, and attaches what it found and where the time went as a
  * #GstTpuMeta. The video goes through untouched and in order.
  *
- * The model is loaded on the way to PAUSED. Set while playing, it loads in the background and takes
- * over between two frames.
+ * A model file is loaded on the way to PAUSED; for a server, or with `async-load`, the first frame
+ * waits instead. Set while playing, a model loads in the background and takes over between two
+ * frames.
  *
  * |[
  * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx ! tpuoverlay ! autovideosink
@@ -33,6 +34,7 @@ enum {
   PROP_LAST_TO_RELOAD = PROP_OUTPUT_THREADS,
   PROP_PRIORITY,
   PROP_PARALLEL_LOAD,
+  PROP_ASYNC_LOAD,
   PROP_THRESHOLD,
   PROP_IOU_THRESHOLD,
   PROP_TOP_K,
@@ -132,6 +134,7 @@ find_field (GstTpuInfer *self, guint id)
     [PROP_OUTPUT_THREADS] = &self->loading.runtime.output_threads,
     [PROP_PRIORITY] = &self->settings.priority,
     [PROP_PARALLEL_LOAD] = &self->parallel_load,
+    [PROP_ASYNC_LOAD] = &self->async_load,
     [PROP_THRESHOLD] = &self->settings.decode.threshold,
     [PROP_IOU_THRESHOLD] = &self->settings.decode.iou_threshold,
     [PROP_TOP_K] = &self->settings.decode.top_k,
@@ -281,6 +284,10 @@ install_properties (GObjectClass *klass)
     [PROP_PARALLEL_LOAD] =
         g_param_spec_boolean ("parallel-load", "Parallel load",
                               "Build the instances at once, not one after another", TRUE, ready),
+    [PROP_ASYNC_LOAD] = g_param_spec_boolean (
+        "async-load", "Asynchronous load",
+        "Let the first frame wait for a model file to load, not the state change; with a server it always does",
+        FALSE, ready),
     [PROP_THRESHOLD] = g_param_spec_float (
         "threshold", "Threshold", "The least score to report (-1 = the model's or its family's)",
         -1, 1, -1, playing),

@@ -11,6 +11,7 @@
 #include "infer/tpu-stream.h"
 #include "infer/tpu-trace.h"
 
+#include <gio/gio.h>
 #include <gst/video/video.h>
 
 G_BEGIN_DECLS
@@ -66,7 +67,7 @@ struct _GstTpuInfer {
 
   /* Properties; under the object lock. */
   GstTpuLoading loading;
-  gboolean parallel_load;
+  gboolean parallel_load, async_load;
   TpuStreamSettings settings;
   GstTpuMode mode;
   GstTpuBusy when_busy;
@@ -82,11 +83,12 @@ struct _GstTpuInfer {
   GstClockTime earliest; /* the running time before which QoS says that a frame is too late */
   GstClockTime latency;  /* as last announced */
   TpuTrace *trace;
+  GCancellable *cancellable; /* for every load until the stop */
   GstTpuLoading working; /* what the running model was loaded with */
 
   /* Held while a model is put into the stream, or taken out; before the object lock. */
   GMutex switch_lock;
-  TpuFailover *failover; /* NULL unless started */
+  TpuFailover *failover; /* NULL unless started, and until a model has loaded */
 
   /* Keeps the end of a flush from starting the task of a pad that is being deactivated. */
   GMutex task_lock;
@@ -110,15 +112,16 @@ GType gst_tpu_decoder_get_type (void);
 
 void gst_tpu_loading_clear (GstTpuLoading *loading);
 
-/* Loads the model, and blocks meanwhile. Posts the error if it fails. */
+/* Blocks while the model loads, unless that is left to the background. Posts any error. */
 gboolean gst_tpu_infer_start (GstTpuInfer *self);
 void gst_tpu_infer_stop (GstTpuInfer *self);
 
 /* Brings the model and its priority up to date with the properties, in the background. */
 void gst_tpu_infer_load_later (GstTpuInfer *self);
 
-/* Before each frame: moves to the fallback model, or back, as the device goes and comes. */
-void gst_tpu_infer_follow_device (GstTpuInfer *self);
+/* Before each frame: moves to the fallback model, or back, as the device goes and comes.
+ * Returns: FALSE if no model has loaded */
+gboolean gst_tpu_infer_follow_device (GstTpuInfer *self);
 
 void gst_tpu_infer_add_pads (GstTpuInfer *self);
 

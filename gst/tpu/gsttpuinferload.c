@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Loads tpuinfer's model: at once when it starts, and in the background while it plays. */
+/* Loads tpuinfer's model: in the state change that starts it, or in the background. */
 
 #include "gsttpuinfer.h"
 
@@ -44,10 +44,12 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
 {
   g_autoptr (GEnumClass) families = g_type_class_ref (gst_tpu_decoder_get_type ());
   g_autoptr (TpuTrace) trace = NULL;
+  g_autoptr (GCancellable) cancellable = NULL;
   TpuNetworkSettings settings;
 
   GST_OBJECT_LOCK (self);
   *change = self->wanted;
+  g_set_object (&cancellable, self->cancellable);
   copy_loading (loading, &self->loading);
   settings = (TpuNetworkSettings){
     .model = loading->texts[GST_TPU_TEXT_MODEL],
@@ -64,12 +66,16 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
   settings.runtime.cache_dir = loading->texts[GST_TPU_TEXT_CACHE_DIR];
   settings.runtime.serial_load = !self->parallel_load;
   settings.runtime.priority = self->settings.priority;
+  settings.runtime.cancellable = cancellable;
   if (self->trace && self->profile == GST_TPU_PROFILE_DETAILED) {
     trace = tpu_trace_ref (self->trace);
     settings.runtime.profiler = tpu_trace_get_profiler (trace);
   }
   GST_OBJECT_UNLOCK (self);
 
+  /* The element has stopped meanwhile, so nothing could end a wait. */
+  if (!cancellable)
+    return NULL;
   GST_INFO_OBJECT (self, "loading %s", GST_STR_NULL (settings.model));
   return tpu_failover_open (&settings, loading->texts[GST_TPU_TEXT_FALLBACK_MODEL], error);
 }
@@ -87,7 +93,7 @@ choose_network (GstTpuInfer *self, GError **reason)
   return network->name;
 }
 
-/* Both are nullable. */
+/* @model, which has taken over from another, and @reason are nullable. */
 static void
 announce (GstTpuInfer *self, const gchar *model, const GError *reason)
 {
@@ -103,16 +109,31 @@ announce (GstTpuInfer *self, const gchar *model, const GError *reason)
                                                                      G_TYPE_STRING, model, NULL)));
 }
 
-void
+gboolean
 gst_tpu_infer_follow_device (GstTpuInfer *self)
 {
   g_autoptr (GError) reason = NULL;
-  const gchar *model;
+  const gchar *model = NULL;
+  gboolean has_model;
 
   g_mutex_lock (&self->switch_lock);
-  model = choose_network (self, &reason);
+  has_model = self->failover != NULL;
+  if (has_model)
+    model = choose_network (self, &reason);
   g_mutex_unlock (&self->switch_lock);
   announce (self, model, reason);
+  return has_model;
+}
+
+/* The error goes first, so that it is the one reported when the frames that waited fail. */
+static void
+give_up (GstTpuInfer *self, guint change, const GError *error)
+{
+  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  GST_OBJECT_LOCK (self);
+  if (change == self->wanted)
+    tpu_stream_set_network (self->stream, NULL);
+  GST_OBJECT_UNLOCK (self);
 }
 
 static void
@@ -123,13 +144,14 @@ swap_model (GstTpuInfer *self)
   G_GNUC_UNUSED g_autoptr (TpuFailover) old = NULL; /* let go outside the lock */
   g_auto (GstTpuLoading) loading = { 0 };
   const gchar *model = NULL;
-  gboolean is_current;
+  gboolean is_current, is_first;
   guint change;
 
   failover = open_networks (self, &loading, &change, &error);
 
   /* Properties are set one at a time: a load that another change overtook may mix old and new. */
   g_mutex_lock (&self->switch_lock);
+  is_first = !self->failover;
   GST_OBJECT_LOCK (self);
   is_current = self->is_started && change == self->wanted && change != self->tried;
   if (is_current) {
@@ -138,7 +160,7 @@ swap_model (GstTpuInfer *self)
     self->tried = change;
     if (failover)
       copy_loading (&self->working, &loading);
-    else
+    else if (!is_first)
       revert_loading (self);
   }
   GST_OBJECT_UNLOCK (self);
@@ -150,7 +172,9 @@ swap_model (GstTpuInfer *self)
   g_mutex_unlock (&self->switch_lock);
 
   if (model) {
-    announce (self, model, error);
+    announce (self, is_first ? NULL : model, error);
+  } else if (is_current && is_first) {
+    give_up (self, change, error);
   } else if (is_current) {
     g_object_notify (G_OBJECT (self), "model");
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
@@ -159,15 +183,17 @@ swap_model (GstTpuInfer *self)
 }
 
 static void
-apply_priority (GstTpuInfer *self, guint priority)
+apply_priority (GstTpuInfer *self)
 {
   g_autoptr (TpuFailover) failover = NULL;
   g_autoptr (GError) error = NULL;
+  guint priority;
 
   g_mutex_lock (&self->switch_lock);
   failover = self->failover ? tpu_failover_ref (self->failover) : NULL;
   g_mutex_unlock (&self->switch_lock);
 
+  g_object_get (self, "priority", &priority, NULL);
   if (failover && !tpu_failover_set_priority (failover, priority, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The old priority stays.");
 }
@@ -180,13 +206,12 @@ run_loader (GstElement *element, gpointer user_data)
   GST_OBJECT_LOCK (self);
   while (self->is_started && self->is_outdated) {
     gboolean swap = self->tried != self->wanted;
-    guint priority = self->settings.priority;
 
     self->is_outdated = FALSE;
     GST_OBJECT_UNLOCK (self);
     if (swap)
       swap_model (self);
-    apply_priority (self, priority);
+    apply_priority (self);
     GST_OBJECT_LOCK (self);
   }
   self->is_loading = FALSE;
@@ -228,35 +253,53 @@ open_trace (GstTpuInfer *self, GError **error)
   return trace != NULL;
 }
 
+static gboolean
+load_now (GstTpuInfer *self, GError **error)
+{
+  g_autoptr (GError) reason = NULL;
+  g_auto (GstTpuLoading) loading = { 0 };
+  guint change;
+  TpuFailover *failover = open_networks (self, &loading, &change, error);
+
+  if (!failover)
+    return FALSE;
+  g_mutex_lock (&self->switch_lock);
+  self->failover = failover;
+  choose_network (self, &reason);
+  g_mutex_unlock (&self->switch_lock);
+  announce (self, NULL, reason);
+
+  GST_OBJECT_LOCK (self);
+  copy_loading (&self->working, &loading);
+  self->tried = change;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
 gboolean
 gst_tpu_infer_start (GstTpuInfer *self)
 {
   g_autoptr (GError) error = NULL;
-  g_auto (GstTpuLoading) loading = { 0 };
-  TpuFailover *failover;
-  gboolean is_outdated;
-  guint change;
+  gboolean is_async, is_outdated;
 
+  /* A change to NULL would wait behind this one, and so for a server. */
   GST_OBJECT_LOCK (self);
-  self->is_outdated = FALSE;
+  is_async = self->async_load || tpu_network_is_remote (self->loading.texts[GST_TPU_TEXT_MODEL]);
+  self->is_outdated = is_async;
+  self->cancellable = g_cancellable_new ();
+  self->wanted++;
   GST_OBJECT_UNLOCK (self);
 
-  if (!open_trace (self, &error) || !(failover = open_networks (self, &loading, &change, &error))) {
+  tpu_stream_reset_stats (self->stream);
+  tpu_stream_expect_network (self->stream);
+  if (!open_trace (self, &error) || (!is_async && !load_now (self, &error))) {
     gst_tpu_infer_stop (self);
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return FALSE;
   }
-  tpu_stream_reset_stats (self->stream);
-  g_mutex_lock (&self->switch_lock);
-  self->failover = failover;
-  choose_network (self, &error);
-  g_mutex_unlock (&self->switch_lock);
-  announce (self, NULL, error);
 
   GST_OBJECT_LOCK (self);
   self->is_started = TRUE;
-  copy_loading (&self->working, &loading);
-  self->tried = change;
   is_outdated = self->is_outdated;
   GST_OBJECT_UNLOCK (self);
   if (is_outdated)
@@ -268,6 +311,7 @@ void
 gst_tpu_infer_stop (GstTpuInfer *self)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->switch_lock);
+  g_autoptr (GCancellable) cancellable = NULL;
   TpuTrace *trace;
 
   /* A load that is under way is not waited for: it finds itself overtaken. */
@@ -275,8 +319,10 @@ gst_tpu_infer_stop (GstTpuInfer *self)
   self->is_started = FALSE;
   self->wanted++;
   trace = g_steal_pointer (&self->trace);
+  cancellable = g_steal_pointer (&self->cancellable);
   GST_OBJECT_UNLOCK (self);
 
+  g_cancellable_cancel (cancellable);
   tpu_stream_set_network (self->stream, NULL);
   g_clear_pointer (&self->failover, tpu_failover_unref);
   g_clear_pointer (&trace, tpu_trace_unref);

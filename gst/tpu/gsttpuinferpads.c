@@ -224,7 +224,8 @@ push_event (GstTpuInfer *self, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self)) {
     g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
 
-    event = tpu_tensor_view_complete_event (event, network);
+    if (network)
+      event = tpu_tensor_view_complete_event (event, network);
   }
   gst_pad_push_event (self->srcpad, event);
 }
@@ -281,11 +282,14 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return GST_FLOW_NOT_NEGOTIATED;
   if (stops_frames (g_atomic_int_get (&self->flow)))
     return tell_flow (self);
+  if (!tpu_stream_await_network (self->stream))
+    return GST_FLOW_FLUSHING;
+  if (!gst_tpu_infer_follow_device (self))
+    return GST_FLOW_ERROR;
   if (!self->knows_liveness)
     find_liveness (self);
   follow_pool (self, buffer);
 
-  gst_tpu_infer_follow_device (self);
   frame = tpu_video_frame_new (buffer, &self->info);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {
     g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
@@ -395,7 +399,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
   if (is_fresh_start (event) && stops_frames (g_atomic_int_get (&self->flow)) &&
       tpu_stream_drain (self->stream))
     reset_flow (self);
-  if (!tpu_stream_push (self->stream, event, NULL, FALSE))
+  if (!tpu_stream_await_network (self->stream) || !tpu_stream_push (self->stream, event, NULL, FALSE))
     return FALSE;
   event = NULL;
 
@@ -434,7 +438,8 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstTpuInfer *self = GST_TPU_INFER (parent);
 
-  if (GST_QUERY_IS_SERIALIZED (query) && !tpu_stream_drain (self->stream))
+  if (GST_QUERY_IS_SERIALIZED (query) &&
+      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream)))
     return FALSE;
   if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     tpu_stream_let_go (self->stream);

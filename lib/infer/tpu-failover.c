@@ -4,6 +4,7 @@
 
 #include "runtime/tpu-error.h"
 
+#include <gio/gio.h>
 #include <string.h>
 
 struct _TpuFailover {
@@ -37,6 +38,8 @@ keep_settings (TpuFailover *failover, const TpuNetworkSettings *settings)
                             &kept->trusted_key,     &kept->key_file };
 
   *kept = *settings;
+  if (kept->runtime.cancellable)
+    g_object_ref (kept->runtime.cancellable);
   failover->texts = g_string_chunk_new (256);
   for (guint i = 0; i < G_N_ELEMENTS (texts); i++) {
     if (*texts[i])
@@ -106,6 +109,7 @@ failover_clear (gpointer data)
   g_clear_pointer (&failover->primary, tpu_network_unref);
   g_clear_pointer (&failover->fallback, tpu_network_unref);
   g_clear_pointer (&failover->waiting, tpu_model_unref);
+  g_clear_object (&failover->settings.runtime.cancellable);
   g_clear_pointer (&failover->texts, g_string_chunk_free);
   g_clear_pointer (&failover->loaded, tpu_network_unref);
   g_clear_error (&failover->load_error);

@@ -6,6 +6,8 @@
 #include "tpu-names.h"
 #include "tpu-network-file.h"
 
+#include <gio/gio.h>
+
 static const gchar *
 unless_empty (const gchar *text)
 {
@@ -51,8 +53,35 @@ tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const g
 
 typedef struct {
   TpuNetwork *network;
+  GCancellable *cancellable; /* (nullable) */
   GError *failure; /* of the last run */
 } Trial;
+
+static void
+note_failure (TpuRequest *request, const GError *error, gpointer user_data)
+{
+  Trial *trial = user_data;
+
+  trial->failure = error ? g_error_copy (error) : NULL;
+}
+
+static void
+cancel_trial (GCancellable *cancellable, TpuQueue *queue)
+{
+  tpu_queue_cancel (queue);
+}
+
+static void
+wait_for_trial (const Trial *trial)
+{
+  TpuQueue *queue = trial->network->queue;
+  gulong handler = 0;
+
+  if (trial->cancellable)
+    handler = g_cancellable_connect (trial->cancellable, G_CALLBACK (cancel_trial), queue, NULL);
+  tpu_queue_sync (queue);
+  g_cancellable_disconnect (trial->cancellable, handler);
+}
 
 static GPtrArray *
 run_trial (TpuTensor *input, gpointer user_data, GError **error)
@@ -64,7 +93,9 @@ run_trial (TpuTensor *input, gpointer user_data, GError **error)
   g_clear_error (&trial->failure);
   if (!tpu_network_add_picture (network, request, input->layer.name, input, error))
     return NULL;
-  if (!tpu_queue_run (network->queue, request, &trial->failure)) {
+  if (tpu_queue_submit (network->queue, request, note_failure, trial, &trial->failure))
+    wait_for_trial (trial);
+  if (trial->failure) {
     g_propagate_error (error, g_error_copy (trial->failure));
     return NULL;
   }
@@ -79,7 +110,7 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
   g_autofree gchar *shown = NULL;
   g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
   TpuModelSettings runtime = settings->runtime;
-  Trial trial = { network, NULL };
+  Trial trial = { network, runtime.cancellable, NULL };
   TpuSignature signature;
 
   if (!tpu_network_file_read (&file, settings, error))

@@ -29,7 +29,7 @@ struct _TpuStream {
   TpuNetwork *network;
   TpuPacing pacing;
   TpuStats stats;
-  gboolean flushing;
+  gboolean flushing, expects_network;
   GPtrArray *fruitless; /* the TpuChoice of each task that has failed since the last frame */
   gboolean is_new;      /* the network is, since the last frame */
 
@@ -113,12 +113,32 @@ tpu_stream_set_network (TpuStream *stream, TpuNetwork *network)
   old = stream->network;
   stream->network = network ? tpu_network_ref (network) : NULL;
   stream->is_new = TRUE;
+  stream->expects_network = FALSE;
   stream->pacing.workers = network ? tpu_model_get_concurrency (network->model) : 0;
   stream->stats.older.time = 0;
   if (network)
     update_utilisation (stream);
   g_mutex_unlock (&stream->lock);
+  g_cond_broadcast (&stream->can_push);
   g_clear_pointer (&old, tpu_network_unref);
+}
+
+void
+tpu_stream_expect_network (TpuStream *stream)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
+
+  stream->expects_network = TRUE;
+}
+
+gboolean
+tpu_stream_await_network (TpuStream *stream)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
+
+  while (!stream->flushing && stream->expects_network)
+    g_cond_wait (&stream->can_push, &stream->lock);
+  return !stream->flushing;
 }
 
 TpuNetwork *

@@ -32,9 +32,13 @@ TpuStream *tpu_stream_new (void);
 /* @stream is flushing, and has been cleared. */
 void tpu_stream_free (TpuStream *stream);
 
-/* Each takes effect from the next frame. @network may be NULL only while flushing. */
+/* Each takes effect from the next frame. No frame may be pushed while @network is NULL. */
 void tpu_stream_set_network (TpuStream *stream, TpuNetwork *network);
 void tpu_stream_set_settings (TpuStream *stream, const TpuStreamSettings *settings);
+
+/* Makes the second block until the next tpu_stream_set_network(). That returns FALSE if flushing. */
+void tpu_stream_expect_network (TpuStream *stream);
+gboolean tpu_stream_await_network (TpuStream *stream);
 
 /* Returns: (transfer full) (nullable) */
 TpuNetwork *tpu_stream_get_network (TpuStream *stream);

@@ -13,6 +13,9 @@
 
 G_BEGIN_DECLS
 
+/* GIO's, which only a back end for servers needs. */
+typedef struct _GCancellable GCancellable;
+
 #define TPU_BACKEND_ABI 2
 
 #define TPU_MAX_RANK 8
@@ -150,8 +153,7 @@ typedef struct {
   /* (nullable): the graph has this custom operator, which TpuHost.run_package() runs. */
   const TpuSignature *package;
 
-  /* (nullable): asks for a profile. Called for each operator that ran, at the latest in unload().
-   */
+  /* (nullable): asks for a profile. Called for each operator that ran, until unload() ends. */
   TpuOperatorFunc on_operator;
   gpointer operator_data;
 
@@ -219,9 +221,9 @@ typedef struct {
    * server. Returns: (transfer full) (nullable) */
   TpuService *(*open) (GBytes *model, GHashTable *const *options, GError **error);
 
-  /* Blocks, for a short time at most, until each server has been asked once. One that is ready is
-   * enough. Any thread. */
-  gboolean (*attach) (TpuService *service, GError **error);
+  /* Blocks, for a short time at most, until each server has been asked once, or until
+   * @cancellable (nullable) is cancelled. One that is ready is enough. Any thread. */
+  gboolean (*attach) (TpuService *service, GCancellable *cancellable, GError **error);
 
   /* Any thread; must not block. */
   gboolean (*is_ready) (TpuService *service, guint server, GError **error);

@@ -220,12 +220,12 @@ open_service (TpuModel *model, GError **error)
 }
 
 static gboolean
-attach_service (TpuModel *model, GError **error)
+attach_service (TpuModel *model, GCancellable *cancellable, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
   TpuPool *const *pools = model->sites[0].pools;
 
-  if (!model->backend->remote->attach (model->service, error))
+  if (!model->backend->remote->attach (model->service, cancellable, error))
     return FALSE;
   locker = g_mutex_locker_new (&model->build_lock);
   if (model->max_batch == 0 &&
@@ -275,8 +275,8 @@ tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settin
   if (!tpu_model_prepare (model, settings->priority, error))
     return NULL;
   /* Only its servers know a remote model's layers, so it cannot stay detached. */
-  if (!(model->service ? settings->is_patient : settings->detached) &&
-      !tpu_model_attach (model, error))
+  if (model->service ? !settings->is_patient && !attach_service (model, settings->cancellable, error)
+                     : !settings->detached && !tpu_model_attach (model, error))
     return NULL;
   return g_steal_pointer (&model);
 }
@@ -299,7 +299,7 @@ tpu_model_attach (TpuModel *model, GError **error)
   guint n_failed = 0;
 
   if (model->service)
-    return attach_service (model, error);
+    return attach_service (model, NULL, error);
   for (guint i = 0; accelerator && i < model->n_sites; i++) {
     g_autoptr (GError) cause = NULL;
 

@@ -19,8 +19,9 @@ typedef struct _TpuModel TpuModel;
 typedef struct {
   TpuOperatorFunc func;
   gpointer user_data;
-  gpointer (*ref) (
-      gpointer user_data); /* the model holds @user_data until its last instance is gone */
+
+  /* The model holds @user_data until its last instance is gone. */
+  gpointer (*ref) (gpointer user_data);
   GDestroyNotify unref;
 } TpuProfiler;
 
@@ -38,8 +39,7 @@ typedef struct {
   gboolean serial_load;   /* build the instances one after another */
   const gchar *options;   /* (nullable): "name=value,DEVICE/name=value" for the back end */
   const gchar *cache_dir; /* (nullable): made if it is missing */
-  const gchar *const
-      *outputs; /* (nullable): the only ones wanted; the rest may be cut from the model */
+  const gchar *const *outputs; /* (nullable): those wanted; the rest may be cut from the model */
   TpuProfiler profiler;
   guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
 
@@ -47,6 +47,7 @@ typedef struct {
    * it is attached. */
   gboolean is_patient;
   gboolean shuns_cache; /* neither uses @cache_dir, nor shares a model that uses one */
+  GCancellable *cancellable; /* (nullable): ends the wait for servers, and any trial run */
 } TpuModelSettings;
 
 /**

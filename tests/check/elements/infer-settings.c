@@ -186,6 +186,44 @@ GST_START_TEST (test_the_old_model_carries_on_if_the_new_one_fails)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_with_async_load_no_state_change_waits_for_the_model)
+{
+  GstElement *element = element_new ("tpuinfer model=@mock@ async-load=true");
+
+  mock_hold_loads (TRUE, 0);
+  mock_hold ();
+  for (guint i = 0; i < 2; i++) {
+    fail_unless_equals_int (gst_element_set_state (element, GST_STATE_NULL),
+                            GST_STATE_CHANGE_SUCCESS);
+    fail_unless_equals_int (gst_element_set_state (element, GST_STATE_PLAYING),
+                            GST_STATE_CHANGE_SUCCESS);
+    mock_wait_for_loading (1);
+  }
+
+  /* The trial run never ends either. */
+  mock_hold_loads (FALSE, 0);
+  mock_wait_for_run (0);
+  stop_and_wait_for_free (element);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_with_async_load_frames_fail_until_a_model_has_loaded)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuinfer model=/absent.onnx async-load=true attach-tensors=true", SMALL_CAPS);
+  g_autofree gchar *error = wait_for_message (h, GST_MESSAGE_ERROR);
+  GstFlowReturn flow;
+
+  assert_contains (error, "/absent.onnx");
+  fail_unless_equals_int (gst_harness_push (h, small_frame_new (0)), GST_FLOW_ERROR);
+  set_model (h, "@mock@");
+  while ((flow = gst_harness_push (h, small_frame_new (1))) == GST_FLOW_ERROR)
+    g_thread_yield ();
+  fail_unless_equals_int (flow, GST_FLOW_OK);
+  assert_next_frame (h, 1, GST_TPU_STATUS_DONE);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_raising_the_priority_while_playing_overtakes_a_stuck_run)
 {
   g_autoptr (GstHarness) h =
@@ -272,6 +310,8 @@ TEST_SUITE (infer_settings, test_a_bad_model_is_an_error_with_file_cause_and_cur
             test_outputs_chooses_the_tensors, test_a_mask_beside_the_picture_is_supplied,
             test_a_new_model_takes_over_between_two_frames,
             test_the_old_model_carries_on_if_the_new_one_fails,
+            test_with_async_load_no_state_change_waits_for_the_model,
+            test_with_async_load_frames_fail_until_a_model_has_loaded,
             test_raising_the_priority_while_playing_overtakes_a_stuck_run,
             test_a_profile_has_lanes_for_streams_devices_and_operators,
             test_the_device_monitor_lists_devices_that_make_elements);

@@ -120,7 +120,9 @@ assert_start_fails (const gchar *line, ...)
   const gchar *part;
   va_list parts;
 
-  fail_unless (gst_element_set_state (bin, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE,
+  /* A server's answer comes after the state change. */
+  fail_unless (gst_element_set_state (bin, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE ||
+                   strstr (line, "tpuinfer model=kserve"),
                "%s started", line);
   text = wait_on_bus (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR);
   va_start (parts, line);
@@ -129,6 +131,29 @@ assert_start_fails (const gchar *line, ...)
   va_end (parts);
   gst_bus_set_flushing (GST_ELEMENT_BUS (bin), TRUE);
   gst_element_set_state (bin, GST_STATE_NULL);
+}
+
+GstElement *
+element_new (const gchar *line)
+{
+  g_autofree gchar *expanded = expand_models (line);
+  g_autoptr (GError) error = NULL;
+  GstElement *element = gst_parse_launch (expanded, &error);
+
+  assert_no_error (error);
+  return gst_object_ref_sink (element);
+}
+
+void
+stop_and_wait_for_free (GstElement *element)
+{
+  g_autoptr (GAsyncQueue) freed = g_async_queue_new ();
+
+  g_object_weak_ref (G_OBJECT (element), (GWeakNotify) g_async_queue_push, freed);
+  fail_unless_equals_int (gst_element_set_state (element, GST_STATE_NULL),
+                          GST_STATE_CHANGE_SUCCESS);
+  gst_object_unref (element);
+  g_async_queue_pop (freed);
 }
 
 GstBuffer *

@@ -41,6 +41,12 @@ gboolean has_message (GstHarness *h, GstMessageType type);
  * given. */
 void assert_start_fails (const gchar *line, ...) G_GNUC_NULL_TERMINATED;
 
+/* Returns: (transfer full): the one element in @line, which is expanded */
+GstElement *element_new (const gchar *line);
+
+/* Takes @element to NULL, and blocks until whatever worked for it in the background has let go. */
+void stop_and_wait_for_free (GstElement *element);
+
 /* Returns: (transfer full): frame @index of SMALL_CAPS; each byte is @index, the mock's tag */
 GstBuffer *small_frame_new (guint index);
 void push_small_frames (GstHarness *h, guint first, guint count);

@@ -167,6 +167,23 @@ GST_START_TEST (test_null_waits_for_no_reply)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_null_ends_the_wait_of_the_start)
+{
+  g_auto (Server) server = server_start ();
+
+  /* One never answers the trial run, and the other never says what the model is. */
+  for (guint i = 0; i < 2; i++) {
+    g_autofree gchar *line = make_line (&server, i ? "mute" : "silent", "options=" NO_TIMEOUT);
+    GstElement *element = element_new (line);
+
+    fail_unless_equals_int (gst_element_set_state (element, GST_STATE_PLAYING),
+                            GST_STATE_CHANGE_SUCCESS);
+    server_read (&server);
+    stop_and_wait_for_free (element);
+  }
+}
+GST_END_TEST;
+
 static TpuModel *
 open_model (const Server *server, const gchar *name)
 {
@@ -333,7 +350,7 @@ GST_END_TEST;
 TEST_SUITE (kserve_element, test_frames_come_back_in_order, test_a_bad_reply_fails_its_frame,
             test_errors_at_the_start,
             test_setting_the_model_again_follows_a_server_that_has_another,
-            test_null_waits_for_no_reply, test_a_client_leaves_a_shared_batch_without_waiting,
+            test_null_waits_for_no_reply, test_null_ends_the_wait_of_the_start, test_a_client_leaves_a_shared_batch_without_waiting,
             test_a_client_leaves_the_line_for_a_connection_without_waiting,
             test_urgent_requests_do_not_wait_for_the_backgrounds_connections,
             test_marks_time_the_round_trips,
