@@ -303,7 +303,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
   GST_OBJECT_LOCK (self);
   is_sync = self->mode == GST_TPU_MODE_SYNC;
   GST_OBJECT_UNLOCK (self);
-  if (is_sync && !tpu_stream_drain (self->stream))
+  if (is_sync && !tpu_stream_drain (self->stream, FALSE))
     return GST_FLOW_FLUSHING;
   return tell_flow (self);
 }
@@ -397,7 +397,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
   }
 
   if (is_fresh_start (event) && stops_frames (g_atomic_int_get (&self->flow)) &&
-      tpu_stream_drain (self->stream))
+      tpu_stream_drain (self->stream, FALSE))
     reset_flow (self);
   if (!tpu_stream_await_network (self->stream) || !tpu_stream_push (self->stream, event, NULL, FALSE))
     return FALSE;
@@ -406,7 +406,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
   GST_OBJECT_LOCK (self);
   ok = self->mode == GST_TPU_MODE_ASYNC;
   GST_OBJECT_UNLOCK (self);
-  return ok || tpu_stream_drain (self->stream);
+  return ok || tpu_stream_drain (self->stream, FALSE);
 }
 
 /* Asks for as many more buffers as are held here, so that a camera's pool never runs dry. */
@@ -437,13 +437,14 @@ static gboolean
 sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstTpuInfer *self = GST_TPU_INFER (parent);
+  gboolean is_allocation = GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
 
   if (GST_QUERY_IS_SERIALIZED (query) &&
-      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream)))
+      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream, is_allocation)))
     return FALSE;
-  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
+  if (is_allocation || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     tpu_stream_let_go (self->stream);
-  if (GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION)
+  if (is_allocation)
     return answer_allocation (self, query);
   if (attaches_tensors (self) && tpu_tensor_view_answer_query (pad, query))
     return TRUE;

@@ -70,6 +70,12 @@ tpu_pacing_get_max_frames (const TpuPacing *pacing)
   return frames;
 }
 
+gint64
+tpu_pacing_get_capacity (const TpuPacing *pacing)
+{
+  return tpu_pacing_get_max_frames (pacing) * get_frame_time (pacing);
+}
+
 guint
 tpu_pacing_count_buffers (const TpuPacing *pacing)
 {
@@ -106,6 +112,6 @@ tpu_pacing_get_latency (const TpuPacing *pacing, gint64 *capacity)
     *capacity = limit >= 0 ? MIN (pacing->latency, limit) : pacing->latency;
     return *capacity;
   }
-  *capacity = tpu_pacing_get_max_frames (pacing) * get_frame_time (pacing);
+  *capacity = tpu_pacing_get_capacity (pacing);
   return MIN (limit >= 0 ? limit : pacing->latency, *capacity);
 }

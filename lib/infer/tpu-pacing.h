@@ -42,6 +42,9 @@ gboolean tpu_pacing_is_due (const TpuPacing *pacing, guint64 index, guint64 pts)
 
 guint tpu_pacing_get_max_frames (const TpuPacing *pacing);
 
+/* Returns: the time that so many frames last */
+gint64 tpu_pacing_get_capacity (const TpuPacing *pacing);
+
 /* Returns: how many buffers to ask of the source, beyond those that it needs itself */
 guint tpu_pacing_count_buffers (const TpuPacing *pacing);
 
@@ -51,8 +54,8 @@ gint64 tpu_pacing_get_deadline (const TpuPacing *pacing, gint64 now);
 /* Returns: how long a frame of @duration, or 0 if that is unknown, waits to fill a batch */
 gint64 tpu_pacing_get_gather_time (const TpuPacing *pacing, gint64 duration);
 
-/* @capacity gets the time that the frames which can be held last. Returns: how long a frame is
- * held: `max_latency`, else an estimate that only rises; but no more than that time */
+/* @capacity gets how long a frame can be held. Returns: how long one is: `max_latency`, else an
+ * estimate that only rises; but no more than that */
 gint64 tpu_pacing_get_latency (const TpuPacing *pacing, gint64 *capacity);
 
 G_END_DECLS

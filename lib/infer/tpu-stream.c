@@ -422,12 +422,22 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
 }
 
 gboolean
-tpu_stream_drain (TpuStream *stream)
+tpu_stream_drain (TpuStream *stream, gboolean in_time)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
   tpu_stream_stop_gathering (stream);
   locker = g_mutex_locker_new (&stream->lock);
+  if (in_time && stream->pacing.settings.skip) {
+    gint64 longest = tpu_pacing_get_capacity (&stream->pacing);
+
+    for (GList *link = stream->fifo.head; link; link = link->next) {
+      Entry *entry = link->data;
+
+      entry->deadline = MIN (entry->deadline, entry->skipped.created + longest);
+    }
+    g_cond_broadcast (&stream->can_pop);
+  }
   while (!stream->flushing && (stream->fifo.length > 0 || stream->is_popped))
     g_cond_wait (&stream->can_push, &stream->lock);
   return !stream->flushing;

@@ -68,8 +68,9 @@ void tpu_stream_start_afresh (TpuStream *stream);
 /* Says that no frame follows for now, so that none waits to fill a batch. */
 void tpu_stream_stop_gathering (TpuStream *stream);
 
-/* Blocks until all that was pushed has been popped and released. Returns: FALSE if flushing */
-gboolean tpu_stream_drain (TpuStream *stream);
+/* Blocks until all that was pushed has been popped and released. With @in_time, a stream that skips
+ * holds no frame for longer than it would if more were coming. Returns: FALSE if flushing */
+gboolean tpu_stream_drain (TpuStream *stream, gboolean in_time);
 
 /* After tpu_stream_drain(): cancels the inferences whose frames have left, and blocks until no
  * picture is held any more. */

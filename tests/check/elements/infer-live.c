@@ -260,15 +260,21 @@ GST_START_TEST (test_a_pool_that_cannot_grow_never_runs_dry)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_events_flow_past_a_stuck_model)
+GST_START_TEST (test_gaps_and_renegotiation_get_past_a_stuck_model)
 {
-  g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME);
+  g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME " max-frames=2");
+  g_autoptr (GstCaps) caps = gst_caps_from_string (SMALL_CAPS);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
 
   mock_hold ();
   push_small_frames (h, 0, 1);
   for (guint i = 1; i < 200; i++)
     fail_unless (gst_harness_push_event (h, gst_event_new_gap (i * FRAME_TIME, FRAME_TIME)));
   assert_next_frame (h, 0, GST_TPU_STATUS_SKIPPED);
+
+  push_small_frames (h, 200, 1);
+  fail_unless (gst_pad_peer_query (h->srcpad, query));
+  assert_next_frame (h, 200, GST_TPU_STATUS_SKIPPED);
 }
 GST_END_TEST;
 
@@ -351,7 +357,7 @@ TEST_SUITE (infer_live, test_the_newest_waiting_frame_is_inferred_and_the_rest_a
             test_qos_does_not_make_a_files_decoder_drop_frames,
             test_the_latency_covers_the_model_and_changes_are_announced,
             test_a_pool_of_the_size_asked_for_never_runs_dry,
-            test_a_pool_that_cannot_grow_never_runs_dry, test_events_flow_past_a_stuck_model,
+            test_a_pool_that_cannot_grow_never_runs_dry, test_gaps_and_renegotiation_get_past_a_stuck_model,
             test_no_more_latency_is_reported_than_the_frames_held_can_cover,
             test_a_fast_camera_is_inferred_though_its_batch_never_fills,
             test_in_sync_mode_frames_that_came_during_a_run_are_skipped,
