@@ -22,6 +22,7 @@ subdir('interop')
 subdir('mqtt')
 subdir('packages')
 subdir('memory')
+subdir('stress')
 
 test_env = environment()
 test_env.set('CK_DEFAULT_TIMEOUT', '60')

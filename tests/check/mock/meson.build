@@ -1,5 +1,7 @@
 # Tests link it too, to steer the copy that the runtime loads.
-mock_dep = declare_dependency(link_with : shared_library('gsttpu-mock', 'tpu-mock.c',
-  c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
-  include_directories : lib_inc,
-  dependencies : glib_dep))
+mock_dep = declare_dependency(
+  sources : get_option('b_sanitize') == 'thread' ? files('tpu-test-sync.c') : [],
+  link_with : shared_library('gsttpu-mock', 'tpu-mock.c',
+    c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
+    include_directories : lib_inc,
+    dependencies : glib_dep))

@@ -9,11 +9,13 @@
 #include <unistd.h>
 
 #define ELEMENT_SIZE (MOCK_SIDE * MOCK_SIDE * 3)
+/* The runs that are remembered, so that a soak does not grow by them. */
+#define MAX_RUNS 1000
 
 struct _TpuInstance {
   const gchar *device;
   gint64 batch;
-  gboolean echo;
+  gboolean echo, detects;
 };
 
 static const TpuHost *host;
@@ -147,7 +149,7 @@ load (const TpuLoadSettings *settings, GError **error)
                              has_word (settings->model, "batch")  ? TPU_DIM_FREE
                              : has_word (settings->model, "four") ? 4
                                                                   : 1,
-                             has_word (settings->model, "echo") };
+                             has_word (settings->model, "echo"), has_word (settings->model, "boxes") };
   g_mutex_lock (&lock);
   if (free_loads_left > 0) {
     free_loads_left--;
@@ -184,6 +186,10 @@ describe (TpuInstance *instance, TpuSignature *signature, GError **error)
   add_layer (signature->outputs, "scores", TPU_TYPE_FLOAT32, (TpuShape){ 2, { batch, 3 } });
   if (instance->echo)
     add_layer (signature->outputs, "echo", TPU_TYPE_UINT8, (TpuShape){ 2, { batch, 1 } });
+  if (instance->detects) {
+    add_layer (signature->outputs, "boxes", TPU_TYPE_FLOAT32, (TpuShape){ 3, { batch, 3, 4 } });
+    add_layer (signature->outputs, "classes", TPU_TYPE_FLOAT32, (TpuShape){ 2, { batch, 3 } });
+  }
   return TRUE;
 }
 
@@ -192,11 +198,30 @@ wait_for_turn (TpuRun *run, const MockRun *record)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
-  g_array_append_vals (runs, record, 1);
+  if (runs->len < MAX_RUNS)
+    g_array_append_vals (runs, record, 1);
   g_cond_broadcast (&changed);
   while (holding && !allowed[record->tags[0]] && !host->is_cancelled (run))
     g_cond_wait (&changed, &lock);
   return !failing[record->tags[0]] && !host->is_cancelled (run);
+}
+
+/* Three objects of three classes, one above the other, which move to the right as the tag rises. */
+static void
+write_objects (TpuRun *run, const guint8 *pixels, gint64 batch)
+{
+  gsize size;
+  gfloat *boxes = host->get_output (run, 1, &(TpuShape){ 3, { batch, 3, 4 } }, &size, NULL);
+  gfloat *classes = host->get_output (run, 2, &(TpuShape){ 2, { batch, 3 } }, &size, NULL);
+
+  for (gint64 i = 0; i < batch * 3; i++) {
+    gint64 row = i % 3;
+    guint8 tag = pixels[i / 3 * ELEMENT_SIZE];
+    gfloat top = row / 3.f, left = tag / 320.f;
+
+    memcpy (&boxes[i * 4], (gfloat[]){ top, left, top + 0.3f, left + 0.2f }, 4 * sizeof (gfloat));
+    classes[i] = row;
+  }
 }
 
 static gboolean
@@ -222,6 +247,8 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
 
   if (run->wanted[0])
     scores = host->get_output (run, 0, &(TpuShape){ 2, { batch, 3 } }, &size, NULL);
+  if (instance->detects)
+    write_objects (run, pixels, batch);
   if (instance->echo && run->wanted[1])
     echo = host->get_output (run, 1, &(TpuShape){ 2, { batch, 1 } }, &size, NULL);
   for (gint64 i = 0; i < batch; i++) {

@@ -7,7 +7,7 @@
  * "batch" gives it a free batch dimension and "four" a fixed one. Its input is "image", uint8
  * [1,8,8,3], whose first byte is the element's tag. Its output "scores", float32 [1,3], is the
  * first pixel over 255, and with the word "echo" a second output "echo", uint8 [1,1], is the tag.
- */
+ * The word "boxes" instead makes it a detector, whose three objects have those scores. */
 
 #pragma once
 
@@ -42,7 +42,7 @@ void mock_hold (void);
 void mock_allow (guint8 tag, gboolean fail);
 void mock_allow_all (void);
 
-/* Blocks until run @index, counted from 0, has started. */
+/* Blocks until run @index, counted from 0, has started. The first 1000 are counted. */
 MockRun mock_wait_for_run (guint index);
 guint mock_count_runs (void);
 
