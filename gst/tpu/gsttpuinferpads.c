@@ -270,13 +270,24 @@ tell_flow (GstTpuInfer *self)
   return flow;
 }
 
+/* Returns: FALSE if flushing */
+static gboolean
+drain_if_sync (GstTpuInfer *self)
+{
+  gboolean is_sync;
+
+  GST_OBJECT_LOCK (self);
+  is_sync = self->mode == GST_TPU_MODE_SYNC;
+  GST_OBJECT_UNLOCK (self);
+  return !is_sync || tpu_stream_drain (self->stream, FALSE);
+}
+
 static GstFlowReturn
 sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 {
   GstTpuInfer *self = GST_TPU_INFER (parent);
   g_autoptr (GstBuffer) buffer = item;
   TpuFrame *frame;
-  gboolean is_sync;
 
   if (GST_VIDEO_INFO_FORMAT (&self->info) == GST_VIDEO_FORMAT_UNKNOWN)
     return GST_FLOW_NOT_NEGOTIATED;
@@ -300,12 +311,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return GST_FLOW_FLUSHING;
   buffer = NULL;
 
-  GST_OBJECT_LOCK (self);
-  is_sync = self->mode == GST_TPU_MODE_SYNC;
-  GST_OBJECT_UNLOCK (self);
-  if (is_sync && !tpu_stream_drain (self->stream, FALSE))
-    return GST_FLOW_FLUSHING;
-  return tell_flow (self);
+  return drain_if_sync (self) ? tell_flow (self) : GST_FLOW_FLUSHING;
 }
 
 /* What describes the stream outlives a flush, and goes out with the next frame. */
@@ -338,6 +344,15 @@ pause_streaming (GstTpuInfer *self)
 }
 
 static gboolean
+flush_start (GstTpuInfer *self, GstEvent *event)
+{
+  gboolean ok = gst_pad_push_event (self->srcpad, event);
+
+  pause_streaming (self);
+  return ok;
+}
+
+static gboolean
 flush_stop (GstTpuInfer *self, GstEvent *event)
 {
   gboolean ok;
@@ -352,21 +367,13 @@ flush_stop (GstTpuInfer *self, GstEvent *event)
   return ok;
 }
 
+/* Returns: FALSE if @event has caps that cannot be read */
 static gboolean
-sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
+follow_event (GstTpuInfer *self, GstEvent *event)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
-  g_autoptr (GstEvent) event = item;
   GstCaps *caps;
-  gboolean ok;
 
   switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_FLUSH_START:
-      ok = gst_pad_push_event (self->srcpad, g_steal_pointer (&event));
-      pause_streaming (self);
-      return ok;
-    case GST_EVENT_FLUSH_STOP:
-      return flush_stop (self, g_steal_pointer (&event));
     case GST_EVENT_STREAM_START:
       self->knows_liveness = FALSE;
       tpu_stream_start_afresh (self->stream);
@@ -392,21 +399,36 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
       tpu_stream_stop_gathering (self->stream);
       break;
     default:
-      if (!GST_EVENT_IS_SERIALIZED (event))
-        return gst_pad_event_default (pad, parent, g_steal_pointer (&event));
+      break;
   }
+  return TRUE;
+}
 
+/* Not a plain event function: of a sticky event that a flush overtakes, FALSE would be an error. */
+static GstFlowReturn
+sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
+{
+  GstTpuInfer *self = GST_TPU_INFER (parent);
+  g_autoptr (GstEvent) event = item;
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
+    return flush_start (self, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
+    return flush_stop (self, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
+  if (!GST_EVENT_IS_SERIALIZED (event))
+    return gst_pad_event_default (pad, parent, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
+
+  if (!tpu_stream_await_network (self->stream))
+    return GST_FLOW_FLUSHING;
+  if (!follow_event (self, event))
+    return GST_FLOW_NOT_NEGOTIATED;
   if (is_fresh_start (event) && stops_frames (g_atomic_int_get (&self->flow)) &&
       tpu_stream_drain (self->stream, FALSE))
     reset_flow (self);
-  if (!tpu_stream_await_network (self->stream) || !tpu_stream_push (self->stream, event, NULL, FALSE))
-    return FALSE;
+  if (!tpu_stream_push (self->stream, event, NULL, FALSE))
+    return GST_FLOW_FLUSHING;
   event = NULL;
-
-  GST_OBJECT_LOCK (self);
-  ok = self->mode == GST_TPU_MODE_ASYNC;
-  GST_OBJECT_UNLOCK (self);
-  return ok || tpu_stream_drain (self->stream, FALSE);
+  return drain_if_sync (self) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
 }
 
 /* Asks for as many more buffers as are held here, so that a camera's pool never runs dry. */
@@ -538,7 +560,7 @@ gst_tpu_infer_add_pads (GstTpuInfer *self)
 {
   self->sinkpad = add_pad (self, "sink");
   gst_pad_set_chain_function (self->sinkpad, sink_chain);
-  gst_pad_set_event_function (self->sinkpad, sink_event);
+  gst_pad_set_event_full_function (self->sinkpad, sink_event);
   gst_pad_set_query_function (self->sinkpad, sink_query);
 
   self->srcpad = add_pad (self, "src");

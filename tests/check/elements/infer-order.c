@@ -150,6 +150,20 @@ GST_START_TEST (test_stopping_does_not_wait_for_a_run_that_never_ends)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_an_event_that_a_stop_overtakes_is_no_error)
+{
+  g_autoptr (GstHarness) h = harness_new ("tpuconvert ! " OVERLAPPING, SMALL_CAPS);
+  GstElement *convert = find_element (h, "tpuconvert"), *infer = find_element (h, "tpuinfer");
+  GstSegment segment;
+
+  /* An element's source pads stop first. A sticky event goes again ahead of the next frame. */
+  gst_pad_set_active (infer->srcpads->data, FALSE);
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_pad_push_event (convert->srcpads->data, gst_event_new_segment (&segment));
+  fail_unless_equals_int (gst_harness_push (h, small_frame_new (0)), GST_FLOW_FLUSHING);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_in_sync_mode_a_frame_has_left_when_its_push_returns)
 {
   g_autoptr (GstHarness) h = harness_new (OVERLAPPING " mode=sync", SMALL_CAPS);
@@ -231,6 +245,7 @@ TEST_SUITE (infer_order, test_frames_that_finish_backwards_leave_in_order_with_t
             test_a_part_filled_batch_comes_out_before_eos,
             test_a_flush_drops_what_is_held_but_not_the_caps,
             test_stopping_does_not_wait_for_a_run_that_never_ends,
+            test_an_event_that_a_stop_overtakes_is_no_error,
             test_in_sync_mode_a_frame_has_left_when_its_push_returns,
             test_the_video_is_not_copied_and_a_shared_buffer_returns_to_its_pool,
             test_a_failure_downstream_reaches_upstream_until_a_flush,
