@@ -9,10 +9,40 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 INHERITED = {"name", "parent", "qos"}
 TYPES = {"Unsigned Integer": "integer", "Integer64": "integer", "Unsigned Integer64": "integer"}
 LIMITS = {str(2**31 - 1), str(2**32 - 1), str(2**63 - 1), str(2**64 - 1)}
+
+
+class Property(NamedTuple):
+    name: str
+    meaning: str
+    flags: str
+    details: str
+
+    @property
+    def kind(self) -> str:
+        if boxed := re.match(r'Boxed pointer of type "(\w+)"', self.details):
+            return boxed[1]
+        return re.split(r'\.| "', self.details)[0]
+
+    @property
+    def span(self) -> tuple[str, str] | None:
+        found = re.search(r"Range: +(\S+) - +(\S+)", self.details)
+        return (found[1], found[2]) if found else None
+
+    @property
+    def default(self) -> str:
+        found = re.search(r'Default: +(?:\w+, )?(?:"(.*)"|(\S+))', self.details)
+        text = (found[1] or found[2] or "") if found else ""
+        return "" if text == "null" or "writable" not in self.flags else text
+
+    @property
+    def choices(self) -> list[tuple[str, str, str]]:
+        """An enumeration's numbers, nicks and meanings."""
+        return re.findall(r"^ +\((\w+)\): (\S+) +- (.*)", self.details, re.MULTILINE)
 
 
 def inspect(name: str) -> str:
@@ -25,33 +55,45 @@ def section(text: str, title: str) -> str:
     return found[1] if found else ""
 
 
+def list_elements() -> list[str]:
+    names = re.findall(r"^  (tpu\w+): ", inspect("tpu"), re.MULTILINE)
+    return [name for name in names if not name.endswith("provider")]
+
+
+def list_properties(text: str) -> list[Property]:
+    found = []
+    for entry in re.split(r"\n(?=  \S)", "\n" + section(text, "Element Properties"))[1:]:
+        head, flags, details = entry.strip().split("\n", 2)
+        name, meaning = (part.strip() for part in head.split(":", 1))
+        if name not in INHERITED:
+            found.append(Property(name, meaning, flags, details.strip()))
+    return found
+
+
 def cell(text: str) -> str:
     return re.sub(r"([|<*\\])", r"\\\1", text)
 
 
-def describe_type(details: str) -> str:
-    """From what follows a property's flags."""
-    if boxed := re.match(r'Boxed pointer of type "(\w+)"', details):
-        return f"`{boxed[1]}`"
-    kind = re.split(r'\.| "', details)[0]
-    kind = TYPES.get(kind, kind.lower())
-    if span := re.search(r"Range: +(\S+) - +(\S+)", details):
-        return f"{kind}, " + (f"from {span[1]}" if span[2] in LIMITS else f"{span[1]} to {span[2]}")
+def describe_type(entry: Property) -> str:
+    if entry.kind.startswith("Gst"):
+        return f"`{entry.kind}`"
+    kind = TYPES.get(entry.kind, entry.kind.lower())
+    if entry.span:
+        low, high = entry.span
+        return f"{kind}, " + (f"from {low}" if high in LIMITS else f"{low} to {high}")
     return kind
 
 
-def describe_property(name: str, meaning: str, flags: str, details: str) -> str:
-    found = re.search(r'Default: +(?:\w+, )?(?:"(.*)"|(\S+))', details)
-    default = (found[1] or found[2] or "") if found else ""
-    default = "" if default in ("", "null") else f"`{default}`"
-    meaning = cell(meaning.rstrip(".")) + "."
-    if "writable" not in flags:
-        meaning, default = meaning + " *Read-only.*", ""
-    elif "only in NULL or READY" in flags:
+def describe_property(entry: Property) -> str:
+    default = entry.default and f"`{entry.default}`"
+    meaning = cell(entry.meaning.rstrip(".")) + "."
+    if "writable" not in entry.flags:
+        meaning += " *Read-only.*"
+    elif "only in NULL or READY" in entry.flags:
         meaning += " *At the start.*"
-    for nick, about in re.findall(r"^ +\(\w+\): (\S+) +- (.*)", details, re.MULTILINE):
+    for _, nick, about in entry.choices:
         meaning += f"<br>`{nick}`: {cell(about)}"
-    return f"| `{name}` | {describe_type(details)} | {default} | {meaning} |"
+    return f"| `{entry.name}` | {describe_type(entry)} | {default} | {meaning} |"
 
 
 def describe_element(name: str) -> str:
@@ -63,11 +105,7 @@ def describe_element(name: str) -> str:
         )
     ]
     lines = ["| Property | Type | Default | Meaning |", "|---|---|---|---|"]
-    for entry in re.split(r"\n(?=  \S)", "\n" + section(text, "Element Properties"))[1:]:
-        head, flags, details = entry.strip().split("\n", 2)
-        key, meaning = (part.strip() for part in head.split(":", 1))
-        if key not in INHERITED:
-            lines.append(describe_property(key, meaning, flags, details.strip()))
+    lines += map(describe_property, list_properties(text))
     lines += ["", f"Pads: {', '.join(sorted(pads))}."]
     if signals := re.findall(r'^  "([\w-]+)"', section(text, "Element Signals"), re.MULTILINE):
         lines[-1] += f" Signals: {', '.join(f'`{signal}`' for signal in signals)}."
@@ -76,9 +114,7 @@ def describe_element(name: str) -> str:
 
 def update(page: str) -> str:
     """An element that the page lacks gets a section at its end."""
-    for name in re.findall(r"^  (tpu\w+): ", inspect("tpu"), re.MULTILINE):
-        if name.endswith("provider"):
-            continue
+    for name in list_elements():
         start, end = f"<!-- gst-inspect-1.0 {name} -->\n", f"<!-- end of {name} -->\n"
         if start not in page:
             page += f"\n## {name}\n\n{start}{end}"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Holds the element reference and the pipelines in the docs to the plugin."""
+"""Holds the build to the public surface, and the reference and pipelines in the docs to it."""
 
 import os
 import re
@@ -9,7 +9,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tpu_test import DETECTOR, MODELS, SOURCE, lines_of, main, run
+from tpu_test import BUILD, DETECTOR, MODELS, SOURCE, lines_of, main, run
+
+sys.path.append(str(SOURCE / "scripts/lib"))
+import surface
 
 REFERENCE = SOURCE / "docs/elements.md"
 
@@ -68,6 +71,26 @@ class Docs(unittest.TestCase):
                 frames = lines_of(run(command, "-q", *words).stdout)
                 self.assertEqual(len(frames), 6)
                 self.assertTrue(any("objects" in frame or "classes" in frame for frame in frames))
+
+
+class Surface(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.built = surface.list_all(BUILD)
+
+    def test_the_build_has_the_recorded_surface(self):
+        if complaint := surface.compare(surface.read_record(), self.built):
+            self.fail(complaint)
+
+    def test_a_removal_or_a_change_is_a_broken_promise(self):
+        line = "element tpuinfer property batch-size default 1"
+        for built in (self.built - {line}, self.built - {line} | {line + "0"}):
+            self.assertRegex(surface.compare(self.built, built), f"(?s)^Users rely on.*{line}\n")
+
+    def test_an_addition_must_be_recorded(self):
+        complaint = surface.compare(self.built, self.built | {"command run --new"})
+        self.assertRegex(complaint, "(?s)update-reference.*command run --new")
+        self.assertNotIn("Users rely on", complaint)
 
 
 if __name__ == "__main__":

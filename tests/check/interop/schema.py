@@ -3,10 +3,14 @@
 
 import json
 import shlex
+import sys
 import unittest
 
 import jsonschema
 from tpu_test import DETECTOR, MODELS, SHARED, SOURCE, lines_of, main, run
+
+sys.path.append(str(SOURCE / "scripts/lib"))
+import surface
 
 PUBLISHED = json.loads((SOURCE / "lib/result/results-1.schema.json").read_text())
 BALL = "videotestsrc pattern=ball ! video/x-raw,width=160,height=120,framerate=10/1"
@@ -22,20 +26,12 @@ def closed(part):
 
 STRICT = {**closed(PUBLISHED), "$defs": {k: closed(v) for k, v in PUBLISHED["$defs"].items()}}
 VALIDATOR = jsonschema.Draft202012Validator(STRICT)
-
-
-def listed_fields(part, path=""):
-    if "$ref" in part:
-        return listed_fields(PUBLISHED["$defs"][part["$ref"].split("/")[-1]], path)
-    if "items" in part:
-        return listed_fields(part["items"], path)
-    fields = part.get("properties", {}).items()
-    return {path}.union(*(listed_fields(value, f"{path}/{key}") for key, value in fields))
+LISTED = {path for path, _, _ in surface.walk_schema(PUBLISHED, PUBLISHED)}
 
 
 def given_fields(value, path=""):
     if isinstance(value, list):
-        return {path}.union(*(given_fields(item, path) for item in value))
+        return {path}.union(*(given_fields(item, f"{path}[]") for item in value))
     fields = value.items() if isinstance(value, dict) else ()
     return {path}.union(*(given_fields(item, f"{path}/{key}") for key, item in fields))
 
@@ -89,13 +85,13 @@ class Schema(unittest.TestCase):
         self.assertLessEqual({"appear", "enter", "leave", "cross"}, self.values("events", "kind"))
         for frame in self.frames:
             VALIDATOR.validate(frame)
-            self.assertLessEqual(given_fields(frame), listed_fields(PUBLISHED))
+            self.assertLessEqual(given_fields(frame), LISTED)
 
     def test_every_field_of_the_schema_was_seen(self):
         if not ZOO.exists():
             print("SKIPPED: ../shared/zoo is absent")
             return
-        self.assertEqual(given_fields(self.frames), listed_fields(PUBLISHED))
+        self.assertEqual(set().union(*map(given_fields, self.frames)), LISTED)
 
     def test_a_wrong_line_is_not_valid(self):
         frame = next(frame for frame in self.frames if "objects" in frame)
