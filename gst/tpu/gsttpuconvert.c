@@ -358,6 +358,7 @@ static gboolean
 convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError **error)
 {
   g_autoptr (TpuFrame) frame = tpu_video_frame_new (buffer, &self->info);
+  TpuRect area = frame->area;
 
   if (self->needs_notes)
     gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->decoder, &plan->settings);
@@ -368,8 +369,7 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   /* It holds the buffer, which must be writable. */
   g_clear_pointer (&frame, tpu_frame_free);
   tpu_buffer_set_plan (buffer, plan);
-  for (guint i = 0; i < plan->tensors->len; i++)
-    tpu_buffer_add_tensor (buffer, self->preparer->name, plan->tensors->pdata[i], TRUE);
+  tpu_buffer_add_tensors (buffer, self->preparer->name, plan->tensors, TRUE, plan->views, &area);
   return TRUE;
 }
 

@@ -168,11 +168,9 @@ attaches_tensors (GstTpuInfer *self)
 static void
 attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
 {
-  for (guint i = 0; i < task->tensors->len; i++)
-    tpu_buffer_add_tensor (buffer, task->network->name, task->tensors->pdata[i], FALSE);
-  /* GStreamer's decoders would take a region's outputs for the frame's. */
-  if (!task->choice || tpu_choice_is_whole (task->choice))
-    tpu_tensor_view_write (self->srcpad, buffer, task->network, task->tensors);
+  tpu_buffer_add_tensors (buffer, task->network->name, task->tensors, FALSE, task->views,
+                          &task->area);
+  tpu_tensor_view_write (self->srcpad, buffer, task);
 }
 
 static GstFlowReturn
@@ -416,7 +414,8 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
     return flush_stop (self, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
   if (!GST_EVENT_IS_SERIALIZED (event))
-    return gst_pad_event_default (pad, parent, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    return gst_pad_event_default (pad, parent, g_steal_pointer (&event)) ? GST_FLOW_OK
+                                                                         : GST_FLOW_ERROR;
 
   if (!tpu_stream_await_network (self->stream))
     return GST_FLOW_FLUSHING;

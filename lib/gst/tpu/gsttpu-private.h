@@ -46,9 +46,13 @@ void tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results);
 gboolean tpu_buffer_has_same_geometry (GstBuffer *buffer);
 void tpu_buffer_mark_geometry (GstBuffer *buffer);
 
-/* @model is interned. */
-void tpu_buffer_add_tensor (GstBuffer *buffer, const gchar *model, TpuTensor *tensor,
-                            gboolean is_input);
+/* @tensors has as many for each TpuView in @views, in turn. @area is the part of the image that is
+ * the frame, and @model is interned. */
+void tpu_buffer_add_tensors (GstBuffer *buffer, const gchar *model, const GPtrArray *tensors,
+                             gboolean are_inputs, const GArray *views, const TpuRect *area);
+
+/* Gives @box as the public functions do. */
+void tpu_box_split (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *height);
 
 /* Returns: (transfer none) (nullable): what tpuconvert asked of the next tpuinfer */
 const TpuFramePlan *tpu_buffer_get_plan (GstBuffer *buffer);

@@ -15,8 +15,8 @@ get_item (GArray *list, guint index)
                                    : NULL;
 }
 
-static void
-split_box (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
+void
+tpu_box_split (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
 {
   *x = box->x;
   *y = box->y;
@@ -163,7 +163,7 @@ gst_tpu_object_get_box (const GstTpuObject *object, gfloat *x, gfloat *y, gfloat
                         gfloat *height)
 {
   g_return_if_fail (object != NULL);
-  split_box (&((const TpuObject *) object)->box, x, y, width, height);
+  tpu_box_split (&((const TpuObject *) object)->box, x, y, width, height);
 }
 
 gboolean
@@ -288,5 +288,5 @@ void
 gst_tpu_mask_get_area (const GstTpuMask *mask, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
 {
   g_return_if_fail (mask != NULL);
-  split_box (&((const TpuMask *) mask)->area, x, y, width, height);
+  tpu_box_split (&((const TpuMask *) mask)->area, x, y, width, height);
 }

@@ -2,10 +2,13 @@
 
 #include "gsttpu-private.h"
 
+#include "regions/tpu-rect.h"
+
 typedef struct {
   const gchar *model;
   TpuTensor *tensor;
   gboolean is_input;
+  TpuBox region, picture;
 } Content;
 
 struct _GstTpuTensorMeta {
@@ -44,7 +47,8 @@ meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpoi
 }
 
 void
-tpu_buffer_add_tensor (GstBuffer *buffer, const gchar *model, TpuTensor *tensor, gboolean is_input)
+tpu_buffer_add_tensors (GstBuffer *buffer, const gchar *model, const GPtrArray *tensors,
+                        gboolean are_inputs, const GArray *views, const TpuRect *area)
 {
   static const GstMetaInfo *info;
 
@@ -52,7 +56,15 @@ tpu_buffer_add_tensor (GstBuffer *buffer, const gchar *model, TpuTensor *tensor,
     g_once_init_leave (&info, gst_meta_register (GST_TPU_TENSOR_META_API_TYPE, "GstTpuTensorMeta",
                                                  sizeof (GstTpuTensorMeta), meta_init, meta_free,
                                                  meta_transform));
-  gst_buffer_add_meta (buffer, info, &(Content){ model, tensor, is_input });
+  for (guint i = 0; i < tensors->len; i++) {
+    const TpuView *view = &g_array_index (views, TpuView, i / (tensors->len / views->len));
+    Content content = { model, tensors->pdata[i], are_inputs,
+                        tpu_rect_to_box (&view->placement.source), tpu_view_get_picture (view) };
+
+    content.region.x -= area->x;
+    content.region.y -= area->y;
+    gst_buffer_add_meta (buffer, info, &content);
+  }
 }
 
 GstTpuTensorMeta *
@@ -101,6 +113,22 @@ gst_tpu_tensor_meta_is_input (const GstTpuTensorMeta *meta)
 {
   g_return_val_if_fail (meta != NULL, FALSE);
   return meta->content.is_input;
+}
+
+void
+gst_tpu_tensor_meta_get_region (const GstTpuTensorMeta *meta, gfloat *x, gfloat *y, gfloat *width,
+                                gfloat *height)
+{
+  g_return_if_fail (meta != NULL);
+  tpu_box_split (&meta->content.region, x, y, width, height);
+}
+
+void
+gst_tpu_tensor_meta_get_picture (const GstTpuTensorMeta *meta, gfloat *x, gfloat *y, gfloat *width,
+                                 gfloat *height)
+{
+  g_return_if_fail (meta != NULL);
+  tpu_box_split (&meta->content.picture, x, y, width, height);
 }
 
 const gchar *

@@ -40,6 +40,31 @@ const gchar *gst_tpu_tensor_meta_get_name (const GstTpuTensorMeta *meta);
 gboolean gst_tpu_tensor_meta_is_input (const GstTpuTensorMeta *meta);
 
 /**
+ * gst_tpu_tensor_meta_get_region:
+ * @x: (out):
+ * @y: (out):
+ * @width: (out):
+ * @height: (out):
+ *
+ * Gives the part of the frame that the model saw, such as an object's crop or a tile, in pixels of
+ * the frame as it entered the element that attached the tensor.
+ */
+void gst_tpu_tensor_meta_get_region (const GstTpuTensorMeta *meta, gfloat *x, gfloat *y,
+                                     gfloat *width, gfloat *height);
+
+/**
+ * gst_tpu_tensor_meta_get_picture:
+ * @x: (out):
+ * @y: (out):
+ * @width: (out):
+ * @height: (out):
+ *
+ * Gives the pixels of the model's input that show that region. The rest are letterbox bars.
+ */
+void gst_tpu_tensor_meta_get_picture (const GstTpuTensorMeta *meta, gfloat *x, gfloat *y,
+                                      gfloat *width, gfloat *height);
+
+/**
  * gst_tpu_tensor_meta_get_data_type:
  *
  * Returns: NumPy's name for it, such as "float32" or "uint8"

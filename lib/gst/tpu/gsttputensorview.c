@@ -201,14 +201,19 @@ wrap_tensor (TpuTensor *output, const gchar *id, gboolean is_column_major)
 }
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuNetwork *network,
-                       const GPtrArray *outputs)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuTask *task)
 {
+  const GPtrArray *outputs = task->tensors;
   TpuTensor *const *items = (TpuTensor *const *) outputs->pdata;
-  TpuTensorGroup group =
-      tpu_tensor_group_find (tpu_decoder_get_family (network->decoder), items, outputs->len);
-  GstTensor **tensors = g_new (GstTensor *, outputs->len);
+  TpuTensorGroup group;
+  GstTensor **tensors;
 
+  /* Upstream's decoders would take what was found in a crop for the whole frame's. */
+  if (task->choice && !tpu_choice_is_whole (task->choice))
+    return;
+  group =
+      tpu_tensor_group_find (tpu_decoder_get_family (task->network->decoder), items, outputs->len);
+  tensors = g_new (GstTensor *, outputs->len);
   for (guint i = 0; i < outputs->len; i++)
     tensors[i] = wrap_tensor (items[i], group.id ? group.tensor_ids[i] : items[i]->layer.name,
                               group.is_column_major);
@@ -221,8 +226,7 @@ tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuNetwork *netw
 #else
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuNetwork *network,
-                       const GPtrArray *outputs)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuTask *task)
 {
 }
 

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "infer/tpu-network.h"
+#include "infer/tpu-task.h"
 
 #include <gst/gst.h>
 
@@ -18,9 +18,8 @@ gboolean tpu_tensor_view_answer_query (GstPad *sinkpad, GstQuery *query);
 /* Takes @event. Returns: (transfer full): it, or if it has caps, those with @network's outputs */
 GstEvent *tpu_tensor_view_complete_event (GstEvent *event, const TpuNetwork *network);
 
-/* Adds @outputs, a TpuTensor each, to the writable @buffer that is about to leave by @srcpad. New
- * caps go ahead of it if the present ones describe other tensors. */
-void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuNetwork *network,
-                            const GPtrArray *outputs);
+/* Adds the tensors of @task, if they are of the whole frame, to the writable @buffer that is about
+ * to leave by @srcpad. New caps go ahead of it if the present ones describe other tensors. */
+void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuTask *task);
 
 G_END_DECLS

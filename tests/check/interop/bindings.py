@@ -143,6 +143,19 @@ class Bindings(unittest.TestCase):
         gc.collect()
         np.testing.assert_allclose(np.frombuffer(data.get_data(), np.float32), [0, 0, 1], atol=1e-4)
 
+    def test_a_tensor_tells_its_region_and_its_bars(self):
+        halves = 'tpuconvert regions=zones zones="a:0,0,80,40; b:100,20,50,100" fit=letterbox'
+        line = f'{BALL.format(1)} ! {halves} model="{MODELS}/two-outputs.onnx" ! '
+        line += f'tpuinfer model="{MODELS}/two-outputs.onnx" decoder=none attach-tensors=true'
+        ((sample, _),) = play(line)
+        buffer = sample.get_buffer()
+        tensors = items(lambda index: GstTpu.buffer_get_nth_tpu_tensor_meta(buffer, index))
+        wide, tall = ((0, 0, 80, 40), (0, 8, 32, 16)), ((100, 20, 50, 100), (8, 0, 16, 32))
+        self.assertEqual(
+            [(one.is_input(), (one.get_region(), one.get_picture())) for one in tensors],
+            [(True, wide), (True, tall), *[(False, wide)] * 2, *[(False, tall)] * 2],
+        )
+
     def test_an_applications_region_is_tracked_classified_and_drawn(self):
         def push(pipeline):
             source = pipeline.get_by_name("source")

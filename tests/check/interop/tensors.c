@@ -87,6 +87,16 @@ GST_START_TEST (test_other_outputs_go_by_their_names)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_outputs_for_a_crop_are_not_passed_off_as_the_frames)
+{
+  g_autoptr (GstBuffer) frame = run ("videotestsrc ! tpuconvert regions=zones zones=a:0,0,50%,50% "
+                                     "! tpuinfer model=@bright-box.onnx@ " RAW);
+
+  fail_unless (gst_buffer_get_nth_tpu_tensor_meta (frame, 0) != NULL);
+  fail_unless (gst_buffer_get_tensor_meta (frame) == NULL);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_the_ssd_decoder_finds_the_box_after_a_change_of_size)
 {
   const gchar *square = "video/x-raw,framerate=25/1,format=RGB,width=64,height=64";
@@ -148,6 +158,7 @@ GST_START_TEST (test_the_yolo_decoder_takes_a_real_onnx)
 GST_END_TEST;
 
 TEST_SUITE (tensors, test_other_outputs_go_by_their_names,
+            test_the_outputs_for_a_crop_are_not_passed_off_as_the_frames,
             test_the_ssd_decoder_finds_the_box_after_a_change_of_size,
             test_the_classifier_takes_a_softmax_of_logits_alone,
             test_the_ssd_decoder_takes_a_real_tflite, test_the_yolo_decoder_takes_a_real_onnx)
