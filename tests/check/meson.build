@@ -35,7 +35,7 @@ test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.curren
 test_env.set('ASAN_OPTIONS', 'intercept_tls_get_addr=0')
 test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
-test_support = static_library('test-support', 'support/tpu-test.c',
+test_support = static_library('test-support', 'support/tpu-test.c', leak_support,
   c_args : [
     '-DTEST_MODELS_DIR="@0@"'.format(meson.project_build_root() / 'tests' / 'models'),
     '-DTEST_SHARED_DIR="@0@"'.format(meson.project_source_root() / '..' / 'shared')],

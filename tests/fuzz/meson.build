@@ -1,12 +1,9 @@
 # Each is a suite that replays its seeds and findings/NAME/, or with -Dfuzzers=true a libFuzzer program.
-fuzz_support = static_library('fuzz-support', 'tpu-fuzz.c',
+fuzz_support = static_library('fuzz-support', 'tpu-fuzz.c', leak_support,
   get_option('fuzzers') ? [] : 'replay.c',
   dependencies : gst_dep)
 
 foreach area : ['backends', 'command', 'models', 'video']
-  if not fs.is_file(area / 'meson.build')
-    continue
-  endif
   # Each entry is a dictionary: 'name' (the file, without .c), and optionally 'sources', 'deps' and
   # 'c_args'.
   fuzz_targets = []

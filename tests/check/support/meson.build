@@ -1,1 +1,2 @@
+leak_support = files('tpu-test-leaks.c')
 suites += {'name' : 'support/checks'}

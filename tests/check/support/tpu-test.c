@@ -7,23 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static gchar *temp_dir;
-
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
-
-/* GLib makes its table of quarks as it loads, and abandons it when it grows. A suppression cannot
- * tell that from any other g_malloc(), so what libraries allocate before main() is left out
- * instead. */
-__attribute__ ((used, section (".preinit_array"))) static void (*const before_libraries) (void) =
-    __lsan_disable;
-
-__attribute__ ((constructor)) static void
-after_libraries (void)
-{
-  __lsan_enable ();
-}
 #endif
+
+static gchar *temp_dir;
 
 gchar *
 test_model_path (const gchar *name)
