@@ -256,6 +256,7 @@ GST_START_TEST (test_a_pool_that_cannot_grow_never_runs_dry)
         live_harness_new ("tpuconvert ! tpuinfer model=@mock@ device=mock:0 instances=8");
 
     push_from_pool (h, count, count % 2);
+    mock_allow_all ();
   }
 }
 GST_END_TEST;

@@ -122,7 +122,7 @@ assert_start_fails (const gchar *line, ...)
 
   /* A server's answer comes after the state change. */
   fail_unless (gst_element_set_state (bin, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE ||
-                   strstr (line, "tpuinfer model=kserve"),
+                   (strstr (line, "tpuinfer ") && strstr (line, " model=kserve")),
                "%s started", line);
   text = wait_on_bus (GST_ELEMENT_BUS (bin), GST_MESSAGE_ERROR);
   va_start (parts, line);

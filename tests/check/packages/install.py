@@ -194,9 +194,10 @@ class Debian(unittest.TestCase):
     def test_each_back_end_has_a_package_and_each_package_its_files(self):
         packages = set(re.findall("^Package: (.*)", (DEBIAN / "control").read_text(), re.MULTILINE))
         self.assertEqual(packages, {path.stem for path in DEBIAN.glob("*.install")})
+        modules = (p for p in SOURCE.glob("ext/*/meson.build") if "shared_module" in p.read_text())
         self.assertEqual(
             {name for name in packages if "-backend-" in name},
-            {f"gst-tpu-backend-{path.parent.name}" for path in SOURCE.glob("ext/*/meson.build")},
+            {f"gst-tpu-backend-{path.parent.name}" for path in modules},
         )
 
     def test_the_build_depends_on_each_library_that_setup_installs(self):
