@@ -1,8 +1,9 @@
 pango_dep = dependency('pangocairo', required : get_option('overlay'))
 
+lib_sources += files('tpu-canvas.c')
+
 # Linked into the plugin alone, so that only tpuoverlay costs Pango.
 draw_sources = files(
-  'tpu-canvas.c',
   'tpu-lettering.c',
   'tpu-memory.c',
   'tpu-painter.c',

@@ -129,14 +129,33 @@ tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor c
     paint_component (*canvas, canvas->components[i], *stencil, pixels, encode (canvas, color, i));
 }
 
-gboolean
-tpu_canvas_is_black (const TpuCanvas *canvas, gint x, gint y)
+static gboolean
+is_black (const TpuCanvas *canvas, gint x, gint y)
 {
   guint most = canvas->is_rgb || canvas->n_components == 1 ? 0 : 16 << (canvas->depth - 8);
 
   for (guint i = 0; i < (canvas->is_rgb ? 3 : 1); i++) {
     if (load (canvas, locate (&canvas->components[i], x, y)) > MAX (most, encode (canvas, 0, i)))
       return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture)
+{
+  gboolean upright = picture->x > picture->y;
+  gint length = upright ? canvas->height : canvas->width,
+       across = upright ? canvas->width : canvas->height;
+  gint bar = upright ? picture->x : picture->y;
+  /* The edge of each bar, and its middle. */
+  const gint lines[] = { 0, bar / 2, across - 1 - bar / 2, across - 1 };
+
+  for (guint line = 0; line < G_N_ELEMENTS (lines); line++) {
+    for (gint i = 0; i < length; i++) {
+      if (!is_black (canvas, upright ? lines[line] : i, upright ? i : lines[line]))
+        return FALSE;
+    }
   }
   return TRUE;
 }

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include <glib.h>
+#include "result/tpu-results.h"
 
 G_BEGIN_DECLS
 
@@ -37,8 +37,8 @@ typedef struct {
 
 void tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor color);
 
-/* Whether the pixel at @x, @y, which lies on the canvas, is as black as its range has it. */
-gboolean tpu_canvas_is_black (const TpuCanvas *canvas, gint x, gint y);
+/* Whether the canvas is black on each side of @picture that leaves room for a bar. */
+gboolean tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture);
 
 /* Replaces a rectangle by the means of @cells blocks along its longer side: flat, or with @smooth
  * blended into each other. Either way no finer detail is left. */

@@ -18,25 +18,6 @@ static const guint8 bones[][2] = {
   { 8, 10 }, { 5, 11 }, { 6, 12 }, { 11, 12 }, { 11, 13 }, { 13, 15 }, { 12, 14 }, { 14, 16 },
 };
 
-gboolean
-tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture)
-{
-  gboolean upright = picture->x > picture->y;
-  gint length = upright ? canvas->height : canvas->width,
-       across = upright ? canvas->width : canvas->height;
-  gint bar = upright ? picture->x : picture->y;
-  /* The edge of each bar, and its middle. */
-  const gint lines[] = { 0, bar / 2, across - 1 - bar / 2, across - 1 };
-
-  for (guint line = 0; line < G_N_ELEMENTS (lines); line++) {
-    for (gint i = 0; i < length; i++) {
-      if (!tpu_canvas_is_black (canvas, upright ? lines[line] : i, upright ? i : lines[line]))
-        return FALSE;
-    }
-  }
-  return TRUE;
-}
-
 void
 tpu_draw_frame (const TpuCanvas *canvas, const TpuBox *box, gint line, TpuColor color)
 {

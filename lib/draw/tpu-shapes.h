@@ -9,9 +9,6 @@
 
 G_BEGIN_DECLS
 
-/* Whether the canvas is black on each side of @picture that leaves room for a bar. */
-gboolean tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture);
-
 /* Draws the edge of @box, @line pixels wide, within it. */
 void tpu_draw_frame (const TpuCanvas *canvas, const TpuBox *box, gint line, TpuColor color);
 
