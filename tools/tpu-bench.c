@@ -9,7 +9,6 @@
 #include "tpu-model-options.h"
 #include "tpu-progress.h"
 
-#define MAX_BATCH_SIZE 64
 #define MAX_SECONDS 3600
 #define MOST_SWEPT_THREADS 16
 
@@ -195,7 +194,7 @@ tpu_command_bench (gchar **args)
   if (error ||
       !parse_counts ("instances", instances, 0, TPU_MAX_INSTANCES, instance_counts, &error) ||
       !parse_counts ("threads", threads, 0, TPU_MAX_THREADS, thread_counts, &error) ||
-      !parse_counts ("batch-size", batch_sizes, 1, MAX_BATCH_SIZE, batch_counts, &error) ||
+      !parse_counts ("batch-size", batch_sizes, 1, TPU_MAX_BATCH_SIZE, batch_counts, &error) ||
       !tpu_command_parse_count ("seed", seed, 0, G_MAXUINT32, &plan.seed, &error) ||
       !tpu_command_parse_count ("runs", runs, 1, TPU_BENCH_MAX_RUNS, &plan.runs, &error) ||
       !tpu_command_parse_count ("warmup", warmup, 0, TPU_BENCH_MAX_RUNS, &plan.warmup, &error))

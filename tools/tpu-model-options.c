@@ -2,8 +2,10 @@
 
 #include "tpu-model-options.h"
 
+#include "model/tpu-facts.h"
 #include "model/tpu-model-folder.h"
 #include "store/tpu-file.h"
+#include "store/tpu-minisign.h"
 
 #include <glib/gstdio.h>
 
@@ -39,11 +41,23 @@ void
 tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read)
 {
   g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
-  const gchar *files[] = { path, settings->labels, settings->description, settings->trusted_key,
+  g_autofree gchar *description = tpu_facts_find_beside (NULL, path, ".description");
+  g_autofree gchar *modelinfo = tpu_facts_find_beside (NULL, path, ".modelinfo");
+  const gchar *files[] = { path,
+                           description,
+                           modelinfo,
+                           settings->labels,
+                           settings->description,
+                           settings->trusted_key,
                            settings->key_file };
 
-  for (guint i = 0; i < G_N_ELEMENTS (files); i++)
+  for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
+    g_autofree gchar *signature =
+        files[i] ? g_strconcat (files[i], TPU_SIGNATURE_SUFFIX, NULL) : NULL;
+
     tpu_file_set_add (read, files[i]);
+    tpu_file_set_add (read, signature);
+  }
 }
 
 void

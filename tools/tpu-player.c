@@ -38,6 +38,8 @@ typedef struct {
   gint64 active_at;
   GError *fatal;
 
+  gboolean has_photo; /* the decoder's thread, until it has stopped */
+
   /* The main thread. */
   gchar *fault;
   GPtrArray *tasks;   /* GstTask: the source's */
@@ -104,15 +106,26 @@ on_results (GstElement *meta, const gchar *json, Play *play)
 {
   GError *error = NULL;
 
-  if (!tpu_output_file_write (play->lines, json, strlen (json), &error) ||
-      !tpu_output_file_write (play->lines, "\n", 1, &error) ||
-      !tpu_output_file_flush (play->lines, &error))
+  if (!tpu_output_file_write_line (play->lines, json, &error))
     set_fatal (play, error);
   g_mutex_lock (&play->lock);
   play->n_out++;
   play->n_failed += strstr (json, "\"status\":\"failed\"") != NULL;
   play->active_at = g_get_monotonic_time ();
   g_mutex_unlock (&play->lock);
+}
+
+/* Phones and cameras append previews, depth maps and clips to a photo. */
+static GstPadProbeReturn
+keep_first_picture (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  Play *play = user_data;
+  gboolean is_frame = info->type & GST_PAD_PROBE_TYPE_BUFFER;
+
+  if (play->has_photo && (is_frame || GST_EVENT_TYPE (info->data) == GST_EVENT_CAPS))
+    return GST_PAD_PROBE_DROP;
+  play->has_photo |= is_frame;
+  return GST_PAD_PROBE_OK;
 }
 
 static void
@@ -139,6 +152,9 @@ on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
   play->copy = g_steal_pointer (&copy);
   g_mutex_unlock (&play->lock);
   gst_element_sync_state_with_parent (sink);
+  if (kind == TPU_COPY_JPEG && tpu_media_is_photo (play->media))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                       keep_first_picture, play, NULL);
   gst_pad_link_full (pad, first, GST_PAD_LINK_CHECK_NOTHING);
 }
 
@@ -292,6 +308,20 @@ check_length (Play *play)
                      (gdouble) stated / GST_SECOND);
 }
 
+/* jpegdec fills what is missing with grey. The segments before the scan are stepped over, since a
+ * thumbnail among them has an end of its own. */
+static gboolean
+has_jpeg_end (const gchar *path)
+{
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
+  const guint8 *data = file ? (const guint8 *) g_mapped_file_get_contents (file) : NULL;
+  gsize size = file ? g_mapped_file_get_length (file) : 0, at = 2;
+
+  while (at + 4 <= size && data[at] == 0xff && data[at + 1] != 0xda)
+    at += data[at + 1] == 0xff ? 1 : 2 + (data[at + 2] << 8 | data[at + 3]);
+  return at < size && memmem (data + at, size - at, "\xff\xd9", 2);
+}
+
 static void
 stream (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
 {
@@ -339,6 +369,10 @@ conclude (Play *play, GError **error)
     tpu_copy_discard (play->copy);
   if (play->n_out == 0)
     set_fault (play, "It has no frame that can be decoded.");
+  else if (play->has_photo && !has_jpeg_end (play->media->path))
+    tpu_command_say ("'%s' may be cut short: its picture has no end.", play->media->name);
+  else if (play->has_photo)
+    g_clear_pointer (&play->fault, g_free);
 
   if (play->fatal)
     g_propagate_error (error, g_steal_pointer (&play->fatal));
@@ -352,7 +386,7 @@ conclude (Play *play, GError **error)
     g_set_error (error, TPU_ERROR, TPU_ERROR_READ, "Cannot read '%s': %s", play->media->name,
                  play->fault);
   else if (play->n_failed > 0)
-    g_set_error (error, TPU_ERROR, TPU_ERROR_READ,
+    g_set_error (error, TPU_ERROR, TPU_ERROR_UNAVAILABLE,
                  "The model failed on %" G_GUINT64_FORMAT " frames of '%s'.", play->n_failed,
                  play->media->name);
   else

@@ -151,7 +151,9 @@ play_next (Run *run, GError **error)
   guint64 n_frames;
 
   if (!tpu_player_play (run->player, media, run->lines, show_progress, run, &n_frames, &cause)) {
-    if (!g_error_matches (cause, TPU_ERROR, TPU_ERROR_READ)) {
+    /* A device may come back, so a checkpoint must not call that file done. */
+    if (!g_error_matches (cause, TPU_ERROR, TPU_ERROR_READ) &&
+        (run->checkpoint || !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
       g_propagate_error (error, g_steal_pointer (&cause));
       return FALSE;
     }

@@ -90,8 +90,8 @@ find_property (Options *options, const gchar *name)
 }
 
 /* --tiles and --zones imply their regions. With both, the zones only mark the tiles' objects. */
-static void
-choose_regions (Options *options)
+static gboolean
+choose_regions (Options *options, GError **error)
 {
   gchar **regions = find_property (options, "regions");
 
@@ -99,6 +99,12 @@ choose_regions (Options *options)
     *regions = g_strdup ("tiles");
   if (!*regions && *find_property (options, "zones"))
     *regions = g_strdup ("zones");
+  if (*regions && g_ascii_strcasecmp (*regions, "objects") == 0)
+    return tpu_set_usage_error (error, "--regions=objects needs a model before this one. Chain "
+                                       "two tpuinfer with gst-launch-1.0.");
+  if (*regions && g_ascii_strcasecmp (*regions, "zones") == 0 && !*find_property (options, "zones"))
+    return tpu_set_usage_error (error, "--regions=zones needs --zones.");
+  return TRUE;
 }
 
 static gboolean
@@ -160,8 +166,8 @@ parse (gchar ***words, Options *o, GError **error)
   if (!(o->checkpoint_interval >= 0 && o->checkpoint_interval <= MAX_SECONDS))
     return tpu_set_usage_error (error, "--checkpoint-interval must be 0 to %d.", MAX_SECONDS);
   if ((*words)[2]) {
-    choose_regions (o);
-    return check_unused (tensors,
+    return choose_regions (o, error) &&
+           check_unused (tensors,
                          "tensors, and cannot go with MEDIA, whose results go to --output FILE "
                          "and --annotate DIR.",
                          error);
@@ -265,6 +271,8 @@ tpu_command_run (gchar **args)
                                  (gint64) (options.checkpoint_interval * TPU_SECOND) };
     tpu_run_identity_init (&identity);
     tpu_model_identify (&basis.network, identity.model);
+    if (options.model.options)
+      tpu_digest_add_text (identity.settings, "--options=%s", options.model.options);
   }
   return words[2] ? run_media (&basis, &options, words + 2) : run_tensors (&basis, &options);
 }

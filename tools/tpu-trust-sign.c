@@ -2,6 +2,7 @@
 
 #include "tpu-commands.h"
 
+#include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
@@ -31,6 +32,26 @@ open_key (const gchar *path, const gchar *password_file, GError **error)
   }
   password = tpu_password_read (password_file, FALSE, error);
   return password && tpu_signing_key_unlock (key, password, error) ? g_steal_pointer (&key) : NULL;
+}
+
+/* A shell sorts a model's description before it. */
+static gboolean
+put_model_first (GPtrArray *files, GError **error)
+{
+  gboolean has_model = FALSE;
+
+  for (guint i = 0; i < files->len; i++) {
+    if (!tpu_is_named_as_model (files->pdata[i]))
+      continue;
+    if (has_model)
+      return tpu_set_usage_error (error,
+                                  "--together takes one model, but '%s' and '%s' are both "
+                                  "models. Sign each with its own side files.",
+                                  (gchar *) files->pdata[0], (gchar *) files->pdata[i]);
+    has_model = TRUE;
+    g_ptr_array_insert (files, 0, g_ptr_array_steal_index (files, i));
+  }
+  return TRUE;
 }
 
 /* Returns: (transfer full) (nullable): the fields that tie the other @files to the first */
@@ -114,7 +135,7 @@ tpu_command_sign (gchar **args)
     { "trusted-comment", 't', 0, G_OPTION_ARG_FILENAME, &comment,
       "A line that is signed with each file", "TEXT" },
     { "together", 0, 0, G_OPTION_ARG_NONE, &together,
-      "Tie the first FILE, a model, to the others as its only side files", NULL },
+      "Tie the model among the FILEs to the others as its only side files", NULL },
     { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
     { NULL },
   };
@@ -127,7 +148,8 @@ tpu_command_sign (gchar **args)
     return TPU_EXIT_USAGE;
   if (!(files = tpu_command_list_files (words, &error)))
     return tpu_command_fail (error);
-  if ((together && !(bundle = describe_bundle (files, &error))) ||
+  if ((together &&
+       !(put_model_first (files, &error) && (bundle = describe_bundle (files, &error)))) ||
       !(key = open_key (secret ? secret : TPU_DEFAULT_SECRET_KEY, password_file, &error)))
     return tpu_command_fail (error);
   return sign_files ((Signer){ key, comment, bundle }, files, json);

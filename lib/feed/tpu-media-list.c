@@ -115,14 +115,25 @@ add_folder (Search *search, const gchar *folder, const gchar *subfolder, TpuFile
   }
 }
 
-/* A password is no part of the name, which goes into results and messages. */
+/* Returns: (transfer full): @text without the password after its user, which may be typed without
+ * escapes, and without the secrets that cameras and signed links have in their queries */
+static gchar *
+hide_secrets (const gchar *text)
+{
+  g_autoptr (GRegex) regex = g_regex_new (
+      "^[^:]+://[^:/@]*\\K:(?!\\d+[/?]).*(?=@)|"
+      "[?&;][\\w-]*(?:pass|pwd|token|secret|key|sig|auth|credential)[\\w-]*=\\K[^&;#]+",
+      G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+
+  return g_regex_replace_literal (regex, text, -1, 0, "", 0, NULL);
+}
+
+/* The name goes into results and messages. */
 static void
 add_uri (Search *search, const gchar *text)
 {
-  g_autoptr (GUri) uri = g_uri_parse (
-      text, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
-  g_autofree gchar *name =
-      uri ? g_uri_to_string_partial (uri, G_URI_HIDE_PASSWORD) : g_strdup (text);
+  g_autofree gchar *name = hide_secrets (text);
+  g_autoptr (GUri) uri = g_uri_parse (name, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
   const gchar *path = uri ? g_uri_get_path (uri) : "", *host = uri ? g_uri_get_host (uri) : NULL;
   TpuMedia *media = g_new0 (TpuMedia, 1);
 
@@ -239,4 +250,12 @@ tpu_media_identify_copies (const TpuMedia *media, TpuDigest *digest)
 
     tpu_digest_add_file (digest, path);
   }
+}
+
+gboolean
+tpu_media_is_photo (const TpuMedia *media)
+{
+  g_autofree gchar *lower = media->path ? g_ascii_strdown (media->path, -1) : NULL;
+
+  return lower && !g_str_has_suffix (lower, ".mjpeg") && !g_str_has_suffix (lower, ".mjpg");
 }

@@ -45,4 +45,7 @@ gchar *tpu_media_get_copy_path (const TpuMedia *media, TpuCopyKind kind);
 void tpu_media_identify (const TpuMedia *media, TpuDigest *digest);
 void tpu_media_identify_copies (const TpuMedia *media, TpuDigest *digest);
 
+/* Whether @media, which starts with a JPEG picture, is that alone, and no motion JPEG. */
+gboolean tpu_media_is_photo (const TpuMedia *media);
+
 G_END_DECLS

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ struct _TpuOutputFile {
   gchar *path, *group;
   FILE *stream;
   guint64 size;
-  gboolean needs_cutting, is_listed;
+  gboolean is_regular, needs_cutting, is_listed;
   TpuCheckpoint *checkpoint;
   TpuDigest *digest; /* of the first @size bytes, with a checkpoint */
 };
@@ -73,7 +74,7 @@ start (TpuOutputFile *file, gboolean follow, TpuFileSet *inputs, GError **error)
   if (fd < 0 || !(file->stream = fdopen (fd, "w")) || fstat (fd, &status) != 0)
     return tpu_set_write_error (error, file->path);
 
-  file->needs_cutting = !is_stdout && S_ISREG (status.st_mode);
+  file->needs_cutting = file->is_regular = !is_stdout && S_ISREG (status.st_mode);
   if (file->needs_cutting && flock (fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     return refuse (file, error, "another run is writing it", "Wait for that one to end.");
   if (file->checkpoint && !file->needs_cutting)
@@ -120,6 +121,20 @@ tpu_output_file_write (TpuOutputFile *file, gconstpointer data, gsize size, GErr
     tpu_digest_add (file->digest, data, size);
   file->size += size;
   return TRUE;
+}
+
+gboolean
+tpu_output_file_write_line (TpuOutputFile *file, const gchar *line, GError **error)
+{
+  guint64 size = file->size;
+
+  if (tpu_output_file_write (file, line, strlen (line), error) &&
+      tpu_output_file_write (file, "\n", 1, error) && tpu_output_file_flush (file, error))
+    return TRUE;
+  file->size = size;
+  file->needs_cutting = file->is_regular;
+  tpu_output_file_write (file, "", 0, NULL);
+  return FALSE;
 }
 
 gboolean

@@ -29,6 +29,9 @@ void tpu_output_file_free (TpuOutputFile *file);
 gboolean tpu_output_file_write (TpuOutputFile *file, gconstpointer data, gsize size,
                                 GError **error);
 
+/* Writes @line and a line end, and flushes. What a full disk took of it is cut off again. */
+gboolean tpu_output_file_write_line (TpuOutputFile *file, const gchar *line, GError **error);
+
 /* Hands all that was written to the system. */
 gboolean tpu_output_file_flush (TpuOutputFile *file, GError **error);
 

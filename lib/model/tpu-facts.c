@@ -75,9 +75,8 @@ tpu_facts_load_key_file (const TpuTrust *trust, const gchar *path, const gchar *
   return NULL;
 }
 
-/* Returns: (transfer full) (nullable): MODEL.onnx@suffix or MODEL@suffix, whichever exists first */
-static gchar *
-find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix)
+gchar *
+tpu_facts_find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix)
 {
   g_autofree gchar *clear = model_path ? tpu_seal_strip_suffix (model_path) : NULL;
   const gchar *dot = clear ? strrchr (clear, '.') : NULL;
@@ -87,9 +86,10 @@ find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix
 
   for (guint i = 0; bases[i]; i++) {
     g_autofree gchar *path = g_strconcat (bases[i], suffix, NULL);
+    gchar *found = tpu_trust_find_file (trust, path);
 
-    if (tpu_trust_expects_file (trust, path) || g_file_test (path, G_FILE_TEST_IS_SYMLINK))
-      return g_steal_pointer (&path);
+    if (found)
+      return found;
   }
   return NULL;
 }
@@ -99,12 +99,12 @@ tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
                   const TpuSignature *signature, const gchar *description, GError **error)
 {
   g_autoptr (TpuFacts) facts = g_new0 (TpuFacts, 1);
-  g_autofree gchar *modelinfo = find_beside (trust, path, ".modelinfo");
+  g_autofree gchar *modelinfo = tpu_facts_find_beside (trust, path, ".modelinfo");
   gboolean has_metadata;
 
   facts->warnings = g_ptr_array_new_with_free_func (g_free);
   facts->description_path =
-      description ? g_strdup (description) : find_beside (trust, path, ".description");
+      description ? g_strdup (description) : tpu_facts_find_beside (trust, path, ".description");
 
   has_metadata = tpu_facts_read_tflite (facts, model);
   has_metadata |= tpu_facts_read_ultralytics (facts, model, signature->properties);

@@ -142,6 +142,9 @@ TpuFacts *tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *mo
                             GError **error);
 void tpu_facts_free (TpuFacts *facts);
 
+/* Returns: (transfer full) (nullable): MODEL.onnx@suffix or MODEL@suffix, whichever exists first */
+gchar *tpu_facts_find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuFacts, tpu_facts_free)
 
 G_END_DECLS

@@ -54,15 +54,13 @@ find_file (const TpuTrust *trust, const gchar *model_path, const gchar *name)
   g_autofree gchar *absolute = g_canonicalize_filename (model_path, NULL);
   g_autofree gchar *folder = g_path_get_dirname (absolute);
   g_autofree gchar *path = g_build_filename (folder, name, NULL);
+  g_autofree gchar *parent = g_path_get_dirname (folder);
+  g_autofree gchar *above = g_build_filename (parent, name, NULL);
+  gchar *found = tpu_trust_find_file (trust, path);
 
-  if (!tpu_trust_expects_file (trust, path) &&
-      g_str_has_suffix (folder, G_DIR_SEPARATOR_S "onnx")) {
-    g_autofree gchar *parent = g_path_get_dirname (folder);
-
-    g_free (path);
-    path = g_build_filename (parent, name, NULL);
-  }
-  return tpu_trust_expects_file (trust, path) ? g_steal_pointer (&path) : NULL;
+  if (!found && g_str_has_suffix (folder, G_DIR_SEPARATOR_S "onnx"))
+    return tpu_trust_find_file (trust, above);
+  return found;
 }
 
 static JsonNode *

@@ -14,6 +14,14 @@ compare_names (gconstpointer a, gconstpointer b)
   return g_strcmp0 (*(const gchar *const *) a, *(const gchar *const *) b);
 }
 
+gboolean
+tpu_is_named_as_model (const gchar *path)
+{
+  g_autofree gchar *clear = tpu_seal_strip_suffix (path);
+
+  return g_str_has_suffix (clear, ".onnx") || g_str_has_suffix (clear, ".tflite");
+}
+
 /* Adds the models in @folder's @subfolder to @names, relative to @folder. */
 static void
 list_models (const gchar *folder, const gchar *subfolder, GPtrArray *names)
@@ -27,8 +35,7 @@ list_models (const gchar *folder, const gchar *subfolder, GPtrArray *names)
     g_autofree gchar *twin = g_build_filename (path, clear, NULL);
 
     /* A sealed copy beside its original is no second model. */
-    if (name[0] != '.' &&
-        (g_str_has_suffix (clear, ".onnx") || g_str_has_suffix (clear, ".tflite")) &&
+    if (name[0] != '.' && tpu_is_named_as_model (name) &&
         (g_str_equal (name, clear) || !g_file_test (twin, G_FILE_TEST_EXISTS)))
       g_ptr_array_add (names, g_build_filename (subfolder, name, NULL));
   }

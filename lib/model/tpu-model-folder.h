@@ -16,4 +16,7 @@ G_BEGIN_DECLS
  */
 gchar *tpu_model_folder_find (const gchar *path, GError **error);
 
+/* Whether @path ends in .onnx or .tflite, sealed or not. */
+gboolean tpu_is_named_as_model (const gchar *path);
+
 G_END_DECLS

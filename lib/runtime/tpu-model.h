@@ -10,6 +10,7 @@
 
 G_BEGIN_DECLS
 
+#define TPU_MAX_BATCH_SIZE 64
 #define TPU_MAX_INSTANCES 64
 #define TPU_MAX_THREADS 64
 
@@ -35,10 +36,10 @@ typedef struct {
    * 0 the instance's own thread does that on the CPU, and one more thread on other devices. */
   guint input_threads, output_threads;
 
-  gboolean detached;      /* leave accelerators alone until tpu_model_attach() or a run */
-  gboolean serial_load;   /* build the instances one after another */
-  const gchar *options;   /* (nullable): "name=value,DEVICE/name=value" for the back end */
-  const gchar *cache_dir; /* (nullable): made if it is missing */
+  gboolean detached;           /* leave accelerators alone until tpu_model_attach() or a run */
+  gboolean serial_load;        /* build the instances one after another */
+  const gchar *options;        /* (nullable): "name=value,DEVICE/name=value" for the back end */
+  const gchar *cache_dir;      /* (nullable): made if it is missing */
   const gchar *const *outputs; /* (nullable): those wanted; the rest may be cut from the model */
   TpuProfiler profiler;
   guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
@@ -46,7 +47,7 @@ typedef struct {
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
   gboolean is_patient;
-  gboolean shuns_cache; /* neither uses @cache_dir, nor shares a model that uses one */
+  gboolean shuns_cache;      /* neither uses @cache_dir, nor shares a model that uses one */
   GCancellable *cancellable; /* (nullable): ends the wait for servers, and any trial run */
 } TpuModelSettings;
 

@@ -101,11 +101,22 @@ tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar 
   return unseal (trust, path, bytes, error);
 }
 
-gboolean
-tpu_trust_expects_file (const TpuTrust *trust, const gchar *path)
+/* A link that leads nowhere was meant to be a file, so reading it must fail. */
+static gboolean
+is_expected (const TpuTrust *trust, const gchar *path)
 {
   return (trust && trust->bundle && tpu_bundle_has (trust->bundle, path)) ||
-         g_file_test (path, G_FILE_TEST_EXISTS);
+         g_file_test (path, G_FILE_TEST_EXISTS) || g_file_test (path, G_FILE_TEST_IS_SYMLINK);
+}
+
+gchar *
+tpu_trust_find_file (const TpuTrust *trust, const gchar *path)
+{
+  g_autofree gchar *sealed = g_strconcat (path, TPU_SEAL_SUFFIX, NULL);
+
+  if (is_expected (trust, path))
+    return g_strdup (path);
+  return is_expected (trust, sealed) ? g_steal_pointer (&sealed) : NULL;
 }
 
 gboolean

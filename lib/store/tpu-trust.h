@@ -30,8 +30,9 @@ GBytes *tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error
 GBytes *tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
                                   GError **error);
 
-/* Whether there is a side file at @path, or the model's signature says that there must be. */
-gboolean tpu_trust_expects_file (const TpuTrust *trust, const gchar *path);
+/* Returns: (transfer full) (nullable): @path, or else its sealed twin, if that side file exists or
+ * the model was signed together with it */
+gchar *tpu_trust_find_file (const TpuTrust *trust, const gchar *path);
 
 /* Whether the model that was read was verified or sealed, so that no cache may stand in for it. */
 gboolean tpu_trust_is_guarded (const TpuTrust *trust);

@@ -177,6 +177,7 @@ class Media(Scratch):
         self.assertTrue(got == wanted)
 
         self.assertIn("other options", tool(*words, "--threshold=0.1", status=1).stderr)
+        self.assertIn("other options", tool(*words, "--options=precision=auto", status=1).stderr)
         os.remove("in/drawn/0.jpg")
         self.assertIn("copies have changed", tool(*words, status=1).stderr)
         shutil.copy("in/1.jpg", "in/0.jpg")

@@ -3,6 +3,7 @@
 
 import os
 import pty
+import resource
 import shutil
 import signal
 import struct
@@ -108,6 +109,48 @@ class Media(Scratch):
         self.assertIn(len(lines_of(done.stdout)), range(10, 16))
         self.assertIn("cut short", done.stderr)
 
+    def test_a_photo_is_one_frame_whatever_is_appended(self):
+        launch(f"{ball(1, 32, 32)} ! jpegenc ! filesink location=map.jpg")
+        photo = Path("p.jpg").read_bytes()
+        (wanted,) = frames("p.jpg")
+        for tail in (Path("map.jpg").read_bytes(), Path("v.avi").read_bytes(), b"\xff\xd8" * 999):
+            Path("phone.jpg").write_bytes(photo + tail)
+            done = tool("run", DETECTOR, "phone.jpg", "--annotate=out")
+            self.assertEqual([f["objects"] for f in lines_of(done.stdout)], [wanted["objects"]])
+            self.assertNotIn("cut short", done.stderr)
+        Path("raw.MJPEG").write_bytes(photo * 3)
+        self.assertEqual(len(frames("raw.MJPEG")), 3)
+        Path("cut.jpg").write_bytes(photo[:-40])
+        self.assertIn("cut short", tool("run", DETECTOR, "cut.jpg").stderr)
+
+    def test_secrets_in_uris_are_not_shown(self):
+        for given, shown in [
+            ("none://me:hunter2@cam:554/a", "none://me@cam:554/a"),
+            ("none://me:hun/ter#2@@cam/a", "none://me@cam/a"),
+            ("none://cam:554/a@b?user=me&Password=hunter2&x=1", "/a@b?user=me&Password=&x=1"),
+        ]:
+            said = tool("run", DETECTOR, given, status=1).stderr
+            self.assertIn(f"{shown}'", said)
+            self.assertNotIn("hun", said)
+
+    def test_a_full_disk_leaves_whole_lines(self):
+        def limit():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+        frames("p.jpg")
+        words = [TOOL, "run", DETECTOR, "v.avi", "-o", "out"]
+        done = subprocess.run(words, preexec_fn=limit, capture_output=True, check=False)
+        self.assertIn(b"Cannot write 'out'", done.stderr)
+        numbers = [line["frame"] for line in lines_of(Path("out").read_text())]
+        self.assertEqual(numbers, list(range(max(len(numbers), 1))))
+
+    def test_results_do_not_replace_side_files(self):
+        shutil.copy(DETECTOR, "m.onnx")
+        for name in ("m.description", "m.onnx.minisig"):
+            Path(name).write_text("[description]\nversion=1\n")
+            self.assertIn("reads it", tool("run", "m.onnx", "p.jpg", "-o", name, status=1).stderr)
+
     def test_odd_names_stay_text_and_every_file_gets_its_own_copy(self):
         names = ['in/a "b" ! 100%d #?\\.jpg', "in/é\n.JPG", "in/sub/p.jpg", "in/p.jpeg", "in/p.jpg"]
         os.makedirs("in/sub")
@@ -157,6 +200,8 @@ class Media(Scratch):
     def test_wrong_options_are_misuse(self):
         for option in ("--fit=zoom", "--threshold=0,5", "--threshold=2", "--mean=x", "--top-k=-1"):
             self.assertIn(option[2:5], tool("run", DETECTOR, "p.jpg", option, status=2).stderr)
+        for regions in ("--regions=objects", "--regions=Zones"):
+            self.assertIn("needs", tool("run", DETECTOR, "p.jpg", regions, status=2).stderr)
         self.assertIn("--output", tool("run", DETECTOR, "p.jpg", "--checkpoint=c", status=2).stderr)
         self.assertIn("tensors", tool("run", DETECTOR, "p.jpg", "--input=x", status=2).stderr)
 

@@ -205,6 +205,20 @@ class Commands(InFolder):
         tool("verify", "--trusted-key", "gst-tpu.pub", "b/onnx/my model.onnx", status=1)
         self.assertIn("lacks", launch("model=b", "trusted-key=gst-tpu.pub", status=255).stderr)
 
+    def test_a_shell_may_list_the_model_last_and_side_files_may_be_sealed(self):
+        tool("keygen", "-W")
+        tool("keygen", "--key-file", "k")
+        Path("m.description").write_text("[description]\nversion=1\n[output]\ntop-k=1\n")
+        tool("seal", "--key-file", "k", "m.description")
+        Path("m.description").unlink()
+        tool("sign", "--together", "m.description.sealed", "m.onnx")
+        keys = ("model=m.onnx", "trusted-key=gst-tpu.pub", "key-file=k")
+        self.assertEqual(len(lines_of(launch(*keys).stdout)[0]["classes"]), 1)
+        Path("m.description.sealed").unlink()
+        self.assertIn("lacks", launch(*keys, status=255).stderr)
+        shutil.copy("m.onnx", "n.onnx")
+        self.assertIn("one model", tool("sign", "--together", "m.onnx", "n.onnx", status=2).stderr)
+
     def test_a_sealed_model_gives_the_same_results_and_leaves_nothing(self):
         want = lines_of(launch("model=m.onnx").stdout)[0]["classes"]
         tool("keygen", "-W")
