@@ -285,7 +285,8 @@ explain_status (TpuKserveHttp *self, guint status, GError **error)
   } else if (status == 413) {
     what = "It refuses a request of this size";
     cure = "Raise the limit on request bodies there and on any gateway, or lower batch-size.";
-  } else if (status == 429 || (status >= 502 && status <= 504)) {
+  } else if (status == 429 || (status >= 502 && status <= 504) ||
+             (!self->exchange->run && status / 100 == 5)) {
     code = TPU_ERROR_UNAVAILABLE;
     what = "It is unavailable";
   } else if (!self->exchange->run && (status == 400 || status == 404)) {

@@ -239,6 +239,11 @@ invoke (TpuInstance *instance, TpuRun *run, GError **error)
   if (tpu_host->is_cancelled (run)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_CANCELLED, "The run of '%s' was cancelled.",
                  session->name);
+  } else if (strstr (cause->message, "OrtValue shape verification failed")) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' computes an output in another shape than its file declares: %s. Export it "
+                 "again, or correct the declared shape.",
+                 session->name, cause->message);
   } else {
     g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED,
                  "ONNX Runtime failed to run '%s': %s. Check that the inputs have the sizes and "

@@ -22,7 +22,7 @@ static const TpuChoice choices[N_CHOICES] = {
   [OPTIMISATION] = { "optimisation", { "all", "extended", "basic", "none" } },
   [PRECISION] = { "precision", { "auto", "fp32", "fp16" } },
   [MEMORY_ARENA] = { "memory-arena", { "true", "false" } },
-  [CPU_FALLBACK] = { "cpu-fallback", { "false", "true" } },
+  [CPU_FALLBACK] = { "cpu-fallback", { "auto", "false", "true" } },
 };
 
 static const guint optimisation_levels[] = { TPU_ORT_ENABLE_ALL, TPU_ORT_ENABLE_EXTENDED,
@@ -71,9 +71,15 @@ select_device (OrtSessionOptions *options, const TpuLoadSettings *settings, cons
   const gchar *precision =
       is_chosen (chosen, PRECISION, "auto") ? NULL : choices[PRECISION].values[chosen[PRECISION]];
 
+  /* NVIDIA's providers leave arithmetic on shapes to the CPU on purpose, and most models have some.
+   */
+  gboolean may_use_cpu = is_chosen (chosen, CPU_FALLBACK, "auto")
+                             ? g_str_has_prefix (settings->device, "cuda") ||
+                                   g_str_has_prefix (settings->device, "tensorrt")
+                             : is_chosen (chosen, CPU_FALLBACK, "true");
+
   return tpu_ort_provider_append (options, settings, precision, provider_options, error) &&
-         (is_chosen (chosen, CPU_FALLBACK, "true") ||
-          configure (options, "session.disable_cpu_ep_fallback", "1", error));
+         (may_use_cpu || configure (options, "session.disable_cpu_ep_fallback", "1", error));
 }
 
 static OrtSessionOptions *

@@ -136,6 +136,7 @@ tpu_labels_fit (const TpuLabels *labels, guint n_classes, TpuBackground backgrou
     if (!find_offset (reading, n_classes, background, &offset))
       continue;
     if (offset != 0 || n_classes == 0 || reading->remark ||
+        (background == TPU_BACKGROUND_FIRST && !starts_with_background (reading)) ||
         (reading->numbered && !reading->names->pdata[0] && background == TPU_BACKGROUND_NONE))
       *remark = explain (labels, reading, n_classes, offset);
     return shift (reading, offset);

@@ -32,9 +32,11 @@ static const struct {
   const gchar *device, *options;
   const gchar *received[3];
 } provider_cases[] = {
-  { "cuda:1", "gpu_mem_limit=1000", { "CUDA device_id=1", "CUDA gpu_mem_limit=1000" } },
+  { "cuda:1",
+    "gpu_mem_limit=1000,cpu-fallback=false",
+    { "CUDA device_id=1", "CUDA gpu_mem_limit=1000" } },
   { "tensorrt:2",
-    "precision=fp16",
+    "precision=fp16,cpu-fallback=false",
     { "TensorRT device_id=2", "TensorRT trt_fp16_enable=1", "CUDA device_id=2" } },
   { "openvino:GPU",
     "precision=fp32",
@@ -77,9 +79,12 @@ GST_START_TEST (test_cpu_steps_in_when_allowed)
 {
   require_fake ();
 
-  g_autoptr (TpuModel) model =
-      try_model (ONNX, "conv", WITH (.devices = "cuda:0", .options = "cpu-fallback=true"), NULL);
-  assert_conv_gives (model, 4);
+  g_autoptr (TpuModel) allowed =
+      try_model (ONNX, "conv", WITH (.devices = "qnn:0", .options = "cpu-fallback=true"), NULL);
+  g_autoptr (TpuModel) usual = try_model (ONNX, "conv", WITH (.devices = "cuda:0"), NULL);
+
+  assert_conv_gives (allowed, 4);
+  assert_conv_gives (usual, 4);
 }
 GST_END_TEST;
 

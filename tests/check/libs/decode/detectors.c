@@ -397,6 +397,18 @@ GST_START_TEST (test_movenet_multi_pose)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_full_list_without_a_background_row_is_warned_of)
+{
+  g_autoptr (Fake) fake = fake_new ("pixel_values float32 1,3,200,400", "logits float32 1,100,92",
+                                    "pred_boxes float32 1,100,4", NULL);
+
+  fake_describe (fake, "[output]\nactivation=softmax\n");
+  fake_set_labels (fake, NULL, 91);
+  assert_family (fake, "detr");
+  assert_contains (fake_notes (fake, &(TpuInputSettings){ 0 }), "every name is off by one");
+}
+GST_END_TEST;
+
 static Suite *
 detectors_suite (void)
 {
@@ -425,6 +437,7 @@ detectors_suite (void)
   tcase_add_test (general, test_ultralytics_rt_detr_is_one_layer);
   tcase_add_test (general, test_movenet_single_pose);
   tcase_add_test (general, test_movenet_multi_pose);
+  tcase_add_test (general, test_a_full_list_without_a_background_row_is_warned_of);
   return suite;
 }
 

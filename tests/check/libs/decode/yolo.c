@@ -522,6 +522,21 @@ GST_START_TEST (test_a_named_family_needs_no_grid)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_end_to_end_warns_of_cocos_list_with_gaps)
+{
+  g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,300,6", NULL);
+
+  head_of (fake, TRUE);
+  for (guint count = 80; count <= 90; count += 10) {
+    fake_set_labels (fake, NULL, count);
+    assert_family (fake, "yolo-end-to-end");
+    fail_unless_equals_int (
+        strstr (fake_notes (fake, &(TpuInputSettings){ 0 }), "WARNING There are") != NULL,
+        count == 90);
+  }
+}
+GST_END_TEST;
+
 static Suite *
 yolo_suite (void)
 {
@@ -550,6 +565,7 @@ yolo_suite (void)
   tcase_add_test (general, test_mask_weights_without_prototypes_are_not_scores);
   tcase_add_test (general, test_scores_quantised_with_pixels_are_warned_of);
   tcase_add_test (general, test_a_named_family_needs_no_grid);
+  tcase_add_test (general, test_end_to_end_warns_of_cocos_list_with_gaps);
   return suite;
 }
 
