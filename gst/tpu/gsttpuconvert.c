@@ -47,7 +47,8 @@ struct _GstTpuConvert {
   TpuRegionSettings *regions;
   GstVideoOrientationMethod tagged[2]; /* by GstTagScope; auto where no tag says */
   TpuPreparer *preparer;               /* (nullable): for `model` */
-  gboolean needs_notes, needs_check, warned_of_geometry, warned_of_labels, is_failing;
+  GstTpuClassCheck class_check;
+  gboolean needs_notes, needs_check, warned_of_geometry, is_failing;
 };
 
 enum {
@@ -244,6 +245,7 @@ gst_tpu_convert_stop (GstBaseTransform *transform)
 
   g_clear_pointer (&self->preparer, tpu_preparer_free);
   g_clear_pointer (&self->regions, tpu_region_settings_unref);
+  gst_tpu_class_check_clear (&self->class_check);
   return TRUE;
 }
 
@@ -258,7 +260,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   GST_OBJECT_UNLOCK (self);
   self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
   self->tagged[GST_TAG_SCOPE_GLOBAL] = GST_VIDEO_ORIENTATION_AUTO;
-  self->warned_of_geometry = self->warned_of_labels = self->is_failing = FALSE;
+  self->warned_of_geometry = self->is_failing = FALSE;
   if (update (self, &error))
     return TRUE;
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
@@ -337,21 +339,13 @@ warn_of_objects (GstTpuConvert *self, GstBuffer *buffer)
 
   if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
     return;
-  if (!self->warned_of_geometry && !tpu_buffer_has_same_geometry (buffer)) {
-    self->warned_of_geometry = TRUE;
-    GST_ELEMENT_WARNING (
-        self, RESOURCE, SETTINGS,
-        ("An element may have cropped or turned the picture since its objects were "
-         "found, so the wrong parts may be cut out. Put it before the first tpuinfer."),
-        (NULL));
-  }
-  if (!self->warned_of_labels && tpu_class_filter_lacks_labels (self->regions->classes, results)) {
-    self->warned_of_labels = TRUE;
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-                         ("classes= names labels, but some objects have none, so those are not "
-                          "cropped. Set labels= on tpuinfer, or give class numbers."),
-                         (NULL));
-  }
+  if (!tpu_buffer_has_same_geometry (buffer))
+    gst_tpu_warn_once (
+        GST_ELEMENT (self), &self->warned_of_geometry,
+        "An element may have cropped or turned the picture since its objects were "
+        "found, so the wrong parts may be cut out. Put it before the first tpuinfer.");
+  gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, self->regions->classes, results,
+                         "classes", "not cropped");
 }
 
 static gboolean

@@ -130,6 +130,47 @@ gst_tpu_post (GstElement *element, GstMessageType type, const GError *error, con
 }
 
 void
+gst_tpu_warn_once (GstElement *element, gboolean *warned, const gchar *text)
+{
+  if (!*warned)
+    GST_ELEMENT_WARNING (element, RESOURCE, SETTINGS, ("%s", text), (NULL));
+  *warned = TRUE;
+}
+
+void
+gst_tpu_class_check_clear (GstTpuClassCheck *check)
+{
+  g_clear_pointer (&check->filter, tpu_class_filter_unref);
+  check->is_spelt = check->has_warned = FALSE;
+}
+
+void
+gst_tpu_check_classes (GstElement *element, GstTpuClassCheck *check, TpuClassFilter *filter,
+                       const TpuResults *results, const gchar *property, const gchar *fate)
+{
+  g_autofree gchar *text = NULL;
+  const gchar *stranger;
+
+  if (filter != check->filter) {
+    gst_tpu_class_check_clear (check);
+    check->filter = filter ? tpu_class_filter_ref (filter) : NULL;
+  }
+  if (!filter || check->has_warned)
+    return;
+  if (tpu_class_filter_lacks_labels (filter, results))
+    text = g_strdup_printf ("%s= names labels, but some results have none, so those are %s. Set "
+                            "labels= on tpuinfer, or give class numbers.",
+                            property, fate);
+  else if (!check->is_spelt && (stranger = tpu_class_filter_find_stranger (filter, results)))
+    text = g_strdup_printf ("%s= names '%s', but no model before this element has that label. "
+                            "Check it against the list that gst-tpu inspect --json gives.",
+                            property, stranger);
+  check->is_spelt |= results->inferences->len > 0;
+  if (text)
+    gst_tpu_warn_once (element, &check->has_warned, text);
+}
+
+void
 gst_tpu_post_notes (GstElement *element, const TpuDecoder *decoder,
                     const TpuInputSettings *settings)
 {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "decode/tpu-decoder.h"
+#include "result/tpu-class-filter.h"
 
 #include <gst/base/gstbasetransform.h>
 #include <gst/video/video.h>
@@ -60,6 +61,22 @@ void gst_tpu_load_value (gconstpointer field, GValue *value);
  * (nullable) is a sentence that says what happens now. */
 void gst_tpu_post (GstElement *element, GstMessageType type, const GError *error,
                    const gchar *sequel);
+
+/* Posts @text as a warning about the settings, unless @warned, which it sets. */
+void gst_tpu_warn_once (GstElement *element, gboolean *warned, const gchar *text);
+
+/* Start it zeroed. */
+typedef struct {
+  TpuClassFilter *filter; /* (owned) (nullable): the one that the rest is about */
+  gboolean is_spelt, has_warned;
+} GstTpuClassCheck;
+
+void gst_tpu_class_check_clear (GstTpuClassCheck *check);
+
+/* Warns, once for each @filter (nullable), if it names labels that @results cannot have. @property
+ * is where it came from, and @fate ends the sentence "so those are". */
+void gst_tpu_check_classes (GstElement *element, GstTpuClassCheck *check, TpuClassFilter *filter,
+                            const TpuResults *results, const gchar *property, const gchar *fate);
 
 /* Posts what @decoder had to assume, given @settings. */
 void gst_tpu_post_notes (GstElement *element, const TpuDecoder *decoder,

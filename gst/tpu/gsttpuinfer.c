@@ -19,7 +19,6 @@
 
 GST_DEBUG_CATEGORY (gst_tpu_infer_debug);
 
-#define MAX_BATCH_SIZE 64
 #define MAX_FRAMES 1024
 #define DEFAULT_PROFILE_LOCATION "gst-tpu-trace.json"
 
@@ -50,6 +49,8 @@ enum {
   PROP_STATS,
   N_PROPERTIES,
 };
+
+static GParamSpec *properties[N_PROPERTIES];
 
 G_DEFINE_TYPE (GstTpuInfer, gst_tpu_infer, GST_TYPE_ELEMENT);
 GST_ELEMENT_REGISTER_DEFINE (tpuinfer, "tpuinfer", GST_RANK_NONE, GST_TYPE_TPU_INFER);
@@ -182,6 +183,13 @@ gst_tpu_infer_get_property (GObject *object, guint id, GValue *value, GParamSpec
   GST_OBJECT_UNLOCK (self);
 }
 
+void
+gst_tpu_infer_notify_loading (GstTpuInfer *self)
+{
+  for (guint id = PROP_FIRST_TEXT; id <= PROP_LAST_TO_RELOAD; id++)
+    g_object_notify_by_pspec (G_OBJECT (self), properties[id]);
+}
+
 static GstStateChangeReturn
 gst_tpu_infer_change_state (GstElement *element, GstStateChange transition)
 {
@@ -284,10 +292,10 @@ install_properties (GObjectClass *klass)
     [PROP_PARALLEL_LOAD] =
         g_param_spec_boolean ("parallel-load", "Parallel load",
                               "Build the instances at once, not one after another", TRUE, ready),
-    [PROP_ASYNC_LOAD] = g_param_spec_boolean (
-        "async-load", "Asynchronous load",
-        "Let the first frame wait for a model file to load, not the state change; with a server it always does",
-        FALSE, ready),
+    [PROP_ASYNC_LOAD] = g_param_spec_boolean ("async-load", "Asynchronous load",
+                                              "Let the first frame wait for a model file to load, "
+                                              "not the state change; with a server it always does",
+                                              FALSE, ready),
     [PROP_THRESHOLD] = g_param_spec_float (
         "threshold", "Threshold", "The least score to report (-1 = the model's or its family's)",
         -1, 1, -1, playing),
@@ -304,7 +312,7 @@ install_properties (GObjectClass *klass)
     [PROP_BATCH_SIZE] = g_param_spec_uint (
         "batch-size", "Batch size",
         "Frames, from any stream, to run in one call where the model has a batch dimension", 1,
-        MAX_BATCH_SIZE, 1, playing),
+        TPU_MAX_BATCH_SIZE, 1, playing),
     [PROP_INTERVAL] = g_param_spec_uint ("interval", "Interval",
                                          "Infer one frame in this many (1 = every frame, 0 = none)",
                                          0, G_MAXINT, 1, playing),
@@ -321,10 +329,11 @@ install_properties (GObjectClass *klass)
         "max-frames", "Maximum frames",
         "The most frames held (0 = 16 or enough for max-latency if live, else for the instances)",
         0, MAX_FRAMES, 0, ready),
-    [PROP_ATTACH_TENSORS] =
-        g_param_spec_boolean ("attach-tensors", "Attach tensors",
-                              "Attach the raw outputs, each as a GstTpuTensorMeta; from GStreamer 1.26, those of a "
-"whole frame as a GstTensorMeta too", FALSE, playing),
+    [PROP_ATTACH_TENSORS] = g_param_spec_boolean (
+        "attach-tensors", "Attach tensors",
+        "Attach the raw outputs, each as a GstTpuTensorMeta; from GStreamer 1.26, those of a "
+        "whole frame as a GstTensorMeta too",
+        FALSE, playing),
     [PROP_PROFILE] =
         g_param_spec_enum ("profile", "Profile", "What to record in a Perfetto trace",
                            gst_tpu_register_enum (&profile_type, "GstTpuProfile", profiles),
@@ -337,7 +346,8 @@ install_properties (GObjectClass *klass)
         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
   };
 
-  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+  memcpy (properties, specs, sizeof specs);
+  g_object_class_install_properties (klass, N_PROPERTIES, properties);
 }
 
 static void

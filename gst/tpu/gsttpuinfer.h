@@ -84,7 +84,7 @@ struct _GstTpuInfer {
   GstClockTime latency;  /* as last announced */
   TpuTrace *trace;
   GCancellable *cancellable; /* for every load until the stop */
-  GstTpuLoading working; /* what the running model was loaded with */
+  GstTpuLoading working;     /* what the running model was loaded with */
 
   /* Held while a model is put into the stream, or taken out; before the object lock. */
   GMutex switch_lock;
@@ -111,6 +111,9 @@ struct _GstTpuInfer {
 GType gst_tpu_decoder_get_type (void);
 
 void gst_tpu_loading_clear (GstTpuLoading *loading);
+
+/* Says that each property of GstTpuLoading may have changed. */
+void gst_tpu_infer_notify_loading (GstTpuInfer *self);
 
 /* Blocks while the model loads, unless that is left to the background. Posts any error. */
 gboolean gst_tpu_infer_start (GstTpuInfer *self);

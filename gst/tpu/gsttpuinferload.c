@@ -176,7 +176,7 @@ swap_model (GstTpuInfer *self)
   } else if (is_current && is_first) {
     give_up (self, change, error);
   } else if (is_current) {
-    g_object_notify (G_OBJECT (self), "model");
+    gst_tpu_infer_notify_loading (self);
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
                   "The old model carries on, with its own settings.");
   }

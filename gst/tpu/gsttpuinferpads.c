@@ -12,6 +12,8 @@
 
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
 
+#define HOLDERS_QUERY "GstTpuFrameHolders"
+
 static void
 announce_latency (GstTpuInfer *self)
 {
@@ -59,11 +61,41 @@ set_live (GstTpuInfer *self, gboolean is_live)
   gst_tpu_infer_apply_settings (self);
 }
 
+/* Each tpuinfer adds itself to this query and passes it on. None answers, so that it goes down
+ * every branch of a tee. */
+static void
+add_holder (GstQuery *query)
+{
+  const GstStructure *structure =
+      GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM ? gst_query_get_structure (query) : NULL;
+  guint count;
+
+  if (structure && gst_structure_has_name (structure, HOLDERS_QUERY) &&
+      gst_structure_get_uint (structure, "count", &count))
+    gst_structure_set (gst_query_writable_structure (query), "count", G_TYPE_UINT, count + 1, NULL);
+}
+
+static guint
+count_other_holders (GstTpuInfer *self)
+{
+  g_autoptr (GstQuery) query = gst_query_new_custom (
+      GST_QUERY_CUSTOM, gst_structure_new (HOLDERS_QUERY, "count", G_TYPE_UINT, 0, NULL));
+  guint count = 0;
+
+  gst_pad_peer_query (self->sinkpad, query);
+  gst_pad_peer_query (self->srcpad, query);
+  gst_structure_get_uint (gst_query_get_structure (query), "count", &count);
+  return count;
+}
+
 static void
 set_pool_size (GstTpuInfer *self, guint size)
 {
+  guint sharers = size > 0 ? count_other_holders (self) : 0;
+
   GST_OBJECT_LOCK (self);
   self->settings.pool_size = size;
+  self->settings.pool_sharers = sharers;
   GST_OBJECT_UNLOCK (self);
   gst_tpu_infer_apply_settings (self);
 }
@@ -168,8 +200,7 @@ attaches_tensors (GstTpuInfer *self)
 static void
 attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
 {
-  tpu_buffer_add_tensors (buffer, task->network->name, task->tensors, FALSE, task->views,
-                          &task->area);
+  tpu_buffer_add_tensors (buffer, task->model, task->tensors, FALSE, task->views, &task->area);
   tpu_tensor_view_write (self->srcpad, buffer, task);
 }
 
@@ -208,6 +239,17 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
   return gst_pad_push (self->srcpad, g_steal_pointer (&buffer));
 }
 
+/* Takes @event. Returns: (transfer full): it, with the tensors that its caps must name */
+static GstEvent *
+complete_event (GstTpuInfer *self, GstEvent *event)
+{
+  g_autoptr (TpuNetwork) network = NULL;
+
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self))
+    network = tpu_stream_get_network (self->stream);
+  return network ? tpu_tensor_view_complete_event (event, network) : event;
+}
+
 static void
 push_event (GstTpuInfer *self, GstEvent *event)
 {
@@ -219,13 +261,7 @@ push_event (GstTpuInfer *self, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !g_atomic_int_get (&self->flow_known) &&
       (flow == GST_FLOW_NOT_NEGOTIATED || flow == GST_FLOW_NOT_LINKED))
     GST_ELEMENT_FLOW_ERROR (self, flow);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self)) {
-    g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
-
-    if (network)
-      event = tpu_tensor_view_complete_event (event, network);
-  }
-  gst_pad_push_event (self->srcpad, event);
+  gst_pad_push_event (self->srcpad, complete_event (self, event));
 }
 
 static void
@@ -314,11 +350,15 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 
 /* What describes the stream outlives a flush, and goes out with the next frame. */
 static void
-discard_item (gpointer item, gpointer srcpad)
+discard_item (gpointer item, gpointer user_data)
 {
-  if (srcpad && GST_IS_EVENT (item) && GST_EVENT_IS_STICKY (item) &&
-      GST_EVENT_TYPE (item) != GST_EVENT_SEGMENT && GST_EVENT_TYPE (item) != GST_EVENT_EOS)
-    gst_pad_store_sticky_event (srcpad, item);
+  GstTpuInfer *self = user_data; /* NULL at a stop */
+
+  if (self && GST_IS_EVENT (item) && GST_EVENT_IS_STICKY (item) &&
+      GST_EVENT_TYPE (item) != GST_EVENT_SEGMENT && GST_EVENT_TYPE (item) != GST_EVENT_EOS) {
+    item = complete_event (self, item);
+    gst_pad_store_sticky_event (self->srcpad, item);
+  }
   gst_mini_object_unref (item);
 }
 
@@ -357,7 +397,7 @@ flush_stop (GstTpuInfer *self, GstEvent *event)
 
   pause_streaming (self);
   ok = gst_pad_push_event (self->srcpad, event);
-  tpu_stream_clear (self->stream, discard_item, self->srcpad);
+  tpu_stream_clear (self->stream, discard_item, self);
   g_mutex_lock (&self->task_lock);
   if (gst_pad_is_active (self->srcpad))
     start_streaming (self);
@@ -460,8 +500,9 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
   GstTpuInfer *self = GST_TPU_INFER (parent);
   gboolean is_allocation = GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
 
+  add_holder (query);
   if (GST_QUERY_IS_SERIALIZED (query) &&
-      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream, is_allocation)))
+      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream, TRUE)))
     return FALSE;
   if (is_allocation || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     tpu_stream_let_go (self->stream);
@@ -480,6 +521,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   gint64 latency, capacity;
   gboolean is_live;
 
+  add_holder (query);
   if (GST_QUERY_TYPE (query) != GST_QUERY_LATENCY)
     return gst_pad_query_default (pad, parent, query);
   if (!gst_pad_peer_query (self->sinkpad, query))

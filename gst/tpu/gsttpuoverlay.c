@@ -16,7 +16,6 @@
 
 #include "draw/tpu-memory.h"
 #include "draw/tpu-painter.h"
-#include "draw/tpu-shapes.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 
@@ -37,7 +36,8 @@ struct _GstTpuOverlay {
   TpuPainter *painter;
   TpuMemory *memory;
   TpuTrails *trails;
-  gboolean warned_of_geometry, warned_of_labels, is_failing;
+  GstTpuClassCheck class_check;
+  gboolean warned_of_geometry, is_failing;
 };
 
 enum {
@@ -119,7 +119,7 @@ gst_tpu_overlay_start (GstBaseTransform *transform)
   self->painter = tpu_painter_new ();
   self->memory = tpu_memory_new ();
   self->trails = tpu_trails_new ();
-  self->warned_of_geometry = self->warned_of_labels = self->is_failing = FALSE;
+  self->warned_of_geometry = self->is_failing = FALSE;
   return TRUE;
 }
 
@@ -128,6 +128,7 @@ gst_tpu_overlay_stop (GstBaseTransform *transform)
 {
   GstTpuOverlay *self = GST_TPU_OVERLAY (transform);
 
+  gst_tpu_class_check_clear (&self->class_check);
   g_clear_pointer (&self->painter, tpu_painter_free);
   g_clear_pointer (&self->memory, tpu_memory_free);
   g_clear_pointer (&self->trails, tpu_trails_free);
@@ -167,63 +168,6 @@ find_area (GstTpuOverlay *self, GstBuffer *buffer)
   return area;
 }
 
-static TpuCanvas
-make_canvas (const GstVideoFrame *video, const TpuImage *image, const TpuRect *area)
-{
-  const GstVideoFormatInfo *format = video->info.finfo;
-  TpuCanvas canvas = {
-    .width = area->width,
-    .height = area->height,
-    .n_components = MIN (format->n_components, 3),
-    .depth = format->depth[0],
-    .shift = format->shift[0],
-    .is_rgb = GST_VIDEO_FORMAT_INFO_IS_RGB (format),
-    .full_range = image->full_range,
-    .kr = image->kr,
-    .kb = image->kb,
-  };
-
-  for (guint i = 0; i < canvas.n_components; i++) {
-    TpuComponent *component = &canvas.components[i];
-
-    *component =
-        (TpuComponent){ tpu_video_get_component (video, i), GST_VIDEO_FRAME_COMP_STRIDE (video, i),
-                        format->pixel_stride[i], format->w_sub[i], format->h_sub[i] };
-    component->data += (gssize) (area->y >> component->shift_y) * component->stride +
-                       (gssize) (area->x >> component->shift_x) * component->step;
-  }
-  return canvas;
-}
-
-/* Results are not told whether a scaler that changed the picture's shape added bars or stretched
- * it, but the pixels tell. */
-static void
-detect_stretching (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, TpuResults *shown,
-                   const TpuResults *results)
-{
-  TpuBox picture = tpu_results_find_picture (shown, results);
-  GstVideoFrame video;
-  TpuCanvas canvas;
-  TpuImage image;
-
-  if ((picture.x == 0 && picture.y == 0) ||
-      !tpu_video_map (buffer, &self->info, GST_MAP_READ, &video, &image, NULL))
-    return;
-  canvas = make_canvas (&video, &image, area);
-  if (!tpu_canvas_has_bars (&canvas, &picture))
-    shown->pixel_aspect =
-        results->pixel_aspect * results->width / results->height * area->height / area->width;
-  gst_video_frame_unmap (&video);
-}
-
-static void
-warn_once (GstTpuOverlay *self, gboolean *warned, const gchar *text)
-{
-  if (!*warned)
-    GST_ELEMENT_WARNING (self, STREAM, FORMAT, ("%s", text), (NULL));
-  *warned = TRUE;
-}
-
 /* Returns: (transfer full): what to draw, in the pixels of @area */
 static TpuResults *
 gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gint64 hold,
@@ -236,7 +180,7 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
 
   shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
   if (results) {
-    detect_stretching (self, buffer, area, shown, results);
+    tpu_video_detect_stretching (buffer, &self->info, area, shown, results);
     is_known = tpu_memory_complete (self->memory, shown, results, time, hold, hides);
   }
   tpu_buffer_import_results (buffer, shown);
@@ -245,14 +189,10 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
       hides && (!is_known || (shown->inferences->len == 0 && shown->objects->len == 0));
 
   if (results && !tpu_buffer_has_same_geometry (buffer))
-    warn_once (
-        self, &self->warned_of_geometry,
+    gst_tpu_warn_once (
+        GST_ELEMENT (self), &self->warned_of_geometry,
         "An element after tpuinfer may have cropped or turned the picture, so results may be "
         "drawn in the wrong place. Put it before tpuinfer, or after tpuoverlay.");
-  if (tpu_class_filter_lacks_labels (style->hide, shown))
-    warn_once (self, &self->warned_of_labels,
-               "hide= names labels, but some results have none, so all of those are hidden. Set "
-               "labels= on tpuinfer, or give class numbers.");
   return shown;
 }
 
@@ -298,6 +238,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   style.hide = hidden;
 
   shown = gather_results (self, buffer, &area, hold, &style);
+  gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, hidden, shown, "hide", "hidden");
   tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
                      tpu_video_get_frame_time (&self->info));
   if (!tpu_painter_has_work (&style, shown))
@@ -310,7 +251,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error))
     return skip_frame (self, buffer, error, style.hide != NULL);
   self->is_failing = FALSE;
-  canvas = make_canvas (&video, &image, &area);
+  canvas = tpu_video_make_canvas (&video, &image, &area);
   tpu_painter_draw (self->painter, &canvas, &style, shown, self->trails);
   gst_video_frame_unmap (&video);
   return GST_FLOW_OK;

@@ -51,7 +51,8 @@ struct _GstTpuTrack {
   TpuZones *parsed_zones, *parsed_lines;
   gboolean is_live, is_file;
   GstBuffer *held; /* (nullable): the latest frame of a file, which may prove to be its last */
-  gboolean checked_places, warned_of_labels, warned_of_limit;
+  GstTpuClassCheck class_check;
+  gboolean checked_places, warned_of_limit;
 };
 
 static const GEnumValue anchors[] = {
@@ -178,7 +179,6 @@ update_classes (GstTpuTrack *self)
     return;
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
   self->filter = tpu_class_filter_new (text);
-  self->warned_of_labels = FALSE;
 }
 
 static void
@@ -219,6 +219,7 @@ gst_tpu_track_stop (GstBaseTransform *transform)
   GstTpuTrack *self = GST_TPU_TRACK (transform);
 
   gst_clear_buffer (&self->held);
+  gst_tpu_class_check_clear (&self->class_check);
   g_clear_pointer (&self->tracker, tpu_tracker_free);
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
   g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
@@ -371,14 +372,6 @@ gst_tpu_track_query (GstBaseTransform *transform, GstPadDirection direction, Gst
   return TRUE;
 }
 
-static void
-warn_once (GstTpuTrack *self, gboolean *warned, const gchar *text)
-{
-  if (!*warned)
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", text), (NULL));
-  *warned = TRUE;
-}
-
 static GstFlowReturn
 gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
@@ -389,14 +382,12 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 
   if (!tpu_tracker_update (self->tracker, &settings, results, GST_BUFFER_PTS (buffer),
                            tpu_video_get_frame_time (&self->info)))
-    warn_once (self, &self->warned_of_limit,
-               "There are " G_STRINGIFY (
-                   TPU_MAX_TRACKS) " tracks, so further objects get none. "
-                                   "Raise threshold=, lower max-age=, or choose classes=.");
-  if (tpu_class_filter_lacks_labels (self->filter, results))
-    warn_once (self, &self->warned_of_labels,
-               "classes= names labels, but some objects have none, so those are not tracked. Set "
-               "labels= on tpuinfer, or give class numbers.");
+    gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_limit,
+                       "There are " G_STRINGIFY (
+                           TPU_MAX_TRACKS) " tracks, so further objects get none. "
+                                           "Raise threshold=, lower max-age=, or choose classes=.");
+  gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, self->filter, results, "classes",
+                         "not tracked");
   publish (self, buffer, results, had_objects);
   return GST_FLOW_OK;
 }

@@ -124,24 +124,29 @@ check_layer_names (const Materials *from, GError **error)
   return TRUE;
 }
 
-/* A server tells no quantisation. A classifier says what it assumes, and a map needs no scale. */
+/* A server tells no quantisation. A classifier says itself what it assumes. */
 static gboolean
 check_scales (const TpuDecoder *self, const Materials *from, GError **error)
 {
-  if (!from->source->is_remote || self->family == &tpu_family_classification ||
-      self->family == &tpu_family_segmentation)
+  if (!from->source->is_remote || self->family == &tpu_family_classification)
     return TRUE;
   for (guint i = 0; self->outputs && i < self->outputs->len; i++) {
     const TpuLayer *layer = &g_array_index (self->outputs, TpuLayer, i);
+    g_autofree gchar *text = NULL;
 
-    if ((layer->type == TPU_TYPE_UINT8 || layer->type == TPU_TYPE_INT8) && !(layer->scale > 0)) {
-      g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
-                   "The output '%s' is %s, and a server does not tell its scale. Set "
-                   "options=quantisation=%s:SCALE:ZERO-POINT, as gst-tpu inspect shows them for "
-                   "the model's file, or to 1:0 if it holds plain numbers.",
-                   layer->name, tpu_data_type_name (layer->type), layer->name);
+    if ((layer->type != TPU_TYPE_UINT8 && layer->type != TPU_TYPE_INT8) || layer->scale > 0)
+      continue;
+    text = g_strdup_printf (
+        "The output '%s' is %s, and a server does not tell its scale. Set "
+        "options=quantisation=%s:SCALE:ZERO-POINT, as gst-tpu inspect shows them for "
+        "the model's file, or to 1:0 if it holds plain numbers.",
+        layer->name, tpu_data_type_name (layer->type), layer->name);
+    if (self->family != &tpu_family_segmentation) {
+      g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, text);
       return FALSE;
     }
+    /* The best of several channels needs no scale, but one may be a mask and no class numbers. */
+    tpu_notes_add (self->plan.notes, self->plan.n_classes == 0, "%s", text);
   }
   return TRUE;
 }
@@ -163,8 +168,9 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   }
   self->labels = tpu_labels_fit (from->labels, plan->n_classes, plan->background, &remark, &cause);
   /* Nothing tells whether the list lacks the background row, or the model its background. */
-  is_doubtful = plan->n_classes == 0 && plan->background == TPU_BACKGROUND_LIKELY && self->labels &&
-                self->labels->len > 0 && self->labels->pdata[0] &&
+  is_doubtful = (plan->background == TPU_BACKGROUND_FIRST ||
+                 (plan->n_classes == 0 && plan->background == TPU_BACKGROUND_LIKELY)) &&
+                self->labels && self->labels->len > 0 && self->labels->pdata[0] &&
                 !tpu_label_is_background (self->labels->pdata[0]);
   if (remark)
     tpu_notes_add (
@@ -356,7 +362,7 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
     .iou_threshold = settings->iou_threshold >= 0 ? settings->iou_threshold : plan->iou_threshold,
     .top_k = MIN (settings->top_k > 0 ? settings->top_k : plan->top_k, TPU_MAX_RESULTS),
     .results = tpu_results_new (decoder->input.width, decoder->input.height),
-    .model = decoder->model,
+    .model = settings->model ? settings->model : decoder->model,
     .labels = decoder->labels,
     .keypoint_names = decoder->keypoint_names,
     .candidates = g_array_new (FALSE, FALSE, sizeof (TpuCandidate)),

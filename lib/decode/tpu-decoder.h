@@ -40,6 +40,7 @@ typedef struct {
   gfloat threshold;
   gfloat iou_threshold;
   guint top_k;
+  const gchar *model; /* (nullable): interned; names the results instead of the source */
 } TpuDecodeSettings;
 
 /* Something that the user should know: what was assumed, and the property that overrides it. */

@@ -32,7 +32,9 @@ struct _TpuFrame {
   guint64 pts;     /* G_MAXUINT64 if unknown */
   gint64 duration; /* nanoseconds; 0 if unknown */
   TpuFramePlan plan;
-  TpuResults *known; /* (owned) (nullable): what has been found so far, if the plan crops objects */
+  TpuResults *known; /* (owned) (nullable): what has been found so far, in its own pixels, if that
+                        is needed */
+  const TpuResults *earlier; /* (nullable): what it came with; lives as long as the frame */
 
   /* These two may be called on a background thread. */
   gboolean (*map) (TpuFrame *frame, TpuImage *image, GError **error);

@@ -54,7 +54,7 @@ tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const g
 typedef struct {
   TpuNetwork *network;
   GCancellable *cancellable; /* (nullable) */
-  GError *failure; /* of the last run */
+  GError *failure;           /* of the last run */
 } Trial;
 
 static void
@@ -100,6 +100,18 @@ run_trial (TpuTensor *input, gpointer user_data, GError **error)
     return NULL;
   }
   return tpu_network_get_outputs (network, request);
+}
+
+static const gchar *
+join_labels (const GPtrArray *labels)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+
+  for (guint i = 0; labels && i < labels->len; i++) {
+    if (labels->pdata[i])
+      g_string_append_printf (text, "%s\n", (const gchar *) labels->pdata[i]);
+  }
+  return g_intern_string (unless_empty (text->str));
 }
 
 TpuNetwork *
@@ -148,12 +160,16 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
       },
       problem);
 
-  /* A server may work a moment later, and would then be decoded by a guess. */
-  if (network->decoder && trial.failure && tpu_network_is_remote (settings->model)) {
+  /* A server or a stick may work a moment later, and would then be decoded by a guess. */
+  if (network->decoder && trial.failure &&
+      (tpu_network_is_remote (settings->model) ||
+       g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
     g_clear_pointer (&network->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
   g_clear_error (&trial.failure);
+  if (network->decoder)
+    network->labels = join_labels (tpu_decoder_get_labels (network->decoder));
   return g_steal_pointer (&network);
 }
 

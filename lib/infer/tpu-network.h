@@ -23,7 +23,8 @@ typedef struct {
 
 /* The fields are read-only. */
 typedef struct {
-  const gchar *name; /* interned: the file's name without its extension, or the folder's */
+  const gchar *name;   /* interned: the file's name without its extension, or the folder's */
+  const gchar *labels; /* (nullable): interned, as in TpuInference */
   TpuModel *model;
   TpuQueue *queue;
   GArray *outputs;      /* TpuLayer: those that are computed */

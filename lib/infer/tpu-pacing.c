@@ -11,13 +11,34 @@
 /* Beyond those that are held: one on its way out, and one on its way in. */
 #define PASSING_FRAMES 2
 #define USUAL_FRAME_TIME (TPU_SECOND / 30)
+/* More between two timestamps is a gap. */
+#define LONGEST_FRAME_TIME (10 * TPU_SECOND)
+/* How far a file's frames may add up for the sake of `interval`. */
+#define MOST_SPARSE_FRAMES 32
 /* How long a frame of a file, or of unknown duration, waits to fill a batch. */
 #define GATHER_TIME (40 * TPU_MILLISECOND)
 
 static gint64
 get_frame_time (const TpuPacing *pacing)
 {
-  return pacing->settings.frame_time > 0 ? pacing->settings.frame_time : USUAL_FRAME_TIME;
+  if (pacing->settings.frame_time > 0)
+    return pacing->settings.frame_time;
+  return pacing->seen_frame_time > 0 ? pacing->seen_frame_time : USUAL_FRAME_TIME;
+}
+
+/* In steps, for the same reason as the latency below. */
+void
+tpu_pacing_see_frame (TpuPacing *pacing, guint64 pts)
+{
+  guint64 last = pacing->last_pts;
+  gint64 step = (gint64) (pts - last);
+
+  pacing->last_pts = pts;
+  if (last == 0 || pts <= last || pts - last > LONGEST_FRAME_TIME)
+    return;
+  pacing->mean_step = pacing->mean_step > 0 ? (7 * pacing->mean_step + step) / 8 : step;
+  if (ABS (pacing->mean_step - pacing->seen_frame_time) > pacing->seen_frame_time / 4)
+    pacing->seen_frame_time = pacing->mean_step;
 }
 
 /* The estimate rises in steps, since each makes the whole pipeline work its latency out again. */
@@ -48,8 +69,9 @@ get_wanted_frames (const TpuPacing *pacing)
 {
   const TpuStreamSettings *settings = &pacing->settings;
   /* Without skipping, enough to keep every worker fed. */
-  guint frames =
-      settings->skip ? LIVE_FRAMES : (pacing->workers + 1) * MAX (settings->batch_size, 1) + 1;
+  guint inferred = (pacing->workers + 1) * MAX (settings->batch_size, 1) + 1;
+  guint sparse = MIN ((guint64) inferred * settings->interval, MOST_SPARSE_FRAMES);
+  guint frames = settings->skip ? LIVE_FRAMES : MAX (inferred, sparse);
   gint64 in_latency = MIN (settings->max_latency / get_frame_time (pacing) + 2, MOST_LIVE_FRAMES);
 
   if (settings->max_frames > 0)
@@ -65,8 +87,11 @@ tpu_pacing_get_max_frames (const TpuPacing *pacing)
   guint frames = get_wanted_frames (pacing);
 
   /* A camera cannot always allocate what it was asked for, and loses frames while it has none. */
-  if (settings->skip && settings->pool_size > 0)
-    return MIN (frames, MAX (settings->pool_size, PASSING_FRAMES + 1) - PASSING_FRAMES);
+  if (settings->skip && settings->pool_size > 0) {
+    guint spare = MAX (settings->pool_size, PASSING_FRAMES) - PASSING_FRAMES;
+
+    return CLAMP (spare / (settings->pool_sharers + 1), 1, frames);
+  }
   return frames;
 }
 

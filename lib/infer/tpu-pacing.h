@@ -15,6 +15,7 @@ typedef struct {
   gboolean is_sync;   /* the pusher waits for each frame to leave */
   gint64 frame_time;  /* between two frames, as the caps have it; 0 if unknown */
   guint pool_size;    /* the most buffers that the source can have; 0 if unlimited or unknown */
+  guint pool_sharers; /* the other streams that hold those buffers, before or after this one */
   guint interval;     /* infer one frame in this many; 0 for none */
   gint64 max_latency; /* the longest that a frame waits for its result; negative for no limit */
   guint max_frames;   /* the most frames held; 0 chooses */
@@ -32,10 +33,15 @@ typedef struct {
   guint64 behind_from, behind_until; /* the frames that came while the last one was inferred */
   gint64 latency;                    /* the estimate */
   gint64 run_time;                   /* of the last inference, from its conversion to its end */
+  guint64 last_pts;
+  gint64 mean_step, seen_frame_time; /* between timestamps: as it drifts, and in coarse steps */
 } TpuPacing;
 
 /* Takes in an inference of the frame at @pts, which ended @held after the frame had come. */
 void tpu_pacing_learn (TpuPacing *pacing, guint64 pts, gint64 held, gint64 run_time);
+
+/* Takes in that a frame has come, for streams whose caps have no rate. */
+void tpu_pacing_see_frame (TpuPacing *pacing, guint64 pts);
 
 /* Whether frame @index, counted from 0, is one to infer. */
 gboolean tpu_pacing_is_due (const TpuPacing *pacing, guint64 index, guint64 pts);

@@ -45,6 +45,12 @@ tpu_stats_get_percentile (const TpuStats *stats, TpuStage stage, guint percent)
   return sorted[(count * percent + 99) / 100 - 1];
 }
 
+gboolean
+tpu_stats_needs_utilisation (const TpuStats *stats, gint64 now)
+{
+  return now - stats->newer.time >= UTILISATION_WINDOW;
+}
+
 gdouble
 tpu_stats_update_utilisation (TpuStats *stats, gint64 now, gint64 busy)
 {
@@ -52,7 +58,7 @@ tpu_stats_update_utilisation (TpuStats *stats, gint64 now, gint64 busy)
 
   if (stats->older.time == 0)
     stats->older = stats->newer = sample;
-  if (now - stats->newer.time >= UTILISATION_WINDOW) {
+  if (tpu_stats_needs_utilisation (stats, now)) {
     stats->older = stats->newer;
     stats->newer = sample;
   }

@@ -43,6 +43,9 @@ gint64 tpu_stats_get_percentile (const TpuStats *stats, TpuStage stage, guint pe
  * seconds in which they worked, or of all the time since the first call if that is less */
 gdouble tpu_stats_update_utilisation (TpuStats *stats, gint64 now, gint64 busy);
 
+/* Whether the window above must move on, even if nobody asks for the share. */
+gboolean tpu_stats_needs_utilisation (const TpuStats *stats, gint64 now);
+
 /* Returns: (transfer none): "wait", "convert", "device", "decode" or "total" */
 const gchar *tpu_stage_name (TpuStage stage);
 

@@ -33,12 +33,12 @@ struct _TpuStream {
   GPtrArray *fruitless; /* the TpuChoice of each task that has failed since the last frame */
   gboolean is_new;      /* the network is, since the last frame */
 
-  GQueue fifo;        /* entries */
-  GQueue overdue;     /* entries whose frame has left, and whose task is yet to be reported */
-  guint n_frames;     /* in the FIFO */
-  guint n_running;    /* tasks */
+  GQueue fifo;          /* entries */
+  GQueue overdue;       /* entries whose frame has left, and whose task is yet to be reported */
+  guint n_frames;       /* in the FIFO */
+  guint n_running;      /* tasks */
   gboolean can_release; /* an overdue task has finished with its frame */
-  gboolean is_popped; /* an item is out, and not released */
+  gboolean is_popped;   /* an item is out, and not released */
 
   /* The pushing thread's own. */
   guint64 n_pushed;
@@ -339,6 +339,7 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   const TpuStreamSettings *settings = &stream->pacing.settings;
   gint64 now = tpu_now ();
 
+  tpu_pacing_see_frame (&stream->pacing, frame->pts);
   is_wanted = is_wanted && tpu_pacing_is_due (&stream->pacing, stream->n_pushed, frame->pts);
   if (frame->plan.regions) {
     entry->choice = choose_regions (stream, frame, is_wanted);
@@ -350,11 +351,13 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   entry->results = frame->known ? g_steal_pointer (&frame->known)
                                 : tpu_results_new (frame->area.width, frame->area.height);
   entry->results->pixel_aspect = frame->pixel_aspect;
-  entry->skipped = (TpuInference){ .model = stream->network->name,
-                                   .priority = settings->priority,
-                                   .status = TPU_STATUS_SKIPPED,
-                                   .pts = frame->pts,
-                                   .created = now };
+  entry->skipped =
+      (TpuInference){ .model = tpu_results_find_free_name (frame->earlier, stream->network->name),
+                      .labels = stream->network->labels,
+                      .priority = settings->priority,
+                      .status = TPU_STATUS_SKIPPED,
+                      .pts = frame->pts,
+                      .created = now };
 
   entry->deadline = tpu_pacing_get_deadline (&stream->pacing, now);
   if (!is_wanted)
@@ -374,6 +377,24 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
     tpu_request_set_replaceable (entry->task->request);
 }
 
+/* With the lock held. Returns: FALSE if flushing */
+static gboolean
+wait_for_room (TpuStream *stream, gboolean for_frame)
+{
+  const TpuStreamSettings *settings = &stream->pacing.settings;
+
+  /* The frames that would fill the batch are waiting behind this one. */
+  if (is_full (stream, for_frame) && !settings->skip && stream->n_running > 0 &&
+      stream->n_running < settings->batch_size) {
+    g_mutex_unlock (&stream->lock);
+    tpu_stream_stop_gathering (stream);
+    g_mutex_lock (&stream->lock);
+  }
+  while (!stream->flushing && is_full (stream, for_frame))
+    g_cond_wait (&stream->can_push, &stream->lock);
+  return !stream->flushing;
+}
+
 gboolean
 tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_wanted)
 {
@@ -385,9 +406,7 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
   TpuTask *task;
 
   g_mutex_lock (&stream->lock);
-  while (!stream->flushing && is_full (stream, frame != NULL))
-    g_cond_wait (&stream->can_push, &stream->lock);
-  if (stream->flushing) {
+  if (!wait_for_room (stream, frame != NULL)) {
     g_mutex_unlock (&stream->lock);
     return FALSE;
   }
@@ -519,7 +538,8 @@ pop_frame (TpuStream *stream, Entry *entry, TpuStreamOutput *output)
     if (!entry->task)
       tpu_stats_add (&stream->stats, &entry->skipped);
   }
-  update_utilisation (stream);
+  if (tpu_stats_needs_utilisation (&stream->stats, tpu_now ()))
+    update_utilisation (stream);
   return freshest;
 }
 
@@ -530,8 +550,7 @@ add_found (TpuStream *stream, const TpuTask *task, TpuResults *results, gboolean
   guint first = results ? results->objects->len : 0;
 
   if (task->choice)
-    tpu_combiner_add (stream->combiner, task->choice, task->network->name, task->found, results,
-                      is_late);
+    tpu_combiner_add (stream->combiner, task->choice, task->model, task->found, results, is_late);
   else if (results)
     tpu_results_merge_scaled (results, task->found->pdata[0]);
   for (guint i = first; results && i < results->objects->len; i++)
@@ -639,5 +658,6 @@ tpu_stream_reset_stats (TpuStream *stream)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
   memset (&stream->stats, 0, sizeof stream->stats);
-  stream->pacing.latency = stream->pacing.run_time = 0;
+  stream->pacing =
+      (TpuPacing){ .settings = stream->pacing.settings, .workers = stream->pacing.workers };
 }

@@ -44,6 +44,7 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
   Task *self = g_new0 (Task, 1);
 
   self->task.network = tpu_network_ref (network);
+  self->task.model = tpu_results_find_free_name (frame->earlier, network->name);
   self->task.request = tpu_network_new_request (network);
   self->task.choice = choice ? tpu_choice_ref (choice) : NULL;
   self->task.pts = frame->pts;
@@ -51,6 +52,7 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
   self->task.area = frame->area;
   self->pixel_aspect = frame->pixel_aspect;
   self->settings = *settings;
+  self->settings.model = self->task.model;
   self->keep_tensors = keep_tensors;
   self->task.views = tpu_frame_get_views (frame, choice, network->decoder);
   tpu_request_set_fill (self->task.request, fill, self);
@@ -109,7 +111,8 @@ record_inference (TpuTask *task)
   const TpuTiming *timing = tpu_request_get_timing (task->request);
   TpuInference *inference = &task->inference;
 
-  inference->model = task->network->name;
+  inference->model = task->model;
+  inference->labels = task->network->labels;
   inference->device = timing->device ? tpu_device_get_id (timing->device) : NULL;
   inference->request = tpu_request_get_id (task->request);
   inference->priority = timing->priority;

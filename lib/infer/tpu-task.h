@@ -18,6 +18,7 @@ typedef void (*TpuTaskFunc) (TpuTask *task, gpointer user_data);
 /* The fields are read-only. */
 struct _TpuTask {
   TpuNetwork *network;
+  const gchar *model; /* the name that its results bear */
   TpuRequest *request;
   TpuChoice *choice; /* (nullable) */
   GArray *views;     /* a TpuView for each region */

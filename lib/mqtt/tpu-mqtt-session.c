@@ -87,10 +87,15 @@ explain_refusal (const TpuMqttSession *self)
                             ? mosquitto_reason_string (self->refusal)
                             : mosquitto_connack_string (self->refusal);
   g_autofree gchar *phrase = g_strstrip (g_strdelimit (g_strdup (reason), ".", ' '));
+  const gchar *cure = "Check the user and the password, and that they may publish retained "
+                      "messages under the topic.";
 
-  return g_strdup_printf ("it says '%s'. Check the user and the password, and that they may "
-                          "publish retained messages under the topic.",
-                          phrase);
+  if (self->refusal == MQTT_RC_RETAIN_NOT_SUPPORTED || self->refusal == MQTT_RC_QOS_NOT_SUPPORTED)
+    cure = "Let the broker take retained messages and QoS 1.";
+  else if (self->refusal == MQTT_RC_SERVER_UNAVAILABLE || self->refusal == MQTT_RC_SERVER_BUSY ||
+           self->refusal == CONNACK_REFUSED_SERVER_UNAVAILABLE)
+    cure = "See the broker's log.";
+  return g_strdup_printf ("it says '%s'. %s", phrase, cure);
 }
 
 /* Returns: (transfer full): the cause of @status, and its cure */

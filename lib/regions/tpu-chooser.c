@@ -102,7 +102,7 @@ is_visible (const TpuChoice *choice, const TpuBox *box)
 {
   const TpuBox visible = tpu_rect_to_box (&choice->visible);
 
-  return tpu_box_area (tpu_box_clip (box, &visible)) > 0;
+  return tpu_box_area (tpu_box_intersect (box, &visible)) > 0;
 }
 
 static gboolean

@@ -29,7 +29,7 @@ static TpuBox
 surround (const Frame *frame, const TpuBox *moved)
 {
   const TpuBox *bounds = &frame->bounds;
-  TpuBox grown = add_margin (frame, moved), box = tpu_box_clip (&grown, bounds);
+  TpuBox grown = add_margin (frame, moved), box = tpu_box_intersect (&grown, bounds);
   gfloat scale = MAX (MAX (box.width / frame->width, box.height / frame->height), 1);
   gfloat width = MIN (frame->width * scale, bounds->width);
   gfloat height = MIN (frame->height * scale, bounds->height);
@@ -70,7 +70,7 @@ get_joining_cost (const Frame *frame, const TpuBox *a, const TpuBox *b)
 {
   TpuBox both = tpu_box_join (a, b), near = add_margin (frame, a);
 
-  if (tpu_box_area (tpu_box_clip (&near, b)) > 0)
+  if (tpu_box_area (tpu_box_intersect (&near, b)) > 0)
     return 0;
   return tpu_box_area (surround (frame, &both)) /
          (tpu_box_area (surround (frame, a)) + tpu_box_area (surround (frame, b)));

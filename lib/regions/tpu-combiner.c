@@ -166,7 +166,7 @@ keep_unseen (const TpuResults *scene, const TpuChoice *choice)
     for (guint j = 0; j < choice->regions->len; j++) {
       const TpuBox shown = tpu_rect_to_box (&get_region (choice, j)->rect);
 
-      is_shown |= tpu_box_area (tpu_box_clip (&object->box, &shown)) >=
+      is_shown |= tpu_box_area (tpu_box_intersect (&object->box, &shown)) >=
                   SHOWN_AGAIN * tpu_box_area (object->box);
     }
     if (!is_shown) {

@@ -29,16 +29,6 @@ tpu_rect_from_box (const TpuBox *box, const TpuRect *bounds)
                     CLAMP (roundf (box->y + box->height), top + 1, most_y) - top };
 }
 
-/* Returns: what @a and @b share, which has no width or no height if that is nothing */
-static inline TpuBox
-tpu_box_clip (const TpuBox *a, const TpuBox *b)
-{
-  gfloat left = MAX (a->x, b->x), top = MAX (a->y, b->y);
-
-  return (TpuBox){ left, top, MAX (MIN (a->x + a->width, b->x + b->width) - left, 0),
-                   MAX (MIN (a->y + a->height, b->y + b->height) - top, 0) };
-}
-
 /* Returns: the least box that holds @a and @b */
 static inline TpuBox
 tpu_box_join (const TpuBox *a, const TpuBox *b)

@@ -56,7 +56,7 @@ fits_closer_view (const TpuBox *box, const TpuSighting *own, const TpuSighting *
   for (const TpuSighting *other = sightings; !own->is_stale && other < sightings + count; other++) {
     if (tpu_box_area (other->shown) < CLOSER * tpu_box_area (own->shown) &&
         box->width < other->shown.width && box->height < other->shown.height &&
-        tpu_box_area (tpu_box_clip (box, &other->shown)) > 0)
+        tpu_box_area (tpu_box_intersect (box, &other->shown)) > 0)
       return TRUE;
   }
   return FALSE;
@@ -103,10 +103,10 @@ static gboolean
 is_part (const Candidate *part, const Candidate *whole)
 {
   gfloat area = tpu_box_area (part->box);
-  gfloat visible = tpu_box_area (tpu_box_clip (&whole->box, &part->shown));
+  gfloat visible = tpu_box_area (tpu_box_intersect (&whole->box, &part->shown));
 
   return visible < 0.95f * tpu_box_area (whole->box) &&
-         tpu_box_area (tpu_box_clip (&part->box, &whole->box)) > PART_INSIDE * area &&
+         tpu_box_area (tpu_box_intersect (&part->box, &whole->box)) > PART_INSIDE * area &&
          (part->is_cut || area > PART_SIZE * visible);
 }
 
@@ -125,15 +125,15 @@ share_a_view (const Candidate *a, const Candidate *b)
 static gfloat
 get_likeness (const Candidate *kept, const Candidate *other)
 {
-  gfloat shared = tpu_box_area (tpu_box_clip (&kept->box, &other->box)), overlap;
+  gfloat shared = tpu_box_area (tpu_box_intersect (&kept->box, &other->box)), overlap;
   gboolean is_same_class = kept->object->what.index == other->object->what.index;
   TpuBox common, in_kept, in_other;
 
   if (shared <= 0)
     return 0;
-  common = tpu_box_clip (&kept->shown, &other->shown);
-  in_kept = tpu_box_clip (&kept->box, &common);
-  in_other = tpu_box_clip (&other->box, &common);
+  common = tpu_box_intersect (&kept->shown, &other->shown);
+  in_kept = tpu_box_intersect (&kept->box, &common);
+  in_other = tpu_box_intersect (&other->box, &common);
   overlap = tpu_box_overlap (&in_kept, &in_other);
 
   /* From afar a group looks like one, and a box may fall between two. */

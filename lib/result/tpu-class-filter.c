@@ -8,9 +8,10 @@
 #define WRAPPING " \t\"'[]"
 
 struct _TpuClassFilter {
-  gboolean admits_all, has_labels;
+  gboolean admits_all;
   GHashTable *numbers;
   GHashTable *labels; /* case-folded; numbers too, since a label may be one */
+  GPtrArray *words;   /* the names that are no number, without their wrapping */
 };
 
 /* These two save folding a label in ASCII, which takes longer than tracking its object. */
@@ -58,7 +59,7 @@ add_name (TpuClassFilter *filter, gchar *name)
   else if (g_str_equal (bare, "all"))
     filter->admits_all = TRUE;
   else
-    filter->has_labels = TRUE;
+    g_ptr_array_add (filter->words, g_strdup (bare));
 }
 
 TpuClassFilter *
@@ -69,13 +70,14 @@ tpu_class_filter_new (const gchar *text)
   g_autofree gchar *folded = g_utf8_casefold (valid, -1);
   g_auto (GStrv) names = g_strsplit_set (folded, ",;\r\n", -1);
 
+  filter->words = g_ptr_array_new_with_free_func (g_free);
   filter->numbers = g_hash_table_new (NULL, NULL);
   filter->labels = g_hash_table_new_full (hash_label, is_same_label, g_free, NULL);
   for (gchar **name = names; *name; name++) {
     if (*g_strstrip (*name))
       add_name (filter, *name);
   }
-  if (!filter->admits_all && !filter->has_labels && g_hash_table_size (filter->numbers) == 0)
+  if (!filter->admits_all && filter->words->len == 0 && g_hash_table_size (filter->numbers) == 0)
     return NULL;
   return g_steal_pointer (&filter);
 }
@@ -93,6 +95,7 @@ filter_clear (gpointer data)
 
   g_hash_table_unref (filter->numbers);
   g_hash_table_unref (filter->labels);
+  g_ptr_array_unref (filter->words);
 }
 
 void
@@ -119,14 +122,14 @@ gboolean
 tpu_class_filter_is_unsure (const TpuClassFilter *filter, const TpuClass *what)
 {
   /* Another element's object has no number. */
-  return !what->label && (filter->has_labels || what->index < 0) &&
+  return !what->label && (filter->words->len > 0 || what->index < 0) &&
          !tpu_class_filter_admits (filter, what);
 }
 
 gboolean
 tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *results)
 {
-  if (!filter || !filter->has_labels)
+  if (!filter || filter->words->len == 0)
     return FALSE;
   for (guint i = 0; i < results->objects->len; i++) {
     if (tpu_class_filter_is_unsure (filter, &g_array_index (results->objects, TpuObject, i).what))
@@ -137,4 +140,24 @@ tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *r
       return TRUE;
   }
   return FALSE;
+}
+
+const gchar *
+tpu_class_filter_find_stranger (const TpuClassFilter *filter, const TpuResults *results)
+{
+  g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; filter->words->len > 0 && i < results->inferences->len; i++) {
+    const gchar *text = g_array_index (results->inferences, TpuInference, i).labels;
+    g_autofree gchar *folded = g_utf8_casefold (text ? text : "", -1);
+    g_auto (GStrv) labels = g_strsplit (folded, "\n", -1);
+
+    for (gchar **label = labels; *label; label++)
+      g_hash_table_add (known, g_strdup (unwrap (*label)));
+  }
+  for (guint i = 0; g_hash_table_size (known) > 0 && i < filter->words->len; i++) {
+    if (!g_hash_table_contains (known, filter->words->pdata[i]))
+      return filter->words->pdata[i];
+  }
+  return NULL;
 }

@@ -30,6 +30,11 @@ gboolean tpu_class_filter_is_unsure (const TpuClassFilter *filter, const TpuClas
 /* Whether @filter (nullable) names labels, and is unsure of an object or a segment of @results. */
 gboolean tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *results);
 
+/* Returns: (transfer none) (nullable): a name in @filter that is no label of the models behind
+ * @results; NULL too if none of them has labels. It reads all labels, so is not for every frame. */
+const gchar *tpu_class_filter_find_stranger (const TpuClassFilter *filter,
+                                             const TpuResults *results);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuClassFilter, tpu_class_filter_unref)
 
 G_END_DECLS

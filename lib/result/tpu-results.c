@@ -80,6 +80,7 @@ results_clear (gpointer data)
   g_array_unref (results->counts);
   g_clear_pointer (&results->zones, tpu_zones_unref);
   g_clear_pointer (&results->lines, tpu_zones_unref);
+  g_clear_pointer (&results->last_track, g_atomic_rc_box_release);
 }
 
 void
@@ -103,16 +104,6 @@ map_box (const TpuBox *box, const TpuBox *source, const TpuBox *target)
   return (TpuBox){ target->x + (box->x - source->x) * scale_x,
                    target->y + (box->y - source->y) * scale_y, box->width * scale_x,
                    box->height * scale_y };
-}
-
-/* The width or the height is not positive where they do not meet. */
-static TpuBox
-intersect (const TpuBox *a, const TpuBox *b)
-{
-  gfloat left = MAX (a->x, b->x), top = MAX (a->y, b->y);
-
-  return (TpuBox){ left, top, MIN (a->x + a->width, b->x + b->width) - left,
-                   MIN (a->y + a->height, b->y + b->height) - top };
 }
 
 static TpuMask
@@ -172,7 +163,7 @@ merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source
     TpuBox box = object.box;
 
     new_ids[i] = G_MAXUINT;
-    object.box = intersect (&box, target);
+    object.box = tpu_box_intersect (&box, target);
     if (!isfinite (box.x + box.y + box.width + box.height) || object.box.width <= 0 ||
         object.box.height <= 0) {
       tpu_object_clear (&object);
@@ -217,6 +208,8 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *so
   g_array_append_vals (results->counts, from->counts->data, from->counts->len);
   merge_zones (&results->zones, from->zones, source, target);
   merge_zones (&results->lines, from->lines, source, target);
+  if (from->last_track)
+    tpu_share_last_track (&results->last_track, from->last_track);
   if (from->embedding->len > 0) {
     g_array_set_size (results->embedding, 0);
     g_array_append_vals (results->embedding, from->embedding->data, from->embedding->len);
@@ -246,6 +239,39 @@ tpu_results_merge_scaled (TpuResults *results, const TpuResults *from)
   TpuBox target = tpu_results_find_picture (results, from);
 
   tpu_results_merge (results, from, &(TpuBox){ 0, 0, from->width, from->height }, &target);
+}
+
+static gboolean
+has_model (const TpuResults *results, const gchar *model)
+{
+  for (guint i = 0; i < results->inferences->len; i++) {
+    if (g_array_index (results->inferences, TpuInference, i).model == model)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+const gchar *
+tpu_results_find_free_name (const TpuResults *results, const gchar *model)
+{
+  const gchar *name = model;
+
+  for (guint number = 2; results && has_model (results, name); number++) {
+    g_autofree gchar *text = g_strdup_printf ("%s-%u", model, number);
+
+    name = g_intern_string (text);
+  }
+  return name;
+}
+
+void
+tpu_share_last_track (gsize **field, gsize *box)
+{
+  gsize *old = *field;
+
+  *field = g_atomic_rc_box_acquire (box);
+  if (old)
+    g_atomic_rc_box_release (old);
 }
 
 /* How much of cell @index, one of @count across @start and @length, lies between @low and @high. */
@@ -286,7 +312,7 @@ tpu_object_get_mask_area (const TpuObject *object)
 gfloat
 tpu_box_overlap (const TpuBox *a, const TpuBox *b)
 {
-  TpuBox both = intersect (a, b);
+  TpuBox both = tpu_box_intersect (a, b);
   gfloat shared = both.width * both.height;
 
   if (both.width <= 0 || both.height <= 0)

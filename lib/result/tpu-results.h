@@ -81,6 +81,7 @@ typedef struct {
 /* Times are nanoseconds of CLOCK_MONOTONIC, and 0 for what never happened. */
 typedef struct {
   const gchar *model;
+  const gchar *labels; /* (nullable): all that the model has, a line each */
   const gchar *device; /* (nullable): none took it */
   guint64 request;     /* 0 if none was made */
   guint priority;
@@ -135,6 +136,7 @@ typedef struct {
   GArray *counts;      /* TpuCount */
   TpuZones *zones;     /* (owned) (nullable): in this frame's pixels */
   TpuZones *lines;     /* (owned) (nullable): likewise */
+  gsize *last_track;   /* (owned) (nullable): an atomic box; trackers in a row draw ids from it */
 } TpuResults;
 
 /* Returns: (transfer full): no results, for a frame with square pixels */
@@ -165,8 +167,25 @@ TpuBox tpu_results_find_picture (const TpuResults *results, const TpuResults *fr
 /* As tpu_results_merge(), onto tpu_results_find_picture(). */
 void tpu_results_merge_scaled (TpuResults *results, const TpuResults *from);
 
+/* Models are told apart by name. Returns: the interned @model, or "MODEL-2" and so on if @results
+ * (nullable) have an inference of that name */
+const gchar *tpu_results_find_free_name (const TpuResults *results, const gchar *model);
+
+/* Makes @field, which is as TpuResults.last_track, share @box. */
+void tpu_share_last_track (gsize **field, gsize *box);
+
 /* Returns: the pixels of the frame that @object's mask covers within its box */
 gfloat tpu_object_get_mask_area (const TpuObject *object);
+
+/* Returns: what @a and @b share; its width or its height is 0 if they do not meet */
+static inline TpuBox
+tpu_box_intersect (const TpuBox *a, const TpuBox *b)
+{
+  gfloat left = MAX (a->x, b->x), top = MAX (a->y, b->y);
+
+  return (TpuBox){ left, top, MAX (MIN (a->x + a->width, b->x + b->width) - left, 0),
+                   MAX (MIN (a->y + a->height, b->y + b->height) - top, 0) };
+}
 
 /* Returns: the area that @a and @b share, over the area that they cover */
 gfloat tpu_box_overlap (const TpuBox *a, const TpuBox *b);

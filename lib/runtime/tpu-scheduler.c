@@ -121,11 +121,13 @@ can_start (TpuLane *lane, gpointer user_data)
   guint room = pool->site->instances;
   gint64 deadline;
 
+  if (!worker || pool->admitted >= room + pool->site->input_threads)
+    return FALSE;
   /* Filling ahead commits the device, so it is not for what may be replaced or outranked. */
   if (pool->admitted >= room && !get_first (lane)->replaceable &&
       tpu_policy_may_reserve (tpu_pool_get_policy (pool), lane))
     room += pool->site->input_threads;
-  if (!worker || pool->admitted >= room ||
+  if (pool->admitted >= room ||
       (lane->running > 0 && !device_has_room (lane) && may_overcommit (lane)))
     return FALSE;
 

@@ -272,10 +272,16 @@ tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *momen
   g_clear_pointer (&route->visits, g_array_unref);
 }
 
-const GArray *
-tpu_counter_get_counts (const TpuCounter *counter)
+void
+tpu_counter_put_counts (const TpuCounter *counter, GArray *counts)
 {
-  return counter->counts;
+  for (guint i = counts->len; i-- > 0;) {
+    const TpuCount *count = &g_array_index (counts, TpuCount, i);
+
+    if (find_count (counter->counts, count->name, count->is_line) >= 0)
+      g_array_remove_index (counts, i);
+  }
+  g_array_append_vals (counts, counter->counts->data, counter->counts->len);
 }
 
 void

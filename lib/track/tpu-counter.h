@@ -41,8 +41,8 @@ void tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *mo
 /* The track has ended, and so leaves its zones. Clears @route. */
 void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment);
 
-/* Returns: (transfer none): a TpuCount for each zone, then for each line */
-const GArray *tpu_counter_get_counts (const TpuCounter *counter);
+/* Adds a TpuCount for each zone, then for each line, in the place of any of the same name. */
+void tpu_counter_put_counts (const TpuCounter *counter, GArray *counts);
 
 /* Only once every route is finished. */
 void tpu_counter_reset (TpuCounter *counter);

@@ -13,7 +13,7 @@
 
 struct _TpuTracker {
   GPtrArray *tracks; /* TpuTrack, oldest first */
-  guint64 last_id;
+  gsize *last_id;    /* as TpuResults.last_track */
   TpuTimeline timeline;
   guint width, height;
   gboolean has_looked; /* any model, at any frame */
@@ -47,6 +47,7 @@ tpu_tracker_new (void)
   TpuTracker *tracker = g_new0 (TpuTracker, 1);
 
   tracker->tracks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_track_free);
+  tracker->last_id = g_atomic_rc_box_new0 (gsize);
   tracker->counter = tpu_counter_new ();
   tracker->events = g_array_new (FALSE, FALSE, sizeof (TpuTrackEvent));
   return tracker;
@@ -56,6 +57,7 @@ void
 tpu_tracker_free (TpuTracker *tracker)
 {
   g_ptr_array_unref (tracker->tracks);
+  g_atomic_rc_box_release (tracker->last_id);
   tpu_counter_free (tracker->counter);
   g_clear_pointer (&tracker->inherited, tpu_zones_unref);
   g_array_unref (tracker->events);
@@ -108,11 +110,9 @@ end_tracks (TpuTracker *tracker)
 static void
 hand_over_events (TpuTracker *tracker, TpuResults *results)
 {
-  const GArray *counts = tpu_counter_get_counts (tracker->counter);
-
   g_array_append_vals (results->events, tracker->events->data, tracker->events->len);
   g_array_set_size (tracker->events, 0);
-  g_array_append_vals (g_array_set_size (results->counts, 0), counts->data, counts->len);
+  tpu_counter_put_counts (tracker->counter, results->counts);
 }
 
 void
@@ -186,6 +186,17 @@ settle_places (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults
 {
   gboolean all_done = TRUE;
 
+  /* An earlier tracker counts in the places that the frame has. */
+  if (results->counts->len > 0) {
+    g_autoptr (TpuZones) zones = NULL, lines = NULL;
+
+    add_places (&zones, NULL, settings->zones, results);
+    add_places (&lines, NULL, settings->lines, results);
+    tpu_counter_set_places (tracker->counter, zones, lines);
+    add_places (&results->zones, results->zones, settings->zones, results);
+    add_places (&results->lines, results->lines, settings->lines, results);
+    return;
+  }
   /* A frame that was skipped may not name the zones, but they have not gone. */
   for (guint i = 0; i < results->inferences->len; i++)
     all_done &= g_array_index (results->inferences, TpuInference, i).status == TPU_STATUS_DONE;
@@ -243,7 +254,7 @@ note_sighting (Frame *frame, TpuTrack *track, guint id)
 
   frame->fates[id].track = track;
   if (!track->id && has_earned_id (frame, track)) {
-    track->id = ++tracker->last_id;
+    track->id = (gsize) g_atomic_pointer_add (tracker->last_id, 1) + 1;
     report (tracker, track, TPU_TRACK_APPEAR);
   }
   if (!track->id)
@@ -467,6 +478,10 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
 
   tpu_timeline_advance (&tracker->timeline, pts, frame_time);
   frame.now = tracker->timeline.now;
+  if (results->last_track)
+    tpu_share_last_track (&tracker->last_id, results->last_track);
+  else
+    tpu_share_last_track (&results->last_track, tracker->last_id);
   follow_size (tracker, results->width, results->height);
   settle_places (tracker, settings, results);
 

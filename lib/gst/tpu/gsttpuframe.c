@@ -54,7 +54,11 @@ tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
   tpu_video_get_geometry (buffer, info, &frame->area, &frame->region);
   if (plan)
     frame->plan = tpu_frame_plan_copy (plan);
-  if (plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS)
+  frame->earlier = tpu_buffer_get_results (buffer);
+  /* Results of another size are placed now, while the pixels can tell how it was scaled. */
+  if ((plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS) ||
+      (frame->earlier && (frame->earlier->width != (guint) info->width ||
+                          frame->earlier->height != (guint) info->height)))
     frame->known = tpu_buffer_collect_results (buffer, info);
   return frame;
 }

@@ -91,13 +91,13 @@ put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
   GstTpuMeta *meta = gst_buffer_get_tpu_meta (buffer);
   g_autofree guint *ids = NULL;
 
-  tpu_buffer_mark_geometry (buffer);
   if (meta) {
     g_autoptr (TpuResults) old = meta->results;
 
     meta->results = tpu_results_ref (results);
   } else {
     gst_buffer_add_meta (buffer, get_info (), results);
+    tpu_buffer_mark_geometry (buffer);
   }
 #ifdef HAVE_ANALYTICS
   /* DL Streamer pairs a region with the detection of the same id. */
@@ -138,8 +138,14 @@ tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info)
   TpuResults *results = tpu_results_new (info->width, info->height);
 
   results->pixel_aspect = tpu_video_get_pixel_aspect (info);
-  if (attached)
+  if (attached) {
+    TpuRect area, region;
+
+    tpu_video_get_geometry (buffer, info, &area, &region);
+    tpu_video_detect_stretching (buffer, info, &area, results, attached);
     tpu_results_merge_scaled (results, attached);
+    results->pixel_aspect = tpu_video_get_pixel_aspect (info);
+  }
   tpu_buffer_import_results (buffer, results);
   return results;
 }

@@ -12,6 +12,10 @@ lib_sources += files(
   'gsttputensormeta.c',
   'gsttputensorview.c',
   'gsttpuvideo.c',
+  'gsttpuvideocanvas.c',
+  'gsttpuvideodmabuf.c',
+  'gsttpuvideopacked.c',
+  'gsttpuvideorecycler.c',
   'gsttpuview.c',
 )
 
@@ -25,5 +29,4 @@ endif
 public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h')
 install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
 
-lib_sources += files('gsttpuvideodmabuf.c', 'gsttpuvideopacked.c', 'gsttpuvideorecycler.c')
 lib_deps += dependency('gstreamer-allocators-1.0')

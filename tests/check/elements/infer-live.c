@@ -207,7 +207,8 @@ GST_START_TEST (test_the_latency_covers_the_model_and_changes_are_announced)
 }
 GST_END_TEST;
 
-/* Sends frames from a pool of @count buffers past a stuck model. A pool that runs dry hangs this. */
+/* Sends frames from a pool of @count buffers past a stuck model. A pool that runs dry hangs this.
+ */
 static void
 push_from_pool (GstHarness *h, guint count, gboolean is_shared)
 {
@@ -261,11 +262,54 @@ GST_START_TEST (test_a_pool_that_cannot_grow_never_runs_dry)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_models_in_a_row_share_a_pool_that_cannot_grow)
+{
+  for (guint count = 4; count <= 10; count += 3) {
+    g_autoptr (GstHarness) h =
+        live_harness_new (ONE_AT_A_TIME " ! queue ! " ONE_AT_A_TIME " ! tputrack ! " ONE_AT_A_TIME);
+
+    push_from_pool (h, count, FALSE);
+    mock_allow_all ();
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_without_a_rate_the_timestamps_say_how_long_frames_can_be_held)
+{
+  g_autoptr (GstHarness) h =
+      live_harness_new (ONE_AT_A_TIME " max-latency=9000000000 max-frames=4");
+
+  gst_harness_set_src_caps_str (h, "video/x-raw,format=RGB,width=8,height=8,framerate=0/1");
+  for (guint i = 1; i < 6; i++) {
+    GstBuffer *frame = small_frame_new (i);
+
+    GST_BUFFER_PTS (frame) = i * GST_SECOND / 2 + (i > 3 ? 3600 * GST_SECOND : 0);
+    gst_buffer_unref (gst_harness_push_and_pull (h, frame));
+  }
+  fail_unless_equals_uint64 (gst_harness_query_latency (h), 2 * GST_SECOND);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_file_holds_enough_frames_to_fill_a_batch_at_any_interval)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuinfer model=@mock batch@ instances=1 batch-size=2 interval=5", SMALL_CAPS);
+
+  /* A stream that is full hangs this. */
+  mock_hold ();
+  push_small_frames (h, 0, 16);
+  mock_allow_all ();
+  for (guint i = 0; i < 16; i++)
+    assert_next_frame (h, i, i % 5 ? GST_TPU_STATUS_SKIPPED : GST_TPU_STATUS_DONE);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_gaps_and_renegotiation_get_past_a_stuck_model)
 {
   g_autoptr (GstHarness) h = live_harness_new (ONE_AT_A_TIME " max-frames=2");
   g_autoptr (GstCaps) caps = gst_caps_from_string (SMALL_CAPS);
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
 
   mock_hold ();
   push_small_frames (h, 0, 1);
@@ -276,6 +320,10 @@ GST_START_TEST (test_gaps_and_renegotiation_get_past_a_stuck_model)
   push_small_frames (h, 200, 1);
   fail_unless (gst_pad_peer_query (h->srcpad, query));
   assert_next_frame (h, 200, GST_TPU_STATUS_SKIPPED);
+
+  push_small_frames (h, 201, 1);
+  gst_pad_peer_query (h->srcpad, drain);
+  assert_next_frame (h, 201, GST_TPU_STATUS_SKIPPED);
 }
 GST_END_TEST;
 
@@ -358,7 +406,11 @@ TEST_SUITE (infer_live, test_the_newest_waiting_frame_is_inferred_and_the_rest_a
             test_qos_does_not_make_a_files_decoder_drop_frames,
             test_the_latency_covers_the_model_and_changes_are_announced,
             test_a_pool_of_the_size_asked_for_never_runs_dry,
-            test_a_pool_that_cannot_grow_never_runs_dry, test_gaps_and_renegotiation_get_past_a_stuck_model,
+            test_a_pool_that_cannot_grow_never_runs_dry,
+            test_models_in_a_row_share_a_pool_that_cannot_grow,
+            test_without_a_rate_the_timestamps_say_how_long_frames_can_be_held,
+            test_a_file_holds_enough_frames_to_fill_a_batch_at_any_interval,
+            test_gaps_and_renegotiation_get_past_a_stuck_model,
             test_no_more_latency_is_reported_than_the_frames_held_can_cover,
             test_a_fast_camera_is_inferred_though_its_batch_never_fills,
             test_in_sync_mode_frames_that_came_during_a_run_are_skipped,

@@ -112,20 +112,24 @@ GST_START_TEST (test_boxes_follow_the_picture_through_videoscale)
 
   /* With square pixels videoscale adds bars, unless told not to; else it changes the pixels' shape.
    */
-  for (guint i = 0; i < 3; i++) {
-    gboolean bars = i == 1;
+  for (guint i = 0; i < 9; i++) {
+    static const gchar *const between[] = { "identity", "tputrack",
+                                            "tpuinfer model=@colour.onnx@" };
+    gboolean bars = i % 3 == 1;
     g_autofree gchar *line = g_strdup_printf (
         "tpuinfer model=@bright-box.onnx@ ! videoconvert ! videoscale add-borders=%d ! " RGB_CAPS
-        "%s ! tpuoverlay show-labels=false",
-        i<2, i> 0 ? ",pixel-aspect-ratio=1/1" : "");
+        "%s ! %s ! tpuoverlay show-labels=false",
+        i % 3 != 2, i % 3 ? ",pixel-aspect-ratio=1/1" : "", between[i / 3]);
     g_autoptr (GstHarness) h = harness_new (line, wide);
     g_autoptr (GstBuffer) frame =
         gst_harness_push_and_pull (h, box_frame_new (wide, 64, 16, 96, 48));
     gint top = bars ? 40 : 16, bottom = 64;
 
     assert_drawn (frame, 32, top, 80, bottom);
-    fail_unless_equals_int (get_pixel (frame, 50, top), 0x3ddc84);
-    fail_unless_equals_int (get_pixel (frame, 79, bottom - 1), 0x3ddc84);
+    /* A track has a colour of its own. */
+    if (i / 3 != 1)
+      fail_unless_equals_int (get_pixel (frame, 50, top), 0x3ddc84);
+    fail_unless_equals_int (get_pixel (frame, 79, bottom - 1), get_pixel (frame, 50, top));
     fail_if (has_message (h, GST_MESSAGE_WARNING));
   }
 }
@@ -352,6 +356,62 @@ GST_START_TEST (test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hid
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_model_does_not_stand_in_for_another_of_its_name)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuinfer model=@bright-box.onnx@ interval=2 ! tpuinfer model=@bright-box.onnx@ "
+                   "threshold=1 top-k=1 ! tpuoverlay show-labels=false",
+                   RGB_CAPS);
+
+  for (guint i = 0; i < 2; i++) {
+    g_autoptr (GstBuffer) frame =
+        gst_harness_push_and_pull (h, box_frame_new (RGB_CAPS, 32, 16, 48, 48));
+
+    fail_unless_equals_string (get_inference (frame, 0).model, "bright-box");
+    fail_unless_equals_string (get_inference (frame, 1).model, "bright-box-2");
+    assert_drawn (frame, 32, 16, 80, 64);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_misspelt_class_is_warned_of)
+{
+  static const gchar *const users[] = { "tpuoverlay hide", "tputrack classes",
+                                        "tpuconvert regions=objects classes" };
+  g_autofree gchar *labels = test_temp_path ("labels.txt");
+
+  fail_unless (g_file_set_contents (labels, "Straße\n", -1, NULL));
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (users); i++) {
+    g_autofree gchar *line =
+        g_strdup_printf ("tpuinfer model=@bright-box.onnx@ labels=%s ! %s=\"7, STRASSE%s\"", labels,
+                         users[i / 2], i % 2 ? ",persn" : "");
+    g_autoptr (GstHarness) h = harness_new (line, RGB_CAPS);
+
+    gst_buffer_unref (gst_harness_push_and_pull (h, box_frame_new (RGB_CAPS, 0, 0, 0, 0)));
+    if (i % 2) {
+      g_autofree gchar *warning = wait_for_message (h, GST_MESSAGE_WARNING);
+
+      assert_contains (warning, "names 'persn', but no model");
+    }
+    gst_buffer_unref (gst_harness_push_and_pull (h, box_frame_new (RGB_CAPS, 0, 0, 0, 0)));
+    fail_if (has_message (h, GST_MESSAGE_WARNING));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_tracker_does_not_hide_that_the_picture_was_turned)
+{
+  g_autoptr (GstHarness) h = harness_new (
+      "tpuinfer model=@bright-box.onnx@ ! videoflip method=horizontal-flip ! tputrack ! tpuoverlay",
+      RGB_CAPS);
+  g_autofree gchar *warning = NULL;
+
+  gst_buffer_unref (gst_harness_push_and_pull (h, box_frame_new (RGB_CAPS, 32, 16, 48, 48)));
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "cropped or turned");
+}
+GST_END_TEST;
+
 TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_every_format,
             test_boxes_follow_the_picture_through_videoscale,
             test_a_shared_frame_is_copied_only_if_there_is_something_to_draw,
@@ -361,4 +421,7 @@ TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_eve
             test_chosen_classes_lose_their_detail_on_skipped_frames_too,
             test_random_results_on_tiny_and_odd_frames_stay_within_the_memory,
             test_a_flip_after_the_inference_is_warned_of, test_in_doubt_more_is_hidden_not_less,
-            test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden);
+            test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden,
+            test_a_model_does_not_stand_in_for_another_of_its_name,
+            test_a_misspelt_class_is_warned_of,
+            test_a_tracker_does_not_hide_that_the_picture_was_turned);

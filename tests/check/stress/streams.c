@@ -144,7 +144,6 @@ add_stream (Stress *stress, guint index)
       test_camera_new (is_live, pool_size, g_rand_new_with_seed (g_rand_int (stress->rng)));
   Line *line = stress->lines[index] = line_new (camera, kind == KIND_FILE);
 
-  test_camera_set_drains (camera, TRUE);
   for (guint i = 0; i < G_N_ELEMENTS (properties); i++) {
     if (roll (stress, 2) || g_str_equal (properties[i].name, "zones"))
       set_at_random (stress, index, &properties[i]);
@@ -226,7 +225,6 @@ hang_back_end (Stress *stress)
   guint chosen = roll (stress, N_STREAMS / N_KINDS) * N_KINDS + KIND_CAMERA;
   Line *line = stress->lines[chosen];
 
-  test_camera_set_drains (line->camera, FALSE);
   line_settle (line);
   mock_hold ();
   stress->is_hung = TRUE;
@@ -236,7 +234,6 @@ hang_back_end (Stress *stress)
   test_camera_wait (line->camera);
   stress->is_hung = FALSE;
   mock_allow_all ();
-  test_camera_set_drains (line->camera, TRUE);
 }
 
 GST_START_TEST (test_every_frame_leaves_once_and_in_order_whatever_happens)
@@ -308,8 +305,8 @@ soak (Line *const *lines, guint count)
     test_camera_request (lines[i]->camera, count - 1);
   for (guint i = 0; i < 2; i++)
     line_settle (lines[i]);
-  usage = (Usage){ count_heap (), count_entries ("/proc/self/task"),
-                   count_entries ("/proc/self/fd") };
+  usage =
+      (Usage){ count_heap (), count_entries ("/proc/self/task"), count_entries ("/proc/self/fd") };
   g_print ("after %" G_GUINT64_FORMAT " frames: %" G_GSIZE_FORMAT
            " bytes, %u threads, %u descriptors\n",
            lines_get_totals ().frames, usage.heap, usage.threads, usage.descriptors);

@@ -16,7 +16,7 @@ struct _TestCamera {
   /* Under the object lock. */
   GCond changed;
   guint n_wanted;
-  gboolean is_idle, is_flushing, drains;
+  gboolean is_idle, is_flushing;
 
   /* The streaming thread. */
   GRand *faults;
@@ -65,14 +65,6 @@ test_camera_wait (TestCamera *self)
   GST_OBJECT_UNLOCK (self);
 }
 
-void
-test_camera_set_drains (TestCamera *self, gboolean drains)
-{
-  GST_OBJECT_LOCK (self);
-  self->drains = drains;
-  GST_OBJECT_UNLOCK (self);
-}
-
 /* Returns: a number below @range; 0, which always means that all is well, without faults */
 static guint
 roll (TestCamera *self, gint range)
@@ -105,7 +97,7 @@ decide_allocation (GstBaseSrc *source, GstQuery *query)
 }
 
 static void
-send_something_else (TestCamera *self, gboolean drains)
+send_something_else (TestCamera *self)
 {
   GstPad *pad = GST_BASE_SRC_PAD (self);
   g_autoptr (GstQuery) drain = NULL;
@@ -122,8 +114,7 @@ send_something_else (TestCamera *self, gboolean drains)
       gst_pad_push_event (pad, gst_event_new_segment (&GST_BASE_SRC (self)->segment));
       break;
     case 4:
-      if (drains)
-        gst_pad_peer_query (pad, drain = gst_query_new_drain ());
+      gst_pad_peer_query (pad, drain = gst_query_new_drain ());
       break;
     default:
       break;
@@ -193,7 +184,7 @@ static GstFlowReturn
 create (GstPushSrc *source, GstBuffer **frame)
 {
   TestCamera *self = TEST_CAMERA (source);
-  gboolean is_flushing, drains;
+  gboolean is_flushing;
   GstFlowReturn flow;
 
   GST_OBJECT_LOCK (self);
@@ -204,13 +195,12 @@ create (GstPushSrc *source, GstBuffer **frame)
   }
   self->is_idle = FALSE;
   self->n_wanted -= !is_flushing;
-  drains = self->drains;
   GST_OBJECT_UNLOCK (self);
   if (is_flushing)
     return GST_FLOW_FLUSHING;
 
   if (self->has_segment)
-    send_something_else (self, drains);
+    send_something_else (self);
   if (!self->pool)
     *frame = gst_buffer_new_allocate (NULL, self->info.size, NULL);
   else if ((flow = gst_buffer_pool_acquire_buffer (self->pool, frame, NULL)) != GST_FLOW_OK)

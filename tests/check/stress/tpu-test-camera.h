@@ -28,6 +28,3 @@ void test_camera_request (TestCamera *self, guint count);
 
 /* Blocks until all that were asked for have been pushed. */
 void test_camera_wait (TestCamera *self);
-
-/* While unset, which it is at first, no drain query is sent. */
-void test_camera_set_drains (TestCamera *self, gboolean drains);

@@ -226,14 +226,15 @@ void
 line_set_state (Line *line, GstState state)
 {
   Watch *self = (Watch *) line;
+  GstStateChangeReturn result = gst_element_set_state (line->pipeline, state);
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  g_assert_cmpint (gst_element_set_state (line->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
+  /* A bin fails a change during which a child posts an error. */
+  g_assert_true (result != GST_STATE_CHANGE_FAILURE || self->has_refused);
   if (state >= GST_STATE_PAUSED)
     return;
-  g_mutex_lock (&self->lock);
   self->entering = (Place){ self->entering.run + 1, 0 };
   self->has_refused = self->has_error = self->has_ended = FALSE;
-  g_mutex_unlock (&self->lock);
 }
 
 void

@@ -252,10 +252,35 @@ GST_START_TEST (test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a
 }
 GST_END_TEST;
 
+GST_START_TEST (test_trackers_in_a_row_keep_their_own_counts_and_share_the_ids)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack classes=cat zones=bed:0,0,100,100 ! "
+                                          "tputrack classes=dog zones=yard:0,0,100,100",
+                                          CAPS);
+  g_autoptr (GstBuffer) frame = box_frame_new (CAPS, 0, 0, 0, 0);
+  const TpuResults *results;
+
+  gst_buffer_add_video_region_of_interest_meta (frame, "cat", 10, 10, 20, 20);
+  gst_buffer_add_video_region_of_interest_meta (frame, "dog", 40, 10, 20, 20);
+  gst_buffer_add_video_region_of_interest_meta (frame, "dog", 70, 10, 20, 20);
+  frame = gst_harness_push_and_pull (h, frame);
+  results = tpu_buffer_get_results (frame);
+  for (guint i = 0; i < 3; i++)
+    fail_unless_equals_int (g_array_index (results->objects, TpuObject, i).track, i + 1);
+  fail_unless_equals_int (results->counts->len, 2);
+  for (guint i = 0; i < 2; i++) {
+    fail_unless_equals_string (g_array_index (results->counts, TpuCount, i).name,
+                               i ? "yard" : "bed");
+    fail_unless_equals_int (g_array_index (results->counts, TpuCount, i).inside, i + 1);
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (element, test_an_object_is_followed_over_skipped_frames_and_across_a_line,
             test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts,
             test_tracks_and_fractions_follow_a_change_of_size,
             test_only_the_classes_named_are_tracked, test_wrong_zones_stop_a_start_but_not_a_stream,
             test_no_pixel_is_copied_and_a_bare_frame_stays_bare,
             test_the_last_frame_of_a_file_ends_its_tracks,
-            test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a_drain);
+            test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a_drain,
+            test_trackers_in_a_row_keep_their_own_counts_and_share_the_ids);

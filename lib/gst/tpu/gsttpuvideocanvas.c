@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A mapped frame as a TpuCanvas, and what that shows of a scaler upstream. */
+
+#include "gsttpuvideo-private.h"
+
+TpuCanvas
+tpu_video_make_canvas (const GstVideoFrame *video, const TpuImage *image, const TpuRect *area)
+{
+  const GstVideoFormatInfo *format = video->info.finfo;
+  TpuCanvas canvas = {
+    .width = area->width,
+    .height = area->height,
+    .n_components = MIN (format->n_components, 3),
+    .depth = format->depth[0],
+    .shift = format->shift[0],
+    .is_rgb = GST_VIDEO_FORMAT_INFO_IS_RGB (format),
+    .full_range = image->full_range,
+    .kr = image->kr,
+    .kb = image->kb,
+  };
+
+  for (guint i = 0; i < canvas.n_components; i++) {
+    TpuComponent *component = &canvas.components[i];
+
+    *component =
+        (TpuComponent){ tpu_video_get_component (video, i), GST_VIDEO_FRAME_COMP_STRIDE (video, i),
+                        format->pixel_stride[i], format->w_sub[i], format->h_sub[i] };
+    component->data += (gssize) (area->y >> component->shift_y) * component->stride +
+                       (gssize) (area->x >> component->shift_x) * component->step;
+  }
+  return canvas;
+}
+
+void
+tpu_video_detect_stretching (GstBuffer *buffer, const GstVideoInfo *info, const TpuRect *area,
+                             TpuResults *now, const TpuResults *before)
+{
+  TpuBox picture = tpu_results_find_picture (now, before);
+  GstVideoFrame video;
+  TpuCanvas canvas;
+  TpuImage image;
+
+  if ((picture.x == 0 && picture.y == 0) ||
+      !tpu_video_map (buffer, info, GST_MAP_READ, &video, &image, NULL))
+    return;
+  canvas = tpu_video_make_canvas (&video, &image, area);
+  if (!tpu_canvas_has_bars (&canvas, &picture))
+    now->pixel_aspect =
+        before->pixel_aspect * before->width / before->height * area->height / area->width;
+  gst_video_frame_unmap (&video);
+}
