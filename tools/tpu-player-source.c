@@ -20,6 +20,7 @@ typedef struct {
   gboolean has_type, has_video;
   TpuCopyKind kind;
   GByteArray *head; /* of a JPEG file */
+  guint32 tail;     /* its last four bytes so far */
 } Source;
 
 static void
@@ -72,6 +73,22 @@ find_turn (const GByteArray *head)
   return NULL;
 }
 
+/* jpegdec loops for ever on two start markers in a row, so the second becomes padding. */
+static void
+blank_second_starts (GstBuffer *buffer, guint32 *tail)
+{
+  GstMapInfo map;
+
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READWRITE))
+    return;
+  for (gsize i = 0; i < map.size; i++) {
+    *tail = *tail << 8 | map.data[i];
+    if (*tail == 0xffd8ffd8)
+      map.data[i] = 0xff;
+  }
+  gst_buffer_unmap (buffer, &map);
+}
+
 static GstPadProbeReturn
 on_coded_buffer (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
@@ -80,8 +97,10 @@ on_coded_buffer (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   gsize have = source->head->len;
   gsize size = MIN (gst_buffer_get_size (info->data), HEAD_SIZE - have);
 
-  if (source->kind != TPU_COPY_JPEG || have == HEAD_SIZE)
+  if (source->kind != TPU_COPY_JPEG)
     return GST_PAD_PROBE_REMOVE;
+  info->data = gst_buffer_make_writable (info->data);
+  blank_second_starts (info->data, &source->tail);
   g_byte_array_set_size (source->head, have + size);
   gst_buffer_extract (info->data, 0, source->head->data + have, size);
   return GST_PAD_PROBE_OK;

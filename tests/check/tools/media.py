@@ -118,6 +118,8 @@ class Media(Scratch):
             done = tool("run", DETECTOR, "phone.jpg", "--annotate=out")
             self.assertEqual([f["objects"] for f in lines_of(done.stdout)], [wanted["objects"]])
             self.assertNotIn("cut short", done.stderr)
+        Path("twice.jpg").write_bytes(photo[:2] + photo)
+        self.assertEqual([f["objects"] for f in frames("twice.jpg")], [wanted["objects"]])
         Path("raw.MJPEG").write_bytes(photo * 3)
         self.assertEqual(len(frames("raw.MJPEG")), 3)
         Path("cut.jpg").write_bytes(photo[:-40])
