@@ -141,14 +141,17 @@ on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 {
   GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
   GstQuery *query = probe->data;
-  gboolean reads_meta;
+  gboolean is_answered, reads_meta;
   guint index;
 
   if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || query == self->asking)
     return GST_PAD_PROBE_OK;
   self->asking = query;
-  gst_pad_peer_query (pad, query);
+  is_answered = gst_pad_peer_query (pad, query);
   self->asking = NULL;
+  /* A query that a flush cut short says nothing of the peer. */
+  if (!is_answered && GST_PAD_IS_FLUSHING (pad))
+    return GST_PAD_PROBE_DROP;
 
   if (is_for_any_memory (query))
     offer_recycler (query);

@@ -402,7 +402,7 @@ GST_END_TEST;
 GST_START_TEST (test_a_tracker_does_not_hide_that_the_picture_was_turned)
 {
   g_autoptr (GstHarness) h = harness_new (
-      "tpuinfer model=@bright-box.onnx@ ! videoflip method=horizontal-flip ! tputrack ! tpuoverlay",
+      "tpuinfer model=@bright-box.onnx@ ! videoflip video-direction=horiz ! tputrack ! tpuoverlay",
       RGB_CAPS);
   g_autofree gchar *warning = NULL;
 

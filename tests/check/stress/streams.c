@@ -168,8 +168,8 @@ replace_stream (Stress *stress, guint index)
 static void
 seek (Stress *stress, guint index)
 {
-  gst_element_seek_simple (GST_ELEMENT (stress->lines[index]->camera), GST_FORMAT_TIME,
-                           GST_SEEK_FLAG_FLUSH, roll (stress, 100) * GST_SECOND);
+  gst_element_seek_simple (stress->lines[index]->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                           roll (stress, 100) * GST_SECOND);
 }
 
 static void
