@@ -146,12 +146,14 @@ stops_frames (GstFlowReturn flow)
   return flow < GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED;
 }
 
-/* Whether frames may flow again after @event, where they had stopped. */
+/* Whether frames may flow again after @event, where @flow had stopped them. Elements that are
+ * being stopped refuse a segment, and the frame after it would come back as an error. */
 static gboolean
-is_fresh_start (GstEvent *event)
+is_fresh_start (GstEvent *event, GstFlowReturn flow)
 {
   return GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START ||
-         GST_EVENT_TYPE (event) == GST_EVENT_CAPS || GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT;
+         (flow != GST_FLOW_FLUSHING && (GST_EVENT_TYPE (event) == GST_EVENT_CAPS ||
+                                        GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT));
 }
 
 static void
@@ -255,7 +257,7 @@ push_event (GstTpuInfer *self, GstEvent *event)
 {
   GstFlowReturn flow = g_atomic_int_get (&self->flow);
 
-  if (is_fresh_start (event))
+  if (is_fresh_start (event, flow))
     reset_flow (self);
   /* Upstream sent its last frame before it could hear of this, so nobody else would say so. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !g_atomic_int_get (&self->flow_known) &&
@@ -448,6 +450,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
 {
   GstTpuInfer *self = GST_TPU_INFER (parent);
   g_autoptr (GstEvent) event = item;
+  GstFlowReturn flow;
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
     return flush_start (self, g_steal_pointer (&event)) ? GST_FLOW_OK : GST_FLOW_ERROR;
@@ -461,8 +464,8 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
     return GST_FLOW_FLUSHING;
   if (!follow_event (self, event))
     return GST_FLOW_NOT_NEGOTIATED;
-  if (is_fresh_start (event) && stops_frames (g_atomic_int_get (&self->flow)) &&
-      tpu_stream_drain (self->stream, FALSE))
+  flow = g_atomic_int_get (&self->flow);
+  if (is_fresh_start (event, flow) && stops_frames (flow) && tpu_stream_drain (self->stream, FALSE))
     reset_flow (self);
   if (!tpu_stream_push (self->stream, event, NULL, FALSE))
     return GST_FLOW_FLUSHING;

@@ -17,7 +17,7 @@ typedef struct {
   Place entering, leaving; /* of the next frame */
   GstFlowReturn refusal;
   guint64 refused_run; /* the one that @refusal is for */
-  gboolean has_refused, has_error, has_ended;
+  gboolean is_stopping, has_refused, has_error, has_ended;
 } Watch;
 
 static GMutex lock;
@@ -122,7 +122,9 @@ on_message (GstBus *bus, GstMessage *message, gpointer user_data)
   g_mutex_lock (&self->lock);
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
     gst_message_parse_error (message, &error, &details);
-    if (!self->has_refused || !g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED))
+    /* GStreamer makes an error of a sticky event that a stop overtakes within a transform. */
+    if (!(self->has_refused || self->is_stopping) ||
+        !g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED))
       g_error ("%s %s", error->message, GST_STR_NULL (details));
     self->has_error = TRUE;
   }
@@ -226,15 +228,21 @@ void
 line_set_state (Line *line, GstState state)
 {
   Watch *self = (Watch *) line;
-  GstStateChangeReturn result = gst_element_set_state (line->pipeline, state);
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  GstStateChangeReturn result;
 
+  g_mutex_lock (&self->lock);
+  self->is_stopping = state < GST_STATE_PAUSED;
+  g_mutex_unlock (&self->lock);
+  result = gst_element_set_state (line->pipeline, state);
+
+  g_mutex_lock (&self->lock);
   /* A bin fails a change during which a child posts an error. */
-  g_assert_true (result != GST_STATE_CHANGE_FAILURE || self->has_refused);
-  if (state >= GST_STATE_PAUSED)
-    return;
-  self->entering = (Place){ self->entering.run + 1, 0 };
-  self->has_refused = self->has_error = self->has_ended = FALSE;
+  g_assert_true (result != GST_STATE_CHANGE_FAILURE || self->has_refused || self->has_error);
+  if (self->is_stopping) {
+    self->entering = (Place){ self->entering.run + 1, 0 };
+    self->is_stopping = self->has_refused = self->has_error = self->has_ended = FALSE;
+  }
+  g_mutex_unlock (&self->lock);
 }
 
 void
