@@ -29,6 +29,8 @@ test_env.set('CK_DEFAULT_TIMEOUT', '60')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('G_SLICE', 'always-malloc')
+# mallinfo2() counts the freed blocks that each thread keeps at hand as in use.
+test_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')
 test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp')
 # GCC 12's runtime guesses where a loaded library's thread-local storage is, and a wrong guess crashes
 # the leak checker.
