@@ -276,7 +276,8 @@ static void
 wait_for_answers (TpuService *service, GCancellable *cancellable)
 {
   gulong handler =
-      cancellable ? g_cancellable_connect (cancellable, G_CALLBACK (wake_waiters), service, NULL) : 0;
+      cancellable ? g_cancellable_connect (cancellable, G_CALLBACK (wake_waiters), service, NULL)
+                  : 0;
 
   g_mutex_lock (&service->lock);
   for (guint i = 0; i < service->n_servers; i++) {

@@ -36,7 +36,7 @@ void tpu_stream_free (TpuStream *stream);
 void tpu_stream_set_network (TpuStream *stream, TpuNetwork *network);
 void tpu_stream_set_settings (TpuStream *stream, const TpuStreamSettings *settings);
 
-/* Makes the second block until the next tpu_stream_set_network(). That returns FALSE if flushing. */
+/* Makes the second block until the next tpu_stream_set_network(). It is FALSE if flushing. */
 void tpu_stream_expect_network (TpuStream *stream);
 gboolean tpu_stream_await_network (TpuStream *stream);
 

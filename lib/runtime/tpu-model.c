@@ -275,8 +275,9 @@ tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settin
   if (!tpu_model_prepare (model, settings->priority, error))
     return NULL;
   /* Only its servers know a remote model's layers, so it cannot stay detached. */
-  if (model->service ? !settings->is_patient && !attach_service (model, settings->cancellable, error)
-                     : !settings->detached && !tpu_model_attach (model, error))
+  if (model->service
+          ? !settings->is_patient && !attach_service (model, settings->cancellable, error)
+          : !settings->detached && !tpu_model_attach (model, error))
     return NULL;
   return g_steal_pointer (&model);
 }

@@ -31,8 +31,8 @@ tpu_worker_has_cancelled_request (const TpuWorker *worker)
   return FALSE;
 }
 
-/* Whether one of @worker's requests should not wait for the rest: it is cancelled, or it is done and
- * they need a server, which may never answer. */
+/* Whether one of @worker's requests should not wait for the rest: it is cancelled, or it is done
+ * and they need a server, which may never answer. */
 static gboolean
 holds_up_a_request (const TpuWorker *worker)
 {

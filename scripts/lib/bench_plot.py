@@ -71,7 +71,9 @@ def main() -> None:
     ticks = [tick for tick in TICKS if low <= tick <= high]
     last.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
     last.minorticks_off()
-    last.set_xlabel("How many times as fast as the peer, or for tracking as accurate: median, quartiles, and | the target")
+    last.set_xlabel(
+        "How many times as fast as the peer, or for tracking as accurate: median, quartiles, and | the target"
+    )
     picture.savefig(sys.argv[2], dpi=110, metadata={"Software": None})
 
 

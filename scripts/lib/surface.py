@@ -97,7 +97,8 @@ def list_structures(build: Path) -> Iterator[str]:
         "videotestsrc ! tpuinfer name=tpuinfer ! tputrack name=tputrack zones=a:0,0,9,9 "
         'lines="b: 0,0 9,9" ! tpumeta name=tpumeta post-messages=true ! fakesink sync=true'
     )
-    infer, seen = pipeline.get_by_name("tpuinfer"), set()
+    infer = pipeline.get_by_name("tpuinfer")
+    seen: set[str] = set()
     infer.set_property("model", str(build / MODEL))
     pipeline.set_state(Gst.State.PLAYING)
     while "tpu-model-changed" not in seen:

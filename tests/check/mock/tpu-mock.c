@@ -145,11 +145,12 @@ load (const TpuLoadSettings *settings, GError **error)
   const gchar *colour = g_hash_table_lookup (settings->options, "colour");
   TpuInstance *instance = g_new (TpuInstance, 1);
 
-  *instance = (TpuInstance){ g_intern_string (settings->device),
-                             has_word (settings->model, "batch")  ? TPU_DIM_FREE
-                             : has_word (settings->model, "four") ? 4
-                                                                  : 1,
-                             has_word (settings->model, "echo"), has_word (settings->model, "boxes") };
+  *instance =
+      (TpuInstance){ g_intern_string (settings->device),
+                     has_word (settings->model, "batch")  ? TPU_DIM_FREE
+                     : has_word (settings->model, "four") ? 4
+                                                          : 1,
+                     has_word (settings->model, "echo"), has_word (settings->model, "boxes") };
   g_mutex_lock (&lock);
   if (free_loads_left > 0) {
     free_loads_left--;

@@ -32,24 +32,26 @@ find_real (gpointer *kept, const gchar *name)
   return real;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): Type is a type.
 #define DEFINE_LOCK(Type, lock, trylock, unlock)                                                   \
-  void (lock) (Type *mutex)                                                                        \
+  void (lock) (Type * mutex)                                                                       \
   {                                                                                                \
     REAL (lock) (mutex);                                                                           \
     __tsan_acquire (mutex);                                                                        \
   }                                                                                                \
-  gboolean (trylock) (Type *mutex)                                                                 \
+  gboolean (trylock) (Type * mutex)                                                                \
   {                                                                                                \
     if (!REAL (trylock) (mutex))                                                                   \
       return FALSE;                                                                                \
     __tsan_acquire (mutex);                                                                        \
     return TRUE;                                                                                   \
   }                                                                                                \
-  void (unlock) (Type *mutex)                                                                      \
+  void (unlock) (Type * mutex)                                                                     \
   {                                                                                                \
     __tsan_release (mutex);                                                                        \
     REAL (unlock) (mutex);                                                                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_LOCK (GMutex, g_mutex_lock, g_mutex_trylock, g_mutex_unlock)
 DEFINE_LOCK (GRecMutex, g_rec_mutex_lock, g_rec_mutex_trylock, g_rec_mutex_unlock)

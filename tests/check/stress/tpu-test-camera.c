@@ -114,7 +114,8 @@ send_something_else (TestCamera *self)
       gst_pad_push_event (pad, gst_event_new_segment (&GST_BASE_SRC (self)->segment));
       break;
     case 4:
-      gst_pad_peer_query (pad, drain = gst_query_new_drain ());
+      drain = gst_query_new_drain ();
+      gst_pad_peer_query (pad, drain);
       break;
     default:
       break;

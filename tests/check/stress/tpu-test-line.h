@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The pipeline camera ! tpuconvert ! tpuinfer ! tputrack ! tpumeta ! fakesink, watched at both ends.
- * It fails the test if a frame leaves twice, out of order or with another's result; if one is lost,
- * unless to a flush, a stop or an error downstream; and on any error that was not asked for. */
+/* The pipeline camera ! tpuconvert ! tpuinfer ! tputrack ! tpumeta ! fakesink, watched at both
+ * ends. It fails the test if a frame leaves twice, out of order or with another's result; if one is
+ * lost, unless to a flush, a stop or an error downstream; and on any error not asked for. */
 
 #pragma once
 

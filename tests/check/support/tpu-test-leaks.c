@@ -19,8 +19,8 @@ before_libraries (void)
     __lsan_disable ();
 }
 
-__attribute__ ((used, section (".preinit_array"))) static void (*const first) (void) =
-    before_libraries;
+__attribute__ ((used,
+                section (".preinit_array"))) static void (*const first) (void) = before_libraries;
 
 __attribute__ ((constructor)) static void
 after_libraries (void)
