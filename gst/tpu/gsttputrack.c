@@ -218,7 +218,10 @@ gst_tpu_track_stop (GstBaseTransform *transform)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
 
+  /* A pad that is no longer active still takes queries, and those release the frame. */
+  GST_PAD_STREAM_LOCK (transform->sinkpad);
   gst_clear_buffer (&self->held);
+  GST_PAD_STREAM_UNLOCK (transform->sinkpad);
   gst_tpu_class_check_clear (&self->class_check);
   g_clear_pointer (&self->tracker, tpu_tracker_free);
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
