@@ -129,6 +129,14 @@ gst_mini_object_unref (GstMiniObject *mini_object)
   REAL (gst_mini_object_unref) (mini_object);
 }
 
+/* A pad that is flushing drops the buffer by a call that does not come here. */
+GstFlowReturn
+gst_pad_push (GstPad *pad, GstBuffer *buffer)
+{
+  __tsan_release (buffer);
+  return REAL (gst_pad_push) (pad, buffer);
+}
+
 GstFlowReturn
 gst_buffer_pool_acquire_buffer (GstBufferPool *pool, GstBuffer **buffer,
                                 GstBufferPoolAcquireParams *params)

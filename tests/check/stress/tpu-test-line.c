@@ -151,11 +151,10 @@ watch_free (gpointer data)
 {
   Watch *self = data;
 
+  g_mutex_lock (&lock);
   g_cond_clear (&self->changed);
   g_mutex_clear (&self->lock);
   g_free (self);
-
-  g_mutex_lock (&lock);
   n_lines--;
   g_cond_broadcast (&freed);
   g_mutex_unlock (&lock);
@@ -204,6 +203,9 @@ line_free (Line *line)
 
   line_set_state (line, GST_STATE_NULL);
   gst_bus_set_sync_handler (GST_ELEMENT_BUS (pipeline), NULL, NULL, NULL);
+  /* Another thread may free the watch, and ThreadSanitizer does not see a GObject's count. */
+  g_mutex_lock (&lock);
+  g_mutex_unlock (&lock);
   gst_object_unref (pipeline);
 }
 
