@@ -81,6 +81,9 @@ GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, G
  */
 gboolean tpu_video_pack_now (GstMemory *memory);
 
+/* Returns: whether @memory, of any kind, has been packed from a source that could not be read */
+gboolean tpu_video_is_blank (GstMemory *memory);
+
 /* Returns: (transfer full): an allocator of system memory, which keeps what is freed for the next
  * frames until it and all its memories are gone */
 GstAllocator *tpu_video_recycler_new (void);

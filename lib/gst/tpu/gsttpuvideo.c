@@ -188,7 +188,7 @@ map_planes (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstV
     return FALSE;
   if (!gst_video_frame_map (video, info, buffer, flags))
     return FALSE;
-  if (planes_fit (video))
+  if (planes_fit (video) && !tpu_video_is_blank (video->map[0].memory))
     return TRUE;
   gst_video_frame_unmap (video);
   return FALSE;

@@ -68,6 +68,13 @@ tpu_video_pack_now (GstMemory *memory)
   return pack_once (self) && !self->is_blank;
 }
 
+gboolean
+tpu_video_is_blank (GstMemory *memory)
+{
+  return G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, tpu_packed_allocator_get_type ()) &&
+         !tpu_video_pack_now (memory->parent ? memory->parent : memory);
+}
+
 static gpointer
 packed_map (GstMemory *memory, gsize size, GstMapFlags flags)
 {

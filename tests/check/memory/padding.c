@@ -114,6 +114,19 @@ GST_START_TEST (test_a_frame_whose_meta_lies_is_packed_as_a_blank_one)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_model_is_not_run_on_such_a_blank)
+{
+  g_autoptr (GstHarness) packer = harness_new ("tpumeta", PICTURE_CAPS);
+  g_autoptr (GstHarness) h = harness_new (FIND_BOX, PICTURE_CAPS);
+  g_autoptr (GstBuffer) frame = padded_picture_new (30);
+
+  fail_unless (may_send (packer, GST_VIDEO_META_API_TYPE));
+  gst_buffer_get_video_meta (frame)->stride[1] = 4096;
+  frame = gst_harness_push_and_pull (h, gst_harness_push_and_pull (packer, frame));
+  fail_unless_equals_int (get_inference (frame, 0).status, GST_TPU_STATUS_FAILED);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_shared_frame_is_drawn_on_in_a_copy)
 {
 #ifdef HAVE_OVERLAY
@@ -142,4 +155,4 @@ TEST_SUITE (padding, test_a_reader_of_metas_gets_the_very_memory_through_every_e
             test_the_copy_is_made_only_when_read_and_outlives_the_pipeline,
             test_only_frames_that_differ_from_the_caps_are_packed,
             test_a_frame_whose_meta_lies_is_packed_as_a_blank_one,
-            test_a_shared_frame_is_drawn_on_in_a_copy);
+            test_a_model_is_not_run_on_such_a_blank, test_a_shared_frame_is_drawn_on_in_a_copy);
