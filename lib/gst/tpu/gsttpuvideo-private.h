@@ -81,7 +81,7 @@ GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, G
  */
 gboolean tpu_video_pack_now (GstMemory *memory);
 
-/* Returns: whether @memory, of any kind, has been packed from a source that could not be read */
+/* Returns: whether @memory (nullable), of any kind, was packed from a source that cannot be read */
 gboolean tpu_video_is_blank (GstMemory *memory);
 
 /* Returns: (transfer full): an allocator of system memory, which keeps what is freed for the next

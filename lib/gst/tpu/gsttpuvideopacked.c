@@ -71,7 +71,8 @@ tpu_video_pack_now (GstMemory *memory)
 gboolean
 tpu_video_is_blank (GstMemory *memory)
 {
-  return G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, tpu_packed_allocator_get_type ()) &&
+  return memory &&
+         G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, tpu_packed_allocator_get_type ()) &&
          !tpu_video_pack_now (memory->parent ? memory->parent : memory);
 }
 
