@@ -179,7 +179,8 @@ line_new (TestCamera *camera, gboolean infers_all)
   line->meta = append (line, line->track, "tpumeta");
   sink = append (line, line->meta, "fakesink");
   g_object_set (line->meta, "location", "/dev/null", NULL);
-  g_object_set (sink, "sync", FALSE, NULL);
+  /* A GstBin can stay in PAUSED for good if a seek overtakes its asynchronous change of state. */
+  g_object_set (sink, "sync", FALSE, "async", FALSE, NULL);
 
   gst_pad_add_probe (line->convert->sinkpads->data,
                      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_FLUSH |
@@ -282,7 +283,7 @@ wait_for (Watch *self, const gboolean *flag)
     g_cond_wait (&self->changed, &self->lock);
 }
 
-/* Asks for a frame too, without which the sink would not leave PAUSED. */
+/* Asks for a frame too, so that one has entered in this run. */
 static void
 play (Watch *self)
 {
