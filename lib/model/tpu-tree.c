@@ -44,9 +44,9 @@ measure_escape (const gchar *at)
   return unit < 0xdc00 && (read_unit (at + UNIT_LENGTH) & 0xfc00) == 0xdc00 ? 2 * UNIT_LENGTH : 0;
 }
 
-/* json-glib before 1.10 recurses until the stack is gone, and aborts on half a surrogate pair. Its
- * extensions, comments and single quotes, could hide either. Returns: the fault on @line, or NULL
- */
+/* json-glib before 1.10 recurses until the stack is gone, aborts on half a surrogate pair, and
+ * of several values leaks all but the last. Its extensions, comments and single quotes, could hide
+ * these. Returns: the fault on @line, or NULL */
 static const gchar *
 check_json (const gchar *text, guint *line)
 {
@@ -56,6 +56,8 @@ check_json (const gchar *text, guint *line)
   *line = 1;
   for (const gchar *at = text; *at; at++) {
     *line += *at == '\n';
+    if (depth == 0 && !strchr (count == 1 ? " \t\r\n/#[{" : " \t\r\n/#", *at))
+      return "all must be within one { } or [ ]";
     if (*at == '"') {
       quoted = !quoted;
     } else if (*at == '\\') {
@@ -73,7 +75,7 @@ check_json (const gchar *text, guint *line)
         return TOO_DEEP;
       if (++count > TPU_MAX_TREE_VALUES)
         return TOO_MANY;
-    } else if ((*at == ']' || *at == '}') && depth > 0) {
+    } else if (*at == ']' || *at == '}') {
       depth--;
     }
   }
