@@ -281,7 +281,8 @@ parse (const gchar *text, gboolean is_line, GError **error)
   g_auto (GStrv) entries = NULL;
 
   if (text && strnlen (text, MAX_TEXT + 1) > MAX_TEXT) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT, "The %s take more than %d bytes to write.",
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                 "The %s take more than %d bytes to write. Use fewer points, or round them.",
                  is_line ? "lines" : "zones", MAX_TEXT);
     return NULL;
   }

@@ -1,4 +1,4 @@
 suites += {'name' : 'tools/feed'}
-foreach name : ['checkpoints', 'media', 'reports', 'stored', 'tensors']
+foreach name : ['checkpoints', 'limits', 'media', 'reports', 'stored', 'tensors']
   scripts += {'name' : 'tools/' + name}
 endforeach

@@ -220,6 +220,7 @@ GST_START_TEST (test_limits)
   g_autofree gchar *large = g_strnfill (TPU_MAX_SIDE_FILE_SIZE + 1, '\n');
   g_autoptr (GString) many = g_string_new (NULL), lists = g_string_new ("[");
 
+  commas[0] = '[';
   for (guint i = 0; i <= TPU_MAX_CLASSES; i++) {
     g_string_append (many, "a\n");
     g_string_append (lists, "[[[0]]],");
