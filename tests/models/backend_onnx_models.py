@@ -165,6 +165,20 @@ def odd_type() -> bytes:
     return g.serialize()
 
 
+def nine_dimensions() -> bytes:
+    g = OnnxGraph()
+    g.output("y", g.input("x", np.float32, [1] * 9), np.float32, [1] * 9)
+    return g.serialize()
+
+
+def sequence() -> bytes:
+    g = OnnxGraph()
+    g.proto.input.append(helper.make_tensor_sequence_value_info("x", TensorProto.FLOAT, [1]))
+    g.proto.node.append(helper.make_node("SequenceLength", ["x"], ["y"]))
+    g.proto.output.append(helper.make_tensor_value_info("y", TensorProto.INT64, []))
+    return g.serialize()
+
+
 def many_outputs(count: int) -> bytes:
     g = OnnxGraph()
     x = g.input("x", np.float32, [1])
@@ -211,6 +225,8 @@ def models() -> dict[str, bytes]:
         "future-opset.onnx": from_the_future(7, 999),
         "custom-op.onnx": custom_op(),
         "odd-type.onnx": odd_type(),
+        "nine-dimensions.onnx": nine_dimensions(),
+        "sequence.onnx": sequence(),
         "many-outputs.onnx": many_outputs(257),
         "deeply-nested.onnx": deeply_nested(100),
     }

@@ -24,6 +24,8 @@ static const struct {
   { ONNX, TPU_ERROR_MODEL, "external-data", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "external-data-nested", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "odd-type", "input 'x'", "numeric tensors" },
+  { ONNX, TPU_ERROR_MODEL, "nine-dimensions", "9 dimensions", "limit is 8" },
+  { ONNX, TPU_ERROR_MODEL, "sequence", "a sequence or a map", "numeric tensors" },
   { ONNX, TPU_ERROR_LIMIT, "many-outputs", "257 outputs, and the limit is 256", "outputs=" },
   { ONNX, TPU_ERROR_LIMIT, "deeply-nested", "more than 32 deep", "flatter graph" },
   { TFLITE, TPU_ERROR_LIMIT, "many-outputs", "257 outputs, and the limit is 256", "outputs=" },

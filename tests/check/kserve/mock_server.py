@@ -64,7 +64,9 @@ class Handler(BaseHTTPRequestHandler):
         mock, fault = self.server, self.admit()
         if fault is None:
             return
-        if self.path == "/v2":
+        if mock.extensions is None:
+            self.answer(200, b"<html>")
+        elif self.path == "/v2":
             self.answer(200, {"name": "mock", "extensions": mock.extensions})
         elif fault == "unknown":
             self.answer(404, {"error": "no such model"})

@@ -126,6 +126,9 @@ class Requests(Case):
         self.assert_refused([model], "binary_tensor_data", "assume-binary=true")
         self.assert_right(self.pipeline(model, "options=assume-binary=true").step(2))
 
+    def test_a_web_server_is_not_taken_for_one(self):
+        self.assert_refused([model_on(self.mock(extensions=None))], "does not speak", "the port")
+
 
 class Secrets(Case):
     def token_option(self, text=TOKEN):
@@ -218,6 +221,7 @@ class Secrets(Case):
         self.assertEqual(mock.tokens | impostor.tokens, set())
         self.assert_refused([model_on(mock)], "kserves://")
         self.assert_refused([model_on(mock), f"options=ca-file={right[0]}"], "not encrypted")
+        self.assert_refused([model, f"options=ca-file={self.folder}/no"], "Cannot read the ca-file")
 
         pipeline = self.pipeline(model, f"{token},ca-file={right[0]}")
         self.assert_right(pipeline.step(8))

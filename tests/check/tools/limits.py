@@ -65,6 +65,11 @@ class Limits(Scratch):
         for option in ("--trusted-key", "--key-file"):
             self.assert_refused(r"64.0\sKiB", TOOL, "inspect", "m.onnx", option, big)
 
+    def test_a_password_says_what_memory_it_needs(self):
+        Path("password").write_text("secret")
+        self.assert_refused("1 GiB of free memory", TOOL, "keygen", "--password-file", "password")
+        self.assertEqual(list(Path().glob("gst-tpu.*")), [])
+
     def test_labels(self):
         for name, text, cause in (
             ("many.txt", "a\n" * 7_000_000, "262144"),

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from scratch import Scratch, ball, launch, tool
-from tpu_test import DETECTOR, MODELS, SOURCE, TOOL, lines_of, main, run
+from tpu_test import BUILD, DETECTOR, MODELS, SOURCE, TOOL, lines_of, main, run
 
 OPTION = r"--[a-z][a-z-]*"
 
@@ -135,6 +135,15 @@ class Help(Scratch):
 
 
 class Inspect(Scratch):
+    def test_what_is_not_installed_is_named(self):
+        def refusal(model):
+            env = os.environ | {"LD_LIBRARY_PATH": os.getcwd()}
+            return run(TOOL, "inspect", model, status=1, env=env).stderr
+
+        shutil.copy(BUILD / "lib/libgstreamer-tpu-1.0.so.0", ".")
+        self.assertIn("no back end is installed", refusal(DETECTOR))
+        self.assertIn("Install gst-tpu's kserve back end", refusal("kserve://127.0.0.1:1/m"))
+
     def test_each_fact_says_where_it_came_from(self):
         Path("d").write_text("[description]\nversion=1\n[input]\nstd=1,2,3\nfit=auto\n")
         Path("names").write_text("red\ngreen\nblue\n")

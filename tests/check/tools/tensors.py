@@ -222,6 +222,7 @@ class Feeds(Scratch):
     def test_what_is_missing_or_wrong_is_named_before_anything_is_written(self):
         save("x.npy", noise(3, 4))
         save("gain.npy", noise(2, 1))
+        os.mkdir("empty")
         for words, status, causes in [
             ([], 2, ["'x'", "'h:0'", "'gain'"]),
             (["--input=x=x.npy"], 2, ["for: 'h:0' float32 [1,4], 'gain'"]),
@@ -234,11 +235,26 @@ class Feeds(Scratch):
             (["--threshold=0.5"], 2, ["MEDIA"]),
             (["--input=x=x.npy", *STATE], 1, ["has 3 tensors", "'gain' has 2"]),
             (["--input=x=absent.npy", *STATE], 1, ["absent.npy"]),
+            (["--input=x=empty", *STATE], 1, ["'empty' has no file"]),
+            (["--input=x=x.npy", "--input=h:0=x.npy", *STATE], 1, ["exactly one tensor"]),
         ]:
             said = tool("run", RECURRENT, "--output-dir=out", *words, status=status).stderr
             for cause in causes:
                 self.assertIn(cause, said)
         self.assertFalse(Path("out").exists())
+
+    def test_a_pipe_cannot_be_resumed_or_end_before_the_other_feeds(self):
+        save("gain.npy", noise(3, 1))
+        command = [TOOL, "run", RECURRENT, "--input=x=-", *STATE, "--output-dir=out"]
+        for words, steps, cause in [
+            (["--checkpoint=c"], 3, "cannot be read twice"),
+            ([], 2, "'x' does not have as many tensors as it should: 2 were run"),
+            ([], 4, "'gain' does not have as many tensors as it should: 3 were run"),
+        ]:
+            fed = noise(steps, 4).tobytes()
+            done = subprocess.run(command + words, input=fed, capture_output=True, check=False)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(cause, done.stderr.decode())
 
     def test_layer_names_stay_in_the_folder_and_apart(self):
         np.float32([0]).tofile("x.bin")

@@ -57,6 +57,12 @@ class Minisign(InFolder):
             self.skipTest("no minisign")
         super().setUp()
 
+    def test_a_comment_that_names_side_files_wrongly_is_refused(self):
+        run("minisign", "-G", "-W", "-p", "k.pub", "-s", "k.key")
+        run("minisign", "-S", "-s", "k.key", "-m", "m.onnx", "-t", "together:m.onnx\twith:names")
+        said = tool("inspect", "--trusted-key", "k.pub", "m.onnx", status=1).stderr
+        self.assertIn("not of the form with:SHA256:PATH", said)
+
     def test_its_signatures_verify_prehashed_or_not(self):
         run("minisign", "-G", "-W", "-p", "k.pub", "-s", "k.key")
         heading, text = Path("k.pub").read_text().splitlines()
