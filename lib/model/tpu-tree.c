@@ -96,10 +96,12 @@ tpu_tree_from_json (const gchar *text, GError **error)
     return NULL;
   }
   if (!json_parser_load_from_data (parser, text, -1, &cause)) {
-    const gchar *place = g_str_has_prefix (cause->message, "<data>:") ? "line " : "";
+    /* It may quote a part of a character. */
+    g_autofree gchar *message = g_utf8_make_valid (cause->message, -1);
+    const gchar *place = g_str_has_prefix (message, "<data>:") ? "line " : "";
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_READ, "%s%s", place,
-                 cause->message + (*place ? strlen ("<data>:") : 0));
+                 message + (*place ? strlen ("<data>:") : 0));
     return NULL;
   }
   root = json_parser_get_root (parser);
