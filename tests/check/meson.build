@@ -49,6 +49,8 @@ foreach suite : suites
     c_args : suite.get('c_args', []),
     include_directories : include_directories('.'),
     link_whole : test_support,
+    # The time goes into the product's code, so optimising the suites' own would only slow the build.
+    override_options : 'optimization=0',
     dependencies : [tpu_dep, gst_check_dep, json_dep, suite.get('deps', [])])
   test(name, program, env : test_env, timeout : 600, depends : [backend_modules, plugin, test_models])
 endforeach
