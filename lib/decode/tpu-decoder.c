@@ -104,6 +104,19 @@ choose_family (TpuDecoder *self, const Materials *from, GError **error)
   return TRUE;
 }
 
+/* A guess in the place of what the publisher stated would give wrong results without a sign. */
+static gboolean
+check_normalisation (const Materials *from, GError **error)
+{
+  if (!from->facts->normalisation_damaged || from->facts->description_path)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+               "The metadata of '%s' is damaged, so its normalisation is not known. Export the "
+               "model again, or state mean and std in a description.",
+               from->source->path);
+  return FALSE;
+}
+
 static gboolean
 check_layer_names (const Materials *from, GError **error)
 {
@@ -141,12 +154,51 @@ check_scales (const TpuDecoder *self, const Materials *from, GError **error)
         "options=quantisation=%s:SCALE:ZERO-POINT, as gst-tpu inspect shows them for "
         "the model's file, or to 1:0 if it holds plain numbers.",
         layer->name, tpu_data_type_name (layer->type), layer->name);
-    if (self->family != &tpu_family_segmentation) {
+    /* The best of several channels needs no scale, but one may be a mask and no class numbers. */
+    if (self->family != &tpu_family_segmentation || self->plan.n_classes == 0) {
       g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, text);
       return FALSE;
     }
-    /* The best of several channels needs no scale, but one may be a mask and no class numbers. */
-    tpu_notes_add (self->plan.notes, self->plan.n_classes == 0, "%s", text);
+    tpu_notes_add (self->plan.notes, FALSE, "%s", text);
+  }
+  return TRUE;
+}
+
+/* COCO's two numberings part at this name, so it tells a COCO list from a user's own. */
+static gboolean
+has_coco_names (const GPtrArray *labels)
+{
+  for (guint i = 0; i < labels->len; i++) {
+    if (labels->pdata[i] && g_str_match_string ("stop sign", labels->pdata[i], FALSE))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Refuses fitted labels that may well put the wrong name on a class. */
+static gboolean
+check_label_numbering (const TpuDecoder *self, const gchar *remark, GError **error)
+{
+  const TpuPlan *plan = &self->plan;
+  const gchar *first = self->labels->len > 0 ? self->labels->pdata[0] : NULL;
+
+  if (plan->coco_mismatch && has_coco_names (self->labels)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
+                 "The labels are COCO's, and would be wrong from 'stop sign' on: %s, or set "
+                 "label-offset in a description to use this one as it is.",
+                 plan->coco_mismatch);
+    return FALSE;
+  }
+  /* Nothing tells whether the list lacks the background row, or the model its background. */
+  if (remark && first && !tpu_label_is_background (first) &&
+      (plan->background == TPU_BACKGROUND_FIRST ||
+       (plan->n_classes == 0 && plan->background == TPU_BACKGROUND_LIKELY))) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
+                 "The labels start with '%s', but class 0 of such a model is usually the "
+                 "background, so every name may be off by one. In a description, set "
+                 "label-offset=-1 if class 1 is '%s', or label-offset=0 if class 0 is.",
+                 first, first);
+    return FALSE;
   }
   return TRUE;
 }
@@ -158,7 +210,6 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   gboolean own = from->labels == from->facts->labels;
   g_autoptr (GError) cause = NULL;
   g_autofree gchar *remark = NULL;
-  gboolean is_doubtful;
 
   if (!from->labels)
     return TRUE;
@@ -167,17 +218,11 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
     return TRUE;
   }
   self->labels = tpu_labels_fit (from->labels, plan->n_classes, plan->background, &remark, &cause);
-  /* Nothing tells whether the list lacks the background row, or the model its background. */
-  is_doubtful = (plan->background == TPU_BACKGROUND_FIRST ||
-                 (plan->n_classes == 0 && plan->background == TPU_BACKGROUND_LIKELY)) &&
-                self->labels && self->labels->len > 0 && self->labels->pdata[0] &&
-                !tpu_label_is_background (self->labels->pdata[0]);
+  /* A model's own list has its numbering, whatever the first name is. */
+  if (self->labels && !own && !check_label_numbering (self, remark, error))
+    return FALSE;
   if (remark)
-    tpu_notes_add (
-        plan->notes, is_doubtful, "%s%s", remark,
-        is_doubtful
-            ? " If its class 0 is the background, every name is off by one: set label-offset=-1."
-            : "");
+    tpu_notes_add (plan->notes, FALSE, "%s", remark);
   if (cause && own) {
     /* The user did not choose these, and the results are of use without names. */
     tpu_notes_add (plan->notes, TRUE, "No labels are used. %s", cause->message);
@@ -256,8 +301,9 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family) };
   if (!from.family)
     from.family = unless_auto (facts->family);
-  if (!check_layer_names (&from, error) || !choose_family (self, &from, error) ||
-      !check_scales (self, &from, error) || !fit_labels (self, &from, error))
+  if (!check_normalisation (&from, error) || !check_layer_names (&from, error) ||
+      !choose_family (self, &from, error) || !check_scales (self, &from, error) ||
+      !fit_labels (self, &from, error))
     return NULL;
 
   self->model = source->name;

@@ -35,6 +35,9 @@ typedef struct {
 
   guint n_classes; /* 0 if the model does not tell */
   TpuBackground background;
+  /* (nullable): set where a list of COCO's names of the given length would be numbered wrongly for
+   * this family. It says how the family counts, and which list to give. */
+  const gchar *coco_mismatch;
   TpuActivation activation;
   TpuBoxFormat box_format;
   TpuUnits box_units;

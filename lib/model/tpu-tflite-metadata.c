@@ -136,8 +136,7 @@ read_input (TpuFacts *facts, TpuFlatTable layer)
     std[i] = tpu_flat_float_at (stds, stds.length == 3 ? i : 0);
   }
   if (unit.data && !tpu_facts_set_normalisation (facts, mean, std))
-    tpu_facts_warn (facts, "The normalisation in the model's metadata divides by 0 or is not "
-                           "finite, so it is not used. Set mean and std on tpuconvert.");
+    facts->normalisation_damaged = TRUE;
 }
 
 static void
@@ -205,11 +204,13 @@ read_outputs (TpuFacts *facts, GBytes *model, TpuFlatTable graph, TpuFlatVector 
       read_box_format (facts, layer);
     if (!names_labels)
       names_labels = read_labels (facts, model, layer);
-    if (threshold > 0 && threshold <= 1)
-      facts->threshold = (TpuStatedNumber){ TRUE, threshold };
+    /* The metadata's threshold is for calibrated scores, and would cut raw ones in the wrong place.
+     */
     if (find_unit (layer, UNIT_CALIBRATION).data)
       tpu_facts_warn (facts, "The score calibration in the model's metadata is not applied. "
                              "Choose a threshold for its raw scores.");
+    else if (threshold > 0 && threshold <= 1)
+      facts->threshold = (TpuStatedNumber){ TRUE, threshold };
   }
 }
 
@@ -277,9 +278,7 @@ tpu_facts_read_tflite (TpuFacts *facts, GBytes *model)
     TpuFlatTable about = tpu_flat_table_at (tables (metadata, META_SUBGRAPHS), 0);
     TpuFlatTable custom = find_named (tables (about, META_CUSTOM), "DETECTOR_METADATA");
 
-    if (!metadata.data)
-      tpu_facts_warn (facts, "The model's metadata is damaged, so it is not used. Export the "
-                             "model again, or write a description.");
+    facts->normalisation_damaged = !metadata.data;
     read_input (facts, tpu_flat_table_at (tables (about, META_INPUTS), 0));
     read_outputs (facts, model, graph, tables (about, META_OUTPUTS));
     read_detector (facts, tpu_flat_nested (tpu_flat_vector (custom, ENTRY_VALUE, 1), "V001"));

@@ -69,8 +69,8 @@ def classifier() -> bytes:
 
 
 def flawed() -> bytes:
-    """Divides by zero, asks for a calibration, and lacks the label file of two outputs."""
-    outputs = [labelled("p") | {4: [union(2, {})]}, labelled("q")]
+    """Divides by zero, has a threshold for calibrated scores, and lacks its label file."""
+    outputs = [labelled("p") | {4: [union(2, {}), union(3, {0: np.float32(0.9)})]}, labelled("q")]
     return model({2: [picture([0], [0])], 3: outputs}, {})
 
 

@@ -183,13 +183,9 @@ match (TpuProbe *probe, TpuPlan *plan)
                    "Set box-format in a description to change it.");
   /* With or without a background row. */
   if (plan->n_classes == 0 && (probe->n_labels == 80 || probe->n_labels == 81) &&
-      !probe->facts->label_offset.stated && (tensorflow || torchvision))
-    tpu_notes_add (
-        plan->notes, TRUE,
-        "There are %u labels, but TensorFlow's and torchvision's COCO models count 90 "
-        "classes, with gaps. If this is one, names from 'stop sign' on are wrong: set "
-        "labels= to a list that keeps the gaps. If not, set label-offset in a description.",
-        probe->n_labels);
+      (tensorflow || torchvision))
+    plan->coco_mismatch = "TensorFlow's and torchvision's COCO models count 90 classes, with gaps. "
+                          "Set labels= to a list that keeps the gaps";
   return TRUE;
 }
 

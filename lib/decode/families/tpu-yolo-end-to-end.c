@@ -86,14 +86,9 @@ match (TpuProbe *probe, TpuPlan *plan)
   plan->varying = head->prototypes.count == 0 && !head->planar;
   plan->box_format = TPU_BOX_XYXY;
   tpu_yolo_plan (probe, plan, head);
-  if ((probe->n_labels == 90 || probe->n_labels == 91) && !probe->facts->labels &&
-      !probe->facts->label_offset.stated)
-    tpu_notes_add (
-        plan->notes, TRUE,
-        "There are %u labels, but YOLO's COCO models count 80 classes, without gaps. If "
-        "this is one, names from 'stop sign' on are wrong: set labels= to the list of 80. "
-        "If not, set label-offset in a description.",
-        probe->n_labels);
+  if ((probe->n_labels == 90 || probe->n_labels == 91) && !probe->facts->labels)
+    plan->coco_mismatch = "YOLO's COCO models count 80 classes, without gaps. Set labels= to the "
+                          "list of 80";
   return TRUE;
 }
 

@@ -137,7 +137,8 @@ GST_START_TEST (test_tensorflow_graph_counts_from_one_and_varies_in_size)
   fake_reshape (fake, 4, "detection_scores:0 float32 1,1");
   fake_set_labels (fake, NULL, 80);
   assert_family (fake, "ssd");
-  assert_contains (fake_notes (fake, NULL), "WARNING There are 80 labels");
+  fake_set_coco_labels (fake, NULL, 80);
+  assert_refused (fake, TPU_ERROR_LABELS, "a list that keeps the gaps");
 }
 GST_END_TEST;
 
@@ -157,9 +158,8 @@ GST_START_TEST (test_torchvision_and_efficientdet_count_from_one)
       assert_family (both[i], "ssd");
       fail_unless_equals_string (tpu_decoder_get_labels (both[i]->decoder)->pdata[1], "c0");
     }
-    fake_set_labels (both[i], "background", 80);
-    assert_family (both[i], "ssd");
-    assert_contains (fake_notes (both[i], NULL), "WARNING There are 81 labels");
+    fake_set_coco_labels (both[i], "background", 80);
+    assert_refused (both[i], TPU_ERROR_LABELS, "a list that keeps the gaps");
   }
 }
 GST_END_TEST;
@@ -397,15 +397,16 @@ GST_START_TEST (test_movenet_multi_pose)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_full_list_without_a_background_row_is_warned_of)
+GST_START_TEST (test_a_full_list_without_a_background_row_is_refused)
 {
   g_autoptr (Fake) fake = fake_new ("pixel_values float32 1,3,200,400", "logits float32 1,100,92",
                                     "pred_boxes float32 1,100,4", NULL);
 
   fake_describe (fake, "[output]\nactivation=softmax\n");
   fake_set_labels (fake, NULL, 91);
+  assert_refused (fake, TPU_ERROR_LABELS, "every name may be off by one");
+  fake_describe (fake, "[output]\nactivation=softmax\nlabel-offset=0\n");
   assert_family (fake, "detr");
-  assert_contains (fake_notes (fake, &(TpuInputSettings){ 0 }), "every name is off by one");
 }
 GST_END_TEST;
 
@@ -437,7 +438,7 @@ detectors_suite (void)
   tcase_add_test (general, test_ultralytics_rt_detr_is_one_layer);
   tcase_add_test (general, test_movenet_single_pose);
   tcase_add_test (general, test_movenet_multi_pose);
-  tcase_add_test (general, test_a_full_list_without_a_background_row_is_warned_of);
+  tcase_add_test (general, test_a_full_list_without_a_background_row_is_refused);
   return suite;
 }
 

@@ -205,6 +205,16 @@ fake_set_labels (Fake *fake, const gchar *first, guint count)
   fake->source.labels = fake_write (fake, "labels.txt", text->str);
 }
 
+void
+fake_set_coco_labels (Fake *fake, const gchar *first, guint count)
+{
+  g_autoptr (GString) text = g_string_new (first);
+
+  for (guint i = 0; i < count; i++)
+    g_string_append_printf (text, "%s%s", text->len > 0 ? "\n" : "", i == 11 ? "stop_sign" : "c");
+  fake->source.labels = fake_write (fake, "labels.txt", text->str);
+}
+
 const gchar *
 fake_open (Fake *fake)
 {

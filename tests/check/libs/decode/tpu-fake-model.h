@@ -61,6 +61,9 @@ void fake_describe (Fake *fake, const gchar *groups);
 /* Sets the labels to @first, if not NULL, and then "c0", "c1" and so on, @count of those. */
 void fake_set_labels (Fake *fake, const gchar *first, guint count);
 
+/* As fake_set_labels(), for a list that has the name by which COCO's is known. */
+void fake_set_coco_labels (Fake *fake, const gchar *first, guint count);
+
 /* Makes the decoder. Returns: (transfer none): its family, or else the error's message */
 const gchar *fake_open (Fake *fake);
 

@@ -254,8 +254,10 @@ GST_START_TEST (test_a_class_map_may_be_float_and_its_labels_may_lack_the_backgr
                              "c2");
 
   fake_set_labels (fake, NULL, 20);
+  assert_refused (fake, TPU_ERROR_LABELS, "label-offset=-1 if class 1 is 'c0'");
+  fake_describe (fake, "[output]\nlabel-offset=-1\n");
   assert_family (fake, "segmentation");
-  assert_contains (fake_notes (fake, NULL), "WARNING There are 20 labels");
+  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[1], "c0");
 }
 GST_END_TEST;
 

@@ -522,18 +522,19 @@ GST_START_TEST (test_a_named_family_needs_no_grid)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_end_to_end_warns_of_cocos_list_with_gaps)
+GST_START_TEST (test_end_to_end_refuses_cocos_list_with_gaps)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,300,6", NULL);
 
   head_of (fake, TRUE);
-  for (guint count = 80; count <= 90; count += 10) {
-    fake_set_labels (fake, NULL, count);
-    assert_family (fake, "yolo-end-to-end");
-    fail_unless_equals_int (
-        strstr (fake_notes (fake, &(TpuInputSettings){ 0 }), "WARNING There are") != NULL,
-        count == 90);
-  }
+  fake_set_coco_labels (fake, NULL, 80);
+  assert_family (fake, "yolo-end-to-end");
+  fake_set_labels (fake, NULL, 90);
+  assert_family (fake, "yolo-end-to-end");
+  fake_set_coco_labels (fake, NULL, 90);
+  assert_refused (fake, TPU_ERROR_LABELS, "the list of 80");
+  fake_describe (fake, "[output]\nlabel-offset=0\n");
+  assert_family (fake, "yolo-end-to-end");
 }
 GST_END_TEST;
 
@@ -565,7 +566,7 @@ yolo_suite (void)
   tcase_add_test (general, test_mask_weights_without_prototypes_are_not_scores);
   tcase_add_test (general, test_scores_quantised_with_pixels_are_warned_of);
   tcase_add_test (general, test_a_named_family_needs_no_grid);
-  tcase_add_test (general, test_end_to_end_warns_of_cocos_list_with_gaps);
+  tcase_add_test (general, test_end_to_end_refuses_cocos_list_with_gaps);
   return suite;
 }
 

@@ -2,6 +2,7 @@
 
 /* What a model's own file states. */
 
+#include "decode/tpu-workings.h"
 #include "libs/decode/tpu-fake-model.h"
 #include "model/tpu-facts.h"
 #include "model/tpu-flatbuffer.h"
@@ -28,15 +29,19 @@ GST_START_TEST (test_tflite_metadata)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_metadata_that_cannot_be_used_is_warned_of)
+GST_START_TEST (test_metadata_that_cannot_be_used_is_not_guessed_at)
 {
-  g_autoptr (Fake) flawed = classifier_new ("x float32 1,8,8,3", "flawed.tflite");
+  g_autoptr (Fake) flawed = fake_new ("x float32 1,8,8,3", "a float32 1,3", NULL);
   g_autoptr (Fake) inflating = classifier_new ("x float32 1,8,8,3", "inflating.tflite");
   g_autoptr (Fake) onnx = fake_new ("x float32 1,8,8,3", "a float32 1,3", NULL);
 
-  fail_unless (fake_spec (flawed).std[0] == 255);
-  assert_contains (fake_notes (flawed, NULL), "WARNING The normalisation");
-  assert_contains (flawed->notes, "'labels.txt', which is not packed");
+  fake_use_file (flawed, "flawed.tflite");
+  assert_refused (flawed, TPU_ERROR_MODEL, "state mean and std in a description");
+  fake_describe (flawed, "[input]\nmean=0\nstd=2\n");
+  assert_family (flawed, "classification");
+  fail_unless (fake_spec (flawed).std[0] == 2);
+  fail_unless (tpu_decoder_get_workings (flawed->decoder).plan->threshold == 0);
+  assert_contains (fake_notes (flawed, NULL), "'labels.txt', which is not packed");
   fail_unless (strstr (flawed->notes, "not packed") == g_strrstr (flawed->notes, "not packed"));
   assert_contains (flawed->notes, "WARNING The score calibration");
   assert_contains (fake_notes (inflating, NULL), "over the limit of 16 MiB");
@@ -123,7 +128,7 @@ metadata_suite (void)
 
   suite_add_tcase (suite, general);
   tcase_add_test (general, test_tflite_metadata);
-  tcase_add_test (general, test_metadata_that_cannot_be_used_is_warned_of);
+  tcase_add_test (general, test_metadata_that_cannot_be_used_is_not_guessed_at);
   tcase_add_test (general, test_ultralytics_packs_json_or_a_literal);
   tcase_add_test (general, test_flatbuffer_reads_stay_inside);
   tcase_add_test (general, test_damage_anywhere_is_at_most_a_warning);
