@@ -4,7 +4,7 @@
  * SECTION:element-tpuconvert
  *
  * Says what the next tpuinfer looks at: the frame, the objects found so far, tiles, zones, or what
- * moves. It also overrides how that becomes a tensor, and turns it upright.
+ * moves. It also overrides how that becomes a tensor, and which way is up.
  *
  * It attaches a plan and reads no pixels, so a frame that is skipped costs nothing. Given `model`,
  * it converts at once and attaches the input as a #GstTpuTensorMeta, which a tpuinfer of that model
@@ -21,6 +21,7 @@
  */
 
 #include "gsttpuelements.h"
+#include "gsttpuorientation.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
@@ -45,8 +46,8 @@ struct _GstTpuConvert {
   GstVideoInfo info;
   TpuInputSettings settings;
   TpuRegionSettings *regions;
-  GstVideoOrientationMethod tagged[2]; /* by GstTagScope; auto where no tag says */
-  TpuPreparer *preparer;               /* (nullable): for `model` */
+  GstTpuOrientation orientation;
+  TpuPreparer *preparer; /* (nullable): for `model` */
   GstTpuClassCheck class_check;
   gboolean needs_notes, needs_check, warned_of_geometry, is_failing;
 };
@@ -258,8 +259,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   GST_OBJECT_LOCK (self);
   self->regions_changed = self->settings_changed = self->model_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
-  self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
-  self->tagged[GST_TAG_SCOPE_GLOBAL] = GST_VIDEO_ORIENTATION_AUTO;
+  self->orientation = (GstTpuOrientation){ 0 };
   self->warned_of_geometry = self->is_failing = FALSE;
   if (update (self, &error))
     return TRUE;
@@ -282,43 +282,27 @@ gst_tpu_convert_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstTpuConvert *self = GST_TPU_CONVERT (transform);
   GstEventType type = GST_EVENT_TYPE (event);
-  GstVideoOrientationMethod method;
-  GstTagList *tags;
 
-  if (type == GST_EVENT_TAG) {
-    gst_event_parse_tag (event, &tags);
-    if (gst_video_orientation_from_tag (tags, &method))
-      self->tagged[gst_tag_list_get_scope (tags)] = method;
-  }
-  if (type == GST_EVENT_STREAM_START)
-    self->tagged[GST_TAG_SCOPE_STREAM] = GST_VIDEO_ORIENTATION_AUTO;
+  gst_tpu_orientation_follow (&self->orientation, event);
   if (self->preparer && (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP))
     tpu_chooser_reset (self->preparer->chooser);
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_convert_parent_class)->sink_event (transform, event);
 }
 
-static TpuTurn
-get_turn (GstTpuConvert *self)
+static void
+plan_turn (GstTpuConvert *self, TpuFramePlan *plan)
 {
-  static const TpuTurn turns[GST_VIDEO_ORIENTATION_CUSTOM + 1] = {
-    [GST_VIDEO_ORIENTATION_90R] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X,
-    [GST_VIDEO_ORIENTATION_180] = TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_90L] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_HORIZ] = TPU_TURN_FLIP_X,
-    [GST_VIDEO_ORIENTATION_VERT] = TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_UL_LR] = TPU_TURN_TRANSPOSE,
-    [GST_VIDEO_ORIENTATION_UR_LL] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
-  };
   GstVideoOrientationMethod method;
 
   GST_OBJECT_LOCK (self);
   method = self->direction;
   GST_OBJECT_UNLOCK (self);
-  if (method == GST_VIDEO_ORIENTATION_AUTO)
-    method = self->tagged[GST_TAG_SCOPE_STREAM];
-  if (method == GST_VIDEO_ORIENTATION_AUTO)
-    method = self->tagged[GST_TAG_SCOPE_GLOBAL];
-  return turns[method];
+  plan->is_turn_given = method != GST_VIDEO_ORIENTATION_AUTO;
+  if (plan->is_turn_given)
+    plan->turn = gst_tpu_turn_from_method (method);
+  else if (self->preparer)
+    plan->turn =
+        gst_tpu_orientation_get_turn (&self->orientation, GST_BASE_TRANSFORM_SINK_PAD (self));
 }
 
 static void
@@ -382,7 +366,7 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   warn_of_objects (self, buffer);
 
   plan.settings = self->settings;
-  plan.turn = get_turn (self);
+  plan_turn (self, &plan);
   if (self->regions->options.mode != TPU_REGIONS_FRAME || self->regions->zones)
     plan.regions = tpu_region_settings_ref (self->regions);
   tpu_buffer_set_plan (buffer, &plan);
@@ -484,10 +468,15 @@ install_properties (GObjectClass *klass)
     [PROP_KEY_FILE] = g_param_spec_string (
         "key-file", "Key file", "The file with the key that opens that model, if it is sealed",
         NULL, flags),
+    /* Not an override, which would have the interface's default. */
+    [PROP_VIDEO_DIRECTION] = g_param_spec_enum (
+        "video-direction", "Video direction",
+        "How frames are turned for the model; auto follows the image-orientation tag",
+        GST_TYPE_VIDEO_ORIENTATION_METHOD, GST_VIDEO_ORIENTATION_AUTO,
+        flags | GST_PARAM_CONTROLLABLE),
   };
 
-  gst_tpu_install_properties (klass, specs, PROP_VIDEO_DIRECTION);
-  g_object_class_override_property (klass, PROP_VIDEO_DIRECTION, "video-direction");
+  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
 }
 
 static void

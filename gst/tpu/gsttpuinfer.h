@@ -6,6 +6,7 @@
 #pragma once
 
 #include "gsttpuelements.h"
+#include "gsttpuorientation.h"
 
 #include "infer/tpu-failover.h"
 #include "infer/tpu-stream.h"
@@ -100,6 +101,7 @@ struct _GstTpuInfer {
   /* The sink pad's streaming thread. */
   GstVideoInfo info;
   GstSegment segment;
+  GstTpuOrientation orientation;
   gboolean knows_liveness;
   gconstpointer pool; /* that of the last pooled frame; only to compare */
 

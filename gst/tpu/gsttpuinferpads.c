@@ -338,6 +338,8 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
   follow_pool (self, buffer);
 
   frame = tpu_video_frame_new (buffer, &self->info);
+  if (!frame->plan.is_turn_given)
+    frame->plan.turn = gst_tpu_orientation_get_turn (&self->orientation, pad);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {
     g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
 
@@ -413,6 +415,7 @@ follow_event (GstTpuInfer *self, GstEvent *event)
 {
   GstCaps *caps;
 
+  gst_tpu_orientation_follow (&self->orientation, event);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
       self->knows_liveness = FALSE;
@@ -583,6 +586,7 @@ gst_tpu_infer_reset_pads (GstTpuInfer *self)
 {
   tpu_stream_clear (self->stream, discard_item, NULL);
   gst_video_info_init (&self->info);
+  self->orientation = (GstTpuOrientation){ 0 };
   self->knows_liveness = self->is_failing = FALSE;
   set_live (self, FALSE);
   forget_pool (self);

@@ -9,6 +9,7 @@ plugin_sources = files(
   'gsttpujsonpad.c',
   'gsttpumetamqtt.c',
   'gsttpumetawriter.c',
+  'gsttpuorientation.c',
   'gsttpuplugin.c',
   'gsttputrack.c',
 )

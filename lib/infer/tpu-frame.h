@@ -14,6 +14,7 @@ G_BEGIN_DECLS
 typedef struct {
   TpuInputSettings settings;
   TpuTurn turn;
+  gboolean is_turn_given;     /* by the user; otherwise each element finds it from the tags */
   TpuRegionSettings *regions; /* (owned) (nullable): NULL for the whole frame and no zones */
   GPtrArray *tensors;         /* (owned) (nullable): TpuTensor */
   GArray *views;              /* (owned) (nullable): the TpuView that each was made from */

@@ -16,6 +16,16 @@ tpu_turn_invert (TpuTurn turn)
          (turn & TPU_TURN_FLIP_Y ? TPU_TURN_FLIP_X : 0);
 }
 
+TpuTurn
+tpu_turn_chain (TpuTurn first, TpuTurn second)
+{
+  const TpuTurn flips = TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y;
+  gboolean flips_one = !(first & TPU_TURN_FLIP_X) != !(first & TPU_TURN_FLIP_Y);
+
+  /* A flip before a transposition is the other flip after it. */
+  return first ^ second ^ (flips_one && (second & TPU_TURN_TRANSPOSE) ? flips : 0);
+}
+
 TpuBox
 tpu_turn_box (TpuTurn turn, const TpuBox *box, gfloat width, gfloat height)
 {

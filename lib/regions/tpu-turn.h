@@ -18,6 +18,9 @@ typedef enum {
 
 TpuTurn tpu_turn_invert (TpuTurn turn);
 
+/* Returns: the one turn that does @first and then @second */
+TpuTurn tpu_turn_chain (TpuTurn first, TpuTurn second);
+
 /* Returns: where @box, in a picture of @width by @height, lies once that is turned */
 TpuBox tpu_turn_box (TpuTurn turn, const TpuBox *box, gfloat width, gfloat height);
 

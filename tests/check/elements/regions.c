@@ -298,25 +298,132 @@ static const gchar *const directions[][2] = {
   { "ur-ll", "flip-rotate-90" }, { "identity", "rotate-0" },
 };
 
-/* Returns: (transfer full): the input that @head makes of a frame of noise */
-static GBytes *
-make_input (const gchar *head, const gchar *tag)
+#define NOISE_CAPS "video/x-raw,framerate=25/1,format=RGBx,width=24,height=16"
+
+static void
+push_tag (GstHarness *h, GstTagScope scope, const gchar *name, const gchar *value)
 {
-  g_autofree gchar *line = g_strconcat (head, " ! " IDENTITY, NULL);
-  g_autoptr (GstHarness) h =
-      harness_new (line, "video/x-raw,framerate=25/1,format=RGBx,width=24,height=16");
+  GstTagList *tags = gst_tag_list_new (name, value, NULL);
+
+  gst_tag_list_set_scope (tags, scope);
+  gst_harness_push_event (h, gst_event_new_tag (tags));
+}
+
+/* Returns: (transfer full): the last input that @h makes of a frame of noise */
+static GBytes *
+pull_input (GstHarness *h)
+{
   GstBuffer *noise = gst_buffer_new_allocate (NULL, 24 * 16 * 4, NULL);
   g_autoptr (GRand) rng = g_rand_new_with_seed (1);
   g_autoptr (GstBuffer) frame = NULL;
 
   for (guint i = 0; i < 24 * 16 * 4; i++)
     gst_buffer_memset (noise, i, g_rand_int (rng), 1);
-  if (tag)
-    gst_harness_push_event (
-        h, gst_event_new_tag (gst_tag_list_new (GST_TAG_IMAGE_ORIENTATION, tag, NULL)));
   frame = gst_harness_push_and_pull (h, noise);
   return gst_tpu_tensor_meta_get_data (gst_buffer_get_tpu_tensor_meta (frame, NULL, "copy"));
 }
+
+static GstHarness *
+input_harness_new (const gchar *head)
+{
+  g_autofree gchar *line = g_strconcat (head, " ! " IDENTITY, NULL);
+
+  return harness_new (line, NOISE_CAPS);
+}
+
+/* Returns: (transfer full): the input that @head makes of a frame of noise */
+static GBytes *
+make_input (const gchar *head, const gchar *tag)
+{
+  g_autoptr (GstHarness) h = input_harness_new (head);
+
+  if (tag)
+    push_tag (h, GST_TAG_SCOPE_STREAM, GST_TAG_IMAGE_ORIENTATION, tag);
+  return pull_input (h);
+}
+
+/* Checks that @input, which it takes, is the noise turned by @direction. */
+static void
+assert_turned (GBytes *input, const gchar *direction, const gchar *what)
+{
+  g_autofree gchar *head = g_strconcat ("tpuconvert video-direction=", direction, NULL);
+  g_autoptr (GBytes) wanted = make_input (head, NULL);
+  const gfloat *want = g_bytes_get_data (wanted, NULL), *got = g_bytes_get_data (input, NULL);
+  gfloat most = 0, worst = 0;
+
+  for (guint i = 0; i < 3 * 24 * 32; i++) {
+    most = MAX (most, want[i]);
+    worst = MAX (worst, ABS (got[i] - want[i]));
+  }
+  fail_unless (worst < most / 100, "%s is not turned by %s", what, direction);
+  g_bytes_unref (input);
+}
+
+GST_START_TEST (test_each_tag_is_followed_once_by_default)
+{
+  static const gchar *const heads[] = {
+    "identity",
+    "videoflip video-direction=auto",
+    "tpuconvert",
+    "tpuconvert model=@identity.onnx@",
+    "tpuinfer model=@bright-box.onnx@",
+    "tpuconvert video-direction=vert ! tpuinfer model=@bright-box.onnx@",
+    "videoflip",
+    "videoflip method=automatic ! queue ! tee ! tpuconvert model=@identity.onnx@",
+    "identity ! ( videoflip video-direction=auto ! identity ) ! identity",
+    "tpuconvert model=@identity.onnx@ ! videoflip video-direction=auto",
+  };
+
+  for (guint head = 0; head < G_N_ELEMENTS (heads); head++) {
+    /* Each tag meets no element and a flip; the other heads share them out. */
+    for (guint i = head < 2 ? 0 : head % 3; i < G_N_ELEMENTS (directions); i += head < 2 ? 1 : 3)
+      assert_turned (make_input (heads[head], directions[i][1]), directions[i][0], heads[head]);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_fixed_flips_count_towards_the_tag)
+{
+  /* The last of the directions is the tag that asks for no turn. */
+  for (guint i = 0; i + 1 < G_N_ELEMENTS (directions); i++) {
+    g_autofree gchar *one = g_strdup_printf ("videoflip video-direction=%s", directions[i][0]);
+    g_autofree gchar *two = g_strdup_printf ("%s ! videoflip video-direction=90l", one);
+
+    assert_turned (make_input (one, directions[i][1]), directions[i][0], one);
+    assert_turned (make_input (one, "rotate-90"), "90r", one);
+    assert_turned (make_input (two, "flip-rotate-0"), "horiz", two);
+    assert_turned (make_input (one, "rotate-0"), directions[i][0], one);
+  }
+  assert_turned (
+      make_input ("videoflip video-direction=90l ! taginject tags=image-orientation=rotate-90",
+                  NULL),
+      "identity", "a tag that is added after a flip");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_given_direction_overrules_the_tag)
+{
+  assert_turned (make_input ("tpuconvert video-direction=identity", "rotate-90"), "identity", "it");
+  assert_turned (make_input ("tpuconvert video-direction=180", "rotate-90"), "180", "it");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_tag_holds_until_the_next_or_a_new_stream)
+{
+  g_autoptr (GstHarness) h = input_harness_new ("identity");
+
+  push_tag (h, GST_TAG_SCOPE_GLOBAL, GST_TAG_IMAGE_ORIENTATION, "rotate-180");
+  assert_turned (pull_input (h), "180", "a global tag");
+  push_tag (h, GST_TAG_SCOPE_STREAM, GST_TAG_IMAGE_ORIENTATION, "rotate-90");
+  push_tag (h, GST_TAG_SCOPE_GLOBAL, GST_TAG_IMAGE_ORIENTATION, "flip-rotate-0");
+  push_tag (h, GST_TAG_SCOPE_STREAM, GST_TAG_TITLE, "other tags");
+  assert_turned (pull_input (h), "90r", "the stream's tag");
+  push_tag (h, GST_TAG_SCOPE_STREAM, GST_TAG_IMAGE_ORIENTATION, "rotate-270");
+  assert_turned (pull_input (h), "90l", "a changed tag");
+  gst_harness_push_event (h, gst_event_new_stream_start ("next"));
+  assert_turned (pull_input (h), "identity", "a new stream");
+}
+GST_END_TEST;
 
 GST_START_TEST (test_each_direction_and_tag_gives_the_input_that_videoflip_does)
 {
@@ -412,6 +519,9 @@ TEST_SUITE (regions, test_tiles_find_what_is_too_small_for_the_frame,
             test_motion_on_a_frame_that_is_left_out_is_seen_on_the_next,
             test_motion_outside_the_zones_is_ignored,
             test_a_refresh_keeps_what_is_too_small_for_the_whole_frame,
+            test_each_tag_is_followed_once_by_default, test_fixed_flips_count_towards_the_tag,
+            test_a_given_direction_overrules_the_tag,
+            test_a_tag_holds_until_the_next_or_a_new_stream,
             test_each_direction_and_tag_gives_the_input_that_videoflip_does,
             test_boxes_of_a_turned_frame_come_back_in_its_own_pixels,
             test_wide_pixels_are_letterboxed_as_they_are_shown,
