@@ -6,6 +6,7 @@ lib_sources += files(
   'tpu-key.c',
   'tpu-line-file.c',
   'tpu-minisign.c',
+  'tpu-output.c',
   'tpu-seal.c',
   'tpu-secret.c',
   'tpu-signing-key.c',
