@@ -34,8 +34,8 @@ gst_tpu_meta_mqtt_install_properties (GObjectClass *klass)
     g_param_spec_string ("mqtt-key-file", "MQTT key file",
                          "The private key (PEM) of mqtt-cert-file", NULL, GST_TPU_PARAM_READY),
     g_param_spec_uint ("mqtt-queue-bytes", "MQTT queue size",
-                       "How much JSON to keep for a slow or absent broker before the oldest lines "
-                       "are dropped",
+                       "How much JSON to keep for a slow or absent broker before a file waits, or "
+                       "a live stream drops its oldest lines",
                        1, G_MAXINT, 4 << 20, GST_TPU_PARAM_PLAYING),
     g_param_spec_boxed ("mqtt-stats", "MQTT statistics",
                         "Whether the broker is connected, and the lines delivered, dropped and "
@@ -147,7 +147,8 @@ gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self)
 }
 
 void
-gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line)
+gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line,
+                        gboolean has_events, gboolean can_wait)
 {
   g_autoptr (GError) error = NULL;
   guint limit;
@@ -161,7 +162,7 @@ gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString
   if (!tpu_mqtt_publisher_set_stream (self->publisher, stream, &error))
     gst_tpu_post (self->element, GST_MESSAGE_WARNING, error, "The old one stays in use.");
   if (line)
-    tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit);
+    tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit, has_events, can_wait);
   post_news (self);
 }
 
@@ -175,15 +176,21 @@ set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
 }
 
 void
-gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event)
+gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event, gboolean can_wait)
 {
   GstEventType type = GST_EVENT_TYPE (event);
 
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
     set_flushing (self, type == GST_EVENT_FLUSH_START);
   } else if (type == GST_EVENT_EOS && self->publisher) {
-    tpu_mqtt_publisher_drain (self->publisher);
+    g_autoptr (GError) error = NULL;
+
+    /* An error at the end of a live stream would cut short a recording that cannot be made again.
+     */
+    tpu_mqtt_publisher_drain (self->publisher, can_wait, &error);
     post_news (self);
+    if (error)
+      gst_tpu_post (self->element, GST_MESSAGE_ERROR, error, NULL);
   }
 }
 

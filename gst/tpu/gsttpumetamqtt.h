@@ -35,13 +35,16 @@ gboolean gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GEr
 void gst_tpu_meta_mqtt_stop (GstTpuMetaMqtt *self);
 void gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self);
 
-/* For each frame, even one that has no @line (nullable). Posts any news of the broker. */
-void gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line);
+/* For each frame, even one that has no @line (nullable). Posts any news of the broker. Blocks while
+ * the queue is full if the stream @can_wait. */
+void gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line,
+                             gboolean has_events, gboolean can_wait);
 
-/* At the end of the stream, waits for the broker to take the last lines. */
-void gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event);
+/* At the end of the stream, waits for the broker to take the last lines. If the stream @can_wait,
+ * any line that is undelivered then is an error. */
+void gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event, gboolean can_wait);
 
-/* Ends that wait, and any later one, before the element stops. */
+/* Ends those waits, and any later ones, before the element stops. */
 void gst_tpu_meta_mqtt_unlock (GstTpuMetaMqtt *self);
 
 G_END_DECLS

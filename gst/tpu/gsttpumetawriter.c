@@ -14,6 +14,7 @@
 #include "gsttpuelements.h"
 #include "gsttpujsonpad.h"
 #include "gsttpumetamqtt.h"
+#include "gsttpumetaorigin.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
@@ -25,6 +26,12 @@
 /* Seconds from 1900, where NTP counts from, to 1970. */
 #define NTP_TO_UNIX G_GINT64_CONSTANT (2208988800)
 
+typedef enum {
+  WHEN_EXISTS_AUTO,
+  WHEN_EXISTS_APPEND,
+  WHEN_EXISTS_REPLACE,
+} WhenExists;
+
 #define GST_TYPE_TPU_META_WRITER (gst_tpu_meta_writer_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuMetaWriter, gst_tpu_meta_writer, GST, TPU_META_WRITER, GstBaseTransform)
 
@@ -34,6 +41,7 @@ struct _GstTpuMetaWriter {
   /* Under the object lock. */
   gchar *location, *stream_id;
   gboolean post_messages, events_only;
+  WhenExists when_exists;
 
   GstTpuMetaMqtt mqtt;
 
@@ -42,7 +50,8 @@ struct _GstTpuMetaWriter {
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
-  gboolean is_live;
+  GstTpuOrigin origin;
+  WhenExists old_lines; /* what is yet to be done with them; "append" once that is settled */
 };
 
 enum {
@@ -50,6 +59,7 @@ enum {
   PROP_STREAM_ID,
   PROP_POST_MESSAGES,
   PROP_EVENTS_ONLY,
+  PROP_WHEN_EXISTS,
 };
 
 static guint results_signal;
@@ -61,11 +71,31 @@ static gpointer gst_tpu_meta_writer_parent_class;
 
 GST_ELEMENT_REGISTER_DEFINE (tpumeta, "tpumeta", GST_RANK_NONE, GST_TYPE_TPU_META_WRITER);
 
+static GType
+when_exists_get_type (void)
+{
+  static const GEnumValue values[] = {
+    { WHEN_EXISTS_AUTO, "Append for a live stream, and replace for a file", "auto" },
+    { WHEN_EXISTS_APPEND, "Add to the lines that are there", "append" },
+    { WHEN_EXISTS_REPLACE, "Remove them, unless another stream is adding to them", "replace" },
+    { 0, NULL, NULL },
+  };
+  static GType type;
+
+  if (g_once_init_enter (&type))
+    g_once_init_leave (&type, g_enum_register_static ("GstTpuWhenExists", values));
+  return type;
+}
+
 static gpointer
 find_field (GstTpuMetaWriter *self, guint id)
 {
-  const gpointer fields[] = { NULL, &self->location, &self->stream_id, &self->post_messages,
-                              &self->events_only };
+  const gpointer fields[] = { NULL,
+                              &self->location,
+                              &self->stream_id,
+                              &self->post_messages,
+                              &self->events_only,
+                              &self->when_exists };
 
   return fields[id];
 }
@@ -139,8 +169,10 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   self->n_frames = 0;
-  g_object_get (self, "location", &location, NULL);
-  if ((!location || !*location || (self->file = tpu_line_file_open (location, &error))) &&
+  self->origin = GST_TPU_ORIGIN_UNKNOWN;
+  g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
+  if ((!location || !*location ||
+       (self->file = tpu_line_file_open (location, TPU_OUTPUT_RESULTS, &error))) &&
       gst_tpu_meta_mqtt_start (&self->mqtt, stream, &error))
     return TRUE;
   g_clear_pointer (&self->file, tpu_line_file_close);
@@ -170,11 +202,8 @@ static gboolean
 gst_tpu_meta_writer_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
 
-  self->is_live = FALSE;
-  if (gst_pad_peer_query (transform->sinkpad, query))
-    gst_query_parse_latency (query, &self->is_live, NULL, NULL);
+  self->origin = GST_TPU_ORIGIN_UNKNOWN;
   return tpu_video_info_from_caps (&self->info, caps);
 }
 
@@ -200,7 +229,7 @@ get_capture_time (GstTpuMetaWriter *self, GstBuffer *buffer)
       return (gint64) GST_TIME_AS_USECONDS (meta->timestamp) - NTP_TO_UNIX * G_USEC_PER_SEC;
   }
 
-  if (!self->is_live || segment->format != GST_FORMAT_TIME)
+  if (self->origin != GST_TPU_ORIGIN_LIVE || segment->format != GST_FORMAT_TIME)
     return now;
   captured = gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
   current = gst_element_get_current_running_time (GST_ELEMENT (self));
@@ -210,14 +239,51 @@ get_capture_time (GstTpuMetaWriter *self, GstBuffer *buffer)
   return now - GST_TIME_AS_USECONDS (current - captured);
 }
 
+/* For each frame and for EOS, so that a run that fails to start loses nothing, and one without
+ * lines does not pass the last run's off as its own. While upstream cannot say what it is, the old
+ * lines stay. */
 static gboolean
-write_file (GstTpuMetaWriter *self, const gchar *text, gsize length)
+follow_origin (GstTpuMetaWriter *self)
+{
+  g_autoptr (GError) error = NULL;
+  gboolean must_replace, is_refused;
+
+  if (self->origin == GST_TPU_ORIGIN_UNKNOWN)
+    self->origin = gst_tpu_origin_query (GST_BASE_TRANSFORM_SINK_PAD (self));
+  if (!self->file ||
+      (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_UNKNOWN))
+    return TRUE;
+  must_replace = self->old_lines == WHEN_EXISTS_REPLACE ||
+                 (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_FILE);
+  self->old_lines = WHEN_EXISTS_APPEND;
+  if (!must_replace)
+    return TRUE;
+
+  if (!tpu_line_file_replace (self->file, &is_refused, &error))
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  else if (is_refused)
+    GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
+                         ("Another process uses the file in location=, so its lines are kept and "
+                          "these are added. Set when-exists=append, or choose another file."),
+                         (NULL));
+  return error == NULL;
+}
+
+static gboolean
+write_line (GstTpuMetaWriter *self)
 {
   g_autoptr (GError) error = NULL;
 
-  if (self->file && !tpu_line_file_write (self->file, text, length, &error))
+  if (self->file && self->line->len > 0 &&
+      !tpu_line_file_write (self->file, self->line->str, self->line->len, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
   return error == NULL;
+}
+
+static gboolean
+can_wait (GstTpuMetaWriter *self)
+{
+  return self->origin == GST_TPU_ORIGIN_FILE || self->origin == GST_TPU_ORIGIN_ENDLESS;
 }
 
 /* Leaves the frame's line, with its line end, in self->line. */
@@ -231,7 +297,8 @@ hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, 
                          .time = get_capture_time (self, buffer) };
 
   tpu_json_append_frame (self->line, &frame, results);
-  gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line);
+  gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line, results->events->len > 0,
+                          can_wait (self));
   g_signal_emit (self, results_signal, 0, self->line->str);
   if (post_messages)
     gst_element_post_message (
@@ -259,16 +326,16 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   events_only = self->events_only;
   GST_OBJECT_UNLOCK (self);
 
+  if (!follow_origin (self))
+    return GST_FLOW_ERROR;
   g_string_truncate (self->line, 0);
   if (!events_only || (results && results->events->len > 0))
     hand_out (self, buffer, results ? results : none, stream, post_messages);
   else
-    gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL);
+    gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL, FALSE, FALSE);
 
-  /* The first frame empties the last run's file, even if it has no line. */
   self->n_frames++;
-  if ((self->line->len > 0 || self->n_frames == 1) &&
-      !write_file (self, self->line->str, self->line->len))
+  if (!write_line (self))
     return GST_FLOW_ERROR;
   if (!json_pad)
     return GST_FLOW_OK;
@@ -286,10 +353,11 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
 
-  /* A stream without frames leaves an empty file, not the last run's. */
-  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->n_frames == 0)
-    write_file (self, "", 0);
-  gst_tpu_meta_mqtt_follow_event (&self->mqtt, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    self->origin = GST_TPU_ORIGIN_UNKNOWN;
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    follow_origin (self);
+  gst_tpu_meta_mqtt_follow_event (&self->mqtt, event, can_wait (self));
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_meta_writer_parent_class)->sink_event (transform, event);
@@ -349,6 +417,11 @@ gst_tpu_meta_writer_class_init (gpointer klass, gpointer class_data)
       g_param_spec_boolean ("events-only", "Events only",
                             "Hand out only the frames for which tputrack reports events", FALSE,
                             GST_TPU_PARAM_PLAYING));
+  g_object_class_install_property (
+      object_class, PROP_WHEN_EXISTS,
+      g_param_spec_enum ("when-exists", "When it exists",
+                         "What becomes of the lines that location already holds",
+                         when_exists_get_type (), WHEN_EXISTS_AUTO, GST_TPU_PARAM_READY));
   gst_tpu_meta_mqtt_install_properties (object_class);
 
   /**

@@ -8,6 +8,7 @@ plugin_sources = files(
   'gsttpuinferpads.c',
   'gsttpujsonpad.c',
   'gsttpumetamqtt.c',
+  'gsttpumetaorigin.c',
   'gsttpumetawriter.c',
   'gsttpuorientation.c',
   'gsttpuplugin.c',

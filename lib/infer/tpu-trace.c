@@ -19,7 +19,7 @@ struct _TpuTrace {
   gchar *path;
   GMutex lock;
   TpuLineFile *file;
-  gboolean failed;
+  gboolean failed, has_begun;
   GHashTable *lanes; /* by name */
   GString *text;     /* events that are yet to be written */
   gboolean has_events;
@@ -46,7 +46,7 @@ tpu_trace_open (const gchar *path, GError **error)
   if (!traces)
     traces = g_hash_table_new (g_str_hash, g_str_equal);
   trace = g_hash_table_lookup (traces, whole);
-  if (!trace && (file = tpu_line_file_open (whole, error))) {
+  if (!trace && (file = tpu_line_file_open (whole, TPU_OUTPUT_TRACE, error))) {
     trace = g_new0 (TpuTrace, 1);
     trace->path = g_steal_pointer (&whole);
     trace->file = file;
@@ -73,9 +73,11 @@ tpu_trace_ref (TpuTrace *trace)
 static gboolean
 flush (TpuTrace *trace, GError **error)
 {
-  gboolean ok =
-      trace->failed || tpu_line_file_write (trace->file, trace->text->str, trace->text->len, error);
+  gboolean ok = trace->failed ||
+                ((trace->has_begun || tpu_line_file_replace (trace->file, NULL, error)) &&
+                 tpu_line_file_write (trace->file, trace->text->str, trace->text->len, error));
 
+  trace->has_begun = TRUE;
   trace->failed |= !ok;
   g_string_truncate (trace->text, 0);
   return ok;

@@ -7,6 +7,8 @@
 
 typedef struct {
   GBytes *text;
+  guint64 number;
+  gboolean has_events;
   gint id;
 } Line;
 
@@ -26,22 +28,41 @@ drop (TpuMqttOutbox *self, Line *line, const gchar *refusal)
   self->refusal = refusal;
 }
 
-void
-tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gsize limit)
+static GQueue *
+get_queue (TpuMqttOutbox *self, const Line *line)
 {
-  Line *line = g_new0 (Line, 1);
+  return line->has_events ? &self->eventful : &self->plain;
+}
 
-  line->text = text;
+/* Returns: (transfer full) (nullable): the oldest line that waits */
+static Line *
+pop_waiting (TpuMqttOutbox *self)
+{
+  const Line *plain = g_queue_peek_head (&self->plain);
+  const Line *eventful = g_queue_peek_head (&self->eventful);
+
+  return g_queue_pop_head (
+      plain && (!eventful || plain->number < eventful->number) ? &self->plain : &self->eventful);
+}
+
+void
+tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gboolean has_events, gsize limit)
+{
+  Line *line = g_new (Line, 1);
+
+  *line = (Line){ .text = text, .number = outbox->n_added++, .has_events = has_events };
   outbox->size += g_bytes_get_size (text);
-  while (outbox->size > limit && outbox->waiting.length > 0)
-    drop (outbox, g_queue_pop_head (&outbox->waiting), NULL);
-  g_queue_push_tail (&outbox->waiting, line);
+  while (outbox->size > limit && outbox->plain.length > 0)
+    drop (outbox, g_queue_pop_head (&outbox->plain), NULL);
+  while (outbox->size > limit && has_events && outbox->eventful.length > 0)
+    drop (outbox, g_queue_pop_head (&outbox->eventful), NULL);
+  g_queue_push_tail (get_queue (outbox, line), line);
 }
 
 GBytes *
 tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox)
 {
-  Line *line = outbox->sent.length < MAX_SENT ? g_queue_pop_head (&outbox->waiting) : NULL;
+  Line *line = outbox->sent.length < MAX_SENT ? pop_waiting (outbox) : NULL;
 
   if (!line)
     return NULL;
@@ -80,21 +101,24 @@ tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal)
 void
 tpu_mqtt_outbox_rewind (TpuMqttOutbox *outbox)
 {
-  while (outbox->sent.length > 0)
-    g_queue_push_head_link (&outbox->waiting, g_queue_pop_tail_link (&outbox->sent));
+  while (outbox->sent.length > 0) {
+    GList *link = g_queue_pop_tail_link (&outbox->sent);
+
+    g_queue_push_head_link (get_queue (outbox, link->data), link);
+  }
 }
 
 void
 tpu_mqtt_outbox_drop_all (TpuMqttOutbox *outbox)
 {
   tpu_mqtt_outbox_rewind (outbox);
-  outbox->is_abandoned = outbox->waiting.length > 0;
-  while (outbox->waiting.length > 0)
-    drop (outbox, g_queue_pop_head (&outbox->waiting), NULL);
+  outbox->is_abandoned = tpu_mqtt_outbox_get_length (outbox) > 0;
+  while (tpu_mqtt_outbox_get_length (outbox) > 0)
+    drop (outbox, pop_waiting (outbox), NULL);
 }
 
 guint
 tpu_mqtt_outbox_get_length (const TpuMqttOutbox *outbox)
 {
-  return outbox->sent.length + outbox->waiting.length;
+  return outbox->sent.length + outbox->plain.length + outbox->eventful.length;
 }

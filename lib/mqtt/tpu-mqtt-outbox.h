@@ -11,17 +11,19 @@ G_BEGIN_DECLS
 
 /* Read-only outside its functions. */
 typedef struct {
-  GQueue sent, waiting; /* each oldest first */
-  gsize size;           /* bytes of text in both */
-  guint64 n_delivered, n_dropped;
+  /* Each oldest first. The lines that wait are kept apart by whether they have events. */
+  GQueue sent, plain, eventful;
+  gsize size; /* bytes of text in all three */
+  guint64 n_added, n_delivered, n_dropped;
 
   /* Why the last line was dropped; neither if the queue was full. */
   const gchar *refusal;
   gboolean is_abandoned;
 } TpuMqttOutbox;
 
-/* Takes @text, then drops the oldest waiting lines, but never this one, down to @limit bytes. */
-void tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gsize limit);
+/* Takes @text, then drops the oldest waiting lines, but never this one, down to @limit bytes. A
+ * line with events goes only for another such, and when no plain one is left. */
+void tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gboolean has_events, gsize limit);
 
 /* Marks the oldest waiting line as sent, unless enough are.
  * Returns: (transfer full) (nullable): its text */

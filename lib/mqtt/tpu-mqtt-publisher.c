@@ -14,6 +14,9 @@
 #define LONGEST_RETRY (2 * G_TIME_SPAN_SECOND)
 #define DRAIN_SILENCE (2 * G_TIME_SPAN_SECOND)
 #define DRAIN_TIME (10 * G_TIME_SPAN_SECOND)
+/* How long a stream that can wait bears with a broker that is silent, or that cannot be reached. */
+#define PATIENCE (30 * G_TIME_SPAN_SECOND)
+#define ABSENCE_PATIENCE (10 * G_TIME_SPAN_SECOND)
 #define CLOSE_TIME (500 * G_TIME_SPAN_MILLISECOND)
 #define JOIN_TIME (100 * G_TIME_SPAN_MILLISECOND)
 #define LOSS_INTERVAL (10 * G_TIME_SPAN_SECOND)
@@ -32,6 +35,7 @@ struct _TpuMqttPublisher {
   gchar *stream, *availability;
   gboolean is_connected, is_flushing, is_closed, has_ended, must_retry;
   guint n_failures;
+  gboolean is_absent;  /* there has been no connection since the last failure */
   gint64 silent_since; /* the last answer, or when the queue was last empty */
 
   /* The news. */
@@ -100,6 +104,7 @@ run_session (TpuMqttPublisher *self, GError **error)
     if (!is_alive)
       break;
     self->is_connected = tpu_mqtt_session_is_ready (session);
+    self->is_absent &= !self->is_connected;
     self->has_recovered = self->is_connected && self->fault;
   }
 
@@ -123,6 +128,7 @@ rest (TpuMqttPublisher *self, const GError *error, GTimeSpan time)
   }
   /* An attempt that began before a drain does not tell whether the broker is back. */
   self->n_failures += !self->must_retry;
+  self->is_absent = TRUE;
   g_cond_broadcast (&self->cond);
   while (!self->is_closed && !self->must_retry &&
          g_cond_wait_until (&self->cond, &self->lock, end)) {
@@ -238,18 +244,37 @@ tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream,
   return TRUE;
 }
 
+/* With the lock. Waits until the queue holds no more than @size bytes. Patience is counted from the
+ * last answer, so a broker that has used it up holds up nothing more until it answers again. */
+static void
+wait_patiently (TpuMqttPublisher *self, gsize size)
+{
+  while (self->outbox.size > size && !self->is_flushing) {
+    gint64 deadline = self->silent_since + (self->is_absent ? ABSENCE_PATIENCE : PATIENCE);
+
+    if (g_get_monotonic_time () >= deadline)
+      break;
+    g_cond_wait_until (&self->cond, &self->lock, deadline);
+  }
+}
+
 void
-tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize length, gsize limit)
+tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize length, gsize limit,
+                         gboolean has_events, gboolean can_wait)
 {
   GBytes *copy = g_bytes_new (line, length);
+  TpuMqttOutbox *outbox = &publisher->outbox;
   gboolean must_wake;
 
   g_mutex_lock (&publisher->lock);
-  if (tpu_mqtt_outbox_get_length (&publisher->outbox) == 0)
+  if (can_wait)
+    wait_patiently (publisher, limit - MIN (length, limit));
+  if (tpu_mqtt_outbox_get_length (outbox) == 0)
     publisher->silent_since = g_get_monotonic_time ();
   /* Lines that wait already do so for the broker, whose answer wakes the thread. */
-  must_wake = publisher->outbox.waiting.length == 0;
-  tpu_mqtt_outbox_add (&publisher->outbox, copy, limit);
+  must_wake = tpu_mqtt_outbox_get_length (outbox) == outbox->sent.length;
+  tpu_mqtt_outbox_add (outbox, copy, has_events,
+                       can_wait && publisher->is_flushing ? G_MAXSIZE : limit);
   g_mutex_unlock (&publisher->lock);
   if (must_wake)
     eventfd_write (publisher->wake_fd, 1);
@@ -275,13 +300,25 @@ wait_for_queue (TpuMqttPublisher *self, gint64 since, GTimeSpan silence, GTimeSp
   self->next_loss_news = 0;
 }
 
-void
-tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher)
+gboolean
+tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher, gboolean can_wait, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
+  const TpuMqttOutbox *outbox = &publisher->outbox;
 
   wait_for_queue (publisher, g_get_monotonic_time (), DRAIN_SILENCE, DRAIN_TIME);
-  publisher->has_backlog = !publisher->is_flushing;
+  if (can_wait)
+    wait_patiently (publisher, 0);
+  publisher->has_backlog = !can_wait && !publisher->is_flushing;
+  if (!can_wait || publisher->is_flushing || outbox->n_delivered == outbox->n_added)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
+               "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+               " lines were not delivered to the MQTT broker %s: %s. Check the broker, and run "
+               "this again.",
+               outbox->n_added - outbox->n_delivered, outbox->n_added, publisher->target->name,
+               outbox->refusal ? outbox->refusal : "it was absent or silent for too long");
+  return FALSE;
 }
 
 void
@@ -347,11 +384,9 @@ describe_loss (TpuMqttPublisher *self)
 
   self->n_told_dropped = outbox->n_dropped;
   self->next_loss_news = g_get_monotonic_time () + LOSS_INTERVAL;
-  return g_strdup_printf (
-      "Dropped %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " lines for the MQTT broker %s: %s",
-      outbox->n_dropped,
-      outbox->n_dropped + outbox->n_delivered + tpu_mqtt_outbox_get_length (outbox),
-      self->target->name, cause);
+  return g_strdup_printf ("Dropped %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+                          " lines for the MQTT broker %s: %s",
+                          outbox->n_dropped, outbox->n_added, self->target->name, cause);
 }
 
 gchar *

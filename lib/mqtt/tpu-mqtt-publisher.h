@@ -38,17 +38,19 @@ void tpu_mqtt_publisher_unref (TpuMqttPublisher *publisher);
 gboolean tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream,
                                         GError **error);
 
-/* Queues a copy of @line, and drops the oldest unsent ones while the queue holds more than @limit
- * bytes. Never waits for the broker. */
+/* Queues a copy of @line. If the queue would hold more than @limit bytes, a stream that @can_wait
+ * waits for room until the broker has answered nothing for 30 seconds, or for 10 if it cannot be
+ * reached. Otherwise lines are dropped, as tpu_mqtt_outbox_add() chooses them. */
 void tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize length,
-                              gsize limit);
+                              gsize limit, gboolean has_events, gboolean can_wait);
 
 /* For the end of a stream: waits until the queue is empty, an attempt to connect has failed, the
- * broker has answered nothing for 2 seconds, or 10 have passed. What is left stays queued, and is
- * in the news. */
-void tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher);
+ * broker has answered nothing for 2 seconds, or 10 have passed. A stream that @can_wait then goes
+ * on waiting as it does for room. What is left stays queued. Returns: %FALSE if the stream
+ * @can_wait and any of its lines is undelivered; for another stream that is in the news */
+gboolean tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher, gboolean can_wait, GError **error);
 
-/* While @flushing, tpu_mqtt_publisher_drain() returns at once. */
+/* While @flushing, nothing waits, and a stream that would have waited drops nothing. */
 void tpu_mqtt_publisher_set_flushing (TpuMqttPublisher *publisher, gboolean flushing);
 
 TpuMqttStats tpu_mqtt_publisher_get_stats (TpuMqttPublisher *publisher);

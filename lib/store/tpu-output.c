@@ -22,8 +22,7 @@ static const struct {
   const gchar *name;    /* a pattern for its name */
 } kinds[] = {
   [TPU_OUTPUT_RESULTS] = { "results", TPU_OUTPUT_RESULTS_START "1,\"stream\":",
-                           "(?m)^\\{\"version\": ?\\d+, ?\"stream\":",
-                           "(?i)\\.(jsonl|ndjson)$" },
+                           "(?m)^\\{\"version\": ?\\d+, ?\"stream\":", "(?i)\\.(jsonl|ndjson)$" },
   [TPU_OUTPUT_TRACE] = { "a trace", "[\n]\n", "^\\[\n\\{\"ph\":", "(?i)trace[^/]*\\.json$" },
 };
 
@@ -33,7 +32,8 @@ is_text (const gchar *head)
   const gchar *end;
 
   /* The head may end in the middle of a character. */
-  return (g_utf8_validate (head, -1, &end) || g_utf8_get_char_validated (end, -1) == (gunichar) -2) &&
+  return (g_utf8_validate (head, -1, &end) ||
+          g_utf8_get_char_validated (end, -1) == (gunichar) -2) &&
          !g_regex_match_simple ("[\\x01-\\x08\\x0e-\\x1a]", head, G_REGEX_RAW, 0);
 }
 
@@ -101,7 +101,9 @@ tpu_output_claim (gint fd, gboolean alone)
 gboolean
 tpu_output_is_shared (gint fd)
 {
-  struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = CLAIM_BYTE, .l_len = 1 };
+  struct flock lock = {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = CLAIM_BYTE, .l_len = 1
+  };
 
   return fcntl (fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

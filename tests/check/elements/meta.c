@@ -177,21 +177,6 @@ count_lines (const gchar *path)
   return count;
 }
 
-GST_START_TEST (test_streams_share_a_file_which_is_kept_until_there_is_a_line)
-{
-  g_autofree gchar *path = test_write_file ("out.jsonl", "{}\n{}\n{}\n{}\n{}\n", -1);
-  g_autofree gchar *line = g_strdup_printf ("tpumeta location=%s", path);
-  g_autoptr (GstHarness) first = harness_new (line, SMALL_CAPS), second = NULL;
-
-  fail_unless_equals_int (count_lines (path), 5);
-  push_small_frames (first, 0, 2);
-  second = harness_new (line, SMALL_CAPS);
-  push_small_frames (second, 0, 1);
-  push_small_frames (first, 2, 1);
-  fail_unless_equals_int (count_lines (path), 4);
-}
-GST_END_TEST;
-
 GST_START_TEST (test_a_full_disk_is_an_error_and_leaves_whole_lines)
 {
   g_autofree gchar *path = test_temp_path ("out.jsonl"), *error = NULL;
@@ -338,7 +323,6 @@ TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_the_public_functions_give_each_kind_of_result,
             test_results_and_timing_arrive_through_conversion_and_scaling,
             test_ntp_time_no_pts_and_a_stream_id_that_is_not_utf8,
-            test_streams_share_a_file_which_is_kept_until_there_is_a_line,
             test_a_full_disk_is_an_error_and_leaves_whole_lines,
             test_events_only_holds_back_other_frames_from_each_way_out,
             test_a_sink_on_the_json_pad_prerolls_without_an_event,

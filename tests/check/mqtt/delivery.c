@@ -4,6 +4,8 @@
 
 #include "tpu-test-broker.h"
 
+#include "gst/tpu/gsttpu-private.h"
+
 #include <mosquitto.h>
 #include <netinet/in.h>
 #include <signal.h>
@@ -166,6 +168,119 @@ GST_START_TEST (test_eos_and_stopping_give_up_on_a_stopped_broker)
 }
 GST_END_TEST;
 
+static gpointer
+send_file (gpointer h)
+{
+  for (guint i = 0; i < 300; i++)
+    gst_harness_push (h, small_frame_new (0));
+  gst_harness_push_event (h, gst_event_new_eos ());
+  return NULL;
+}
+
+/* Returns: (transfer full): a thread that plays a file into @h, and has filled its queue */
+static GThread *
+block_on_broker (GstHarness *h, TestBroker *broker)
+{
+  GThread *thread;
+
+  gst_harness_set_live (h, FALSE);
+  g_object_set (find_element (h, "tpumeta"), "mqtt-queue-bytes", 1, NULL);
+  wait_for_stats (h, TRUE, 0);
+  broker_freeze (broker);
+  thread = g_thread_new ("file", send_file, h);
+  wait_for_stats (h, TRUE, 1);
+  return thread;
+}
+
+GST_START_TEST (test_a_file_waits_for_a_slow_broker_and_through_its_restart)
+{
+  g_autoptr (TestBroker) broker = broker_new ("set_tcp_nodelay true");
+  g_autoptr (GstHarness) h = NULL;
+  GThread *thread;
+
+  if (!broker)
+    return;
+  h = publisher_new (HOST, broker->port, "");
+  thread = block_on_broker (h, broker);
+  broker_kill (broker);
+  wait_for_stats (h, FALSE, 1);
+  broker_start (broker);
+  broker_assert_frames (broker, 0, 300);
+  g_thread_join (thread);
+  assert_stats (h, 300, 0, 0);
+  fail_if (has_message (h, GST_MESSAGE_ERROR));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_flush_or_stopping_ends_the_wait_of_a_file)
+{
+  for (guint flush = 0; flush < 2; flush++) {
+    g_autoptr (TestBroker) broker = broker_new ("");
+    g_autoptr (GstHarness) h = NULL;
+    GThread *thread;
+
+    if (!broker)
+      return;
+    h = publisher_new (HOST, broker->port, "");
+    thread = block_on_broker (h, broker);
+    if (flush)
+      gst_harness_push_event (h, gst_event_new_flush_start ());
+    else
+      stop (h);
+    g_thread_join (thread);
+    /* A wait that had run out of patience would have gone on to the next frames. */
+    fail_unless (get_stats (h).dropped + get_stats (h).queued <= 2);
+    fail_unless (!flush || (get_stats (h).connected && get_stats (h).dropped == 0));
+    fail_if (has_message (h, GST_MESSAGE_ERROR));
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_file_fails_at_its_end_if_the_broker_stays_away)
+{
+  g_autoptr (GstHarness) h = NULL;
+  g_autofree gchar *error = NULL;
+  guint port;
+  gint deaf = bind_loopback (&port);
+
+  h = publisher_new (HOST, port, "mqtt-queue-bytes=3000");
+  gst_harness_set_live (h, FALSE);
+  send_frames (h, 100);
+  send_eos (h);
+  error = wait_for_message (h, GST_MESSAGE_ERROR);
+  assert_contains (error, "100 of 100 lines were not delivered");
+  close (deaf);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_camera_drops_plain_lines_before_those_with_events)
+{
+  g_autoptr (TestBroker) broker = broker_new ("");
+  g_autoptr (GstHarness) h = NULL;
+
+  if (!broker)
+    return;
+  broker_kill (broker);
+  h = publisher_new (HOST, broker->port, "mqtt-queue-bytes=3000");
+  for (guint i = 0; i < 3; i++) {
+    g_autoptr (TpuResults) results = tpu_results_new (8, 8);
+    TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f } };
+    GstBuffer *frame = small_frame_new (0);
+
+    g_array_append_val (results->events, event);
+    tpu_buffer_add_results (frame, results);
+    gst_buffer_unref (gst_harness_push_and_pull (h, frame));
+    send_frames (h, 99);
+  }
+  send_eos (h);
+  fail_if (has_message (h, GST_MESSAGE_ERROR));
+  broker_start (broker);
+  for (guint i = 0; i < 3; i++)
+    broker_assert_frames (broker, 100 * i, 1);
+  broker_assert_frames (broker, get_stats (h).dropped + 3, 297 - get_stats (h).dropped);
+}
+GST_END_TEST;
+
 /* The kernel answers no more connections than the listener's backlog, and connect() then blocks for
  * longer than a test may take. */
 GST_START_TEST (test_stopping_does_not_wait_for_a_host_that_never_answers)
@@ -296,6 +411,10 @@ TEST_SUITE (delivery, test_every_line_has_arrived_in_order_by_eos,
             test_lines_that_a_killed_broker_never_answered_are_sent_again,
             test_a_stopped_broker_stalls_nothing_and_the_counts_are_exact,
             test_eos_and_stopping_give_up_on_a_stopped_broker,
+            test_a_file_waits_for_a_slow_broker_and_through_its_restart,
+            test_a_flush_or_stopping_ends_the_wait_of_a_file,
+            test_a_file_fails_at_its_end_if_the_broker_stays_away,
+            test_a_camera_drops_plain_lines_before_those_with_events,
             test_stopping_does_not_wait_for_a_host_that_never_answers,
             test_each_stream_has_its_own_connection_and_availability,
             test_the_late_will_of_an_earlier_run_is_put_right,
