@@ -304,6 +304,8 @@ tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults
   append_integer (json, "version", TPU_JSON_VERSION);
   append_text (json, "stream", info->stream);
   append_unsigned (json, "frame", info->frame);
+  if (info->is_frameless)
+    append_word (json, "frameless", "true");
   append_pts (json, info->pts);
   append_time (json, info->time);
   append_integer (json, "width", results->width);

@@ -16,6 +16,7 @@ typedef struct {
   guint64 frame;
   guint64 pts; /* G_MAXUINT64 if unknown */
   gint64 time; /* microseconds since 1970, UTC */
+  gboolean is_frameless; /* the results came after the last frame */
 } TpuFrameInfo;
 
 /* Appends one object, on one line, without a line end. */

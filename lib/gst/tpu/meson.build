@@ -1,5 +1,6 @@
 lib_sources += files(
   'gsttpuframe.c',
+  'gsttpuframeless.c',
   'gsttpugeometrymeta.c',
   'gsttpulog.c',
   'gsttpumatcher.c',

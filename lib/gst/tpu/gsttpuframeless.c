@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gsttpuframeless.h"
+
+#define EVENT_NAME "GstTpuFrameless"
+
+static GType
+get_results_type (void)
+{
+  static GType type;
+
+  if (g_once_init_enter (&type))
+    g_once_init_leave (&type, g_boxed_type_register_static ("GstTpuFramelessResults",
+                                                            (GBoxedCopyFunc) tpu_results_ref,
+                                                            (GBoxedFreeFunc) tpu_results_unref));
+  return type;
+}
+
+GstEvent *
+tpu_event_new_frameless (TpuResults *results, gboolean is_implied)
+{
+  return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM,
+                               gst_structure_new (EVENT_NAME, "results", get_results_type (),
+                                                  results, "implied", G_TYPE_BOOLEAN, is_implied,
+                                                  NULL));
+}
+
+const TpuResults *
+tpu_event_parse_frameless (GstEvent *event, gboolean *is_implied)
+{
+  const GstStructure *fields = gst_event_get_structure (event);
+
+  /* One that has been through gdppay or the like has the name, but not the results. */
+  if (!gst_event_has_name (event, EVENT_NAME) ||
+      !gst_structure_has_field_typed (fields, "results", get_results_type ()))
+    return NULL;
+  if (is_implied)
+    gst_structure_get_boolean (fields, "implied", is_implied);
+  return g_value_get_boxed (gst_structure_get_value (fields, "results"));
+}
