@@ -16,7 +16,10 @@
 #include "gsttpuelements.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpucounts.h"
+#include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttpuvideo-private.h"
+#include "runtime/tpu-error.h"
 #include "track/tpu-tracker.h"
 
 #define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())
@@ -42,15 +45,26 @@ struct _GstTpuTrack {
   TpuTrackSettings wanted; /* without its pointers */
   gchar *classes, *zones, *lines;
   gboolean changed[N_PROPERTIES];
-  GArray *counts; /* TpuCount, as of the last frame */
+
+  /* Under @lock, so that any thread can set the totals between two frames. */
+  GMutex lock;
+  TpuTracker *tracker;
+  TpuCounter *at_start;  /* the totals that a file which is started again goes back to */
+  TpuCounter *at_stream; /* those that a seek back in a file goes back to */
+  GArray *counts;        /* TpuCount: the property */
+  GArray *presets;       /* (nullable): TpuCount, whose names no frame has confirmed yet */
+  GError *preset_error;  /* (nullable): not posted yet */
 
   /* The streaming thread. */
   GstVideoInfo info;
-  TpuTracker *tracker;
   TpuClassFilter *filter;
   TpuZones *parsed_zones, *parsed_lines;
-  gboolean is_live, is_file;
-  GstBuffer *held; /* (nullable): the latest frame of a file, which may prove to be its last */
+  gboolean checked_source, is_live, is_file;
+  gboolean has_sought;   /* in a file, since the last frame */
+  GstClockTime last_pts; /* of that frame */
+  /* At most one of these waits, since it may prove to be the last and must then end the tracks. */
+  GstBuffer *held;       /* (nullable): the latest frame of a file */
+  TpuResults *frameless; /* (nullable): the latest results that came without a frame */
   GstTpuClassCheck class_check;
   gboolean checked_places, warned_of_limit;
 };
@@ -81,28 +95,64 @@ find_field (GstTpuTrack *self, guint id)
   return fields[id];
 }
 
-/* Names are the user's text, so they are values, and not the names of fields. */
+/* Call with the lock held. */
 static void
-add_counts (GstStructure *all, const GArray *counts, gboolean of_lines)
+refresh_counts (GstTpuTrack *self)
 {
-  GValue list = G_VALUE_INIT;
+  tpu_counter_refresh (tpu_tracker_get_counter (self->tracker), self->counts);
+}
 
-  gst_value_array_init (&list, counts->len);
-  for (guint i = 0; i < counts->len; i++) {
-    const TpuCount *count = &g_array_index (counts, TpuCount, i);
-    GValue item = G_VALUE_INIT;
-    GstStructure *one;
+static void
+preset_counts (GstTpuTrack *self, const GstStructure *structure)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-    if (count->is_line != of_lines)
-      continue;
-    one = gst_structure_new (of_lines ? "line" : "zone", "name", G_TYPE_STRING, count->name, "in",
-                             G_TYPE_UINT64, count->in, "out", G_TYPE_UINT64, count->out, NULL);
-    if (!of_lines)
-      gst_structure_set (one, "inside", G_TYPE_UINT, count->inside, NULL);
-    g_value_take_boxed (g_value_init (&item, GST_TYPE_STRUCTURE), one);
-    gst_value_array_append_and_take_value (&list, &item);
+  g_clear_error (&self->preset_error);
+  g_clear_pointer (&self->presets, g_array_unref);
+  if (structure)
+    self->presets = tpu_counts_from_structure (structure, &self->preset_error);
+  for (guint i = 0; self->presets && i < self->presets->len; i++) {
+    const TpuCount *total = &g_array_index (self->presets, TpuCount, i);
+
+    tpu_counter_set_total (tpu_tracker_get_counter (self->tracker), total);
+    tpu_counter_set_total (self->at_start, total);
+    tpu_counter_set_total (self->at_stream, total);
+    if (tpu_counts_find (self->counts, total->name, total->is_line) < 0)
+      g_array_append_vals (self->counts, total, 1);
   }
-  gst_structure_take_value (all, of_lines ? "lines" : "zones", &list);
+  refresh_counts (self);
+}
+
+static GstStructure *
+gst_tpu_track_reset_counts (GstTpuTrack *self)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  GstStructure *before = tpu_counts_to_structure (self->counts);
+
+  tpu_counter_reset (tpu_tracker_get_counter (self->tracker));
+  tpu_counter_reset (self->at_start);
+  tpu_counter_reset (self->at_stream);
+  refresh_counts (self);
+  return before;
+}
+
+/* Call with the lock held, after a frame. Returns: (transfer full) (nullable): what is wrong with
+ * the value that `counts` was last given */
+static GError *
+check_presets (GstTpuTrack *self)
+{
+  g_autoptr (GArray) presets = g_steal_pointer (&self->presets);
+
+  for (guint i = 0; presets && i < presets->len; i++) {
+    const TpuCount *total = &g_array_index (presets, TpuCount, i);
+
+    if (tpu_counts_find (self->counts, total->name, total->is_line) < 0)
+      return g_error_new (TPU_ERROR, TPU_ERROR_SETTINGS,
+                          "counts= names the %s '%s', but there is none. Check its spelling. Its "
+                          "totals are kept until one has that name.",
+                          total->is_line ? "line" : "zone", total->name);
+  }
+  return g_steal_pointer (&self->preset_error);
 }
 
 static void
@@ -110,6 +160,10 @@ gst_tpu_track_set_property (GObject *object, guint id, const GValue *value, GPar
 {
   GstTpuTrack *self = GST_TPU_TRACK (object);
 
+  if (id == PROP_COUNTS) {
+    preset_counts (self, g_value_get_boxed (value));
+    return;
+  }
   GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (self, id), value);
   self->changed[id] = TRUE;
@@ -121,16 +175,14 @@ gst_tpu_track_get_property (GObject *object, guint id, GValue *value, GParamSpec
 {
   GstTpuTrack *self = GST_TPU_TRACK (object);
 
-  GST_OBJECT_LOCK (self);
   if (id == PROP_COUNTS) {
-    GstStructure *counts = gst_structure_new_empty ("tpu-counts");
-
-    add_counts (counts, self->counts, FALSE);
-    add_counts (counts, self->counts, TRUE);
-    g_value_take_boxed (value, counts);
-  } else {
-    gst_tpu_load_value (find_field (self, id), value);
+    g_mutex_lock (&self->lock);
+    g_value_take_boxed (value, tpu_counts_to_structure (self->counts));
+    g_mutex_unlock (&self->lock);
+    return;
   }
+  GST_OBJECT_LOCK (self);
+  gst_tpu_load_value (find_field (self, id), value);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -213,6 +265,25 @@ update_settings (GstTpuTrack *self)
   return settings;
 }
 
+/* @results (nullable) get the events; without them the next frame does. */
+static void
+end_tracks (GstTpuTrack *self, TpuResults *results)
+{
+  g_mutex_lock (&self->lock);
+  tpu_tracker_finish (self->tracker, results);
+  refresh_counts (self);
+  g_mutex_unlock (&self->lock);
+}
+
+/* Ends the tracks where nothing more can be sent. */
+static void
+abandon_stream (GstTpuTrack *self)
+{
+  gst_clear_buffer (&self->held);
+  g_clear_pointer (&self->frameless, tpu_results_unref);
+  end_tracks (self, NULL);
+}
+
 static gboolean
 gst_tpu_track_stop (GstBaseTransform *transform)
 {
@@ -220,10 +291,9 @@ gst_tpu_track_stop (GstBaseTransform *transform)
 
   /* A pad that is no longer active still takes queries, and those release the frame. */
   GST_PAD_STREAM_LOCK (transform->sinkpad);
-  gst_clear_buffer (&self->held);
+  abandon_stream (self);
   GST_PAD_STREAM_UNLOCK (transform->sinkpad);
   gst_tpu_class_check_clear (&self->class_check);
-  g_clear_pointer (&self->tracker, tpu_tracker_free);
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
   g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
   g_clear_pointer (&self->parsed_lines, tpu_zones_unref);
@@ -234,70 +304,188 @@ static gboolean
 gst_tpu_track_start (GstBaseTransform *transform)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
+  g_autoptr (GError) error = NULL;
+
+  g_mutex_lock (&self->lock);
+  /* A run on a file is complete in itself, while a camera is started again to reconnect. */
+  if (self->is_file) {
+    tpu_counter_copy_totals (tpu_tracker_get_counter (self->tracker), self->at_start);
+    refresh_counts (self);
+    tpu_tracker_free (self->tracker);
+    self->tracker = tpu_tracker_new ();
+    tpu_counter_copy_totals (tpu_tracker_get_counter (self->tracker), self->at_start);
+  }
+  error = self->preset_error ? g_error_copy (self->preset_error) : NULL;
+  g_mutex_unlock (&self->lock);
+  self->is_file = self->has_sought = self->warned_of_limit = FALSE;
 
   GST_OBJECT_LOCK (self);
   self->changed[PROP_CLASSES] = self->changed[PROP_ZONES] = self->changed[PROP_LINES] = TRUE;
-  g_array_set_size (self->counts, 0);
   GST_OBJECT_UNLOCK (self);
-  if (!update_places (self, PROP_ZONES, GST_MESSAGE_ERROR) ||
+  if (error)
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  if (error || !update_places (self, PROP_ZONES, GST_MESSAGE_ERROR) ||
       !update_places (self, PROP_LINES, GST_MESSAGE_ERROR)) {
     gst_tpu_track_stop (transform);
     return FALSE;
   }
-  self->tracker = tpu_tracker_new ();
-  self->warned_of_limit = FALSE;
   return TRUE;
+}
+
+/* A source may be unable to answer at first, and is then asked again. */
+static void
+check_source (GstTpuTrack *self)
+{
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
+
+  self->is_live = FALSE;
+  self->checked_source = gst_pad_peer_query (GST_BASE_TRANSFORM_SINK_PAD (self), query);
+  if (self->checked_source)
+    gst_query_parse_latency (query, &self->is_live, NULL, NULL);
+  self->is_file &= !self->is_live;
 }
 
 static gboolean
 gst_tpu_track_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *same)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
 
-  self->checked_places = self->is_live = self->is_file = FALSE;
-  if (gst_pad_peer_query (transform->sinkpad, query))
-    gst_query_parse_latency (query, &self->is_live, NULL, NULL);
+  self->checked_places = FALSE;
+  check_source (self);
   return tpu_video_info_from_caps (&self->info, caps);
+}
+
+static void
+track (GstTpuTrack *self, TpuResults *results, GstClockTime pts)
+{
+  TpuTrackSettings settings = update_settings (self);
+  g_autoptr (GError) error = NULL;
+  gboolean has_room;
+
+  g_mutex_lock (&self->lock);
+  /* What is played again must not count twice. */
+  if (self->has_sought && !(GST_CLOCK_TIME_IS_VALID (pts) && pts > self->last_pts))
+    tpu_counter_copy_totals (tpu_tracker_get_counter (self->tracker), self->at_stream);
+  has_room = tpu_tracker_update (self->tracker, &settings, results, pts,
+                                 tpu_video_get_frame_time (&self->info));
+  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
+                       results->counts->len);
+  error = check_presets (self);
+  g_mutex_unlock (&self->lock);
+  self->has_sought = FALSE;
+  self->last_pts = pts;
+
+  if (error)
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
+  if (!has_room)
+    gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_limit,
+                       "There are " G_STRINGIFY (
+                           TPU_MAX_TRACKS) " tracks, so further objects get none. "
+                                           "Raise threshold=, lower max-age=, or choose classes=.");
 }
 
 /* A frame that came without results, and has none now, stays bare. */
 static void
-publish (GstTpuTrack *self, GstBuffer *buffer, TpuResults *results, gboolean had_objects)
+publish (GstBuffer *buffer, TpuResults *results, gboolean had_objects)
 {
-  GST_OBJECT_LOCK (self);
-  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
-                       results->counts->len);
-  GST_OBJECT_UNLOCK (self);
   if (had_objects || tpu_buffer_get_results (buffer) || results->events->len > 0 ||
       results->counts->len > 0)
     tpu_buffer_set_results (buffer, results);
 }
 
-static GstFlowReturn
-release_frame (GstTpuTrack *self)
+/* An application that pushes frames at its own pace may pair each with one line. It knows that its
+ * tracks end with the stream, but it cannot know of a crossing or an inference. */
+static gboolean
+is_implied (GstTpuTrack *self, const TpuResults *results)
 {
-  return self->held
-             ? gst_pad_push (GST_BASE_TRANSFORM_SRC_PAD (self), g_steal_pointer (&self->held))
-             : GST_FLOW_OK;
+  for (guint i = 0; i < results->events->len; i++) {
+    if (g_array_index (results->events, TpuTrackEvent, i).kind == TPU_TRACK_CROSS)
+      return FALSE;
+  }
+  return !self->is_live && !self->is_file && results->inferences->len == 0;
+}
+
+/* Sends on the frame or the frameless results that wait. */
+static GstFlowReturn
+release (GstTpuTrack *self)
+{
+  g_autoptr (TpuResults) results = g_steal_pointer (&self->frameless);
+  GstPad *pad = GST_BASE_TRANSFORM_SRC_PAD (self);
+
+  if (results && (results->events->len > 0 || results->inferences->len > 0))
+    gst_pad_push_event (pad, tpu_event_new_frameless (results, is_implied (self, results)));
+  return self->held ? gst_pad_push (pad, g_steal_pointer (&self->held)) : GST_FLOW_OK;
+}
+
+static TpuResults *
+new_results (GstTpuTrack *self)
+{
+  TpuResults *results = tpu_results_new (self->info.width, self->info.height);
+
+  results->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
+  return results;
 }
 
 static void
-release_last_frame (GstTpuTrack *self)
+take_frameless (GstTpuTrack *self, const TpuResults *upstream)
 {
-  g_autoptr (TpuResults) results = NULL;
+  GstClockTime pts = self->last_pts;
+
+  release (self);
+  self->frameless = new_results (self);
+  tpu_results_merge_scaled (self->frameless, upstream);
+  if (GST_CLOCK_TIME_IS_VALID (pts))
+    pts += MAX (tpu_video_get_frame_time (&self->info), 1);
+  /* Without an inference they are an earlier tracker's events, and no model has looked. */
+  if (upstream->inferences->len > 0)
+    track (self, self->frameless, pts);
+}
+
+/* Ends the tracks, and sends their events on with what waits, or else by themselves. */
+static void
+finish_stream (GstTpuTrack *self)
+{
   GstFlowReturn flow;
 
-  if (!self->held)
-    return;
-  results = tpu_buffer_collect_results (self->held, &self->info);
-  tpu_tracker_finish (self->tracker, results);
-  publish (self, self->held, results, FALSE);
+  if (self->held) {
+    g_autoptr (TpuResults) results = tpu_buffer_collect_results (self->held, &self->info);
+
+    end_tracks (self, results);
+    publish (self->held, results, FALSE);
+  } else {
+    if (!self->frameless)
+      self->frameless = new_results (self);
+    end_tracks (self, self->frameless);
+  }
 
   /* Upstream has no frame left by which to hear of this. */
-  flow = release_frame (self);
+  flow = release (self);
   if (flow == GST_FLOW_NOT_NEGOTIATED || flow == GST_FLOW_NOT_LINKED)
     GST_ELEMENT_FLOW_ERROR (self, flow);
+}
+
+static void
+start_stream (GstTpuTrack *self, GstEvent *event)
+{
+  g_autofree gchar *before = gst_pad_get_stream_id (GST_BASE_TRANSFORM_SINK_PAD (self));
+  const gchar *id;
+
+  /* Some demuxers announce their stream again after a seek. */
+  gst_event_parse_stream_start (event, &id);
+  if (self->has_sought && g_strcmp0 (before, id) == 0)
+    return;
+  if (self->held || self->frameless)
+    finish_stream (self);
+  else
+    end_tracks (self, NULL);
+
+  g_mutex_lock (&self->lock);
+  /* What a camera counted cannot be played again, so nothing goes back to before it. */
+  if (!self->is_file)
+    tpu_counter_copy_totals (self->at_start, tpu_tracker_get_counter (self->tracker));
+  tpu_counter_copy_totals (self->at_stream, tpu_tracker_get_counter (self->tracker));
+  g_mutex_unlock (&self->lock);
+  self->has_sought = self->checked_source = self->is_file = FALSE;
 }
 
 static gboolean
@@ -319,13 +507,15 @@ gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
 
   if (flow != GST_FLOW_OK || !frame)
     return flow;
+  if (!self->checked_source)
+    check_source (self);
   /* A demuxer may learn the length only after its first frames. */
   if (!self->is_live && !self->is_file)
     self->is_file = knows_length (transform->sinkpad, GST_FORMAT_TIME) ||
                     knows_length (transform->sinkpad, GST_FORMAT_BYTES);
   /* The base class would mark the earlier frame as the discontinuity. */
-  if (!self->is_file || GST_BUFFER_IS_DISCONT (frame))
-    flow = release_frame (self);
+  if (!self->is_file || self->frameless || GST_BUFFER_IS_DISCONT (frame))
+    flow = release (self);
   if (self->is_file) {
     *output = self->held;
     self->held = frame;
@@ -337,26 +527,35 @@ static gboolean
 gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstTpuTrack *self = GST_TPU_TRACK (transform);
+  const TpuResults *frameless = tpu_event_parse_frameless (event, NULL);
 
+  if (frameless && self->info.width > 0) {
+    take_frameless (self, frameless);
+    gst_event_unref (event);
+    return TRUE;
+  }
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_FLUSH_STOP:
-      gst_clear_buffer (&self->held);
-      tpu_tracker_reset (self->tracker);
+      abandon_stream (self);
+      self->has_sought = self->is_file;
       break;
     case GST_EVENT_STREAM_START:
-      release_last_frame (self);
-      tpu_tracker_reset (self->tracker);
+      start_stream (self, event);
       break;
     case GST_EVENT_STREAM_GROUP_DONE:
+      /* A held frame cannot wait, but other streams may still have late results to come. */
+      if (self->held)
+        finish_stream (self);
+      break;
     case GST_EVENT_EOS:
-      release_last_frame (self);
+      finish_stream (self);
       break;
     case GST_EVENT_TAG:
       /* Parsers send their bit rate between the last frame and the end. */
       break;
     default:
       if (GST_EVENT_IS_SERIALIZED (event))
-        release_frame (self);
+        release (self);
   }
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->sink_event (transform, event);
 }
@@ -367,7 +566,7 @@ gst_tpu_track_query (GstBaseTransform *transform, GstPadDirection direction, Gst
   GstTpuTrack *self = GST_TPU_TRACK (transform);
 
   if (direction == GST_PAD_SINK && GST_QUERY_IS_SERIALIZED (query))
-    release_frame (self);
+    release (self);
   if (!GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->query (transform, direction, query))
     return FALSE;
   if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && !self->is_live)
@@ -381,17 +580,11 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   GstTpuTrack *self = GST_TPU_TRACK (transform);
   g_autoptr (TpuResults) results = tpu_buffer_collect_results (buffer, &self->info);
   gboolean had_objects = results->objects->len > 0;
-  TpuTrackSettings settings = update_settings (self);
 
-  if (!tpu_tracker_update (self->tracker, &settings, results, GST_BUFFER_PTS (buffer),
-                           tpu_video_get_frame_time (&self->info)))
-    gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_limit,
-                       "There are " G_STRINGIFY (
-                           TPU_MAX_TRACKS) " tracks, so further objects get none. "
-                                           "Raise threshold=, lower max-age=, or choose classes=.");
+  track (self, results, GST_BUFFER_PTS (buffer));
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, self->filter, results, "classes",
                          "not tracked");
-  publish (self, buffer, results, had_objects);
+  publish (buffer, results, had_objects);
   return GST_FLOW_OK;
 }
 
@@ -403,14 +596,25 @@ gst_tpu_track_finalize (GObject *object)
   g_free (self->classes);
   g_free (self->zones);
   g_free (self->lines);
+  tpu_tracker_free (self->tracker);
+  tpu_counter_free (self->at_start);
+  tpu_counter_free (self->at_stream);
   g_array_unref (self->counts);
+  g_clear_pointer (&self->presets, g_array_unref);
+  g_clear_error (&self->preset_error);
+  g_mutex_clear (&self->lock);
   G_OBJECT_CLASS (gst_tpu_track_parent_class)->finalize (object);
 }
 
 static void
 gst_tpu_track_init (GstTpuTrack *self)
 {
+  g_mutex_init (&self->lock);
+  self->tracker = tpu_tracker_new ();
+  self->at_start = tpu_counter_new ();
+  self->at_stream = tpu_counter_new ();
   self->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  self->last_pts = GST_CLOCK_TIME_NONE;
 }
 
 static void
@@ -452,8 +656,8 @@ install_properties (GObjectClass *klass)
         "max-age", "Maximum age", "Nanoseconds for which an object that is not found keeps its id",
         0, 3600 * GST_SECOND, defaults.max_age, flags),
     [PROP_COUNTS] = g_param_spec_boxed (
-        "counts", "Counts", "The running counts of each zone and line, as of the last frame",
-        GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+        "counts", "Counts", "The running counts of each zone and line. Setting it presets the totals that it names",
+        GST_TYPE_STRUCTURE, flags & ~G_PARAM_CONSTRUCT),
   };
 
   gst_tpu_install_properties (klass, specs, N_PROPERTIES);
@@ -469,6 +673,17 @@ gst_tpu_track_class_init (GstTpuTrackClass *klass)
   object_class->get_property = gst_tpu_track_get_property;
   object_class->finalize = gst_tpu_track_finalize;
   install_properties (object_class);
+
+  /**
+   * GstTpuTrack::reset-counts:
+   *
+   * Sets every `in` and `out` to 0, between two frames. Tracks go on. Any thread may emit it.
+   *
+   * Returns: (transfer full): the value that #GstTpuTrack:counts had until then
+   */
+  g_signal_new_class_handler (
+      "reset-counts", G_TYPE_FROM_CLASS (klass), G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION,
+      G_CALLBACK (gst_tpu_track_reset_counts), NULL, NULL, NULL, GST_TYPE_STRUCTURE, 0);
 
   gst_tpu_add_video_templates (GST_ELEMENT_CLASS (klass));
   gst_element_class_set_static_metadata (

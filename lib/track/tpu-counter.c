@@ -7,6 +7,7 @@ struct _TpuCounter {
   GArray *counts;
   guint epoch;    /* rises when the places change */
   GArray *epochs; /* guint, beside @counts: when each began */
+  GArray *idle;   /* TpuCount: the totals of names that are not among the places */
 };
 
 typedef struct {
@@ -28,6 +29,7 @@ tpu_counter_new (void)
 
   counter->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
   counter->epochs = g_array_new (FALSE, FALSE, sizeof (guint));
+  counter->idle = g_array_new (FALSE, FALSE, sizeof (TpuCount));
   return counter;
 }
 
@@ -38,12 +40,12 @@ tpu_counter_free (TpuCounter *counter)
   g_clear_pointer (&counter->lines, tpu_zones_unref);
   g_array_unref (counter->counts);
   g_array_unref (counter->epochs);
+  g_array_unref (counter->idle);
   g_free (counter);
 }
 
-/* Returns: its index, or -1 */
-static gint
-find_count (const GArray *counts, const gchar *name, gboolean is_line)
+gint
+tpu_counts_find (const GArray *counts, const gchar *name, gboolean is_line)
 {
   for (guint i = 0; i < counts->len; i++) {
     const TpuCount *count = &g_array_index (counts, TpuCount, i);
@@ -61,6 +63,36 @@ replace_zones (TpuZones **field, TpuZones *zones)
     tpu_zones_ref (zones);
   g_clear_pointer (field, tpu_zones_unref);
   *field = zones;
+}
+
+/* Returns: the count that a new zone or line starts with */
+static TpuCount
+take_idle (TpuCounter *counter, const gchar *name, gboolean is_line)
+{
+  gint index = tpu_counts_find (counter->idle, name, is_line);
+  TpuCount count = { .name = name, .is_line = is_line };
+
+  if (index >= 0) {
+    count = g_array_index (counter->idle, TpuCount, index);
+    g_array_remove_index_fast (counter->idle, index);
+  }
+  return count;
+}
+
+/* Keeps the totals of the zones and lines in @before that have gone. */
+static void
+keep_idle (TpuCounter *counter, const GArray *before)
+{
+  for (guint i = 0; i < before->len; i++) {
+    TpuCount count = g_array_index (before, TpuCount, i);
+
+    if ((!count.in && !count.out) || tpu_counts_find (counter->counts, count.name, count.is_line) >= 0)
+      continue;
+    /* Whoever was in the zone has left with it. */
+    count.out += count.inside;
+    count.inside = 0;
+    g_array_append_val (counter->idle, count);
+  }
 }
 
 void
@@ -82,15 +114,17 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
     const TpuZones *places = is_line ? lines : zones;
 
     for (guint i = 0; i < tpu_zones_get_count (places); i++) {
-      TpuCount fresh = { .name = tpu_zones_get_name (places, i), .is_line = is_line };
-      gint old = find_count (counts, fresh.name, is_line);
+      const gchar *name = tpu_zones_get_name (places, i);
+      gint old = tpu_counts_find (counts, name, is_line);
+      TpuCount count =
+          old < 0 ? take_idle (counter, name, is_line) : g_array_index (counts, TpuCount, old);
 
-      g_array_append_vals (counter->counts,
-                           old < 0 ? &fresh : &g_array_index (counts, TpuCount, old), 1);
+      g_array_append_val (counter->counts, count);
       g_array_append_vals (counter->epochs,
                            old < 0 ? &counter->epoch : &g_array_index (epochs, guint, old), 1);
     }
   }
+  keep_idle (counter, counts);
 }
 
 static void
@@ -105,7 +139,7 @@ report (const TpuMoment *moment, TpuTrackEvent event)
 static gint
 find_zone (const TpuCounter *counter, const Visit *visit)
 {
-  gint index = find_count (counter->counts, visit->name, FALSE);
+  gint index = tpu_counts_find (counter->counts, visit->name, FALSE);
 
   return index >= 0 && g_array_index (counter->epochs, guint, index) == visit->epoch ? index : -1;
 }
@@ -193,7 +227,7 @@ count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to)
 static void
 cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
 {
-  gint index = passage->crossings ? find_count (counter->counts, passage->name, TRUE) : -1;
+  gint index = passage->crossings ? tpu_counts_find (counter->counts, passage->name, TRUE) : -1;
   TpuCount *count;
 
   if (index < 0)
@@ -278,18 +312,70 @@ tpu_counter_put_counts (const TpuCounter *counter, GArray *counts)
   for (guint i = counts->len; i-- > 0;) {
     const TpuCount *count = &g_array_index (counts, TpuCount, i);
 
-    if (find_count (counter->counts, count->name, count->is_line) >= 0)
+    if (tpu_counts_find (counter->counts, count->name, count->is_line) >= 0)
       g_array_remove_index (counts, i);
   }
   g_array_append_vals (counts, counter->counts->data, counter->counts->len);
 }
 
+static void
+zero_totals (GArray *counts)
+{
+  for (guint i = 0; i < counts->len; i++) {
+    TpuCount *count = &g_array_index (counts, TpuCount, i);
+
+    count->in = count->out = 0;
+  }
+}
+
 void
 tpu_counter_reset (TpuCounter *counter)
 {
-  for (guint i = 0; i < counter->counts->len; i++) {
-    TpuCount *count = &g_array_index (counter->counts, TpuCount, i);
+  zero_totals (counter->counts);
+  zero_totals (counter->idle);
+}
 
-    count->in = count->out = 0;
+/* Returns: (nullable): the count, in use or idle, that has the name of @like */
+static TpuCount *
+find_total (const TpuCounter *counter, const TpuCount *like)
+{
+  gint index = tpu_counts_find (counter->counts, like->name, like->is_line);
+
+  if (index >= 0)
+    return &g_array_index (counter->counts, TpuCount, index);
+  index = tpu_counts_find (counter->idle, like->name, like->is_line);
+  return index >= 0 ? &g_array_index (counter->idle, TpuCount, index) : NULL;
+}
+
+void
+tpu_counter_set_total (TpuCounter *counter, const TpuCount *total)
+{
+  TpuCount *count = find_total (counter, total), fresh = *total;
+
+  fresh.inside = count ? count->inside : 0;
+  if (count)
+    *count = fresh;
+  else
+    g_array_append_val (counter->idle, fresh);
+}
+
+void
+tpu_counter_copy_totals (TpuCounter *counter, const TpuCounter *from)
+{
+  tpu_counter_reset (counter);
+  for (guint i = 0; i < from->counts->len; i++)
+    tpu_counter_set_total (counter, &g_array_index (from->counts, TpuCount, i));
+  for (guint i = 0; i < from->idle->len; i++)
+    tpu_counter_set_total (counter, &g_array_index (from->idle, TpuCount, i));
+}
+
+void
+tpu_counter_refresh (const TpuCounter *counter, GArray *counts)
+{
+  for (guint i = 0; i < counts->len; i++) {
+    const TpuCount *count = find_total (counter, &g_array_index (counts, TpuCount, i));
+
+    if (count)
+      g_array_index (counts, TpuCount, i) = *count;
   }
 }

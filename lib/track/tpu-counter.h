@@ -30,7 +30,8 @@ typedef struct {
 TpuCounter *tpu_counter_new (void);
 void tpu_counter_free (TpuCounter *counter);
 
-/* Both are in pixels, and may be NULL. Counts stay with their names. */
+/* Both are in pixels, and may be NULL. Counts stay with their names, and those of a name that
+ * goes are kept for its return. */
 void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines);
 
 /* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
@@ -44,7 +45,19 @@ void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *
 /* Adds a TpuCount for each zone, then for each line, in the place of any of the same name. */
 void tpu_counter_put_counts (const TpuCounter *counter, GArray *counts);
 
-/* Only once every route is finished. */
+/* The next three change `in` and `out`. Tracks that are inside a zone stay there. */
 void tpu_counter_reset (TpuCounter *counter);
+
+/* The zone or line of @total need not be there yet. */
+void tpu_counter_set_total (TpuCounter *counter, const TpuCount *total);
+
+/* Makes all totals those of @from. */
+void tpu_counter_copy_totals (TpuCounter *counter, const TpuCounter *from);
+
+/* Brings up to date each TpuCount in @counts whose name @counter knows. */
+void tpu_counter_refresh (const TpuCounter *counter, GArray *counts);
+
+/* Returns: the index in @counts, of TpuCount, of the zone or line with the interned @name; or -1 */
+gint tpu_counts_find (const GArray *counts, const gchar *name, gboolean is_line);
 
 G_END_DECLS

@@ -119,16 +119,16 @@ void
 tpu_tracker_finish (TpuTracker *tracker, TpuResults *results)
 {
   end_tracks (tracker);
-  hand_over_events (tracker, results);
-}
-
-void
-tpu_tracker_reset (TpuTracker *tracker)
-{
-  end_tracks (tracker);
-  tpu_counter_reset (tracker->counter);
   tracker->timeline = (TpuTimeline){ 0 };
   tracker->has_looked = FALSE;
+  if (results)
+    hand_over_events (tracker, results);
+}
+
+TpuCounter *
+tpu_tracker_get_counter (TpuTracker *tracker)
+{
+  return tracker->counter;
 }
 
 static void
@@ -163,7 +163,13 @@ follow_size (TpuTracker *tracker, guint width, guint height)
   for (guint i = 0; i < tracker->tracks->len; i++)
     tpu_track_scale (tracker->tracks->pdata[i], (gfloat) width / tracker->width,
                      (gfloat) height / tracker->height);
-  g_clear_pointer (&tracker->inherited, tpu_zones_unref);
+  if (tracker->inherited) {
+    g_autoptr (TpuZones) before = tracker->inherited;
+
+    tracker->inherited =
+        tpu_zones_merge (NULL, before, &(TpuBox){ 0, 0, tracker->width, tracker->height },
+                         &(TpuBox){ 0, 0, width, height });
+  }
   tracker->width = width;
   tracker->height = height;
 }

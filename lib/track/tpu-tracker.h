@@ -5,6 +5,8 @@
 
 #pragma once
 
+#include "tpu-counter.h"
+
 #include "result/tpu-class-filter.h"
 #include "result/tpu-timeline.h"
 #include "result/tpu-zones.h"
@@ -46,12 +48,12 @@ void tpu_tracker_free (TpuTracker *tracker);
 gboolean tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings,
                              TpuResults *results, guint64 pts, gint64 frame_time);
 
-/* Ends all tracks. @results, those of the last frame and not yet shared, get the events and the
- * final counts. */
+/* Ends the stream, and with it all tracks. The totals stay, and ids keep rising. @results
+ * (nullable), not yet shared, get the events and the counts; without them the next frame does. */
 void tpu_tracker_finish (TpuTracker *tracker, TpuResults *results);
 
-/* Ends all tracks, and sets the counts to 0. The next frame gets the events. Ids keep rising. */
-void tpu_tracker_reset (TpuTracker *tracker);
+/* Returns: (transfer none): what keeps the totals */
+TpuCounter *tpu_tracker_get_counter (TpuTracker *tracker);
 
 /* Returns: the tracks that are open, confirmed or not */
 guint tpu_tracker_get_size (const TpuTracker *tracker);

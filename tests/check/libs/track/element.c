@@ -5,6 +5,7 @@
 #include "elements/tpu-test-element.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuframeless.h"
 
 #define CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=128,height=128"
 #define WIDE_CAPS "video/x-raw,framerate=25/1,format=GRAY8,width=256,height=128"
@@ -73,7 +74,7 @@ GST_START_TEST (test_an_object_is_followed_over_skipped_frames_and_across_a_line
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts)
+GST_START_TEST (test_a_flush_or_a_new_stream_ends_the_tracks_but_keeps_the_totals)
 {
   for (guint flush = 0; flush < 2; flush++) {
     g_autoptr (GstHarness) h = harness_new ("tputrack zones=0,0,50,50", CAPS);
@@ -96,7 +97,7 @@ GST_START_TEST (test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts)
     fail_unless_equals_int (results->events->len, 4);
     fail_unless (events[1].kind == TPU_TRACK_END && events[1].track == 1);
     fail_unless (events[2].kind == TPU_TRACK_APPEAR && events[2].track == 2);
-    assert_counts (h, "in=(guint64)1, out=(guint64)0, inside=(uint)1");
+    assert_counts (h, "in=(guint64)2, out=(guint64)1, inside=(uint)1");
   }
 }
 GST_END_TEST;
@@ -252,6 +253,208 @@ GST_START_TEST (test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a
 }
 GST_END_TEST;
 
+static void
+start_segment (GstHarness *h)
+{
+  GstSegment segment;
+
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  gst_harness_push_event (h, gst_event_new_segment (&segment));
+}
+
+static void
+seek (GstHarness *h)
+{
+  gst_harness_push_event (h, gst_event_new_flush_start ());
+  gst_harness_push_event (h, gst_event_new_flush_stop (TRUE));
+  start_segment (h);
+}
+
+static void
+restart (GstHarness *h, GstState by_way_of)
+{
+  gst_element_set_state (h->element, by_way_of);
+  gst_element_set_state (h->element, GST_STATE_PLAYING);
+  gst_harness_push_event (h, gst_event_new_stream_start ("again"));
+  gst_harness_set_src_caps_str (h, CAPS);
+}
+
+static void
+set_counts (GstHarness *h, const gchar *text)
+{
+  gst_util_set_object_arg (G_OBJECT (find_element (h, "tputrack")), "counts", text);
+}
+
+GST_START_TEST (test_a_camera_that_is_started_again_keeps_its_totals)
+{
+  g_autoptr (GstHarness) h = clip_harness_new (TRUE);
+  g_autoptr (TpuResults) results = NULL;
+
+  push_cats (h, 0, 1);
+  restart (h, GST_STATE_READY);
+  assert_counts (h, "in=(guint64)1, out=(guint64)1, inside=(uint)0");
+  push_cats (h, 0, 1);
+  restart (h, GST_STATE_NULL);
+  gst_buffer_unref (gst_harness_pull (h));
+  gst_buffer_unref (gst_harness_pull (h));
+
+  /* The ends that could not be sent come with the next frame. */
+  results = push_region (h, CAPS, "cat", 10, 10);
+  fail_unless_equals_int (g_array_index (results->events, TpuTrackEvent, 1).kind, TPU_TRACK_END);
+  fail_unless_equals_int (g_array_index (results->objects, TpuObject, 0).track, 3);
+  assert_counts (h, "in=(guint64)3, out=(guint64)2, inside=(uint)1");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_file_that_is_played_again_does_not_count_twice)
+{
+  g_autoptr (GstHarness) h = clip_harness_new (FALSE);
+
+  set_counts (h, "c, zones=<[z, name=zone1, in=10, out=10]>");
+  push_cats (h, 0, 2);
+  gst_harness_push_event (h, gst_event_new_stream_start ("second file"));
+  start_segment (h);
+  push_cats (h, 0, 2);
+  assert_counts (h, "in=(guint64)12, out=(guint64)11");
+  seek (h);
+  push_cats (h, 20, 2);
+  assert_counts (h, "in=(guint64)13, out=(guint64)12");
+  seek (h);
+  push_cats (h, 0, 2);
+  assert_counts (h, "in=(guint64)12, out=(guint64)11");
+  restart (h, GST_STATE_READY);
+  push_cats (h, 0, 2);
+  assert_counts (h, "in=(guint64)11, out=(guint64)10");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_totals_are_preset_saved_and_reset)
+{
+  g_autoptr (GstHarness) h =
+      harness_new ("tputrack zones=7:0,0,50,50 lines=\"a b: 99,0 99,99\" counts=\"tpu-counts, "
+                   "zones=<[zone, name=7, in=5000000000, out=4]>\"",
+                   CAPS);
+  g_autoptr (GstHarness) next = harness_new ("tputrack zones=7:0,0,50,50", CAPS);
+  g_autoptr (GstStructure) saved = NULL;
+  g_autofree gchar *text = NULL;
+
+  assert_counts (h, "in=(guint64)5000000000, out=(guint64)4");
+  get_track (h, CAPS, "cat", 10, 10);
+  set_counts (h, "c, lines=<[line, name=\"a b\", out=9]>");
+  get_track (h, CAPS, "cat", 10, 10);
+  assert_counts (h, "in=(guint64)0, out=(guint64)9");
+  fail_if (has_message (h, GST_MESSAGE_WARNING));
+
+  g_signal_emit_by_name (find_element (h, "tputrack"), "reset-counts", &saved);
+  assert_counts (h, "in=(guint64)0, out=(guint64)0, inside=(uint)1");
+  fail_unless_equals_int (get_track (h, CAPS, "cat", 10, 10), 1);
+  assert_counts (h, "in=(guint64)0, out=(guint64)0, inside=(uint)1");
+
+  text = gst_structure_to_string (saved);
+  set_counts (next, text);
+  get_track (next, CAPS, "cat", 90, 90);
+  assert_counts (next, "in=(guint64)5000000001, out=(guint64)4, inside=(uint)0");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_wrong_preset_is_reported_and_changes_nothing)
+{
+  g_autoptr (GstHarness) h = harness_new ("tputrack zones=a:0,0,50,50", CAPS);
+  const gchar *cases[][2] = {
+    { "c, zones=<[z, name=a, in=7], [z, name=a, in=-1]>", "'in' must be a whole number" },
+    { "c, zones=<[z, name=a, inn=1]>", "'inn' is not name, in or out" },
+    { "c, zones=<[z, in=1]>", "without a name" },
+    { "c, a=5", "'a' is not zones or lines" },
+    { "c, zones=<[z, name=b, in=3]>", "the zone 'b', but there is none" },
+  };
+
+  assert_start_fails ("tputrack counts=c,lines=5", "'lines' must be an array", NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree gchar *warning = NULL;
+
+    set_counts (h, cases[i][0]);
+    get_track (h, CAPS, "cat", 10, 10);
+    warning = wait_for_message (h, GST_MESSAGE_WARNING);
+    assert_contains (warning, cases[i][1]);
+    assert_counts (h, "name=(string)a, in=(guint64)1,");
+  }
+  g_object_set (find_element (h, "tputrack"), "zones", "b:0,0,50,50", NULL);
+  get_track (h, CAPS, "cat", 10, 10);
+  assert_counts (h, "name=(string)b, in=(guint64)4,");
+}
+GST_END_TEST;
+
+/* Ends the stream. Returns: (transfer full) (nullable): its one event with frameless results */
+static GstEvent *
+end_stream (GstHarness *h)
+{
+  GstEvent *event, *found = NULL;
+
+  gst_harness_push_event (h, gst_event_new_eos ());
+  while (event = gst_harness_pull_event (h), GST_EVENT_TYPE (event) != GST_EVENT_EOS) {
+    if (tpu_event_parse_frameless (event, NULL)) {
+      fail_if (found);
+      found = gst_event_ref (event);
+    }
+    gst_event_unref (event);
+  }
+  gst_event_unref (event);
+  return found;
+}
+
+GST_START_TEST (test_tracks_end_without_a_frame_if_the_last_one_has_gone)
+{
+  g_autoptr (GstHarness) camera = clip_harness_new (TRUE), file = clip_harness_new (FALSE);
+  g_autoptr (GstHarness) empty = clip_harness_new (TRUE);
+  GstHarness *both[] = { camera, file };
+
+  for (guint i = 0; i < G_N_ELEMENTS (both); i++) {
+    g_autoptr (GstEvent) event = NULL;
+    const TpuResults *results;
+    gboolean is_implied = TRUE;
+
+    push_cats (both[i], 0, 2);
+    gst_harness_push_event (both[i], gst_event_new_gap (2 * FRAME_TIME, FRAME_TIME));
+    event = end_stream (both[i]);
+    results = tpu_event_parse_frameless (event, &is_implied);
+    fail_if (is_implied);
+    fail_unless_equals_int (results->events->len, 2);
+    fail_unless_equals_int (g_array_index (results->events, TpuTrackEvent, 1).kind, TPU_TRACK_END);
+    fail_unless_equals_int (g_array_index (results->counts, TpuCount, 0).out, 1);
+    assert_counts (both[i], "in=(guint64)1, out=(guint64)1, inside=(uint)0");
+  }
+  gst_buffer_unref (gst_harness_push_and_pull (empty, box_frame_new (CAPS, 0, 0, 0, 0)));
+  fail_if (end_stream (empty));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_late_result_after_the_last_frame_is_counted_by_each_tracker)
+{
+  g_autoptr (GstHarness) h = harness_new (
+      "tputrack classes=dog zones=yard:0,0,9,9 ! tputrack lines=gate:30,99,30,0", CAPS);
+  g_autoptr (TpuResults) late = tpu_results_new (256, 256);
+  const gchar *model = g_intern_string ("upstream");
+  TpuInference inference = { .model = model, .status = TPU_STATUS_LATE, .pts = 2 * FRAME_TIME };
+  TpuObject cat = { .what = { model, -1, g_intern_string ("cat"), 1 },
+                    .box = { 50, 20, 40, 40 },
+                    .is_late = TRUE };
+  g_autoptr (GstEvent) event = NULL;
+  const TpuResults *results;
+
+  push_cats (h, 0, 2);
+  tpu_results_add_object (late, &cat);
+  g_array_append_val (late->inferences, inference);
+  gst_harness_push_event (h, tpu_event_new_frameless (late, FALSE));
+  event = end_stream (h);
+  results = tpu_event_parse_frameless (event, NULL);
+  fail_unless_equals_int (results->inferences->len, 1);
+  fail_unless_equals_int (g_array_index (results->objects, TpuObject, 0).track, 1);
+  fail_unless_equals_int (results->events->len, 2);
+  fail_unless_equals_int (g_array_index (results->events, TpuTrackEvent, 0).kind, TPU_TRACK_CROSS);
+  fail_unless_equals_int (g_array_index (results->counts, TpuCount, 1).in, 1);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_trackers_in_a_row_keep_their_own_counts_and_share_the_ids)
 {
   g_autoptr (GstHarness) h = harness_new ("tputrack classes=cat zones=bed:0,0,100,100 ! "
@@ -277,10 +480,16 @@ GST_START_TEST (test_trackers_in_a_row_keep_their_own_counts_and_share_the_ids)
 GST_END_TEST;
 
 TEST_SUITE (element, test_an_object_is_followed_over_skipped_frames_and_across_a_line,
-            test_a_flush_or_a_new_stream_ends_the_tracks_and_the_counts,
+            test_a_flush_or_a_new_stream_ends_the_tracks_but_keeps_the_totals,
             test_tracks_and_fractions_follow_a_change_of_size,
             test_only_the_classes_named_are_tracked, test_wrong_zones_stop_a_start_but_not_a_stream,
             test_no_pixel_is_copied_and_a_bare_frame_stays_bare,
             test_the_last_frame_of_a_file_ends_its_tracks,
             test_a_frame_is_kept_only_from_a_file_and_not_past_an_event_or_a_drain,
+            test_a_camera_that_is_started_again_keeps_its_totals,
+            test_a_file_that_is_played_again_does_not_count_twice,
+            test_totals_are_preset_saved_and_reset,
+            test_a_wrong_preset_is_reported_and_changes_nothing,
+            test_tracks_end_without_a_frame_if_the_last_one_has_gone,
+            test_a_late_result_after_the_last_frame_is_counted_by_each_tracker,
             test_trackers_in_a_row_keep_their_own_counts_and_share_the_ids);

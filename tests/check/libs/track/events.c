@@ -152,9 +152,9 @@ GST_START_TEST (test_counts_stay_with_their_names_when_zones_change)
   set_zones (scene, "b: 0,0,10,10; a: 0,0,1,1");
   scene_see (scene, 500, 500);
   assert_count (scene, 0, 1, 1, 0);
-  assert_count (scene, 1, 1, 0, 1);
+  assert_count (scene, 1, 2, 1, 1);
   vanish (scene);
-  assert_count (scene, 1, 1, 1, 0);
+  assert_count (scene, 1, 2, 2, 0);
 }
 GST_END_TEST;
 

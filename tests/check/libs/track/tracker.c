@@ -316,7 +316,7 @@ GST_START_TEST (test_random_frames_always_give_sound_results)
     if (frame % 50 == 0)
       scene->pts = (guint64) g_rand_int (rng) << g_rand_int_range (rng, 0, 33);
     if (frame % 777 == 0)
-      tpu_tracker_reset (scene->tracker);
+      tpu_tracker_finish (scene->tracker, NULL);
     scene_infer (scene, "n", g_rand_int_range (rng, 0, 4), g_rand_int_range (rng, 0, 5));
     for (guint i = scene_run (scene, g_rand_int_range (rng, 0, 4)); i-- > 0;) {
       const TpuObject *object = &g_array_index (scene->last->objects, TpuObject, i);
