@@ -54,7 +54,8 @@ if gir_dep.found() and find_program('g-ir-scanner', required : introspection).fo
     sources : public_headers,
     namespace : 'GstTpu',
     nsversion : api_version,
-    identifier_prefix : 'GstTpu',
+    # The boxed types of the two metas have the second prefix, since their C names are taken.
+    identifier_prefix : ['GstTpu', 'Tpu'],
     symbol_prefix : ['gst_tpu', 'gst'],
     header : 'gst/tpu/tpu.h',
     includes : 'Gst-1.0',

@@ -41,7 +41,7 @@ def to_array(tensor: GstTpu.TensorMeta) -> "np.ndarray[Any, Any]":
 
 
 def print_frame(number: int, buffer: Gst.Buffer) -> None:
-    """A meta, and each object in it, may be used only while its buffer is held."""
+    """The meta, its objects and the tensors could also be kept: they outlive the buffer."""
     meta = GstTpu.buffer_get_tpu_meta(buffer)
     for index in range(meta.get_n_objects()):
         found = meta.get_object(index)

@@ -656,7 +656,8 @@ install_properties (GObjectClass *klass)
         "max-age", "Maximum age", "Nanoseconds for which an object that is not found keeps its id",
         0, 3600 * GST_SECOND, defaults.max_age, flags),
     [PROP_COUNTS] = g_param_spec_boxed (
-        "counts", "Counts", "The running counts of each zone and line. Setting it presets the totals that it names",
+        "counts", "Counts",
+        "The running counts of each zone and line. Setting it presets the totals that it names",
         GST_TYPE_STRUCTURE, flags & ~G_PARAM_CONSTRUCT),
   };
 

@@ -14,8 +14,8 @@ G_BEGIN_DECLS
 typedef struct {
   const gchar *stream;
   guint64 frame;
-  guint64 pts; /* G_MAXUINT64 if unknown */
-  gint64 time; /* microseconds since 1970, UTC */
+  guint64 pts;           /* G_MAXUINT64 if unknown */
+  gint64 time;           /* microseconds since 1970, UTC */
   gboolean is_frameless; /* the results came after the last frame */
 } TpuFrameInfo;
 

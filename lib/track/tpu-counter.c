@@ -86,7 +86,8 @@ keep_idle (TpuCounter *counter, const GArray *before)
   for (guint i = 0; i < before->len; i++) {
     TpuCount count = g_array_index (before, TpuCount, i);
 
-    if ((!count.in && !count.out) || tpu_counts_find (counter->counts, count.name, count.is_line) >= 0)
+    if ((!count.in && !count.out) ||
+        tpu_counts_find (counter->counts, count.name, count.is_line) >= 0)
       continue;
     /* Whoever was in the zone has left with it. */
     count.out += count.inside;

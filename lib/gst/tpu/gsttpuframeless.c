@@ -4,23 +4,14 @@
 
 #define EVENT_NAME "GstTpuFrameless"
 
-static GType
-get_results_type (void)
-{
-  static GType type;
-
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_boxed_type_register_static ("GstTpuFramelessResults",
-                                                            (GBoxedCopyFunc) tpu_results_ref,
-                                                            (GBoxedFreeFunc) tpu_results_unref));
-  return type;
-}
+GType tpu_results_get_type (void);
+G_DEFINE_BOXED_TYPE (TpuResults, tpu_results, tpu_results_ref, tpu_results_unref);
 
 GstEvent *
 tpu_event_new_frameless (TpuResults *results, gboolean is_implied)
 {
   return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM,
-                               gst_structure_new (EVENT_NAME, "results", get_results_type (),
+                               gst_structure_new (EVENT_NAME, "results", tpu_results_get_type (),
                                                   results, "implied", G_TYPE_BOOLEAN, is_implied,
                                                   NULL));
 }
@@ -32,7 +23,7 @@ tpu_event_parse_frameless (GstEvent *event, gboolean *is_implied)
 
   /* One that has been through gdppay or the like has the name, but not the results. */
   if (!gst_event_has_name (event, EVENT_NAME) ||
-      !gst_structure_has_field_typed (fields, "results", get_results_type ()))
+      !gst_structure_has_field_typed (fields, "results", tpu_results_get_type ()))
     return NULL;
   if (is_implied)
     gst_structure_get_boolean (fields, "implied", is_implied);

@@ -14,6 +14,9 @@ G_BEGIN_DECLS
  * The meta has no tags, so it survives copies, conversion and scaling, and is told of none of them:
  * its coordinates always refer to the size that gst_tpu_meta_get_frame_size() gives. Whatever its
  * functions return lives as long as the meta, and strings for ever.
+ *
+ * The meta, and each object, class, mask and event, is a boxed type. A copy from g_boxed_copy()
+ * stays valid and unchanged whatever becomes of the buffer, and language bindings always make one.
  */
 typedef struct _GstTpuMeta GstTpuMeta;
 
@@ -139,6 +142,21 @@ typedef struct {
   gint64 reserved[GST_PADDING];
 } GstTpuCount;
 
+#define GST_TYPE_TPU_META (gst_tpu_meta_get_type ())
+GType gst_tpu_meta_get_type (void);
+
+#define GST_TYPE_TPU_OBJECT (gst_tpu_object_get_type ())
+GType gst_tpu_object_get_type (void);
+
+#define GST_TYPE_TPU_CLASS (gst_tpu_class_get_type ())
+GType gst_tpu_class_get_type (void);
+
+#define GST_TYPE_TPU_MASK (gst_tpu_mask_get_type ())
+GType gst_tpu_mask_get_type (void);
+
+#define GST_TYPE_TPU_EVENT (gst_tpu_event_get_type ())
+GType gst_tpu_event_get_type (void);
+
 #define GST_TPU_META_API_TYPE (gst_tpu_meta_api_get_type ())
 GType gst_tpu_meta_api_get_type (void);
 
@@ -210,6 +228,16 @@ gboolean gst_tpu_meta_get_inference (const GstTpuMeta *meta, guint index,
  * Returns: %FALSE past the last
  */
 gboolean gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event);
+
+/**
+ * gst_tpu_meta_dup_event: (rename-to gst_tpu_meta_get_event)
+ * @event: (out) (transfer full): empty past the last; free it with g_boxed_free()
+ *
+ * As gst_tpu_meta_get_event(), but the event's `what` outlives the meta.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_dup_event (const GstTpuMeta *meta, guint index, GstTpuEvent **event);
 
 /**
  * gst_tpu_meta_get_count:

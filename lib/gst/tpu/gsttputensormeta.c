@@ -24,6 +24,26 @@ gst_tpu_tensor_meta_api_get_type (void)
   return tpu_meta_api_register (&type, "GstTpuTensorMetaAPI");
 }
 
+static gpointer
+copy_boxed (gpointer data)
+{
+  GstTpuTensorMeta *meta = g_memdup2 (data, sizeof (GstTpuTensorMeta));
+
+  tpu_tensor_ref (meta->content.tensor);
+  return meta;
+}
+
+static void
+free_boxed (gpointer data)
+{
+  tpu_tensor_unref (((GstTpuTensorMeta *) data)->content.tensor);
+  g_free (data);
+}
+
+/* The meta's implementation has the name GstTpuTensorMeta. */
+typedef GstTpuTensorMeta TpuTensorMeta;
+G_DEFINE_BOXED_TYPE (TpuTensorMeta, gst_tpu_tensor_meta, copy_boxed, free_boxed);
+
 static gboolean
 meta_init (GstMeta *meta, gpointer params, GstBuffer *buffer)
 {

@@ -11,8 +11,12 @@ G_BEGIN_DECLS
  *
  * One raw tensor: a model's input from `tpuconvert model=`, or an output from
  * `tpuinfer attach-tensors=true`. A buffer may have many, and they survive as a #GstTpuMeta does.
+ * Like that, it is a boxed type whose copies outlive the buffer.
  */
 typedef struct _GstTpuTensorMeta GstTpuTensorMeta;
+
+#define GST_TYPE_TPU_TENSOR_META (gst_tpu_tensor_meta_get_type ())
+GType gst_tpu_tensor_meta_get_type (void);
 
 #define GST_TPU_TENSOR_META_API_TYPE (gst_tpu_tensor_meta_api_get_type ())
 GType gst_tpu_tensor_meta_api_get_type (void);

@@ -7,6 +7,7 @@ lib_sources += files(
   'gsttpumatcher.c',
   'gsttpumeta.c',
   'gsttpumetaaccess.c',
+  'gsttpumetacopy.c',
   'gsttpuplanmeta.c',
   'gsttpuregionledger.c',
   'gsttpuregionsview.c',

@@ -128,6 +128,7 @@ class Bindings(unittest.TestCase):
             line += f' ! tpuinfer model="{SHARED}/zoo/models/{model}.tflite"'
         ((sample, want),) = self.check(line, "keypoints", "segments")
         what, mask, value = GstTpu.buffer_get_tpu_meta(sample.get_buffer()).get_segment(0)
+        del sample
         self.assert_class(what, want["segments"][0], "share")
         cells, columns, rows = mask.get_cells()
         grid = np.frombuffer(cells.get_data(), np.uint8).reshape(rows, columns)
@@ -137,11 +138,64 @@ class Bindings(unittest.TestCase):
         source = "videotestsrc num-buffers=1 pattern=blue ! video/x-raw,format=RGB"
         ((sample, _),) = play(f"{source} ! {COLOUR} attach-tensors=true")
         tensor = GstTpu.buffer_get_tpu_tensor_meta(sample.get_buffer(), None, "means")
+        del sample
+        play(f"{source.replace('blue', 'red')} ! {COLOUR} attach-tensors=true")
         self.assertEqual((tensor.get_shape(), tensor.get_data_type()), ([1, 3], "float32"))
         data = tensor.get_data()
-        del sample, tensor
+        del tensor
         gc.collect()
         np.testing.assert_allclose(np.frombuffer(data.get_data(), np.float32), [0, 0, 1], atol=1e-4)
+
+    def test_all_that_is_kept_outlives_its_sample(self):
+        def keep(sample):
+            meta = GstTpu.buffer_get_tpu_meta(sample.get_buffer())
+            return {
+                "objects": items(meta.get_object),
+                "classes": [found.get_class() for found in items(meta.get_object)],
+                "attributes": [items(found.get_attribute) for found in items(meta.get_object)],
+                "events": records(meta.get_event),
+            }
+
+        line = f'{BALL.format(20)} ! {DETECT} ! tputrack zones="0,0,65%,100%" ! {CROPS} ! {COLOUR}'
+        # Two runs, so that no kept meta keeps the other things alive.
+        metas = [(GstTpu.buffer_get_tpu_meta(one.get_buffer()), want) for one, want in play(line)]
+        parts = [(keep(sample), want) for sample, want in play(line)]
+        gc.collect()
+        play(f"{BALL.format(40)} ! videoflip method=rotate-180 ! {DETECT} ! tputrack")
+        for meta, want in metas:
+            self.assert_frame(meta, want)
+        self.assertTrue(parts[0][0]["events"] and parts[0][0]["attributes"][0])
+        for kept, want in parts:
+            for index, listed in enumerate(want["objects"]):
+                self.assert_object(kept["objects"][index], listed)
+                self.assert_class(kept["classes"][index], listed)
+                self.assert_class(kept["attributes"][index][0], listed["classes"][0])
+            for event, listed in zip(kept["events"], want.get("events", []), strict=True):
+                self.assert_class(event.what, listed)
+
+    def test_a_kept_meta_does_not_follow_changes_downstream(self):
+        kept = []
+
+        def keep(_, info):
+            kept.append(GstTpu.buffer_get_tpu_meta(info.get_buffer()))
+            return Gst.PadProbeReturn.OK
+
+        pipeline = Gst.parse_launch(f"{BALL.format(3)} ! {DETECT} name=infer ! tputrack ! fakesink")
+        pad = pipeline.get_by_name("infer").get_static_pad("src")
+        pad.add_probe(Gst.PadProbeType.BUFFER, keep)
+        pipeline.set_state(Gst.State.PLAYING)
+        ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
+        pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, ends)
+        pipeline.set_state(Gst.State.NULL)
+        self.assertEqual([meta.get_object(0).get_track() for meta in kept], [0, 0, 0])
+
+    def test_totals_are_saved_restored_and_reset(self):
+        first, second = (Gst.ElementFactory.make("tputrack") for _ in range(2))
+        Gst.util_set_object_arg(first, "counts", "c, lines=<[line, name=door, in=120, out=80]>")
+        second.props.counts = Gst.Structure.new_from_string(first.props.counts.to_string())
+        self.assertTrue(second.emit("reset-counts").is_equal(first.props.counts))
+        self.assertIn("120", first.props.counts.to_string())
+        self.assertNotIn("120", second.props.counts.to_string())
 
     def test_a_tensor_tells_its_region_and_its_bars(self):
         halves = 'tpuconvert regions=zones zones="a:0,0,80,40; b:100,20,50,100" fit=letterbox'
