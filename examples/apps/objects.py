@@ -23,9 +23,12 @@ def samples(pipeline: Gst.Pipeline) -> Iterator[Gst.Sample]:
             # A short wait, so that errors and Ctrl-C are noticed.
             if sample := sink.emit("try-pull-sample", 100 * Gst.MSECOND):
                 yield sample
-            if message := bus.pop_filtered(Gst.MessageType.ERROR):
-                sys.exit(message.parse_error()[0].message)
-            if not sample and sink.get_property("eos"):
+            has_ended = not sample and sink.get_property("eos")
+            while message := bus.pop_filtered(Gst.MessageType.ERROR | Gst.MessageType.WARNING):
+                if message.type == Gst.MessageType.ERROR:
+                    sys.exit(message.parse_error()[0].message)
+                print("Warning:", message.parse_warning()[0].message, file=sys.stderr)
+            if has_ended:
                 return
     finally:
         pipeline.set_state(Gst.State.NULL)

@@ -340,7 +340,7 @@ GST_START_TEST (test_totals_are_preset_saved_and_reset)
 
   assert_counts (h, "in=(guint64)5000000000, out=(guint64)4");
   get_track (h, CAPS, "cat", 10, 10);
-  set_counts (h, "c, lines=<[line, name=\"a b\", out=9]>");
+  set_counts (h, "c, lines=<[line, name=(string)\"a b\", out=9]>");
   get_track (h, CAPS, "cat", 10, 10);
   assert_counts (h, "in=(guint64)0, out=(guint64)9");
   fail_if (has_message (h, GST_MESSAGE_WARNING));
@@ -431,12 +431,12 @@ GST_END_TEST;
 GST_START_TEST (test_a_late_result_after_the_last_frame_is_counted_by_each_tracker)
 {
   g_autoptr (GstHarness) h = harness_new (
-      "tputrack classes=dog zones=yard:0,0,9,9 ! tputrack lines=gate:30,99,30,0", CAPS);
+      "tputrack classes=dog zones=yard:0,0,9,9 ! tputrack lines=gate:24,99,24,0", CAPS);
   g_autoptr (TpuResults) late = tpu_results_new (256, 256);
   const gchar *model = g_intern_string ("upstream");
   TpuInference inference = { .model = model, .status = TPU_STATUS_LATE, .pts = 2 * FRAME_TIME };
   TpuObject cat = { .what = { model, -1, g_intern_string ("cat"), 1 },
-                    .box = { 50, 20, 40, 40 },
+                    .box = { 36, 20, 40, 40 },
                     .is_late = TRUE };
   g_autoptr (GstEvent) event = NULL;
   const TpuResults *results;
