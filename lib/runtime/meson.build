@@ -1,5 +1,6 @@
 lib_sources += files(
   'tpu-call.c',
+  'tpu-cores.c',
   'tpu-cpu.c',
   'tpu-device.c',
   'tpu-dma-buf.c',
@@ -9,6 +10,7 @@ lib_sources += files(
   'tpu-model.c',
   'tpu-modules.c',
   'tpu-options.c',
+  'tpu-pause.c',
   'tpu-policy.c',
   'tpu-pool.c',
   'tpu-queue.c',

@@ -2,14 +2,9 @@
 
 #include "tpu-cpu.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
-#include <unistd.h>
-
-#define LOWEST_NICE 19
 
 gint64
 tpu_now (void)
@@ -100,9 +95,8 @@ tpu_cpu_count_cores (void)
   return MIN (cores, quota);
 }
 
-void
-tpu_cpu_enter_background (void)
+gint64
+tpu_cpu_get_delay (void)
 {
-  if (setpriority (PRIO_PROCESS, gettid (), LOWEST_NICE) != 0)
-    g_message ("Cannot lower a thread's priority: %s", g_strerror (errno));
+  return read_number ("/proc/thread-self", "schedstat", 1);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What the operating system gives this process: a clock, cores, and a way to step back. */
+/* What the operating system gives this process: a clock and cores. */
 
 #pragma once
 
@@ -29,8 +29,8 @@ guint tpu_cpu_count_cores (void);
  */
 guint tpu_cpu_read_quota (const gchar *membership, const gchar *root);
 
-/* Lets every ordinary thread preempt the calling one, and those that it starts. Without privileges
- * this cannot be undone, so it is never called on a pooled thread. */
-void tpu_cpu_enter_background (void);
+/* Returns: the nanoseconds that the calling thread has spent waiting for a core, or 0 if the kernel
+ * does not count them */
+gint64 tpu_cpu_get_delay (void);
 
 G_END_DECLS

@@ -2,6 +2,12 @@
 
 #include "tpu-policy.h"
 
+/* A delayed run adds a core of headroom, and this many prompt ones take it away. So the headroom
+ * settles where 1 urgent run in 40 is delayed, which the 95th percentile does not show. */
+#define RUNS_PER_CORE 39
+/* A run counts as delayed if it waited for more than one part in this many of its time. */
+#define DELAY_PARTS 8
+
 static gboolean
 is_busy (const TpuLane *lane)
 {
@@ -154,4 +160,54 @@ tpu_policy_may_reserve (const TpuPolicy *policy, const TpuLane *lane)
       return FALSE;
   }
   return TRUE;
+}
+
+guint
+tpu_policy_get_served (const TpuPolicy *policy)
+{
+  const TpuLane *last = NULL;
+
+  for (const GList *link = policy->lanes.head; link; link = link->next) {
+    const TpuLane *lane = link->data;
+
+    if (lane->running > 0 && (!last || lane->priority > last->priority))
+      last = lane;
+  }
+  return last ? last->priority : G_MAXUINT;
+}
+
+void
+tpu_policy_watch (TpuPolicy *policy, guint served, gint64 now)
+{
+  gint64 window = now - policy->window_start;
+
+  for (const GList *link = policy->lanes.head; link; link = link->next) {
+    TpuLane *lane = link->data;
+
+    if (lane->is_held_back)
+      lane->held_back += now - policy->watched_at;
+    lane->is_held_back = is_busy (lane) && lane->priority > served;
+    if (window >= TPU_POLICY_WINDOW) {
+      lane->is_starving = lane->held_back > window / 10 * (lane->is_starving ? 5 : 9);
+      lane->held_back = 0;
+    }
+  }
+  policy->watched_at = now;
+  if (window >= TPU_POLICY_WINDOW)
+    policy->window_start = now;
+}
+
+void
+tpu_headroom_learn (TpuHeadroom *headroom, gint64 elapsed, gint64 delay, gboolean is_shared)
+{
+  if (delay <= elapsed / DELAY_PARTS)
+    headroom->level -= headroom->level > 0;
+  else if (is_shared)
+    headroom->level += RUNS_PER_CORE;
+}
+
+guint
+tpu_headroom_get_cores (const TpuHeadroom *headroom)
+{
+  return headroom->level / RUNS_PER_CORE;
 }

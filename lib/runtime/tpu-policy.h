@@ -7,7 +7,10 @@
  * work never gives way twice in a row.
  *
  * Loading other parameters onto an accelerator can take longer than a run, so the lanes whose
- * parameters it holds may get up to TPU_POLICY_AFFINITY of device time ahead of their equals. */
+ * parameters it holds may get up to TPU_POLICY_AFFINITY of device time ahead of their equals.
+ *
+ * A lane starves once it has been held back by more urgent work for nine tenths of a
+ * TPU_POLICY_WINDOW, and until that falls to a half. */
 
 #pragma once
 
@@ -17,6 +20,7 @@ G_BEGIN_DECLS
 
 #define TPU_POLICY_PATIENCE TPU_SECOND
 #define TPU_POLICY_AFFINITY (50 * TPU_MILLISECOND)
+#define TPU_POLICY_WINDOW (3 * TPU_SECOND)
 
 /* One client's work, first in first out. Start it zeroed; only the policy writes to it, but for
  * @token. */
@@ -27,6 +31,9 @@ typedef struct {
   guint running;
   gint64 used;  /* device time so far; comparable between equals */
   gint64 since; /* when it last had a turn, or began to wait */
+
+  gboolean is_held_back, is_starving;
+  gint64 held_back; /* for how long, in this window */
 } TpuLane;
 
 /* Start it zeroed. */
@@ -34,7 +41,14 @@ typedef struct {
   GQueue lanes;
   guint64 token;     /* of the last turn */
   gboolean gave_way; /* the last turn went to a lane that was not the most urgent */
+  gint64 window_start, watched_at;
 } TpuPolicy;
+
+/* How many cores the CPU's background leaves free, beyond those that urgent runs take. The kernel
+ * would otherwise put other programs, and decoders, on the urgent cores. Start it zeroed. */
+typedef struct {
+  guint level;
+} TpuHeadroom;
 
 /* Whether the first item of @lane could start now. */
 typedef gboolean (*TpuLaneFilter) (TpuLane *lane, gpointer user_data);
@@ -67,5 +81,17 @@ gboolean tpu_policy_is_outranked (const TpuPolicy *policy, const TpuLane *lane);
 /* Whether @lane may be promised the next turn: no more urgent lane exists, and no less urgent one
  * is running that it ought to preempt. */
 gboolean tpu_policy_may_reserve (const TpuPolicy *policy, const TpuLane *lane);
+
+/* Returns: the highest priority number that is running, or G_MAXUINT if nothing is */
+guint tpu_policy_get_served (const TpuPolicy *policy);
+
+/* Says that from @now on, the device works for no priority number above @served. */
+void tpu_policy_watch (TpuPolicy *policy, guint served, gint64 now);
+
+/* Counts an urgent run that waited for a core for @delay of the @elapsed time. @is_shared says that
+ * the background was running meanwhile, and so has a core to give. */
+void tpu_headroom_learn (TpuHeadroom *headroom, gint64 elapsed, gint64 delay, gboolean is_shared);
+
+guint tpu_headroom_get_cores (const TpuHeadroom *headroom);
 
 G_END_DECLS

@@ -38,9 +38,6 @@ build_instance (gpointer data)
     .server = site - model->sites,
   };
 
-  /* The threads that a library starts inherit their creator's nice. */
-  if (tpu_pool_is_niced (build->pool) && site->threads > 1)
-    tpu_cpu_enter_background ();
   if (backend->bind_thread)
     backend->bind_thread (settings.device);
   build->list[build->index] = backend->load (&settings, &build->error);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "tpu-error.h"
+#include "tpu-pause.h"
 #include "tpu-policy.h"
 #include "tpu-queue.h"
 
@@ -13,9 +14,9 @@ G_BEGIN_DECLS
 
 G_GNUC_INTERNAL extern GMutex tpu_lock;
 
-/* On the CPU each band has its own threads and instances, and the kernel preempts the background.
- * A server has both too, at the usual nice, so that urgent requests reach its own queue without
- * waiting for a connection. Other devices have the first band alone. */
+/* On the CPU each band has its own threads and instances, and the background is paused for urgent
+ * work. A server has both too, so that urgent requests reach its own queue without waiting for a
+ * connection. Other devices have the first band alone. */
 typedef enum {
   TPU_BAND_URGENT,
   TPU_BAND_BACKGROUND,
@@ -33,6 +34,12 @@ struct _TpuDevice {
   TpuPolicy policies[TPU_N_BANDS]; /* (lock) */
   guint load[TPU_N_BANDS];         /* (lock) how much of the capacity is taken */
   gint64 busy_time, busy_until;    /* (lock) */
+
+  /* The CPU's alone, and all (lock). */
+  GQueue background;  /* that band's admitted workers; the last is the first to be paused */
+  guint n_finishing;  /* urgent workers that are in their done callbacks */
+  gboolean is_shared; /* a background worker is running */
+  TpuHeadroom headroom;
 };
 
 typedef struct _TpuPool TpuPool;
@@ -81,6 +88,8 @@ typedef struct _TpuWorker {
   gint instance;        /* (lock) the one that it holds, or -1 */
   gboolean is_admitted; /* (lock) it counts in its pool's `admitted` */
   gint64 admitted_at;   /* (lock) */
+  TpuPause *pause;      /* (lock) (nullable): in the CPU's background */
+  gint64 delay;         /* its tpu_cpu_get_delay() after its last run, or 0 */
 } TpuWorker;
 
 /* The instances and threads of a site in one band. */
@@ -123,6 +132,7 @@ struct _TpuQueue {
   guint n_held;                    /* those, and any that it is letting go */
   guint64 n_submitted;
   gint64 device_time;
+  gboolean was_starving; /* when it was last asked */
   GCond progress;
   TpuMark marks[TPU_MAX_MARKS];
 };
@@ -169,6 +179,13 @@ tpu_site_count_workers (const TpuSite *site)
   return site->instances + site->input_threads + site->output_threads;
 }
 
+/* Returns: how much of the device's capacity one running instance takes */
+static inline guint
+tpu_site_get_weight (const TpuSite *site)
+{
+  return site->device->is_cpu ? MIN (site->threads, site->device->capacity) : 1;
+}
+
 static inline gboolean
 tpu_model_has_fixed_batch (const TpuModel *model)
 {
@@ -197,7 +214,7 @@ tpu_site_is_ready (const TpuSite *site, GError **error)
 }
 
 static inline gboolean
-tpu_pool_is_niced (const TpuPool *pool)
+tpu_pool_is_pausable (const TpuPool *pool)
 {
   return pool->band == TPU_BAND_BACKGROUND && pool->site->device->is_cpu;
 }
@@ -246,6 +263,13 @@ void tpu_queue_evacuate (TpuPool *pool);
 
 /* With the lock held: counts a retired @request in the marks behind it. */
 void tpu_marks_pass (TpuQueue *queue, const TpuRequest *request);
+
+/* With the lock held: gives a @worker that was just admitted its place in the CPU's background. */
+void tpu_cores_add_worker (TpuWorker *worker);
+
+/* With the lock held: pauses and resumes the background's workers.
+ * Returns: the highest priority number among those that run, in either band; or G_MAXUINT */
+guint tpu_cores_share (TpuDevice *cpu);
 
 /* With the lock held: starts whatever may start in the band of @pool's device. */
 void tpu_scheduler_dispatch (TpuPool *pool);

@@ -181,6 +181,21 @@ tpu_queue_is_waiting (TpuQueue *queue, TpuRequest *request)
 }
 
 gboolean
+tpu_queue_began_starving (TpuQueue *queue)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&tpu_lock);
+  gboolean was_starving = queue->was_starving;
+
+  queue->was_starving = queue->priority > 0;
+  for (guint i = 0; i < queue->model->n_sites; i++) {
+    TpuBand band = tpu_device_get_band (queue->model->sites[i].device, queue->priority);
+
+    queue->was_starving &= queue->routes[i][band].lane.is_starving;
+  }
+  return queue->was_starving && !was_starving;
+}
+
+gboolean
 tpu_queue_withdraw (TpuQueue *queue, TpuRequest *request)
 {
   gboolean taken;
@@ -211,6 +226,14 @@ interrupt (TpuWorker *worker)
     backend->cancel (worker->pool->instances[worker->instance]);
 }
 
+/* With the lock held. */
+static void
+dispatch_requests (TpuQueue *queue)
+{
+  for (GList *link = queue->requests.head; link; link = link->next)
+    tpu_scheduler_dispatch (((TpuRequest *) link->data)->route->pool);
+}
+
 void
 tpu_queue_cancel (TpuQueue *queue)
 {
@@ -227,9 +250,8 @@ tpu_queue_cancel (TpuQueue *queue)
       g_ptr_array_add (taken, request);
     }
   }
-  /* Others may have been waiting for these to go first. */
-  for (guint i = 0; i < taken->len; i++)
-    tpu_scheduler_dispatch (((TpuRequest *) taken->pdata[i])->route->pool);
+  /* Others may have been waiting for these to go first, and a paused run must resume to end. */
+  dispatch_requests (queue);
   g_mutex_unlock (&tpu_lock);
 
   for (guint i = 0; i < taken->len; i++)
@@ -242,8 +264,7 @@ tpu_queue_stop_gathering (TpuQueue *queue)
   g_mutex_lock (&tpu_lock);
   for (GList *link = queue->requests.head; link; link = link->next)
     ((TpuRequest *) link->data)->gather_deadline = 0;
-  for (GList *link = queue->requests.head; link; link = link->next)
-    tpu_scheduler_dispatch (((TpuRequest *) link->data)->route->pool);
+  dispatch_requests (queue);
   g_mutex_unlock (&tpu_lock);
 }
 

@@ -56,6 +56,10 @@ gboolean tpu_queue_run (TpuQueue *queue, TpuRequest *request, GError **error);
 /* Whether @request is in @queue, and has yet to start. */
 gboolean tpu_queue_is_waiting (TpuQueue *queue, TpuRequest *request);
 
+/* Returns: TRUE once for each spell in which more urgent work leaves @queue next to no time on any
+ * of its devices */
+gboolean tpu_queue_began_starving (TpuQueue *queue);
+
 /* Cancels @request unless it has started. Returns: whether it did */
 gboolean tpu_queue_withdraw (TpuQueue *queue, TpuRequest *request);
 

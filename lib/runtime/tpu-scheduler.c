@@ -22,13 +22,6 @@ get_first (const TpuLane *lane)
   return lane->waiting.head->data;
 }
 
-/* Returns: how much of the device's capacity one running instance takes */
-static guint
-get_weight (const TpuSite *site)
-{
-  return site->device->is_cpu ? MIN (site->threads, site->device->capacity) : 1;
-}
-
 static void
 count_busy_time (TpuDevice *device, gint64 now)
 {
@@ -57,8 +50,8 @@ set_admitted (TpuPool *pool, guint admitted, gint64 now)
   guint *load = &site->device->load[pool->band];
 
   count_busy_time (site->device, now);
-  *load -= MIN (pool->admitted, site->instances) * get_weight (site);
-  *load += MIN (admitted, site->instances) * get_weight (site);
+  *load -= MIN (pool->admitted, site->instances) * tpu_site_get_weight (site);
+  *load += MIN (admitted, site->instances) * tpu_site_get_weight (site);
   pool->admitted = admitted;
 }
 
@@ -99,7 +92,7 @@ device_has_room (const TpuLane *lane)
   const TpuSite *site = pool->site;
 
   return pool->admitted >= site->instances ||
-         site->device->load[pool->band] + get_weight (site) <= site->device->capacity;
+         site->device->load[pool->band] + tpu_site_get_weight (site) <= site->device->capacity;
 }
 
 /* The kernel can share out the cores, so the most urgent streams of a band never wait for another
@@ -157,6 +150,7 @@ assign (TpuWorker *worker, TpuLane *lane, gint64 now)
 void
 tpu_scheduler_dispatch (TpuPool *pool)
 {
+  TpuDevice *device = pool->site->device;
   TpuPolicy *policy = tpu_pool_get_policy (pool);
   gint64 now = tpu_now ();
   TpuLane *lane, *other;
@@ -174,8 +168,14 @@ tpu_scheduler_dispatch (TpuPool *pool)
     worker->admitted_at = now;
     g_queue_push_tail (&worker->pool->filling, worker);
     set_admitted (worker->pool, worker->pool->admitted + 1, now);
+    if (tpu_pool_is_pausable (worker->pool))
+      tpu_cores_add_worker (worker);
     g_cond_signal (&worker->cond);
   }
+  if (device->is_cpu)
+    tpu_policy_watch (&device->policies[TPU_BAND_BACKGROUND], tpu_cores_share (device), now);
+  else
+    tpu_policy_watch (policy, tpu_policy_get_served (policy), now);
 }
 
 void
@@ -186,6 +186,7 @@ tpu_scheduler_vacate (TpuWorker *worker)
   if (!worker->is_admitted)
     return;
   worker->is_admitted = FALSE;
+  g_queue_remove (&pool->site->device->background, worker);
   /* A graph may end before it reaches its package. */
   if (g_queue_remove (&pool->filling, worker))
     g_cond_broadcast (&pool->instance_freed);
@@ -253,7 +254,7 @@ predict (const TpuRoute *route, gint64 cost)
     if (get_pool (lane) == pool)
       own += ahead;
     else
-      others += ahead * get_pool (lane)->cost * get_weight (get_pool (lane)->site);
+      others += ahead * get_pool (lane)->cost * tpu_site_get_weight (get_pool (lane)->site);
   }
   /* Requests in flight slow each other down by a measure that only the server knows. */
   if (pool->site->device->is_remote)

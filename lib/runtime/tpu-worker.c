@@ -93,6 +93,23 @@ must_give_way (TpuWorker *worker, gboolean has_run)
            tpu_policy_is_outranked (tpu_pool_get_policy (worker->pool), &request->route->lane)));
 }
 
+/* A worker can be paused only between these two, so never while it holds the lock. */
+static void
+unlock_to_work (TpuWorker *worker)
+{
+  g_mutex_unlock (&tpu_lock);
+  if (worker->pause)
+    tpu_pause_allow (worker->pause, TRUE);
+}
+
+static void
+lock_after_work (TpuWorker *worker)
+{
+  if (worker->pause)
+    tpu_pause_allow (worker->pause, FALSE);
+  g_mutex_lock (&tpu_lock);
+}
+
 /* Called and returns with the lock held. Requests that wait again are no longer the worker's. */
 static void
 run_requests (TpuWorker *worker)
@@ -100,18 +117,18 @@ run_requests (TpuWorker *worker)
   TpuPool *pool = worker->pool;
   gboolean more = TRUE, preempted;
 
-  g_mutex_unlock (&tpu_lock);
+  unlock_to_work (worker);
   for (guint i = 0; i < worker->requests->len; i++)
     tpu_request_fill (worker->requests->pdata[i]);
-  g_mutex_lock (&tpu_lock);
+  lock_after_work (worker);
 
   if (!pool->graphs)
     tpu_worker_take_instance (worker);
   preempted = must_give_way (worker, FALSE);
   while (more && !preempted) {
-    g_mutex_unlock (&tpu_lock);
+    unlock_to_work (worker);
     more = tpu_call_run_next (worker);
-    g_mutex_lock (&tpu_lock);
+    lock_after_work (worker);
     preempted = more && must_give_way (worker, TRUE);
   }
   if (worker->instance >= 0)
@@ -122,29 +139,53 @@ run_requests (TpuWorker *worker)
     tpu_queue_evacuate (pool);
 }
 
+/* Called and returns with the lock held. An urgent worker on the CPU keeps its core until its done
+ * callbacks have returned, and then tells whether it had to share it. */
+static void
+retire_requests (TpuWorker *worker)
+{
+  TpuPool *pool = worker->pool;
+  TpuDevice *device = pool->site->device;
+  gboolean keeps_core = device->is_cpu && pool->band == TPU_BAND_URGENT;
+  gboolean is_watched = keeps_core && device->policies[TPU_BAND_BACKGROUND].lanes.length > 0;
+  gint64 delay;
+
+  device->n_finishing += keeps_core;
+  tpu_scheduler_dispatch (pool);
+  g_mutex_unlock (&tpu_lock);
+  delay = is_watched ? tpu_cpu_get_delay () : 0;
+  for (guint i = 0; i < worker->requests->len; i++)
+    tpu_queue_retire (worker->requests->pdata[i]);
+  g_mutex_lock (&tpu_lock);
+  device->n_finishing -= keeps_core;
+
+  if (worker->delay > 0 && delay > 0)
+    tpu_headroom_learn (&device->headroom, tpu_now () - worker->admitted_at, delay - worker->delay,
+                        device->is_shared);
+  worker->delay = delay;
+}
+
 gpointer
 tpu_worker_run (gpointer data)
 {
   TpuWorker *worker = data;
   TpuPool *pool = worker->pool;
   const TpuBackend *backend = pool->site->model->backend;
+  TpuPause *pause = tpu_pool_is_pausable (pool) ? tpu_pause_new () : NULL;
 
-  if (tpu_pool_is_niced (pool))
-    tpu_cpu_enter_background ();
   if (backend->bind_thread)
     backend->bind_thread (pool->site->device->id);
 
   g_mutex_lock (&tpu_lock);
+  worker->pause = pause;
+  /* A request may have come before this thread could be paused. */
+  if (pause)
+    tpu_cores_share (pool->site->device);
   while (!pool->stopping) {
     if (worker->requests->len > 0) {
       run_requests (worker);
-      if (worker->requests->len > 0) {
-        tpu_scheduler_dispatch (pool);
-        g_mutex_unlock (&tpu_lock);
-        for (guint i = 0; i < worker->requests->len; i++)
-          tpu_queue_retire (worker->requests->pdata[i]);
-        g_mutex_lock (&tpu_lock);
-      }
+      if (worker->requests->len > 0)
+        retire_requests (worker);
       g_ptr_array_set_size (worker->requests, 0);
       g_queue_push_head (&pool->idle, worker);
     } else if (tpu_now () < worker->wake_at) {
@@ -155,5 +196,6 @@ tpu_worker_run (gpointer data)
     tpu_scheduler_dispatch (pool);
   }
   g_mutex_unlock (&tpu_lock);
+  g_clear_pointer (&pause, tpu_pause_free);
   return NULL;
 }

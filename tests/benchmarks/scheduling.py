@@ -5,6 +5,9 @@ import argparse
 import json
 import os
 import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -61,11 +64,25 @@ def first_stream_times(run: list[Second]) -> list[int]:
     return [time for second in run[1:] for time in second.inferred[0]]
 
 
-def priority(bench: Bench) -> None:
+@contextmanager
+def busy_process() -> Iterator[None]:
+    """It stays in our session, since the kernel may share the CPU between sessions first."""
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def four_at(level: int) -> list[str]:
+    return [f"0:priority={level}"] * 4
+
+
+def urgent_stream(bench: Bench, setting: str) -> None:
     cores = len(os.sched_getaffinity(0))
     fps = max(1, min(30, round(bench.bare_rate() / cores / 2)))
-    others = {"beside 4 at priority 1": ["0:priority=1"] * 4, "alone": []}
-    others["beside 4 at priority 0"] = ["0:priority=0"] * 4
+    ours = "beside 4 at priority 1"
+    others = {ours: four_at(1), "alone": [], "beside 4 at priority 0": four_at(0)}
     times: dict[str, list[float]] = {name: [] for name in others}
     background, left = [], []
     for _ in range(bench.rounds):
@@ -73,11 +90,32 @@ def priority(bench: Bench) -> None:
         runs = {name: bench.streams([f"{fps}:", *streams]) for name, streams in others.items()}
         for name, run in runs.items():
             times[name].append(p95(first_stream_times(run)))
-        background.append(rate(runs["beside 4 at priority 1"], 1))
+        background.append(rate(runs[ours], 1))
+    figure = f"p95 of a live stream at {fps} frames a second{setting}"
     for name, values in times.items():
-        report(f"p95 of a live stream at {fps} frames a second", name, "ms", values)
-    report("Frames a second of the 4 at priority 1", "gst-tpu", "/s", background)
-    report("Frames a second of the 4 at priority 1", "what bare loops leave", "/s", left)
+        report(figure, name, "ms", values, at_most=1.2 if name == "alone" else None)
+    figure = f"Frames a second of the 4 at priority 1{setting}"
+    report(figure, "gst-tpu", "/s", background)
+    report(figure, "what bare loops leave", "/s", left)
+
+
+def background_streams(bench: Bench, setting: str, urgent: list[str]) -> None:
+    rates: dict[int, list[float]] = {1: [], 0: []}
+    for _ in range(bench.rounds):
+        for level, values in rates.items():
+            values.append(rate(bench.streams(urgent + four_at(level)), len(urgent)))
+    figure = f"Frames a second of 4 streams{setting}"
+    report(figure, "at priority 1", "/s", rates[1])
+    report(figure, "at priority 0", "/s", rates[0], at_least=0.8)
+
+
+def priority(bench: Bench) -> None:
+    urgent_stream(bench, "")
+    with busy_process():
+        setting = ", with a busy process"
+        urgent_stream(bench, setting)
+        background_streams(bench, setting, [])
+        background_streams(bench, f"{setting} and an urgent stream at 2 a second", ["2:"])
 
 
 def throughput(bench: Bench) -> None:

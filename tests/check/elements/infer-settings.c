@@ -231,7 +231,7 @@ GST_START_TEST (test_raising_the_priority_while_playing_overtakes_a_stuck_run)
 
   mock_hold ();
   push_small_frames (h, 1, 2);
-  fail_unless_equals_int (mock_wait_for_run (0).nice, 19);
+  fail_unless_equals_int (mock_wait_for_run (0).tags[0], 1);
   g_object_set (find_element (h, "tpuinfer"), "priority", 0, NULL);
   fail_unless_equals_int (mock_wait_for_run (1).tags[0], 2);
   mock_allow_all ();

@@ -288,7 +288,72 @@ GST_START_TEST (test_urgent_work_never_gives_way_twice_in_a_row)
 }
 GST_END_TEST;
 
-TEST_SUITE (policy, test_equals_share_time_evenly_whatever_their_cost_and_depth,
+/* Lets @seconds pass, in each of which urgent work has the whole device for @percent of the time.
+ */
+static void
+watch_for (TpuPolicy *policy, gint64 *now, guint seconds, guint percent)
+{
+  for (guint i = 0; i < seconds * 100; i++, *now += 10 * TPU_MILLISECOND)
+    tpu_policy_watch (policy, i % 100 < percent ? 0 : 1, *now);
+}
+
+GST_START_TEST (test_a_lane_starves_in_spells_and_only_if_it_has_work)
+{
+  static const struct {
+    guint percent;
+    gboolean starves;
+  } steps[] = { { 80, FALSE }, { 98, TRUE }, { 80, TRUE }, { 30, FALSE }, { 100, TRUE } };
+  TpuPolicy policy = { 0 };
+  TpuLane urgent = { 0 }, busy = { .priority = 1 }, idle = { .priority = 1 };
+  gint64 now = 100 * TPU_SECOND;
+
+  tpu_policy_add_lane (&policy, &urgent);
+  tpu_policy_add_lane (&policy, &busy);
+  tpu_policy_add_lane (&policy, &idle);
+  fail_unless (tpu_policy_get_served (&policy) == G_MAXUINT);
+  tpu_policy_push (&policy, &urgent, &urgent, now);
+  tpu_policy_start (&policy, &urgent, now, 0);
+  tpu_policy_push (&policy, &busy, &busy, now);
+  fail_unless_equals_int (tpu_policy_get_served (&policy), 0);
+
+  for (guint i = 0; i < G_N_ELEMENTS (steps); i++) {
+    watch_for (&policy, &now, 2 * TPU_POLICY_WINDOW / TPU_SECOND, steps[i].percent);
+    fail_unless_equals_int (busy.is_starving, steps[i].starves);
+    fail_if (urgent.is_starving || idle.is_starving);
+  }
+  tpu_policy_start (&policy, &busy, now, 0);
+  fail_unless_equals_int (tpu_policy_get_served (&policy), 1);
+  g_queue_clear (&policy.lanes);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_headroom_follows_the_load_of_other_programs)
+{
+  static const guint loads[] = { 0, 1, 3, 20, 2, 0 };
+  const guint background_cores = 7, runs = 1000;
+  TpuHeadroom headroom = { 0 };
+
+  for (guint i = 0; i < G_N_ELEMENTS (loads); i++) {
+    guint needed = MIN (loads[i], background_cores), n_short = 0;
+
+    /* The first half of the runs is for it to settle. */
+    for (guint run = 0; run < 2 * runs; run++) {
+      guint cores = tpu_headroom_get_cores (&headroom);
+
+      tpu_headroom_learn (&headroom, 100, cores < loads[i] ? 50 : 2, cores < background_cores);
+      if (run >= runs) {
+        fail_unless (cores <= needed);
+        n_short += cores < needed;
+      }
+    }
+    fail_unless (n_short < runs / 25, "%u runs were delayed beside %u", n_short, loads[i]);
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (policy, test_a_lane_starves_in_spells_and_only_if_it_has_work,
+            test_headroom_follows_the_load_of_other_programs,
+            test_equals_share_time_evenly_whatever_their_cost_and_depth,
             test_idle_time_is_not_saved_up, test_urgent_work_dominates_and_nothing_starves,
             test_order_holds_while_priorities_and_load_change,
             test_loaded_parameters_are_preferred_within_a_bound,

@@ -5,9 +5,6 @@
 #include "runtime/tpu-cpu.h"
 #include "tpu-test-client.h"
 
-#include <sched.h>
-#include <sys/resource.h>
-
 static const TpuModelSettings on_accelerator = { .devices = "mock:0" };
 
 static void
@@ -119,11 +116,8 @@ GST_END_TEST;
 GST_START_TEST (test_defaults_follow_the_affinity_mask)
 {
   g_autoptr (TpuModel) model = NULL;
-  cpu_set_t one;
 
-  CPU_ZERO (&one);
-  CPU_SET (sched_getcpu (), &one);
-  fail_unless (sched_setaffinity (0, sizeof one, &one) == 0);
+  keep_to_one_core ();
   model = open_model ("", NULL);
   fail_unless_equals_int (tpu_model_get_concurrency (model), 1);
 }
@@ -156,18 +150,14 @@ GST_START_TEST (test_urgent_work_on_the_cpu_never_waits_for_the_background)
   g_autoptr (TpuModel) model = NULL;
   g_autoptr (TpuQueue) background =
       open_queue ("", &(TpuModelSettings){ .instances = 1, .threads = 2, .priority = 1 }, &model);
-  gint load_nice = mock_get_counts ().load_nice, own_nice = getpriority (PRIO_PROCESS, 0);
   g_autoptr (TpuQueue) urgent = tpu_queue_new (model, 0, NULL);
   g_autoptr (TpuRequest) request = request_new (model, 2, 1);
 
-  fail_unless_equals_int (load_nice, 19);
-  fail_unless_equals_int (mock_get_counts ().load_nice, own_nice);
   mock_hold ();
   submit_tag (background, model, 1);
-  fail_unless_equals_int (mock_wait_for_run (0).nice, 19);
+  mock_wait_for_run (0);
   mock_allow (2, FALSE);
   fail_unless (tpu_queue_run (urgent, request, NULL));
-  fail_unless_equals_int (mock_wait_for_run (1).nice, own_nice);
 }
 GST_END_TEST;
 
@@ -202,7 +192,7 @@ GST_START_TEST (test_a_change_of_priority_moves_waiting_requests)
   submit_tag (queue, model, 2);
   mock_wait_for_run (0);
   fail_unless (tpu_queue_set_priority (queue, 0, NULL));
-  fail_unless_equals_int (mock_wait_for_run (1).nice, getpriority (PRIO_PROCESS, 0));
+  fail_unless_equals_int (mock_wait_for_run (1).tags[0], 2);
 }
 GST_END_TEST;
 

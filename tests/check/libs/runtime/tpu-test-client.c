@@ -2,6 +2,8 @@
 
 #include "tpu-test-client.h"
 
+#include <sched.h>
+
 typedef struct {
   guint64 id;
   gint code;
@@ -10,6 +12,16 @@ typedef struct {
 static GMutex lock;
 static GCond changed;
 static GArray *done;
+
+void
+keep_to_one_core (void)
+{
+  cpu_set_t one;
+
+  CPU_ZERO (&one);
+  CPU_SET (sched_getcpu (), &one);
+  fail_unless (sched_setaffinity (0, sizeof one, &one) == 0);
+}
 
 TpuModel *
 open_model (const gchar *words, const TpuModelSettings *settings)

@@ -33,3 +33,6 @@ guint count_done (TpuRequest *request);
 
 /* Returns: the tag that element @element of a request's output was made from */
 guint get_output_tag (TpuRequest *request, guint element);
+
+/* The runtime counts its cores when it is first used, so this comes first in a test. */
+void keep_to_one_core (void);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Pauses a thread in the middle of code that has no means to, such as an inference library's.
+ *
+ * A nice value would also put the thread behind other programs, and only a privileged process can
+ * take one back. So a timer sends the thread SIGURG, and the handler waits. That signal is ignored
+ * by default and debuggers pass it silently. Any SIGURG but ours goes on to the application's
+ * handler.
+ *
+ * The thread may hold a lock that others need, such as malloc's. So it still runs for a moment
+ * every TPU_PAUSE_LONGEST_MS. */
+
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+#define TPU_PAUSE_LONGEST_MS 10
+
+typedef struct _TpuPause TpuPause;
+
+/* Returns: (transfer full) (nullable): the calling thread's, which that thread must free; NULL,
+ * with the cause logged, if the system has no timer or file descriptor to spare */
+TpuPause *tpu_pause_new (void);
+void tpu_pause_free (TpuPause *self);
+
+/* On its own thread, which pauses only while this is allowed. At first it is not. */
+void tpu_pause_allow (TpuPause *self, gboolean is_allowed);
+
+/* From any thread, but one at a time. Does not block. */
+void tpu_pause_set (TpuPause *self, gboolean is_paused);
+
+G_END_DECLS
