@@ -10,6 +10,8 @@
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "runtime/tpu-error.h"
 
+#define ASKED_QUERY "GstTpuBuffersAsked"
+
 struct _GstTpuVideoPad {
   GstPad parent;
 
@@ -22,6 +24,7 @@ struct _GstTpuVideoPad {
   gboolean is_dma_buf;
   GstBufferPool *pool; /* (nullable): for copies */
   gsize pool_size;
+  guint n_asked; /* buffers, by this element and those after it */
 };
 
 G_DEFINE_TYPE (GstTpuVideoPad, gst_tpu_video_pad, GST_TYPE_PAD);
@@ -135,6 +138,23 @@ offer_recycler (GstQuery *query)
   gst_query_set_nth_allocation_param (query, 0, recycler, &params);
 }
 
+/* Every pad on the way raises the count, and none answers, so that the query goes down each branch
+ * of a tee. The allocation query cannot carry the count, since a tee makes a new one. */
+static void
+tell_asked (GstTpuVideoPad *self, GstQuery *query)
+{
+  const GstStructure *structure = gst_query_get_structure (query);
+  guint count;
+
+  if (!structure || !gst_structure_has_name (structure, ASKED_QUERY) ||
+      !gst_structure_get_uint (structure, "count", &count))
+    return;
+  GST_OBJECT_LOCK (self);
+  count = MAX (count, self->n_asked);
+  GST_OBJECT_UNLOCK (self);
+  gst_structure_set (gst_query_writable_structure (query), "count", G_TYPE_UINT, count, NULL);
+}
+
 /* A probe on the way back would miss the queries that downstream does not answer. */
 static GstPadProbeReturn
 on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
@@ -144,6 +164,8 @@ on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
   gboolean is_answered, reads_meta;
   guint index;
 
+  if (GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM)
+    tell_asked (self, query);
   if (GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION || query == self->asking)
     return GST_PAD_PROBE_OK;
   self->asking = query;
@@ -190,13 +212,43 @@ leave_dma_buf (GstPad *pad, GError **error)
   return TRUE;
 }
 
+/* Gives @buffer, which is writable, a pooled copy of its pixels. Returns: FALSE if they cannot be
+ * read; mapping then refuses them too, and says why. */
+static gboolean
+replace_pixels (GstTpuVideoPad *self, GstBuffer *buffer, GstVideoInfo info)
+{
+  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+  g_autoptr (GstBuffer) source = NULL;
+  g_autoptr (GstMemory) copy = NULL;
+
+  if (GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_UNKNOWN ||
+      (meta && gst_buffer_get_video_crop_meta (buffer) &&
+       (meta->width < (guint) info.width || meta->height < (guint) info.height ||
+        meta->width > TPU_MAX_FRAME_SIDE || meta->height > TPU_MAX_FRAME_SIDE ||
+        !gst_video_info_set_format (&info, GST_VIDEO_INFO_FORMAT (&info), meta->width,
+                                    meta->height))))
+    return FALSE;
+
+  source = gst_buffer_copy (buffer);
+  copy = pack (self, source, &info);
+  if (!tpu_video_pack_now (copy))
+    return FALSE;
+  gst_buffer_replace_all_memory (buffer, g_steal_pointer (&copy));
+  if (meta) {
+    /* The old one may be locked by its pool, or map in a way of its own. */
+    GST_META_FLAG_UNSET (meta, GST_META_FLAG_LOCKED);
+    gst_buffer_remove_meta (buffer, &meta->meta);
+    gst_buffer_add_video_meta_full (buffer, gst_buffer_get_video_meta (source)->flags,
+                                    GST_VIDEO_INFO_FORMAT (&info), info.width, info.height,
+                                    GST_VIDEO_INFO_N_PLANES (&info), info.offset, info.stride);
+  }
+  return TRUE;
+}
+
 gboolean
 gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
 {
   GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
-  GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  g_autoptr (GstBuffer) source = NULL;
-  g_autoptr (GstMemory) copy = NULL;
   gboolean is_dma_buf;
   GstVideoInfo info;
 
@@ -208,30 +260,19 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
   GST_OBJECT_UNLOCK (self);
   if (is_dma_buf && !leave_dma_buf (pad, error))
     return FALSE;
-
-  /* Mapping refuses what makes no sense here, and says why. */
-  if (GST_VIDEO_INFO_FORMAT (&info) == GST_VIDEO_FORMAT_UNKNOWN ||
-      (meta && gst_buffer_get_video_crop_meta (buffer) &&
-       (meta->width < (guint) info.width || meta->height < (guint) info.height ||
-        meta->width > TPU_MAX_FRAME_SIDE || meta->height > TPU_MAX_FRAME_SIDE ||
-        !gst_video_info_set_format (&info, GST_VIDEO_INFO_FORMAT (&info), meta->width,
-                                    meta->height))))
-    return TRUE;
-
-  source = gst_buffer_copy (buffer);
-  copy = pack (self, source, &info);
-  if (!tpu_video_pack_now (copy))
-    return TRUE;
-  gst_buffer_replace_all_memory (buffer, g_steal_pointer (&copy));
-  if (meta) {
-    /* The old one may be locked by its pool, or map in a way of its own. */
-    GST_META_FLAG_UNSET (meta, GST_META_FLAG_LOCKED);
-    gst_buffer_remove_meta (buffer, &meta->meta);
-    gst_buffer_add_video_meta_full (buffer, gst_buffer_get_video_meta (source)->flags,
-                                    GST_VIDEO_INFO_FORMAT (&info), info.width, info.height,
-                                    GST_VIDEO_INFO_N_PLANES (&info), info.offset, info.stride);
-  }
+  replace_pixels (self, buffer, info);
   return TRUE;
+}
+
+GstBuffer *
+gst_tpu_video_pad_copy_frame (GstPad *pad, GstBuffer *buffer, const GstVideoInfo *info)
+{
+  g_autoptr (GstBuffer) copy = gst_buffer_copy (buffer);
+
+  if (!replace_pixels (GST_TPU_VIDEO_PAD (pad), copy, *info))
+    return NULL;
+  gst_buffer_foreach_meta (copy, drop_parent, NULL);
+  return g_steal_pointer (&copy);
 }
 
 static void
@@ -282,21 +323,58 @@ gst_tpu_video_pad_class_init (GstTpuVideoPadClass *klass)
   GST_PAD_CLASS (klass)->linked = gst_tpu_video_pad_linked;
 }
 
-void
-gst_tpu_answer_allocation (GstQuery *query, const GstVideoInfo *info, guint held)
+/* Returns: how many buffers of the minimum in @query are for the elements after @pad */
+static guint
+count_asked (GstPad *pad, GstQuery *query)
 {
-  if (gst_query_get_n_allocation_pools (query) == 0)
-    gst_query_add_allocation_pool (query, NULL, info->size, 0, 0);
+  g_autoptr (GstQuery) question = gst_query_new_custom (
+      GST_QUERY_CUSTOM, gst_structure_new (ASKED_QUERY, "count", G_TYPE_UINT, 0, NULL));
+  guint count = 0, most = 0, min;
+
+  gst_pad_peer_query (pad, question);
+  gst_structure_get_uint (gst_query_get_structure (question), "count", &count);
+  /* Those behind a converter have asked that for their buffers, and not this source. */
+  for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
+    gst_query_parse_nth_allocation_pool (query, i, NULL, NULL, &min, NULL);
+    most = MAX (most, min);
+  }
+  return MIN (count, most);
+}
+
+guint
+gst_tpu_video_pad_ask_for_buffers (GstPad *pad, GstQuery *query, guint wanted)
+{
+  GstTpuVideoPad *self = GST_TPU_VIDEO_PAD (pad);
+  guint asked, more;
+  GstVideoInfo info;
+  GstCaps *caps;
+
+  GST_OBJECT_LOCK (self);
+  self->n_asked = 0;
+  GST_OBJECT_UNLOCK (self);
+  asked = count_asked (pad, query);
+  more = MIN (wanted, GST_TPU_MOST_BUFFERS - asked);
+  GST_OBJECT_LOCK (self);
+  self->n_asked = asked + more;
+  GST_OBJECT_UNLOCK (self);
+
+  /* The size is that of the query's caps: imagefreeze passes the query on before the pad has any.
+   */
+  gst_query_parse_allocation (query, &caps, NULL);
+  if (gst_query_get_n_allocation_pools (query) == 0 && caps && gst_caps_is_fixed (caps) &&
+      tpu_video_info_from_caps (&info, caps))
+    gst_query_add_allocation_pool (query, NULL, info.size, 0, 0);
   for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
     g_autoptr (GstBufferPool) pool = NULL;
     guint size, min, max;
 
     gst_query_parse_nth_allocation_pool (query, i, &pool, &size, &min, &max);
     /* A pool that cannot grow so far is better not offered. */
-    if (max > 0 && max < min + held) {
+    if (max > 0 && max < min + more) {
       gst_clear_object (&pool);
       max = 0;
     }
-    gst_query_set_nth_allocation_pool (query, i, pool, size, min + held, max);
+    gst_query_set_nth_allocation_pool (query, i, pool, size, min + more, max);
   }
+  return asked + more;
 }

@@ -35,6 +35,10 @@ G_DECLARE_FINAL_TYPE (GstTpuVideoPad, gst_tpu_video_pad, GST, TPU_VIDEO_PAD, Gst
  * no DMA-BUF, it changes such caps to plain ones, and fails if downstream does not take those. */
 gboolean gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error);
 
+/* Returns: (transfer full) (nullable): @buffer, of @info, with its pixels in memory of the source
+ * @pad's own; %NULL if they cannot be read */
+GstBuffer *gst_tpu_video_pad_copy_frame (GstPad *pad, GstBuffer *buffer, const GstVideoInfo *info);
+
 /* Adds the templates "sink" and "src", for every video format that lib/ reads. A pad that is made
  * from the second is a GstTpuVideoPad. */
 void gst_tpu_add_video_templates (GstElementClass *klass);
@@ -49,8 +53,19 @@ void gst_tpu_install_properties (GObjectClass *klass, GParamSpec **specs, guint 
 GstFlowReturn gst_tpu_prepare_in_place (GstBaseTransform *transform, GstBuffer *input,
                                         GstBuffer **output);
 
-/* Adds to what downstream has answered to the allocation @query: @held more buffers. */
-void gst_tpu_answer_allocation (GstQuery *query, const GstVideoInfo *info, guint held);
+/* The most buffers that all of the elements together ask of a source. V4L2 allows 32, of which an
+ * H.265 decoder takes 16 for reference frames and up to 4 for itself; a tee and a sink add theirs.
+ */
+#define GST_TPU_MOST_BUFFERS 9
+
+/* Adds @wanted buffers to what the peer of the source @pad has answered to the allocation @query,
+ * or as many as the elements downstream have left of GST_TPU_MOST_BUFFERS.
+ * Returns: how many all of them, from here on, have asked for */
+guint gst_tpu_video_pad_ask_for_buffers (GstPad *pad, GstQuery *query, guint wanted);
+
+/* Adds one buffer for tputrack to the allocation @query. */
+#define gst_tpu_answer_allocation(query, info, held)                                               \
+  gst_tpu_video_pad_ask_for_buffers (transform->srcpad, query, held)
 
 /* Copy a property between @value and the @field of its own C type: an owned string, a boolean, an
  * enumeration, a guint, a gint64 or a gfloat. */

@@ -80,7 +80,7 @@ struct _GstTpuInfer {
   gboolean is_loading;   /* gst_tpu_infer_load_later() has work under way */
   gboolean is_outdated;  /* and has more to do */
   guint wanted, tried;   /* count changes of what to load */
-  guint n_buffers;       /* asked of upstream; 0 until the next allocation query */
+  guint n_buffers;       /* wanted of upstream; 0 until the next allocation query */
   GstClockTime earliest; /* the running time before which QoS says that a frame is too late */
   GstClockTime latency;  /* as last announced */
   TpuTrace *trace;
@@ -103,10 +103,12 @@ struct _GstTpuInfer {
   GstSegment segment;
   GstTpuOrientation orientation;
   gboolean knows_liveness;
-  gconstpointer pool; /* that of the last pooled frame; only to compare */
+  gboolean is_dma_buf;
+  guint n_asked;   /* buffers, by this element and those after it; 0 before an allocation query */
+  guint pool_size; /* as in @settings; 0 makes the next DMA-BUF work it out again */
 
   /* The source pad's task. */
-  gboolean is_failing;
+  gboolean is_failing, has_worked;
 };
 
 /* Returns: the enumeration of the `decoder` property: auto, none, and each family */

@@ -8,6 +8,7 @@
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
+#include "gsttpupools.h"
 #include "runtime/tpu-error.h"
 
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
@@ -32,6 +33,14 @@ announce_latency (GstTpuInfer *self)
   }
 }
 
+static guint
+count_wanted_buffers (GstTpuInfer *self)
+{
+  guint count = tpu_stream_count_buffers (self->stream);
+
+  return MIN (count, GST_TPU_MOST_BUFFERS);
+}
+
 void
 gst_tpu_infer_apply_settings (GstTpuInfer *self)
 {
@@ -42,7 +51,7 @@ gst_tpu_infer_apply_settings (GstTpuInfer *self)
                         (self->when_busy == GST_TPU_BUSY_AUTO && self->settings.is_live);
   self->settings.is_sync = self->mode == GST_TPU_MODE_SYNC;
   tpu_stream_set_settings (self->stream, &self->settings);
-  needs_buffers = self->n_buffers > 0 && tpu_stream_count_buffers (self->stream) > self->n_buffers;
+  needs_buffers = self->n_buffers > 0 && count_wanted_buffers (self) > self->n_buffers;
   if (needs_buffers)
     self->n_buffers = 0;
   GST_OBJECT_UNLOCK (self);
@@ -59,6 +68,17 @@ set_live (GstTpuInfer *self, gboolean is_live)
   self->settings.is_live = is_live;
   GST_OBJECT_UNLOCK (self);
   gst_tpu_infer_apply_settings (self);
+}
+
+static gboolean
+get_live (GstTpuInfer *self)
+{
+  gboolean is_live;
+
+  GST_OBJECT_LOCK (self);
+  is_live = self->settings.is_live;
+  GST_OBJECT_UNLOCK (self);
+  return is_live;
 }
 
 /* Each tpuinfer adds itself to this query and passes it on. None answers, so that it goes down
@@ -93,18 +113,12 @@ set_pool_size (GstTpuInfer *self, guint size)
 {
   guint sharers = size > 0 ? count_other_holders (self) : 0;
 
+  self->pool_size = size;
   GST_OBJECT_LOCK (self);
   self->settings.pool_size = size;
   self->settings.pool_sharers = sharers;
   GST_OBJECT_UNLOCK (self);
   gst_tpu_infer_apply_settings (self);
-}
-
-static void
-forget_pool (GstTpuInfer *self)
-{
-  self->pool = NULL;
-  set_pool_size (self, 0);
 }
 
 static void
@@ -120,23 +134,39 @@ find_liveness (GstTpuInfer *self)
   }
 }
 
-/* Buffers without a pool tell nothing: v4l2src sends copies when it runs low. */
-static void
-follow_pool (GstTpuInfer *self, GstBuffer *buffer)
+/* Replaces @buffer with a copy if its source cannot spare it. Frames under DMA-BUF caps cannot be
+ * copied, so the stream holds fewer of them. Returns: (transfer full) (nullable): its loan */
+static TpuLoan *
+borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
 {
-  g_autoptr (GstStructure) config = NULL;
-  GstParentBufferMeta *parent;
-  guint size = 0;
+  GstTpuOrigin origin = gst_tpu_find_origin (*buffer);
+  guint asked = self->n_asked > 0 ? self->n_asked : GST_TPU_MOST_BUFFERS;
+  gboolean can_wait;
+  GstBuffer *copy;
+  TpuLoan *loan;
 
-  while (!buffer->pool && (parent = gst_buffer_get_parent_buffer_meta (buffer)))
-    buffer = parent->buffer;
-  if (!buffer->pool || buffer->pool == self->pool)
-    return;
-  self->pool = buffer->pool;
-  config = gst_buffer_pool_get_config (buffer->pool);
-  gst_buffer_pool_config_get_params (config, NULL, NULL, NULL, &size);
-  GST_INFO_OBJECT (self, "the source has at most %u buffers (0 = any number)", size);
-  set_pool_size (self, size);
+  if (!origin.loan)
+    return NULL;
+  if (self->is_dma_buf) {
+    if (origin.is_pooled && self->pool_size != MIN (origin.n_buffers, asked))
+      set_pool_size (self, MIN (origin.n_buffers, asked));
+    return tpu_loan_hold (origin.loan);
+  }
+
+  GST_OBJECT_LOCK (self);
+  can_wait = !self->settings.is_live && !self->settings.skip;
+  GST_OBJECT_UNLOCK (self);
+  /* A file loses nothing by waiting, and is only worth copying to get past a limit. */
+  if (can_wait && (origin.can_grow || !origin.is_pooled))
+    return NULL;
+  if ((loan = gst_tpu_origin_borrow (&origin, asked)))
+    return loan;
+  if (!(copy = gst_tpu_video_pad_copy_frame (self->srcpad, *buffer, &self->info)))
+    return tpu_loan_hold (origin.loan);
+  GST_LOG_OBJECT (self, "copied a frame, as its source has only %u buffers", origin.n_buffers);
+  gst_buffer_unref (*buffer);
+  *buffer = copy;
+  return NULL;
 }
 
 /* An unlinked pad may be linked later, so it goes on being offered frames. */
@@ -185,6 +215,17 @@ report_task (GstTpuInfer *self, const TpuTask *task)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, task->error,
                   "Until a frame works again, frames pass marked as failed.");
   self->is_failing = task->error != NULL;
+  self->has_worked |= !task->error;
+  return TRUE;
+}
+
+static gboolean
+report_tasks (GstTpuInfer *self, const TpuStreamOutput *output)
+{
+  for (guint i = 0; i < output->tasks->len; i++) {
+    if (!report_task (self, output->tasks->pdata[i]))
+      return FALSE;
+  }
   return TRUE;
 }
 
@@ -214,10 +255,8 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 
   if (stops_frames (flow))
     return flow;
-  for (guint i = 0; i < output->tasks->len; i++) {
-    if (!report_task (self, output->tasks->pdata[i]))
-      return GST_FLOW_ERROR;
-  }
+  if (!report_tasks (self, output))
+    return GST_FLOW_ERROR;
   if (output->outgrown_cap)
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
                          ("A frame has more than %u objects to crop, so some are left out; `stats` "
@@ -266,6 +305,28 @@ push_event (GstTpuInfer *self, GstEvent *event)
   gst_pad_push_event (self->srcpad, complete_event (self, event));
 }
 
+/* Sends what no frame has carried, ahead of the event that ends their stream. */
+static void
+finish_stream (GstTpuInfer *self, const TpuStreamOutput *output)
+{
+  if (stops_frames (g_atomic_int_get (&self->flow)) || !report_tasks (self, output))
+    return;
+  if (GST_EVENT_TYPE (output->item) != GST_EVENT_EOS)
+    return;
+
+  if (output->n_abandoned > 0)
+    GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
+                         ("The stream has ended without the results of %u frames, for which the "
+                          "device took too long. Check that it still works.",
+                          output->n_abandoned),
+                         (NULL));
+  if (self->is_failing && !self->has_worked && !get_live (self))
+    GST_ELEMENT_ERROR (self, STREAM, FAILED,
+                       ("Every frame failed, so there are no results. The warning before this "
+                        "gives the cause."),
+                       (NULL));
+}
+
 static void
 src_loop (gpointer data)
 {
@@ -276,6 +337,8 @@ src_loop (gpointer data)
     gst_pad_pause_task (self->srcpad);
     return;
   }
+  if (output.frameless)
+    finish_stream (self, &output);
   if (output.results)
     g_atomic_int_set (&self->flow, push_frame (self, &output));
   else
@@ -323,6 +386,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 {
   GstTpuInfer *self = GST_TPU_INFER (parent);
   g_autoptr (GstBuffer) buffer = item;
+  g_autoptr (TpuLoan) loan = NULL;
   TpuFrame *frame;
 
   if (GST_VIDEO_INFO_FORMAT (&self->info) == GST_VIDEO_FORMAT_UNKNOWN)
@@ -335,7 +399,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return GST_FLOW_ERROR;
   if (!self->knows_liveness)
     find_liveness (self);
-  follow_pool (self, buffer);
+  loan = borrow_or_copy (self, &buffer);
 
   frame = tpu_video_frame_new (buffer, &self->info);
   if (!frame->plan.is_turn_given)
@@ -345,9 +409,10 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 
     gst_tpu_post_notes (GST_ELEMENT (self), network->decoder, &frame->plan.settings);
   }
-  if (!tpu_stream_push (self->stream, buffer, frame, is_in_time (self, buffer)))
+  if (!tpu_stream_push (self->stream, buffer, frame, loan, is_in_time (self, buffer)))
     return GST_FLOW_FLUSHING;
   buffer = NULL;
+  g_clear_pointer (&loan, tpu_loan_release);
 
   return drain_if_sync (self) ? tell_flow (self) : GST_FLOW_FLUSHING;
 }
@@ -425,10 +490,11 @@ follow_event (GstTpuInfer *self, GstEvent *event)
       gst_event_parse_caps (event, &caps);
       if (!tpu_video_info_from_caps (&self->info, caps))
         return FALSE;
+      self->is_dma_buf = tpu_video_caps_are_dma_buf (caps);
       GST_OBJECT_LOCK (self);
       self->settings.frame_time = tpu_video_get_frame_time (&self->info);
       GST_OBJECT_UNLOCK (self);
-      gst_tpu_infer_apply_settings (self);
+      set_pool_size (self, 0);
       break;
     case GST_EVENT_SEGMENT:
       gst_event_copy_segment (event, &self->segment);
@@ -436,7 +502,6 @@ follow_event (GstTpuInfer *self, GstEvent *event)
       self->earliest = 0;
       GST_OBJECT_UNLOCK (self);
       break;
-    case GST_EVENT_EOS:
     case GST_EVENT_GAP:
     case GST_EVENT_SEGMENT_DONE:
       tpu_stream_stop_gathering (self->stream);
@@ -445,6 +510,19 @@ follow_event (GstTpuInfer *self, GstEvent *event)
       break;
   }
   return TRUE;
+}
+
+static gboolean
+queue_event (GstTpuInfer *self, GstEvent *event)
+{
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_EOS:
+    case GST_EVENT_STREAM_GROUP_DONE:
+    case GST_EVENT_STREAM_START:
+      return tpu_stream_push_end (self->stream, event);
+    default:
+      return tpu_stream_push (self->stream, event, NULL, NULL, FALSE);
+  }
 }
 
 /* Not a plain event function: of a sticky event that a flush overtakes, FALSE would be an error. */
@@ -470,34 +548,27 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
   flow = g_atomic_int_get (&self->flow);
   if (is_fresh_start (event, flow) && stops_frames (flow) && tpu_stream_drain (self->stream, FALSE))
     reset_flow (self);
-  if (!tpu_stream_push (self->stream, event, NULL, FALSE))
+  if (!queue_event (self, event))
     return GST_FLOW_FLUSHING;
   event = NULL;
   return drain_if_sync (self) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
 }
 
-/* Asks for as many more buffers as are held here, so that a camera's pool never runs dry. */
-static gboolean
+static void
 answer_allocation (GstTpuInfer *self, GstQuery *query)
 {
-  GstVideoInfo info;
-  GstCaps *caps;
-  guint held;
+  guint wanted;
 
-  gst_query_parse_allocation (query, &caps, NULL);
-  if (!caps || !tpu_video_info_from_caps (&info, caps))
-    return FALSE;
   if (!self->knows_liveness)
     find_liveness (self);
-  forget_pool (self);
-  held = tpu_stream_count_buffers (self->stream);
+  set_pool_size (self, 0);
+  wanted = count_wanted_buffers (self);
   GST_OBJECT_LOCK (self);
-  self->n_buffers = held;
+  self->n_buffers = wanted;
   GST_OBJECT_UNLOCK (self);
 
   gst_pad_peer_query (self->srcpad, query);
-  gst_tpu_answer_allocation (query, &info, held);
-  return TRUE;
+  self->n_asked = gst_tpu_video_pad_ask_for_buffers (self->srcpad, query, wanted);
 }
 
 static gboolean
@@ -512,8 +583,10 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
     return FALSE;
   if (is_allocation || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     tpu_stream_let_go (self->stream);
-  if (is_allocation)
-    return answer_allocation (self, query);
+  if (is_allocation) {
+    answer_allocation (self, query);
+    return TRUE;
+  }
   if (attaches_tensors (self) && tpu_tensor_view_answer_query (pad, query))
     return TRUE;
   return gst_pad_query_default (pad, parent, query);
@@ -587,9 +660,10 @@ gst_tpu_infer_reset_pads (GstTpuInfer *self)
   tpu_stream_clear (self->stream, discard_item, NULL);
   gst_video_info_init (&self->info);
   self->orientation = (GstTpuOrientation){ 0 };
-  self->knows_liveness = self->is_failing = FALSE;
+  self->knows_liveness = self->is_failing = self->has_worked = FALSE;
+  self->n_asked = 0;
   set_live (self, FALSE);
-  forget_pool (self);
+  set_pool_size (self, 0);
 }
 
 static GstPad *

@@ -12,6 +12,7 @@ plugin_sources = files(
   'gsttpumetawriter.c',
   'gsttpuorientation.c',
   'gsttpuplugin.c',
+  'gsttpupools.c',
   'gsttputrack.c',
 )
 plugin_c_args = []

@@ -4,7 +4,7 @@
 
 #include "runtime/tpu-cpu.h"
 
-/* Half a second of a camera, and well within the 32 buffers that V4L2 allows. */
+/* Half a second of a camera. */
 #define LIVE_FRAMES 16
 /* However long a latency is asked for. */
 #define MOST_LIVE_FRAMES 300
@@ -17,6 +17,8 @@
 #define MOST_SPARSE_FRAMES 32
 /* How long a frame of a file, or of unknown duration, waits to fill a batch. */
 #define GATHER_TIME (40 * TPU_MILLISECOND)
+/* How long the end of a stream waits beyond the time that its inferences should take. */
+#define END_GRACE (10 * TPU_SECOND)
 
 static gint64
 get_frame_time (const TpuPacing *pacing)
@@ -26,7 +28,7 @@ get_frame_time (const TpuPacing *pacing)
   return pacing->seen_frame_time > 0 ? pacing->seen_frame_time : USUAL_FRAME_TIME;
 }
 
-/* In steps, for the same reason as the latency below. */
+/* In steps, since the latency that is reported depends on it. */
 void
 tpu_pacing_see_frame (TpuPacing *pacing, guint64 pts)
 {
@@ -41,15 +43,13 @@ tpu_pacing_see_frame (TpuPacing *pacing, guint64 pts)
     pacing->seen_frame_time = pacing->mean_step;
 }
 
-/* The estimate rises in steps, since each makes the whole pipeline work its latency out again. */
 void
-tpu_pacing_learn (TpuPacing *pacing, guint64 pts, gint64 held, gint64 run_time)
+tpu_pacing_learn (TpuPacing *pacing, gint64 now, guint64 pts, gint64 held, gint64 run_time)
 {
   pacing->run_time = run_time;
   pacing->behind_from = pts;
   pacing->behind_until = pts + held;
-  if (held > pacing->latency)
-    pacing->latency = held + held / 4 + TPU_MILLISECOND;
+  tpu_latency_learn (&pacing->latency, now, held);
 }
 
 gboolean
@@ -116,6 +116,12 @@ tpu_pacing_get_deadline (const TpuPacing *pacing, gint64 now)
   return limit < 0 || limit > G_MAXINT64 - now ? G_MAXINT64 : now + limit;
 }
 
+gint64
+tpu_pacing_get_end_wait (const TpuPacing *pacing, guint n_running)
+{
+  return END_GRACE + n_running * pacing->run_time;
+}
+
 /* A live frame starts before its successor would replace it, and in time for its result. */
 gint64
 tpu_pacing_get_gather_time (const TpuPacing *pacing, gint64 duration)
@@ -134,9 +140,9 @@ tpu_pacing_get_latency (const TpuPacing *pacing, gint64 *capacity)
   gint64 limit = pacing->settings.max_latency;
 
   if (pacing->settings.is_sync) {
-    *capacity = limit >= 0 ? MIN (pacing->latency, limit) : pacing->latency;
+    *capacity = limit >= 0 ? MIN (pacing->latency.estimate, limit) : pacing->latency.estimate;
     return *capacity;
   }
   *capacity = tpu_pacing_get_capacity (pacing);
-  return MIN (limit >= 0 ? limit : pacing->latency, *capacity);
+  return MIN (limit >= 0 ? limit : pacing->latency.estimate, *capacity);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "decode/tpu-decoder.h"
+#include "tpu-latency.h"
 
 G_BEGIN_DECLS
 
@@ -14,7 +15,7 @@ typedef struct {
   gboolean is_live;
   gboolean is_sync;   /* the pusher waits for each frame to leave */
   gint64 frame_time;  /* between two frames, as the caps have it; 0 if unknown */
-  guint pool_size;    /* the most buffers that the source can have; 0 if unlimited or unknown */
+  guint pool_size;    /* the buffers to be had, for frames that cannot be copied; else 0 */
   guint pool_sharers; /* the other streams that hold those buffers, before or after this one */
   guint interval;     /* infer one frame in this many; 0 for none */
   gint64 max_latency; /* the longest that a frame waits for its result; negative for no limit */
@@ -31,14 +32,14 @@ typedef struct {
   guint workers; /* the model's concurrency */
 
   guint64 behind_from, behind_until; /* the frames that came while the last one was inferred */
-  gint64 latency;                    /* the estimate */
   gint64 run_time;                   /* of the last inference, from its conversion to its end */
+  TpuLatency latency;
   guint64 last_pts;
   gint64 mean_step, seen_frame_time; /* between timestamps: as it drifts, and in coarse steps */
 } TpuPacing;
 
 /* Takes in an inference of the frame at @pts, which ended @held after the frame had come. */
-void tpu_pacing_learn (TpuPacing *pacing, guint64 pts, gint64 held, gint64 run_time);
+void tpu_pacing_learn (TpuPacing *pacing, gint64 now, guint64 pts, gint64 held, gint64 run_time);
 
 /* Takes in that a frame has come, for streams whose caps have no rate. */
 void tpu_pacing_see_frame (TpuPacing *pacing, guint64 pts);
@@ -51,17 +52,20 @@ guint tpu_pacing_get_max_frames (const TpuPacing *pacing);
 /* Returns: the time that so many frames last */
 gint64 tpu_pacing_get_capacity (const TpuPacing *pacing);
 
-/* Returns: how many buffers to ask of the source, beyond those that it needs itself */
+/* Returns: how many of the source's buffers the stream could use */
 guint tpu_pacing_count_buffers (const TpuPacing *pacing);
 
 /* Returns: until when a frame that comes @now waits for its result; G_MAXINT64 for ever */
 gint64 tpu_pacing_get_deadline (const TpuPacing *pacing, gint64 now);
 
+/* Returns: how long the end of the stream waits for @n_running inferences */
+gint64 tpu_pacing_get_end_wait (const TpuPacing *pacing, guint n_running);
+
 /* Returns: how long a frame of @duration, or 0 if that is unknown, waits to fill a batch */
 gint64 tpu_pacing_get_gather_time (const TpuPacing *pacing, gint64 duration);
 
-/* @capacity gets how long a frame can be held. Returns: how long one is: `max_latency`, else an
- * estimate that only rises; but no more than that */
+/* @capacity gets how long a frame can be held. Returns: how long one is: `max_latency`, else the
+ * estimate; but no more than that */
 gint64 tpu_pacing_get_latency (const TpuPacing *pacing, gint64 *capacity);
 
 G_END_DECLS

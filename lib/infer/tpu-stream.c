@@ -4,6 +4,7 @@
 
 #include "regions/tpu-combiner.h"
 #include "runtime/tpu-cpu.h"
+#include "tpu-repeats.h"
 
 #include <string.h>
 
@@ -13,13 +14,17 @@
 typedef struct {
   TpuStream *stream;
   gpointer item;
-  TpuResults *results;  /* NULL unless it is a frame */
-  TpuInference skipped; /* what the frame says if it leaves without its result */
-  TpuChoice *choice;    /* (nullable) */
-  gboolean has_all;     /* @results start from those that the frame came with */
-  TpuTask *task;        /* (nullable) */
-  gboolean is_running;  /* the task is not done */
-  gboolean is_overdue;  /* the frame has left without it */
+  TpuResults *results;   /* NULL unless it is a frame */
+  TpuInference skipped;  /* what the frame says if it leaves without its result */
+  TpuChoice *choice;     /* (nullable) */
+  gboolean has_all;      /* @results start from those that the frame came with */
+  TpuTask *task;         /* (nullable) */
+  gboolean is_running;   /* the task is not done */
+  gboolean is_overdue;   /* the frame has left without it */
+  gboolean is_abandoned; /* its stream has ended without it, so its result has nowhere to go */
+  gboolean is_end;       /* see tpu_stream_push_end() */
+  TpuLoan *loan;         /* (nullable): until the item has left, and the task has read the frame */
+  gint is_read;          /* atomic: the task has no more use for the frame */
   gint64 deadline;
 } Entry;
 
@@ -49,6 +54,8 @@ struct _TpuStream {
 
   /* The popping thread's own. */
   TpuCombiner *combiner;
+  guint width, height; /* of the last frame */
+  gfloat pixel_aspect;
 };
 
 TpuStream *
@@ -204,7 +211,18 @@ entry_free (Entry *entry)
   g_clear_pointer (&entry->task, tpu_task_free);
   g_clear_pointer (&entry->results, tpu_results_unref);
   g_clear_pointer (&entry->choice, tpu_choice_unref);
+  g_clear_pointer (&entry->loan, tpu_loan_release);
   g_free (entry);
+}
+
+static void
+release_overdue_frame (Entry *entry)
+{
+  gboolean is_read = g_atomic_int_get (&entry->is_read);
+
+  tpu_task_release_frame (entry->task);
+  if (is_read)
+    g_clear_pointer (&entry->loan, tpu_loan_release);
 }
 
 /* Without the lock, while nothing is being popped: only that changes the list. */
@@ -212,7 +230,7 @@ static void
 release_overdue_frames (TpuStream *stream)
 {
   for (const GList *link = stream->overdue.head; link; link = link->next)
-    tpu_task_release_frame (((Entry *) link->data)->task);
+    release_overdue_frame (link->data);
 }
 
 void
@@ -284,6 +302,7 @@ on_frame_read (TpuTask *task, gpointer user_data)
   gboolean is_overdue;
 
   g_mutex_lock (&stream->lock);
+  g_atomic_int_set (&entry->is_read, TRUE);
   is_overdue = entry->is_overdue;
   stream->can_release |= is_overdue;
   g_mutex_unlock (&stream->lock);
@@ -300,6 +319,7 @@ on_task_done (TpuTask *task, gpointer user_data)
   TpuStream *stream = g_atomic_rc_box_acquire (entry->stream);
 
   g_mutex_lock (&stream->lock);
+  g_atomic_int_set (&entry->is_read, TRUE);
   entry->is_running = FALSE;
   stream->n_running--;
   stream->can_release |= entry->is_overdue;
@@ -396,7 +416,8 @@ wait_for_room (TpuStream *stream, gboolean for_frame)
 }
 
 gboolean
-tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_wanted)
+tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, TpuLoan *loan,
+                 gboolean is_wanted)
 {
   g_autoptr (TpuFrame) unused = frame;
   g_autoptr (TpuNetwork) network = NULL;
@@ -413,6 +434,7 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
   entry = g_new0 (Entry, 1);
   entry->stream = stream;
   entry->item = item;
+  entry->loan = tpu_loan_hold (loan);
   if (frame)
     prepare_frame (stream, entry, frame, is_wanted);
   task = entry->task;
@@ -441,6 +463,35 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_
 }
 
 gboolean
+tpu_stream_push_end (TpuStream *stream, gpointer item)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
+  gint64 now;
+  Entry *end;
+
+  tpu_stream_stop_gathering (stream);
+  locker = g_mutex_locker_new (&stream->lock);
+  if (!wait_for_room (stream, FALSE))
+    return FALSE;
+  now = tpu_now ();
+  end = g_new (Entry, 1);
+  *end = (Entry){ .stream = stream,
+                  .item = item,
+                  .skipped.created = now,
+                  .is_end = TRUE,
+                  .deadline = now + tpu_pacing_get_end_wait (&stream->pacing, stream->n_running) };
+  /* No more frames come to push these out. */
+  for (GList *link = stream->fifo.head; link && stream->pacing.settings.skip; link = link->next) {
+    Entry *entry = link->data;
+
+    entry->deadline = MIN (entry->deadline, end->deadline);
+  }
+  g_queue_push_tail (&stream->fifo, end);
+  g_cond_broadcast (&stream->can_pop);
+  return TRUE;
+}
+
+gboolean
 tpu_stream_drain (TpuStream *stream, gboolean in_time)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
@@ -462,6 +513,18 @@ tpu_stream_drain (TpuStream *stream, gboolean in_time)
   return !stream->flushing;
 }
 
+static gboolean
+awaits_result (const TpuStream *stream, const Entry *head)
+{
+  for (const GList *link = stream->overdue.head; link && head->is_end; link = link->next) {
+    const Entry *late = link->data;
+
+    if (late->is_running && !late->is_abandoned)
+      return TRUE;
+  }
+  return head->is_running;
+}
+
 /* Returns: when the head may leave: 0 if now, and G_MAXINT64 if only an event can tell */
 static gint64
 get_leaving_time (TpuStream *stream)
@@ -471,16 +534,15 @@ get_leaving_time (TpuStream *stream)
   if (!head)
     return G_MAXINT64;
   /* A full live stream makes room for what comes next. */
-  if (!head->is_running ||
+  if (!awaits_result (stream, head) ||
       (stream->pacing.settings.skip && (is_full (stream, TRUE) || is_full (stream, FALSE))))
     return 0;
   return head->deadline;
 }
 
-/* Reports the task of @entry, which is done, on the frame that is leaving. */
+/* Counts the task of @entry, which is done, lists it in @results, and moves it to @output. */
 static void
-report (TpuStream *stream, Entry *entry, gboolean is_late, TpuStreamOutput *output,
-        TpuTask **freshest)
+report (TpuStream *stream, Entry *entry, TpuResults *results, TpuStreamOutput *output)
 {
   TpuTask *task = entry->task;
   TpuInference inference = task->inference;
@@ -488,82 +550,160 @@ report (TpuStream *stream, Entry *entry, gboolean is_late, TpuStreamOutput *outp
   /* One that was replaced has been made up for already. */
   if (task->choice && task->error && task->convert_start)
     g_ptr_array_add (stream->fruitless, tpu_choice_ref (task->choice));
-  if (tpu_task_was_cancelled (task)) {
+  if (entry->is_abandoned)
+    g_clear_pointer (&task->found, g_ptr_array_unref);
+  if (entry->is_abandoned || tpu_task_was_cancelled (task)) {
     inference = entry->skipped;
   } else {
     g_array_ref (inference.events);
     if (task->found) {
       stream->stats.n_regions += task->found->len;
-      inference.status = is_late ? TPU_STATUS_LATE : TPU_STATUS_DONE;
-      tpu_pacing_learn (&stream->pacing, task->pts, task->finished - entry->skipped.created,
+      inference.status = entry->is_overdue ? TPU_STATUS_LATE : TPU_STATUS_DONE;
+      tpu_pacing_learn (&stream->pacing, tpu_now (), task->pts,
+                        task->finished - entry->skipped.created,
                         task->finished - task->convert_start);
-      *freshest = task;
+      output->task = task;
     }
   }
   tpu_stats_add (&stream->stats, &inference);
-  if (!is_late || inference.status != TPU_STATUS_SKIPPED)
-    g_array_append_val (output->results->inferences, inference);
+  if (!entry->is_overdue || inference.status != TPU_STATUS_SKIPPED)
+    g_array_append_val (results->inferences, inference);
   g_ptr_array_add (output->tasks, g_steal_pointer (&entry->task));
 }
 
-/* Returns: (nullable): the newest task with results; older ones would only repeat its objects */
-static TpuTask *
+/* Returns: (transfer full): no results, for a frame like the last that has left */
+static TpuResults *
+new_results (const TpuStream *stream)
+{
+  TpuResults *results = tpu_results_new (stream->width, stream->height);
+
+  results->pixel_aspect = stream->pixel_aspect;
+  return results;
+}
+
+/* Reports the overdue tasks that are done: on the frame that is leaving, or else each by itself. */
+static void
+report_overdue (TpuStream *stream, TpuStreamOutput *output)
+{
+  for (GList *link = stream->overdue.head, *next; link; link = next) {
+    Entry *late = link->data;
+    TpuResults *results = output->results;
+
+    next = link->next;
+    if (late->is_running)
+      continue;
+    if (!results) {
+      results = new_results (stream);
+      g_ptr_array_add (output->frameless, results);
+    }
+    report (stream, late, results, output);
+    g_queue_delete_link (&stream->overdue, link);
+    entry_free (late);
+  }
+}
+
+static void
+pop_end (TpuStream *stream, TpuStreamOutput *output)
+{
+  output->frameless = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_results_unref);
+  report_overdue (stream, output);
+  for (GList *link = stream->overdue.head; link; link = link->next) {
+    Entry *late = link->data;
+
+    output->n_abandoned += !late->is_abandoned;
+    late->is_abandoned = TRUE;
+  }
+}
+
+static void
 pop_frame (TpuStream *stream, Entry *entry, TpuStreamOutput *output)
 {
-  TpuTask *freshest = NULL;
-
   stream->n_frames--;
+  stream->width = entry->results->width;
+  stream->height = entry->results->height;
+  stream->pixel_aspect = entry->results->pixel_aspect;
   output->results = g_steal_pointer (&entry->results);
+  output->loan = tpu_loan_hold (entry->loan);
   output->has_all = entry->has_all;
   if (entry->choice && entry->choice->n_dropped > 0) {
     if (stream->stats.n_dropped_regions == 0)
       output->outgrown_cap = entry->choice->regions->len;
     stream->stats.n_dropped_regions += entry->choice->n_dropped;
   }
-  for (GList *link = stream->overdue.head, *next; link; link = next) {
-    Entry *late = link->data;
-
-    next = link->next;
-    if (!late->is_running) {
-      report (stream, late, TRUE, output, &freshest);
-      g_queue_delete_link (&stream->overdue, link);
-      entry_free (late);
-    }
-  }
-
+  report_overdue (stream, output);
   if (entry->task && !entry->is_running) {
-    report (stream, entry, FALSE, output, &freshest);
+    report (stream, entry, output->results, output);
   } else {
     g_array_append_val (output->results->inferences, entry->skipped);
     if (!entry->task)
       tpu_stats_add (&stream->stats, &entry->skipped);
   }
+  if (stream->n_running == 0)
+    tpu_latency_rest (&stream->pacing.latency, tpu_now ());
   if (tpu_stats_needs_utilisation (&stream->stats, tpu_now ()))
     update_utilisation (stream);
-  return freshest;
 }
 
-/* Puts what @task found in @results, or with NULL only lets later frames gain by it. */
 static void
 add_found (TpuStream *stream, const TpuTask *task, TpuResults *results, gboolean is_late)
 {
-  guint first = results ? results->objects->len : 0;
+  guint first = results->objects->len;
 
   if (task->choice)
     tpu_combiner_add (stream->combiner, task->choice, task->model, task->found, results, is_late);
-  else if (results)
+  else
     tpu_results_merge_scaled (results, task->found->pdata[0]);
-  for (guint i = first; results && i < results->objects->len; i++)
+  for (guint i = first; i < results->objects->len; i++)
     g_array_index (results->objects, TpuObject, i).is_late = is_late;
+}
+
+/* The frame gets all of the newest result, and the objects that only older ones have. @own
+ * (nullable) is its own task. */
+static void
+fill_frame (TpuStream *stream, TpuStreamOutput *output, const TpuTask *own)
+{
+  g_autoslist (TpuResults) older = NULL;
+  guint first = output->results->objects->len;
+
+  for (guint i = 0; i < output->tasks->len; i++) {
+    const TpuTask *task = output->tasks->pdata[i];
+
+    if (task == output->task) {
+      add_found (stream, task, output->results, task != own);
+    } else if (task->found) {
+      older = g_slist_prepend (older, new_results (stream));
+      add_found (stream, task, older->data, TRUE);
+    }
+  }
+  for (const GSList *link = older; link; link = link->next)
+    tpu_results_add_unrepeated (output->results, first, link->data);
+}
+
+/* There is one TpuResults for each task, until those of the cancelled ones are dropped here. */
+static void
+fill_frameless (TpuStream *stream, TpuStreamOutput *output)
+{
+  for (guint i = 0; i < output->tasks->len; i++) {
+    const TpuTask *task = output->tasks->pdata[i];
+
+    if (task->found)
+      add_found (stream, task, output->frameless->pdata[i], TRUE);
+    if (task->found && task->choice)
+      tpu_combiner_finish (stream->combiner, task->choice, output->frameless->pdata[i]);
+  }
+  for (guint i = output->frameless->len; i-- > 0;) {
+    if (((TpuResults *) output->frameless->pdata[i])->inferences->len == 0)
+      g_ptr_array_remove_index (output->frameless, i);
+  }
 }
 
 gboolean
 tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
 {
   g_autoptr (TpuChoice) choice = NULL;
-  TpuTask *freshest = NULL, *own, *overdue;
+  Entry *entry, *overdue = NULL;
+  TpuTask *own;
   gint64 time;
-  Entry *entry;
 
   g_mutex_lock (&stream->lock);
   while (!stream->flushing && (time = get_leaving_time (stream)) > tpu_now ()) {
@@ -587,9 +727,12 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
                          .tasks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_task_free) };
   own = entry->task;
   if (entry->results)
-    freshest = pop_frame (stream, entry, output);
+    pop_frame (stream, entry, output);
+  else if (entry->is_end)
+    pop_end (stream, output);
   choice = g_steal_pointer (&entry->choice);
-  if ((overdue = entry->task)) {
+  if (entry->task) {
+    overdue = entry;
     entry->is_overdue = TRUE;
     g_queue_push_tail (&stream->overdue, entry);
   } else {
@@ -600,17 +743,15 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
   g_cond_broadcast (&stream->can_push);
 
   if (overdue)
-    tpu_task_release_frame (overdue);
-  for (guint i = 0; i < output->tasks->len; i++) {
-    TpuTask *task = output->tasks->pdata[i];
-
-    tpu_task_release_frame (task);
-    if (task->found)
-      add_found (stream, task, task == freshest ? output->results : NULL, task != own);
-  }
+    release_overdue_frame (overdue);
+  for (guint i = 0; i < output->tasks->len; i++)
+    tpu_task_release_frame (output->tasks->pdata[i]);
+  if (output->results)
+    fill_frame (stream, output, own);
+  else if (output->frameless)
+    fill_frameless (stream, output);
   if (choice)
     tpu_combiner_finish (stream->combiner, choice, output->results);
-  output->task = freshest;
   return TRUE;
 }
 
@@ -619,6 +760,8 @@ tpu_stream_release (TpuStream *stream, TpuStreamOutput *output)
 {
   g_clear_pointer (&output->results, tpu_results_unref);
   g_clear_pointer (&output->tasks, g_ptr_array_unref);
+  g_clear_pointer (&output->frameless, g_ptr_array_unref);
+  g_clear_pointer (&output->loan, tpu_loan_release);
 
   g_mutex_lock (&stream->lock);
   stream->is_popped = FALSE;

@@ -8,6 +8,7 @@
 
 #pragma once
 
+#include "tpu-loan.h"
 #include "tpu-pacing.h"
 #include "tpu-stats.h"
 #include "tpu-task.h"
@@ -24,6 +25,11 @@ typedef struct {
   guint outgrown_cap;  /* max-regions, on the first frame that had more; else 0 */
   GPtrArray *tasks;    /* the TpuTask of each inference that has ended since the last pop */
   const TpuTask *task; /* (nullable): the one of those that @results came from */
+  TpuLoan *loan;       /* (nullable): that of the frame */
+
+  /* At an end, which they go before. */
+  GPtrArray *frameless; /* (nullable): a TpuResults for each late inference, oldest first */
+  guint n_abandoned;    /* inferences that were not waited for */
 } TpuStreamOutput;
 
 /* Returns: (transfer full): a stream that is flushing */
@@ -54,13 +60,19 @@ void tpu_stream_clear (TpuStream *stream, GFunc func, gpointer user_data);
  * tpu_stream_push:
  * @item: what comes out again; it stays the caller's if this fails
  * @frame: (transfer full) (nullable): the picture in @item, if it has one
+ * @loan: (transfer none) (nullable): is held for as long as @item or @frame is
  * @is_wanted: %FALSE to skip the frame in any case
  *
  * Blocks while the stream is full.
  *
  * Returns: %FALSE if flushing
  */
-gboolean tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, gboolean is_wanted);
+gboolean tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, TpuLoan *loan,
+                          gboolean is_wanted);
+
+/* As tpu_stream_push(), for an @item after which no frame can carry the results of earlier ones. It
+ * waits for those, for a limited time, and leaves with them. */
+gboolean tpu_stream_push_end (TpuStream *stream, gpointer item);
 
 /* Says that the next frame has nothing to do with the last. On the pushing thread. */
 void tpu_stream_start_afresh (TpuStream *stream);

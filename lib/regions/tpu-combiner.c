@@ -102,10 +102,10 @@ add_crop (TpuCombiner *combiner, const TpuChoice *choice, const TpuRegion *regio
     Track track = { region->track, tpu_results_ref (found), choice->time };
 
     g_hash_table_add (combiner->tracks, g_memdup2 (&track, sizeof track));
-  } else if (results && !is_late) {
+  } else if (!is_late) {
     classify (&g_array_index (results->objects, TpuObject, region->index), found);
   }
-  for (guint i = 0; results && i < found->objects->len; i++) {
+  for (guint i = 0; i < found->objects->len; i++) {
     TpuObject child = tpu_object_copy (&g_array_index (found->objects, TpuObject, i));
 
     child.has_parent = !is_late;
@@ -239,16 +239,14 @@ tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *m
   if (mode != TPU_REGIONS_OBJECTS) {
     merged = mode == TPU_REGIONS_FRAME ? tpu_results_ref (found->pdata[0])
                                        : merge_views (combiner, choice, model, found);
-    if (results)
-      tpu_results_merge_scaled (results, merged);
+    tpu_results_merge_scaled (results, merged);
     return;
   }
 
   for (guint i = 0; i < found->len; i++)
     add_crop (combiner, choice, get_region (choice, i), found->pdata[i], results, is_late);
   sightings = list_sightings (choice, found);
-  if (results)
-    tpu_mosaic_merge (results, (TpuSighting *) sightings->data, sightings->len, &bounds);
+  tpu_mosaic_merge (results, (TpuSighting *) sightings->data, sightings->len, &bounds);
 }
 
 static gboolean

@@ -19,8 +19,8 @@ void tpu_combiner_free (TpuCombiner *combiner);
  * tpu_combiner_add:
  * @model: interned
  * @found: a TpuResults for each region of @choice, in pixels of the frame
- * @results: (nullable): where they go; %NULL only to remember them. For regions=objects it has the
- *   objects that @choice was made from, unless @is_late.
+ * @results: where they go. For regions=objects it has the objects that @choice was made from,
+ *   unless @is_late.
  * @is_late: @results are those of a later frame than @choice
  */
 void tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,

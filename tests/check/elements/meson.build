@@ -5,7 +5,9 @@ foreach name : ['cascade', 'convert', 'infer-live', 'infer-order', 'infer-settin
     'regions']
   suites += element_suite + {'name' : 'elements/' + name}
 endforeach
-suites += element_suite + {'name' : 'elements/shapes'}
+foreach name : ['infer-end', 'infer-latency', 'infer-pools', 'shapes']
+  suites += element_suite + {'name' : 'elements/' + name}
+endforeach
 if pango_dep.found()
   suites += element_suite + {'name' : 'elements/overlay'}
 endif

@@ -324,6 +324,8 @@ GST_START_TEST (test_memory_threads_and_descriptors_stay_flat)
   mock_allow (FAILING_TAG, TRUE);
   gst_util_set_object_arg (G_OBJECT (lines[0]->convert), "regions", "tiles");
   g_object_set (lines[0]->convert, "tiles", "2x1", NULL);
+  /* Copies of the camera's frames, whose size changes, would outweigh a small leak. */
+  g_object_set (lines[1]->infer, "max-frames", 4, NULL);
   for (guint i = 0; i < 2; i++) {
     g_object_set (lines[i]->infer, "model", model, "instances", 2, "batch-size", 2, NULL);
     g_object_set (lines[i]->track, "lines", "middle: 50%,0 50%,100%", "max-age",

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Keeps the pools of cameras and decoders from running dry. */
+
+#pragma once
+
+#include "infer/tpu-loan.h"
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* Where a frame's memory is from. */
+typedef struct {
+  TpuLoan *loan;      /* (nullable): lives as long as the frame; NULL if the memory is not scarce */
+  guint n_buffers;    /* how many its source is sure to have */
+  gboolean is_pooled; /* else only the kind of its memory suggests that the source has few */
+  gboolean can_grow;  /* its pool says that it has no limit */
+} GstTpuOrigin;
+
+GstTpuOrigin gst_tpu_find_origin (GstBuffer *buffer);
+
+/* Returns: (transfer full) (nullable): a hold on the loan of @origin; %NULL if its source cannot
+ * spare the frame, given that it was @asked for so many more buffers */
+TpuLoan *gst_tpu_origin_borrow (const GstTpuOrigin *origin, guint asked);
+
+G_END_DECLS
