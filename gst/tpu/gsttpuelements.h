@@ -63,10 +63,6 @@ GstFlowReturn gst_tpu_prepare_in_place (GstBaseTransform *transform, GstBuffer *
  * Returns: how many all of them, from here on, have asked for */
 guint gst_tpu_video_pad_ask_for_buffers (GstPad *pad, GstQuery *query, guint wanted);
 
-/* Adds one buffer for tputrack to the allocation @query. */
-#define gst_tpu_answer_allocation(query, info, held)                                               \
-  gst_tpu_video_pad_ask_for_buffers (transform->srcpad, query, held)
-
 /* Copy a property between @value and the @field of its own C type: an owned string, a boolean, an
  * enumeration, a guint, a gint64 or a gfloat. */
 void gst_tpu_store_value (gpointer field, const GValue *value);

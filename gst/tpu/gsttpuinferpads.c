@@ -6,6 +6,7 @@
 #include "gsttpuinfer.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "gsttpupools.h"
@@ -311,6 +312,8 @@ finish_stream (GstTpuInfer *self, const TpuStreamOutput *output)
 {
   if (stops_frames (g_atomic_int_get (&self->flow)) || !report_tasks (self, output))
     return;
+  for (guint i = 0; i < output->frameless->len; i++)
+    gst_pad_push_event (self->srcpad, tpu_event_new_frameless (output->frameless->pdata[i], FALSE));
   if (GST_EVENT_TYPE (output->item) != GST_EVENT_EOS)
     return;
 

@@ -570,7 +570,7 @@ gst_tpu_track_query (GstBaseTransform *transform, GstPadDirection direction, Gst
   if (!GST_BASE_TRANSFORM_CLASS (gst_tpu_track_parent_class)->query (transform, direction, query))
     return FALSE;
   if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION && !self->is_live)
-    gst_tpu_answer_allocation (query, &self->info, 1);
+    gst_tpu_video_pad_ask_for_buffers (transform->srcpad, query, 1);
   return TRUE;
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* tpuinfer's results that have no frame to themselves: at the end of a stream, or several at once.
- */
+/* tpuinfer's results without a frame to themselves: at a stream's end, or several at once. */
 
+#include "gst/tpu/gsttpuframeless.h"
 #include "infer/tpu-repeats.h"
 #include "tpu-test-element.h"
 
@@ -23,6 +23,14 @@ leave_two_behind (GstHarness *h, guint first, guint second)
 }
 
 static void
+assert_next_event (GstHarness *h, GstEventType type)
+{
+  g_autoptr (GstEvent) event = gst_harness_pull_event (h);
+
+  fail_unless_equals_int (GST_EVENT_TYPE (event), type);
+}
+
+static void
 wait_until_idle (GstHarness *h)
 {
   for (guint depth = 1; depth > 0; g_thread_yield ()) {
@@ -32,6 +40,37 @@ wait_until_idle (GstHarness *h)
     fail_unless (gst_structure_get_uint (stats, "queue-depth", &depth));
   }
 }
+
+GST_START_TEST (test_late_results_leave_before_the_end_without_a_frame)
+{
+  for (guint i = 0; i < 4; i++) {
+    g_autoptr (GstHarness) h = live_harness_new (HASTY);
+    GstEvent *end = i % 2 ? gst_event_new_eos () : gst_event_new_stream_start ("next");
+    GstEventType type = GST_EVENT_TYPE (end);
+
+    leave_two_behind (h, 200, 201);
+    /* They are still in flight, or done and waiting for a frame. */
+    if (i >= 2) {
+      mock_allow_all ();
+      wait_until_idle (h);
+    }
+    gst_harness_push_event (h, end);
+    mock_allow_all ();
+    for (guint frame = 200; frame <= 201; frame++) {
+      g_autoptr (GstEvent) event = gst_harness_pull_event (h);
+      const TpuResults *results = tpu_event_parse_frameless (event, NULL);
+      const TpuInference *inference;
+
+      fail_unless (results && results->inferences->len == 1 && results->width == MOCK_SIDE);
+      fail_unless_equals_int (results->objects->len, 3);
+      inference = &g_array_index (results->inferences, TpuInference, 0);
+      fail_unless (inference->status == TPU_STATUS_LATE && inference->pts == frame * FRAME_TIME);
+    }
+    assert_next_event (h, type);
+    fail_unless_equals_int (gst_harness_buffers_received (h), 2);
+  }
+}
+GST_END_TEST;
 
 GST_START_TEST (test_a_new_stream_gets_past_a_stuck_model_and_none_of_its_results)
 {
@@ -116,7 +155,8 @@ GST_START_TEST (test_a_file_whose_frames_all_fail_ends_with_an_error)
 }
 GST_END_TEST;
 
-TEST_SUITE (infer_end, test_a_new_stream_gets_past_a_stuck_model_and_none_of_its_results,
+TEST_SUITE (infer_end, test_late_results_leave_before_the_end_without_a_frame,
+            test_a_new_stream_gets_past_a_stuck_model_and_none_of_its_results,
             test_late_results_on_one_frame_list_each_object_once,
             test_a_repeat_is_near_and_of_the_same_class_and_counts_once,
             test_a_file_whose_frames_all_fail_ends_with_an_error);
