@@ -57,7 +57,8 @@ static TpuColourMatrix
 make_matrix (const TpuImage *image, const TpuConvertSpec *spec)
 {
   const TpuPixelLayout *layout = tpu_pixel_layout_get (image->format);
-  gdouble full = layout->sample_type == TPU_SAMPLE_8 ? 255 : 1023 / 4.0;
+  gdouble brightest = tpu_sample_type_get_recipe (layout->sample_type).mask;
+  gdouble full = layout->sample_type == TPU_SAMPLE_8 ? 255 : brightest / (1 << (TPU_WIDE_BITS - 8));
   TpuColourMatrix matrix = make_shape (layout->model, spec);
 
   for (guint c = 0; c < spec->channels; c++) {

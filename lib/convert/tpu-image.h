@@ -11,6 +11,9 @@ G_BEGIN_DECLS
 typedef enum {
   TPU_PIXELS_NV12,
   TPU_PIXELS_NV21,
+  TPU_PIXELS_NV16,
+  TPU_PIXELS_NV61,
+  TPU_PIXELS_NV24,
   TPU_PIXELS_I420,
   TPU_PIXELS_YV12,
   TPU_PIXELS_Y42B,
@@ -19,6 +22,8 @@ typedef enum {
   TPU_PIXELS_UYVY,
   TPU_PIXELS_P010_10LE,
   TPU_PIXELS_I420_10LE,
+  TPU_PIXELS_I422_10LE,
+  TPU_PIXELS_Y444_10LE,
   TPU_PIXELS_RGB,
   TPU_PIXELS_BGR,
   TPU_PIXELS_RGBX, /* the fourth byte is ignored, alpha or not */
@@ -26,7 +31,11 @@ typedef enum {
   TPU_PIXELS_XRGB,
   TPU_PIXELS_XBGR,
   TPU_PIXELS_GRAY8,
+  TPU_PIXELS_GRAY16_LE,
+  TPU_PIXELS_GRAY16_BE,
 } TpuPixelFormat;
+
+#define TPU_N_PIXEL_FORMATS (TPU_PIXELS_GRAY16_BE + 1)
 
 typedef struct {
   TpuPixelFormat format;

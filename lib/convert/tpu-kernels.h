@@ -4,7 +4,7 @@
  * same bits.
  *
  * Rows of gint16 are aligned to 32 bytes and hold whole blocks of samples, as (sample - 128) * 256
- * with 10-bit ones divided by 4. The colour matrix makes levels of them, which are 0..255 times
+ * with deeper ones as fractions. The colour matrix makes levels of them, which are 0..255 times
  * TPU_LEVEL_ONE. A kernel that is given a TpuFetch takes one step of it for each whole block. */
 
 #pragma once

@@ -12,7 +12,18 @@ typedef enum {
   TPU_SAMPLE_8,
   TPU_SAMPLE_10_LOW,  /* in the low bits of a little-endian word */
   TPU_SAMPLE_10_HIGH, /* in the high bits */
+  TPU_SAMPLE_16_LE,
+  TPU_SAMPLE_16_BE,
 } TpuSampleType;
+
+/* Samples of two bytes are scaled with this many bits, so 16-bit ones lose their lowest two. */
+#define TPU_WIDE_BITS 14
+
+/* How a word becomes such a sample: it is shifted up, then down, and masked. */
+typedef struct {
+  guint low_byte; /* 0 or 1 */
+  guint up, down, mask;
+} TpuWordRecipe;
 
 typedef enum {
   TPU_COLOUR_YUV,
@@ -44,6 +55,17 @@ static inline guint
 tpu_sample_type_size (TpuSampleType type)
 {
   return type == TPU_SAMPLE_8 ? 1 : 2;
+}
+
+static inline TpuWordRecipe
+tpu_sample_type_get_recipe (TpuSampleType type)
+{
+  guint unused = type == TPU_SAMPLE_16_LE || type == TPU_SAMPLE_16_BE ? 0 : TPU_WIDE_BITS - 10;
+
+  return (TpuWordRecipe){ .low_byte = type == TPU_SAMPLE_16_BE,
+                          .up = type == TPU_SAMPLE_10_LOW ? unused : 0,
+                          .down = type == TPU_SAMPLE_10_LOW ? 0 : 16 - TPU_WIDE_BITS,
+                          .mask = (1 << TPU_WIDE_BITS) - (1 << unused) };
 }
 
 G_END_DECLS

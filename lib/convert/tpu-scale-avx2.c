@@ -141,7 +141,7 @@ gather (__m256i *pairs, const __m256i *deltas, guint n_deltas, const guint8 *sou
 
     TPU_UNROLL
     for (guint d = 0; d < n_deltas; d++) {
-      __m256i moved = d == 0 ? shuffle : _mm256_add_epi8 (shuffle, deltas[d]);
+      __m256i moved = _mm256_add_epi8 (shuffle, deltas[d]);
 
       pairs[d] = _mm256_or_si256 (pairs[d], _mm256_shuffle_epi8 (bytes, moved));
     }
@@ -157,13 +157,15 @@ scale_fine_with (gint16 *const *rows, const guint8 *source, const TpuRowFilter *
   const guint32 *windows = filter.starts;
   const guint8 *shuffles = filter.shuffles;
   const gint16 *weights = filter.fine_weights;
-  const guint size = wide ? 2 : 1, shift = wide ? 8 : 6;
-  const __m128i unused_bits = _mm_cvtsi32_si128 (filter.sample_type == TPU_SAMPLE_10_HIGH ? 6 : 0);
+  const guint size = wide ? 2 : 1, shift = wide ? 12 : 6;
+  const TpuWordRecipe recipe = tpu_sample_type_get_recipe (filter.sample_type);
+  const __m128i up = _mm_cvtsi32_si128 ((gint) recipe.up),
+                down = _mm_cvtsi32_si128 ((gint) recipe.down);
   __m256i deltas[4], pairs[4], sums[3][2];
 
   TPU_UNROLL
   for (guint d = 0; d < n_components * size; d++)
-    deltas[d] = _mm256_set1_epi8 (filter.deltas[d / size] + d % size);
+    deltas[d] = _mm256_set1_epi8 (filter.deltas[d / size] + (d % size ^ recipe.low_byte));
 
   for (gsize x = 0; x < filter.n_blocks * TPU_BLOCK; x += TPU_BLOCK) {
     tpu_fetch_step (&fetch);
@@ -189,8 +191,8 @@ scale_fine_with (gint16 *const *rows, const guint8 *source, const TpuRowFilter *
         TPU_UNROLL
         for (guint i = 0; i < 2; i++) {
           if (wide) {
-            words[i] = _mm256_and_si256 (_mm256_srl_epi16 (words[i], unused_bits),
-                                         _mm256_set1_epi16 (1023));
+            words[i] = _mm256_and_si256 (_mm256_srl_epi16 (_mm256_sll_epi16 (words[i], up), down),
+                                         _mm256_set1_epi16 ((gint16) recipe.mask));
           }
           sums[c][i] = _mm256_add_epi32 (sums[c][i], _mm256_madd_epi16 (words[i], weight[i]));
         }

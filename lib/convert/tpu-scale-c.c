@@ -55,15 +55,17 @@ scale_coarse (gint16 *const *rows, const guint8 *source, const TpuRowFilter *fil
   }
 }
 
-/* Returns: ten bits */
+/* Returns: TPU_WIDE_BITS bits */
 static inline gint
 read_sample (const guint8 *bytes, TpuSampleType type)
 {
+  const TpuWordRecipe recipe = tpu_sample_type_get_recipe (type);
+  guint word;
+
   if (type == TPU_SAMPLE_8)
-    return bytes[0] << 2;
-  if (type == TPU_SAMPLE_10_LOW)
-    return (bytes[0] | bytes[1] << 8) & 1023;
-  return (bytes[0] | bytes[1] << 8) >> 6;
+    return bytes[0] << (TPU_WIDE_BITS - 8);
+  word = bytes[recipe.low_byte] | bytes[1 - recipe.low_byte] << 8;
+  return (gint) (word << recipe.up >> recipe.down & recipe.mask);
 }
 
 static void
@@ -84,7 +86,7 @@ scale_fine (gint16 *const *rows, const guint8 *source, const TpuRowFilter *filte
         samples += filter->pair_step;
         weights += TPU_BLOCK * 2;
       }
-      rows[c][i] = ((sum + 128) >> 8) - 32768;
+      rows[c][i] = ((sum + 2048) >> 12) - 32768;
     }
   }
 }

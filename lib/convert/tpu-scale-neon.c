@@ -126,14 +126,14 @@ gather (uint8x16_t *pairs, const uint8x16_t *deltas, gsize n_deltas, const guint
 
     TPU_UNROLL
     for (gsize d = 0; d < n_deltas; d++)
-      pairs[d] = vqtbx1q_u8 (pairs[d], bytes, d == 0 ? shuffle : vaddq_u8 (shuffle, deltas[d]));
+      pairs[d] = vqtbx1q_u8 (pairs[d], bytes, vaddq_u8 (shuffle, deltas[d]));
   }
 }
 
 /* Adds 8 weighted pairs to @sums, which keep the two of a pair apart. */
 TPU_TEMPLATE void
 weigh_pairs (uint32x4_t sums[4], uint8x16_t low, uint8x16_t high, const gint16 *weights,
-             int16x8_t shift, gboolean wide)
+             int16x8_t shift, uint16x8_t mask, gboolean wide)
 {
   TPU_UNROLL
   for (gsize i = 0; i < 2; i++) {
@@ -142,7 +142,7 @@ weigh_pairs (uint32x4_t sums[4], uint8x16_t low, uint8x16_t high, const gint16 *
         vreinterpretq_u16_u8 (i == 0 ? vzip1q_u8 (low, high) : vzip2q_u8 (low, high));
 
     if (wide)
-      words = vandq_u16 (vshlq_u16 (words, shift), vdupq_n_u16 (1023));
+      words = vandq_u16 (vshlq_u16 (words, shift), mask);
     sums[2 * i] = vmlal_u16 (sums[2 * i], vget_low_u16 (words), vget_low_u16 (weight));
     sums[2 * i + 1] = vmlal_high_u16 (sums[2 * i + 1], words, weight);
   }
@@ -154,12 +154,14 @@ scale_fine_with (gint16 *const *rows, const guint8 *source, const TpuRowFilter *
 {
   const TpuRowFilter filter = *shared; /* which the stores cannot alias */
   const gsize size = wide ? 2 : 1;
-  const int16x8_t shift = vdupq_n_s16 (filter.sample_type == TPU_SAMPLE_10_HIGH ? -6 : 0);
+  const TpuWordRecipe recipe = tpu_sample_type_get_recipe (filter.sample_type);
+  const int16x8_t shift = vdupq_n_s16 ((gint) recipe.up - (gint) recipe.down);
+  const uint16x8_t mask = vdupq_n_u16 (recipe.mask);
   uint8x16_t deltas[4], pairs[4];
 
   TPU_UNROLL
   for (gsize d = 0; d < n_components * size; d++)
-    deltas[d] = vdupq_n_u8 (filter.deltas[d / size] + d % size);
+    deltas[d] = vdupq_n_u8 (filter.deltas[d / size] + (d % size ^ recipe.low_byte));
 
   for (gsize x = 0; x < filter.n_blocks * TPU_BLOCK; x += TPU_HALF_BLOCK) {
     gsize block = x / TPU_BLOCK, half = x / TPU_HALF_BLOCK % 2,
@@ -175,14 +177,14 @@ scale_fine_with (gint16 *const *rows, const guint8 *source, const TpuRowFilter *
       TPU_UNROLL
       for (gsize c = 0; c < n_components; c++)
         weigh_pairs (sums[c], pairs[c * size], wide ? pairs[2 * c + 1] : vdupq_n_u8 (0), weights,
-                     shift, wide);
+                     shift, mask, wide);
     }
     TPU_UNROLL
     for (gsize c = 0; c < n_components; c++) {
       uint32x4_t low = vpaddq_u32 (sums[c][0], sums[c][1]),
                  high = vpaddq_u32 (sums[c][2], sums[c][3]);
 
-      store_samples (rows[c] + x, wide ? vrshrn_high_n_u32 (vrshrn_n_u32 (low, 8), high, 8)
+      store_samples (rows[c] + x, wide ? vrshrn_high_n_u32 (vrshrn_n_u32 (low, 12), high, 12)
                                        : vrshrn_high_n_u32 (vrshrn_n_u32 (low, 6), high, 6));
     }
   }

@@ -20,15 +20,17 @@ locate (const TpuComponent *component, gint x, gint y)
 static inline guint
 load (const TpuCanvas *canvas, const guint8 *sample)
 {
-  return canvas->depth > 8 ? (guint) (sample[0] | sample[1] << 8) >> canvas->shift : *sample;
+  if (canvas->depth == 8)
+    return *sample;
+  return (guint) (sample[canvas->low_byte] | sample[1 - canvas->low_byte] << 8) >> canvas->shift;
 }
 
 static inline void
 store (const TpuCanvas *canvas, guint8 *sample, guint value)
 {
-  sample[0] = value << canvas->shift;
+  sample[canvas->low_byte] = value << canvas->shift;
   if (canvas->depth > 8)
-    sample[1] = value << canvas->shift >> 8;
+    sample[1 - canvas->low_byte] = value << canvas->shift >> 8;
 }
 
 static gboolean

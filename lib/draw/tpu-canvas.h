@@ -21,6 +21,7 @@ typedef struct {
   guint n_components; /* 3, or 1 for grey */
   TpuComponent components[3];
   guint depth, shift; /* bits of a sample; above 8 it is a 16-bit word, moved up by @shift */
+  guint low_byte;     /* of such a word: 0, or 1 if it is big-endian */
   gboolean is_rgb, full_range;
   gfloat kr, kb;
 } TpuCanvas;

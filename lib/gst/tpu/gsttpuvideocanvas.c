@@ -14,6 +14,7 @@ tpu_video_make_canvas (const GstVideoFrame *video, const TpuImage *image, const 
     .n_components = MIN (format->n_components, 3),
     .depth = format->depth[0],
     .shift = format->shift[0],
+    .low_byte = format->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE (format),
     .is_rgb = GST_VIDEO_FORMAT_INFO_IS_RGB (format),
     .full_range = image->full_range,
     .kr = image->kr,

@@ -8,9 +8,12 @@
 #define PLANE (24 * 32)
 
 static const gchar *const formats[] = {
-  "NV12", "NV21", "I420", "YV12", "Y42B", "Y444", "YUY2", "UYVY", "P010_10LE", "I420_10LE", "RGB",
-  "BGR",  "RGBx", "BGRx", "xRGB", "xBGR", "RGBA", "BGRA", "ARGB", "ABGR",      "GRAY8",
+  "NV12",      "NV21", "NV16", "NV61", "NV24",      "I420",      "YV12",
+  "Y42B",      "Y444", "YUY2", "UYVY", "P010_10LE", "I420_10LE", "I422_10LE",
+  "Y444_10LE", "RGB",  "BGR",  "RGBx", "BGRx",      "xRGB",      "xBGR",
+  "RGBA",      "BGRA", "ARGB", "ABGR", "GRAY8",     "GRAY16_LE", "GRAY16_BE",
 };
+#define N_GREYS 3
 
 /* Returns: (transfer full): a frame of SMALL_CAPS that is all of the colour 200, 100, 50 */
 static GstBuffer *
@@ -61,7 +64,7 @@ GST_START_TEST (test_a_colour_is_the_same_in_every_format_matrix_and_range)
   g_autoptr (GstHarness) h = harness_new ("tpuconvert mean=0 std=1 ! " IDENTITY, SMALL_CAPS);
   g_autoptr (GstBuffer) orange = orange_frame_new ();
 
-  for (guint i = 0; i < G_N_ELEMENTS (formats) - 1; i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (formats) - N_GREYS; i++) {
     gboolean is_yuv = GST_VIDEO_FORMAT_INFO_IS_YUV (
         gst_video_format_get_info (gst_video_format_from_string (formats[i])));
 

@@ -96,7 +96,7 @@ GST_START_TEST (test_a_box_and_its_label_have_their_place_and_colour_in_every_fo
                  "%s", format);
     assert_near (get_pixel (rgb, 64, 68) & 0xff, DARK, 4);
     plate = get_pixel (rgb, 38, 42);
-    if (!g_str_equal (format, "GRAY8")) {
+    if (!g_str_has_prefix (format, "GRAY")) {
       assert_near (plate >> 16, 0x3d, 5);
       assert_near (plate >> 8 & 0xff, 0xdc, 5);
       assert_near (plate & 0xff, 0x84, 5);

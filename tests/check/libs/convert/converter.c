@@ -363,7 +363,7 @@ converter_suite (void)
 
   suite_add_tcase (suite, tc);
   tcase_add_checked_fixture (tc, setup, teardown);
-  tcase_add_loop_test (tc, test_rgb_at_its_own_size_is_exact, TPU_PIXELS_RGB, N_PIXEL_FORMATS);
+  tcase_add_loop_test (tc, test_rgb_at_its_own_size_is_exact, TPU_PIXELS_RGB, TPU_PIXELS_GRAY8 + 1);
   tcase_add_loop_test (tc, test_mean_and_std_follow_the_channel_order, 0, 2);
   tcase_add_test (tc, test_integers_round_away_from_zero_and_saturate);
   tcase_add_loop_test (tc, test_quantisation_that_undoes_normalisation_gives_pixels, 0, 2);

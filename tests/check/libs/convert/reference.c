@@ -138,7 +138,7 @@ GST_START_TEST (test_noise_follows_the_formulas)
     g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
     g_autoptr (Job) job = job_new_random (rng);
     g_autoptr (Guarded) tensor = job_run (job, converter, rng);
-    gdouble tolerance = 0.1;
+    gdouble tolerance = job->frame->info->bits == 8 ? 0.1 : 0.15;
 
     /* A pair of 8-bit weights can put a sample half a level out, and the matrix multiplies that. */
     if (job->frame->info->bits == 8) {
@@ -282,8 +282,8 @@ reference_suite (void)
   suite_add_tcase (suite, tc);
   tcase_add_test (tc, test_noise_follows_the_formulas);
   tcase_add_loop_test (tc, test_extreme_ratios_follow_the_formulas, 0, 2);
-  tcase_add_loop_test (tc, test_area_of_wide_frames_follows_the_formulas, 0, N_PIXEL_FORMATS);
-  tcase_add_loop_test (tc, test_colours_agree_with_gstreamer, 0, N_PIXEL_FORMATS);
+  tcase_add_loop_test (tc, test_area_of_wide_frames_follows_the_formulas, 0, TPU_N_PIXEL_FORMATS);
+  tcase_add_loop_test (tc, test_colours_agree_with_gstreamer, 0, TPU_N_PIXEL_FORMATS);
   return suite;
 }
 

@@ -5,9 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const GstVideoFormat video_formats[N_PIXEL_FORMATS] = {
+static const GstVideoFormat video_formats[TPU_N_PIXEL_FORMATS] = {
   [TPU_PIXELS_NV12] = GST_VIDEO_FORMAT_NV12,
   [TPU_PIXELS_NV21] = GST_VIDEO_FORMAT_NV21,
+  [TPU_PIXELS_NV16] = GST_VIDEO_FORMAT_NV16,
+  [TPU_PIXELS_NV61] = GST_VIDEO_FORMAT_NV61,
+  [TPU_PIXELS_NV24] = GST_VIDEO_FORMAT_NV24,
   [TPU_PIXELS_I420] = GST_VIDEO_FORMAT_I420,
   [TPU_PIXELS_YV12] = GST_VIDEO_FORMAT_YV12,
   [TPU_PIXELS_Y42B] = GST_VIDEO_FORMAT_Y42B,
@@ -16,6 +19,8 @@ static const GstVideoFormat video_formats[N_PIXEL_FORMATS] = {
   [TPU_PIXELS_UYVY] = GST_VIDEO_FORMAT_UYVY,
   [TPU_PIXELS_P010_10LE] = GST_VIDEO_FORMAT_P010_10LE,
   [TPU_PIXELS_I420_10LE] = GST_VIDEO_FORMAT_I420_10LE,
+  [TPU_PIXELS_I422_10LE] = GST_VIDEO_FORMAT_I422_10LE,
+  [TPU_PIXELS_Y444_10LE] = GST_VIDEO_FORMAT_Y444_10LE,
   [TPU_PIXELS_RGB] = GST_VIDEO_FORMAT_RGB,
   [TPU_PIXELS_BGR] = GST_VIDEO_FORMAT_BGR,
   [TPU_PIXELS_RGBX] = GST_VIDEO_FORMAT_RGBx,
@@ -23,6 +28,8 @@ static const GstVideoFormat video_formats[N_PIXEL_FORMATS] = {
   [TPU_PIXELS_XRGB] = GST_VIDEO_FORMAT_xRGB,
   [TPU_PIXELS_XBGR] = GST_VIDEO_FORMAT_xBGR,
   [TPU_PIXELS_GRAY8] = GST_VIDEO_FORMAT_GRAY8,
+  [TPU_PIXELS_GRAY16_LE] = GST_VIDEO_FORMAT_GRAY16_LE,
+  [TPU_PIXELS_GRAY16_BE] = GST_VIDEO_FORMAT_GRAY16_BE,
 };
 
 Guarded *
@@ -132,7 +139,10 @@ frame_get (const Frame *frame, guint component, guint x, guint y)
 
   if (frame->info->bits == 8)
     return *sample;
-  return (sample[0] | sample[1] << 8) >> frame->info->shift[component] & 1023;
+  return (GST_VIDEO_FORMAT_INFO_IS_LE (frame->info) ? GST_READ_UINT16_LE (sample)
+                                                    : GST_READ_UINT16_BE (sample)) >>
+             frame->info->shift[component] &
+         ((1 << frame->info->depth[component]) - 1);
 }
 
 void
@@ -141,9 +151,12 @@ frame_set (Frame *frame, guint component, guint x, guint y, guint value)
   guint8 *sample = locate (frame, component, x, y);
 
   value <<= frame->info->shift[component];
-  sample[0] = value;
-  if (frame->info->bits > 8)
-    sample[1] = value >> 8;
+  if (frame->info->bits == 8)
+    *sample = value;
+  else if (GST_VIDEO_FORMAT_INFO_IS_LE (frame->info))
+    GST_WRITE_UINT16_LE (sample, value);
+  else
+    GST_WRITE_UINT16_BE (sample, value);
 }
 
 /* Returns: a component of the waves at a pixel: 0..1, or -0.5..0.5 for chroma */
@@ -309,7 +322,7 @@ job_new_random (GRand *rng)
                                         { 0.2126f, 0.0722f },
                                         { 0.2627f, 0.0593f } };
   const gfloat *matrix = matrices[g_rand_int_range (rng, 0, G_N_ELEMENTS (matrices))];
-  TpuPixelFormat format = g_rand_int_range (rng, 0, N_PIXEL_FORMATS);
+  TpuPixelFormat format = g_rand_int_range (rng, 0, TPU_N_PIXEL_FORMATS);
   guint width = random_side (rng, 700), height = random_side (rng, 120);
   guint spare = g_rand_boolean (rng) ? g_rand_int_range (rng, 1, 40) : 0;
   TpuRect region = { 0, 0, width, height };

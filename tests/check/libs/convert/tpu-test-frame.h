@@ -10,8 +10,6 @@
 
 #include <gst/video/video.h>
 
-#define N_PIXEL_FORMATS (TPU_PIXELS_GRAY8 + 1)
-
 /* Memory that ends where an unreadable page begins. */
 typedef struct {
   guint8 *data;

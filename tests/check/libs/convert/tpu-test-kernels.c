@@ -94,7 +94,7 @@ draw_encoding (Side *side)
   const gfloat *matrix = matrices[draw (side, G_N_ELEMENTS (matrices))];
   guint flags = draw (side, 16);
 
-  return (TpuImage){ .format = draw (side, TPU_PIXELS_GRAY8 + 1),
+  return (TpuImage){ .format = draw (side, TPU_N_PIXEL_FORMATS),
                      .kr = matrix[0],
                      .kb = matrix[1],
                      .full_range = flags & 1,
@@ -160,7 +160,7 @@ exercise_squash (Side *side)
 static void
 exercise_scale (Side *side)
 {
-  const TpuPixelLayout *layout = tpu_pixel_layout_get (draw (side, TPU_PIXELS_GRAY8 + 1));
+  const TpuPixelLayout *layout = tpu_pixel_layout_get (draw (side, TPU_N_PIXEL_FORMATS));
   const TpuSampleGroup *group = &layout->groups[draw (side, layout->n_groups)];
   guint n_outputs = 1 + draw (side, ROW), size = 1 + n_outputs * (3 + draw_size (side, 9)) / 16;
   guint origin = draw (side, 4), choice = draw (side, 4);
