@@ -144,7 +144,8 @@ gst_tpu_json_pad_follow_event (GstTpuJsonPad *self, GstEvent *event, const GstSe
       start_if_active (self);
       break;
     case GST_EVENT_STREAM_START:
-      gst_event_parse_group_id (event, &self->group);
+      if (!gst_event_parse_group_id (event, &self->group))
+        self->group = gst_util_group_id_next ();
       self->has_started = self->has_segment = FALSE;
       break;
     case GST_EVENT_SEGMENT:

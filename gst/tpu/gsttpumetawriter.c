@@ -17,6 +17,7 @@
 #include "gsttpumetaorigin.h"
 
 #include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "result/tpu-json.h"
 #include "store/tpu-line-file.h"
@@ -50,6 +51,7 @@ struct _GstTpuMetaWriter {
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
+  GstClockTime last_pts;
   GstTpuOrigin origin;
   WhenExists old_lines; /* what is yet to be done with them; "append" once that is settled */
 };
@@ -169,6 +171,7 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   self->n_frames = 0;
+  self->last_pts = GST_CLOCK_TIME_NONE;
   self->origin = GST_TPU_ORIGIN_UNKNOWN;
   g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
   if ((!location || !*location ||
@@ -286,16 +289,22 @@ can_wait (GstTpuMetaWriter *self)
   return self->origin == GST_TPU_ORIGIN_FILE || self->origin == GST_TPU_ORIGIN_ENDLESS;
 }
 
-/* Leaves the frame's line, with its line end, in self->line. */
+/* Leaves the line, with its line end, in self->line. @buffer is NULL for frameless results. */
 static void
 hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, const gchar *stream,
           gboolean post_messages)
 {
-  TpuFrameInfo frame = { .stream = stream,
-                         .frame = self->n_frames,
-                         .pts = GST_BUFFER_PTS (buffer),
-                         .time = get_capture_time (self, buffer) };
+  TpuFrameInfo frame = { .stream = stream, .frame = self->n_frames, .is_frameless = !buffer };
 
+  if (buffer) {
+    frame.pts = GST_BUFFER_PTS (buffer);
+    frame.time = get_capture_time (self, buffer);
+  } else {
+    frame.pts = GST_CLOCK_TIME_IS_VALID (self->last_pts)
+                    ? self->last_pts + tpu_video_get_frame_time (&self->info)
+                    : GST_CLOCK_TIME_NONE;
+    frame.time = g_get_real_time ();
+  }
   tpu_json_append_frame (self->line, &frame, results);
   gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line, results->events->len > 0,
                           can_wait (self));
@@ -335,6 +344,7 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
     gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL, FALSE, FALSE);
 
   self->n_frames++;
+  self->last_pts = GST_BUFFER_PTS (buffer);
   if (!write_line (self))
     return GST_FLOW_ERROR;
   if (!json_pad)
@@ -347,13 +357,41 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
 }
 
+/* Results that come after the last frame get a line of their own. */
+static void
+write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_implied,
+                 GstPad *json_pad)
+{
+  g_autofree gchar *stream = get_stream (self);
+  g_autoptr (GstBuffer) timing = NULL;
+  gboolean post_messages, events_only;
+
+  g_object_get (self, "post-messages", &post_messages, "events-only", &events_only, NULL);
+  if ((events_only ? results->events->len == 0 : is_implied) || !follow_origin (self))
+    return;
+  g_string_truncate (self->line, 0);
+  hand_out (self, NULL, results, stream, post_messages);
+  if (!write_line (self) || !json_pad)
+    return;
+
+  /* A sink would drop a line whose time lay past the end of the segment. */
+  timing = gst_buffer_new ();
+  GST_BUFFER_PTS (timing) = self->last_pts;
+  gst_tpu_json_pad_send_line (GST_TPU_JSON_PAD (json_pad), self->line, timing,
+                              &GST_BASE_TRANSFORM (self)->segment);
+}
+
 static gboolean
 gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
+  gboolean is_implied;
+  const TpuResults *frameless = tpu_event_parse_frameless (event, &is_implied);
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+  if (frameless)
+    write_frameless (self, frameless, is_implied, json_pad);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
     self->origin = GST_TPU_ORIGIN_UNKNOWN;
   else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     follow_origin (self);

@@ -318,7 +318,69 @@ GST_START_TEST (test_the_json_pad_comes_and_goes_in_mid_stream)
 }
 GST_END_TEST;
 
-TEST_SUITE (meta, test_each_kind_of_result_has_its_fields_and_text_stays_text,
+/* A cat walks from x=10 to @last_x, in frames from an application, and the stream ends. Returns:
+ * (transfer full): the lines of the file */
+static GStrv
+end_with_a_cat (const gchar *properties, gboolean is_live, guint last_x)
+{
+  g_autofree gchar *path = test_temp_path ("last.jsonl"), *text = NULL, *signalled = NULL;
+  g_autofree gchar *description =
+      g_strdup_printf ("tputrack lines=gate:30,64,30,0 ! tpumeta when-exists=replace "
+                       "location=%s %s",
+                       path, properties);
+  g_autoptr (GAsyncQueue) queue = g_async_queue_new_full ((GDestroyNotify) gst_buffer_unref);
+  g_autoptr (GstHarness) h = harness_new (description, BOX_CAPS);
+  GstElement *element = find_element (h, "tpumeta");
+  g_autoptr (GstPad) pad = gst_element_request_pad_simple (element, "json");
+  GStrv lines;
+
+  gst_harness_set_live (h, is_live);
+  gst_harness_push_event (h, gst_event_new_stream_start ("cat"));
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, keep_line, queue, NULL);
+  g_signal_connect (element, "results", G_CALLBACK (keep_json), &signalled);
+  gst_harness_set_src_caps_str (h, BOX_CAPS);
+  for (guint x = 10; x <= last_x; x++) {
+    GstBuffer *frame = box_frame_new (BOX_CAPS, 0, 0, 0, 0);
+
+    GST_BUFFER_PTS (frame) = (x - 10) * FRAME_TIME;
+    gst_buffer_add_video_region_of_interest_meta (frame, "cat", x, 10, 20, 20);
+    gst_buffer_unref (gst_harness_push_and_pull (h, frame));
+  }
+  gst_harness_push_event (h, gst_event_new_eos ());
+
+  fail_unless (g_file_get_contents (path, &text, NULL, NULL));
+  lines = g_strsplit (g_strchomp (text), "\n", 0);
+  fail_unless_equals_string (signalled, lines[g_strv_length (lines) - 1]);
+  for (guint i = 0; lines[i]; i++) {
+    g_autoptr (GstBuffer) line = g_async_queue_pop (queue);
+
+    fail_if (gst_buffer_memcmp (line, 0, lines[i], strlen (lines[i])));
+  }
+  return lines;
+}
+
+GST_START_TEST (test_the_last_events_get_a_line_of_their_own)
+{
+  g_auto (GStrv) live = end_with_a_cat ("", TRUE, 12);
+  g_auto (GStrv) paced = end_with_a_cat ("", FALSE, 12);
+  g_auto (GStrv) events = end_with_a_cat ("events-only=true", FALSE, 12);
+  g_auto (GStrv) crossing = end_with_a_cat ("", FALSE, 22);
+
+  fail_unless_equals_int (g_strv_length (live), 4);
+  fail_if (strstr (live[2], "frameless"));
+  assert_contains (live[3], "\"frame\":3,\"frameless\":true,\"pts\":120000000,");
+  assert_contains (live[3], "\"kind\":\"end\"");
+  fail_unless_equals_int (g_strv_length (paced), 3);
+  fail_unless_equals_int (g_strv_length (events), 2);
+  assert_contains (events[1], "\"kind\":\"end\"");
+  fail_unless_equals_int (g_strv_length (crossing), 14);
+  assert_contains (crossing[12], "\"gate\",\"in\":0");
+  assert_contains (crossing[13], "\"gate\",\"in\":1");
+}
+GST_END_TEST;
+
+TEST_SUITE (meta, test_the_last_events_get_a_line_of_their_own,
+            test_each_kind_of_result_has_its_fields_and_text_stays_text,
             test_a_decimal_comma_changes_nothing,
             test_the_public_functions_give_each_kind_of_result,
             test_results_and_timing_arrive_through_conversion_and_scaling,

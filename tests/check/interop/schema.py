@@ -15,6 +15,7 @@ import surface
 PUBLISHED = json.loads((SOURCE / "lib/result/results-1.schema.json").read_text())
 BALL = "videotestsrc pattern=ball ! video/x-raw,width=160,height=120,framerate=10/1"
 DETECT = f"tpuinfer model={shlex.quote(str(DETECTOR))}"
+WAITING = f"{DETECT} when-busy=wait"
 COLOUR = f"tpuinfer model={shlex.quote(str(MODELS / 'colour.onnx'))}"
 ZOO = SHARED / "zoo"
 
@@ -63,6 +64,7 @@ class Schema(unittest.TestCase):
             *frames_of(f"{BALL} ! {DETECT} ! {crops} ! {COLOUR} decoder=embedding", 1),
             *frames_of(f"{BALL} ! {COLOUR} decoder=embedding ! {COLOUR}", 1),
             *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {DETECT} max-latency=0", 15),
+            *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {WAITING} ! {tracker}", 2),
             *frames_of(f"{short},framerate=1/1 ! {DETECT}", 1),
             *frames_of(BALL, 1),
         ]
