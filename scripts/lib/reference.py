@@ -107,8 +107,9 @@ def describe_element(name: str) -> str:
     lines = ["| Property | Type | Default | Meaning |", "|---|---|---|---|"]
     lines += map(describe_property, list_properties(text))
     lines += ["", f"Pads: {', '.join(sorted(pads))}."]
-    if signals := re.findall(r'^  "([\w-]+)"', section(text, "Element Signals"), re.MULTILINE):
-        lines[-1] += f" Signals: {', '.join(f'`{signal}`' for signal in signals)}."
+    for kind in ("Signals", "Actions"):
+        if signals := re.findall(r'^  "([\w-]+)"', section(text, f"Element {kind}"), re.MULTILINE):
+            lines[-1] += f" {kind}: {', '.join(f'`{signal}`' for signal in signals)}."
     return "\n".join(lines)
 
 

@@ -70,7 +70,7 @@ def list_element(element: str) -> Iterator[str]:
         if entry.span:
             yield f"{start} range {' to '.join(entry.span)}"
         yield from (f"{start} value {nick} = {number}" for number, nick, _ in entry.choices)
-    signals = reference.section(text, "Element Signals")
+    signals = "\n".join(reference.section(text, f"Element {one}") for one in ("Signals", "Actions"))
     for name, result, arguments in re.findall(
         r'"([\w-]+)" +: +(.*?) *user_function \((.*?)\)', signals, re.DOTALL
     ):

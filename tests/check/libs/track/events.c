@@ -175,7 +175,22 @@ GST_START_TEST (test_the_zones_of_an_earlier_element_count_too)
 }
 GST_END_TEST;
 
-TEST_SUITE (events, test_each_crossing_counts_once_with_its_direction_despite_jitter,
+GST_START_TEST (test_an_earlier_elements_zones_outlast_a_new_size_on_a_skipped_frame)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, NULL);
+  g_autoptr (TpuZones) earlier = tpu_zones_parse ("door: .4,.4,.2,.2", NULL);
+
+  tpu_zones_mark_objects (earlier, scene->next);
+  scene_see (scene, 500, 500);
+  scene->next->width *= 2;
+  scene_run (scene, TPU_STATUS_SKIPPED);
+  fail_unless_equals_int (scene->last->counts->len, 1);
+  assert_count (scene, 0, 1, 0, 1);
+}
+GST_END_TEST;
+
+TEST_SUITE (events, test_an_earlier_elements_zones_outlast_a_new_size_on_a_skipped_frame,
+            test_each_crossing_counts_once_with_its_direction_despite_jitter,
             test_going_round_a_line_is_no_crossing_but_through_its_bend_is_one,
             test_a_prediction_crosses_nothing,
             test_crossings_before_the_id_and_just_before_the_end_count,
