@@ -3,15 +3,15 @@
 #include "tpu-cache-entry.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct _TpuCacheEntry {
   gchar *path;
   gchar *checksum_path;
   gchar *draft_path;
+  gint draft;
 };
 
 static inline void
@@ -46,15 +46,15 @@ checksum (const guint8 *data, gsize size)
   return g_strdup_printf ("%s %" G_GSIZE_FORMAT "\n", digest, size);
 }
 
+/* Returns: (transfer full): what the file beside the entry holds. The name in it tells an entry
+ * from another that was copied over it together with its checksum. */
 static gchar *
-checksum_file (gint fd)
+describe (const TpuCacheEntry *entry, GBytes *content)
 {
-  g_autoptr (GMappedFile) file = g_mapped_file_new_from_fd (fd, FALSE, NULL);
+  g_autofree gchar *name = g_path_get_basename (entry->path);
+  g_autofree gchar *sum = checksum (g_bytes_get_data (content, NULL), g_bytes_get_size (content));
 
-  if (!file || g_mapped_file_get_length (file) == 0)
-    return NULL;
-  return checksum ((const guint8 *) g_mapped_file_get_contents (file),
-                   g_mapped_file_get_length (file));
+  return g_strjoin (" ", name, sum, NULL);
 }
 
 /* LiteRT does not tell its version, and two builds of one version may differ anyway. */
@@ -109,7 +109,7 @@ tpu_cache_entry_new (const TpuLoadSettings *settings, gconstpointer library, con
 
   g_autofree gchar *content =
       checksum (g_bytes_get_data (settings->model, NULL), g_bytes_get_size (settings->model));
-  g_autoptr (GString) key = g_string_new (PACKAGE_VERSION "\n");
+  g_autoptr (GString) key = g_string_new (PACKAGE_VERSION " layout 2\n");
 
   g_string_append (key, content);
   append_library (key, library);
@@ -120,77 +120,81 @@ tpu_cache_entry_new (const TpuLoadSettings *settings, gconstpointer library, con
   g_autofree gchar *name = g_strdup_printf ("%.32s.%s", digest, extension);
   TpuCacheEntry *entry = g_new0 (TpuCacheEntry, 1);
 
+  entry->draft = -1;
   entry->path = g_build_filename (settings->cache_dir, name, NULL);
   entry->checksum_path = g_strconcat (entry->path, ".sum", NULL);
   return entry;
 }
 
-gint
-tpu_cache_entry_open (TpuCacheEntry *entry)
+const gchar *
+tpu_cache_entry_get_path (const TpuCacheEntry *entry)
 {
-  gint fd = g_open (entry->path, O_RDONLY | O_CLOEXEC, 0);
+  return entry->path;
+}
 
-  if (fd < 0)
-    return -1;
+GBytes *
+tpu_cache_entry_read (TpuCacheEntry *entry)
+{
+  g_autofree gchar *actual = NULL, *expected = NULL;
+  g_autoptr (GBytes) content = NULL;
+  gchar *data;
+  gsize size;
 
-  g_autofree gchar *actual = checksum_file (fd);
-  g_autofree gchar *expected = NULL;
-
-  if (actual && g_file_get_contents (entry->checksum_path, &expected, NULL, NULL) &&
+  if (!g_file_get_contents (entry->path, &data, &size, NULL))
+    return NULL;
+  content = g_bytes_new_take (data, size);
+  actual = describe (entry, content);
+  if (g_file_get_contents (entry->checksum_path, &expected, NULL, NULL) &&
       g_str_equal (actual, expected)) {
     g_info ("Using the cache entry '%s'", entry->path);
-    return fd;
+    return g_steal_pointer (&content);
   }
   g_message ("The cache entry '%s' is damaged, and will be rebuilt", entry->path);
-  close (fd);
-  return -1;
+  return NULL;
 }
 
 const gchar *
 tpu_cache_entry_begin (TpuCacheEntry *entry)
 {
-  g_autofree gchar *path = g_strconcat (entry->path, ".XXXXXX", NULL);
-  gint fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0666);
-
-  if (fd < 0) {
-    g_message ("Cannot write the cache entry '%s': %s", entry->path, g_strerror (errno));
-    return NULL;
-  }
-  close (fd);
-  entry->draft_path = g_steal_pointer (&path);
+  entry->draft = memfd_create ("cache-entry", MFD_CLOEXEC);
+  if (entry->draft >= 0)
+    entry->draft_path = g_strdup_printf ("/proc/self/fd/%d", entry->draft);
   return entry->draft_path;
+}
+
+static gboolean
+write_whole (const gchar *path, gconstpointer data, gssize size, GError **error)
+{
+  return g_file_set_contents_full (
+      path, data, size, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666,
+      error);
 }
 
 void
 tpu_cache_entry_commit (TpuCacheEntry *entry)
 {
-  gint fd = entry->draft_path ? g_open (entry->draft_path, O_RDONLY | O_CLOEXEC, 0) : -1;
+  g_autoptr (GMappedFile) draft =
+      entry->draft >= 0 ? g_mapped_file_new_from_fd (entry->draft, FALSE, NULL) : NULL;
+  gssize size = draft ? (gssize) g_mapped_file_get_length (draft) : 0;
 
-  if (fd < 0)
+  if (size == 0)
     return;
 
-  g_autofree gchar *sum = checksum_file (fd);
+  g_autoptr (GBytes) content = g_mapped_file_get_bytes (draft);
+  g_autofree gchar *sum = describe (entry, content);
   g_autoptr (GError) error = NULL;
 
-  close (fd);
-  if (!sum)
-    return;
-
-  /* The entry is not synced: what a power cut tears fails its checksum. */
-  if (!g_file_set_contents_full (entry->checksum_path, sum, -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                 0666, &error))
-    g_message ("Cannot write to the cache: %s", error->message);
-  else if (g_rename (entry->draft_path, entry->path) != 0)
-    g_message ("Cannot write the cache entry '%s': %s", entry->path, g_strerror (errno));
-  else
-    g_clear_pointer (&entry->draft_path, g_free);
+  /* A new entry is not synced: what a power cut tears fails its checksum. */
+  if (!write_whole (entry->path, g_bytes_get_data (content, NULL), size, &error) ||
+      !write_whole (entry->checksum_path, sum, -1, &error))
+    g_message ("Cannot write the cache entry '%s': %s", entry->path, error->message);
 }
 
 void
 tpu_cache_entry_free (TpuCacheEntry *entry)
 {
-  if (entry->draft_path)
-    g_unlink (entry->draft_path);
+  if (entry->draft >= 0)
+    close (entry->draft);
   g_free (entry->draft_path);
   g_free (entry->checksum_path);
   g_free (entry->path);

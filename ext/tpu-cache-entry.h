@@ -3,7 +3,10 @@
 /* One file in the cache folder, with a checksum beside it.
  *
  * A file is replaced by renaming, so processes need no lock: at worst a reader pairs a file with
- * another's checksum, and rebuilds. Failures are logged and cost only time. */
+ * another's checksum, and rebuilds. Failures are logged and cost only time.
+ *
+ * The file is never mapped, and no inference library is given it, since anyone may overwrite it at
+ * any time. What is checked and used is a copy in memory. */
 
 #pragma once
 
@@ -25,16 +28,19 @@ typedef struct _TpuCacheEntry TpuCacheEntry;
 TpuCacheEntry *tpu_cache_entry_new (const TpuLoadSettings *settings, gconstpointer library,
                                     const gchar *extension);
 
-/* Returns: (transfer full): a read-only descriptor, or -1 if the entry is absent or damaged */
-gint tpu_cache_entry_open (TpuCacheEntry *entry);
+/* Returns: (transfer none) */
+const gchar *tpu_cache_entry_get_path (const TpuCacheEntry *entry);
 
-/* Returns: (transfer none) (nullable): the path of an empty file to write the new content to */
+/* Returns: (transfer full) (nullable): the content, unless the entry is absent or damaged */
+GBytes *tpu_cache_entry_read (TpuCacheEntry *entry);
+
+/* Returns: (transfer none) (nullable): the path of an empty file in memory, for the new content.
+ * XNNPACK aborts if a write fails, as on a full disk. */
 const gchar *tpu_cache_entry_begin (TpuCacheEntry *entry);
 
-/* Makes that file the entry. Does nothing unless tpu_cache_entry_begin() succeeded. */
+/* Makes a copy of that file the entry. Does nothing unless tpu_cache_entry_begin() succeeded. */
 void tpu_cache_entry_commit (TpuCacheEntry *entry);
 
-/* Removes a file that was begun and not committed. */
 void tpu_cache_entry_free (TpuCacheEntry *entry);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuCacheEntry, tpu_cache_entry_free)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Keeps XNNPACK's packed weights in the cache folder. It maps them from there, so all instances and
- * processes share one copy. */
+/* Keeps XNNPACK's packed weights in the cache folder. It maps them from a copy in memory, which the
+ * instances in a process share for as long as one of them keeps its TpuLiteRtCache. */
 
 #pragma once
 
@@ -21,7 +21,5 @@ void tpu_litert_cache_append_option (TpuLiteRtCache *cache, GString *options);
 void tpu_litert_cache_save (TpuLiteRtCache *cache);
 
 void tpu_litert_cache_free (TpuLiteRtCache *cache);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuLiteRtCache, tpu_litert_cache_free)
 
 G_END_DECLS

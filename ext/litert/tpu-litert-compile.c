@@ -4,7 +4,6 @@
 
 #include "tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
-#include "tpu-litert-cache.h"
 
 enum {
   KERNELS,
@@ -160,10 +159,10 @@ tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, 
   }
 
   /* Only XNNPACK, the default, packs weights. */
-  g_autoptr (TpuLiteRtCache) cache = chosen[KERNELS] == 0 ? tpu_litert_cache_new (settings) : NULL;
+  program->cache = chosen[KERNELS] == 0 ? tpu_litert_cache_new (settings) : NULL;
 
   if (!create_options (program, settings, sink, error) ||
-      !add_cpu_options (program->options, settings, chosen, cache, error))
+      !add_cpu_options (program->options, settings, chosen, program->cache, error))
     return FALSE;
 
   gint status = tpu_litert.CreateCompiledModel (tpu_litert.environment, program->model,
@@ -176,8 +175,8 @@ tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, 
     return FALSE;
   }
 
-  if (cache)
-    tpu_litert_cache_save (cache);
+  if (program->cache)
+    tpu_litert_cache_save (program->cache);
   return TRUE;
 }
 
@@ -185,6 +184,7 @@ void
 tpu_litert_program_clear (TpuLiteRtProgram *program)
 {
   g_clear_pointer (&program->compiled, tpu_litert.DestroyCompiledModel);
+  g_clear_pointer (&program->cache, tpu_litert_cache_free);
   g_clear_pointer (&program->options, tpu_litert.DestroyOptions);
   g_clear_pointer (&program->model, tpu_litert.DestroyModel);
   g_clear_pointer (&program->bytes, g_bytes_unref);

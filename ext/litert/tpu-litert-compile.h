@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "tpu-litert-cache.h"
 #include "tpu-litert-package.h"
 #include "tpu-litert-sink.h"
 
@@ -14,6 +15,7 @@ typedef struct {
   LiteRtModel *model;
   LiteRtOptions *options;
   LiteRtCompiled *compiled;
+  TpuLiteRtCache *cache;
   TpuLiteRtPackage package;
 } TpuLiteRtProgram;
 

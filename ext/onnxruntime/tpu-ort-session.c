@@ -189,17 +189,10 @@ load_from_file (const TpuLoadSettings *settings, OrtSessionOptions *options, GEr
 static OrtSession *
 load_from_cache (const TpuLoadSettings *settings, TpuOrtProfile *profile, TpuCacheEntry *entry)
 {
-  gint fd = tpu_cache_entry_open (entry);
+  g_autoptr (GBytes) graph = tpu_cache_entry_read (entry);
+  g_autoptr (OrtSessionOptions) options = graph ? options_new (settings, profile, NULL) : NULL;
 
-  if (fd < 0)
-    return NULL;
-
-  g_autoptr (GMappedFile) file = g_mapped_file_new_from_fd (fd, FALSE, NULL);
-  g_autoptr (GBytes) graph = file ? g_mapped_file_get_bytes (file) : NULL;
-  g_autoptr (OrtSessionOptions) options = options_new (settings, profile, NULL);
-
-  close (fd);
-  if (!graph || !options ||
+  if (!options ||
       !tpu_ort_check (tpu_ort.SetSessionGraphOptimizationLevel (options, TPU_ORT_DISABLE_ALL),
                       NULL))
     return NULL;
@@ -234,7 +227,8 @@ open_handle (const TpuLoadSettings *settings, TpuOrtProfile *profile, GError **e
   if (handle)
     return handle;
 
-  /* If the cache was at fault, as on a full disk, this succeeds; if not, it gives the error. */
+  /* If the cache was at fault, as when memory is short, this succeeds; if not, it gives the error.
+   */
   g_autoptr (OrtSessionOptions) options = options_new (settings, profile, error);
   return options ? load_from_file (settings, options, error) : NULL;
 }

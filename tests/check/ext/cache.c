@@ -96,6 +96,49 @@ GST_START_TEST (test_damaged_entry_is_rebuilt)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_entry_overwritten_while_in_use_changes_no_answer)
+{
+  require_backend (__i__);
+  fail_if (load_hits (__i__, "conv", NULL, 4));
+
+  g_autofree gchar *folder = test_temp_path ("cache");
+  g_autoptr (TpuModel) model =
+      try_model (__i__, "conv", WITH (.cache_dir = folder, .instances = 2), NULL);
+  g_autofree gchar *log = take_log (), *data = NULL;
+  g_autoptr (GPtrArray) paths = list_cache ();
+  gsize size;
+
+  assert_contains (log, "Using the cache entry");
+  fail_unless (g_file_get_contents (paths->pdata[0], &data, &size, NULL));
+  memset (data, 0x41, size);
+  for (gint whole = 1; whole >= 0; whole--) {
+    FILE *file = fopen (paths->pdata[0], "we");
+
+    fail_unless (file && fwrite (data, 1, whole * size, file) == whole * size);
+    fclose (file);
+    assert_conv_gives (model, 4);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_entry_of_another_model_is_not_taken_for_its_own)
+{
+  require_backend (__i__);
+  fail_if (load_hits (__i__, "conv", NULL, 4));
+
+  g_autoptr (GPtrArray) first = list_cache ();
+
+  fail_if (load_hits (__i__, "conv-other", NULL, 2));
+
+  g_autoptr (GPtrArray) both = list_cache ();
+  const gchar *other = both->pdata[g_str_equal (both->pdata[0], first->pdata[0])];
+  g_autofree gchar *other_checksum = g_strconcat (other, ".sum", NULL);
+
+  fail_if (g_rename (other, first->pdata[0]) || g_rename (other_checksum, first->pdata[1]));
+  fail_if (load_hits (__i__, "conv", NULL, 4));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_unwritable_folder_costs_only_the_entry)
 {
   require_backend (__i__);
@@ -109,7 +152,7 @@ GST_START_TEST (test_unwritable_folder_costs_only_the_entry)
 }
 GST_END_TEST;
 
-/* The limit that stands in for a full disk would hit LiteRT's draft in memory too. */
+/* The limit that stands in for a full disk hits the draft in memory, where LiteRT would abort. */
 GST_START_TEST (test_full_disk_leaves_no_onnx_entry)
 {
   struct rlimit usual, small;
@@ -163,6 +206,9 @@ cache_suite (void)
   tcase_add_loop_test (general, test_second_load_uses_the_entry, 0, N_FORMATS);
   tcase_add_loop_test (general, test_other_weights_or_options_miss, 0, N_FORMATS);
   tcase_add_loop_test (general, test_damaged_entry_is_rebuilt, 0, N_FORMATS);
+  tcase_add_loop_test (general, test_entry_overwritten_while_in_use_changes_no_answer, 0,
+                       N_FORMATS);
+  tcase_add_loop_test (general, test_entry_of_another_model_is_not_taken_for_its_own, 0, N_FORMATS);
   tcase_add_loop_test (general, test_unwritable_folder_costs_only_the_entry, 0, N_FORMATS);
   tcase_add_test (general, test_full_disk_leaves_no_onnx_entry);
   tcase_add_loop_test (general, test_cached_model_still_resizes, 0, N_FORMATS);
