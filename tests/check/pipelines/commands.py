@@ -79,6 +79,20 @@ class Pipelines(unittest.TestCase):
         frames = lines_of(self.example("play-file", self.clip, SOURCE / "examples/labels/face.txt"))
         self.assertEqual([frame["objects"][0]["label"] for frame in frames], ["face"] * FRAMES)
 
+    def test_an_example_shows_its_warnings_and_prints_only_json(self):
+        labels = self.folder / "cat.txt"
+        labels.write_text("cat\n")
+        example = SOURCE / "examples/pipelines/count-people"
+        env = {**os.environ, "SINK": "fakesink"}
+        result = run(example, DETECTOR, self.clip, "", labels, env=env)
+        self.assertRegex(result.stderr, r"^WARNING: .*'person'")
+        self.assertEqual(result.stdout, "")
+
+    def test_annotate_file_spares_its_video(self):
+        example, before = SOURCE / "examples/pipelines/annotate-file", self.clip.read_bytes()
+        run(example, DETECTOR, self.clip, self.clip, self.folder / "unused.jsonl", status=2)
+        self.assertEqual(self.clip.read_bytes(), before)
+
     def test_camera(self):
         camera = "videotestsrc is-live=true num-buffers=5"
         self.assertEqual(self.example("camera", CAMERA=camera), "")
