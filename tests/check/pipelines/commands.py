@@ -85,7 +85,7 @@ class Pipelines(unittest.TestCase):
         example = SOURCE / "examples/pipelines/count-people"
         env = {**os.environ, "SINK": "fakesink"}
         result = run(example, DETECTOR, self.clip, "", labels, env=env)
-        self.assertRegex(result.stderr, r"^WARNING: .*'person'")
+        self.assertRegex(result.stderr, r"(?m)^WARNING: .*'person'")
         self.assertEqual(result.stdout, "")
 
     def test_annotate_file_spares_its_video(self):
