@@ -103,9 +103,9 @@ fuzz_tflite (GBytes *file)
 static gboolean
 is_intact (TpuCacheEntry *entry)
 {
-  gint fd = tpu_cache_entry_open (entry);
+  g_autoptr (GBytes) content = tpu_cache_entry_read (entry);
 
-  return fd >= 0 && close (fd) == 0;
+  return content != NULL;
 }
 
 static void
@@ -116,13 +116,12 @@ fuzz_cache (GBytes *content)
   g_autoptr (TpuCacheEntry) entry =
       tpu_cache_entry_new (&(TpuLoadSettings){ model, .cache_dir = folder }, &host, "entry");
   const gchar *draft = tpu_cache_entry_begin (entry);
-  g_autofree gchar *name = g_path_get_basename (draft), *sum_name = NULL;
+  g_autofree gchar *name = g_path_get_basename (tpu_cache_entry_get_path (entry));
+  g_autofree gchar *sum_name = g_strconcat (name, ".sum", NULL);
   gsize size = g_bytes_get_size (content);
   guint8 *data = g_memdup2 (g_bytes_get_data (content, NULL), size);
   g_autoptr (GBytes) damaged = g_bytes_new_take (data, size);
 
-  *strrchr (name, '.') = '\0';
-  sum_name = g_strconcat (name, ".sum", NULL);
   g_assert_true (
       g_file_set_contents_full (draft, (gchar *) data, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   tpu_cache_entry_commit (entry);
