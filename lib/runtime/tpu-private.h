@@ -89,7 +89,6 @@ typedef struct _TpuWorker {
   gboolean is_admitted; /* (lock) it counts in its pool's `admitted` */
   gint64 admitted_at;   /* (lock) */
   TpuPause *pause;      /* (lock) (nullable): in the CPU's background */
-  gint64 delay;         /* its tpu_cpu_get_delay() after its last run, or 0 */
 } TpuWorker;
 
 /* The instances and threads of a site in one band. */

@@ -115,9 +115,15 @@ static void
 run_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
+  TpuDevice *device = pool->site->device;
   gboolean more = TRUE, preempted;
+  /* How long urgent work waits for a core tells how many the background must leave free. */
+  gboolean is_watched = pool->band == TPU_BAND_URGENT && device->background.length > 0;
+  gint64 delay = 0;
 
   unlock_to_work (worker);
+  if (is_watched)
+    delay = tpu_now () - worker->admitted_at - tpu_cpu_get_delay ();
   for (guint i = 0; i < worker->requests->len; i++)
     tpu_request_fill (worker->requests->pdata[i]);
   lock_after_work (worker);
@@ -128,9 +134,14 @@ run_requests (TpuWorker *worker)
   while (more && !preempted) {
     unlock_to_work (worker);
     more = tpu_call_run_next (worker);
+    if (is_watched && !more)
+      delay += tpu_cpu_get_delay ();
     lock_after_work (worker);
     preempted = more && must_give_way (worker, TRUE);
   }
+  if (is_watched && !more)
+    tpu_headroom_learn (&device->headroom, tpu_now () - worker->admitted_at, delay,
+                        device->is_shared);
   if (worker->instance >= 0)
     tpu_worker_return_instance (worker);
 
@@ -140,29 +151,21 @@ run_requests (TpuWorker *worker)
 }
 
 /* Called and returns with the lock held. An urgent worker on the CPU keeps its core until its done
- * callbacks have returned, and then tells whether it had to share it. */
+ * callbacks have returned. */
 static void
 retire_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
   TpuDevice *device = pool->site->device;
   gboolean keeps_core = device->is_cpu && pool->band == TPU_BAND_URGENT;
-  gboolean is_watched = keeps_core && device->policies[TPU_BAND_BACKGROUND].lanes.length > 0;
-  gint64 delay;
 
   device->n_finishing += keeps_core;
   tpu_scheduler_dispatch (pool);
   g_mutex_unlock (&tpu_lock);
-  delay = is_watched ? tpu_cpu_get_delay () : 0;
   for (guint i = 0; i < worker->requests->len; i++)
     tpu_queue_retire (worker->requests->pdata[i]);
   g_mutex_lock (&tpu_lock);
   device->n_finishing -= keeps_core;
-
-  if (worker->delay > 0 && delay > 0)
-    tpu_headroom_learn (&device->headroom, tpu_now () - worker->admitted_at, delay - worker->delay,
-                        device->is_shared);
-  worker->delay = delay;
 }
 
 gpointer
