@@ -248,6 +248,19 @@ attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
   tpu_tensor_view_write (self->srcpad, buffer, task);
 }
 
+static void
+warn_if_starving (GstTpuInfer *self)
+{
+  g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
+
+  if (network && tpu_queue_began_starving (network->queue))
+    GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
+                         ("This stream is starving: streams with a lower priority number leave it "
+                          "less than a tenth of the device's time. Give them a max-rate or a "
+                          "lighter model, or give this one the same priority."),
+                         (NULL));
+}
+
 static GstFlowReturn
 push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 {
@@ -258,6 +271,7 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
     return flow;
   if (!report_tasks (self, output))
     return GST_FLOW_ERROR;
+  warn_if_starving (self);
   if (output->outgrown_cap)
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
                          ("A frame has more than %u objects to crop, so some are left out; `stats` "

@@ -243,6 +243,29 @@ GST_START_TEST (test_raising_the_priority_while_playing_overtakes_a_stuck_run)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_starving_stream_warns_once)
+{
+  g_autoptr (GstHarness) urgent = harness_new ("tpuinfer model=@mock@ device=mock:0", SMALL_CAPS);
+  g_autoptr (GstHarness) h = harness_new (
+      "tpuinfer model=@mock@ device=mock:0 priority=1 when-busy=skip max-frames=2", SMALL_CAPS);
+  g_autoptr (GstMessage) message = NULL;
+  g_autoptr (GError) warning = NULL;
+
+  mock_hold ();
+  push_small_frames (urgent, 1, 1);
+  mock_wait_for_run (0);
+  while (!message) {
+    push_small_frames (h, 2, 1);
+    message =
+        gst_bus_timed_pop_filtered (GST_ELEMENT_BUS (h->element), FRAME_TIME, GST_MESSAGE_WARNING);
+  }
+  gst_message_parse_warning (message, &warning, NULL);
+  assert_contains (warning->message, "starving");
+  push_small_frames (h, 2, 10);
+  fail_if (has_message (h, GST_MESSAGE_WARNING) || has_message (urgent, GST_MESSAGE_WARNING));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_profile_has_lanes_for_streams_devices_and_operators)
 {
   g_autofree gchar *path = test_temp_path ("trace.json"), *text = NULL;
@@ -313,5 +336,6 @@ TEST_SUITE (infer_settings, test_a_bad_model_is_an_error_with_file_cause_and_cur
             test_with_async_load_no_state_change_waits_for_the_model,
             test_with_async_load_frames_fail_until_a_model_has_loaded,
             test_raising_the_priority_while_playing_overtakes_a_stuck_run,
+            test_a_starving_stream_warns_once,
             test_a_profile_has_lanes_for_streams_devices_and_operators,
             test_the_device_monitor_lists_devices_that_make_elements);
