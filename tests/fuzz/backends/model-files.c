@@ -13,7 +13,7 @@
 #include "tpu-fuzz.h"
 
 #include <math.h>
-#include <unistd.h>
+#include <stdio.h>
 
 #define CACHE_MARK "cache"
 
@@ -115,15 +115,16 @@ fuzz_cache (GBytes *content)
   g_autofree gchar *folder = g_path_get_dirname (tpu_fuzz_write ("model", model));
   g_autoptr (TpuCacheEntry) entry =
       tpu_cache_entry_new (&(TpuLoadSettings){ model, .cache_dir = folder }, &host, "entry");
-  const gchar *draft = tpu_cache_entry_begin (entry);
+  FILE *draft = fopen (tpu_cache_entry_begin (entry), "we");
   g_autofree gchar *name = g_path_get_basename (tpu_cache_entry_get_path (entry));
   g_autofree gchar *sum_name = g_strconcat (name, ".sum", NULL);
   gsize size = g_bytes_get_size (content);
   guint8 *data = g_memdup2 (g_bytes_get_data (content, NULL), size);
   g_autoptr (GBytes) damaged = g_bytes_new_take (data, size);
 
-  g_assert_true (
-      g_file_set_contents_full (draft, (gchar *) data, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  g_assert_nonnull (draft);
+  g_assert_true (fwrite (data, 1, size, draft) == size);
+  fclose (draft);
   tpu_cache_entry_commit (entry);
   g_assert_true (is_intact (entry));
 
