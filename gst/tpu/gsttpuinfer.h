@@ -7,6 +7,7 @@
 
 #include "gsttpuelements.h"
 #include "gsttpuorientation.h"
+#include "gsttpupools.h"
 
 #include "infer/tpu-failover.h"
 #include "infer/tpu-stream.h"
@@ -77,12 +78,13 @@ struct _GstTpuInfer {
 
   /* Under the object lock. */
   gboolean is_started;
-  gboolean is_loading;   /* gst_tpu_infer_load_later() has work under way */
-  gboolean is_outdated;  /* and has more to do */
-  guint wanted, tried;   /* count changes of what to load */
-  guint n_buffers;       /* wanted of upstream; 0 until the next allocation query */
-  GstClockTime earliest; /* the running time before which QoS says that a frame is too late */
-  GstClockTime latency;  /* as last announced */
+  gboolean is_loading;       /* gst_tpu_infer_load_later() has work under way */
+  gboolean is_outdated;      /* and has more to do */
+  guint wanted, tried;       /* count changes of what to load */
+  guint n_buffers;           /* wanted of upstream; 0 until the next allocation query */
+  GstClockTime earliest;     /* the running time before which QoS says that a frame is too late */
+  GstClockTime latency;      /* as last announced */
+  GstClockTime sink_latency; /* the whole pipeline's, as the sinks were told */
   TpuTrace *trace;
   GCancellable *cancellable; /* for every load until the stop */
   GstTpuLoading working;     /* what the running model was loaded with */
@@ -104,6 +106,7 @@ struct _GstTpuInfer {
   GstTpuOrientation orientation;
   gboolean knows_liveness;
   gboolean is_dma_buf;
+  GstTpuDueLoans due_loans;
   guint n_asked;   /* buffers, by this element and those after it; 0 before an allocation query */
   guint pool_size; /* as in @settings; 0 makes the next DMA-BUF work it out again */
 

@@ -9,7 +9,6 @@
 #include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "gsttpupools.h"
 #include "runtime/tpu-error.h"
 
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
@@ -135,6 +134,30 @@ find_liveness (GstTpuInfer *self)
   }
 }
 
+/* Returns: @buffer's running time; GST_CLOCK_TIME_NONE if it has none */
+static GstClockTime
+get_running_time (GstTpuInfer *self, GstBuffer *buffer)
+{
+  if (self->segment.format != GST_FORMAT_TIME)
+    return GST_CLOCK_TIME_NONE;
+  return gst_segment_to_running_time (&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
+}
+
+static void
+hold_until_due (GstTpuInfer *self, GstBuffer *buffer, TpuLoan *loan)
+{
+  GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
+  GstClockTime time = get_running_time (self, buffer), age = 0, latency;
+
+  if (GST_CLOCK_TIME_IS_VALID (now) && time < now)
+    age = now - time;
+  GST_OBJECT_LOCK (self);
+  latency = self->sink_latency;
+  GST_OBJECT_UNLOCK (self);
+  if (GST_CLOCK_TIME_IS_VALID (latency) && latency > age)
+    gst_tpu_due_loans_add (&self->due_loans, loan, latency - age);
+}
+
 /* Replaces @buffer with a copy if its source cannot spare it. Frames under DMA-BUF caps cannot be
  * copied, so the stream holds fewer of them. Returns: (transfer full) (nullable): its loan */
 static TpuLoan *
@@ -146,6 +169,7 @@ borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
   GstBuffer *copy;
   TpuLoan *loan;
 
+  gst_tpu_due_loans_expire (&self->due_loans);
   if (!origin.loan)
     return NULL;
   if (self->is_dma_buf) {
@@ -160,8 +184,10 @@ borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
   /* A file loses nothing by waiting, and is only worth copying to get past a limit. */
   if (can_wait && (origin.can_grow || !origin.is_pooled))
     return NULL;
-  if ((loan = gst_tpu_origin_borrow (&origin, asked)))
+  if ((loan = gst_tpu_origin_borrow (&origin, asked))) {
+    hold_until_due (self, *buffer, loan);
     return loan;
+  }
   if (!(copy = gst_tpu_video_pad_copy_frame (self->srcpad, *buffer, &self->info)))
     return tpu_loan_hold (origin.loan);
   GST_LOG_OBJECT (self, "copied a frame, as its source has only %u buffers", origin.n_buffers);
@@ -366,11 +392,9 @@ src_loop (gpointer data)
 static gboolean
 is_in_time (GstTpuInfer *self, GstBuffer *buffer)
 {
-  GstClockTime time = GST_CLOCK_TIME_NONE;
+  GstClockTime time = get_running_time (self, buffer);
   gboolean is_late;
 
-  if (self->segment.format == GST_FORMAT_TIME)
-    time = gst_segment_to_running_time (&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
   GST_OBJECT_LOCK (self);
   is_late = self->settings.skip && GST_CLOCK_TIME_IS_VALID (time) && time < self->earliest;
   GST_OBJECT_UNLOCK (self);
@@ -640,7 +664,11 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
   GstQOSType type;
   GstClockTime time;
 
-  if (GST_EVENT_TYPE (event) == GST_EVENT_QOS) {
+  if (GST_EVENT_TYPE (event) == GST_EVENT_LATENCY) {
+    GST_OBJECT_LOCK (self);
+    gst_event_parse_latency (event, &self->sink_latency);
+    GST_OBJECT_UNLOCK (self);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_QOS) {
     gst_event_parse_qos (event, &type, NULL, &lateness, &time);
     GST_OBJECT_LOCK (self);
     self->earliest = GST_CLOCK_TIME_IS_VALID (time) && lateness > 0 ? time + lateness : 0;
@@ -679,6 +707,10 @@ gst_tpu_infer_reset_pads (GstTpuInfer *self)
   self->orientation = (GstTpuOrientation){ 0 };
   self->knows_liveness = self->is_failing = self->has_worked = FALSE;
   self->n_asked = 0;
+  gst_tpu_due_loans_clear (&self->due_loans);
+  GST_OBJECT_LOCK (self);
+  self->sink_latency = 0;
+  GST_OBJECT_UNLOCK (self);
   set_live (self, FALSE);
   set_pool_size (self, 0);
 }

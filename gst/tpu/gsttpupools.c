@@ -72,3 +72,38 @@ gst_tpu_origin_borrow (const GstTpuOrigin *origin, guint asked)
 
   return tpu_loan_try_hold (origin->loan, MAX (limit, 1));
 }
+
+typedef struct {
+  TpuLoan *loan;
+  GstClockTime until;
+} DueLoan;
+
+static void
+due_loan_free (gpointer data)
+{
+  tpu_loan_release (((DueLoan *) data)->loan);
+  g_free (data);
+}
+
+void
+gst_tpu_due_loans_add (GstTpuDueLoans *loans, TpuLoan *loan, GstClockTime time)
+{
+  DueLoan due = { tpu_loan_hold (loan), gst_util_get_timestamp () + time };
+
+  g_queue_push_tail (loans, g_memdup2 (&due, sizeof due));
+}
+
+void
+gst_tpu_due_loans_expire (GstTpuDueLoans *loans)
+{
+  GstClockTime now = gst_util_get_timestamp ();
+
+  while (loans->head && ((DueLoan *) loans->head->data)->until <= now)
+    due_loan_free (g_queue_pop_head (loans));
+}
+
+void
+gst_tpu_due_loans_clear (GstTpuDueLoans *loans)
+{
+  g_queue_clear_full (loans, due_loan_free);
+}

@@ -24,4 +24,15 @@ GstTpuOrigin gst_tpu_find_origin (GstBuffer *buffer);
  * spare the frame, given that it was @asked for so many more buffers */
 TpuLoan *gst_tpu_origin_borrow (const GstTpuOrigin *origin, guint asked);
 
+/* A frame that has left may still wait for a sink, in a queue, for as long as the latency. So its
+ * loan is held until it is due. This is a list of such holds; start it zeroed. */
+typedef GQueue GstTpuDueLoans;
+
+/* Holds @loan for @time from now. */
+void gst_tpu_due_loans_add (GstTpuDueLoans *loans, TpuLoan *loan, GstClockTime time);
+
+/* Releases those whose time has come. */
+void gst_tpu_due_loans_expire (GstTpuDueLoans *loans);
+void gst_tpu_due_loans_clear (GstTpuDueLoans *loans);
+
 G_END_DECLS

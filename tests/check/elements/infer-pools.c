@@ -146,6 +146,38 @@ GST_START_TEST (test_frames_of_a_small_pool_wait_as_copies_for_their_own_results
 }
 GST_END_TEST;
 
+GST_START_TEST (test_frames_that_wait_out_the_latency_downstream_do_not_drain_the_pool)
+{
+  g_autoptr (GstHarness) h = live_harness_new (INFER " mode=sync");
+  g_autoptr (GstBufferPool) pool = pool_new (4, FALSE);
+
+  /* The harness keeps every frame, as a queue before a sink that syncs would. */
+  gst_harness_push_upstream_event (h, gst_event_new_latency (3600 * GST_SECOND));
+  push_from_pool (h, pool, N_FRAMES);
+  fail_unless_equals_int (gst_harness_buffers_in_queue (h), N_FRAMES);
+  gst_buffer_pool_set_active (pool, FALSE);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_frames_that_cannot_be_copied_leave_sooner)
+{
+  for (guint count = 0; count <= 4; count += 4) {
+    g_autoptr (GstHarness) h = live_harness_new (INFER " ! " INFER);
+    g_autoptr (GstCaps) caps = gst_caps_from_string (SMALL_CAPS);
+    g_autoptr (GstBufferPool) pool = pool_new (count ? count : ask (h), FALSE);
+
+    gst_caps_set_features_simple (caps, gst_caps_features_new ("memory:DMABuf", NULL));
+    gst_harness_set_src_caps (h, g_steal_pointer (&caps));
+    gst_harness_set_drop_buffers (h, TRUE);
+    mock_hold ();
+    push_from_pool (h, pool, N_FRAMES);
+    fail_unless (gst_harness_buffers_received (h) >= N_FRAMES - 9);
+    mock_allow_all ();
+    gst_buffer_pool_set_active (pool, FALSE);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_query_before_the_caps_or_without_any_is_answered_soundly)
 {
   static const gchar *const lines[] = { "tputrack", INFER, "tpuconvert",
@@ -171,4 +203,6 @@ TEST_SUITE (infer_pools, test_all_elements_together_ask_for_few_buffers,
             test_the_branches_of_a_tee_count_too, test_no_pool_runs_dry_behind_a_stuck_model,
             test_a_large_pool_lends_no_more_than_was_asked_for,
             test_frames_of_a_small_pool_wait_as_copies_for_their_own_results,
+            test_frames_that_wait_out_the_latency_downstream_do_not_drain_the_pool,
+            test_frames_that_cannot_be_copied_leave_sooner,
             test_a_query_before_the_caps_or_without_any_is_answered_soundly);
