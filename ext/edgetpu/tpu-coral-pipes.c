@@ -30,6 +30,10 @@ enum {
 #define N_WRITES 3
 #define N_SLOTS (N_WRITES + 32 + 2)
 
+/* Reads of interrupts that fail this often, each within the gap of the last, are a fault. */
+#define MOST_MISSED_INTERRUPTS 8
+#define MISS_GAP G_TIME_SPAN_SECOND
+
 #define CANCEL_GRACE (500 * G_TIME_SPAN_MILLISECOND)
 #define IDLE_WAIT G_TIME_SPAN_HOUR
 #define LOG_INTERVAL G_TIME_SPAN_MINUTE
@@ -59,6 +63,8 @@ struct _TpuCoralPipes {
   guint32 interrupts;  /* yet to be acknowledged */
   guint32 logged;      /* interrupts that are not logged again before @quiet_until */
   gint64 quiet_until;
+  guint n_missed; /* reads of interrupts that failed in a row */
+  gint64 missed_at;
   gboolean is_closing;
   GError *error; /* the first */
 };
@@ -100,12 +106,6 @@ seek (Execution *execution)
     execution->awaiting++;
 }
 
-static void
-complain (TpuCoralPipes *pipes, const gchar *what, gint number)
-{
-  tpu_coral_usb_fail (pipes->usb, &pipes->error, "%s %d. " TPU_CORAL_CHECK_POWER, what, number);
-}
-
 /* The outputs are a stream: a read may hold part of one transfer, or span several. */
 static void
 take_outputs (TpuCoralPipes *pipes, const guint8 *data, gsize size)
@@ -124,7 +124,10 @@ take_outputs (TpuCoralPipes *pipes, const guint8 *data, gsize size)
     seek (execution);
   }
   if (size > 0)
-    complain (pipes, "sent more bytes than the model gives, by", (gint) size);
+    tpu_coral_usb_fail (pipes->usb, &pipes->error,
+                        "sent more bytes than the model gives, by %" G_GSIZE_FORMAT
+                        ". " TPU_CORAL_CHECK_POWER,
+                        size);
 }
 
 static void
@@ -134,9 +137,12 @@ take_event (TpuCoralPipes *pipes, guint tag)
 
   if (tag < TAG_FIRST_EVENT || tag > TAG_LAST_EVENT)
     return;
+  /* As in Google's driver, an event that is not due does nothing. If it took the place of one that
+   * is, the execution times out. */
   if (execution->awaiting == execution->count ||
       execution->transfers[execution->awaiting].step->index != tag - TAG_FIRST_EVENT) {
-    complain (pipes, "sent an event that was not due, with the tag", (gint) tag);
+    g_debug ("The Coral edgetpu:%u sent an event that was not due, with the tag %u",
+             pipes->usb->number, tag);
     return;
   }
   execution->awaiting++;
@@ -159,6 +165,26 @@ get_error_code (enum libusb_transfer_status status)
   }
 }
 
+/* Google's driver only reads again when a read of interrupts fails, as no data of a run is lost.
+ * Returns: whether @transfer is such a read, and there have not been too many */
+static gboolean
+forgive (TpuCoralPipes *pipes, const struct libusb_transfer *transfer)
+{
+  gint64 now;
+
+  if (transfer->endpoint != ENDPOINT_INTERRUPTS || transfer->status == LIBUSB_TRANSFER_NO_DEVICE)
+    return FALSE;
+  if (transfer->status == LIBUSB_TRANSFER_COMPLETED &&
+      transfer->actual_length == transfer->length) {
+    pipes->n_missed = 0;
+    return FALSE;
+  }
+  now = g_get_monotonic_time ();
+  pipes->n_missed = now - pipes->missed_at < MISS_GAP ? pipes->n_missed + 1 : 1;
+  pipes->missed_at = now;
+  return pipes->n_missed < MOST_MISSED_INTERRUPTS;
+}
+
 static void LIBUSB_CALL
 on_transfer_done (struct libusb_transfer *transfer)
 {
@@ -171,7 +197,9 @@ on_transfer_done (struct libusb_transfer *transfer)
   if (!is_live (pipes))
     return;
 
-  if (transfer->status != LIBUSB_TRANSFER_COMPLETED) {
+  if (forgive (pipes, transfer)) {
+    g_debug ("The Coral edgetpu:%u failed a read of its interrupts", pipes->usb->number);
+  } else if (transfer->status != LIBUSB_TRANSFER_COMPLETED) {
     tpu_coral_usb_explain (pipes->usb, get_error_code (transfer->status),
                            is_write ? "a write" : "a read", &pipes->error);
   } else if (transfer->endpoint == ENDPOINT_OUTPUTS) {

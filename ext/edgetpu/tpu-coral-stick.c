@@ -147,6 +147,7 @@ go_down (TpuCoralStick *stick, GError *error, gboolean was_open)
     g_message ("The Coral edgetpu:%u keeps failing, and rests for %u ms", stick->usb.number,
                (guint) (rest / G_TIME_SPAN_MILLISECOND));
   tpu_coral_usb_close (&stick->usb, FALSE);
+  stick->usb.has_failed |= was_open;
 
   g_mutex_lock (&stick->lock);
   while (stick->state == STATE_DOWN && !g_atomic_int_get (&stick->usb.stopping) &&

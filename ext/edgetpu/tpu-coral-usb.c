@@ -3,6 +3,7 @@
 #include "tpu-coral-usb.h"
 
 #define CONTROL_ATTEMPTS 5
+#define SETTLE_TIME G_TIME_SPAN_SECOND
 #define RESCAN_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
 
 /* Beside the libusb_error codes, which are negative: the stick is there under its other id. */
@@ -154,6 +155,19 @@ is_brief (gint code)
   return code == LIBUSB_ERROR_ACCESS || code == LIBUSB_ERROR_BUSY || code == OTHER_ID;
 }
 
+/* Google's driver waits a second before each open, which they found to make transfer errors rarer.
+ * We spend that only on a stick that has had one. */
+static void
+settle (TpuCoralUsb *usb)
+{
+  gint64 end =
+      g_get_monotonic_time () + MIN (SETTLE_TIME, usb->timeout * G_TIME_SPAN_MILLISECOND / 2);
+
+  for (gint64 left;
+       (left = end - g_get_monotonic_time ()) > 0 && !g_atomic_int_get (&usb->stopping);)
+    g_usleep (MIN (left, RESCAN_INTERVAL));
+}
+
 gboolean
 tpu_coral_usb_reset (TpuCoralUsb *usb, guint32 id, TpuCoralPingFunc ping, GError **error)
 {
@@ -162,6 +176,9 @@ tpu_coral_usb_reset (TpuCoralUsb *usb, guint32 id, TpuCoralPingFunc ping, GError
   gint code;
 
   tpu_coral_usb_close (usb, TRUE);
+  if (usb->has_failed)
+    settle (usb);
+  usb->has_failed = FALSE;
   start = since = g_get_monotonic_time ();
   for (gint last = 0;; last = code) {
     gint64 now = g_get_monotonic_time ();

@@ -15,8 +15,9 @@ G_BEGIN_DECLS
 
 typedef struct {
   guint number;
-  guint timeout; /* milliseconds for which the stick may be silent */
-  gint stopping; /* atomic: set by any thread to end the waits */
+  guint timeout;       /* milliseconds for which the stick may be silent */
+  gboolean has_failed; /* at work, so that it is left alone for a while after its next reset */
+  gint stopping;       /* atomic: set by any thread to end the waits */
 
   /* Of the last open. */
   libusb_context *context; /* NULL once closed. No other stick shares it, or its events. */

@@ -349,7 +349,16 @@ on_read (EmuDevice *device, struct libusb_transfer *transfer)
   if (stick->coral.fault == EMU_FAULT_STAYS_HOT)
     stick->coral.interrupts |= THERMAL_WARNING;
   memset (transfer->buffer, 0, transfer->length);
-  if (transfer->endpoint == 0x82 && stick->events.length && stick->active != EMU_FAULT_EVENT_LOST) {
+  if (transfer->endpoint == 0x83 && stick->coral.bad_reads > 0) {
+    transfer->actual_length = 1;
+    return stick->coral.bad_reads-- % 2 ? LIBUSB_TRANSFER_STALL : LIBUSB_TRANSFER_COMPLETED;
+  }
+  if (transfer->endpoint == 0x82 && stick->coral.stray_events > 0) {
+    stick->coral.stray_events--;
+    transfer->buffer[12] = 6;
+    transfer->actual_length = 16;
+  } else if (transfer->endpoint == 0x82 && stick->events.length &&
+             stick->active != EMU_FAULT_EVENT_LOST) {
     transfer->buffer[12] = GPOINTER_TO_UINT (g_queue_pop_head (&stick->events)) +
                            (stick->active == EMU_FAULT_EVENT_WRONG);
     transfer->actual_length = stick->active == EMU_FAULT_EVENT_SHORT ? 8 : 16;

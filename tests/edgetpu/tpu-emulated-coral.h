@@ -47,6 +47,8 @@ typedef struct {
 
   EmuFault fault;
   guint32 interrupts; /* to be raised */
+  guint bad_reads;    /* of interrupts, yet to come: stalled and short ones in turn */
+  guint stray_events; /* that belong to no execution, yet to be sent */
   guint piece;        /* the most bytes in one read of outputs; 0 for no limit */
   gint64 pace;        /* microseconds that each read of outputs takes */
   gboolean is_held;   /* inferences start, but give no outputs */

@@ -27,7 +27,7 @@ GST_START_TEST (test_a_fault_in_mid_inference_costs_one_request)
     { EMU_FAULT_OUTPUT_SHORT, "short read, of 1 bytes out of 8", "power and its cable" },
     { EMU_FAULT_OUTPUT_LONG, "more bytes than the model gives", "power and its cable" },
     { EMU_FAULT_EVENT_SHORT, "short read, of 8 bytes out of 16", "power and its cable" },
-    { EMU_FAULT_EVENT_WRONG, "not due, with the tag 5", "power and its cable" },
+    { EMU_FAULT_EVENT_WRONG, "timed out during an inference", "power and its cable" },
     { EMU_FAULT_EVENT_LOST, "timed out during an inference", "power and its cable" },
     { EMU_FAULT_THERMAL, "thermal shutdown", "clock=low" },
     { EMU_FAULT_FATAL, "fatal error (status 0x20", "power and its cable" },
@@ -135,6 +135,44 @@ GST_START_TEST (test_harmless_interrupts_are_only_acknowledged)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_stray_events_and_a_few_failed_reads_of_interrupts_cost_nothing)
+{
+  EmuCoral *coral = plug (1, RUNNING);
+  g_autoptr (Client) client = client_new ("classifier", NULL);
+
+  /* Each good read, of a thermal warning, ends a row of failures. */
+  for (guint i = 0; i < 3; i++) {
+    g_autoptr (TpuRequest) request = NULL;
+
+    ON_BUS (coral->is_held = TRUE);
+    request = client_submit (client, 1);
+    await_count (&coral->inferences, i + 1);
+    ON_BUS (coral->stray_events = 2; coral->bad_reads = 7; coral->interrupts = 0x4);
+    await_count (&coral->acknowledgements, i + 1);
+    ON_BUS (coral->is_held = FALSE);
+    tpu_queue_sync (client->queue);
+    assert_output (request, "scores", 1, 2, 3);
+  }
+  fail_unless_equals_int (get_count (&coral->bad_reads) + get_count (&coral->stray_events), 0);
+  fail_unless_equals_int (get_count (&coral->resets), 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_interrupts_that_cannot_be_read_reset_the_stick_and_it_is_left_to_settle)
+{
+  EmuCoral *coral = plug (1, RUNNING);
+  g_autoptr (Client) client = client_new ("classifier", NULL);
+  gint64 start = g_get_monotonic_time ();
+
+  ON_BUS (coral->bad_reads = G_MAXINT);
+  await_count (&coral->resets, 2);
+  ON_BUS (coral->bad_reads = 0);
+  assert_recovered (client);
+  /* Only a least time, which no load on the machine can upset. */
+  fail_unless (g_get_monotonic_time () - start >= G_TIME_SPAN_SECOND);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_stick_that_does_not_start_says_why)
 {
   static const struct {
@@ -233,7 +271,7 @@ GST_START_TEST (test_a_stick_that_keeps_failing_rests_ever_longer)
 
   tpu_modules_set_log_func (note_message);
   coral = plug (1, RUNNING);
-  client = client_new ("classifier", NULL);
+  client = client_new ("classifier", WITH (.options = "timeout=300"));
   fail_repeatedly (client, coral, 10);
   fail_unless_equals_int (count_messages ("rests for 500 ms"), 1);
   fail_unless_equals_int (count_messages ("rests for 32000 ms"), 1);
@@ -286,7 +324,9 @@ TEST_SUITE (
     test_a_kernel_out_of_usb_memory_is_not_blamed_on_the_cable,
     test_a_fault_passes_through_the_cpu_operators,
     test_work_resumes_when_the_stick_returns_to_any_port, test_waiting_work_moves_to_another_stick,
-    test_harmless_interrupts_are_only_acknowledged, test_a_stick_that_does_not_start_says_why,
-    test_cancelling_does_not_wait_for_a_silent_stick, test_an_endless_interrupt_holds_nothing_up,
-    test_a_stick_that_keeps_failing_rests_ever_longer,
+    test_harmless_interrupts_are_only_acknowledged,
+    test_stray_events_and_a_few_failed_reads_of_interrupts_cost_nothing,
+    test_interrupts_that_cannot_be_read_reset_the_stick_and_it_is_left_to_settle,
+    test_a_stick_that_does_not_start_says_why, test_cancelling_does_not_wait_for_a_silent_stick,
+    test_an_endless_interrupt_holds_nothing_up, test_a_stick_that_keeps_failing_rests_ever_longer,
     test_a_stick_is_taken_as_it_comes_back_from_a_reset, test_cancelling_lets_a_slow_stick_finish);
