@@ -91,6 +91,23 @@ copy_property (gpointer key, gpointer value, gpointer properties)
   g_hash_table_insert (properties, g_strdup (key), g_strdup (value));
 }
 
+/* Ultralytics unrolls the NMS of an nms=True export for the batch size that it is exported with. A
+ * dynamic one takes more, and finds nothing in the rest. Returns: that size; 0 for other models */
+static guint
+find_batch_limit (GHashTable *properties)
+{
+  const gchar *args = g_hash_table_lookup (properties, "args");
+  const gchar *batch = g_hash_table_lookup (properties, "batch");
+  guint64 limit = 1;
+
+  if (!args ||
+      !g_regex_match_simple ("['\"]nms['\"]\\s*:\\s*true", args, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    return 0;
+  if (batch)
+    g_ascii_string_to_unsigned (batch, 10, 1, G_MAXINT, &limit, NULL);
+  return limit;
+}
+
 static gboolean
 ort_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
 {
@@ -99,6 +116,7 @@ ort_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
   g_array_append_vals (signature->inputs, session->inputs->data, session->inputs->len);
   g_array_append_vals (signature->outputs, session->outputs->data, session->outputs->len);
   g_hash_table_foreach (session->properties, copy_property, signature->properties);
+  signature->batch_limit = find_batch_limit (session->properties);
   return TRUE;
 }
 
@@ -217,6 +235,14 @@ set_current (TpuInstance *instance, TpuRun *run)
   tpu_ort_check (tpu_ort.RunOptionsUnsetTerminate (instance->run_options), NULL);
 }
 
+/* The library has no code for this, and words it in two ways: as in 1.24, and as in 1.32. */
+static gboolean
+says_wrong_shape (const gchar *message)
+{
+  return strstr (message, "OrtValue shape verification failed") ||
+         strstr (message, "The output OrtValue provided for output");
+}
+
 static gboolean
 invoke (TpuInstance *instance, TpuRun *run, GError **error)
 {
@@ -239,7 +265,7 @@ invoke (TpuInstance *instance, TpuRun *run, GError **error)
   if (tpu_host->is_cancelled (run)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_CANCELLED, "The run of '%s' was cancelled.",
                  session->name);
-  } else if (strstr (cause->message, "OrtValue shape verification failed")) {
+  } else if (says_wrong_shape (cause->message)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' computes an output in another shape than its file declares: %s. Export it "
                  "again, or correct the declared shape.",

@@ -2,6 +2,8 @@
 
 #include "tpu-ort-provider.h"
 
+#include <errno.h>
+
 #define MAX_UNITS 64
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
   const gchar *precision_key, *fp32, *fp16;
   const gchar *threads_key;
   const gchar *default_key, *default_value;
+  void (*place_cache) (const TpuLoadSettings *settings, GHashTable *table);
   OrtStatus *(*append) (OrtSessionOptions *options, const Pairs *pairs);
 } Provider;
 
@@ -74,6 +77,52 @@ append_qnn (OrtSessionOptions *options, const Pairs *pairs)
                                                         pairs->count);
 }
 
+/* Returns: whether TensorRT is to keep its engines: as the user says, or else if there is a folder
+ */
+static gboolean
+keeps_engines (const TpuLoadSettings *settings, GHashTable *table)
+{
+  const gchar *wanted = g_hash_table_lookup (table, "trt_engine_cache_enable");
+
+  if (wanted)
+    return !g_str_equal (wanted, "0") && g_ascii_strcasecmp (wanted, "false") != 0;
+  return settings->cache_dir != NULL;
+}
+
+/* The provider names an engine by the graph's layers and not by its weights, so all fine-tunes of
+ * one architecture would run the first one's engine. Each model therefore gets its own folder. */
+static void
+place_tensorrt_cache (const TpuLoadSettings *settings, GHashTable *table)
+{
+  const gchar *given = g_hash_table_lookup (table, "trt_engine_cache_path");
+  const gchar *calibration = g_hash_table_lookup (table, "trt_int8_calibration_table_name");
+  const gchar *parent = given ? given : settings->cache_dir ? settings->cache_dir : "";
+  g_autofree gchar *digest = NULL, *name = NULL, *folder = NULL;
+
+  if (!keeps_engines (settings, table))
+    return;
+  digest = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, settings->model);
+  name = g_strconcat ("tensorrt-", digest, NULL);
+  folder = g_build_filename (parent, name, NULL);
+  if (g_mkdir_with_parents (folder, 0700) != 0) {
+    g_message ("TensorRT's engine is not kept, as '%s' cannot be made: %s", folder,
+               g_strerror (errno));
+    g_hash_table_insert (table, g_strdup ("trt_engine_cache_enable"), g_strdup ("0"));
+    return;
+  }
+
+  /* The provider looks for this file in the cache's folder, and the user put it in the one given.
+   */
+  if (calibration) {
+    g_autofree gchar *base = g_canonicalize_filename (given ? given : ".", NULL);
+
+    g_hash_table_insert (table, g_strdup ("trt_int8_calibration_table_name"),
+                         g_canonicalize_filename (calibration, base));
+  }
+  g_hash_table_insert (table, g_strdup ("trt_engine_cache_enable"), g_strdup ("1"));
+  g_hash_table_insert (table, g_strdup ("trt_engine_cache_path"), g_steal_pointer (&folder));
+}
+
 static const Provider providers[] = {
   {
       .prefix = "cuda:",
@@ -92,6 +141,7 @@ static const Provider providers[] = {
       .precision_key = "trt_fp16_enable",
       .fp32 = "0",
       .fp16 = "1",
+      .place_cache = place_tensorrt_cache,
       .append = append_tensorrt,
   },
   {
@@ -236,6 +286,8 @@ add_implied_options (const Provider *provider, const TpuLoadSettings *settings,
   add_default (table, provider->default_key, provider->default_value);
   if (precision)
     add_default (table, provider->precision_key, half ? provider->fp16 : provider->fp32);
+  if (provider->place_cache)
+    provider->place_cache (settings, table);
   return TRUE;
 }
 

@@ -31,6 +31,17 @@ def double(shape: Shape | None, result: Shape | None) -> OnnxGraph:
     return g
 
 
+def unrolled(batch: int) -> bytes:
+    """Like an Ultralytics export with NMS, it takes any batch but fills only the first `batch`."""
+    g = OnnxGraph()
+    x = g.input("x", np.float32, ["batch", 1])
+    places = g.op("CumSum", g.op("Div", x, x), g.constant(0, np.int64))
+    filled = g.op("LessOrEqual", places, g.constant(batch, np.float32))
+    g.output("y", g.op("Where", filled, x, g.constant(0, np.float32)), np.float32, ["batch", 1])
+    g.properties = {"batch": str(batch), "args": "{'dynamic': True, 'nms': True}"}
+    return g.serialize()
+
+
 def rows() -> bytes:
     """Cuts a batch into rows, so its free first dimension is not the batch."""
     g = OnnxGraph()
@@ -207,6 +218,8 @@ def models() -> dict[str, bytes]:
         "double.onnx": double(free, free).serialize(),
         "any-rank.onnx": double(None, None).serialize(),
         "scalar.onnx": double([], []).serialize(),
+        "unrolled-1.onnx": unrolled(1),
+        "unrolled-2.onnx": unrolled(2),
         "rows.onnx": rows(),
         "positives.onnx": positives(),
         "passthrough.onnx": passthrough(),

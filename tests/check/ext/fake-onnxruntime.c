@@ -2,7 +2,7 @@
 
 /* The real ONNX Runtime, made to claim every provider, and the version in $FAKE_ORT_VERSION. A
  * provider logs the options that it gets, refuses one called "bad", and takes no operator. A
- * session logs its configuration. */
+ * session logs its configuration, and its runs fail with $FAKE_ORT_RUN_ERROR if that is set. */
 
 #include "tpu-ort-slots.h"
 
@@ -35,12 +35,21 @@ succeed (void)
 }
 
 static OrtStatus *
+create_status (unsigned code, const char *message)
+{
+  return ((OrtStatus * (*) (unsigned, const char *) ) slots[SLOT_CreateStatus]) (code, message);
+}
+
+static OrtStatus *
+fail_run (void)
+{
+  return create_status (2, g_getenv ("FAKE_ORT_RUN_ERROR"));
+}
+
+static OrtStatus *
 append_named (void *options, const char *provider, const char *const *keys,
               const char *const *values, size_t count)
 {
-  OrtStatus *(*create_status) (unsigned, const char *) =
-      (OrtStatus * (*) (unsigned, const char *) ) slots[SLOT_CreateStatus];
-
   for (size_t i = 0; i < count; i++) {
     if (g_str_equal (keys[i], "bad"))
       return create_status (1, "/src/options.cc:12 void ort::Parse(const Map&) Unknown key bad.");
@@ -100,6 +109,8 @@ get_slots (uint32_t api_version)
   slots[SLOT_UpdateTensorRTProviderOptions] = (TpuOrtSlot) update_tensorrt;
   slots[SLOT_SessionOptionsAppendExecutionProvider_OpenVINO_V2] = (TpuOrtSlot) append_openvino;
   slots[SLOT_SessionOptionsAppendExecutionProvider] = (TpuOrtSlot) append_named;
+  if (g_getenv ("FAKE_ORT_RUN_ERROR"))
+    slots[SLOT_Run] = (TpuOrtSlot) fail_run;
   return slots;
 }
 

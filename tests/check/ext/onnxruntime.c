@@ -99,6 +99,21 @@ GST_START_TEST (test_a_file_too_new_is_told_how_far_the_library_goes)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_an_export_with_nms_gets_no_larger_batch_than_it_fills)
+{
+  require_backend (ONNX);
+
+  g_autoptr (TpuModel) model = open_model (ONNX, __i__ == 1 ? "unrolled-1" : "unrolled-2");
+  g_autoptr (TpuRequest) request = tpu_request_new (model);
+
+  for (guint i = 0; i < 5; i++)
+    add_input (request, input_layer (model, 0), SHAPE (1, 1), FLOATS (i + 1));
+  fail_unless (run_request (model, request, NULL));
+  for (guint i = 0; i < 5; i++)
+    assert_near (*(gfloat *) tpu_request_get_output (request, "y", i)->data, i + 1, 0);
+}
+GST_END_TEST;
+
 static const struct {
   const gchar *before, *after;
 } telemetry_cases[] = { { NULL, "1" }, { "true", "true" } };
@@ -127,6 +142,7 @@ onnxruntime_suite (void)
   tcase_add_test (general, test_plain_integers_have_no_scale);
   tcase_add_test (general, test_real_model_tells_its_quantisation);
   tcase_add_test (general, test_a_file_too_new_is_told_how_far_the_library_goes);
+  tcase_add_loop_test (general, test_an_export_with_nms_gets_no_larger_batch_than_it_fills, 1, 3);
   tcase_add_test (general, test_half_precision_is_not_ignored);
   tcase_add_loop_test (general, test_telemetry_is_off_unless_the_user_has_spoken, 0,
                        G_N_ELEMENTS (telemetry_cases));

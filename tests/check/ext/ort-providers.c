@@ -4,6 +4,8 @@
 
 #include "fixture.h"
 
+#include <unistd.h>
+
 #define require_fake()                                                                             \
   G_STMT_START                                                                                     \
   {                                                                                                \
@@ -59,6 +61,58 @@ GST_START_TEST (test_provider_gets_its_options_and_the_cpu_does_not_step_in)
   assert_contains (message, "cpu-fallback=true");
   for (guint i = 0; i < 3 && provider_cases[__i__].received[i]; i++)
     assert_contains (log, provider_cases[__i__].received[i]);
+}
+GST_END_TEST;
+
+/* Returns: (transfer full) (nullable): the folder in which TensorRT is told to keep @stem's engine
+ */
+static gchar *
+find_engine_folder (const gchar *stem, const gchar *cache_dir, const gchar *options)
+{
+  g_autoptr (TpuModel) model = try_model (
+      ONNX, stem, WITH (.devices = "tensorrt:0", .cache_dir = cache_dir, .options = options), NULL);
+  g_autofree gchar *log = take_log ();
+  g_auto (GStrv) parts = g_regex_split_simple ("trt_engine_cache_path=(.*)", log, 0, 0);
+
+  fail_unless (model);
+  return strstr (log, "trt_engine_cache_enable=1") ? g_strdup (parts[1]) : NULL;
+}
+
+GST_START_TEST (test_models_that_differ_in_their_weights_share_no_engine)
+{
+  require_fake ();
+
+  g_autofree gchar *root = g_dir_make_tmp ("tpu-engines-XXXXXX", NULL);
+  g_autofree gchar *options =
+      g_strconcat ("trt_engine_cache_enable=True,trt_engine_cache_path=", root, NULL);
+  g_autofree gchar *first = find_engine_folder ("conv", root, NULL);
+  g_autofree gchar *second = find_engine_folder ("conv-other", root, NULL);
+  g_autofree gchar *given = find_engine_folder ("conv", NULL, options);
+
+  fail_unless (first && second && given && g_str_has_prefix (first, root));
+  fail_if (g_str_equal (first, second));
+  fail_unless_equals_string (given, first);
+  fail_if (find_engine_folder ("conv", NULL, NULL));
+  fail_if (find_engine_folder ("conv", root, "trt_engine_cache_enable=0"));
+  fail_unless (rmdir (first) == 0 && rmdir (second) == 0 && rmdir (root) == 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_wrong_declared_shape_is_known_in_each_wording)
+{
+  static const gchar *const wordings[] = {
+    "OrtValue shape verification failed. Current shape:{1,2} Requested shape:{1,3}",
+    "The output OrtValue provided for output 'y' of node 'n' (Add) has shape {1,2}",
+  };
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (GError) error = NULL;
+
+  g_setenv ("FAKE_ORT_RUN_ERROR", wordings[__i__], TRUE);
+  require_fake ();
+  model = open_model (ONNX, "conv");
+  fail_if (run_on_zeros (model, &error));
+  fail_unless (g_error_matches (error, TPU_ERROR, TPU_ERROR_MODEL));
+  assert_contains (error->message, "another shape than its file declares");
 }
 GST_END_TEST;
 
@@ -148,6 +202,8 @@ ort_providers_suite (void)
   tcase_add_test (general, test_absent_provider_is_refused);
   tcase_add_loop_test (general, test_provider_gets_its_options_and_the_cpu_does_not_step_in, 0,
                        G_N_ELEMENTS (provider_cases));
+  tcase_add_test (general, test_models_that_differ_in_their_weights_share_no_engine);
+  tcase_add_loop_test (general, test_a_wrong_declared_shape_is_known_in_each_wording, 0, 2);
   tcase_add_test (general, test_threads_are_told_not_to_spin);
   tcase_add_test (general, test_cpu_steps_in_when_allowed);
   tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
