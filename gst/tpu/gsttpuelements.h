@@ -26,6 +26,10 @@ GST_ELEMENT_REGISTER_DECLARE (tpuoverlay);
 GST_ELEMENT_REGISTER_DECLARE (tputrack);
 GST_DEVICE_PROVIDER_REGISTER_DECLARE (tpudeviceprovider);
 
+/* A sink pad that warns when upstream has only formats that lib/ does not read. */
+#define GST_TYPE_TPU_SINK_PAD (gst_tpu_sink_pad_get_type ())
+G_DECLARE_FINAL_TYPE (GstTpuSinkPad, gst_tpu_sink_pad, GST, TPU_SINK_PAD, GstPad)
+
 /* A source pad that lets upstream send padded frames, and packs them if downstream needs that. */
 #define GST_TYPE_TPU_VIDEO_PAD (gst_tpu_video_pad_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuVideoPad, gst_tpu_video_pad, GST, TPU_VIDEO_PAD, GstPad)
@@ -39,8 +43,8 @@ gboolean gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **
  * @pad's own; %NULL if they cannot be read */
 GstBuffer *gst_tpu_video_pad_copy_frame (GstPad *pad, GstBuffer *buffer, const GstVideoInfo *info);
 
-/* Adds the templates "sink" and "src", for every video format that lib/ reads. A pad that is made
- * from the second is a GstTpuVideoPad. */
+/* Adds the templates "sink" and "src", for every video format that lib/ reads. Their pads are a
+ * GstTpuSinkPad and a GstTpuVideoPad. */
 void gst_tpu_add_video_templates (GstElementClass *klass);
 
 /* Registers the enumeration @name once, keeping its type in @type. */

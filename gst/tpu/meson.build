@@ -13,6 +13,7 @@ plugin_sources = files(
   'gsttpuorientation.c',
   'gsttpuplugin.c',
   'gsttpupools.c',
+  'gsttpusinkpad.c',
   'gsttputrack.c',
 )
 plugin_c_args = []

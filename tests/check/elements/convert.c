@@ -219,7 +219,92 @@ GST_START_TEST (test_mean_and_std_ignore_a_decimal_comma)
 }
 GST_END_TEST;
 
-TEST_SUITE (convert, test_a_box_is_found_in_every_format_and_at_odd_sizes,
+/* Plays @line until it ends or fails. Returns: (transfer full): our elements' warnings, a line each
+ */
+static gchar *
+collect_warnings (const gchar *line, GstMessageType end)
+{
+  g_autofree gchar *whole = g_strconcat (line, " name=ours ! fakesink", NULL);
+  g_autofree gchar *expanded = expand_models (whole);
+  g_autoptr (GstElement) pipeline = gst_parse_launch (expanded, NULL);
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  GString *warnings = g_string_new (NULL);
+  GstMessageType type;
+
+  gst_element_set_state (pipeline, GST_STATE_PLAYING);
+  do {
+    g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
+        bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_WARNING | GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
+    g_autoptr (GError) error = NULL;
+
+    if ((type = GST_MESSAGE_TYPE (message)) == GST_MESSAGE_WARNING)
+      gst_message_parse_warning (message, &error, NULL);
+    if (g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT))
+      g_string_append_printf (warnings, "%s\n", error->message);
+  } while (type == GST_MESSAGE_WARNING);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  fail_unless (type == end, "%s", line);
+  return g_string_free (warnings, FALSE);
+}
+
+#define DECODED(format)                                                                            \
+  "videotestsrc num-buffers=2 ! video/x-raw,width=64,height=64,format=" format " ! decodebin ! "
+
+GST_START_TEST (test_a_format_that_is_not_taken_is_named_once_with_its_cure)
+{
+  static const gchar *const cases[][2] = {
+    { DECODED ("NV12_4L4") "tpuinfer model=@bright-box.onnx@", "NV12_4L4, a tiled format" },
+    { DECODED ("NV12_10LE40") "queue ! tpuconvert ! tputrack", "NV12_10LE40, a packed format" },
+    { DECODED ("RGB16") "tpumeta", "RGB16, a format" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree gchar *said = collect_warnings (cases[i][0], GST_MESSAGE_ERROR);
+
+    assert_contains (said, cases[i][1]);
+    fail_unless_equals_string (strstr (said, "Put "), "Put videoconvert before it.\n");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_the_cure_works_without_a_warning)
+{
+  g_autofree gchar *said = collect_warnings (
+      DECODED ("NV12_4L4") "videoconvert ! tpuinfer model=@bright-box.onnx@", GST_MESSAGE_EOS);
+
+  fail_unless_equals_string (said, "");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_caps_that_change_to_what_is_not_taken_are_explained)
+{
+  static const gchar *const cases[][2] = {
+    { "video/x-raw(memory:DMABuf),format=DMA_DRM,drm-format=NV12:0x0700000000000004,width=8",
+      "NV12:0x0700000000000004, which this element cannot read, nor can videoconvert" },
+    { "video/x-raw(memory:GLMemory),format=RGBA,width=8", "in memory:GLMemory" },
+    { "video/x-raw,format=RGB,width=20000", "20000x8 are over the limit" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = harness_new ("tpuconvert", SMALL_CAPS);
+    g_autofree gchar *text = g_strconcat (cases[i][0], ",height=8,framerate=25/1", NULL);
+    g_autoptr (GstCaps) caps = gst_caps_from_string (text);
+    g_autofree gchar *said = NULL;
+
+    /* The pad then answers caps queries as a decoder's does. */
+    gst_pad_set_query_function (h->srcpad, gst_pad_query_default);
+    gst_pad_use_fixed_caps (h->srcpad);
+    gst_harness_push_event (h, gst_event_new_caps (caps));
+    said = wait_for_message (h, GST_MESSAGE_WARNING);
+    assert_contains (said, cases[i][1]);
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (convert, test_a_format_that_is_not_taken_is_named_once_with_its_cure,
+            test_the_cure_works_without_a_warning,
+            test_caps_that_change_to_what_is_not_taken_are_explained,
+            test_a_box_is_found_in_every_format_and_at_odd_sizes,
             test_a_colour_is_the_same_in_every_format_matrix_and_range,
             test_boxes_are_in_frame_pixels_for_every_fit,
             test_strides_offsets_and_a_crop_come_from_the_metas,
