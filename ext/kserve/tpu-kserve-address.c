@@ -2,6 +2,7 @@
 
 #include "tpu-kserve-address.h"
 
+#include <gio/gio.h>
 #include <string.h>
 
 #define PLAIN_SCHEME "kserve://"
@@ -19,6 +20,18 @@ gboolean
 tpu_kserve_address_has_scheme (GBytes *text)
 {
   return starts_with (text, PLAIN_SCHEME) || starts_with (text, TLS_SCHEME);
+}
+
+gboolean
+tpu_kserve_address_is_loopback (const gchar *server)
+{
+  gsize bracket = server[0] == '[';
+  g_autofree gchar *host =
+      g_strndup (server + bracket, strrchr (server, ':') - server - 2 * bracket);
+  g_autoptr (GInetAddress) number = g_inet_address_new_from_string (host);
+
+  /* libcurl never looks "localhost" up. */
+  return number ? g_inet_address_get_is_loopback (number) : g_str_equal (host, "localhost");
 }
 
 static gboolean
@@ -77,21 +90,27 @@ read_path (TpuKserveAddress *address, const gchar *text)
 {
   g_auto (GStrv) segments = g_strsplit (text, "/", 0);
   g_autoptr (GString) path = g_string_new ("/v2/models/");
-  g_autofree gchar *version = NULL;
+  g_autofree gchar *name = NULL, *version = NULL, *shown = NULL;
+  const gchar *mark = strpbrk (text, "?#;");
   guint count = g_strv_length (segments);
 
   if (count > 1 && !*segments[count - 1])
     count--;
-  if (count == 0 || !(address->name = read_segment (segments[0])))
+  if (count == 0 || !(name = read_segment (segments[0])))
     return "it names no model";
   if (count > 1 && (count != 3 || !g_str_equal (segments[1], "versions") ||
                     !(version = read_segment (segments[2]))))
     return "only /versions/VERSION may follow the model's name";
 
-  g_string_append_uri_escaped (path, address->name, NULL, FALSE);
+  g_string_append_uri_escaped (path, name, NULL, FALSE);
   if (version)
     g_string_append_uri_escaped (g_string_append (path, "/versions/"), version, NULL, FALSE);
   address->path = g_strdup (path->str);
+
+  shown = g_strndup (text, strcspn (text, "/?#;"));
+  if (!(address->name = read_segment (shown)))
+    address->name = g_strdup ("***");
+  address->query = mark ? read_segment (mark + 1) : NULL;
   return NULL;
 }
 
@@ -145,6 +164,7 @@ tpu_kserve_address_free (TpuKserveAddress *address)
 {
   g_ptr_array_unref (address->servers);
   g_free (address->name);
+  g_free (address->query);
   g_free (address->path);
   g_free (address);
 }

@@ -13,11 +13,15 @@ G_BEGIN_DECLS
 typedef struct {
   gboolean uses_tls;
   GPtrArray *servers; /* "host:port" in lower case, each once */
-  gchar *name;        /* valid UTF-8 */
+  gchar *name;        /* for messages: valid UTF-8, and without the query */
+  gchar *query;       /* (nullable): what follows a ?, # or ; in the path, and may be a secret */
   gchar *path;        /* the model's on each server, escaped: "/v2/models/NAME/versions/1" */
 } TpuKserveAddress;
 
 gboolean tpu_kserve_address_has_scheme (GBytes *text);
+
+/* Whether @server, one of an address's, is this machine whatever a name server says. */
+gboolean tpu_kserve_address_is_loopback (const gchar *server);
 
 /* Returns: (transfer full) (nullable) */
 TpuKserveAddress *tpu_kserve_address_parse (GBytes *text, GError **error);

@@ -285,6 +285,16 @@ explain_status (TpuKserveHttp *self, guint status, GError **error)
   } else if (status == 413) {
     what = "It refuses a request of this size";
     cure = "Raise the limit on request bodies there and on any gateway, or lower batch-size.";
+  } else if (status == 501) {
+    code = TPU_ERROR_SETTINGS;
+    what = "It does not implement this request";
+    cure = "If the address ends in /versions/VERSION, leave that out.";
+  } else if (self->exchange->run && (status == 429 || (status == 503 && strstr (words, "queue")))) {
+    /* Triton's words for it are "Exceeds maximum queue size". */
+    self->exchange->is_queue_full = TRUE;
+    code = TPU_ERROR_UNAVAILABLE;
+    what = "It has no room for the request";
+    cure = "Send fewer, with interval= or instances=, or raise its limit.";
   } else if (status == 429 || (status >= 502 && status <= 504) ||
              (!self->exchange->run && status / 100 == 5)) {
     code = TPU_ERROR_UNAVAILABLE;
@@ -306,6 +316,7 @@ tpu_kserve_http_exchange (TpuKserveHttp *self, TpuKserveExchange *exchange, GErr
   CURLcode result;
 
   self->exchange = exchange;
+  exchange->is_queue_full = FALSE;
   self->sent = 0;
   self->is_reply = FALSE;
   self->cause[0] = '\0';

@@ -28,7 +28,8 @@ typedef struct {
   TpuKserveReply *reply;
 
   /* Set by the exchange. */
-  guint status; /* 0 if the server did not answer, or not to the end */
+  guint status;           /* 0 if the server did not answer, or not to the end */
+  gboolean is_queue_full; /* the server works, but has no room for this inference */
   GTimeSpan duration;
 } TpuKserveExchange;
 

@@ -34,6 +34,14 @@ check_file (const gchar *path, goffset most)
   return status.st_size > most ? "it is too large" : NULL;
 }
 
+/* Returns: (nullable): the cure */
+static const gchar *
+read_flag (const gchar *text, gboolean *flag)
+{
+  *flag = g_ascii_strcasecmp (text, "true") == 0;
+  return *flag || g_ascii_strcasecmp (text, "false") == 0 ? NULL : "Set it to true or false.";
+}
+
 /* Returns: (nullable): the cure. No value is quoted: one may be a token in the wrong place. */
 static const gchar *
 read_option (TpuKserveOptions *options, const gchar *name, const gchar *value)
@@ -51,11 +59,12 @@ read_option (TpuKserveOptions *options, const gchar *name, const gchar *value)
       return "Set it to a number of seconds from 0.001 to 3600.";
     options->timeout_ms = lround (seconds * 1000);
   } else if (g_str_equal (name, "assume-binary")) {
-    options->assumes_binary = g_ascii_strcasecmp (value, "true") == 0;
-    if (!options->assumes_binary && g_ascii_strcasecmp (value, "false") != 0)
-      return "Set it to true or false.";
+    return read_flag (value, &options->assumes_binary);
+  } else if (g_str_equal (name, "allow-plain-token")) {
+    return read_flag (value, &options->allows_plain_token);
   } else {
-    return "A server's options are: token-file, ca-file, timeout, quantisation, assume-binary.";
+    return "A server's options are: token-file, ca-file, timeout, quantisation, assume-binary, "
+           "allow-plain-token.";
   }
   return NULL;
 }

@@ -13,6 +13,7 @@ typedef struct {
   gchar *quantisation;         /* (nullable) */
   guint timeout_ms;
   gboolean assumes_binary;
+  gboolean allows_plain_token; /* over unencrypted HTTP to another machine */
 } TpuKserveOptions;
 
 /* @options starts zeroed, and is to be cleared even after an error. */

@@ -58,16 +58,22 @@ struct _TpuService {
   gboolean was_attached;
 };
 
-/* A server's words may be long, hold a terminal's controls, or repeat the token.
+/* A server's words may be long, hold a terminal's controls, or repeat the token or the query.
  * Returns: (transfer full) */
 static GError *
 make_problem (const TpuKserveServer *server, gint code, const gchar *cause, const gchar *token)
 {
   g_autoptr (GString) text = g_string_new (cause);
+  const gchar *query = server->service->address->query;
+  g_autofree gchar *escaped = query ? g_uri_escape_string (query, NULL, FALSE) : NULL;
   g_autofree gchar *whole = NULL, *valid = NULL;
 
   if (token)
     g_string_replace (text, token, "[token]", MAX_MESSAGE);
+  if (query) {
+    g_string_replace (text, query, "***", MAX_MESSAGE);
+    g_string_replace (text, escaped, "***", MAX_MESSAGE);
+  }
   if (text->len > MAX_MESSAGE)
     g_string_append (g_string_truncate (text, MAX_MESSAGE), "...");
   whole = g_strdup_printf ("Cannot run '%s' on the server %s. %s", server->service->address->name,
@@ -190,6 +196,19 @@ watch (gpointer server)
 }
 
 static gboolean
+check_token_is_private (const TpuKserveServer *server, GError **error)
+{
+  if (!server->options.token_file || server->service->address->uses_tls ||
+      server->options.allows_plain_token || tpu_kserve_address_is_loopback (server->name))
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+               "The token would travel to %s unencrypted. Write the address with kserves:// or, on "
+               "a network that you trust, add allow-plain-token=true to the options.",
+               server->name);
+  return FALSE;
+}
+
+static gboolean
 init_server (TpuService *service, guint index, GHashTable *options, GError **error)
 {
   const TpuKserveAddress *address = service->address;
@@ -201,6 +220,7 @@ init_server (TpuService *service, guint index, GHashTable *options, GError **err
   server->infer_url = g_strconcat (server->origin, address->path, "/infer", NULL);
   server->rest = FIRST_REST;
   return tpu_kserve_options_read (&server->options, options, address->uses_tls, error) &&
+         check_token_is_private (server, error) &&
          (!server->options.token_file ||
           (server->token = tpu_kserve_options_read_token (&server->options, error))) &&
          (server->http = tpu_kserve_http_new (server->options.ca_file, error));
@@ -408,6 +428,12 @@ tpu_kserve_server_end_run (TpuKserveServer *server, const TpuKserveExchange *exc
     problem =
         make_problem (server, cause->code == TPU_ERROR_UNAVAILABLE ? cause->code : TPU_ERROR_FAILED,
                       cause->message, exchange->token);
+
+  /* Each priority has a queue of its own there, so the more urgent ones may well have room. */
+  if (problem && exchange->is_queue_full && exchange->run->priority > 0) {
+    g_propagate_error (error, problem);
+    return;
+  }
 
   g_mutex_lock (&server->service->lock);
   is_news = problem && server->state == STATE_READY;

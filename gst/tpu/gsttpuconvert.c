@@ -27,6 +27,7 @@
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "infer/tpu-normalisation.h"
 #include "infer/tpu-preparer.h"
+#include "store/tpu-address.h"
 
 #define GST_TYPE_TPU_CONVERT (gst_tpu_convert_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuConvert, gst_tpu_convert, GST, TPU_CONVERT, GstBaseTransform)
@@ -165,6 +166,8 @@ gst_tpu_convert_get_property (GObject *object, guint id, GValue *value, GParamSp
   GST_OBJECT_LOCK (object);
   gst_tpu_load_value (find_field (GST_TPU_CONVERT (object), id), value);
   GST_OBJECT_UNLOCK (object);
+  if (id == PROP_MODEL)
+    g_value_take_string (value, tpu_address_show_if_uri (g_value_get_string (value)));
 }
 
 static gboolean
@@ -217,12 +220,14 @@ update_model (GstTpuConvert *self, GError **error)
   GST_OBJECT_LOCK (self);
   changed = self->model_changed;
   self->model_changed = FALSE;
+  /* Read as a property, an address would lack its hidden parts. */
+  model = changed ? g_strdup (self->model) : NULL;
   GST_OBJECT_UNLOCK (self);
   if (!changed)
     return TRUE;
 
-  g_object_get (self, "model", &model, "description", &description, "trusted-key", &trusted_key,
-                "key-file", &key_file, NULL);
+  g_object_get (self, "description", &description, "trusted-key", &trusted_key, "key-file",
+                &key_file, NULL);
   if (model && *model &&
       !(preparer = tpu_preparer_new (model, description, trusted_key, key_file, error)))
     return FALSE;

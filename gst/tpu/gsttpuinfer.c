@@ -17,6 +17,7 @@
 
 #include "gsttpuinfer.h"
 
+#include "store/tpu-address.h"
 GST_DEBUG_CATEGORY (gst_tpu_infer_debug);
 
 #define MAX_FRAMES 1024
@@ -181,6 +182,9 @@ gst_tpu_infer_get_property (GObject *object, guint id, GValue *value, GParamSpec
   GST_OBJECT_LOCK (self);
   gst_tpu_load_value (find_field (self, id), value);
   GST_OBJECT_UNLOCK (self);
+  /* What is read back goes into graph dumps and the output of gst-launch -v. */
+  if (id <= PROP_FIRST_TEXT + GST_TPU_TEXT_FALLBACK_MODEL)
+    g_value_take_string (value, tpu_address_show_if_uri (g_value_get_string (value)));
 }
 
 void

@@ -4,6 +4,7 @@
 
 #include "gsttpuinfer.h"
 
+#include "store/tpu-address.h"
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
 
 void
@@ -44,6 +45,7 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
 {
   g_autoptr (GEnumClass) families = g_type_class_ref (gst_tpu_decoder_get_type ());
   g_autoptr (TpuTrace) trace = NULL;
+  g_autofree gchar *shown = tpu_address_show_if_uri (loading->texts[GST_TPU_TEXT_MODEL]);
   g_autoptr (GCancellable) cancellable = NULL;
   TpuNetworkSettings settings;
 
@@ -76,7 +78,7 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
   /* The element has stopped meanwhile, so nothing could end a wait. */
   if (!cancellable)
     return NULL;
-  GST_INFO_OBJECT (self, "loading %s", GST_STR_NULL (settings.model));
+  GST_INFO_OBJECT (self, "loading %s", GST_STR_NULL (shown));
   return tpu_failover_open (&settings, loading->texts[GST_TPU_TEXT_FALLBACK_MODEL], error);
 }
 

@@ -3,6 +3,7 @@
 #include "tpu-failover.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-address.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -57,8 +58,9 @@ start_waiting (TpuFailover *failover, const TpuNetworkSettings *settings, GError
   detached.runtime.detached = detached.runtime.is_patient = TRUE;
   if (tpu_network_is_remote (settings->model)) {
     g_autoptr (GBytes) address = g_bytes_new (settings->model, strlen (settings->model));
+    g_autofree gchar *shown = tpu_address_show (settings->model);
 
-    failover->waiting = tpu_model_open (address, settings->model, &detached.runtime, error);
+    failover->waiting = tpu_model_open (address, shown, &detached.runtime, error);
     return failover->waiting != NULL;
   }
   if (!(network = tpu_network_open_any (&detached, NULL, error)))

@@ -4,6 +4,7 @@
 
 #include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
+#include "store/tpu-address.h"
 #include "store/tpu-seal.h"
 
 #include <string.h>
@@ -15,12 +16,13 @@ tpu_network_is_remote (const gchar *model)
                    g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
 }
 
-/* The first segment of the path. The back end says what is wrong with a URI that has none. */
+/* The first segment of the path, up to what could be a query with a secret. The back end says what
+ * is wrong with a URI that has none. */
 static const gchar *
 name_remote (const gchar *uri)
 {
   const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
-  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/")) : NULL;
+  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#;")) : NULL;
   g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
   g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
 
@@ -87,16 +89,16 @@ check_is_no_uri (const TpuNetworkFile *file, GError **error)
 static gboolean
 take_uri (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **error)
 {
-  file->path = g_strdup (settings->model);
-  file->name = name_remote (file->path);
-  file->bytes = g_bytes_new (file->path, strlen (file->path));
+  file->path = tpu_address_show (settings->model);
+  file->name = name_remote (settings->model);
+  file->bytes = g_bytes_new (settings->model, strlen (settings->model));
   if (!settings->trusted_key)
     return TRUE;
   g_set_error (
       error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
       "The model '%s' is refused: it runs on a server, so no signature can show what it "
       "is. Use a model file, or leave trusted-key out and check the server with kserves://.",
-      file->name);
+      file->path);
   return FALSE;
 }
 

@@ -1,6 +1,7 @@
 sodium_dep = dependency('libsodium', version : '>= 1.0.18')
 lib_deps += [sodium_dep]
 lib_sources += files(
+  'tpu-address.c',
   'tpu-bundle.c',
   'tpu-file.c',
   'tpu-key.c',

@@ -3,6 +3,7 @@
 #include "tpu-file.h"
 
 #include "runtime/tpu-error.h"
+#include "tpu-address.h"
 #include "tpu-secret.h"
 
 #include <errno.h>
@@ -11,11 +12,25 @@
 #include <string.h>
 #include <unistd.h>
 
+G_LOCK_DEFINE_STATIC (observer);
+static TpuFileReadFunc observer;
+static gpointer observer_data;
+
+void
+tpu_file_observe_reads (TpuFileReadFunc func, gpointer user_data)
+{
+  G_LOCK (observer);
+  observer = func;
+  observer_data = user_data;
+  G_UNLOCK (observer);
+}
+
 static GBytes *
 refuse (GError **error, TpuError code, const gchar *what, const gchar *path, const gchar *cause,
         const gchar *cure)
 {
-  g_autofree gchar *name = g_filename_display_name (path);
+  g_autofree gchar *shown = tpu_address_show_if_uri (path);
+  g_autofree gchar *name = g_filename_display_name (shown);
 
   g_set_error (error, TPU_ERROR, code, "Cannot read the %s '%s': %s. %s", what, name, cause, cure);
   return NULL;
@@ -49,6 +64,11 @@ tpu_file_read (const gchar *path, const gchar *what, gsize limit, GError **error
 
     return refuse (error, TPU_ERROR_LIMIT, what, path, text, "Check that it is the right file.");
   }
+
+  G_LOCK (observer);
+  if (observer)
+    observer (path, observer_data);
+  G_UNLOCK (observer);
 
   if (!g_file_get_contents (path, &data, &size, &cause))
     return refuse (error, TPU_ERROR_READ, what, path, cause->message,

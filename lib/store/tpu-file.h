@@ -27,4 +27,9 @@ GBytes *tpu_file_read (const gchar *path, const gchar *what, gsize limit, GError
  * not there is never quoted if it looks like a key itself. */
 GBytes *tpu_file_read_secret (const gchar *path, const gchar *what, GError **error);
 
+/* From here on, @func is given the path of each file that the functions above read, one call at a
+ * time, on any thread. It is for a program that must not write over them. NULL ends that. */
+typedef void (*TpuFileReadFunc) (const gchar *path, gpointer user_data);
+void tpu_file_observe_reads (TpuFileReadFunc func, gpointer user_data);
+
 G_END_DECLS

@@ -70,6 +70,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, {"name": "mock", "extensions": mock.extensions})
         elif fault == "unknown":
             self.answer(404, {"error": "no such model"})
+        elif fault == "echo":
+            self.answer(404, {"error": f"no {self.path}, {unquote(self.path)}"})
+        elif fault == "unversioned":
+            self.answer(501, b"")
         elif self.path.endswith("/ready"):
             self.answer(400 if fault == "loading" else 200, b"")
         elif self.path.endswith("/config"):
@@ -94,6 +98,9 @@ class Handler(BaseHTTPRequestHandler):
         assert asked["inputs"][0]["parameters"]["binary_data_size"] == len(pictures)
         assert len(pictures) == count * PICTURE_SIZE
         mock.requests.put(SimpleNamespace(count=count, port=self.client_address[1], **asked))
+        if mock.refusal and asked["parameters"]["priority"] > 1:
+            self.answer(*mock.refusal)
+            return
         if fault == "silent":
             self.rfile.read()
             return
@@ -145,6 +152,7 @@ class Mock(ThreadingHTTPServer):
 
     request_queue_size = 64
     fault = token = redirect = thread = None
+    refusal = None  # the status and body for all but the most urgent level
     extensions = ("binary_tensor_data", "model_configuration")
     datatype = "FP32"
     n_classes = 3

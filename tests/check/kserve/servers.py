@@ -81,10 +81,28 @@ class Requests(Case):
         self.assertEqual(pipeline.step()[0]["status"], "skipped")
         self.assertNotIn("WARNING", pipeline.finish())
 
+    def test_a_full_queue_at_a_low_priority_leaves_the_server_in_use(self):
+        for refusal in ((503, {"error": "Exceeds maximum queue size"}), (429, b"")):
+            mock = self.mock(refusal=refusal, input_shape=(1, 8, 8, 3))
+            shared = (model_on(mock), "decoder=none", FALLBACK)
+            pipeline = self.pipeline(*shared, "!", "tpuinfer", *shared, "priority=1")
+            for _ in range(10):
+                urgent, low = pipeline.step()[0]["inferences"]
+                self.assertEqual(urgent["status"], "done")
+                self.assertEqual(devices_of([urgent]), {mock.address})
+                self.assertEqual(low["status"], "failed")
+            self.assertEqual(mock.paths.count("/v2"), 1)
+            self.assertIn("no room", pipeline.finish())
+
+    def test_what_a_server_does_not_implement_is_an_error_despite_a_fallback(self):
+        model = model_on(self.mock(), name="unversioned/versions/1")
+        self.assert_refused([model, FALLBACK], "HTTP 501", "leave that out")
+
     def test_a_name_stays_text(self):
         mock = self.mock()
         for typed, name, sent in (
-            ("a b?c=1#é,&", "a b?c=1#é,&", "a%20b%3Fc%3D1%23%C3%A9%2C%26"),
+            ("a b%3Fc=1%23é,&", "a b?c=1#é,&", "a%20b%3Fc%3D1%23%C3%A9%2C%26"),
+            ("a b?c=1#é", "a b", "a%20b%3Fc%3D1%23%C3%A9"),
             ("..%2Fhealth/versions/2", "../health", "..%2Fhealth/versions/2"),
         ):
             (line,) = self.pipeline(model_on(mock, name=typed)).step()
@@ -175,6 +193,33 @@ class Secrets(Case):
         dumps = [file.read_text() for file in self.folder.glob("*.dot")]
         self.assertTrue(dumps)
         self.assertNotIn(TOKEN, "".join([said, *dumps]))
+
+    def test_a_secret_in_the_address_is_never_shown(self):
+        env = {"GST_DEBUG": "tpu*:9", "GST_DEBUG_DUMP_DOT_DIR": str(self.folder)}
+        host = self.mock(fault="echo").address
+        for address in (
+            f"kserve://me:hunter2@{host}/m",
+            f"kserve://me:1/hunter2#@{host}/m",
+            f"kserve://{host}/m?key=hunter2",
+            f"kserve://{host}/m/versions/1;hunter2=",
+            f"https://me:hunter2@{host}/m.onnx",
+        ):
+            said = self.assert_refused([f"model={address}"], "ERROR", flags=("-v", "-m"), env=env)
+            dumps = [file.read_text() for file in self.folder.glob("*.dot")]
+            self.assertIn("model=", "".join(dumps))
+            self.assertNotIn("hunter", "".join([said, *dumps]))
+
+    def test_a_token_goes_unencrypted_to_loopback_alone(self):
+        mock = self.mock(token=TOKEN)
+        self.assert_right(
+            self.pipeline(f"model=kserve://localhost:{mock.port}/m", self.token_option()).step()
+        )
+        # This short form is not taken for loopback, though it leads to the mock.
+        model, count = f"model=kserve://127.1:{mock.port}/m", len(mock.connections)
+        self.assert_refused([model, self.token_option()], "unencrypted", "allow-plain-token")
+        self.assertEqual(len(mock.connections), count)
+        options = self.token_option() + ",allow-plain-token=true"
+        self.assert_right(self.pipeline(model, options).step())
 
     def test_a_renewed_token_is_picked_up(self):
         mock = self.mock(token=TOKEN)
