@@ -3,6 +3,7 @@
 /* The gst-tpu command: the runtime without a pipeline. */
 
 #include "tpu-commands.h"
+#include "tpu-secrets.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -48,6 +49,7 @@ tpu_command_start_gstreamer (gboolean with_plugins)
   if (!with_plugins)
     g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
   gst_init (NULL, NULL);
+  tpu_secrets_guard_debug_log ();
   tpu_log_to_gstreamer ();
 }
 
@@ -93,7 +95,7 @@ dispatch (gint argc, gchar **argv)
     return commands[i].run (args);
   }
   if (argc > 1)
-    fprintf (stderr, "gst-tpu: There is no command '%s'.\n", args[0]);
+    tpu_command_say ("There is no command '%s'.", args[0]);
   print_usage (stderr);
   return TPU_EXIT_USAGE;
 }
@@ -104,6 +106,7 @@ main (int argc, char **argv)
   gint status;
 
   setlocale (LC_CTYPE, "");
+  tpu_secrets_note (argv);
   status = dispatch (argc, argv);
   if (fflush (stdout) == 0 && !ferror (stdout))
     return status;

@@ -7,6 +7,7 @@
 #include "result/tpu-json.h"
 #include "store/tpu-minisign.h"
 #include "tpu-progress.h"
+#include "tpu-secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -152,7 +153,7 @@ G_GNUC_PRINTF (3, 0)
 static void
 write_line (FILE *to, const gchar *speaker, const gchar *format, va_list args)
 {
-  g_autofree gchar *text = g_strdup_vprintf (format, args);
+  g_autofree gchar *whole = g_strdup_vprintf (format, args), *text = tpu_secrets_hide (whole);
 
   for (gchar *c = text; *c; c++)
     *c = g_ascii_iscntrl (*c) && *c != '\t' ? ' ' : *c;
@@ -185,8 +186,9 @@ tpu_command_fail (const GError *error)
 {
   if (wants_json) {
     g_autoptr (GString) json = g_string_new ("{\"error\":");
+    g_autofree gchar *text = tpu_secrets_hide (error->message);
 
-    tpu_json_append_string (json, error->message);
+    tpu_json_append_string (json, text);
     tpu_progress_clear ();
     puts (g_string_append_c (json, '}')->str);
   }

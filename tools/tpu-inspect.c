@@ -4,6 +4,7 @@
 
 #include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
+#include "store/tpu-address.h"
 #include "store/tpu-trust.h"
 #include "tpu-commands.h"
 #include "tpu-model-options.h"
@@ -67,10 +68,11 @@ append_property (GString *line, const gchar *name, const gchar *value)
 static gchar *
 make_pipeline (const TpuNetworkSettings *settings, gboolean is_raw)
 {
-  GString *line = g_string_new ("gst-launch-1.0 -q videotestsrc num-buffers=10 ! tpuinfer");
+  GString *line = g_string_new ("gst-launch-1.0 videotestsrc num-buffers=10 ! tpuinfer");
   g_autofree gchar *family = settings->decoder ? g_ascii_strdown (settings->decoder, -1) : NULL;
+  g_autofree gchar *model = tpu_address_show_if_uri (settings->model);
 
-  append_property (line, "model", settings->model);
+  append_property (line, "model", model);
   append_property (line, "labels", settings->labels);
   append_property (line, "description", settings->description);
   append_property (line, "decoder", is_raw ? "none" : family);
@@ -79,15 +81,18 @@ make_pipeline (const TpuNetworkSettings *settings, gboolean is_raw)
   append_property (line, "options", settings->runtime.options);
   append_property (line, "trusted-key", settings->trusted_key);
   append_property (line, "key-file", settings->key_file);
-  return g_string_free (g_string_append (line, " ! tpumeta location=- ! fakesink"), FALSE);
+  /* The results alone go to standard output. With -q, gst-launch would keep warnings to itself. */
+  g_string_append (line, " ! tpumeta location=/dev/fd/3 ! fakesink 3>&1 >&2");
+  return g_string_free (line, FALSE);
 }
 
 static gchar *
 make_command (const TpuNetworkSettings *settings, const GArray *inputs)
 {
   GString *line = g_string_new (NULL);
+  g_autofree gchar *model = tpu_address_show_if_uri (settings->model);
 
-  append_word (line, "gst-tpu run ", settings->model);
+  append_word (line, "gst-tpu run ", model);
   if (settings->trusted_key)
     append_word (line, " --trusted-key ", settings->trusted_key);
   if (settings->key_file)

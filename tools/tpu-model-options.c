@@ -2,12 +2,11 @@
 
 #include "tpu-model-options.h"
 
-#include "model/tpu-facts.h"
 #include "model/tpu-model-folder.h"
 #include "store/tpu-file.h"
-#include "store/tpu-minisign.h"
 
 #include <glib/gstdio.h>
+#include <string.h>
 
 void
 tpu_model_options_clear (TpuModelOptions *options)
@@ -38,25 +37,15 @@ tpu_model_options_get_settings (const TpuModelOptions *options, const gchar *mod
 }
 
 void
-tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read)
+tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read)
 {
-  g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
-  g_autofree gchar *description = tpu_facts_find_beside (NULL, path, ".description");
-  g_autofree gchar *modelinfo = tpu_facts_find_beside (NULL, path, ".modelinfo");
-  const gchar *files[] = { path,
-                           description,
-                           modelinfo,
-                           settings->labels,
-                           settings->description,
-                           settings->trusted_key,
-                           settings->key_file };
+  g_auto (GStrv) items = g_strsplit (options->options ? options->options : "", ",", 0);
 
-  for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
-    g_autofree gchar *signature =
-        files[i] ? g_strconcat (files[i], TPU_SIGNATURE_SUFFIX, NULL) : NULL;
+  for (gchar **item = items; *item; item++) {
+    gchar *equals = strchr (*item, '=');
 
-    tpu_file_set_add (read, files[i]);
-    tpu_file_set_add (read, signature);
+    if (equals && g_file_test (g_strstrip (equals + 1), G_FILE_TEST_IS_REGULAR))
+      tpu_file_set_add (read, equals + 1);
   }
 }
 

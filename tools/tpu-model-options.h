@@ -52,8 +52,8 @@ void tpu_model_options_clear (TpuModelOptions *options);
 TpuNetworkSettings tpu_model_options_get_settings (const TpuModelOptions *options,
                                                    const gchar *model);
 
-/* Adds the files that @settings name to @read. */
-void tpu_model_list_files (const TpuNetworkSettings *settings, TpuFileSet *read);
+/* Adds the files that the back end's options name to @read, such as a server's token-file. */
+void tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read);
 
 /* Adds the model's content, or a server's URI. */
 void tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest);

@@ -53,14 +53,24 @@ tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error)
 }
 
 gboolean
-tpu_copy_keep (const gchar *path, gboolean is_durable, GError **error)
+tpu_copy_keep (const gchar *path, TpuCopyKind kind, gboolean is_durable, GError **error)
 {
   g_autofree gchar *draft = tpu_get_draft_path (path);
-  gint fd = open (draft, O_RDONLY | O_CLOEXEC);
-  gboolean ok = (fd >= 0 && (!is_durable || fsync (fd) == 0) && rename (draft, path) == 0 &&
-                 (!is_durable || tpu_folder_sync_entry (path))) ||
-                tpu_set_write_error (error, path);
+  gboolean ok;
+  gint fd;
 
+  /* The place was free when the run began. */
+  if (!tpu_copy_may_replace (path, kind)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
+                 "Cannot write the copy '%s': another file has taken its place. Give the copies a "
+                 "folder of their own.",
+                 path);
+    return FALSE;
+  }
+  fd = open (draft, O_RDWR | O_CLOEXEC);
+  ok = (fd >= 0 && tpu_copy_mark (fd, kind) && (!is_durable || fsync (fd) == 0) &&
+        rename (draft, path) == 0 && (!is_durable || tpu_folder_sync_entry (path))) ||
+       tpu_set_write_error (error, path);
   if (fd >= 0)
     close (fd);
   return ok;

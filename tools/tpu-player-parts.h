@@ -25,11 +25,16 @@ GstElement *tpu_source_new (const gchar *uri, TpuVideoFoundFunc found, gpointer 
 /* Whether more frames may follow an error of @source. */
 gboolean tpu_source_may_go_on (GstElement *source);
 
+/* Whether @source has a container with one video and nothing else, so that the length that it
+ * states is the video's. */
+gboolean tpu_source_has_video_alone (GstElement *source);
+
 /* Returns: (transfer floating) (nullable): a sink that encodes a draft of the file @path */
 GstElement *tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error);
 
-/* Once the sink has stopped, the draft takes the place of @path, or is removed. */
-gboolean tpu_copy_keep (const gchar *path, gboolean is_durable, GError **error);
+/* Once the sink has stopped, the draft takes the place of @path, or is removed. Only a copy is ever
+ * replaced. */
+gboolean tpu_copy_keep (const gchar *path, TpuCopyKind kind, gboolean is_durable, GError **error);
 void tpu_copy_discard (const gchar *path);
 
 G_END_DECLS

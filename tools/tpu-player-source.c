@@ -16,6 +16,8 @@ typedef struct {
   TpuVideoFoundFunc found;
   gpointer user_data;
 
+  gint has_container, n_streams; /* atomic */
+
   GMutex lock;
   gboolean has_type, has_video;
   TpuCopyKind kind;
@@ -156,6 +158,8 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
 
   if (factory && g_str_equal (GST_OBJECT_NAME (factory), "typefind"))
     g_signal_connect (element, "have-type", G_CALLBACK (on_type), source);
+  if (factory && gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
+    g_atomic_int_set (&source->has_container, TRUE);
   if (!factory || !pad ||
       !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
     return;
@@ -181,6 +185,7 @@ on_pad (GstElement *bin, GstPad *pad, Source *source)
   TpuCopyKind kind;
   gboolean is_first;
 
+  g_atomic_int_inc (&source->n_streams);
   if (gst_caps_get_size (caps) == 0 ||
       !gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw"))
     return;
@@ -224,6 +229,14 @@ tpu_source_new (const gchar *uri, TpuVideoFoundFunc found, gpointer user_data)
   g_signal_connect (bin, "pad-added", G_CALLBACK (on_pad), source);
   g_signal_connect (bin, "no-more-pads", G_CALLBACK (on_no_more_pads), source);
   return bin;
+}
+
+gboolean
+tpu_source_has_video_alone (GstElement *source)
+{
+  Source *self = g_object_get_data (G_OBJECT (source), DATA_KEY);
+
+  return g_atomic_int_get (&self->has_container) && g_atomic_int_get (&self->n_streams) == 1;
 }
 
 gboolean

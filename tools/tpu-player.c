@@ -3,10 +3,13 @@
 #include "tpu-player.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-address.h"
 #include "tpu-commands.h"
+#include "tpu-media-end.h"
 #include "tpu-player-elements.h"
 #include "tpu-player-parts.h"
 #include "tpu-progress.h"
+#include "tpu-secrets.h"
 
 #include <string.h>
 
@@ -33,6 +36,7 @@ typedef struct {
   GMutex lock;
   GstElement *sink; /* (nullable) */
   gchar *copy;      /* (nullable) */
+  TpuCopyKind kind;
   guint64 n_in, n_out, n_failed;
   GstClockTime begin, end; /* of the frames so far */
   gint64 active_at;
@@ -149,6 +153,7 @@ on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
   gst_element_link_pads_full (elements->last, "src", sink, "sink", GST_PAD_LINK_CHECK_NOTHING);
   g_mutex_lock (&play->lock);
   play->sink = sink;
+  play->kind = kind;
   play->copy = g_steal_pointer (&copy);
   g_mutex_unlock (&play->lock);
   gst_element_sync_state_with_parent (sink);
@@ -158,12 +163,23 @@ on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
   gst_pad_link_full (pad, first, GST_PAD_LINK_CHECK_NOTHING);
 }
 
+/* Returns: (transfer full): what an element said, without the secrets of the source's URI */
+static gchar *
+quote (const Play *play, const gchar *words)
+{
+  g_autofree gchar *text = tpu_secrets_hide (words);
+
+  return play->media->path ? g_steal_pointer (&text) : tpu_address_hide_in (text, play->media->uri);
+}
+
 static void
 handle_error (Play *play, GstMessage *message)
 {
   g_autoptr (GError) error = NULL;
+  g_autofree gchar *words = NULL;
 
   gst_message_parse_error (message, &error, NULL);
+  words = quote (play, error->message);
   if (gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))) {
     play->is_over = !tpu_source_may_go_on (play->source);
   } else {
@@ -174,21 +190,22 @@ handle_error (Play *play, GstMessage *message)
                               "Cannot write the copy of '%s': %s Check the folder and its disk.",
                               play->media->name, error->message));
   }
-  set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED)
-                       ? UNDECODABLE
-                       : error->message);
+  set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED) ? UNDECODABLE
+                                                                                      : words);
 }
 
 static void
 handle_remark (Play *play, GstMessage *message)
 {
   g_autoptr (GError) remark = NULL;
+  g_autofree gchar *words = NULL;
   gchar *text;
 
   (message->type == GST_MESSAGE_INFO ? gst_message_parse_info
                                      : gst_message_parse_warning) (message, &remark, NULL);
+  words = quote (play, remark->message);
   text = gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))
-             ? g_strdup_printf ("'%s': %s", play->media->name, remark->message)
+             ? g_strdup_printf ("'%s': %s", play->media->name, words)
              : g_strdup (remark->message);
   if (!g_hash_table_contains (play->player->said, text))
     tpu_command_say ("%s", text);
@@ -293,33 +310,27 @@ tell_progress (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
   progress (n_frames, duration > 0 ? (gdouble) position / (gdouble) duration : -1, user_data);
 }
 
-/* Most demuxers take a file that is cut short for one that ends. Its sound may be longer than its
- * video, though, so this is no failure. */
+/* This is for sources whose end tpu_media_lacks_end() cannot see. Sound may be longer than the
+ * video, so with sound a short video is no failure. */
 static void
 check_length (Play *play)
 {
-  gint64 stated, played = GST_CLOCK_DIFF (play->begin, play->end);
+  gint64 stated, played = GST_CLOCK_DIFF (play->begin, play->end), slack;
+  g_autofree gchar *text = NULL;
 
-  if (play->is_whole && !play->fault && !play->was_ended && played > 0 &&
-      gst_element_query_duration (play->player->elements.first, GST_FORMAT_TIME, &stated) &&
-      stated - played > stated / 10 + GST_SECOND / 2)
-    tpu_command_say ("'%s' may be cut short: its video ends after %.1f of %.1f seconds.",
-                     play->media->name, (gdouble) played / GST_SECOND,
-                     (gdouble) stated / GST_SECOND);
-}
-
-/* jpegdec fills what is missing with grey. The segments before the scan are stepped over, since a
- * thumbnail among them has an end of its own. */
-static gboolean
-has_jpeg_end (const gchar *path)
-{
-  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
-  const guint8 *data = file ? (const guint8 *) g_mapped_file_get_contents (file) : NULL;
-  gsize size = file ? g_mapped_file_get_length (file) : 0, at = 2;
-
-  while (at + 4 <= size && data[at] == 0xff && data[at + 1] != 0xda)
-    at += data[at + 1] == 0xff ? 1 : 2 + (data[at + 2] << 8 | data[at + 3]);
-  return at < size && memmem (data + at, size - at, "\xff\xd9", 2);
+  if (!play->is_whole || play->fault || play->was_ended || played <= 0 ||
+      !gst_element_query_duration (play->player->elements.first, GST_FORMAT_TIME, &stated))
+    return;
+  slack = stated / 10 + GST_SECOND / 2;
+  if (stated - played <= slack)
+    return;
+  text = g_strdup_printf ("its video ends after %.1f of %.1f seconds.",
+                          (gdouble) played / GST_SECOND, (gdouble) stated / GST_SECOND);
+  /* Some containers count their length from 0, wherever the first frame is. */
+  if (tpu_source_has_video_alone (play->source) && stated - (gint64) play->end > slack)
+    play->fault = g_strconcat ("It is cut short: ", text, NULL);
+  else
+    tpu_command_say ("'%s' may be cut short: %s", play->media->name, text);
 }
 
 static void
@@ -364,13 +375,14 @@ stream (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
 static gboolean
 conclude (Play *play, GError **error)
 {
-  if (play->copy && (play->fatal || !play->is_whole || play->n_out == 0 ||
-                     !tpu_copy_keep (play->copy, play->player->settings.is_durable, &play->fatal)))
+  if (play->copy &&
+      (play->fatal || !play->is_whole || play->n_out == 0 ||
+       !tpu_copy_keep (play->copy, play->kind, play->player->settings.is_durable, &play->fatal)))
     tpu_copy_discard (play->copy);
   if (play->n_out == 0)
     set_fault (play, "It has no frame that can be decoded.");
-  else if (play->has_photo && !has_jpeg_end (play->media->path))
-    tpu_command_say ("'%s' may be cut short: its picture has no end.", play->media->name);
+  else if (play->media->path && tpu_media_lacks_end (play->media->path))
+    set_fault (play, "It is cut short. Copy it again.");
   else if (play->has_photo)
     g_clear_pointer (&play->fault, g_free);
 

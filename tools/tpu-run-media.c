@@ -6,11 +6,16 @@
 
 #include "runtime/tpu-cpu.h"
 #include "runtime/tpu-error.h"
+#include "store/tpu-output.h"
 #include "tpu-account.h"
 #include "tpu-commands.h"
 #include "tpu-progress.h"
 
 #define GROUP "media"
+
+/* The first file that was done with safe names for URIs and with marked copies. A checkpoint
+ * without this key has neither. */
+#define SAFE_FROM "uri-names"
 
 typedef struct {
   const TpuRunBasis *basis;
@@ -65,19 +70,49 @@ identify_settings (const Run *run, TpuDigest *digest, GError **error)
   return TRUE;
 }
 
+static void
+identify_inputs (const Run *run, void (*identify) (const TpuMedia *, TpuDigest *),
+                 TpuDigest *digest)
+{
+  for (guint i = 0; i < run->list->len; i++) {
+    tpu_progress_show ((gdouble) i / run->list->len, "Checking the inputs");
+    identify (run->list->pdata[i], digest);
+  }
+}
+
+static gboolean
+open_checkpoint (Run *run, GError **error)
+{
+  TpuRunIdentity identity = *run->basis->identity;
+  g_autoptr (TpuDigest) unsafe = NULL;
+
+  identify_inputs (run, tpu_media_identify, identity.inputs);
+  if (tpu_checkpoint_lacks (run->basis->checkpoint.path, GROUP, SAFE_FROM)) {
+    identity.inputs = unsafe = tpu_digest_new ();
+    identify_inputs (run, tpu_media_identify_unsafely, unsafe);
+  }
+  if (!identify_settings (run, identity.settings, error) ||
+      !(run->checkpoint = tpu_checkpoint_open (&run->basis->checkpoint, &identity, error)))
+    return FALSE;
+  tpu_checkpoint_set_inputs (run->checkpoint, run->basis->identity->inputs);
+  return TRUE;
+}
+
+static void
+place_copies (const Run *run, guint n_unmarked)
+{
+  if (run->settings->copy_folder)
+    tpu_media_list_place_copies (run->list, run->settings->copy_folder, run->basis->read,
+                                 n_unmarked);
+}
+
 static gboolean
 resume (Run *run, GError **error)
 {
-  TpuRunIdentity *identity = run->basis->identity;
   g_autofree gchar *now = NULL, *then = NULL;
   GKeyFile *values;
 
-  for (guint i = 0; i < run->list->len; i++) {
-    tpu_progress_show ((gdouble) i / run->list->len, "Checking the inputs");
-    tpu_media_identify (run->list->pdata[i], identity->inputs);
-  }
-  if (!identify_settings (run, identity->settings, error) ||
-      !(run->checkpoint = tpu_checkpoint_open (&run->basis->checkpoint, identity, error)))
+  if (!open_checkpoint (run, error))
     return FALSE;
   if (tpu_checkpoint_get_position (run->checkpoint) > run->list->len)
     return tpu_checkpoint_refuse (run->checkpoint, error, "it is past the end of the inputs");
@@ -86,6 +121,9 @@ resume (Run *run, GError **error)
   run->first = run->position = tpu_checkpoint_get_position (run->checkpoint);
   run->n_frames = g_key_file_get_uint64 (values, GROUP, "frames", NULL);
   run->n_failed = g_key_file_get_uint64 (values, GROUP, "failed", NULL);
+  if (!g_key_file_has_key (values, GROUP, SAFE_FROM, NULL))
+    g_key_file_set_uint64 (values, GROUP, SAFE_FROM, run->position);
+  place_copies (run, g_key_file_get_uint64 (values, GROUP, SAFE_FROM, NULL));
   run->copies = tpu_digest_new ();
   for (guint i = 0; i < run->position; i++)
     tpu_media_identify_copies (run->list->pdata[i], run->copies);
@@ -124,8 +162,12 @@ start (Run *run, GError **error)
       (settings->copy_folder && !tpu_folder_make (settings->copy_folder, error)) ||
       !(run->lines = tpu_output_file_open (settings->output ? settings->output : "-", TRUE,
                                            run->basis->read, run->checkpoint, "output 0", error)) ||
+      (settings->output && run->position == 0 &&
+       !tpu_output_check_ours (settings->output, TPU_OUTPUT_RESULTS, error)) ||
       (run->checkpoint && run->position == 0 && !save (run, error)))
     return FALSE;
+  if (!run->checkpoint)
+    place_copies (run, 0);
   if (n_left_out > 0)
     tpu_command_say ("Left out %u file%s not named as a picture or a video is.", n_left_out,
                      n_left_out == 1 ? " that is" : "s that are");
@@ -207,6 +249,9 @@ tpu_run_media (const TpuRunBasis *basis, const TpuMediaRunSettings *settings)
     if (!play_next (&run, &error))
       return tpu_command_fail (error);
   }
+  /* If no file had a frame, an earlier run's lines would pass for this one's. */
+  if (!tpu_output_file_write (run.lines, "", 0, &error))
+    return tpu_command_fail (error);
   tpu_progress_clear ();
   if (settings->output && (run.n_frames > 0 || basis->json))
     print_summary (&run, tpu_now () - started);

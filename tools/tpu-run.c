@@ -5,6 +5,7 @@
 #include "tpu-run.h"
 
 #include "runtime/tpu-cpu.h"
+#include "store/tpu-file.h"
 #include "tpu-commands.h"
 #include "tpu-model-options.h"
 #include "tpu-progress.h"
@@ -238,13 +239,12 @@ run_tensors (const TpuRunBasis *basis, const Options *options)
   return error ? tpu_command_fail (error) : tpu_run_tensors (basis, settings, print);
 }
 
-gint
-tpu_command_run (gchar **args)
+static gint
+run (gchar **args, TpuFileSet *read)
 {
   g_auto (Options) options = { .checkpoint_interval = 1 };
   g_auto (GStrv) words = g_strdupv (args);
   g_auto (TpuRunIdentity) identity = { 0 };
-  g_autoptr (TpuFileSet) read = tpu_file_set_new ();
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuKey) key = NULL;
   TpuRunBasis basis = { .identity = &identity, .read = read };
@@ -264,7 +264,7 @@ tpu_command_run (gchar **args)
 
   tpu_command_start_gstreamer (words[2] != NULL);
   tpu_progress_show (-1, "Loading the model");
-  tpu_model_list_files (&basis.network, read);
+  tpu_model_list_option_files (&options.model, read);
   if (options.checkpoint) {
     basis.checkpoint =
         (TpuCheckpointSettings){ options.checkpoint, key,
@@ -275,4 +275,23 @@ tpu_command_run (gchar **args)
       tpu_digest_add_text (identity.settings, "--options=%s", options.model.options);
   }
   return words[2] ? run_media (&basis, &options, words + 2) : run_tensors (&basis, &options);
+}
+
+static void
+note_read (const gchar *path, gpointer read)
+{
+  tpu_file_set_add (read, path);
+}
+
+/* The model, its side files, signatures and keys are all read before any output is opened. */
+gint
+tpu_command_run (gchar **args)
+{
+  g_autoptr (TpuFileSet) read = tpu_file_set_new ();
+  gint status;
+
+  tpu_file_observe_reads (note_read, read);
+  status = run (args, read);
+  tpu_file_observe_reads (NULL, NULL);
+  return status;
 }

@@ -15,7 +15,7 @@ typedef struct {
   TpuNetworkSettings network;
   TpuCheckpointSettings checkpoint;
   TpuRunIdentity *identity; /* with a checkpoint, it has the model */
-  TpuFileSet *read;         /* has the model's files */
+  TpuFileSet *read;         /* gets each file that is read */
   gboolean json;
 } TpuRunBasis;
 

@@ -9,6 +9,8 @@
 #include "store/tpu-signing-key.h"
 #include "tpu-password.h"
 
+#include <string.h>
+
 typedef struct {
   const TpuSigningKey *key;
   const gchar *comment; /* (nullable) */
@@ -84,6 +86,20 @@ make_comment (const Signer *signer, const gchar *path)
   return g_strconcat (signer->comment ? signer->comment : usual, signer->bundle, NULL);
 }
 
+/* Keys begin as signatures do, but have no trusted comment. */
+static gboolean
+check_output (const gchar *path, GError **error)
+{
+  g_autoptr (GBytes) old = tpu_file_read (path, "signature", TPU_MAX_MODEL_SIZE, NULL);
+  const gchar *mark = "\ntrusted comment: ";
+
+  if (!old || memmem (g_bytes_get_data (old, NULL), g_bytes_get_size (old), mark, strlen (mark)))
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
+               "'%s' exists, and only a signature is ever replaced. Move it away.", path);
+  return FALSE;
+}
+
 static gboolean
 sign_file (const Signer *signer, const gchar *path, const gchar *output, GError **error)
 {
@@ -91,7 +107,7 @@ sign_file (const Signer *signer, const gchar *path, const gchar *output, GError 
   g_autofree gchar *comment = make_comment (signer, path);
   g_autofree gchar *text = bytes ? tpu_signing_key_sign (signer->key, bytes, comment, error) : NULL;
 
-  return text && g_file_set_contents (output, text, -1, error);
+  return text && check_output (output, error) && g_file_set_contents (output, text, -1, error);
 }
 
 static gint

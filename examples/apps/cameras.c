@@ -141,6 +141,14 @@ on_event (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_DROP;
 }
 
+/* A source's own words may quote its URI, so GStreamer's standard ones for the code stand in. */
+static gchar *
+describe (const Camera *camera, const GError *error, gboolean is_from_source)
+{
+  return is_from_source && !is_file (camera) ? gst_error_get_message (error->domain, error->code)
+                                             : g_strdup (error->message);
+}
+
 static gboolean
 on_message (GstBus *bus, GstMessage *message, gpointer data)
 {
@@ -148,6 +156,7 @@ on_message (GstBus *bus, GstMessage *message, gpointer data)
   gboolean is_from_source = message->src && camera->source &&
                             gst_object_has_as_ancestor (message->src, GST_OBJECT (camera->source));
   g_autoptr (GError) error = NULL;
+  g_autofree gchar *text = NULL;
 
   /* A source that has been replaced may have had more to say. */
   if (!message->src || !gst_object_has_as_ancestor (message->src, GST_OBJECT (camera->pipeline)))
@@ -155,17 +164,19 @@ on_message (GstBus *bus, GstMessage *message, gpointer data)
   switch (GST_MESSAGE_TYPE (message)) {
     case GST_MESSAGE_ERROR:
       gst_message_parse_error (message, &error, NULL);
+      text = describe (camera, error, is_from_source);
       if (is_from_source && !is_file (camera)) {
-        lose_camera (camera, error->message);
+        lose_camera (camera, text);
         break;
       }
-      g_printerr ("camera %u: %s\n", camera->number, error->message);
+      g_printerr ("camera %u: %s\n", camera->number, text);
       exit_status = 1;
       g_main_loop_quit (loop);
       break;
     case GST_MESSAGE_WARNING:
       gst_message_parse_warning (message, &error, NULL);
-      g_printerr ("camera %u: %s\n", camera->number, error->message);
+      text = describe (camera, error, is_from_source);
+      g_printerr ("camera %u: %s\n", camera->number, text);
       break;
     case GST_MESSAGE_APPLICATION:
       if (is_from_source)

@@ -142,6 +142,16 @@ tpu_checkpoint_parse (GBytes *bytes, const TpuCheckpointSettings *settings,
   return NULL;
 }
 
+gboolean
+tpu_checkpoint_lacks (const gchar *path, const gchar *group, const gchar *key)
+{
+  g_autoptr (GKeyFile) values = g_key_file_new ();
+
+  return g_file_test (path, G_FILE_TEST_IS_REGULAR) && !tpu_file_is_foreign (path, START) &&
+         g_key_file_load_from_file (values, path, G_KEY_FILE_NONE, NULL) &&
+         !g_key_file_has_key (values, group, key, NULL);
+}
+
 TpuCheckpoint *
 tpu_checkpoint_open (const TpuCheckpointSettings *settings, const TpuRunIdentity *identity,
                      GError **error)
@@ -164,6 +174,14 @@ tpu_checkpoint_free (TpuCheckpoint *checkpoint)
   g_key_file_unref (checkpoint->values);
   g_free (checkpoint->path);
   g_free (checkpoint);
+}
+
+void
+tpu_checkpoint_set_inputs (TpuCheckpoint *checkpoint, const TpuDigest *digest)
+{
+  g_autofree gchar *text = tpu_digest_to_string (digest);
+
+  g_key_file_set_value (checkpoint->values, GROUP, "inputs", text);
 }
 
 guint64

@@ -29,6 +29,10 @@ typedef struct {
 void tpu_run_identity_init (TpuRunIdentity *identity);
 void tpu_run_identity_clear (TpuRunIdentity *identity);
 
+/* Returns: whether the file at @path is a checkpoint that lacks @key in @group. It is not verified.
+ */
+gboolean tpu_checkpoint_lacks (const gchar *path, const gchar *group, const gchar *key);
+
 /* Returns: (transfer full) (nullable): the checkpoint in the file, or a new one if there is none */
 TpuCheckpoint *tpu_checkpoint_open (const TpuCheckpointSettings *settings,
                                     const TpuRunIdentity *identity, GError **error);
@@ -37,6 +41,9 @@ TpuCheckpoint *tpu_checkpoint_open (const TpuCheckpointSettings *settings,
 TpuCheckpoint *tpu_checkpoint_parse (GBytes *bytes, const TpuCheckpointSettings *settings,
                                      const TpuRunIdentity *identity, GError **error);
 void tpu_checkpoint_free (TpuCheckpoint *checkpoint);
+
+/* From the next save on, the run's inputs are known by @digest. */
+void tpu_checkpoint_set_inputs (TpuCheckpoint *checkpoint, const TpuDigest *digest);
 
 /* How many steps or files are done, and whether the outputs are complete. */
 guint64 tpu_checkpoint_get_position (TpuCheckpoint *checkpoint);

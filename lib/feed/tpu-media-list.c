@@ -2,6 +2,8 @@
 
 #include "tpu-media-list.h"
 
+#include "store/tpu-address.h"
+#include "tpu-source-name.h"
 #include "tpu-usage.h"
 
 #include <errno.h>
@@ -21,6 +23,7 @@ typedef struct {
   GPtrArray *list;
   TpuFileSet *read;
   TpuFileSet *copy_folder;
+  GHashTable *names; /* of the URIs */
   guint n_left_out;
 } Search;
 
@@ -32,6 +35,7 @@ media_free (gpointer data)
   g_free (media->name);
   g_free (media->uri);
   g_free (media->path);
+  g_free (media->stem);
   g_free (media->copy);
   g_free (media->problem);
   g_free (media);
@@ -61,7 +65,7 @@ add_file (Search *search, const gchar *path, const gchar *subfolder)
   media->path = g_strdup (path);
   media->uri = g_filename_to_uri (whole, NULL, NULL);
   media->name = g_strdup (g_utf8_validate (path, -1, NULL) ? path : media->uri);
-  media->copy = g_build_filename (subfolder, stem, NULL);
+  media->stem = g_build_filename (subfolder, stem, NULL);
   if (stat (path, &status) != 0 || access (path, R_OK) != 0)
     media->problem =
         g_strconcat (g_strerror (errno), ". Check the path and its permissions.", NULL);
@@ -115,31 +119,16 @@ add_folder (Search *search, const gchar *folder, const gchar *subfolder, TpuFile
   }
 }
 
-/* Returns: (transfer full): @text without the password after its user, which may be typed without
- * escapes, and without the secrets that cameras and signed links have in their queries */
-static gchar *
-hide_secrets (const gchar *text)
-{
-  g_autoptr (GRegex) regex = g_regex_new (
-      "^[^:]+://[^:/@]*\\K:(?!\\d+[/?]).*(?=@)|"
-      "[?&;][\\w-]*(?:pass|pwd|token|secret|key|sig|auth|credential)[\\w-]*=\\K[^&;#]+",
-      G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-
-  return g_regex_replace_literal (regex, text, -1, 0, "", 0, NULL);
-}
-
-/* The name goes into results and messages. */
 static void
-add_uri (Search *search, const gchar *text)
+add_uri (Search *search, const gchar *uri)
 {
-  g_autofree gchar *name = hide_secrets (text);
-  g_autoptr (GUri) uri = g_uri_parse (name, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
-  const gchar *path = uri ? g_uri_get_path (uri) : "", *host = uri ? g_uri_get_host (uri) : NULL;
   TpuMedia *media = g_new0 (TpuMedia, 1);
+  g_autofree gchar *stem = NULL;
 
-  media->name = g_utf8_make_valid (name, -1);
-  media->uri = g_strdup (text);
-  media->copy = path[strspn (path, "/")] ? get_stem (path) : tpu_name_make_safe (host ? host : "");
+  media->name = tpu_source_name_new (uri, search->names);
+  media->uri = g_strdup (uri);
+  stem = tpu_source_name_to_stem (media->name);
+  media->stem = tpu_name_make_safe (stem);
   g_ptr_array_add (search->list, media);
 }
 
@@ -156,7 +145,15 @@ add_word (Search *search, const gchar *word, GError **error)
   if (!path) {
     add_uri (search, word);
   } else if (!g_file_test (path, G_FILE_TEST_IS_DIR)) {
-    add_file (search, path, "");
+    media = add_file (search, path, "");
+    /* It may be a camera's address, with a slip in its scheme. */
+    if (!is_uri && !g_file_test (path, G_FILE_TEST_EXISTS) && tpu_address_detect (path)) {
+      g_free (media->name);
+      g_free (media->problem);
+      media->name = tpu_address_show (path);
+      media->problem = g_strdup ("It is no file, and no URI such as rtsp://HOST/PATH. It is not "
+                                 "shown, since it may hold a password.");
+    }
   } else if (tpu_file_set_contains (search->copy_folder, path)) {
     return tpu_set_usage_error (
         error, "The copies cannot go into a folder that is given as input. Name another one with "
@@ -174,37 +171,51 @@ add_word (Search *search, const gchar *word, GError **error)
 }
 
 static gboolean
-would_replace_input (const TpuMedia *media, TpuFileSet *read)
+is_place_free (const TpuMedia *media, TpuFileSet *read, gboolean is_unmarked)
 {
   for (TpuCopyKind kind = 0; kind < TPU_N_COPY_KINDS; kind++) {
     g_autofree gchar *path = tpu_media_get_copy_path (media, kind);
 
-    if (tpu_file_set_contains (read, path))
-      return TRUE;
+    if (tpu_file_set_contains (read, path) || !(is_unmarked || tpu_copy_may_replace (path, kind)))
+      return FALSE;
   }
-  return FALSE;
+  return TRUE;
 }
 
-static void
-place_copies (GPtrArray *list, const gchar *folder, TpuFileSet *read)
+/* Returns: (transfer full) */
+static gchar *
+get_unmarked_stem (const TpuMedia *media)
+{
+  g_autofree gchar *name = tpu_source_name_new_unsafe (media->uri);
+  g_autoptr (GUri) uri = g_uri_parse (name, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
+  const gchar *path = uri ? g_uri_get_path (uri) : "", *host = uri ? g_uri_get_host (uri) : NULL;
+
+  if (media->path)
+    return g_strdup (media->stem);
+  return path[strspn (path, "/")] ? get_stem (path) : tpu_name_make_safe (host ? host : "");
+}
+
+void
+tpu_media_list_place_copies (GPtrArray *list, const gchar *folder, TpuFileSet *read,
+                             guint n_unmarked)
 {
   g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr (GHashTable) tried = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
   for (guint i = 0; i < list->len; i++) {
     TpuMedia *media = list->pdata[i];
-    g_autofree gchar *own = g_steal_pointer (&media->copy);
+    gchar *own = i < n_unmarked ? get_unmarked_stem (media) : g_strdup (media->stem);
     guint n = GPOINTER_TO_UINT (g_hash_table_lookup (tried, own));
 
-    while (folder && !media->copy) {
+    while (!media->copy) {
       g_autofree gchar *stem = ++n == 1 ? g_strdup (own) : g_strdup_printf ("%s-%u", own, n);
 
       media->copy = g_build_filename (folder, stem, NULL);
-      if (!g_hash_table_add (taken, tpu_name_fold (stem)) || would_replace_input (media, read))
+      if (!g_hash_table_add (taken, tpu_name_fold (stem)) ||
+          !is_place_free (media, read, i < n_unmarked))
         g_clear_pointer (&media->copy, g_free);
     }
-    if (folder)
-      g_hash_table_insert (tried, g_steal_pointer (&own), GUINT_TO_POINTER (n));
+    g_hash_table_insert (tried, own, GUINT_TO_POINTER (n));
   }
 }
 
@@ -214,14 +225,14 @@ tpu_media_list_new (const gchar *const *words, const gchar *copy_folder, TpuFile
 {
   g_autoptr (GPtrArray) list = g_ptr_array_new_with_free_func (media_free);
   g_autoptr (TpuFileSet) copies = tpu_file_set_new ();
-  Search search = { list, read, .copy_folder = copies };
+  g_autoptr (GHashTable) names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  Search search = { list, read, copies, .names = names };
 
   tpu_file_set_add (copies, copy_folder);
   for (; *words; words++) {
     if (!add_word (&search, *words, error))
       return NULL;
   }
-  place_copies (list, copy_folder, read);
   *n_left_out = search.n_left_out;
   return g_steal_pointer (&list);
 }
@@ -238,6 +249,20 @@ void
 tpu_media_identify (const TpuMedia *media, TpuDigest *digest)
 {
   tpu_digest_add_text (digest, "%s", media->name);
+  if (media->path)
+    tpu_digest_add_file (digest, media->path);
+}
+
+void
+tpu_media_identify_unsafely (const TpuMedia *media, TpuDigest *digest)
+{
+  g_autofree gchar *name = media->path ? g_strdup (media->path) : NULL, *valid = NULL;
+
+  if (!name)
+    name = tpu_source_name_new_unsafe (media->uri);
+  valid = g_utf8_make_valid (name, -1);
+  tpu_digest_add_text (digest, "%s",
+                       media->path && !g_str_equal (name, valid) ? media->uri : valid);
   if (media->path)
     tpu_digest_add_file (digest, media->path);
 }

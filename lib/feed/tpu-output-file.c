@@ -3,12 +3,12 @@
 #include "tpu-output-file.h"
 
 #include "runtime/tpu-error.h"
+#include "store/tpu-output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,7 +75,7 @@ start (TpuOutputFile *file, gboolean follow, TpuFileSet *inputs, GError **error)
     return tpu_set_write_error (error, file->path);
 
   file->needs_cutting = file->is_regular = !is_stdout && S_ISREG (status.st_mode);
-  if (file->needs_cutting && flock (fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  if (file->needs_cutting && !tpu_output_claim (fd, TRUE))
     return refuse (file, error, "another run is writing it", "Wait for that one to end.");
   if (file->checkpoint && !file->needs_cutting)
     return refuse (file, error, "a run can resume only into a regular file",

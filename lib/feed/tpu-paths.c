@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -116,6 +117,23 @@ tpu_set_write_error (GError **error, const gchar *path)
                : code == ELOOP ? "It is a link, which is not followed: remove it."
                                : "Choose a place that this user can write to.");
   return FALSE;
+}
+
+gboolean
+tpu_file_is_foreign (const gchar *path, const gchar *start)
+{
+  g_autofree gchar *head = g_malloc (strlen (start) + 1);
+  struct stat status;
+  FILE *file;
+  gsize size;
+
+  if (stat (path, &status) != 0 || !S_ISREG (status.st_mode) || status.st_size == 0)
+    return FALSE;
+  if (!(file = fopen (path, "rbe")))
+    return TRUE;
+  size = fread (head, 1, strlen (start), file);
+  fclose (file);
+  return memcmp (head, start, size) != 0;
 }
 
 TpuFileSet *

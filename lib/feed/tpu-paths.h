@@ -25,6 +25,9 @@ gchar *tpu_get_draft_path (const gchar *path);
 /* Sets @error from errno. Returns: FALSE */
 gboolean tpu_set_write_error (GError **error, const gchar *path);
 
+/* Whether @path is a regular file that neither begins with @start, nor is a first part of it. */
+gboolean tpu_file_is_foreign (const gchar *path, const gchar *start);
+
 /* Files and folders, known again by whatever path or link leads to them. */
 typedef struct _GHashTable TpuFileSet;
 

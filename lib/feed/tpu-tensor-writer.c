@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-#define JSON_VERSION 1
+#define JSON_START "{\"version\":1,\"name\":"
 
 typedef struct {
   TpuWritten written;
@@ -60,6 +60,22 @@ name_files (TpuTensorWriter *writer, const gchar *folder)
   }
 }
 
+/* Raw tensors may be any bytes, so nothing tells whose such a file is. */
+static gboolean
+check_is_ours (const gchar *path, TpuFormat format, GError **error)
+{
+  static const gchar *const starts[] = { "", "\x93NUMPY", JSON_START };
+  g_autofree gchar *name = g_filename_display_name (path);
+
+  if (!tpu_file_is_foreign (path, starts[format]))
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
+               "Cannot write '%s': it holds something other than tensors, and is left as it is. "
+               "Choose another --output-dir, or delete the file first.",
+               name);
+  return FALSE;
+}
+
 TpuTensorWriter *
 tpu_tensor_writer_new (const gchar *folder, TpuFormat format, const GArray *layers, guint64 n_steps,
                        TpuFileSet *inputs, TpuCheckpoint *checkpoint, GError **error)
@@ -87,6 +103,8 @@ tpu_tensor_writer_new (const gchar *folder, TpuFormat format, const GArray *laye
     output->group = g_strdup_printf ("output %u", i);
     if (!(output->file = tpu_output_file_open (output->written.path, FALSE, inputs, checkpoint,
                                                output->group, error)))
+      return NULL;
+    if (writer->n_written == 0 && !check_is_ours (output->written.path, format, error))
       return NULL;
     if (writer->n_written == 0)
       continue;
@@ -143,7 +161,7 @@ write_tensor (TpuTensorWriter *writer, Output *output, const TpuTensor *tensor, 
     return tpu_output_file_write (output->file, tensor->data, tensor->size, error);
 
   if (writer->n_written == 0) {
-    g_string_append (text, "{\"version\":" G_STRINGIFY (JSON_VERSION) ",\"name\":");
+    g_string_append (text, JSON_START);
     tpu_json_append_string (text, tensor->layer.name);
   }
   g_string_append (text, writer->n_written == 0 ? ",\"tensors\":[\n" : ",\n");

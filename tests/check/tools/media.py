@@ -93,7 +93,7 @@ class Media(Scratch):
         os.mkfifo("pipe.png")
         os.mkdir("bare")
         bad = ["sound.mkv", "cut.mov", "cut.jpg", "text.png", "empty.png", "pipe.png", "bare"]
-        bad += ["absent.png", "unheard-of://host/x"]
+        bad += ["absent.png", "unheard-of://host/live"]
         words = [word for name in bad for word in (name, "p.jpg")]
         done = tool("run", DETECTOR, *words, "--annotate=out", status=1)
         self.assertEqual([line["stream"] for line in lines_of(done.stdout)], ["p.jpg"] * len(bad))
@@ -102,12 +102,24 @@ class Media(Scratch):
         self.assertNotIn("--timeout", done.stderr)
         self.assertEqual(len(contents("out")), len(bad))
 
-    def test_a_video_that_is_cut_short_gives_its_frames_and_says_so(self):
+    def test_a_video_that_is_cut_short_gives_its_frames_and_fails(self):
+        sound = "audiotestsrc num-buffers=50 samplesperbuffer=800 ! audio/x-raw,rate=8000 ! m."
+        for muxer in ("matroskamux", "avimux", "qtmux faststart=true"):
+            launch(f"{ball(30)} ! jpegenc ! {muxer} name=m ! filesink location=w {sound}")
+            self.assertEqual(len(frames("w")), 30)
+            os.truncate("w", os.path.getsize("w") // 2)
+            done = tool("run", DETECTOR, "w", status=1)
+            self.assertIn(len(lines_of(done.stdout)), range(5, 30))
+            self.assertIn("Cannot read 'w' past frame", done.stderr)
+
+    def test_a_stream_that_ends_before_its_stated_length_fails(self):
         launch("filesrc location=v.avi ! avidemux ! matroskamux ! filesink location=v.mkv")
         os.truncate("v.mkv", os.path.getsize("v.mkv") // 2)
-        done = tool("run", DETECTOR, "v.mkv")
-        self.assertIn(len(lines_of(done.stdout)), range(10, 16))
-        self.assertIn("cut short", done.stderr)
+        with open("v.mkv", "rb") as half:
+            words = [TOOL, "run", DETECTOR, "fd://0"]
+            done = subprocess.run(words, stdin=half, capture_output=True, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"It is cut short", done.stderr)
 
     def test_a_photo_is_one_frame_whatever_is_appended(self):
         launch(f"{ball(1, 32, 32)} ! jpegenc ! filesink location=map.jpg")
@@ -123,17 +135,7 @@ class Media(Scratch):
         Path("raw.MJPEG").write_bytes(photo * 3)
         self.assertEqual(len(frames("raw.MJPEG")), 3)
         Path("cut.jpg").write_bytes(photo[:-40])
-        self.assertIn("cut short", tool("run", DETECTOR, "cut.jpg").stderr)
-
-    def test_secrets_in_uris_are_not_shown(self):
-        for given, shown in [
-            ("none://me:hunter2@cam:554/a", "none://me@cam:554/a"),
-            ("none://me:hun/ter#2@@cam/a", "none://me@cam/a"),
-            ("none://cam:554/a@b?user=me&Password=hunter2&x=1", "/a@b?user=me&Password=&x=1"),
-        ]:
-            said = tool("run", DETECTOR, given, status=1).stderr
-            self.assertIn(f"{shown}'", said)
-            self.assertNotIn("hun", said)
+        self.assertIn("cut short", tool("run", DETECTOR, "cut.jpg", status=1).stderr)
 
     def test_a_full_disk_leaves_whole_lines(self):
         def limit():
@@ -146,12 +148,6 @@ class Media(Scratch):
         self.assertIn(b"Cannot write 'out'", done.stderr)
         numbers = [line["frame"] for line in lines_of(Path("out").read_text())]
         self.assertEqual(numbers, list(range(max(len(numbers), 1))))
-
-    def test_results_do_not_replace_side_files(self):
-        shutil.copy(DETECTOR, "m.onnx")
-        for name in ("m.description", "m.onnx.minisig"):
-            Path(name).write_text("[description]\nversion=1\n")
-            self.assertIn("reads it", tool("run", "m.onnx", "p.jpg", "-o", name, status=1).stderr)
 
     def test_odd_names_stay_text_and_every_file_gets_its_own_copy(self):
         names = ['in/a "b" ! 100%d #?\\.jpg', "in/é\n.JPG", "in/sub/p.jpg", "in/p.jpeg", "in/p.jpg"]

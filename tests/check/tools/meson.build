@@ -1,4 +1,4 @@
 suites += {'name' : 'tools/feed'}
-foreach name : ['checkpoints', 'limits', 'media', 'reports', 'stored', 'tensors']
+foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'reports', 'stored', 'tensors']
   scripts += {'name' : 'tools/' + name}
 endforeach

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from tpu_test import TOOL, run
 
@@ -42,3 +43,5 @@ class Scratch(unittest.TestCase):
         self.addCleanup(shutil.rmtree, folder)
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(folder)
+        state = self.enterContext(tempfile.TemporaryDirectory())
+        self.enterContext(mock.patch.dict(os.environ, XDG_STATE_HOME=state))
