@@ -26,7 +26,7 @@ GST_ELEMENT_REGISTER_DECLARE (tpuoverlay);
 GST_ELEMENT_REGISTER_DECLARE (tputrack);
 GST_DEVICE_PROVIDER_REGISTER_DECLARE (tpudeviceprovider);
 
-/* A sink pad that warns when upstream has only formats that lib/ does not read. */
+/* A sink pad that explains the error when upstream has only formats that lib/ does not read. */
 #define GST_TYPE_TPU_SINK_PAD (gst_tpu_sink_pad_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuSinkPad, gst_tpu_sink_pad, GST, TPU_SINK_PAD, GstPad)
 

@@ -11,7 +11,8 @@
 struct _GstTpuSinkPad {
   GstPad parent;
 
-  gint is_quiet; /* atomic: upstream is being asked, or the warning is out until caps come */
+  gint is_asking; /* atomic: upstream is being asked what it has */
+  gint has_told;  /* atomic: until the caps change */
 };
 
 G_DEFINE_TYPE (GstTpuSinkPad, gst_tpu_sink_pad, GST_TYPE_PAD);
@@ -25,29 +26,6 @@ is_unreadable (GstPad *pad, const GstCaps *caps)
   return caps && gst_caps_get_size (caps) > 0 &&
          gst_structure_has_name (gst_caps_get_structure (caps, 0), "video/x-raw") &&
          !gst_caps_can_intersect (caps, taken);
-}
-
-/* A decodebin tries its link when it knows the format, and the query that this sends us does not
- * tell it. Returns: (transfer full) (nullable): the unreadable caps of an unlinked pad near @pad */
-static GstCaps *
-find_stranded_caps (GstPad *pad, GstElement *element)
-{
-  g_autoptr (GstObject) bin = gst_object_get_parent (GST_OBJECT (element));
-  g_autoptr (GstIterator) siblings =
-      GST_IS_BIN (bin) ? gst_bin_iterate_elements (GST_BIN (bin)) : NULL;
-  g_auto (GValue) sibling = G_VALUE_INIT, srcpad = G_VALUE_INIT;
-
-  while (siblings && gst_iterator_next (siblings, &sibling) == GST_ITERATOR_OK) {
-    g_autoptr (GstIterator) srcpads = gst_element_iterate_src_pads (g_value_get_object (&sibling));
-
-    while (gst_iterator_next (srcpads, &srcpad) == GST_ITERATOR_OK) {
-      g_autoptr (GstCaps) caps = gst_pad_get_current_caps (g_value_get_object (&srcpad));
-
-      if (!gst_pad_is_linked (g_value_get_object (&srcpad)) && is_unreadable (pad, caps))
-        return g_steal_pointer (&caps);
-    }
-  }
-  return NULL;
 }
 
 /* Returns: (transfer full): what is wrong with the first of @caps, and its cure */
@@ -92,6 +70,69 @@ explain (const GstCaps *caps)
                                                       : "");
 }
 
+/* An error and not a warning: the stream is about to stop, and gst-launch may end before it has
+ * printed a warning. */
+static void
+refuse_if_unreadable (GstPad *pad, const GstCaps *caps)
+{
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (pad);
+  g_autofree gchar *text = NULL;
+
+  if (!element || !is_unreadable (pad, caps) ||
+      !g_atomic_int_compare_and_exchange (&GST_TPU_SINK_PAD (pad)->has_told, FALSE, TRUE))
+    return;
+  text = explain (caps);
+  GST_ELEMENT_ERROR (element, STREAM, FORMAT, ("%s", text), (NULL));
+}
+
+/* The first frame shows whether @srcpad was left unlinked, while our pad still has no source. */
+static GstPadProbeReturn
+on_first_frame (GstPad *srcpad, GstPadProbeInfo *probe, gpointer weak_pad)
+{
+  g_autoptr (GstPad) pad = gst_pad_is_linked (srcpad) ? NULL : g_weak_ref_get (weak_pad);
+  g_autoptr (GstCaps) offered = pad ? gst_pad_peer_query_caps (pad, NULL) : NULL;
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (srcpad);
+
+  if (offered && gst_caps_is_any (offered) && !gst_pad_has_current_caps (pad))
+    refuse_if_unreadable (pad, caps);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static void
+weak_pad_free (gpointer weak_pad)
+{
+  g_weak_ref_clear (weak_pad);
+  g_free (weak_pad);
+}
+
+static gboolean
+watch_if_unlinked (GstElement *element, GstPad *srcpad, gpointer pad)
+{
+  GWeakRef *weak_pad;
+
+  if (gst_pad_is_linked (srcpad))
+    return TRUE;
+  weak_pad = g_new (GWeakRef, 1);
+  g_weak_ref_init (weak_pad, pad);
+  gst_pad_add_probe (srcpad, GST_PAD_PROBE_TYPE_BUFFER, on_first_frame, weak_pad, weak_pad_free);
+  return TRUE;
+}
+
+/* A decodebin tries its link when it knows the format, and the query that this sends does not say
+ * whose it is. So all unlinked pads in the bin are watched. */
+static void
+watch_unlinked_pads (GstPad *pad)
+{
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (pad);
+  g_autoptr (GstObject) bin = element ? gst_object_get_parent (GST_OBJECT (element)) : NULL;
+  g_autoptr (GstIterator) siblings =
+      GST_IS_BIN (bin) ? gst_bin_iterate_elements (GST_BIN (bin)) : NULL;
+  g_auto (GValue) sibling = G_VALUE_INIT;
+
+  while (siblings && gst_iterator_next (siblings, &sibling) == GST_ITERATOR_OK)
+    gst_element_foreach_src_pad (g_value_get_object (&sibling), watch_if_unlinked, pad);
+}
+
 /* Whether @query may be the last that @pad hears of a stream that it cannot take. */
 static gboolean
 is_suspect (GstPad *pad, GstQuery *query)
@@ -108,39 +149,29 @@ is_suspect (GstPad *pad, GstQuery *query)
          (caps ? is_unreadable (pad, caps) : !gst_pad_has_current_caps (pad));
 }
 
-/* A refusal alone means nothing, as upstream may only be trying its formats in turn. */
-static gboolean
-warn_if_nothing_fits (GstPad *pad)
-{
-  g_autoptr (GstElement) element = gst_pad_get_parent_element (pad);
-  g_autoptr (GstCaps) offered = gst_pad_peer_query_caps (pad, NULL);
-  g_autoptr (GstCaps) stranded =
-      element && gst_caps_is_any (offered) ? find_stranded_caps (pad, element) : NULL;
-  g_autofree gchar *text = NULL;
-
-  if (!element || (!stranded && !is_unreadable (pad, offered)))
-    return FALSE;
-  text = explain (stranded ? stranded : offered);
-  GST_ELEMENT_WARNING (element, STREAM, FORMAT, ("%s", text), (NULL));
-  return TRUE;
-}
-
 static GstPadProbeReturn
 on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
 {
   GstTpuSinkPad *self = GST_TPU_SINK_PAD (pad);
+  g_autoptr (GstCaps) offered = NULL;
 
-  if (is_suspect (pad, probe->data) &&
-      g_atomic_int_compare_and_exchange (&self->is_quiet, FALSE, TRUE) &&
-      !warn_if_nothing_fits (pad))
-    g_atomic_int_set (&self->is_quiet, FALSE);
+  if (!is_suspect (pad, probe->data) ||
+      !g_atomic_int_compare_and_exchange (&self->is_asking, FALSE, TRUE))
+    return GST_PAD_PROBE_OK;
+  /* The query alone means nothing, as upstream may only be trying its formats in turn. */
+  offered = gst_pad_peer_query_caps (pad, NULL);
+  g_atomic_int_set (&self->is_asking, FALSE);
+  if (gst_caps_is_any (offered))
+    watch_unlinked_pads (pad);
+  else
+    refuse_if_unreadable (pad, offered);
   return GST_PAD_PROBE_OK;
 }
 
 static void
 on_caps (GstTpuSinkPad *self, GParamSpec *pspec, gpointer data)
 {
-  g_atomic_int_set (&self->is_quiet, FALSE);
+  g_atomic_int_set (&self->has_told, FALSE);
 }
 
 static void

@@ -219,38 +219,30 @@ GST_START_TEST (test_mean_and_std_ignore_a_decimal_comma)
 }
 GST_END_TEST;
 
-/* Plays @line until it ends or fails. Returns: (transfer full): our elements' warnings, a line each
- */
+/* Plays @line. Returns: (transfer full) (nullable): its first error */
 static gchar *
-collect_warnings (const gchar *line, GstMessageType end)
+play (const gchar *line)
 {
-  g_autofree gchar *whole = g_strconcat (line, " name=ours ! fakesink", NULL);
+  g_autofree gchar *whole = g_strconcat (line, " ! fakesink", NULL);
   g_autofree gchar *expanded = expand_models (whole);
   g_autoptr (GstElement) pipeline = gst_parse_launch (expanded, NULL);
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
-  GString *warnings = g_string_new (NULL);
-  GstMessageType type;
+  g_autoptr (GstMessage) message = NULL;
+  g_autoptr (GError) error = NULL;
 
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
-  do {
-    g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
-        bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_WARNING | GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
-    g_autoptr (GError) error = NULL;
-
-    if ((type = GST_MESSAGE_TYPE (message)) == GST_MESSAGE_WARNING)
-      gst_message_parse_warning (message, &error, NULL);
-    if (g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT))
-      g_string_append_printf (warnings, "%s\n", error->message);
-  } while (type == GST_MESSAGE_WARNING);
+  message =
+      gst_bus_timed_pop_filtered (bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
   gst_element_set_state (pipeline, GST_STATE_NULL);
-  fail_unless (type == end, "%s", line);
-  return g_string_free (warnings, FALSE);
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error (message, &error, NULL);
+  return error ? g_strdup (error->message) : NULL;
 }
 
 #define DECODED(format)                                                                            \
   "videotestsrc num-buffers=2 ! video/x-raw,width=64,height=64,format=" format " ! decodebin ! "
 
-GST_START_TEST (test_a_format_that_is_not_taken_is_named_once_with_its_cure)
+GST_START_TEST (test_a_format_that_is_not_taken_is_named_with_its_cure)
 {
   static const gchar *const cases[][2] = {
     { DECODED ("NV12_4L4") "tpuinfer model=@bright-box.onnx@", "NV12_4L4, a tiled format" },
@@ -259,20 +251,17 @@ GST_START_TEST (test_a_format_that_is_not_taken_is_named_once_with_its_cure)
   };
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autofree gchar *said = collect_warnings (cases[i][0], GST_MESSAGE_ERROR);
+    g_autofree gchar *said = play (cases[i][0]);
 
     assert_contains (said, cases[i][1]);
-    fail_unless_equals_string (strstr (said, "Put "), "Put videoconvert before it.\n");
+    assert_contains (said, "Put videoconvert before it.");
   }
 }
 GST_END_TEST;
 
-GST_START_TEST (test_the_cure_works_without_a_warning)
+GST_START_TEST (test_the_cure_works)
 {
-  g_autofree gchar *said = collect_warnings (
-      DECODED ("NV12_4L4") "videoconvert ! tpuinfer model=@bright-box.onnx@", GST_MESSAGE_EOS);
-
-  fail_unless_equals_string (said, "");
+  fail_if (play (DECODED ("NV12_4L4") "videoconvert ! tpuinfer model=@bright-box.onnx@"));
 }
 GST_END_TEST;
 
@@ -295,14 +284,13 @@ GST_START_TEST (test_caps_that_change_to_what_is_not_taken_are_explained)
     gst_pad_set_query_function (h->srcpad, gst_pad_query_default);
     gst_pad_use_fixed_caps (h->srcpad);
     gst_harness_push_event (h, gst_event_new_caps (caps));
-    said = wait_for_message (h, GST_MESSAGE_WARNING);
+    said = wait_for_message (h, GST_MESSAGE_ERROR);
     assert_contains (said, cases[i][1]);
   }
 }
 GST_END_TEST;
 
-TEST_SUITE (convert, test_a_format_that_is_not_taken_is_named_once_with_its_cure,
-            test_the_cure_works_without_a_warning,
+TEST_SUITE (convert, test_a_format_that_is_not_taken_is_named_with_its_cure, test_the_cure_works,
             test_caps_that_change_to_what_is_not_taken_are_explained,
             test_a_box_is_found_in_every_format_and_at_odd_sizes,
             test_a_colour_is_the_same_in_every_format_matrix_and_range,
