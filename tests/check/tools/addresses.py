@@ -6,12 +6,13 @@ import hashlib
 import json
 import os
 import shutil
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from scratch import Scratch, ball, contents, launch, tool
-from tpu_test import DETECTOR, TOOL, lines_of, main, run
+from tpu_test import BUILD, DETECTOR, TOOL, lines_of, main, run
 
 SECRET = "Zq7hunter"
 
@@ -77,6 +78,7 @@ class Addresses(Scratch):
         env = os.environ | {"GST_DEBUG": "3,uri*:6,soup*:6,curl*:6"}
         done = run(TOOL, "run", DETECTOR, *uris, *words, status=1, env=env)
         self.assertIn("uridecodebin", done.stderr)
+        self.assertIn("': Nothing at ***", done.stderr)
         self.assertEqual(len(contents("out/drawn")), 3)
         files = (name + data.decode("latin-1") for name, data in contents("out").items())
         self.assert_clean(done.stdout, done.stderr, *files)
@@ -92,6 +94,14 @@ class Addresses(Scratch):
         ]:
             done = tool(*words, status=status)
             self.assert_clean(done.stdout, done.stderr)
+
+    def test_the_example_repeats_nothing_that_a_camera_says(self):
+        words = [BUILD / "examples/apps/cameras", DETECTOR, f"http://{self.host}/gone/{SECRET}"]
+        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as app:
+            said = next((line for line in app.stderr if "is lost" in line), "")
+            app.terminate()
+        self.assertIn("not found", said)
+        self.assert_clean(said)
 
     def test_channels_stay_apart_and_keep_their_names(self):
         paths = ("/front", "/back", "/video?channel=1", "/video?channel=2", "/a?password=1")
