@@ -92,6 +92,8 @@ class Requests(Case):
                 self.assertEqual(devices_of([urgent]), {mock.address})
                 self.assertEqual(low["status"], "failed")
             self.assertEqual(mock.paths.count("/v2"), 1)
+            mock.refusal = None
+            self.assertEqual(pipeline.step()[0]["inferences"][1]["status"], "done")
             self.assertIn("no room", pipeline.finish())
 
     def test_what_a_server_does_not_implement_is_an_error_despite_a_fallback(self):
@@ -188,6 +190,8 @@ class Secrets(Case):
         mock.token, mock.fault = TOKEN, "broken"
         pipeline = self.pipeline(model_on(mock), "decoder=none", self.token_option(), **loud)
         self.assertEqual(pipeline.step()[0]["status"], "failed")
+        mock.fault = None
+        pipeline.step_until(status="done")
         said += pipeline.finish()
         self.assertIn("out of memory [2J, Bearer [token]", said)
         dumps = [file.read_text() for file in self.folder.glob("*.dot")]
