@@ -16,13 +16,13 @@ tpu_network_is_remote (const gchar *model)
                    g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
 }
 
-/* The first segment of the path, up to what could be a query with a secret. The back end says what
- * is wrong with a URI that has none. */
+/* The first segment of the path. It is shown whole, since it reaches results only once a server has
+ * answered to it as a model's name. The back end says what is wrong with a URI that has none. */
 static const gchar *
 name_remote (const gchar *uri)
 {
   const gchar *slash = strchr (strstr (uri, "://") + strlen ("://"), '/');
-  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/?#;")) : NULL;
+  g_autofree gchar *escaped = slash ? g_strndup (slash + 1, strcspn (slash + 1, "/")) : NULL;
   g_autofree gchar *plain = g_uri_unescape_string (escaped, NULL);
   g_autofree gchar *name = g_utf8_make_valid (plain ? plain : escaped ? escaped : "", -1);
 

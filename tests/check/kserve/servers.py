@@ -104,7 +104,7 @@ class Requests(Case):
         mock = self.mock()
         for typed, name, sent in (
             ("a b%3Fc=1%23é,&", "a b?c=1#é,&", "a%20b%3Fc%3D1%23%C3%A9%2C%26"),
-            ("a b?c=1#é", "a b", "a%20b%3Fc%3D1%23%C3%A9"),
+            ("a b?c=1#é", "a b?c=1#é", "a%20b%3Fc%3D1%23%C3%A9"),
             ("..%2Fhealth/versions/2", "../health", "..%2Fhealth/versions/2"),
         ):
             (line,) = self.pipeline(model_on(mock, name=typed)).step()
