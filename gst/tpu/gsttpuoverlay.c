@@ -14,10 +14,12 @@
 
 #include "gsttpuelements.h"
 
+#include "draw/tpu-hider.h"
 #include "draw/tpu-memory.h"
 #include "draw/tpu-painter.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
+#include "runtime/tpu-error.h"
 
 #define GST_TYPE_TPU_OVERLAY (gst_tpu_overlay_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuOverlay, gst_tpu_overlay, GST, TPU_OVERLAY, GstBaseTransform)
@@ -34,6 +36,7 @@ struct _GstTpuOverlay {
   /* The streaming thread. */
   GstVideoInfo info;
   TpuPainter *painter;
+  TpuHider *hider;
   TpuMemory *memory;
   TpuTrails *trails;
   GstTpuClassCheck class_check;
@@ -117,6 +120,7 @@ gst_tpu_overlay_start (GstBaseTransform *transform)
   GstTpuOverlay *self = GST_TPU_OVERLAY (transform);
 
   self->painter = tpu_painter_new ();
+  self->hider = tpu_hider_new ();
   self->memory = tpu_memory_new ();
   self->trails = tpu_trails_new ();
   self->warned_of_geometry = self->is_failing = FALSE;
@@ -130,6 +134,7 @@ gst_tpu_overlay_stop (GstBaseTransform *transform)
 
   gst_tpu_class_check_clear (&self->class_check);
   g_clear_pointer (&self->painter, tpu_painter_free);
+  g_clear_pointer (&self->hider, tpu_hider_free);
   g_clear_pointer (&self->memory, tpu_memory_free);
   g_clear_pointer (&self->trails, tpu_trails_free);
   return TRUE;
@@ -146,6 +151,7 @@ gst_tpu_overlay_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
       GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    tpu_hider_reset (GST_TPU_OVERLAY (transform)->hider);
     tpu_memory_clear (GST_TPU_OVERLAY (transform)->memory);
     tpu_trails_clear (GST_TPU_OVERLAY (transform)->trails);
   }
@@ -170,30 +176,61 @@ find_area (GstTpuOverlay *self, GstBuffer *buffer)
 
 /* Returns: (transfer full): what to draw, in the pixels of @area */
 static TpuResults *
-gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gint64 hold,
-                TpuStyle *style)
+gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gint64 hold)
 {
   const TpuResults *results = tpu_buffer_get_results (buffer);
   TpuResults *shown = tpu_results_new (area->width, area->height);
   gint64 time = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) % G_MAXINT64 : 0;
-  gboolean hides = style->hide != NULL, is_known = TRUE;
 
   shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
   if (results) {
     tpu_video_detect_stretching (buffer, &self->info, area, shown, results);
-    is_known = tpu_memory_complete (self->memory, shown, results, time, hold, hides);
+    tpu_memory_complete (self->memory, shown, results, time, hold);
   }
   tpu_buffer_import_results (buffer, shown);
-  /* However slow the model, what was hidden stays hidden, and what it has not seen is not shown. */
-  style->hide_frame =
-      hides && (!is_known || (shown->inferences->len == 0 && shown->objects->len == 0));
-
-  if (results && !tpu_buffer_has_same_geometry (buffer))
-    gst_tpu_warn_once (
-        GST_ELEMENT (self), &self->warned_of_geometry,
-        "An element after tpuinfer may have cropped or turned the picture, so results may be "
-        "drawn in the wrong place. Put it before tpuinfer, or after tpuoverlay.");
   return shown;
+}
+
+/* Returns: FALSE, after a warning, if the results of @buffer cannot be relied on to be in place */
+static gboolean
+check_geometry (GstTpuOverlay *self, GstBuffer *buffer, gboolean hides)
+{
+  if (!tpu_buffer_get_results (buffer) || (hides ? tpu_buffer_is_placed_surely (buffer, &self->info)
+                                                 : tpu_buffer_has_same_geometry (buffer)))
+    return TRUE;
+  gst_tpu_warn_once (
+      GST_ELEMENT (self), &self->warned_of_geometry,
+      hides ? "An element after tpuinfer has cropped or turned the picture, or changed its shape, "
+              "so all of it is hidden. Put that element before tpuinfer, or after tpuoverlay."
+            : "An element after tpuinfer may have cropped or turned the picture, so results may be "
+              "drawn in the wrong place. Put it before tpuinfer, or after tpuoverlay.");
+  return FALSE;
+}
+
+/* Returns: (transfer full) (nullable): the TpuBox to hide, in the pixels of @area */
+static GArray *
+find_hidden (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, const TpuResults *shown,
+             gboolean is_placed, GError **error)
+{
+  const TpuBox whole = { 0, 0, area->width, area->height };
+  GstVideoFrame video;
+  TpuImage image;
+  GArray *boxes;
+
+  if (!is_placed)
+    return g_array_append_val (g_array_new (FALSE, FALSE, sizeof whole), whole);
+  if (!tpu_video_map (buffer, &self->info, GST_MAP_READ, &video, &image, error))
+    return NULL;
+  boxes = tpu_hider_find (self->hider, shown, &image, area);
+  gst_video_frame_unmap (&video);
+  return boxes;
+}
+
+static GstFlowReturn
+fail (GstTpuOverlay *self, const GError *error)
+{
+  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  return GST_FLOW_ERROR;
 }
 
 /* One short buffer from a camera does not end the stream, nor show what is to be hidden. */
@@ -222,6 +259,8 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   g_autoptr (GError) error = NULL;
   g_autofree gchar *font = NULL;
   g_autoptr (TpuClassFilter) hidden = NULL;
+  g_autoptr (GArray) hidden_boxes = NULL;
+  gboolean is_placed;
   GstVideoFrame video;
   TpuCanvas canvas;
   TpuImage image;
@@ -231,23 +270,33 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   GST_OBJECT_LOCK (self);
   font = g_strdup (self->font);
   hidden = self->hidden ? tpu_class_filter_ref (self->hidden) : NULL;
+  if (!hidden && self->hide && *self->hide)
+    g_set_error (&error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "hide=%s names no class. Give labels, class numbers or all, or leave it empty.",
+                 self->hide);
   style = self->style;
   hold = self->hold;
   GST_OBJECT_UNLOCK (self);
   style.font = font;
   style.hide = hidden;
 
-  shown = gather_results (self, buffer, &area, hold, &style);
+  shown = gather_results (self, buffer, &area, hold);
+  if (error || (hidden && !tpu_hider_prepare (self->hider, hidden, shown, &error)))
+    return fail (self, error);
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, hidden, shown, "hide", "hidden");
+  is_placed = check_geometry (self, buffer, hidden != NULL);
+  if (!hidden || !is_placed)
+    tpu_hider_reset (self->hider);
+  if (hidden && !(hidden_boxes = find_hidden (self, buffer, &area, shown, is_placed, &error)))
+    return skip_frame (self, buffer, error, TRUE);
+  style.hidden_boxes = hidden_boxes;
   tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
                      tpu_video_get_frame_time (&self->info));
   if (!tpu_painter_has_work (&style, shown))
     return GST_FLOW_OK;
 
-  if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error)) {
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
-    return GST_FLOW_ERROR;
-  }
+  if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error))
+    return fail (self, error);
   if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error))
     return skip_frame (self, buffer, error, style.hide != NULL);
   self->is_failing = FALSE;

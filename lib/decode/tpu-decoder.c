@@ -349,6 +349,26 @@ tpu_decoder_get_labels (const TpuDecoder *decoder)
   return decoder->labels;
 }
 
+TpuScope
+tpu_decoder_get_scope (const TpuDecoder *decoder)
+{
+  const TpuFamily *family = decoder->family;
+  const TpuPlan *plan = &decoder->plan;
+  guint n_labels = decoder->labels ? decoder->labels->len : 0;
+  const gchar *first = n_labels > 0 ? decoder->labels->pdata[0] : NULL;
+  TpuScope scope = { .decoder = decoder, .n_classes = MAX (plan->n_classes, n_labels) };
+
+  /* Another element may decode what is left undecoded here. */
+  scope.is_open = family == &tpu_family_none;
+  if (scope.is_open || family == &tpu_family_embedding)
+    scope.gives = TPU_GIVES_NOTHING;
+  else if (family == &tpu_family_classification)
+    scope.gives = TPU_GIVES_CLASSES;
+  else if (plan->n_classes != 1)
+    scope.first_class = plan->background == TPU_BACKGROUND_FIRST || tpu_label_is_background (first);
+  return scope;
+}
+
 void
 tpu_decoder_get_spec (const TpuDecoder *decoder, const TpuInputSettings *settings,
                       TpuConvertSpec *spec)
@@ -415,6 +435,8 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
   };
   if (decoder->family->decode)
     decoder->family->decode (&job, plan->state);
+  if (settings->lists_surplus)
+    tpu_job_add_surplus (&job);
   g_array_unref (job.candidates);
   return job.results;
 }

@@ -41,6 +41,9 @@ typedef struct {
   gfloat iou_threshold;
   guint top_k;
   const gchar *model; /* (nullable): interned; names the results instead of the source */
+  /* What top_k cuts follows the objects, marked is_surplus: one box around all of each class, and
+   * the whole picture, with the class -1, if there may be more than that. */
+  gboolean lists_surplus;
 } TpuDecodeSettings;
 
 /* Something that the user should know: what was assumed, and the property that overrides it. */
@@ -65,6 +68,9 @@ const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);
 /* Returns: (transfer none) (nullable): interned names by the model's class index, with NULL in the
  * gaps; NULL if there are no labels */
 const GPtrArray *tpu_decoder_get_labels (const TpuDecoder *decoder);
+
+/* Returns: what the model can find. The fields that depend on a frame are zero. */
+TpuScope tpu_decoder_get_scope (const TpuDecoder *decoder);
 
 /* How to convert a frame, given @settings. Cheap enough to call for each one. */
 void tpu_decoder_get_spec (const TpuDecoder *decoder, const TpuInputSettings *settings,

@@ -159,6 +159,36 @@ tpu_job_add_objects (TpuJob *job)
   }
 }
 
+void
+tpu_job_add_surplus (TpuJob *job)
+{
+  GArray *objects = job->results->objects;
+  guint first = objects->len;
+
+  for (guint i = 0; first == job->top_k && i < job->candidates->len; i++) {
+    const TpuCandidate *candidate = &g_array_index (job->candidates, TpuCandidate, i);
+    TpuObject object = { .what = tpu_job_class (job, candidate->class_index, candidate->score),
+                         .box = candidate->box,
+                         .is_surplus = TRUE };
+    TpuObject *same = &g_array_index (objects, TpuObject, first);
+    const TpuObject *end = &g_array_index (objects, TpuObject, objects->len);
+
+    if (candidate->object >= 0)
+      continue;
+    while (same < end && same->what.index != object.what.index)
+      same++;
+    if (same < end)
+      same->box = tpu_box_join (&same->box, &object.box);
+    else
+      tpu_results_add_object (job->results, &object);
+  }
+  if (job->candidates->len >= TPU_MAX_CANDIDATES ||
+      (job->results->segments->len == job->top_k && job->plan->n_classes != job->top_k))
+    tpu_results_add_object (job->results, &(TpuObject){ .what = { job->model, -1, NULL, 0 },
+                                                        .box = job->picture,
+                                                        .is_surplus = TRUE });
+}
+
 TpuObject *
 tpu_job_get_object (const TpuJob *job, guint candidate, guint *row)
 {

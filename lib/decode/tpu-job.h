@@ -54,6 +54,9 @@ void tpu_job_propose (TpuJob *job, guint row, gfloat class_index, gfloat score, 
  * best of the rest to the results, in pixels. */
 void tpu_job_add_objects (TpuJob *job);
 
+/* After the family's decode(): see TpuDecodeSettings.lists_surplus. */
+void tpu_job_add_surplus (TpuJob *job);
+
 /* Returns: (transfer none) (nullable): the object that @candidate became */
 TpuObject *tpu_job_get_object (const TpuJob *job, guint candidate, guint *row);
 

@@ -4,6 +4,8 @@ lib_sources += files('tpu-canvas.c')
 
 # Linked into the plugin alone, so that only tpuoverlay costs Pango.
 draw_sources = files(
+  'tpu-baseline.c',
+  'tpu-hider.c',
   'tpu-lettering.c',
   'tpu-memory.c',
   'tpu-painter.c',
@@ -11,4 +13,5 @@ draw_sources = files(
   'tpu-shapes.c',
   'tpu-sheet.c',
   'tpu-trails.c',
+  'tpu-watch.c',
 )

@@ -73,38 +73,25 @@ remember (TpuMemory *memory, const TpuResults *results, const gchar *model, gint
   g_hash_table_insert (memory->memos, (gpointer) model, memo);
 }
 
-static gboolean
-has_track (const GArray *objects, guint count, guint64 track)
-{
-  for (guint i = 0; i < count; i++) {
-    if (g_array_index (objects, TpuObject, i).track == track)
-      return TRUE;
-  }
-  return FALSE;
-}
-
 /* Where an object has a track, the tracker says where it is now, and whether it is still there. */
 static void
-recall (TpuResults *shown, const Memo *memo, gboolean must_hide)
+recall (TpuResults *shown, const Memo *memo)
 {
   guint known = shown->objects->len;
 
   tpu_results_merge_scaled (shown, memo->results);
   for (guint i = shown->objects->len; i-- > known;) {
-    guint64 track = g_array_index (shown->objects, TpuObject, i).track;
-
-    if (track && (!must_hide || has_track (shown->objects, known, track)))
+    if (g_array_index (shown->objects, TpuObject, i).track)
       g_array_remove_index (shown->objects, i);
   }
 }
 
-gboolean
+void
 tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *results, gint64 time,
-                     gint64 hold, gboolean must_hide)
+                     gint64 hold)
 {
   g_autoptr (GHashTable) covered = g_hash_table_new (NULL, NULL);
   const TpuInference *inferences = (const TpuInference *) results->inferences->data;
-  gboolean is_complete = TRUE;
 
   tpu_results_merge_scaled (shown, results);
   for (guint i = 0; i < results->inferences->len; i++) {
@@ -120,10 +107,7 @@ tpu_memory_complete (TpuMemory *memory, TpuResults *shown, const TpuResults *res
       continue;
     if (memo && inferences[i].skip == TPU_SKIP_STILL)
       memo->time = time;
-    if (memo && (must_hide || hold < 0 || ABS (time - memo->time) < hold))
-      recall (shown, memo, must_hide);
-    else
-      is_complete = FALSE;
+    if (memo && (hold < 0 || ABS (time - memo->time) < hold))
+      recall (shown, memo);
   }
-  return is_complete;
 }

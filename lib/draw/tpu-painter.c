@@ -57,36 +57,10 @@ get_object_color (const TpuObject *object)
   return object->track ? pick_color (object->track - 1) : get_color (&object->what);
 }
 
-/* In doubt, more is hidden. */
 static gboolean
 is_hidden (const TpuStyle *style, const TpuClass *what)
 {
-  return style->hide && (tpu_class_filter_admits (style->hide, what) ||
-                         tpu_class_filter_is_unsure (style->hide, what));
-}
-
-/* Returns: the smallest box around the cells of @segment */
-static TpuBox
-get_segment_bounds (const TpuSegment *segment)
-{
-  const TpuMask *mask = &segment->mask;
-  const guint8 *cell = g_bytes_get_data (mask->cells, NULL);
-  guint left = mask->width, top = mask->height, right = 0, bottom = 0;
-  gfloat width = mask->area.width / mask->width, height = mask->area.height / mask->height;
-
-  for (guint y = 0; y < mask->height; y++) {
-    for (guint x = 0; x < mask->width; x++) {
-      if (*cell++ != segment->value)
-        continue;
-      left = MIN (left, x);
-      top = MIN (top, y);
-      right = MAX (right, x + 1);
-      bottom = y + 1;
-    }
-  }
-  return right == 0 ? (TpuBox){ 0 }
-                    : (TpuBox){ mask->area.x + left * width, mask->area.y + top * height,
-                                (right - left) * width, (bottom - top) * height };
+  return style->hide && tpu_class_filter_may_admit (style->hide, what);
 }
 
 static void
@@ -175,15 +149,12 @@ draw_segments (TpuSheet *sheet, const TpuStyle *style, const GArray *segments)
     const TpuSegment *segment = &g_array_index (segments, TpuSegment, i);
     TpuBox bounds;
 
-    if (!segment->mask.cells)
+    if (!segment->mask.cells || !style->masks || is_hidden (style, &segment->what) ||
+        (segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
       continue;
-    bounds = get_segment_bounds (segment);
-    if (is_hidden (style, &segment->what))
-      hide (sheet, style, &bounds);
-    else if (style->masks &&
-             !(segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
-      tpu_draw_mask (sheet->canvas, &segment->mask, segment->value, &bounds,
-                     get_color (&segment->what));
+    bounds = tpu_segment_get_bounds (segment);
+    tpu_draw_mask (sheet->canvas, &segment->mask, segment->value, &bounds,
+                   get_color (&segment->what));
   }
 }
 
@@ -213,7 +184,8 @@ tpu_painter_has_work (const TpuStyle *style, const TpuResults *results)
 {
   return results->objects->len > 0 || results->segments->len > 0 ||
          (style->labels && results->classes->len > 0) ||
-         (style->zones && (results->zones || results->lines)) || style->timing || style->hide_frame;
+         (style->zones && (results->zones || results->lines)) || style->timing ||
+         (style->hidden_boxes && style->hidden_boxes->len > 0);
 }
 
 void
@@ -227,12 +199,8 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
   tpu_lettering_set_font (painter->lettering, style->font,
                           MAX (lroundf (size / 60) + 6, SMALLEST_LETTERS));
 
-  if (style->hide_frame)
-    hide (&sheet, style, &(TpuBox){ 0, 0, canvas->width, canvas->height });
-  for (guint i = 0; i < results->objects->len; i++) {
-    if (is_hidden (style, &objects[i].what))
-      hide (&sheet, style, &objects[i].box);
-  }
+  for (guint i = 0; style->hidden_boxes && i < style->hidden_boxes->len; i++)
+    hide (&sheet, style, &g_array_index (style->hidden_boxes, TpuBox, i));
   draw_segments (&sheet, style, results->segments);
   if (style->zones)
     tpu_draw_places (&sheet, results);

@@ -20,9 +20,9 @@ typedef struct {
   const gchar *font; /* (nullable): a Pango description */
   gboolean boxes, labels, keypoints, masks, timing;
   gboolean ids, trails, zones, counts;
-  const TpuClassFilter *hide; /* (nullable): what to make unrecognisable */
+  const TpuClassFilter *hide; /* (nullable): the classes that get no mask or skeleton */
   TpuHideMethod hide_method;
-  gboolean hide_frame; /* all of it, since where to hide is not known */
+  const GArray *hidden_boxes; /* (nullable): the TpuBox to make unrecognisable */
 } TpuStyle;
 
 typedef struct _TpuPainter TpuPainter;

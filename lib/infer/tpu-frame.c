@@ -67,6 +67,21 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
   return choice;
 }
 
+TpuScope
+tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder)
+{
+  const TpuRegionSettings *regions = frame->plan.regions;
+  TpuRegionMode mode = regions ? regions->options.mode : TPU_REGIONS_FRAME;
+  TpuScope scope = tpu_decoder_get_scope (decoder);
+
+  scope.frame = frame->number;
+  /* A zone that is classified becomes an object, with the zone's name as its label. */
+  scope.is_open |= mode == TPU_REGIONS_ZONES && scope.gives != TPU_GIVES_PLACES;
+  if (mode == TPU_REGIONS_OBJECTS)
+    scope.crops = regions->classes ? tpu_class_filter_get_text (regions->classes) : "all";
+  return scope;
+}
+
 GArray *
 tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDecoder *decoder)
 {

@@ -27,6 +27,7 @@ void tpu_frame_plan_clear (TpuFramePlan *plan);
 /* The start of its owner's own structure. */
 typedef struct _TpuFrame TpuFrame;
 struct _TpuFrame {
+  gsize number;   /* no other frame has it */
   TpuRect area;   /* the part of the image that results refer to */
   TpuRect region; /* the part of the image that the model may see */
   gfloat pixel_aspect;
@@ -55,6 +56,9 @@ void tpu_frame_free (TpuFrame *frame);
  */
 TpuChoice *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder,
                              gboolean is_due);
+
+/* Returns: what the model of @decoder can find in @frame, and where it looks */
+TpuScope tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder);
 
 /* Returns: (transfer full): a TpuView for each region of @choice or, without one, for the frame */
 GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice,

@@ -374,6 +374,7 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   entry->skipped =
       (TpuInference){ .model = tpu_results_find_free_name (frame->earlier, stream->network->name),
                       .labels = stream->network->labels,
+                      .scope = tpu_frame_get_scope (frame, stream->network->decoder),
                       .priority = settings->priority,
                       .status = TPU_STATUS_SKIPPED,
                       .pts = frame->pts,
@@ -545,7 +546,7 @@ static void
 report (TpuStream *stream, Entry *entry, TpuResults *results, TpuStreamOutput *output)
 {
   TpuTask *task = entry->task;
-  TpuInference inference = task->inference;
+  TpuInference inference;
 
   /* One that was replaced has been made up for already. */
   if (task->choice && task->error && task->convert_start)
@@ -555,7 +556,7 @@ report (TpuStream *stream, Entry *entry, TpuResults *results, TpuStreamOutput *o
   if (entry->is_abandoned || tpu_task_was_cancelled (task)) {
     inference = entry->skipped;
   } else {
-    g_array_ref (inference.events);
+    inference = tpu_inference_copy (&task->inference);
     if (task->found) {
       stream->stats.n_regions += task->found->len;
       inference.status = entry->is_overdue ? TPU_STATUS_LATE : TPU_STATUS_DONE;

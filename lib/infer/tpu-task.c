@@ -2,6 +2,7 @@
 
 #include "tpu-task.h"
 
+#include "regions/tpu-findings.h"
 #include "runtime/tpu-cpu.h"
 #include "runtime/tpu-error.h"
 
@@ -53,6 +54,8 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
   self->pixel_aspect = frame->pixel_aspect;
   self->settings = *settings;
   self->settings.model = self->task.model;
+  self->settings.lists_surplus = TRUE;
+  self->task.inference.scope = tpu_frame_get_scope (frame, network->decoder);
   self->keep_tensors = keep_tensors;
   self->task.views = tpu_frame_get_views (frame, choice, network->decoder);
   tpu_request_set_fill (self->task.request, fill, self);
@@ -101,6 +104,9 @@ decode (Task *self)
       return;
     g_ptr_array_add (found, results);
   }
+  self->task.inference.findings =
+      tpu_findings_extract (found, self->task.views, self->task.choice, &self->task.area,
+                            self->task.inference.scope.gives);
   self->task.found = g_steal_pointer (&found);
   self->task.tensors = g_steal_pointer (&kept);
 }
@@ -190,7 +196,7 @@ tpu_task_free (TpuTask *task)
   g_clear_pointer (&task->choice, tpu_choice_unref);
   g_clear_pointer (&task->found, g_ptr_array_unref);
   g_clear_pointer (&task->tensors, g_ptr_array_unref);
-  g_clear_pointer (&task->inference.events, g_array_unref);
+  tpu_inference_clear (&task->inference);
   g_clear_error (&task->error);
   tpu_request_unref (task->request);
   tpu_network_unref (task->network);

@@ -2,10 +2,12 @@ lib_sources += files(
   'tpu-chooser.c',
   'tpu-clusters.c',
   'tpu-combiner.c',
+  'tpu-findings.c',
   'tpu-mosaic.c',
   'tpu-motion.c',
   'tpu-region-settings.c',
   'tpu-seams.c',
+  'tpu-targets.c',
   'tpu-turn.c',
   'tpu-view.c',
 )

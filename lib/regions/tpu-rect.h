@@ -29,16 +29,6 @@ tpu_rect_from_box (const TpuBox *box, const TpuRect *bounds)
                     CLAMP (roundf (box->y + box->height), top + 1, most_y) - top };
 }
 
-/* Returns: the least box that holds @a and @b */
-static inline TpuBox
-tpu_box_join (const TpuBox *a, const TpuBox *b)
-{
-  gfloat left = MIN (a->x, b->x), top = MIN (a->y, b->y);
-
-  return (TpuBox){ left, top, MAX (a->x + a->width, b->x + b->width) - left,
-                   MAX (a->y + a->height, b->y + b->height) - top };
-}
-
 static inline gfloat
 tpu_box_area (TpuBox box)
 {

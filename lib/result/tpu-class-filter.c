@@ -8,7 +8,9 @@
 #define WRAPPING " \t\"'[]"
 
 struct _TpuClassFilter {
+  const gchar *text; /* interned */
   gboolean admits_all;
+  GPtrArray *names; /* each item of the list, as it was typed */
   GHashTable *numbers;
   GHashTable *labels; /* case-folded; numbers too, since a label may be one */
   GPtrArray *words;   /* the names that are no number, without their wrapping */
@@ -43,8 +45,9 @@ unwrap (gchar *name)
 }
 
 static void
-add_name (TpuClassFilter *filter, gchar *name)
+add_name (TpuClassFilter *filter, const gchar *typed)
 {
+  g_autofree gchar *name = g_utf8_casefold (typed, -1);
   const gchar *bare;
   gint64 number;
 
@@ -53,6 +56,7 @@ add_name (TpuClassFilter *filter, gchar *name)
   bare = unwrap (name);
   if (!*bare)
     return;
+  g_ptr_array_add (filter->names, g_strdup (typed));
   g_hash_table_add (filter->labels, g_strdup (bare));
   if (g_ascii_string_to_signed (bare, 10, 0, G_MAXINT, &number, NULL))
     g_hash_table_add (filter->numbers, GINT_TO_POINTER (number));
@@ -67,9 +71,10 @@ tpu_class_filter_new (const gchar *text)
 {
   g_autoptr (TpuClassFilter) filter = g_atomic_rc_box_new0 (TpuClassFilter);
   g_autofree gchar *valid = g_utf8_make_valid (text ? text : "", -1);
-  g_autofree gchar *folded = g_utf8_casefold (valid, -1);
-  g_auto (GStrv) names = g_strsplit_set (folded, ",;\r\n", -1);
+  g_auto (GStrv) names = g_strsplit_set (valid, ",;\r\n", -1);
 
+  filter->text = g_intern_string (valid);
+  filter->names = g_ptr_array_new_with_free_func (g_free);
   filter->words = g_ptr_array_new_with_free_func (g_free);
   filter->numbers = g_hash_table_new (NULL, NULL);
   filter->labels = g_hash_table_new_full (hash_label, is_same_label, g_free, NULL);
@@ -77,7 +82,7 @@ tpu_class_filter_new (const gchar *text)
     if (*g_strstrip (*name))
       add_name (filter, *name);
   }
-  if (!filter->admits_all && filter->words->len == 0 && g_hash_table_size (filter->numbers) == 0)
+  if (filter->names->len == 0)
     return NULL;
   return g_steal_pointer (&filter);
 }
@@ -96,12 +101,39 @@ filter_clear (gpointer data)
   g_hash_table_unref (filter->numbers);
   g_hash_table_unref (filter->labels);
   g_ptr_array_unref (filter->words);
+  g_ptr_array_unref (filter->names);
 }
 
 void
 tpu_class_filter_unref (TpuClassFilter *filter)
 {
   g_atomic_rc_box_release_full (filter, filter_clear);
+}
+
+const gchar *
+tpu_class_filter_get_text (const TpuClassFilter *filter)
+{
+  return filter->text;
+}
+
+const GPtrArray *
+tpu_class_filter_get_names (const TpuClassFilter *filter)
+{
+  return filter->names;
+}
+
+gboolean
+tpu_class_filter_admits_number (const TpuClassFilter *filter, guint first, guint end)
+{
+  GHashTableIter iter;
+  gpointer number;
+
+  g_hash_table_iter_init (&iter, filter->numbers);
+  while (g_hash_table_iter_next (&iter, &number, NULL)) {
+    if (GPOINTER_TO_UINT (number) >= first && GPOINTER_TO_UINT (number) < end)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 gboolean

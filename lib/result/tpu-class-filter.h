@@ -22,10 +22,26 @@ TpuClassFilter *tpu_class_filter_new (const gchar *text);
 TpuClassFilter *tpu_class_filter_ref (TpuClassFilter *filter);
 void tpu_class_filter_unref (TpuClassFilter *filter);
 
+/* Returns: (transfer none): what @filter was made from, interned */
+const gchar *tpu_class_filter_get_text (const TpuClassFilter *filter);
+
+/* Returns: (transfer none): the text of each item of the list */
+const GPtrArray *tpu_class_filter_get_names (const TpuClassFilter *filter);
+
+/* Whether @filter names a class number from @first to below @end. */
+gboolean tpu_class_filter_admits_number (const TpuClassFilter *filter, guint first, guint end);
+
 gboolean tpu_class_filter_admits (const TpuClassFilter *filter, const TpuClass *what);
 
 /* Whether @what is not admitted, but lacks the label or the number that would rule it out. */
 gboolean tpu_class_filter_is_unsure (const TpuClassFilter *filter, const TpuClass *what);
+
+/* Whether @what is admitted, or may be for all that is known of it. */
+static inline gboolean
+tpu_class_filter_may_admit (const TpuClassFilter *filter, const TpuClass *what)
+{
+  return tpu_class_filter_admits (filter, what) || tpu_class_filter_is_unsure (filter, what);
+}
 
 /* Whether @filter (nullable) names labels, and is unsure of an object or a segment of @results. */
 gboolean tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *results);

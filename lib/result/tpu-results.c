@@ -25,10 +25,11 @@ segment_clear (gpointer data)
   g_clear_pointer (&((TpuSegment *) data)->mask.cells, g_bytes_unref);
 }
 
-static void
-inference_clear (gpointer data)
+void
+tpu_inference_clear (TpuInference *inference)
 {
-  g_clear_pointer (&((TpuInference *) data)->events, g_array_unref);
+  g_clear_pointer (&inference->events, g_array_unref);
+  g_clear_pointer (&inference->findings, g_array_unref);
 }
 
 static GArray *
@@ -53,7 +54,7 @@ tpu_results_new (guint width, guint height)
     .classes = list_new (sizeof (TpuClass), NULL),
     .segments = list_new (sizeof (TpuSegment), segment_clear),
     .embedding = list_new (sizeof (gfloat), NULL),
-    .inferences = list_new (sizeof (TpuInference), inference_clear),
+    .inferences = list_new (sizeof (TpuInference), (GDestroyNotify) tpu_inference_clear),
     .events = list_new (sizeof (TpuTrackEvent), NULL),
     .counts = list_new (sizeof (TpuCount), NULL),
   };
@@ -78,6 +79,7 @@ results_clear (gpointer data)
   g_array_unref (results->inferences);
   g_array_unref (results->events);
   g_array_unref (results->counts);
+  g_clear_pointer (&results->upstream, g_array_unref);
   g_clear_pointer (&results->zones, tpu_zones_unref);
   g_clear_pointer (&results->lines, tpu_zones_unref);
   g_clear_pointer (&results->last_track, g_atomic_rc_box_release);
@@ -135,6 +137,22 @@ static GArray *
 share_list (GArray *list)
 {
   return list ? g_array_ref (list) : NULL;
+}
+
+TpuFinding
+tpu_results_make_finding (const TpuResults *results, const TpuClass *what, const TpuBox *box)
+{
+  const TpuBox frame = { 0, 0, results->width, results->height };
+
+  return (TpuFinding){ .what = *what, .box = map_box (box, &frame, &(TpuBox){ 0, 0, 1, 1 }) };
+}
+
+TpuInference
+tpu_inference_copy (const TpuInference *inference)
+{
+  share_list (inference->events);
+  share_list (inference->findings);
+  return *inference;
 }
 
 TpuObject
@@ -197,10 +215,9 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *so
     g_array_append_val (results->segments, segment);
   }
   for (guint i = 0; i < from->inferences->len; i++) {
-    TpuInference inference = g_array_index (from->inferences, TpuInference, i);
+    TpuInference inference =
+        tpu_inference_copy (&g_array_index (from->inferences, TpuInference, i));
 
-    if (inference.events)
-      g_array_ref (inference.events);
     g_array_append_val (results->inferences, inference);
   }
   g_array_append_vals (results->classes, from->classes->data, from->classes->len);
@@ -208,12 +225,20 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *so
   g_array_append_vals (results->counts, from->counts->data, from->counts->len);
   merge_zones (&results->zones, from->zones, source, target);
   merge_zones (&results->lines, from->lines, source, target);
+  if (!results->upstream)
+    results->upstream = share_list (from->upstream);
   if (from->last_track)
     tpu_share_last_track (&results->last_track, from->last_track);
   if (from->embedding->len > 0) {
     g_array_set_size (results->embedding, 0);
     g_array_append_vals (results->embedding, from->embedding->data, from->embedding->len);
   }
+}
+
+gboolean
+tpu_is_same_shape (gfloat first, gfloat second)
+{
+  return fabsf (first / second - 1) <= SAME_SHAPE;
 }
 
 TpuBox
@@ -224,9 +249,11 @@ tpu_results_find_picture (const TpuResults *results, const TpuResults *from)
   gfloat wider = (source.width * from->pixel_aspect / source.height) /
                  (target.width * results->pixel_aspect / target.height);
 
-  if (wider > 1 + SAME_SHAPE)
+  if (tpu_is_same_shape (wider, 1))
+    return target;
+  if (wider > 1)
     target.height /= wider;
-  else if (wider < 1 - SAME_SHAPE)
+  else
     target.width *= wider;
   target.x = (results->width - target.width) / 2;
   target.y = (results->height - target.height) / 2;

@@ -50,6 +50,7 @@ typedef struct {
   guint64 track;         /* 0 if it has none */
   gboolean is_predicted; /* the tracker carried it here */
   gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
+  gboolean is_surplus;   /* see TpuDecodeSettings.lists_surplus */
 } TpuObject;
 
 /* The part of the frame that belongs to one class. */
@@ -78,6 +79,29 @@ typedef struct {
   gint64 submitted, completed;
 } TpuInferenceEvent;
 
+typedef enum {
+  TPU_GIVES_PLACES,  /* boxes or segments */
+  TPU_GIVES_CLASSES, /* a class for all that it is shown */
+  TPU_GIVES_NOTHING, /* no class at all, as an embedding */
+} TpuGives;
+
+/* What a model can find, and where it looks. A frame that it skipped has this too. */
+typedef struct {
+  gsize frame;           /* a number that no other frame has; a late inference has its frame's */
+  gconstpointer decoder; /* only to be compared: it changes when the model is replaced */
+  TpuGives gives;
+  guint first_class, n_classes; /* it gives numbers from the one to below the other; 0 if unknown */
+  gboolean is_open;             /* results may have labels that are not the model's */
+  const gchar *crops; /* (nullable): the classes of earlier objects that it looks in, or "all" */
+} TpuScope;
+
+/* A box in fractions of the frame, which stay true when the frame is scaled. */
+typedef struct {
+  gboolean is_view; /* the model was shown this part; otherwise it found @what there */
+  TpuClass what;    /* its index is negative if it may be of any class */
+  TpuBox box;
+} TpuFinding;
+
 /* Times are nanoseconds of CLOCK_MONOTONIC, and 0 for what never happened. */
 typedef struct {
   const gchar *model;
@@ -91,6 +115,10 @@ typedef struct {
   gint64 convert_ns, device_ns, decode_ns;
   GArray *events; /* (owned) (nullable): TpuInferenceEvent */
   TpuSkip skip;
+  TpuScope scope;
+  /* (owned) (nullable): TpuFinding. All that the model saw and found, whatever top-k, zones or a
+   * tracker then left of it. Hiding goes by these. */
+  GArray *findings;
 } TpuInference;
 
 typedef enum {
@@ -137,6 +165,9 @@ typedef struct {
   TpuZones *zones;     /* (owned) (nullable): in this frame's pixels */
   TpuZones *lines;     /* (owned) (nullable): likewise */
   gsize *last_track;   /* (owned) (nullable): an atomic box; trackers in a row draw ids from it */
+  /* (owned) (nullable): TpuFinding. The objects that other elements attached, whatever a tracker
+   * then left of them. Copies share the list, so it is replaced and never changed. */
+  GArray *upstream;
 } TpuResults;
 
 /* Returns: (transfer full): no results, for a frame with square pixels */
@@ -151,6 +182,14 @@ void tpu_results_add_object (TpuResults *results, TpuObject *object);
  * and nothing is clipped. */
 TpuObject tpu_object_map (const TpuObject *object, const TpuBox *source, const TpuBox *target);
 
+/* Returns: @what at @box, which is in pixels of the frame of @results */
+TpuFinding tpu_results_make_finding (const TpuResults *results, const TpuClass *what,
+                                     const TpuBox *box);
+
+/* Returns: a copy of @inference that owns its share of the lists */
+TpuInference tpu_inference_copy (const TpuInference *inference);
+void tpu_inference_clear (TpuInference *inference);
+
 /* Releases what @object owns. */
 void tpu_object_clear (TpuObject *object);
 
@@ -159,6 +198,9 @@ void tpu_object_clear (TpuObject *object);
  * children lose their parent. */
 void tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
                         const TpuBox *target);
+
+/* Whether two frames, each given by its width over its height as shown, have the same shape. */
+gboolean tpu_is_same_shape (gfloat first, gfloat second);
 
 /* Returns: where the frame of @from lies in that of @results, once scaled. Where its shape has
  * changed too, it is taken to sit between centred bars, as videoscale leaves it. */
@@ -185,6 +227,16 @@ tpu_box_intersect (const TpuBox *a, const TpuBox *b)
 
   return (TpuBox){ left, top, MAX (MIN (a->x + a->width, b->x + b->width) - left, 0),
                    MAX (MIN (a->y + a->height, b->y + b->height) - top, 0) };
+}
+
+/* Returns: the least box that holds @a and @b */
+static inline TpuBox
+tpu_box_join (const TpuBox *a, const TpuBox *b)
+{
+  gfloat left = MIN (a->x, b->x), top = MIN (a->y, b->y);
+
+  return (TpuBox){ left, top, MAX (a->x + a->width, b->x + b->width) - left,
+                   MAX (a->y + a->height, b->y + b->height) - top };
 }
 
 /* Returns: the area that @a and @b share, over the area that they cover */

@@ -152,7 +152,7 @@ static TpuResults *
 decode (const Race *race)
 {
   return tpu_decoder_decode (race->decoder, &race->tensor, &(TpuBox){ 0, 0, SIDE, SIDE },
-                             &(TpuDecodeSettings){ -1, -1, 0, NULL }, NULL);
+                             &(TpuDecodeSettings){ -1, -1, 0, NULL, FALSE }, NULL);
 }
 
 static void

@@ -87,6 +87,16 @@ def bright_box(width: int = 64, height: int = 64, margin: int = 0) -> bytes:
     return g.serialize()
 
 
+def background_and_face() -> bytes:
+    """For decoder=ultraface: eight rows, with two scores each, that find nothing."""
+    g = OnnxGraph()
+    mean = g.op("ReduceMean", g.input("image", np.float32, [1, 3, 32, 32]), keepdims=0)
+    for name, columns in (("scores", 2), ("boxes", 4)):
+        zeros = g.constant(np.zeros((1, 8, columns)), np.float32)
+        g.output(name, g.op("Mul", mean, zeros), np.float32, [1, 8, columns])
+    return g.serialize()
+
+
 def models() -> dict[str, bytes]:
     return {
         "colour.onnx": colour_onnx(),
@@ -97,6 +107,7 @@ def models() -> dict[str, bytes]:
         "two-outputs.onnx": colour_onnx(with_peaks=True),
         "two-outputs.tflite": colour_tflite(with_peaks=True),
         "identity.onnx": identity(),
+        "no-faces.onnx": background_and_face(),
         "masked.onnx": masked(),
         "not-vision.onnx": not_vision(),
         "bright-box.onnx": bright_box(),

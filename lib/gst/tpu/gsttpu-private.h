@@ -44,7 +44,13 @@ void tpu_buffer_set_results (GstBuffer *buffer, TpuResults *results);
 
 /* Whether the picture has at most been converted and scaled since its results were added. */
 gboolean tpu_buffer_has_same_geometry (GstBuffer *buffer);
-void tpu_buffer_mark_geometry (GstBuffer *buffer);
+
+/* Whether it has also kept its shape and its crop, so that its results surely lie on their objects
+ * in a frame of @info. */
+gboolean tpu_buffer_is_placed_surely (GstBuffer *buffer, const GstVideoInfo *info);
+
+/* Starts to follow the picture of the writable @buffer, which @results are of. */
+void tpu_buffer_mark_geometry (GstBuffer *buffer, const TpuResults *results);
 
 /* @tensors has as many for each TpuView in @views, in turn. @area is the part of the image that is
  * the frame, and @model is interned. */

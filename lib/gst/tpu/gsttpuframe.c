@@ -36,12 +36,14 @@ frame_free (TpuFrame *frame)
 TpuFrame *
 tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
 {
+  static gsize n_frames;
   const TpuFramePlan *plan = tpu_buffer_get_plan (buffer);
   Frame *self = g_new0 (Frame, 1);
   TpuFrame *frame = &self->frame;
 
   self->buffer = gst_buffer_ref (buffer);
   self->info = *info;
+  frame->number = (gsize) g_atomic_pointer_add (&n_frames, 1) + 1;
   frame->map = frame_map;
   frame->unmap = frame_unmap;
   frame->free = frame_free;

@@ -1,9 +1,22 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Holds nothing. Its tags make an element that crops or turns the picture drop it, while copies and
- * scaling keep it: so its absence tells what the untagged results cannot. */
+/* Tells what has happened to the picture since its first results were added. Its tags make an
+ * element that crops or turns the picture drop it, while copies keep it and scalers update it. The
+ * results themselves have no tags, and are told of no change. */
 
 #include "gsttpu-private.h"
+#include "gsttpuvideo-private.h"
+
+typedef struct {
+  gint width, height; /* of the frame as it is now */
+  TpuRect crop;       /* the crop meta that the model saw; all zero for none */
+  gboolean has_moved; /* a later crop has been applied, or the shape has changed */
+} Geometry;
+
+typedef struct {
+  GstMeta meta;
+  Geometry geometry;
+} GeometryMeta;
 
 static GType
 get_api (void)
@@ -13,35 +26,101 @@ get_api (void)
   return tpu_meta_api_register_as_region (&type, "GstTpuGeometryMetaAPI");
 }
 
-static gboolean
-meta_init (GstMeta *meta, gpointer params, GstBuffer *buffer)
+static Geometry *
+find_geometry (GstBuffer *buffer)
 {
+  GeometryMeta *meta = (GeometryMeta *) gst_buffer_get_meta (buffer, get_api ());
+
+  return meta ? &meta->geometry : NULL;
+}
+
+static TpuRect
+get_crop (GstBuffer *buffer)
+{
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta (buffer);
+
+  return crop ? (TpuRect){ crop->x, crop->y, crop->width, crop->height } : (TpuRect){ 0 };
+}
+
+/* A crop that has the frame's size may have been applied since, which moves nothing. */
+static gboolean
+is_same_frame (const Geometry *geometry, GstBuffer *buffer, const GstVideoInfo *info)
+{
+  const TpuRect crop = get_crop (buffer), *seen = &geometry->crop;
+
+  return geometry->width == info->width && geometry->height == info->height &&
+         (memcmp (&crop, seen, sizeof crop) == 0 ||
+          (crop.width == 0 && (gint) seen->width == info->width &&
+           (gint) seen->height == info->height));
+}
+
+static gfloat
+get_shape (const GstVideoInfo *info)
+{
+  return tpu_video_get_pixel_aspect (info) * info->width / info->height;
+}
+
+static void
+follow_scaler (Geometry *geometry, GstBuffer *from, const GstVideoInfo *in, const GstVideoInfo *out)
+{
+  gboolean is_resized = in->width != out->width || in->height != out->height;
+
+  /* Scalers differ in what they make of a crop meta. */
+  geometry->has_moved |=
+      !is_same_frame (geometry, from, in) || (is_resized && get_crop (from).width > 0);
+  if (get_crop (from).width == 0)
+    geometry->crop = (TpuRect){ 0 };
+  geometry->width = out->width;
+  geometry->height = out->height;
+  geometry->has_moved |= !tpu_is_same_shape (get_shape (in), get_shape (out));
+}
+
+static gboolean
+meta_init (GstMeta *meta, gpointer geometry, GstBuffer *buffer)
+{
+  ((GeometryMeta *) meta)->geometry = *(Geometry *) geometry;
   return TRUE;
 }
 
 static gboolean
 meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
 {
-  if (!GST_META_TRANSFORM_IS_COPY (type) && !GST_VIDEO_META_TRANSFORM_IS_SCALE (type))
+  Geometry geometry = ((GeometryMeta *) meta)->geometry;
+
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE (type)) {
+    const GstVideoMetaTransform *scale = data;
+
+    follow_scaler (&geometry, from, scale->in_info, scale->out_info);
+  } else if (!GST_META_TRANSFORM_IS_COPY (type)) {
     return FALSE;
-  tpu_buffer_mark_geometry (to);
-  return TRUE;
+  }
+  return find_geometry (to) || gst_buffer_add_meta (to, meta->info, &geometry);
+}
+
+void
+tpu_buffer_mark_geometry (GstBuffer *buffer, const TpuResults *results)
+{
+  static const GstMetaInfo *info;
+  Geometry geometry = { results->width, results->height, get_crop (buffer), FALSE };
+
+  if (g_once_init_enter (&info))
+    g_once_init_leave (&info,
+                       gst_meta_register (get_api (), "GstTpuGeometryMeta", sizeof (GeometryMeta),
+                                          meta_init, NULL, meta_transform));
+  if (!find_geometry (buffer))
+    gst_buffer_add_meta (buffer, info, &geometry);
 }
 
 gboolean
 tpu_buffer_has_same_geometry (GstBuffer *buffer)
 {
-  return gst_buffer_get_meta (buffer, get_api ()) != NULL;
+  return find_geometry (buffer) != NULL;
 }
 
-void
-tpu_buffer_mark_geometry (GstBuffer *buffer)
+gboolean
+tpu_buffer_is_placed_surely (GstBuffer *buffer, const GstVideoInfo *info)
 {
-  static const GstMetaInfo *info;
+  const Geometry *geometry = find_geometry (buffer);
 
-  if (g_once_init_enter (&info))
-    g_once_init_leave (&info, gst_meta_register (get_api (), "GstTpuGeometryMeta", sizeof (GstMeta),
-                                                 meta_init, NULL, meta_transform));
-  if (!tpu_buffer_has_same_geometry (buffer))
-    gst_buffer_add_meta (buffer, info, NULL);
+  return geometry && !geometry->has_moved && is_same_frame (geometry, buffer, info);
 }

@@ -97,7 +97,7 @@ put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
     meta->results = tpu_results_ref (results);
   } else {
     gst_buffer_add_meta (buffer, get_info (), results);
-    tpu_buffer_mark_geometry (buffer);
+    tpu_buffer_mark_geometry (buffer, results);
   }
 #ifdef HAVE_ANALYTICS
   /* DL Streamer pairs a region with the detection of the same id. */
@@ -125,10 +125,25 @@ tpu_buffer_add_results (GstBuffer *buffer, TpuResults *results)
 void
 tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
 {
+  guint first = results->objects->len;
+  g_autoptr (GArray) before = NULL;
+
 #ifdef HAVE_ANALYTICS
   tpu_analytics_read (buffer, results);
 #endif
   tpu_regions_view_read (buffer, results);
+  if (results->objects->len == first)
+    return;
+
+  before = results->upstream;
+  results->upstream =
+      before ? g_array_copy (before) : g_array_new (FALSE, FALSE, sizeof (TpuFinding));
+  for (guint i = first; i < results->objects->len; i++) {
+    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    TpuFinding finding = tpu_results_make_finding (results, &object->what, &object->box);
+
+    g_array_append_val (results->upstream, finding);
+  }
 }
 
 TpuResults *

@@ -9,5 +9,6 @@ foreach name : ['infer-end', 'infer-latency', 'infer-pools', 'shapes']
   suites += element_suite + {'name' : 'elements/' + name}
 endforeach
 if pango_dep.found()
+  suites += element_suite + {'name' : 'elements/hiding'}
   suites += element_suite + {'name' : 'elements/overlay'}
 endif

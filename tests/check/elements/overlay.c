@@ -250,7 +250,7 @@ GST_START_TEST (test_chosen_classes_lose_their_detail_on_skipped_frames_too)
       for (gint y = 48; y < 88; y++)
         fail_unless_equals_int (ABS ((gint) (get_pixel (frame, 95, y) & 0xff) - 132) < 15,
                                 cases[i].is_hidden);
-      fail_unless_equals_int (get_pixel (frame, 96, 48) & 0xff, 232);
+      fail_unless_equals_int (get_pixel (frame, 106, 48) & 0xff, 232);
     }
   }
 }
@@ -332,15 +332,18 @@ GST_START_TEST (test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hid
 
     for (; (frame = broken_frame_new (index)); index++) {
       g_autoptr (GstBuffer) out = NULL;
+      g_autoptr (TpuResults) results = tpu_results_new (8, 8);
       gsize size = gst_buffer_get_size (frame);
 
-      add_results (frame, "cat", TPU_STATUS_DONE);
       if (is_cropped) {
         GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (frame);
 
         crop->x = crop->y = 2;
         crop->width = crop->height = 8;
       }
+      tpu_results_add_object (results,
+                              &(TpuObject){ .what = { "m", 0, "cat", 1 }, .box = { 1, 1, 4, 4 } });
+      tpu_buffer_add_results (frame, results);
       fail_unless_equals_int (gst_harness_push (h, is_shared ? gst_buffer_ref (frame) : frame),
                               GST_FLOW_OK);
       if (is_shared)
@@ -376,8 +379,7 @@ GST_END_TEST;
 
 GST_START_TEST (test_a_misspelt_class_is_warned_of)
 {
-  static const gchar *const users[] = { "tpuoverlay hide", "tputrack classes",
-                                        "tpuconvert regions=objects classes" };
+  static const gchar *const users[] = { "tputrack classes", "tpuconvert regions=objects classes" };
   g_autofree gchar *labels = test_temp_path ("labels.txt");
 
   fail_unless (g_file_set_contents (labels, "Straße\n", -1, NULL));

@@ -9,7 +9,8 @@
 static void
 read_settings (FuzzModel *model, const guint8 bytes[4])
 {
-  model->settings = (TpuDecodeSettings){ bytes[0] / 255.0f, bytes[1] / 255.0f, bytes[2], NULL };
+  model->settings =
+      (TpuDecodeSettings){ bytes[0] / 255.0f, bytes[1] / 255.0f, bytes[2], NULL, FALSE };
   if (bytes[3] % 2)
     model->source.trial = NULL;
 }

@@ -67,7 +67,7 @@ fake_new_from (const gchar *const *layers)
     fake_reshape (fake, fake->outputs->len, *layers);
   }
 
-  fake->settings = (TpuDecodeSettings){ -1, -1, 0, NULL };
+  fake->settings = (TpuDecodeSettings){ -1, -1, 0, NULL, FALSE };
   fake->source = (TpuDecoderSource){
     .path = keep (fake, test_temp_path (name)),
     .name = g_intern_static_string ("model"),

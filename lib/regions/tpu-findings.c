@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-findings.h"
+
+#include "tpu-rect.h"
+
+/* A classifier whose classes do not exclude each other may be this sure of several. */
+#define LIKELY 0.5f
+
+/* @what is NULL for a view. */
+static void
+add (GArray *findings, const TpuClass *what, const TpuBox *box, const TpuRect *area)
+{
+  TpuFinding finding = { .is_view = !what,
+                         .box = { box->x / area->width, box->y / area->height,
+                                  box->width / area->width, box->height / area->height } };
+
+  if (what)
+    finding.what = *what;
+  g_array_append_val (findings, finding);
+}
+
+static void
+add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRect *area)
+{
+  TpuBox seen = tpu_rect_to_box (&view->placement.source);
+  guint n_listed = 0;
+
+  seen.x -= area->x;
+  seen.y -= area->y;
+  add (findings, NULL, &seen, area);
+  for (guint i = 0; i < objects->len; i++) {
+    const TpuObject *object = &g_array_index (objects, TpuObject, i);
+
+    add (findings, &object->what, &object->box, area);
+    n_listed += !object->is_surplus;
+  }
+  g_array_set_size (objects, n_listed);
+}
+
+/* A classifier speaks for its whole region, even if its input shows only the middle. */
+static void
+add_classes (GArray *findings, const GArray *classes, const TpuChoice *choice, guint region,
+             const TpuRect *area)
+{
+  TpuBox box = choice ? tpu_rect_to_box (&g_array_index (choice->regions, TpuRegion, region).rect)
+                      : (TpuBox){ 0, 0, area->width, area->height };
+
+  add (findings, NULL, &box, area);
+  /* The classes belong to the object, which is the crop without its margin. */
+  if (choice && choice->settings->options.mode == TPU_REGIONS_OBJECTS) {
+    gfloat margin = choice->settings->options.margin;
+
+    box = tpu_box_grow (&box, -margin / (1 + 2 * margin));
+  }
+  for (guint i = 0; i < classes->len; i++) {
+    const TpuClass *what = &g_array_index (classes, TpuClass, i);
+
+    if (i == 0 || what->score >= LIKELY)
+      add (findings, what, &box, area);
+  }
+}
+
+GArray *
+tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuChoice *choice,
+                      const TpuRect *area, TpuGives gives)
+{
+  const TpuResults *first = found->pdata[0];
+  GArray *findings =
+      g_array_sized_new (FALSE, FALSE, sizeof (TpuFinding), 2 * found->len + first->objects->len);
+
+  for (guint i = 0; i < found->len; i++) {
+    TpuResults *results = found->pdata[i];
+
+    if (gives == TPU_GIVES_PLACES)
+      add_places (findings, results->objects, &g_array_index (views, TpuView, i), area);
+    else
+      add_classes (findings, results->classes, choice, i, area);
+  }
+  return findings;
+}
