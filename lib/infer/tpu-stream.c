@@ -215,14 +215,16 @@ entry_free (Entry *entry)
   g_free (entry);
 }
 
+/* The pushing and the popping thread may both be here, and only one must release the loan. */
 static void
 release_overdue_frame (Entry *entry)
 {
   gboolean is_read = g_atomic_int_get (&entry->is_read);
+  TpuLoan *loan = g_atomic_pointer_get (&entry->loan);
 
   tpu_task_release_frame (entry->task);
-  if (is_read)
-    g_clear_pointer (&entry->loan, tpu_loan_release);
+  if (is_read && loan && g_atomic_pointer_compare_and_exchange (&entry->loan, loan, NULL))
+    tpu_loan_release (loan);
 }
 
 /* Without the lock, while nothing is being popped: only that changes the list. */
@@ -669,9 +671,11 @@ fill_frame (TpuStream *stream, TpuStreamOutput *output, const TpuTask *own)
   for (guint i = 0; i < output->tasks->len; i++) {
     const TpuTask *task = output->tasks->pdata[i];
 
+    if (!task->found)
+      continue;
     if (task == output->task) {
       add_found (stream, task, output->results, task != own);
-    } else if (task->found) {
+    } else {
       older = g_slist_prepend (older, new_results (stream));
       add_found (stream, task, older->data, TRUE);
     }
