@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* Shares the CPU between its bands. While urgent requests run, the background keeps only the cores
- * that they leave, and its other workers are paused. */
+ * that they leave, and its other workers are paused.
+ *
+ * The kernel may still put an urgent thread and a background one on the same core, and takes
+ * milliseconds to part them. So an urgent run also claims its core, and the background keeps off.
+ */
 
 #include "tpu-private.h"
 
@@ -52,8 +56,12 @@ tpu_cores_share (TpuDevice *cpu)
       taken += weight;
       served = MAX (served, get_priority (worker));
     }
-    if (worker->pause)
-      tpu_pause_set (worker->pause, !runs);
+    if (!worker->pause)
+      continue;
+    /* A paused worker stays where it is, so that each core has one to go on with. */
+    if (runs || CPU_COUNT (&cpu->claimed) == 0)
+      tpu_pause_keep_off (worker->pause, &cpu->claimed);
+    tpu_pause_set (worker->pause, !runs);
   }
   cpu->is_shared = served > 0;
   return urgent == 0 && served == 0 ? G_MAXUINT : served;

@@ -21,6 +21,9 @@ struct _TpuPause {
   timer_t timer; /* sends the signal to the thread */
   gint gate;     /* an eventfd, which is readable unless the thread is paused */
   gboolean is_paused;
+  pid_t thread;
+  cpu_set_t avoided;
+  cpu_set_t own; /* its affinity mask from before it avoided any */
 };
 
 static GPrivate current;
@@ -72,7 +75,7 @@ tpu_pause_new (void)
   g_autofree TpuPause *self = g_new0 (TpuPause, 1);
 
   g_once (&once, install_handler, NULL);
-  event.sigev_notify_thread_id = gettid ();
+  event.sigev_notify_thread_id = self->thread = gettid ();
   self->gate = eventfd (1, EFD_CLOEXEC | EFD_NONBLOCK);
   if (self->gate < 0 || timer_create (CLOCK_MONOTONIC, &event, &self->timer) != 0) {
     g_message ("A background thread cannot be paused, so it will slow urgent streams down: %s. "
@@ -120,4 +123,21 @@ tpu_pause_set (TpuPause *self, gboolean is_paused)
   } else {
     eventfd_write (self->gate, 1);
   }
+}
+
+void
+tpu_pause_keep_off (TpuPause *self, const cpu_set_t *cores)
+{
+  cpu_set_t left;
+
+  if (CPU_EQUAL (cores, &self->avoided))
+    return;
+  /* The mask is read each time, since an operator may change it while the process runs. */
+  if (CPU_COUNT (&self->avoided) == 0 &&
+      sched_getaffinity (self->thread, sizeof self->own, &self->own) != 0)
+    return;
+  self->avoided = *cores;
+  CPU_XOR (&left, &self->own, cores);
+  CPU_AND (&left, &left, &self->own);
+  sched_setaffinity (self->thread, sizeof left, CPU_COUNT (&left) > 0 ? &left : &self->own);
 }

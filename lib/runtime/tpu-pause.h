@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Pauses a thread in the middle of code that has no means to, such as an inference library's.
+/* Pauses a thread in the middle of code that has no means to, such as an inference library's,
+ * or keeps it off some cores.
  *
  * A nice value would also put the thread behind other programs, and only a privileged process can
  * take one back. So a timer sends the thread SIGURG, and the handler waits. That signal is ignored
@@ -13,6 +14,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sched.h>
 
 G_BEGIN_DECLS
 
@@ -28,7 +30,10 @@ void tpu_pause_free (TpuPause *self);
 /* On its own thread, which pauses only while this is allowed. At first it is not. */
 void tpu_pause_allow (TpuPause *self, gboolean is_allowed);
 
-/* From any thread, but one at a time. Does not block. */
+/* These two are for any thread, but one at a time. */
 void tpu_pause_set (TpuPause *self, gboolean is_paused);
+
+/* Keeps the thread off @cores, unless it has no others. An empty set gives it back its own mask. */
+void tpu_pause_keep_off (TpuPause *self, const cpu_set_t *cores);
 
 G_END_DECLS

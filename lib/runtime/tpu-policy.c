@@ -5,8 +5,9 @@
 /* A delayed run adds a core of headroom, and this many prompt ones take it away. So the headroom
  * settles where 1 urgent run in 40 is delayed, which the 95th percentile does not show. */
 #define RUNS_PER_CORE 39
-/* A run counts as delayed if it waited for more than one part in this many of its time. */
-#define DELAY_PARTS 8
+/* A run counts as delayed if it waited for more than one part in this many of its time, and
+ * so took over 1.2 times as long as it needed. */
+#define DELAY_PARTS 6
 
 static gboolean
 is_busy (const TpuLane *lane)

@@ -39,6 +39,7 @@ struct _TpuDevice {
   GQueue background;  /* that band's admitted workers; the last is the first to be paused */
   guint n_finishing;  /* urgent workers that are in their done callbacks */
   gboolean is_shared; /* a background worker is running */
+  cpu_set_t claimed;  /* the cores on which the urgent runs began */
   TpuHeadroom headroom;
 };
 

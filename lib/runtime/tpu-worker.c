@@ -120,7 +120,12 @@ run_requests (TpuWorker *worker)
   /* How long urgent work waits for a core tells how many the background must leave free. */
   gboolean is_watched = pool->band == TPU_BAND_URGENT && device->background.length > 0;
   gint64 delay = 0;
+  gint core = sched_getcpu ();
 
+  if (is_watched) {
+    CPU_SET (core, &device->claimed);
+    tpu_cores_share (device);
+  }
   unlock_to_work (worker);
   if (is_watched)
     delay = tpu_now () - worker->admitted_at - tpu_cpu_get_delay ();
@@ -139,6 +144,8 @@ run_requests (TpuWorker *worker)
     lock_after_work (worker);
     preempted = more && must_give_way (worker, TRUE);
   }
+  if (is_watched)
+    CPU_CLR (core, &device->claimed);
   if (is_watched && !more)
     tpu_headroom_learn (&device->headroom, tpu_now () - worker->admitted_at, delay,
                         device->is_shared);

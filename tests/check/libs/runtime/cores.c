@@ -6,6 +6,7 @@
 #include "tpu-test-client.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -109,6 +110,47 @@ GST_START_TEST (test_the_background_keeps_the_cores_that_urgent_work_leaves)
 }
 GST_END_TEST;
 
+static gint n_usable_cores;
+
+static gboolean
+fill_and_count_cores (TpuRequest *request, gpointer model, GError **error)
+{
+  cpu_set_t allowed;
+
+  fail_unless (sched_getaffinity (0, sizeof allowed, &allowed) == 0);
+  n_usable_cores = CPU_COUNT (&allowed);
+  return add_input (request, model, error);
+}
+
+GST_START_TEST (test_the_background_keeps_off_an_urgent_core_while_it_is_used)
+{
+  const TpuModelSettings settings = { .instances = 2, .threads = 1, .priority = 1 };
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (TpuQueue) background = open_queue ("", &settings, &model);
+  g_autoptr (TpuQueue) urgent = tpu_queue_new (model, 0, NULL);
+  gint all;
+
+  mock_hold ();
+  mock_allow (1, FALSE);
+  run_filled (background, model, fill_and_count_cores);
+  all = n_usable_cores;
+
+  /* An urgent run claims its core only if the background is at work as it starts. */
+  submit_tag (background, model, 3);
+  submit_tag (urgent, model, 2);
+  mock_wait_for_run (2);
+  mock_allow (3, FALSE);
+  tpu_queue_sync (background);
+  run_filled (background, model, fill_and_count_cores);
+  fail_unless_equals_int (n_usable_cores, tpu_cpu_count_cores () > 1 ? all - 1 : all);
+
+  mock_allow (2, FALSE);
+  tpu_queue_sync (urgent);
+  run_filled (background, model, fill_and_count_cores);
+  fail_unless_equals_int (n_usable_cores, all);
+}
+GST_END_TEST;
+
 static volatile sig_atomic_t n_signals;
 
 static void
@@ -144,5 +186,6 @@ TEST_SUITE (cores, test_the_background_runs_as_any_other_program_does,
             test_the_background_pauses_on_an_urgent_core_but_never_for_good,
             test_an_idle_urgent_stream_pauses_nothing,
             test_the_background_keeps_the_cores_that_urgent_work_leaves,
+            test_the_background_keeps_off_an_urgent_core_while_it_is_used,
             test_the_application_gets_its_own_signals_and_none_of_ours,
             test_pausing_works_where_the_application_blocks_signals);
