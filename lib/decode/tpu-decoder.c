@@ -376,6 +376,12 @@ tpu_decoder_get_spec (const TpuDecoder *decoder, const TpuInputSettings *setting
   tpu_input_get_spec (&decoder->input, settings, spec);
 }
 
+gboolean
+tpu_decoder_assumes_fit (const TpuDecoder *decoder)
+{
+  return decoder->input.fit_assumed;
+}
+
 GPtrArray *
 tpu_decoder_get_notes (const TpuDecoder *decoder, const TpuInputSettings *settings)
 {

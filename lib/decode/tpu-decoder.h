@@ -69,6 +69,9 @@ const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);
  * gaps; NULL if there are no labels */
 const GPtrArray *tpu_decoder_get_labels (const TpuDecoder *decoder);
 
+/* Whether the fit is only its family's custom, which neither the model nor a description states. */
+gboolean tpu_decoder_assumes_fit (const TpuDecoder *decoder);
+
 /* Returns: what the model can find. The fields that depend on a frame are zero. */
 TpuScope tpu_decoder_get_scope (const TpuDecoder *decoder);
 

@@ -2,6 +2,10 @@
 
 #include "tpu-frame.h"
 
+/* Photos, which a model that stretches was trained on, are seldom further from its input's shape.
+ */
+#define MOST_STRETCH 2
+
 TpuFramePlan
 tpu_frame_plan_copy (const TpuFramePlan *plan)
 {
@@ -82,6 +86,25 @@ tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder)
   return scope;
 }
 
+/* A standing person, stretched to a face detector's input, has a face that it does not know.
+ * Returns: whether @rect is such a crop, and nobody has asked for it to be stretched */
+static gboolean
+would_be_squashed (const TpuFrame *frame, const TpuRect *rect, const TpuDecoder *decoder,
+                   const TpuConvertSpec *spec)
+{
+  const TpuFramePlan *plan = &frame->plan;
+  TpuRegionMode mode = plan->regions ? plan->regions->options.mode : TPU_REGIONS_FRAME;
+  gfloat shape = frame->pixel_aspect * rect->width / rect->height;
+  gfloat stretch =
+      (plan->turn & TPU_TURN_TRANSPOSE ? 1 / shape : shape) * spec->height / spec->width;
+
+  return (mode == TPU_REGIONS_OBJECTS || mode == TPU_REGIONS_ZONES) &&
+         spec->fit == TPU_FIT_STRETCH && plan->settings.fit == TPU_FIT_AUTO &&
+         tpu_decoder_assumes_fit (decoder) &&
+         tpu_decoder_get_scope (decoder).gives == TPU_GIVES_PLACES &&
+         MAX (stretch, 1 / stretch) > MOST_STRETCH;
+}
+
 GArray *
 tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDecoder *decoder)
 {
@@ -92,6 +115,7 @@ tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDe
   tpu_decoder_get_spec (decoder, &frame->plan.settings, &spec);
   for (guint i = 0; i < count; i++) {
     TpuRect rect = frame->region;
+    TpuConvertSpec fitted = spec;
     TpuView view;
 
     if (choice) {
@@ -99,7 +123,9 @@ tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDe
       rect.x += frame->area.x;
       rect.y += frame->area.y;
     }
-    view = tpu_view_make (&spec, &rect, frame->plan.turn, frame->pixel_aspect);
+    if (would_be_squashed (frame, &rect, decoder, &spec))
+      fitted.fit = TPU_FIT_LETTERBOX;
+    view = tpu_view_make (&fitted, &rect, frame->plan.turn, frame->pixel_aspect);
     g_array_append_val (views, view);
   }
   return views;

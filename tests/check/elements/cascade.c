@@ -347,7 +347,38 @@ GST_START_TEST (test_crops_made_ahead_are_attached_and_used)
 }
 GST_END_TEST;
 
-TEST_SUITE (cascade, test_crops_go_as_one_batch_and_classes_land_on_their_objects,
+GST_START_TEST (test_a_tall_crop_is_not_squashed_for_a_detector)
+{
+  static const struct {
+    const gchar *line;
+    gfloat width;
+    gboolean is_stretched;
+  } cases[] = {
+    { CROP "model=@bright-box.onnx@", 12, FALSE },
+    { CROP "model=@bright-box.onnx@", 24, TRUE },
+    { CROP "model=@bright-box.onnx@ fit=stretch", 12, TRUE },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = harness_new (cases[i].line, CAPS);
+    TpuObject object = on_stripe (1, "person", 1, 0);
+    g_autoptr (GstBuffer) frame = NULL;
+    g_autoptr (GBytes) input = NULL;
+    const guint8 *corner;
+
+    object.box.width = cases[i].width;
+    frame = gst_harness_push_and_pull (h, frame_with (0, &object, 1));
+    input = gst_tpu_tensor_meta_get_data (
+        (GstTpuTensorMeta *) gst_buffer_get_meta (frame, GST_TPU_TENSOR_META_API_TYPE));
+    corner = g_bytes_get_data (input, NULL);
+    /* The stripe is green, and a bar is grey. */
+    fail_unless_equals_int (corner[1] > corner[0], cases[i].is_stretched);
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (cascade, test_a_tall_crop_is_not_squashed_for_a_detector,
+            test_crops_go_as_one_batch_and_classes_land_on_their_objects,
             test_real_runtimes_take_any_number_of_crops,
             test_a_region_of_interest_from_any_element_is_cropped,
             test_objects_are_chosen_by_label_number_size_and_zone,
