@@ -321,20 +321,29 @@ warn_of_settings (GstTpuConvert *self)
   self->needs_check = FALSE;
 }
 
-static void
-warn_of_objects (GstTpuConvert *self, GstBuffer *buffer)
+/* Returns: FALSE after posting an error */
+static gboolean
+check_objects (GstTpuConvert *self, GstBuffer *buffer)
 {
   const TpuResults *results = tpu_buffer_get_results (buffer);
 
   if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
-    return;
+    return TRUE;
   if (!tpu_buffer_has_same_geometry (buffer))
     gst_tpu_warn_once (
         GST_ELEMENT (self), &self->warned_of_geometry,
         "An element may have cropped or turned the picture since its objects were "
         "found, so the wrong parts may be cut out. Put it before the first tpuinfer.");
+  if (!self->class_check.has_started) {
+    g_autoptr (TpuResults) all = tpu_buffer_collect_results (buffer, &self->info);
+
+    if (!gst_tpu_require_classes (GST_ELEMENT (self), &self->class_check, self->regions->classes,
+                                  all))
+      return FALSE;
+  }
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, self->regions->classes, results,
                          "classes", "not cropped");
+  return TRUE;
 }
 
 static gboolean
@@ -368,7 +377,8 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
     g_clear_error (&error);
   }
   warn_of_settings (self);
-  warn_of_objects (self, buffer);
+  if (!check_objects (self, buffer))
+    return GST_FLOW_ERROR;
 
   plan.settings = self->settings;
   plan_turn (self, &plan);

@@ -3,6 +3,7 @@
 #include "gsttpuelements.h"
 
 #include "gst/tpu/gsttpuvideo-private.h"
+#include "regions/tpu-targets.h"
 #include "runtime/tpu-error.h"
 
 void
@@ -142,7 +143,37 @@ void
 gst_tpu_class_check_clear (GstTpuClassCheck *check)
 {
   g_clear_pointer (&check->filter, tpu_class_filter_unref);
-  check->is_spelt = check->has_warned = FALSE;
+  check->is_spelt = check->has_warned = check->has_started = FALSE;
+}
+
+gboolean
+gst_tpu_require_classes (GstElement *element, GstTpuClassCheck *check, const TpuClassFilter *filter,
+                         const TpuResults *results)
+{
+  const TpuInference *models = (const TpuInference *) results->inferences->data;
+  guint count = results->inferences->len;
+  gboolean has_places = FALSE;
+  TpuTargets targets;
+
+  if (check->has_started)
+    return TRUE;
+  for (guint i = 0; i < count; i++)
+    has_places |= models[i].scope.decoder && models[i].scope.gives == TPU_GIVES_PLACES;
+  if (filter && has_places && !results->upstream && !tpu_targets_are_open (models, count)) {
+    targets = tpu_targets_find (filter, models, count, FALSE, NULL);
+    if (targets.n_unmatched == targets.n_names) {
+      GST_ELEMENT_ERROR (
+          element, RESOURCE, SETTINGS,
+          ("classes= names '%s', but no model before this element can find that, so no object "
+           "would ever be chosen. Name a label or a class number that gst-tpu inspect --json "
+           "lists; if it lists no labels, set labels= on tpuinfer.",
+           targets.unmatched),
+          (NULL));
+      return FALSE;
+    }
+  }
+  check->has_started = TRUE;
+  return TRUE;
 }
 
 void
@@ -153,7 +184,8 @@ gst_tpu_check_classes (GstElement *element, GstTpuClassCheck *check, TpuClassFil
   const gchar *stranger;
 
   if (filter != check->filter) {
-    gst_tpu_class_check_clear (check);
+    g_clear_pointer (&check->filter, tpu_class_filter_unref);
+    check->is_spelt = check->has_warned = FALSE;
     check->filter = filter ? tpu_class_filter_ref (filter) : NULL;
   }
   if (!filter || check->has_warned)

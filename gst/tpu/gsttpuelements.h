@@ -84,9 +84,15 @@ void gst_tpu_warn_once (GstElement *element, gboolean *warned, const gchar *text
 typedef struct {
   TpuClassFilter *filter; /* (owned) (nullable): the one that the rest is about */
   gboolean is_spelt, has_warned;
+  gboolean has_started;
 } GstTpuClassCheck;
 
 void gst_tpu_class_check_clear (GstTpuClassCheck *check);
+
+/* Returns: FALSE, after posting an error, if these are the first @results and their models can give
+ * none of the classes in @filter (nullable) */
+gboolean gst_tpu_require_classes (GstElement *element, GstTpuClassCheck *check,
+                                  const TpuClassFilter *filter, const TpuResults *results);
 
 /* Warns, once for each @filter (nullable), if it names labels that @results cannot have. @property
  * is where it came from, and @fate ends the sentence "so those are". */
@@ -96,5 +102,8 @@ void gst_tpu_check_classes (GstElement *element, GstTpuClassCheck *check, TpuCla
 /* Posts what @decoder had to assume, given @settings. */
 void gst_tpu_post_notes (GstElement *element, const TpuDecoder *decoder,
                          const TpuInputSettings *settings);
+
+/* Makes @sink mark the frames that a scaler upstream has stretched. */
+void gst_tpu_follow_scalers (GstPad *sink);
 
 G_END_DECLS

@@ -184,7 +184,7 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
 
   shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
   if (results) {
-    tpu_video_detect_stretching (buffer, &self->info, area, shown, results);
+    tpu_buffer_follow_stretching (buffer, shown, results);
     tpu_memory_complete (self->memory, shown, results, time, hold);
   }
   tpu_buffer_import_results (buffer, shown);

@@ -582,6 +582,8 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   gboolean had_objects = results->objects->len > 0;
 
   track (self, results, GST_BUFFER_PTS (buffer));
+  if (!gst_tpu_require_classes (GST_ELEMENT (self), &self->class_check, self->filter, results))
+    return GST_FLOW_ERROR;
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, self->filter, results, "classes",
                          "not tracked");
   publish (buffer, results, had_objects);

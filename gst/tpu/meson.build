@@ -14,6 +14,7 @@ plugin_sources = files(
   'gsttpuplugin.c',
   'gsttpupools.c',
   'gsttpusinkpad.c',
+  'gsttpuscaler.c',
   'gsttputrack.c',
 )
 plugin_c_args = []

@@ -131,58 +131,31 @@ tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor c
     paint_component (*canvas, canvas->components[i], *stencil, pixels, encode (canvas, color, i));
 }
 
-static gboolean
-is_black (const TpuCanvas *canvas, gint x, gint y)
-{
-  guint most = canvas->is_rgb || canvas->n_components == 1 ? 0 : 16 << (canvas->depth - 8);
-
-  for (guint i = 0; i < (canvas->is_rgb ? 3 : 1); i++) {
-    if (load (canvas, locate (&canvas->components[i], x, y)) > MAX (most, encode (canvas, 0, i)))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-gboolean
-tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture)
-{
-  gboolean upright = picture->x > picture->y;
-  gint length = upright ? canvas->height : canvas->width,
-       across = upright ? canvas->width : canvas->height;
-  gint bar = upright ? picture->x : picture->y;
-  /* The edge of each bar, and its middle. */
-  const gint lines[] = { 0, bar / 2, across - 1 - bar / 2, across - 1 };
-
-  for (guint line = 0; line < G_N_ELEMENTS (lines); line++) {
-    for (gint i = 0; i < length; i++) {
-      if (!is_black (canvas, upright ? lines[line] : i, upright ? i : lines[line]))
-        return FALSE;
-    }
-  }
-  return TRUE;
-}
-
 typedef struct {
   gint columns, rows;
   gfloat means[MAX_CELLS][MAX_CELLS];
 } Grid;
 
+/* The structures come by value, as in paint_component(). */
 static void
-average_cells (const TpuCanvas *canvas, const TpuComponent *component, const Bounds *samples,
-               Grid *grid)
+average_cells (TpuCanvas canvas, TpuComponent component, Bounds samples, Grid *grid)
 {
-  gint width = samples->right - samples->left, height = samples->bottom - samples->top;
+  gint width = samples.right - samples.left, height = samples.bottom - samples.top;
 
   for (gint row = 0; row < grid->rows; row++) {
-    for (gint column = 0; column < grid->columns; column++) {
-      guint64 sum = 0, count = 0;
+    gint top = height * row / grid->rows, bottom = height * (row + 1) / grid->rows;
 
-      for (gint y = height * row / grid->rows; y < height * (row + 1) / grid->rows; y++) {
-        for (gint x = width * column / grid->columns; x < width * (column + 1) / grid->columns;
-             x++, count++)
-          sum += load (canvas, locate (component, samples->left + x, samples->top + y));
+    for (gint column = 0; column < grid->columns; column++) {
+      gint left = width * column / grid->columns, right = width * (column + 1) / grid->columns;
+      guint64 sum = 0;
+
+      for (gint y = top; y < bottom; y++) {
+        const guint8 *sample = locate (&component, samples.left + left, samples.top + y);
+
+        for (gint x = left; x < right; x++, sample += component.step)
+          sum += load (&canvas, sample);
       }
-      grid->means[row][column] = (gfloat) sum / MAX (count, 1);
+      grid->means[row][column] = (gfloat) sum / MAX ((right - left) * (bottom - top), 1);
     }
   }
 }
@@ -196,26 +169,40 @@ find_in_grid (gint index, gint length, gint cells, gboolean smooth)
   return CLAMP (smooth ? position - 0.5f : floorf (position), 0, cells - 1);
 }
 
-static void
-spread_cells (const TpuCanvas *canvas, const TpuComponent *component, const Bounds *samples,
-              const Grid *grid, gboolean smooth)
+/* Returns: (transfer full): each row of @grid, spread over @width samples */
+static gfloat *
+spread_rows (const Grid *grid, gint width, gboolean smooth)
 {
-  gint width = samples->right - samples->left, height = samples->bottom - samples->top;
+  gfloat *lines = g_new (gfloat, (gsize) grid->rows * width);
+
+  for (gint x = 0; x < width; x++) {
+    gfloat column = find_in_grid (x, width, grid->columns, smooth);
+    gint before = (gint) column, after = MIN (before + 1, grid->columns - 1);
+
+    for (gint row = 0; row < grid->rows; row++) {
+      const gfloat *means = grid->means[row];
+
+      lines[(gsize) row * width + x] =
+          means[before] + (means[after] - means[before]) * (column - before);
+    }
+  }
+  return lines;
+}
+
+static void
+spread_cells (TpuCanvas canvas, TpuComponent component, Bounds samples, const Grid *grid,
+              gboolean smooth)
+{
+  gint width = samples.right - samples.left, height = samples.bottom - samples.top;
+  g_autofree gfloat *lines = spread_rows (grid, width, smooth);
 
   for (gint y = 0; y < height; y++) {
-    gfloat row = find_in_grid (y, height, grid->rows, smooth);
-    const gfloat *above = grid->means[(gint) row], *below = grid->means[(gint) ceilf (row)];
-    gfloat line[MAX_CELLS + 1] = { 0 };
+    gfloat row = find_in_grid (y, height, grid->rows, smooth), share = row - floorf (row);
+    const gfloat *above = lines + (gsize) row * width, *below = lines + (gsize) ceilf (row) * width;
+    guint8 *sample = locate (&component, samples.left, samples.top + y);
 
-    for (gint i = 0; i < grid->columns; i++)
-      line[i] = above[i] + (below[i] - above[i]) * (row - floorf (row));
-    for (gint x = 0; x < width; x++) {
-      gfloat column = find_in_grid (x, width, grid->columns, smooth);
-      gint i = (gint) column;
-
-      store (canvas, locate (component, samples->left + x, samples->top + y),
-             (guint) (line[i] + (line[i + 1] - line[i]) * (column - i) + 0.5f));
-    }
+    for (gint x = 0; x < width; x++, sample += component.step)
+      store (&canvas, sample, (gint) (above[x] + (below[x] - above[x]) * share + 0.5f));
   }
 }
 
@@ -236,7 +223,7 @@ tpu_canvas_obscure (const TpuCanvas *canvas, gint x, gint y, gint width, gint he
     /* A cell of one sample would hide nothing. */
     grid.columns = MAX (MIN (most * width / longer, (samples.right - samples.left) / 3), 1);
     grid.rows = MAX (MIN (most * height / longer, (samples.bottom - samples.top) / 3), 1);
-    average_cells (canvas, component, &samples, &grid);
-    spread_cells (canvas, component, &samples, &grid, smooth);
+    average_cells (*canvas, *component, samples, &grid);
+    spread_cells (*canvas, *component, samples, &grid, smooth);
   }
 }

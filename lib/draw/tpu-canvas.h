@@ -38,9 +38,6 @@ typedef struct {
 
 void tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor color);
 
-/* Whether the canvas is black on each side of @picture that leaves room for a bar. */
-gboolean tpu_canvas_has_bars (const TpuCanvas *canvas, const TpuBox *picture);
-
 /* Replaces a rectangle by the means of @cells blocks along its longer side: flat, or with @smooth
  * blended into each other. Either way no finer detail is left. */
 void tpu_canvas_obscure (const TpuCanvas *canvas, gint x, gint y, gint width, gint height,

@@ -27,7 +27,7 @@ has_number (const TpuScope *scope, const TpuClassFilter *name)
 /* Returns: whether any model can give @name */
 static gboolean
 match_name (const TpuClassFilter *name, const TpuInference *models, guint n_models,
-            gboolean with_classifiers, gboolean *can_match)
+            gboolean for_hiding, gboolean *can_match)
 {
   const TpuClass unlabelled = { .index = G_MAXINT };
   gboolean is_all = tpu_class_filter_admits (name, &unlabelled);
@@ -38,11 +38,11 @@ match_name (const TpuClassFilter *name, const TpuInference *models, guint n_mode
     const TpuInference *model = &models[i];
 
     if (model->scope.gives == TPU_GIVES_PLACES &&
-        (is_all || (is_word && !model->labels) || has_number (&model->scope, name) ||
+        (is_all || (for_hiding && is_word && !model->labels) || has_number (&model->scope, name) ||
          has_label (model, name)))
       is_placed = can_match[i] = TRUE;
   }
-  for (guint i = 0; with_classifiers && !is_all && i < n_models; i++) {
+  for (guint i = 0; for_hiding && !is_all && i < n_models; i++) {
     const TpuInference *model = &models[i];
 
     if (model->scope.gives == TPU_GIVES_CLASSES &&
@@ -54,7 +54,7 @@ match_name (const TpuClassFilter *name, const TpuInference *models, guint n_mode
 
 TpuTargets
 tpu_targets_find (const TpuClassFilter *filter, const TpuInference *models, guint n_models,
-                  gboolean with_classifiers, gboolean *can_match)
+                  gboolean for_hiding, gboolean *can_match)
 {
   const GPtrArray *names = tpu_class_filter_get_names (filter);
   g_autofree gboolean *unused = g_new (gboolean, n_models);
@@ -63,7 +63,7 @@ tpu_targets_find (const TpuClassFilter *filter, const TpuInference *models, guin
   for (guint i = 0; i < names->len; i++) {
     g_autoptr (TpuClassFilter) name = tpu_class_filter_new (names->pdata[i]);
 
-    if (!match_name (name, models, n_models, with_classifiers, can_match ? can_match : unused) &&
+    if (!match_name (name, models, n_models, for_hiding, can_match ? can_match : unused) &&
         targets.n_unmatched++ == 0)
       targets.unmatched = names->pdata[i];
   }

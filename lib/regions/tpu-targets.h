@@ -17,15 +17,15 @@ typedef struct {
 /**
  * tpu_targets_find:
  * @models: an inference, of any status, for each of @n_models
- * @with_classifiers: whether a classifier's classes count. Its numbers then do only where no model
- *   that gives places has them, and "all" never.
+ * @for_hiding: a model without labels may give any label, and a classifier's classes count. Its
+ *   numbers do only where no model that gives places has them, and "all" never.
  * @can_match: (array length=n_models) (nullable): is set for each model that can give a name, and
  *   left alone for the others
  *
- * A model without labels may give any label. This reads all labels, so is not for every frame.
+ * This reads all labels, so is not for every frame.
  */
 TpuTargets tpu_targets_find (const TpuClassFilter *filter, const TpuInference *models,
-                             guint n_models, gboolean with_classifiers, gboolean *can_match);
+                             guint n_models, gboolean for_hiding, gboolean *can_match);
 
 /* Whether classes may come that none of @models lists, from another element or from zones. */
 gboolean tpu_targets_are_open (const TpuInference *models, guint n_models);

@@ -52,6 +52,21 @@ gboolean tpu_buffer_is_placed_surely (GstBuffer *buffer, const GstVideoInfo *inf
 /* Starts to follow the picture of the writable @buffer, which @results are of. */
 void tpu_buffer_mark_geometry (GstBuffer *buffer, const TpuResults *results);
 
+/* Whether frames of @a and @b are shown in the same shape. */
+gboolean tpu_video_has_same_shape (const GstVideoInfo *a, const GstVideoInfo *b);
+
+/* Whether a scaler has changed the picture's shape since its results were put on @buffer. It is
+ * taken to have added borders, unless the writable @buffer is marked as stretched. */
+gboolean tpu_buffer_may_be_stretched (GstBuffer *buffer);
+void tpu_buffer_mark_stretched (GstBuffer *buffer);
+
+/* If @buffer is so marked, gives @now the pixel aspect with which tpu_results_merge_scaled()
+ * stretches @before over all of it. */
+void tpu_buffer_follow_stretching (GstBuffer *buffer, TpuResults *now, const TpuResults *before);
+
+/* Says that the results of the writable @buffer are in its present shape. */
+void tpu_buffer_mark_reshaping_followed (GstBuffer *buffer);
+
 /* @tensors has as many for each TpuView in @views, in turn. @area is the part of the image that is
  * the frame, and @model is interned. */
 void tpu_buffer_add_tensors (GstBuffer *buffer, const gchar *model, const GPtrArray *tensors,

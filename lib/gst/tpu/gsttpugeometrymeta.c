@@ -8,9 +8,11 @@
 #include "gsttpuvideo-private.h"
 
 typedef struct {
-  gint width, height; /* of the frame as it is now */
-  TpuRect crop;       /* the crop meta that the model saw; all zero for none */
-  gboolean has_moved; /* a later crop has been applied, or the shape has changed */
+  gint width, height;    /* of the frame as it is now */
+  TpuRect crop;          /* the crop meta that the model saw; all zero for none */
+  gboolean has_moved;    /* a later crop has been applied, or the shape has changed */
+  gboolean is_reshaped;  /* the shape has changed since the results were last put on the buffer */
+  gboolean is_stretched; /* that change added no borders */
 } Geometry;
 
 typedef struct {
@@ -54,10 +56,11 @@ is_same_frame (const Geometry *geometry, GstBuffer *buffer, const GstVideoInfo *
            (gint) seen->height == info->height));
 }
 
-static gfloat
-get_shape (const GstVideoInfo *info)
+gboolean
+tpu_video_has_same_shape (const GstVideoInfo *a, const GstVideoInfo *b)
 {
-  return tpu_video_get_pixel_aspect (info) * info->width / info->height;
+  return tpu_is_same_shape (tpu_video_get_pixel_aspect (a) * a->width / a->height,
+                            tpu_video_get_pixel_aspect (b) * b->width / b->height);
 }
 
 static void
@@ -72,7 +75,10 @@ follow_scaler (Geometry *geometry, GstBuffer *from, const GstVideoInfo *in, cons
     geometry->crop = (TpuRect){ 0 };
   geometry->width = out->width;
   geometry->height = out->height;
-  geometry->has_moved |= !tpu_is_same_shape (get_shape (in), get_shape (out));
+  if (!tpu_video_has_same_shape (in, out)) {
+    geometry->has_moved = geometry->is_reshaped = TRUE;
+    geometry->is_stretched = FALSE;
+  }
 }
 
 static gboolean
@@ -101,7 +107,9 @@ void
 tpu_buffer_mark_geometry (GstBuffer *buffer, const TpuResults *results)
 {
   static const GstMetaInfo *info;
-  Geometry geometry = { results->width, results->height, get_crop (buffer), FALSE };
+  Geometry geometry = { .width = results->width,
+                        .height = results->height,
+                        .crop = get_crop (buffer) };
 
   if (g_once_init_enter (&info))
     g_once_init_leave (&info,
@@ -123,4 +131,40 @@ tpu_buffer_is_placed_surely (GstBuffer *buffer, const GstVideoInfo *info)
   const Geometry *geometry = find_geometry (buffer);
 
   return geometry && !geometry->has_moved && is_same_frame (geometry, buffer, info);
+}
+
+gboolean
+tpu_buffer_may_be_stretched (GstBuffer *buffer)
+{
+  const Geometry *geometry = find_geometry (buffer);
+
+  return geometry && geometry->is_reshaped && !geometry->is_stretched;
+}
+
+void
+tpu_buffer_mark_stretched (GstBuffer *buffer)
+{
+  Geometry *geometry = find_geometry (buffer);
+
+  if (geometry)
+    geometry->is_stretched = TRUE;
+}
+
+void
+tpu_buffer_follow_stretching (GstBuffer *buffer, TpuResults *now, const TpuResults *before)
+{
+  const Geometry *geometry = find_geometry (buffer);
+
+  if (geometry && geometry->is_stretched)
+    now->pixel_aspect =
+        before->pixel_aspect * before->width / before->height * now->height / now->width;
+}
+
+void
+tpu_buffer_mark_reshaping_followed (GstBuffer *buffer)
+{
+  Geometry *geometry = find_geometry (buffer);
+
+  if (geometry)
+    geometry->is_reshaped = geometry->is_stretched = FALSE;
 }

@@ -95,6 +95,7 @@ put_results (GstBuffer *buffer, TpuResults *results, gboolean adopt)
     g_autoptr (TpuResults) old = meta->results;
 
     meta->results = tpu_results_ref (results);
+    tpu_buffer_mark_reshaping_followed (buffer);
   } else {
     gst_buffer_add_meta (buffer, get_info (), results);
     tpu_buffer_mark_geometry (buffer, results);
@@ -154,10 +155,7 @@ tpu_buffer_collect_results (GstBuffer *buffer, const GstVideoInfo *info)
 
   results->pixel_aspect = tpu_video_get_pixel_aspect (info);
   if (attached) {
-    TpuRect area, region;
-
-    tpu_video_get_geometry (buffer, info, &area, &region);
-    tpu_video_detect_stretching (buffer, info, &area, results, attached);
+    tpu_buffer_follow_stretching (buffer, results, attached);
     tpu_results_merge_scaled (results, attached);
     results->pixel_aspect = tpu_video_get_pixel_aspect (info);
   }

@@ -34,7 +34,15 @@ meta_free (GstMeta *meta, GstBuffer *buffer)
 static gboolean
 meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
 {
-  tpu_buffer_set_plan (to, &((PlanMeta *) meta)->plan);
+  TpuFramePlan plan = ((PlanMeta *) meta)->plan;
+
+  /* Other memory may hold a picture that was flipped, which the tensors would not show. */
+  if (gst_buffer_n_memory (to) == 0 || gst_buffer_n_memory (from) == 0 ||
+      gst_buffer_peek_memory (to, 0) != gst_buffer_peek_memory (from, 0)) {
+    plan.tensors = NULL;
+    plan.views = NULL;
+  }
+  tpu_buffer_set_plan (to, &plan);
   return TRUE;
 }
 

@@ -54,12 +54,6 @@ gboolean tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags
 TpuCanvas tpu_video_make_canvas (const GstVideoFrame *video, const TpuImage *image,
                                  const TpuRect *area);
 
-/* A scaler that changed the picture's shape since @before does not say whether it added bars or
- * stretched it, but the pixels do. If it stretched, @now, which is for @area, gets the pixel aspect
- * that has tpu_results_merge_scaled() follow. */
-void tpu_video_detect_stretching (GstBuffer *buffer, const GstVideoInfo *info, const TpuRect *area,
-                                  TpuResults *now, const TpuResults *before);
-
 /* Returns: (transfer full) (nullable): the pixels of @buffer, if that is all DMA-BUFs, in mappings
  * that last as long as its memories. They are the CPU's until the result is freed. */
 GstBuffer *tpu_video_access_dma_buf (GstBuffer *buffer, const GstVideoInfo *info, gboolean write);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A mapped frame as a TpuCanvas, and what that shows of a scaler upstream. */
+/* A mapped frame as a TpuCanvas. */
 
 #include "gsttpuvideo-private.h"
 
@@ -31,23 +31,4 @@ tpu_video_make_canvas (const GstVideoFrame *video, const TpuImage *image, const 
                        (gssize) (area->x >> component->shift_x) * component->step;
   }
   return canvas;
-}
-
-void
-tpu_video_detect_stretching (GstBuffer *buffer, const GstVideoInfo *info, const TpuRect *area,
-                             TpuResults *now, const TpuResults *before)
-{
-  TpuBox picture = tpu_results_find_picture (now, before);
-  GstVideoFrame video;
-  TpuCanvas canvas;
-  TpuImage image;
-
-  if ((picture.x == 0 && picture.y == 0) ||
-      !tpu_video_map (buffer, info, GST_MAP_READ, &video, &image, NULL))
-    return;
-  canvas = tpu_video_make_canvas (&video, &image, area);
-  if (!tpu_canvas_has_bars (&canvas, &picture))
-    now->pixel_aspect =
-        before->pixel_aspect * before->width / before->height * area->height / area->width;
-  gst_video_frame_unmap (&video);
 }

@@ -389,6 +389,17 @@ GST_START_TEST (test_all_is_hidden_where_results_cannot_be_placed)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_tensor_that_was_made_before_a_flip_is_not_used)
+{
+  static const gchar line[] =
+      "tpuconvert model=@bright-box.onnx@ ! videoflip video-direction=horiz ! " FIND "! " HIDE
+      "all";
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+
+  check_next (h, &left, "SHS", line);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_converting_and_scaling_leave_the_background_sharp)
 {
   static const gchar line[] = FIND
@@ -468,6 +479,7 @@ TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_skipped_first_stage_and_an_unrelated_model,
             test_a_weak_region_of_another_element_is_hidden_after_a_tracker,
             test_all_is_hidden_where_results_cannot_be_placed,
+            test_a_tensor_that_was_made_before_a_flip_is_not_used,
             test_converting_and_scaling_leave_the_background_sharp,
             test_a_name_that_can_match_nothing_is_an_error_also_while_playing,
             test_the_background_is_no_class_to_hide,

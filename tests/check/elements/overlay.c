@@ -401,6 +401,44 @@ GST_START_TEST (test_a_misspelt_class_is_warned_of)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_classes_that_can_match_nothing_are_an_error)
+{
+  static const gchar *const users[] = { "tputrack", "tpuconvert regions=objects" };
+  g_autofree gchar *labels = test_temp_path ("labels.txt");
+
+  fail_unless (g_file_set_contents (labels, "person\n", -1, NULL));
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (users); i++) {
+    g_autofree gchar *line = g_strdup_printf (
+        "tpuinfer model=@bright-box.onnx@ %s%s ! %s classes=%s", i % 2 ? "labels=" : "",
+        i % 2 ? labels : "", users[i / 2], i % 2 ? "persn,7" : "persn");
+    g_autoptr (GstHarness) h = harness_new (line, RGB_CAPS);
+    g_autofree gchar *error = NULL;
+
+    gst_harness_push (h, box_frame_new (RGB_CAPS, 0, 0, 0, 0));
+    error = wait_for_message (h, GST_MESSAGE_ERROR);
+    assert_contains (error, "classes= names 'persn'");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_stretched_picture_with_black_edges_is_not_taken_for_one_with_borders)
+{
+  static const gchar wide[] =
+      "video/x-raw,framerate=25/1,format=RGB,width=256,height=128,pixel-aspect-ratio=1/1";
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuinfer model=@bright-box.onnx@ ! videoscale add-borders=false ! " RGB_CAPS
+                   ",pixel-aspect-ratio=1/1 ! queue ! tpuoverlay show-labels=false",
+                   wide);
+  g_autoptr (GstBuffer) frame = box_frame_new (wide, 64, 48, 96, 32);
+
+  gst_buffer_memset (frame, 0, 0, 40 * 256 * 3);
+  gst_buffer_memset (frame, 88 * 256 * 3, 0, 40 * 256 * 3);
+  frame = gst_harness_push_and_pull (h, frame);
+  fail_unless_equals_int (get_pixel (frame, 50, 48), 0x3ddc84);
+  fail_unless_equals_int (get_pixel (frame, 50, 79), 0x3ddc84);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_tracker_does_not_hide_that_the_picture_was_turned)
 {
   g_autoptr (GstHarness) h = harness_new (
@@ -425,5 +463,6 @@ TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_eve
             test_a_flip_after_the_inference_is_warned_of, test_in_doubt_more_is_hidden_not_less,
             test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden,
             test_a_model_does_not_stand_in_for_another_of_its_name,
-            test_a_misspelt_class_is_warned_of,
+            test_a_misspelt_class_is_warned_of, test_classes_that_can_match_nothing_are_an_error,
+            test_a_stretched_picture_with_black_edges_is_not_taken_for_one_with_borders,
             test_a_tracker_does_not_hide_that_the_picture_was_turned);
