@@ -194,7 +194,12 @@ tpu_baseline_compare (TpuBaseline *baseline, const TpuThumbnail *frame)
 gboolean
 tpu_baseline_doubts (const TpuBaseline *baseline, const TpuBox *box)
 {
-  const Patch patch = find_cells (baseline, box);
+  /* A crop of @box is rounded to whole pixels, and so may lack the cells at its very edge. */
+  gfloat pixel_x = 1.f / LEAST_CELL_SIZE / baseline->columns,
+         pixel_y = 1.f / LEAST_CELL_SIZE / baseline->rows;
+  const Patch patch =
+      find_cells (baseline, &(TpuBox){ box->x + pixel_x, box->y + pixel_y, box->width - 2 * pixel_x,
+                                       box->height - 2 * pixel_y });
 
   for (gint y = patch.top; y < patch.bottom; y++) {
     for (gint x = patch.left; x < patch.right; x++) {

@@ -169,7 +169,8 @@ find_in_grid (gint index, gint length, gint cells, gboolean smooth)
   return CLAMP (smooth ? position - 0.5f : floorf (position), 0, cells - 1);
 }
 
-/* Returns: (transfer full): each row of @grid, spread over @width samples */
+/* Returns: (transfer full): each row of @grid, spread over @width samples. A half is added, so that
+ * cutting off the fraction rounds. */
 static gfloat *
 spread_rows (const Grid *grid, gint width, gboolean smooth)
 {
@@ -183,7 +184,7 @@ spread_rows (const Grid *grid, gint width, gboolean smooth)
       const gfloat *means = grid->means[row];
 
       lines[(gsize) row * width + x] =
-          means[before] + (means[after] - means[before]) * (column - before);
+          0.5f + means[before] + (means[after] - means[before]) * (column - before);
     }
   }
   return lines;
@@ -202,7 +203,7 @@ spread_cells (TpuCanvas canvas, TpuComponent component, Bounds samples, const Gr
     guint8 *sample = locate (&component, samples.left, samples.top + y);
 
     for (gint x = 0; x < width; x++, sample += component.step)
-      store (&canvas, sample, (gint) (above[x] + (below[x] - above[x]) * share + 0.5f));
+      store (&canvas, sample, (gint) (above[x] + (below[x] - above[x]) * share));
   }
 }
 

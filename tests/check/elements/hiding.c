@@ -273,7 +273,7 @@ check_people (GstHarness *h, const Scene *scene, const gchar *expected, const gc
   GstBuffer *frame = frame_new (index, scene);
 
   tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.9f },
-                                                 .box = { left.x - 12, 56, 48, 96 } });
+                                                 .box = { left.x - 10.4f, 56, 48, 96 } });
   tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.6f },
                                                  .box = { right.x - 4, 64, 32, 64 } });
   g_array_append_val (results->inferences, inference);
@@ -287,6 +287,7 @@ GST_START_TEST (test_an_object_that_a_second_stage_has_not_seen_is_hidden)
     const gchar *crop, *infer, *first, *second;
   } cases[] = {
     { "", "", "SSS", "SHS" },
+    { "margin=0", "", "SSS", "SHS" },
     { "", "interval=2", "SSS", "SHS" },
     { "max-regions=1", "", "SHS", "SHS" },
     { "min-size=40", "", "SHS", "SHS" },
