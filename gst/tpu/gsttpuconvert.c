@@ -330,10 +330,9 @@ check_objects (GstTpuConvert *self, GstBuffer *buffer)
   if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
     return TRUE;
   if (!tpu_buffer_has_same_geometry (buffer))
-    gst_tpu_warn_once (
-        GST_ELEMENT (self), &self->warned_of_geometry,
-        "An element may have cropped or turned the picture since its objects were "
-        "found, so the wrong parts may be cut out. Put it before the first tpuinfer.");
+    gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_geometry,
+                       "An element may have cropped or turned the picture since its objects were "
+                       "found, so none is cut out. Put it before the first tpuinfer.");
   if (!self->class_check.has_started) {
     g_autoptr (TpuResults) all = tpu_buffer_collect_results (buffer, &self->info);
 

@@ -54,7 +54,8 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
                  frame->region.width, frame->region.height },
     .pts = frame->pts,
     .duration = frame->duration,
-    .is_due = is_due,
+    /* A class from the wrong pixels would be worse than none. */
+    .is_due = is_due && !(frame->has_moved && plan->regions->options.mode == TPU_REGIONS_OBJECTS),
     .known = frame->known,
     .input_width = (swaps ? spec.height : spec.width) / frame->pixel_aspect,
     .input_height = swaps ? spec.width : spec.height,

@@ -37,6 +37,7 @@ struct _TpuFrame {
   TpuResults *known; /* (owned) (nullable): what has been found so far, in its own pixels, if that
                         is needed */
   const TpuResults *earlier; /* (nullable): what it came with; lives as long as the frame */
+  gboolean has_moved; /* the picture may have been cropped or turned since those were found */
 
   /* These two may be called on a background thread. */
   gboolean (*map) (TpuFrame *frame, TpuImage *image, GError **error);

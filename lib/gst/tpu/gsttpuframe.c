@@ -57,6 +57,7 @@ tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
   if (plan)
     frame->plan = tpu_frame_plan_copy (plan);
   frame->earlier = tpu_buffer_get_results (buffer);
+  frame->has_moved = frame->earlier && !tpu_buffer_has_same_geometry (buffer);
   /* Results of another size are placed now, while the buffer tells how it was scaled. */
   if ((plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS) ||
       (frame->earlier && (frame->earlier->width != (guint) info->width ||
