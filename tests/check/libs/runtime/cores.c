@@ -91,6 +91,7 @@ GST_START_TEST (test_an_idle_urgent_stream_pauses_nothing)
   keep_to_one_core ();
   background = open_queue ("", &background_settings, &model);
   urgent = tpu_queue_new (model, 0, NULL);
+  fail_unless (urgent != NULL);
   run_filled (background, model, fill_without_a_pause);
 }
 GST_END_TEST;
