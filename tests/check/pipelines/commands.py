@@ -80,13 +80,14 @@ class Pipelines(unittest.TestCase):
         self.assertEqual([frame["objects"][0]["label"] for frame in frames], ["face"] * FRAMES)
 
     def test_an_example_shows_its_warnings_and_prints_only_json(self):
-        labels = self.folder / "cat.txt"
-        labels.write_text("cat\n")
+        labels = self.folder / "person.txt"
+        labels.write_text("person\n")
         example = SOURCE / "examples/pipelines/count-people"
         env = {**os.environ, "SINK": "fakesink"}
-        result = run(example, DETECTOR, self.clip, "", labels, env=env)
-        self.assertRegex(result.stderr, r"(?m)^WARNING: .*'person'")
-        self.assertEqual(result.stdout, "")
+        result = run(example, DETECTOR, self.clip, "far: 9000,0 9000,90", labels, env=env)
+        self.assertRegex(result.stderr, r"(?m)^WARNING: .*'far' lies outside")
+        events = [event["kind"] for line in lines_of(result.stdout) for event in line["events"]]
+        self.assertEqual(events, ["appear", "end"])
 
     def test_annotate_file_spares_its_video(self):
         example, before = SOURCE / "examples/pipelines/annotate-file", self.clip.read_bytes()
