@@ -37,11 +37,11 @@ def given_fields(value, path=""):
     return {path}.union(*(given_fields(item, f"{path}/{key}") for key, item in fields))
 
 
-def frames_of(line, count):
+def frames_of(line, count, status=0):
     source, rest = line.split(" ", 1)
     whole = f"{source} num-buffers={count} {rest}" if count else line
     words = shlex.split(f"{whole} ! tpumeta location=- ! fakesink")
-    return lines_of(run("gst-launch-1.0", "-q", *words).stdout)
+    return lines_of(run("gst-launch-1.0", "-q", *words, status=status).stdout)
 
 
 def zoo_frames(model, picture):
@@ -65,7 +65,7 @@ class Schema(unittest.TestCase):
             *frames_of(f"{BALL} ! {COLOUR} decoder=embedding ! {COLOUR}", 1),
             *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {DETECT} max-latency=0", 15),
             *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {WAITING} ! {tracker}", 2),
-            *frames_of(f"{short},framerate=1/1 ! {DETECT}", 1),
+            *frames_of(f"{short},framerate=1/1 ! {DETECT}", 1, status=1),
             *frames_of(BALL, 1),
         ]
         if ZOO.exists():
