@@ -9,7 +9,8 @@ backend_dep = declare_dependency(
   sources : files('tpu-cache-entry.c', 'tpu-choices.c'),
   dependencies : [host_dep, dl_dep])
 
-subdir('tflite')
+subdir('formats/onnx')
+subdir('formats/tflite')
 
 foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxruntime.so.1'}
   if get_option(name).allowed()

@@ -2,7 +2,7 @@
 
 /* The Edge TPU back end: its table, and runs. */
 
-#include "tflite/tpu-tflite-file.h"
+#include "formats/tflite/tpu-tflite-file.h"
 #include "tpu-choices.h"
 #include "tpu-coral-binding.h"
 #include "tpu-coral-stick.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-coral-binding.h"
 
-#include "tflite/tpu-tflite-file.h"
+#include "formats/tflite/tpu-tflite-file.h"
 
 #include <math.h>
 

@@ -2,11 +2,11 @@
 
 /* The LiteRT back end: its table, and runs. */
 
-#include "tflite/tpu-tflite-check.h"
-#include "tflite/tpu-tflite-file.h"
-#include "tflite/tpu-tflite-graph.h"
-#include "tflite/tpu-tflite-prune.h"
-#include "tflite/tpu-tflite-rewrite.h"
+#include "formats/tflite/tpu-tflite-check.h"
+#include "formats/tflite/tpu-tflite-file.h"
+#include "formats/tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-prune.h"
+#include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-litert-compile.h"
 #include "tpu-litert-profile.h"
 

@@ -2,7 +2,7 @@
 
 #include "tpu-litert-compile.h"
 
-#include "tflite/tpu-tflite-rewrite.h"
+#include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
 
 enum {

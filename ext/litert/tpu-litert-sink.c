@@ -2,7 +2,7 @@
 
 #include "tpu-litert-sink.h"
 
-#include "tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-graph.h"
 
 typedef struct {
   const guint8 *data;

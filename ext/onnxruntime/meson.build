@@ -1,11 +1,3 @@
-# What reads the file needs no library, and is fuzzed on memory.
-onnx_format = static_library('onnx-format',
-  'tpu-onnx-file.c',
-  'tpu-onnx-prune.c',
-  'tpu-protobuf.c',
-  dependencies : host_dep,
-  gnu_symbol_visibility : 'hidden')
-
 backend_modules += shared_module('gsttpu-onnxruntime',
   'tpu-ort-api.c',
   'tpu-ort-backend.c',

@@ -2,8 +2,8 @@
 
 /* The ONNX Runtime back end: its table, and runs. */
 
-#include "tpu-onnx-file.h"
-#include "tpu-onnx-prune.h"
+#include "formats/onnx/tpu-onnx-file.h"
+#include "formats/onnx/tpu-onnx-prune.h"
 #include "tpu-ort-layers.h"
 #include "tpu-ort-provider.h"
 #include "tpu-ort-session.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-ort-layers.h"
 
-#include "tpu-onnx-file.h"
+#include "formats/onnx/tpu-onnx-file.h"
 
 #define ELEMENT_TYPE(ours, theirs, value) [TPU_TYPE_##ours] = (value),
 static const guint element_types[] = { TPU_ORT_ELEMENT_TYPES (ELEMENT_TYPE) };

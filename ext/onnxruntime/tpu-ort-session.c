@@ -2,9 +2,9 @@
 
 #include "tpu-ort-session.h"
 
+#include "formats/onnx/tpu-onnx-file.h"
 #include "tpu-cache-entry.h"
 #include "tpu-choices.h"
-#include "tpu-onnx-file.h"
 #include "tpu-ort-layers.h"
 #include "tpu-ort-provider.h"
 

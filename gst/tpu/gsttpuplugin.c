@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "gsttpuelements.h"
+#include "shared/gsttpuelements.h"
 
 #include "gst/tpu/gsttpu-private.h"
 

@@ -1,25 +1,25 @@
 plugin_sources = files(
-  'gsttpuallocation.c',
-  'gsttpuconvert.c',
+  'convert/gsttpuconvert.c',
   'gsttpudeviceprovider.c',
-  'gsttpuelements.c',
-  'gsttpuinfer.c',
-  'gsttpuinferload.c',
-  'gsttpuinferpads.c',
-  'gsttpujsonpad.c',
-  'gsttpumetamqtt.c',
-  'gsttpumetaorigin.c',
-  'gsttpumetawriter.c',
-  'gsttpuorientation.c',
   'gsttpuplugin.c',
-  'gsttpupools.c',
-  'gsttpusinkpad.c',
-  'gsttpuscaler.c',
-  'gsttputrack.c',
+  'infer/gsttpuinfer.c',
+  'infer/gsttpuinferload.c',
+  'infer/gsttpuinferpads.c',
+  'meta/gsttpujsonpad.c',
+  'meta/gsttpumetamqtt.c',
+  'meta/gsttpumetaorigin.c',
+  'meta/gsttpumetawriter.c',
+  'shared/gsttpuallocation.c',
+  'shared/gsttpuelements.c',
+  'shared/gsttpuorientation.c',
+  'shared/gsttpupools.c',
+  'shared/gsttpuscaler.c',
+  'shared/gsttpusinkpad.c',
+  'track/gsttputrack.c',
 )
 plugin_c_args = []
 if pango_dep.found()
-  plugin_sources += [files('gsttpuoverlay.c'), draw_sources]
+  plugin_sources += [files('overlay/gsttpuoverlay.c'), draw_sources]
   plugin_c_args += '-DHAVE_OVERLAY'
 endif
 

@@ -10,6 +10,5 @@ lib_sources += files(
   'tpu-output.c',
   'tpu-seal.c',
   'tpu-secret.c',
-  'tpu-signing-key.c',
   'tpu-trust.c',
 )

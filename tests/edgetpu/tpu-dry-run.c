@@ -2,7 +2,7 @@
 
 #include "tpu-dry-run.h"
 
-#include "tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-graph.h"
 #include "tpu-coral-binding.h"
 
 #include <math.h>

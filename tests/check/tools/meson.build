@@ -1,4 +1,4 @@
-suites += {'name' : 'tools/feed'}
+suites += {'name' : 'tools/feed', 'deps' : tool_formats_dep}
 foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'reports', 'stored', 'tensors']
   scripts += {'name' : 'tools/' + name}
 endforeach

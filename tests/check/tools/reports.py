@@ -20,7 +20,7 @@ def complete(*words):
         'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gst_tpu; echo ${COMPREPLY[*]}'
     )
     return set(
-        run("bash", "-c", script, SOURCE / "tools/gst-tpu.bash", TOOL, *words).stdout.split()
+        run("bash", "-c", script, SOURCE / "tools/gst-tpu/gst-tpu.bash", TOOL, *words).stdout.split()
     )
 
 
@@ -40,7 +40,7 @@ class Help(Scratch):
     def test_the_help_the_man_page_and_the_completion_agree(self):
         listed = tool("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
         commands = [line.split()[0] for line in listed.splitlines()]
-        page = (SOURCE / "tools/gst-tpu.1").read_text().replace("\\-", "-")
+        page = (SOURCE / "tools/gst-tpu/gst-tpu.1").read_text().replace("\\-", "-")
         body, shared = page.split(".SH COMMANDS")[1].split(".SH")[:2]
         sections = {part.split()[0].strip('"'): part for part in body.split(".SS ")[1:]}
         self.assertEqual(list(sections), commands)

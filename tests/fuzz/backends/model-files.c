@@ -3,12 +3,12 @@
 /* All that reads or changes an ONNX or TFLite file before its library sees it. An input that starts
  * with "cache" is a cache entry instead. */
 
-#include "onnxruntime/tpu-onnx-file.h"
-#include "onnxruntime/tpu-onnx-prune.h"
-#include "tflite/tpu-tflite-check.h"
-#include "tflite/tpu-tflite-file.h"
-#include "tflite/tpu-tflite-prune.h"
-#include "tflite/tpu-tflite-rewrite.h"
+#include "formats/onnx/tpu-onnx-file.h"
+#include "formats/onnx/tpu-onnx-prune.h"
+#include "formats/tflite/tpu-tflite-check.h"
+#include "formats/tflite/tpu-tflite-file.h"
+#include "formats/tflite/tpu-tflite-prune.h"
+#include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-cache-entry.h"
 #include "tpu-fuzz.h"
 

@@ -1,2 +1,2 @@
-fuzz_targets += {'name' : 'command/feeds'}
-fuzz_targets += {'name' : 'command/trust'}
+fuzz_targets += {'name' : 'command/feeds', 'deps' : tool_formats_dep}
+fuzz_targets += {'name' : 'command/trust', 'deps' : tool_formats_dep}

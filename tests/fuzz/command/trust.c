@@ -6,7 +6,7 @@
 
 #include "store/tpu-bundle.h"
 #include "store/tpu-seal.h"
-#include "store/tpu-signing-key.h"
+#include "trust/tpu-signing-key.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #include "runtime/tpu-error.h"
 #include "store/tpu-file.h"
 #include "store/tpu-seal.h"
-#include "store/tpu-signing-key.h"
+#include "trust/tpu-signing-key.h"
 
 #define KEY_HEX "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 #define KEY_BASE64 "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="

@@ -7,7 +7,7 @@
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
 #include "store/tpu-seal.h"
-#include "store/tpu-signing-key.h"
+#include "trust/tpu-signing-key.h"
 
 #include <glib/gstdio.h>
 

@@ -5,9 +5,9 @@
 
 #pragma once
 
-#include "gsttpuelements.h"
-#include "gsttpuorientation.h"
-#include "gsttpupools.h"
+#include "shared/gsttpuelements.h"
+#include "shared/gsttpuorientation.h"
+#include "shared/gsttpupools.h"
 
 #include "infer/tpu-failover.h"
 #include "infer/tpu-stream.h"

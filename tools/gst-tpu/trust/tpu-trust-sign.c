@@ -6,8 +6,8 @@
 #include "runtime/tpu-error.h"
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
-#include "store/tpu-signing-key.h"
 #include "tpu-password.h"
+#include "tpu-signing-key.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "gsttpumetamqtt.h"
 
-#include "gsttpuelements.h"
+#include "shared/gsttpuelements.h"
 
 enum {
   PROP_URI = GST_TPU_META_MQTT_FIRST_PROPERTY,

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "tpu-account.h"
+#include "run/tpu-account.h"
 
 G_BEGIN_DECLS
 

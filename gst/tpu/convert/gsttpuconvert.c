@@ -20,8 +20,8 @@
  * ]|
  */
 
-#include "gsttpuelements.h"
-#include "gsttpuorientation.h"
+#include "shared/gsttpuelements.h"
+#include "shared/gsttpuorientation.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"

@@ -12,7 +12,7 @@
  * ]|
  */
 
-#include "gsttpuelements.h"
+#include "shared/gsttpuelements.h"
 
 #include "draw/tpu-hider.h"
 #include "draw/tpu-memory.h"

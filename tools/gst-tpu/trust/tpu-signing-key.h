@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "tpu-minisign.h"
+#include "store/tpu-minisign.h"
 
 G_BEGIN_DECLS
 

@@ -5,8 +5,8 @@
 #include "runtime/tpu-error.h"
 #include "store/tpu-key.h"
 #include "store/tpu-secret.h"
-#include "store/tpu-signing-key.h"
 #include "tpu-password.h"
+#include "tpu-signing-key.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@ tflite_format = static_library('tflite-format',
   'tpu-tflite-graph.c',
   'tpu-tflite-prune.c',
   'tpu-tflite-rewrite.c',
-  '../../lib/model/tpu-flatbuffer.c',
+  '../../../lib/model/tpu-flatbuffer.c',
   dependencies : host_dep,
   gnu_symbol_visibility : 'hidden',
   build_by_default : false)

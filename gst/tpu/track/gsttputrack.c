@@ -13,7 +13,7 @@
  * ]|
  */
 
-#include "gsttpuelements.h"
+#include "shared/gsttpuelements.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpucounts.h"

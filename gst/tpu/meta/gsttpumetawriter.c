@@ -11,10 +11,10 @@
  * ]|
  */
 
-#include "gsttpuelements.h"
 #include "gsttpujsonpad.h"
 #include "gsttpumetamqtt.h"
 #include "gsttpumetaorigin.h"
+#include "shared/gsttpuelements.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"

@@ -3,8 +3,8 @@
 #include "tpu-signing-key.h"
 
 #include "runtime/tpu-error.h"
-#include "tpu-key.h"
-#include "tpu-secret.h"
+#include "store/tpu-key.h"
+#include "store/tpu-secret.h"
 
 #include <sodium.h>
 #include <string.h>
