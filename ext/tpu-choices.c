@@ -3,7 +3,7 @@
 #include "tpu-choices.h"
 
 static gchar *
-list_choices (const TpuChoice *choices, guint n_choices)
+list_choices (const TpuOptionChoice *choices, guint n_choices)
 {
   GString *text = g_string_new (NULL);
 
@@ -15,7 +15,7 @@ list_choices (const TpuChoice *choices, guint n_choices)
 }
 
 static gboolean
-parse_value (const TpuChoice *choice, const gchar *value, guint *chosen, GError **error)
+parse_value (const TpuOptionChoice *choice, const gchar *value, guint *chosen, GError **error)
 {
   for (*chosen = 0; choice->values[*chosen]; (*chosen)++) {
     if (g_ascii_strcasecmp (choice->values[*chosen], value) == 0)
@@ -30,8 +30,9 @@ parse_value (const TpuChoice *choice, const gchar *value, guint *chosen, GError 
 }
 
 gboolean
-tpu_choices_parse (const TpuLoadSettings *settings, const gchar *runtime, const TpuChoice *choices,
-                   guint n_choices, guint *chosen, GHashTable *others, GError **error)
+tpu_choices_parse (const TpuLoadSettings *settings, const gchar *runtime,
+                   const TpuOptionChoice *choices, guint n_choices, guint *chosen,
+                   GHashTable *others, GError **error)
 {
   GHashTableIter iter;
   gpointer name, value;

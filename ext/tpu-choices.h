@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 typedef struct {
   const gchar *name;
   const gchar *values[5]; /* the default first, and %NULL last */
-} TpuChoice;
+} TpuOptionChoice;
 
 /**
  * tpu_choices_parse:
@@ -21,7 +21,7 @@ typedef struct {
  *   are an error.
  */
 gboolean tpu_choices_parse (const TpuLoadSettings *settings, const gchar *runtime,
-                            const TpuChoice *choices, guint n_choices, guint *chosen,
+                            const TpuOptionChoice *choices, guint n_choices, guint *chosen,
                             GHashTable *others, GError **error);
 
 G_END_DECLS

@@ -74,8 +74,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuInstance, coral_unload)
 static gboolean
 read_settings (TpuInstance *instance, const TpuLoadSettings *settings, GError **error)
 {
-  static const TpuChoice choices[] = { { "clock", { TPU_CORAL_CLOCK_NAMES } },
-                                       { "firmware", { "auto", "reload" } } };
+  static const TpuOptionChoice choices[] = { { "clock", { TPU_CORAL_CLOCK_NAMES } },
+                                             { "firmware", { "auto", "reload" } } };
   g_autoptr (GHashTable) others = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   guint64 timeout = TPU_CORAL_DEFAULT_TIMEOUT, number;
   guint chosen[G_N_ELEMENTS (choices)];
@@ -254,7 +254,7 @@ write_outputs (TpuInstance *instance, TpuRun *run, GError **error)
 static gboolean
 coral_run (TpuInstance *instance, TpuRun *run, GError **error)
 {
-  TpuCoralJob job = { instance->package, .is_cancelled = is_cancelled, .user_data = run };
+  TpuCoralRun job = { instance->package, .is_cancelled = is_cancelled, .user_data = run };
   gboolean ok;
 
   if (!g_atomic_pointer_get (&instance->stick) && !coral_attach (instance, error))

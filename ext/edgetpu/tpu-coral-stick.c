@@ -17,7 +17,7 @@ typedef enum {
 
 /* A job in the hands of the stick's thread. */
 typedef struct {
-  TpuCoralJob *job;
+  TpuCoralRun *job;
   gboolean is_done;
   GError *error;
 } Ticket;
@@ -54,7 +54,7 @@ get_time (void)
 }
 
 static gboolean
-execute (TpuCoralPipes *pipes, TpuCoralJob *job, TpuEventKind kind, GError **error)
+execute (TpuCoralPipes *pipes, TpuCoralRun *job, TpuEventKind kind, GError **error)
 {
   gint64 submitted = get_time ();
 
@@ -66,7 +66,7 @@ execute (TpuCoralPipes *pipes, TpuCoralJob *job, TpuEventKind kind, GError **err
 }
 
 static gboolean
-run_job (TpuCoralStick *stick, TpuCoralPipes *pipes, TpuCoralJob *job, GError **error)
+run_job (TpuCoralStick *stick, TpuCoralPipes *pipes, TpuCoralRun *job, GError **error)
 {
   const TpuCoralPackage *package = job->package;
 
@@ -279,7 +279,7 @@ tpu_coral_stick_is_ready (TpuCoralStick *stick, GError **error)
 }
 
 gboolean
-tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralJob *job, GError **error)
+tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *job, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stick->lock);
   Ticket ticket = { .job = job };

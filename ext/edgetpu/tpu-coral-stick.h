@@ -32,7 +32,7 @@ typedef struct {
   TpuCoralCancelFunc is_cancelled;   /* (nullable); called on any thread, and must not block */
   gpointer user_data;
   TpuCoralSpan spans[2]; /* (out): for each TpuEventKind */
-} TpuCoralJob;
+} TpuCoralRun;
 
 /* Starts to open stick @number, unless it is in use: its first user's @settings hold.
  * Returns: (transfer full) (nullable) */
@@ -52,7 +52,7 @@ gboolean tpu_coral_stick_is_ready (TpuCoralStick *stick, GError **error);
 
 /* Blocks until @job is done. Just after a fault it waits for one attempt to open the stick; once
  * that has failed, jobs fail at once until the stick is back. */
-gboolean tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralJob *job, GError **error);
+gboolean tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *job, GError **error);
 
 /* Makes the jobs ask whether they are cancelled. Never blocks. */
 void tpu_coral_stick_wake (TpuCoralStick *stick);

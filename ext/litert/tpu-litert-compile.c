@@ -11,7 +11,7 @@ enum {
   N_CHOICES
 };
 
-static const TpuChoice choices[N_CHOICES] = {
+static const TpuOptionChoice choices[N_CHOICES] = {
   [KERNELS] = { "kernels", { "xnnpack", "builtin", "reference" } },
   [PRECISION] = { "precision", { "auto", "fp32", "fp16" } },
 };

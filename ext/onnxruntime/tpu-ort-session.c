@@ -18,7 +18,7 @@ enum {
   N_CHOICES
 };
 
-static const TpuChoice choices[N_CHOICES] = {
+static const TpuOptionChoice choices[N_CHOICES] = {
   [OPTIMISATION] = { "optimisation", { "all", "extended", "basic", "none" } },
   [PRECISION] = { "precision", { "auto", "fp32", "fp16" } },
   [MEMORY_ARENA] = { "memory-arena", { "true", "false" } },

@@ -20,7 +20,7 @@ lib_sources += files(
   'tpu-family.c',
   'tpu-grid.c',
   'tpu-input.c',
-  'tpu-job.c',
+  'tpu-decoding.c',
   'tpu-plan.c',
   'tpu-probe.c',
   'tpu-suppressor.c',

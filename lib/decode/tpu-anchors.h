@@ -4,8 +4,8 @@
 
 #pragma once
 
+#include "tpu-decoding.h"
 #include "tpu-grid.h"
-#include "tpu-job.h"
 
 G_BEGIN_DECLS
 
@@ -23,6 +23,6 @@ typedef struct {
 void tpu_anchors_generate (TpuPlan *plan, const TpuGrid *grid);
 
 /* A TpuFamily's decode(), for a TpuAnchorHead. */
-void tpu_anchors_decode (TpuJob *job, gconstpointer state);
+void tpu_anchors_decode (TpuDecoding *decoding, gconstpointer state);
 
 G_END_DECLS

@@ -422,11 +422,11 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
                     const TpuDecodeSettings *settings, GError **error)
 {
   const TpuPlan *plan = &decoder->plan;
-  TpuJob job;
+  TpuDecoding decoding;
 
   if (!check_outputs (decoder, outputs, error))
     return NULL;
-  job = (TpuJob){
+  decoding = (TpuDecoding){
     .plan = plan,
     .outputs = outputs,
     .picture = *picture,
@@ -440,9 +440,9 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
     .candidates = g_array_new (FALSE, FALSE, sizeof (TpuCandidate)),
   };
   if (decoder->family->decode)
-    decoder->family->decode (&job, plan->state);
+    decoder->family->decode (&decoding, plan->state);
   if (settings->lists_surplus)
-    tpu_job_add_surplus (&job);
-  g_array_unref (job.candidates);
-  return job.results;
+    tpu_decoding_add_surplus (&decoding);
+  g_array_unref (decoding.candidates);
+  return decoding.results;
 }

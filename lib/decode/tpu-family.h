@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "tpu-job.h"
+#include "tpu-decoding.h"
 #include "tpu-probe.h"
 
 G_BEGIN_DECLS
@@ -22,7 +22,7 @@ typedef struct {
 
   /* Optional. Adds one frame's results. Any thread, and several at once. Values may be anything,
    * NaN too. */
-  void (*decode) (TpuJob *job, gconstpointer state);
+  void (*decode) (TpuDecoding *decoding, gconstpointer state);
 } TpuFamily;
 
 #define TPU_FAMILIES(X)                                                                            \

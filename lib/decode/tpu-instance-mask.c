@@ -53,11 +53,11 @@ sum_row (const TpuTable *table, guint row, guint count, const gfloat *weights, g
 }
 
 void
-tpu_instance_mask_add (const TpuJob *job, const TpuPrototypes *prototypes, const gfloat *weights,
-                       TpuObject *object)
+tpu_instance_mask_add (const TpuDecoding *decoding, const TpuPrototypes *prototypes,
+                       const gfloat *weights, TpuObject *object)
 {
   TpuTable table =
-      tpu_table_of (job->outputs[prototypes->layer], prototypes->count, prototypes->planar);
+      tpu_table_of (decoding->outputs[prototypes->layer], prototypes->count, prototypes->planar);
   const TpuBox *box = &object->box;
   g_autofree gfloat *sums = NULL;
   gfloat *line;
@@ -65,8 +65,8 @@ tpu_instance_mask_add (const TpuJob *job, const TpuPrototypes *prototypes, const
   gsize stride;
   Axis x, y;
 
-  if (!axis_init (&x, box->x, box->width, job->results->width, prototypes->width) ||
-      !axis_init (&y, box->y, box->height, job->results->height, prototypes->height))
+  if (!axis_init (&x, box->x, box->width, decoding->results->width, prototypes->width) ||
+      !axis_init (&y, box->y, box->height, decoding->results->height, prototypes->height))
     return;
 
   /* A spare column and row of zeros, which get no weight, then one line to work in. */

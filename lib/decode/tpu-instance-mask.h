@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "tpu-job.h"
+#include "tpu-decoding.h"
 
 G_BEGIN_DECLS
 
@@ -18,7 +18,7 @@ typedef struct {
 } TpuPrototypes;
 
 /* Gives @object a mask over its box, from a weight for each prototype. */
-void tpu_instance_mask_add (const TpuJob *job, const TpuPrototypes *prototypes,
+void tpu_instance_mask_add (const TpuDecoding *decoding, const TpuPrototypes *prototypes,
                             const gfloat *weights, TpuObject *object);
 
 G_END_DECLS

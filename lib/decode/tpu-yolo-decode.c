@@ -6,41 +6,42 @@
 #define RATIO_REACH 4
 
 static void
-add_keypoints (const TpuJob *job, const TpuYoloHead *head, const TpuTable *table, guint row,
-               TpuObject *object)
+add_keypoints (const TpuDecoding *decoding, const TpuYoloHead *head, const TpuTable *table,
+               guint row, TpuObject *object)
 {
   guint end = head->columns - head->prototypes.count, size = head->keypoint_size;
-  guint first = end - job->plan->n_keypoints * size;
-  gboolean ratios = job->ratios;
+  guint first = end - decoding->plan->n_keypoints * size;
+  gboolean ratios = decoding->ratios;
 
   /* Some exporters normalise the boxes alone. */
   for (guint column = first; ratios && column < end; column += size)
     ratios = !(tpu_table_get (table, row, column) > RATIO_REACH);
   for (guint column = first; column < end; column += size)
-    tpu_job_add_keypoint (
-        job, object, tpu_table_get (table, row, column) * (ratios ? job->results->width : 1),
-        tpu_table_get (table, row, column + 1) * (ratios ? job->results->height : 1),
+    tpu_decoding_add_keypoint (
+        decoding, object,
+        tpu_table_get (table, row, column) * (ratios ? decoding->results->width : 1),
+        tpu_table_get (table, row, column + 1) * (ratios ? decoding->results->height : 1),
         size > 2 ? tpu_table_get (table, row, column + 2) : NAN);
 }
 
 void
-tpu_yolo_add_objects (TpuJob *job, const TpuYoloHead *head, const TpuTable *table)
+tpu_yolo_add_objects (TpuDecoding *decoding, const TpuYoloHead *head, const TpuTable *table)
 {
   const TpuPrototypes *prototypes = &head->prototypes;
 
-  tpu_job_add_objects (job);
-  for (guint i = 0; i < job->candidates->len; i++) {
+  tpu_decoding_add_objects (decoding);
+  for (guint i = 0; i < decoding->candidates->len; i++) {
     gfloat weights[TPU_MAX_PROTOTYPES];
     guint row;
-    TpuObject *object = tpu_job_get_object (job, i, &row);
+    TpuObject *object = tpu_decoding_get_object (decoding, i, &row);
 
     if (!object)
       continue;
-    add_keypoints (job, head, table, row, object);
+    add_keypoints (decoding, head, table, row, object);
     for (guint k = 0; k < prototypes->count; k++)
       weights[k] = tpu_table_get (table, row, head->columns - prototypes->count + k);
     if (prototypes->width > 0)
-      tpu_instance_mask_add (job, prototypes, weights, object);
+      tpu_instance_mask_add (decoding, prototypes, weights, object);
   }
 }
 
@@ -65,18 +66,18 @@ to_factor (gfloat value, TpuActivation activation)
 }
 
 void
-tpu_yolo_decode (TpuJob *job, gconstpointer state)
+tpu_yolo_decode (TpuDecoding *decoding, gconstpointer state)
 {
   const TpuYoloHead *head = state;
-  const TpuPlan *plan = job->plan;
-  TpuTable table = tpu_table_of (job->outputs[head->layer], head->columns, head->planar);
+  const TpuPlan *plan = decoding->plan;
+  TpuTable table = tpu_table_of (decoding->outputs[head->layer], head->columns, head->planar);
   gboolean objectness = head->first_class > 4;
   TpuScan scan;
   guint row;
 
   /* A product reaches the threshold only if the objectness does. */
   tpu_scan_init (&scan, &table, 4, objectness ? 1 : plan->n_classes,
-                 tpu_job_raw_threshold (job, plan->activation));
+                 tpu_decoding_raw_threshold (decoding, plan->activation));
   while (tpu_scan_next (&scan, &row)) {
     gfloat score;
     guint best = objectness
@@ -86,10 +87,10 @@ tpu_yolo_decode (TpuJob *job, gconstpointer state)
     score = to_factor (score, plan->activation);
     if (objectness)
       score *= to_factor (tpu_table_get (&table, row, 4), plan->activation);
-    if (score >= job->threshold)
-      tpu_job_propose (job, row, best, score,
-                       head->raw ? read_raw_box (head, &table, row)
-                                 : tpu_job_read_box (job, &table, row, 0));
+    if (score >= decoding->threshold)
+      tpu_decoding_propose (decoding, row, best, score,
+                            head->raw ? read_raw_box (head, &table, row)
+                                      : tpu_decoding_read_box (decoding, &table, row, 0));
   }
-  tpu_yolo_add_objects (job, head, &table);
+  tpu_yolo_add_objects (decoding, head, &table);
 }

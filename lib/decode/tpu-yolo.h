@@ -43,10 +43,10 @@ void tpu_yolo_plan (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head);
 gboolean tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind);
 
 /* A TpuFamily's decode(), for the same. */
-void tpu_yolo_decode (TpuJob *job, gconstpointer state);
+void tpu_yolo_decode (TpuDecoding *decoding, gconstpointer state);
 
-/* tpu_job_add_objects(), and then their keypoints and masks. */
-void tpu_yolo_add_objects (TpuJob *job, const TpuYoloHead *head, const TpuTable *table);
+/* tpu_decoding_add_objects(), and then their keypoints and masks. */
+void tpu_yolo_add_objects (TpuDecoding *decoding, const TpuYoloHead *head, const TpuTable *table);
 
 /* Whether few of the boxes in @sample's first four columns would be inside out as corners. */
 gboolean tpu_yolo_are_corners (const TpuTable *sample);

@@ -95,7 +95,7 @@ tpu_trails_update (TpuTrails *trails, const TpuResults *results, guint64 pts, gi
   g_hash_table_foreach_remove (trails->trails, forget_old, &trails->timeline.now);
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
-    TpuPoint point = tpu_box_get_anchor (&object->box, TPU_ANCHOR_CENTER);
+    TpuPoint point = tpu_box_get_anchor (&object->box, TPU_BOX_POINT_CENTER);
 
     if (object->track)
       add_mark (

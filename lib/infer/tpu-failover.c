@@ -9,29 +9,29 @@
 #include <string.h>
 
 struct _TpuFailover {
-  TpuNetwork *fallback; /* (nullable) */
-  TpuNetwork *chosen;   /* borrowed */
+  TpuVisionModel *fallback; /* (nullable) */
+  TpuVisionModel *chosen;   /* borrowed */
 
   GMutex lock; /* for changes to the rest, and for reading them on another thread than chooses */
-  TpuNetwork *primary;
+  TpuVisionModel *primary;
 
   /* Choosing a decoder may take a trial run, so without a device the model only waits for one. */
   TpuModel *waiting;
-  TpuNetworkSettings settings;
+  TpuVisionModelSettings settings;
   GStringChunk *texts; /* of @settings */
   GError *absence;     /* why it waits, until that has been told */
 
   /* A server may never answer that run, so a thread that nobody waits for makes it. */
   gboolean is_loading;
   gint has_loaded; /* atomic; hands over the next two */
-  TpuNetwork *loaded;
+  TpuVisionModel *loaded;
   GError *load_error;
 };
 
 static void
-keep_settings (TpuFailover *failover, const TpuNetworkSettings *settings)
+keep_settings (TpuFailover *failover, const TpuVisionModelSettings *settings)
 {
-  TpuNetworkSettings *kept = &failover->settings;
+  TpuVisionModelSettings *kept = &failover->settings;
   const gchar **texts[] = { &kept->model,           &kept->labels,
                             &kept->description,     &kept->decoder,
                             &kept->outputs,         &kept->runtime.devices,
@@ -49,36 +49,36 @@ keep_settings (TpuFailover *failover, const TpuNetworkSettings *settings)
 }
 
 static gboolean
-start_waiting (TpuFailover *failover, const TpuNetworkSettings *settings, GError **error)
+start_waiting (TpuFailover *failover, const TpuVisionModelSettings *settings, GError **error)
 {
-  TpuNetworkSettings detached = *settings;
-  g_autoptr (TpuNetwork) network = NULL;
+  TpuVisionModelSettings detached = *settings;
+  g_autoptr (TpuVisionModel) vision = NULL;
 
   keep_settings (failover, settings);
   detached.runtime.detached = detached.runtime.is_patient = TRUE;
-  if (tpu_network_is_remote (settings->model)) {
+  if (tpu_vision_model_is_remote (settings->model)) {
     g_autoptr (GBytes) address = g_bytes_new (settings->model, strlen (settings->model));
     g_autofree gchar *shown = tpu_address_show (settings->model);
 
     failover->waiting = tpu_model_open (address, shown, &detached.runtime, error);
     return failover->waiting != NULL;
   }
-  if (!(network = tpu_network_open_any (&detached, NULL, error)))
+  if (!(vision = tpu_vision_model_open_any (&detached, NULL, error)))
     return FALSE;
-  failover->waiting = tpu_model_ref (network->model);
+  failover->waiting = tpu_model_ref (vision->model);
   tpu_model_attach (failover->waiting, NULL);
   return TRUE;
 }
 
 TpuFailover *
-tpu_failover_open (const TpuNetworkSettings *settings, const gchar *fallback, GError **error)
+tpu_failover_open (const TpuVisionModelSettings *settings, const gchar *fallback, GError **error)
 {
   g_autoptr (TpuFailover) failover = g_atomic_rc_box_new0 (TpuFailover);
   gboolean has_fallback = fallback && *fallback;
-  TpuNetworkSettings on_cpu = *settings;
+  TpuVisionModelSettings on_cpu = *settings;
 
   g_mutex_init (&failover->lock);
-  if (!(failover->primary = tpu_network_open (settings, &failover->absence))) {
+  if (!(failover->primary = tpu_vision_model_open (settings, &failover->absence))) {
     if (!has_fallback || !g_error_matches (failover->absence, TPU_ERROR, TPU_ERROR_UNAVAILABLE)) {
       g_propagate_error (error, g_steal_pointer (&failover->absence));
       return NULL;
@@ -90,7 +90,7 @@ tpu_failover_open (const TpuNetworkSettings *settings, const gchar *fallback, GE
   on_cpu.model = fallback;
   on_cpu.outputs = on_cpu.runtime.options = NULL;
   on_cpu.runtime.devices = TPU_DEVICE_CPU;
-  if (has_fallback && !(failover->fallback = tpu_network_open (&on_cpu, error))) {
+  if (has_fallback && !(failover->fallback = tpu_vision_model_open (&on_cpu, error))) {
     g_prefix_error (error, "The fallback-model cannot be used. ");
     return NULL;
   }
@@ -108,12 +108,12 @@ failover_clear (gpointer data)
 {
   TpuFailover *failover = data;
 
-  g_clear_pointer (&failover->primary, tpu_network_unref);
-  g_clear_pointer (&failover->fallback, tpu_network_unref);
+  g_clear_pointer (&failover->primary, tpu_vision_model_unref);
+  g_clear_pointer (&failover->fallback, tpu_vision_model_unref);
   g_clear_pointer (&failover->waiting, tpu_model_unref);
   g_clear_object (&failover->settings.runtime.cancellable);
   g_clear_pointer (&failover->texts, g_string_chunk_free);
-  g_clear_pointer (&failover->loaded, tpu_network_unref);
+  g_clear_pointer (&failover->loaded, tpu_vision_model_unref);
   g_clear_error (&failover->load_error);
   g_clear_error (&failover->absence);
   g_mutex_clear (&failover->lock);
@@ -132,7 +132,7 @@ finish_loading (TpuFailover *failover)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&failover->lock);
 
   g_clear_error (&failover->absence);
-  failover->primary = tpu_network_open (&failover->settings, &failover->absence);
+  failover->primary = tpu_vision_model_open (&failover->settings, &failover->absence);
   if (!g_error_matches (failover->absence, TPU_ERROR, TPU_ERROR_UNAVAILABLE))
     g_clear_pointer (&failover->waiting, tpu_model_unref);
 }
@@ -141,12 +141,12 @@ static gpointer
 load_from_server (gpointer data)
 {
   g_autoptr (TpuFailover) failover = data;
-  TpuNetworkSettings settings;
+  TpuVisionModelSettings settings;
 
   g_mutex_lock (&failover->lock);
   settings = failover->settings;
   g_mutex_unlock (&failover->lock);
-  failover->loaded = tpu_network_open (&settings, &failover->load_error);
+  failover->loaded = tpu_vision_model_open (&settings, &failover->load_error);
   g_atomic_int_set (&failover->has_loaded, TRUE);
   return NULL;
 }
@@ -177,12 +177,12 @@ follow_server (TpuFailover *failover)
   g_clear_pointer (&failover->waiting, tpu_model_unref);
 }
 
-TpuNetwork *
+TpuVisionModel *
 tpu_failover_choose (TpuFailover *failover, GError **reason)
 {
-  TpuNetwork *before = failover->chosen;
+  TpuVisionModel *before = failover->chosen;
 
-  if (failover->waiting && tpu_network_is_remote (failover->settings.model))
+  if (failover->waiting && tpu_vision_model_is_remote (failover->settings.model))
     follow_server (failover);
   else if (failover->waiting && tpu_model_is_ready (failover->waiting, NULL))
     finish_loading (failover);
@@ -202,11 +202,11 @@ tpu_failover_choose (TpuFailover *failover, GError **reason)
 gboolean
 tpu_failover_set_priority (TpuFailover *failover, guint priority, GError **error)
 {
-  g_autoptr (TpuNetwork) primary = NULL;
+  g_autoptr (TpuVisionModel) primary = NULL;
 
   g_mutex_lock (&failover->lock);
   failover->settings.runtime.priority = priority;
-  primary = failover->primary ? tpu_network_ref (failover->primary) : NULL;
+  primary = failover->primary ? tpu_vision_model_ref (failover->primary) : NULL;
   g_mutex_unlock (&failover->lock);
 
   return (!primary || tpu_queue_set_priority (primary->queue, priority, error)) &&

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A network, and one on the CPU that stands in while the first has no device that works. One thread
+/* A vision, and one on the CPU that stands in while the first has no device that works. One thread
  * at a time chooses; the rest is safe from any thread but the runtime's own. */
 
 #pragma once
 
-#include "tpu-network.h"
+#include "tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
@@ -20,12 +20,12 @@ typedef struct _TpuFailover TpuFailover;
  *
  * Returns: (transfer full) (nullable)
  */
-TpuFailover *tpu_failover_open (const TpuNetworkSettings *settings, const gchar *fallback,
+TpuFailover *tpu_failover_open (const TpuVisionModelSettings *settings, const gchar *fallback,
                                 GError **error);
 
 TpuFailover *tpu_failover_ref (TpuFailover *failover);
 
-/* The last one blocks, as tpu_network_unref() does. */
+/* The last one blocks, as tpu_vision_model_unref() does. */
 void tpu_failover_unref (TpuFailover *failover);
 
 /**
@@ -35,9 +35,9 @@ void tpu_failover_unref (TpuFailover *failover);
  * Blocks only when a device that was missing at the start first works, to finish the loading,
  * and never for a server.
  *
- * Returns: (transfer none) (nullable): the network to use from now on, if that is news
+ * Returns: (transfer none) (nullable): the vision model to use from now on, if that is news
  */
-TpuNetwork *tpu_failover_choose (TpuFailover *failover, GError **reason);
+TpuVisionModel *tpu_failover_choose (TpuFailover *failover, GError **reason);
 
 /* Blocks as tpu_queue_set_priority() does. */
 gboolean tpu_failover_set_priority (TpuFailover *failover, guint priority, GError **error);

@@ -34,14 +34,14 @@ tpu_frame_free (TpuFrame *frame)
   frame->free (frame);
 }
 
-TpuChoice *
+TpuRegionSet *
 tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder, gboolean is_due)
 {
   const TpuFramePlan *plan = &frame->plan;
   const gchar *family = tpu_decoder_get_family (decoder);
   gboolean swaps = plan->turn & TPU_TURN_TRANSPOSE;
   TpuConvertSpec spec;
-  TpuChoice *choice;
+  TpuRegionSet *choice;
   TpuScene scene;
   TpuImage image;
 
@@ -107,7 +107,7 @@ would_be_squashed (const TpuFrame *frame, const TpuRect *rect, const TpuDecoder 
 }
 
 GArray *
-tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice, const TpuDecoder *decoder)
+tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *choice, const TpuDecoder *decoder)
 {
   guint count = choice ? choice->regions->len : 1;
   GArray *views = g_array_sized_new (FALSE, FALSE, sizeof (TpuView), count);

@@ -55,14 +55,14 @@ void tpu_frame_free (TpuFrame *frame);
  *
  * Returns: (transfer full) (nullable): the regions that the plan asks for; NULL if it has none
  */
-TpuChoice *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder,
-                             gboolean is_due);
+TpuRegionSet *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder,
+                                gboolean is_due);
 
 /* Returns: what the model of @decoder can find in @frame, and where it looks */
 TpuScope tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder);
 
 /* Returns: (transfer full): a TpuView for each region of @choice or, without one, for the frame */
-GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuChoice *choice,
+GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *choice,
                              const TpuDecoder *decoder);
 
 /* Maps @frame once at most. Returns: (transfer full) (nullable): a TpuTensor of the input @layer

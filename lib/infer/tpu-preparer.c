@@ -2,7 +2,7 @@
 
 #include "tpu-preparer.h"
 
-#include "tpu-network.h"
+#include "tpu-vision-model.h"
 
 TpuPreparer *
 tpu_preparer_new (const gchar *model, const gchar *description, const gchar *trusted_key,
@@ -10,8 +10,8 @@ tpu_preparer_new (const gchar *model, const gchar *description, const gchar *tru
 {
   TpuPreparer preparer;
 
-  preparer.decoder =
-      tpu_network_read_input (model, description, trusted_key, key_file, &preparer.name, error);
+  preparer.decoder = tpu_vision_model_read_input (model, description, trusted_key, key_file,
+                                                  &preparer.name, error);
   if (!preparer.decoder)
     return NULL;
   preparer.chooser = tpu_chooser_new ();
@@ -31,7 +31,7 @@ tpu_preparer_free (TpuPreparer *preparer)
 gboolean
 tpu_preparer_run (TpuPreparer *preparer, TpuFrame *frame, TpuFramePlan *plan, GError **error)
 {
-  g_autoptr (TpuChoice) choice =
+  g_autoptr (TpuRegionSet) choice =
       tpu_frame_choose (frame, preparer->chooser, preparer->decoder, TRUE);
 
   plan->views = tpu_frame_get_views (frame, choice, preparer->decoder);

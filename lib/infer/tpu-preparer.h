@@ -16,7 +16,7 @@ typedef struct {
   TpuTensorPool *pool;
 } TpuPreparer;
 
-/* Blocks while the model is read, as tpu_network_read_input() does; it does not stay loaded.
+/* Blocks while the model is read, as tpu_vision_model_read_input() does; it does not stay loaded.
  * Returns: (transfer full) (nullable) */
 TpuPreparer *tpu_preparer_new (const gchar *model, const gchar *description,
                                const gchar *trusted_key, const gchar *key_file, GError **error);

@@ -16,9 +16,9 @@ typedef struct {
   gpointer item;
   TpuResults *results;   /* NULL unless it is a frame */
   TpuInference skipped;  /* what the frame says if it leaves without its result */
-  TpuChoice *choice;     /* (nullable) */
+  TpuRegionSet *choice;  /* (nullable) */
   gboolean has_all;      /* @results start from those that the frame came with */
-  TpuTask *task;         /* (nullable) */
+  TpuFrameRequest *task; /* (nullable) */
   gboolean is_running;   /* the task is not done */
   gboolean is_overdue;   /* the frame has left without it */
   gboolean is_abandoned; /* its stream has ended without it, so its result has nowhere to go */
@@ -31,12 +31,12 @@ typedef struct {
 struct _TpuStream {
   GMutex lock;
   GCond can_pop, can_push;
-  TpuNetwork *network;
+  TpuVisionModel *vision;
   TpuPacing pacing;
   TpuStats stats;
-  gboolean flushing, expects_network;
-  GPtrArray *fruitless; /* the TpuChoice of each task that has failed since the last frame */
-  gboolean is_new;      /* the network is, since the last frame */
+  gboolean flushing, expects_vision;
+  GPtrArray *fruitless; /* the TpuRegionSet of each task that has failed since the last frame */
+  gboolean is_new;      /* the vision model is, since the last frame */
 
   GQueue fifo;          /* entries */
   GQueue overdue;       /* entries whose frame has left, and whose task is yet to be reported */
@@ -47,8 +47,8 @@ struct _TpuStream {
 
   /* The pushing thread's own. */
   guint64 n_pushed;
-  TpuRequest *newest;       /* the last request, which the next frame may replace */
-  TpuChoice *newest_choice; /* (nullable): its regions */
+  TpuRequest *newest;          /* the last request, which the next frame may replace */
+  TpuRegionSet *newest_choice; /* (nullable): its regions */
   TpuChooser *chooser;
   gint64 gather_deadline;
 
@@ -67,7 +67,7 @@ tpu_stream_new (void)
   g_cond_init (&stream->can_pop);
   g_cond_init (&stream->can_push);
   stream->flushing = TRUE;
-  stream->fruitless = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_choice_unref);
+  stream->fruitless = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_region_set_unref);
   stream->chooser = tpu_chooser_new ();
   stream->combiner = tpu_combiner_new ();
   return stream;
@@ -86,7 +86,7 @@ clear_locks (gpointer data)
 void
 tpu_stream_free (TpuStream *stream)
 {
-  g_clear_pointer (&stream->network, tpu_network_unref);
+  g_clear_pointer (&stream->vision, tpu_vision_model_unref);
   g_ptr_array_unref (stream->fruitless);
   tpu_chooser_free (stream->chooser);
   tpu_combiner_free (stream->combiner);
@@ -103,7 +103,7 @@ wake_both (TpuStream *stream)
 static gdouble
 update_utilisation (TpuStream *stream)
 {
-  const GPtrArray *devices = tpu_model_get_devices (stream->network->model);
+  const GPtrArray *devices = tpu_model_get_devices (stream->vision->model);
   gint64 busy = 0;
 
   for (guint i = 0; i < devices->len; i++)
@@ -112,48 +112,48 @@ update_utilisation (TpuStream *stream)
 }
 
 void
-tpu_stream_set_network (TpuStream *stream, TpuNetwork *network)
+tpu_stream_set_vision (TpuStream *stream, TpuVisionModel *vision)
 {
-  TpuNetwork *old;
+  TpuVisionModel *old;
 
   g_mutex_lock (&stream->lock);
-  old = stream->network;
-  stream->network = network ? tpu_network_ref (network) : NULL;
+  old = stream->vision;
+  stream->vision = vision ? tpu_vision_model_ref (vision) : NULL;
   stream->is_new = TRUE;
-  stream->expects_network = FALSE;
-  stream->pacing.workers = network ? tpu_model_get_concurrency (network->model) : 0;
+  stream->expects_vision = FALSE;
+  stream->pacing.workers = vision ? tpu_model_get_concurrency (vision->model) : 0;
   stream->stats.older.time = 0;
-  if (network)
+  if (vision)
     update_utilisation (stream);
   g_mutex_unlock (&stream->lock);
   g_cond_broadcast (&stream->can_push);
-  g_clear_pointer (&old, tpu_network_unref);
+  g_clear_pointer (&old, tpu_vision_model_unref);
 }
 
 void
-tpu_stream_expect_network (TpuStream *stream)
+tpu_stream_expect_vision (TpuStream *stream)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
-  stream->expects_network = TRUE;
+  stream->expects_vision = TRUE;
 }
 
 gboolean
-tpu_stream_await_network (TpuStream *stream)
+tpu_stream_await_vision (TpuStream *stream)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
-  while (!stream->flushing && stream->expects_network)
+  while (!stream->flushing && stream->expects_vision)
     g_cond_wait (&stream->can_push, &stream->lock);
   return !stream->flushing;
 }
 
-TpuNetwork *
-tpu_stream_get_network (TpuStream *stream)
+TpuVisionModel *
+tpu_stream_get_vision (TpuStream *stream)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
-  return stream->network ? tpu_network_ref (stream->network) : NULL;
+  return stream->vision ? tpu_vision_model_ref (stream->vision) : NULL;
 }
 
 void
@@ -169,8 +169,8 @@ tpu_stream_set_settings (TpuStream *stream, const TpuStreamSettings *settings)
 static void
 for_each_queue (TpuStream *stream, void (*func) (TpuQueue *))
 {
-  g_autoptr (GPtrArray) networks =
-      g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_network_unref);
+  g_autoptr (GPtrArray) visions =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_vision_model_unref);
   const GQueue *lists[] = { &stream->fifo, &stream->overdue };
 
   g_mutex_lock (&stream->lock);
@@ -178,14 +178,14 @@ for_each_queue (TpuStream *stream, void (*func) (TpuQueue *))
     for (const GList *link = lists[i]->head; link; link = link->next) {
       const Entry *entry = link->data;
 
-      if (entry->is_running && !g_ptr_array_find (networks, entry->task->network, NULL))
-        g_ptr_array_add (networks, tpu_network_ref (entry->task->network));
+      if (entry->is_running && !g_ptr_array_find (visions, entry->task->vision, NULL))
+        g_ptr_array_add (visions, tpu_vision_model_ref (entry->task->vision));
     }
   }
   g_mutex_unlock (&stream->lock);
 
-  for (guint i = 0; i < networks->len; i++)
-    func (((TpuNetwork *) networks->pdata[i])->queue);
+  for (guint i = 0; i < visions->len; i++)
+    func (((TpuVisionModel *) visions->pdata[i])->queue);
 }
 
 void
@@ -208,9 +208,9 @@ tpu_stream_stop_gathering (TpuStream *stream)
 static void
 entry_free (Entry *entry)
 {
-  g_clear_pointer (&entry->task, tpu_task_free);
+  g_clear_pointer (&entry->task, tpu_frame_request_free);
   g_clear_pointer (&entry->results, tpu_results_unref);
-  g_clear_pointer (&entry->choice, tpu_choice_unref);
+  g_clear_pointer (&entry->choice, tpu_region_set_unref);
   g_clear_pointer (&entry->loan, tpu_loan_release);
   g_free (entry);
 }
@@ -222,7 +222,7 @@ release_overdue_frame (Entry *entry)
   gboolean is_read = g_atomic_int_get (&entry->is_read);
   TpuLoan *loan = g_atomic_pointer_get (&entry->loan);
 
-  tpu_task_release_frame (entry->task);
+  tpu_frame_request_release_frame (entry->task);
   if (is_read && loan && g_atomic_pointer_compare_and_exchange (&entry->loan, loan, NULL))
     tpu_loan_release (loan);
 }
@@ -251,7 +251,7 @@ tpu_stream_let_go (TpuStream *stream)
 void
 tpu_stream_start_afresh (TpuStream *stream)
 {
-  g_clear_pointer (&stream->newest_choice, tpu_choice_unref);
+  g_clear_pointer (&stream->newest_choice, tpu_region_set_unref);
   tpu_chooser_reset (stream->chooser);
 }
 
@@ -297,7 +297,7 @@ is_full (const TpuStream *stream, gboolean for_frame)
 }
 
 static void
-on_frame_read (TpuTask *task, gpointer user_data)
+on_frame_read (TpuFrameRequest *task, gpointer user_data)
 {
   Entry *entry = user_data;
   TpuStream *stream = entry->stream;
@@ -315,7 +315,7 @@ on_frame_read (TpuTask *task, gpointer user_data)
 /* A background thread that woke others with the lock held would be preempted with it. So it wakes
  * them afterwards, when the stream may have been freed but for this reference. */
 static void
-on_task_done (TpuTask *task, gpointer user_data)
+on_task_done (TpuFrameRequest *task, gpointer user_data)
 {
   Entry *entry = user_data;
   TpuStream *stream = g_atomic_rc_box_acquire (entry->stream);
@@ -332,12 +332,12 @@ on_task_done (TpuTask *task, gpointer user_data)
 }
 
 /* Lets go of the lock meanwhile, since this may read the picture. */
-static TpuChoice *
+static TpuRegionSet *
 choose_regions (TpuStream *stream, TpuFrame *frame, gboolean is_wanted)
 {
-  g_autoptr (TpuNetwork) network = tpu_network_ref (stream->network);
+  g_autoptr (TpuVisionModel) vision = tpu_vision_model_ref (stream->vision);
   gboolean replaces = is_wanted && stream->pacing.settings.skip, is_new = stream->is_new;
-  TpuChoice *choice;
+  TpuRegionSet *choice;
 
   for (guint i = 0; i < stream->fruitless->len; i++)
     tpu_chooser_take_back (stream->chooser, stream->fruitless->pdata[i]);
@@ -346,10 +346,10 @@ choose_regions (TpuStream *stream, TpuFrame *frame, gboolean is_wanted)
   g_mutex_unlock (&stream->lock);
   if (is_new)
     tpu_stream_start_afresh (stream);
-  if (replaces && stream->newest_choice && tpu_queue_is_waiting (network->queue, stream->newest))
+  if (replaces && stream->newest_choice && tpu_queue_is_waiting (vision->queue, stream->newest))
     tpu_chooser_take_back (stream->chooser, stream->newest_choice);
-  choice = tpu_frame_choose (frame, stream->chooser, network->decoder, is_wanted);
-  g_clear_pointer (&network, tpu_network_unref);
+  choice = tpu_frame_choose (frame, stream->chooser, vision->decoder, is_wanted);
+  g_clear_pointer (&vision, tpu_vision_model_unref);
   g_mutex_lock (&stream->lock);
   return choice;
 }
@@ -374,9 +374,9 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
                                 : tpu_results_new (frame->area.width, frame->area.height);
   entry->results->pixel_aspect = frame->pixel_aspect;
   entry->skipped =
-      (TpuInference){ .model = tpu_results_find_free_name (frame->earlier, stream->network->name),
-                      .labels = stream->network->labels,
-                      .scope = tpu_frame_get_scope (frame, stream->network->decoder),
+      (TpuInference){ .model = tpu_results_find_free_name (frame->earlier, stream->vision->name),
+                      .labels = stream->vision->labels,
+                      .scope = tpu_frame_get_scope (frame, stream->vision->decoder),
                       .priority = settings->priority,
                       .status = TPU_STATUS_SKIPPED,
                       .pts = frame->pts,
@@ -386,13 +386,13 @@ prepare_frame (TpuStream *stream, Entry *entry, TpuFrame *frame, gboolean is_wan
   if (!is_wanted)
     return;
 
-  entry->task = tpu_task_new (stream->network, frame, entry->choice, &settings->decode,
-                              settings->keep_tensors);
+  entry->task = tpu_frame_request_new (stream->vision, frame, entry->choice, &settings->decode,
+                                       settings->keep_tensors);
   entry->is_running = TRUE;
   stream->n_running++;
   /* A frame that replaces another takes its deadline too, or frames could do so for ever. */
   if (settings->batch_size > 1 && !(settings->skip && stream->newest &&
-                                    tpu_queue_is_waiting (stream->network->queue, stream->newest)))
+                                    tpu_queue_is_waiting (stream->vision->queue, stream->newest)))
     stream->gather_deadline = now + tpu_pacing_get_gather_time (&stream->pacing, frame->duration);
   tpu_request_set_gathering (entry->task->request, settings->batch_size, stream->gather_deadline);
   tpu_request_set_deadline (entry->task->request, entry->deadline);
@@ -423,11 +423,11 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, TpuLoan *loa
                  gboolean is_wanted)
 {
   g_autoptr (TpuFrame) unused = frame;
-  g_autoptr (TpuNetwork) network = NULL;
+  g_autoptr (TpuVisionModel) vision = NULL;
   g_autoptr (TpuRequest) previous = NULL;
   gboolean skip;
   Entry *entry;
-  TpuTask *task;
+  TpuFrameRequest *task;
 
   g_mutex_lock (&stream->lock);
   if (!wait_for_room (stream, frame != NULL)) {
@@ -444,11 +444,11 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, TpuLoan *loa
   skip = stream->pacing.settings.skip;
   if (task) {
     unused = NULL;
-    network = tpu_network_ref (task->network);
+    vision = tpu_vision_model_ref (task->vision);
     previous = g_steal_pointer (&stream->newest);
     stream->newest = tpu_request_ref (task->request);
-    g_clear_pointer (&stream->newest_choice, tpu_choice_unref);
-    stream->newest_choice = entry->choice ? tpu_choice_ref (entry->choice) : NULL;
+    g_clear_pointer (&stream->newest_choice, tpu_region_set_unref);
+    stream->newest_choice = entry->choice ? tpu_region_set_ref (entry->choice) : NULL;
   } else if (frame) {
     /* Before the item can leave, which must find it unshared. */
     g_clear_pointer (&unused, tpu_frame_free);
@@ -458,9 +458,9 @@ tpu_stream_push (TpuStream *stream, gpointer item, TpuFrame *frame, TpuLoan *loa
 
   /* The new one goes in first, so that the stream keeps its place in the line. */
   if (task)
-    tpu_task_start (task, on_frame_read, on_task_done, entry);
+    tpu_frame_request_start (task, on_frame_read, on_task_done, entry);
   if (previous && skip)
-    tpu_queue_withdraw (network->queue, previous);
+    tpu_queue_withdraw (vision->queue, previous);
   g_cond_broadcast (&stream->can_pop);
   return TRUE;
 }
@@ -547,15 +547,15 @@ get_leaving_time (TpuStream *stream)
 static void
 report (TpuStream *stream, Entry *entry, TpuResults *results, TpuStreamOutput *output)
 {
-  TpuTask *task = entry->task;
+  TpuFrameRequest *task = entry->task;
   TpuInference inference;
 
   /* One that was replaced has been made up for already. */
   if (task->choice && task->error && task->convert_start)
-    g_ptr_array_add (stream->fruitless, tpu_choice_ref (task->choice));
+    g_ptr_array_add (stream->fruitless, tpu_region_set_ref (task->choice));
   if (entry->is_abandoned)
     g_clear_pointer (&task->found, g_ptr_array_unref);
-  if (entry->is_abandoned || tpu_task_was_cancelled (task)) {
+  if (entry->is_abandoned || tpu_frame_request_was_cancelled (task)) {
     inference = entry->skipped;
   } else {
     inference = tpu_inference_copy (&task->inference);
@@ -648,7 +648,7 @@ pop_frame (TpuStream *stream, Entry *entry, TpuStreamOutput *output)
 }
 
 static void
-add_found (TpuStream *stream, const TpuTask *task, TpuResults *results, gboolean is_late)
+add_found (TpuStream *stream, const TpuFrameRequest *task, TpuResults *results, gboolean is_late)
 {
   guint first = results->objects->len;
 
@@ -663,13 +663,13 @@ add_found (TpuStream *stream, const TpuTask *task, TpuResults *results, gboolean
 /* The frame gets all of the newest result, and the objects that only older ones have. @own
  * (nullable) is its own task. */
 static void
-fill_frame (TpuStream *stream, TpuStreamOutput *output, const TpuTask *own)
+fill_frame (TpuStream *stream, TpuStreamOutput *output, const TpuFrameRequest *own)
 {
   g_autoslist (TpuResults) older = NULL;
   guint first = output->results->objects->len;
 
   for (guint i = 0; i < output->tasks->len; i++) {
-    const TpuTask *task = output->tasks->pdata[i];
+    const TpuFrameRequest *task = output->tasks->pdata[i];
 
     if (!task->found)
       continue;
@@ -689,7 +689,7 @@ static void
 fill_frameless (TpuStream *stream, TpuStreamOutput *output)
 {
   for (guint i = 0; i < output->tasks->len; i++) {
-    const TpuTask *task = output->tasks->pdata[i];
+    const TpuFrameRequest *task = output->tasks->pdata[i];
 
     if (task->found)
       add_found (stream, task, output->frameless->pdata[i], TRUE);
@@ -705,9 +705,9 @@ fill_frameless (TpuStream *stream, TpuStreamOutput *output)
 gboolean
 tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
 {
-  g_autoptr (TpuChoice) choice = NULL;
+  g_autoptr (TpuRegionSet) choice = NULL;
   Entry *entry, *overdue = NULL;
-  TpuTask *own;
+  TpuFrameRequest *own;
   gint64 time;
 
   g_mutex_lock (&stream->lock);
@@ -727,9 +727,9 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
     return FALSE;
   }
   entry = g_queue_pop_head (&stream->fifo);
-  *output =
-      (TpuStreamOutput){ .item = entry->item,
-                         .tasks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_task_free) };
+  *output = (TpuStreamOutput){ .item = entry->item,
+                               .tasks = g_ptr_array_new_with_free_func (
+                                   (GDestroyNotify) tpu_frame_request_free) };
   own = entry->task;
   if (entry->results)
     pop_frame (stream, entry, output);
@@ -750,7 +750,7 @@ tpu_stream_pop (TpuStream *stream, TpuStreamOutput *output)
   if (overdue)
     release_overdue_frame (overdue);
   for (guint i = 0; i < output->tasks->len; i++)
-    tpu_task_release_frame (output->tasks->pdata[i]);
+    tpu_frame_request_release_frame (output->tasks->pdata[i]);
   if (output->results)
     fill_frame (stream, output, own);
   else if (output->frameless)
@@ -795,7 +795,7 @@ tpu_stream_get_stats (TpuStream *stream, TpuStats *stats, guint *depth, gdouble 
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
 
-  *utilisation = stream->network ? update_utilisation (stream) : 0;
+  *utilisation = stream->vision ? update_utilisation (stream) : 0;
   *stats = stream->stats;
   *depth = stream->n_running;
 }

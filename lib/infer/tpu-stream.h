@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One video stream through a network: a FIFO of frames and of whatever must stay in order with
+/* One video stream through a vision model: a FIFO of frames and of whatever must stay in order with
  * them.
  *
  * One thread pushes and drains, and another pops; the runtime's threads only mark entries done.
@@ -8,10 +8,10 @@
 
 #pragma once
 
+#include "tpu-frame-request.h"
 #include "tpu-loan.h"
 #include "tpu-pacing.h"
 #include "tpu-stats.h"
-#include "tpu-task.h"
 
 G_BEGIN_DECLS
 
@@ -23,9 +23,9 @@ typedef struct {
   TpuResults *results; /* NULL if @item is not a frame */
   gboolean has_all;    /* @results have those that the frame came with too */
   guint outgrown_cap;  /* max-regions, on the first frame that had more; else 0 */
-  GPtrArray *tasks;    /* the TpuTask of each inference that has ended since the last pop */
-  const TpuTask *task; /* (nullable): the one of those that @results came from */
-  TpuLoan *loan;       /* (nullable): that of the frame */
+  GPtrArray *tasks;    /* the TpuFrameRequest of each inference that has ended since the last pop */
+  const TpuFrameRequest *task; /* (nullable): the one of those that @results came from */
+  TpuLoan *loan;               /* (nullable): that of the frame */
 
   /* At an end, which they go before. */
   GPtrArray *frameless; /* (nullable): a TpuResults for each late inference, oldest first */
@@ -38,16 +38,16 @@ TpuStream *tpu_stream_new (void);
 /* @stream is flushing, and has been cleared. */
 void tpu_stream_free (TpuStream *stream);
 
-/* Each takes effect from the next frame. No frame may be pushed while @network is NULL. */
-void tpu_stream_set_network (TpuStream *stream, TpuNetwork *network);
+/* Each takes effect from the next frame. No frame may be pushed while @vision is NULL. */
+void tpu_stream_set_vision (TpuStream *stream, TpuVisionModel *vision);
 void tpu_stream_set_settings (TpuStream *stream, const TpuStreamSettings *settings);
 
-/* Makes the second block until the next tpu_stream_set_network(). It is FALSE if flushing. */
-void tpu_stream_expect_network (TpuStream *stream);
-gboolean tpu_stream_await_network (TpuStream *stream);
+/* Makes the second block until the next tpu_stream_set_vision(). It is FALSE if flushing. */
+void tpu_stream_expect_vision (TpuStream *stream);
+gboolean tpu_stream_await_vision (TpuStream *stream);
 
 /* Returns: (transfer full) (nullable) */
-TpuNetwork *tpu_stream_get_network (TpuStream *stream);
+TpuVisionModel *tpu_stream_get_vision (TpuStream *stream);
 
 /* While flushing, calls that would block return FALSE at once, and inferences are cancelled. */
 void tpu_stream_set_flushing (TpuStream *stream, gboolean flushing);

@@ -153,7 +153,7 @@ find_place (TpuTrace *trace, const gchar *kind, const gchar *name, gint64 start,
 
 static void
 add_span (TpuTrace *trace, Place place, const gchar *name, gint64 start, gint64 end,
-          const TpuTask *task)
+          const TpuFrameRequest *task)
 {
   begin_event (trace, 'X', name, place.lane, place.row);
   g_string_append_printf (trace->text, ",\"ts\":%" G_GINT64_FORMAT ",\"dur\":%" G_GINT64_FORMAT,
@@ -169,14 +169,15 @@ add_span (TpuTrace *trace, Place place, const gchar *name, gint64 start, gint64 
 }
 
 gboolean
-tpu_trace_add_task (TpuTrace *trace, const gchar *stream, const TpuTask *task, GError **error)
+tpu_trace_add_task (TpuTrace *trace, const gchar *stream, const TpuFrameRequest *task,
+                    GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&trace->lock);
   const TpuInference *inference = &task->inference;
   Place place = find_place (trace, "stream", stream, inference->created, task->finished);
 
   if (task->error) {
-    add_span (trace, place, tpu_task_was_cancelled (task) ? "skipped" : "failed",
+    add_span (trace, place, tpu_frame_request_was_cancelled (task) ? "skipped" : "failed",
               inference->created, task->finished, task);
     return flush (trace, error);
   }

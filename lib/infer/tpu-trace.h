@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "tpu-task.h"
+#include "tpu-frame-request.h"
 
 G_BEGIN_DECLS
 
@@ -20,7 +20,7 @@ void tpu_trace_unref (TpuTrace *trace);
 
 /* Adds a task that is done. Returns: FALSE for the first write that fails; later ones are dropped
  */
-gboolean tpu_trace_add_task (TpuTrace *trace, const gchar *stream, const TpuTask *task,
+gboolean tpu_trace_add_task (TpuTrace *trace, const gchar *stream, const TpuFrameRequest *task,
                              GError **error);
 
 /* Returns: what makes a model add its operators to @trace */

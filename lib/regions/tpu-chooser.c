@@ -28,8 +28,8 @@ struct _TpuChooser {
   GArray *owed;     /* TpuRegion: taken back */
 };
 
-TpuChoice *
-tpu_choice_ref (TpuChoice *choice)
+TpuRegionSet *
+tpu_region_set_ref (TpuRegionSet *choice)
 {
   return g_atomic_rc_box_acquire (choice);
 }
@@ -37,14 +37,14 @@ tpu_choice_ref (TpuChoice *choice)
 static void
 choice_clear (gpointer data)
 {
-  TpuChoice *choice = data;
+  TpuRegionSet *choice = data;
 
   tpu_region_settings_unref (choice->settings);
   g_array_unref (choice->regions);
 }
 
 void
-tpu_choice_unref (TpuChoice *choice)
+tpu_region_set_unref (TpuRegionSet *choice)
 {
   g_atomic_rc_box_release_full (choice, choice_clear);
 }
@@ -82,7 +82,7 @@ tpu_chooser_reset (TpuChooser *chooser)
 }
 
 static void
-add_region (TpuChoice *choice, const TpuBox *box, guint index, guint64 track)
+add_region (TpuRegionSet *choice, const TpuBox *box, guint index, guint64 track)
 {
   TpuRegion region = { tpu_rect_from_box (box, &choice->visible), index, track };
 
@@ -90,7 +90,7 @@ add_region (TpuChoice *choice, const TpuBox *box, guint index, guint64 track)
 }
 
 static void
-add_whole (TpuChoice *choice)
+add_whole (TpuRegionSet *choice)
 {
   const TpuBox box = tpu_rect_to_box (&choice->visible);
 
@@ -98,7 +98,7 @@ add_whole (TpuChoice *choice)
 }
 
 static gboolean
-is_visible (const TpuChoice *choice, const TpuBox *box)
+is_visible (const TpuRegionSet *choice, const TpuBox *box)
 {
   const TpuBox visible = tpu_rect_to_box (&choice->visible);
 
@@ -106,7 +106,7 @@ is_visible (const TpuChoice *choice, const TpuBox *box)
 }
 
 static gboolean
-is_stale (const TpuChoice *choice, gint64 since)
+is_stale (const TpuRegionSet *choice, gint64 since)
 {
   gint64 refresh = choice->settings->options.refresh;
 
@@ -126,7 +126,7 @@ is_in_any (const TpuZones *zones, TpuPoint point)
 
 /* Returns: (transfer full) (nullable) */
 static TpuZones *
-resolve_zones (const TpuChoice *choice, const TpuScene *scene)
+resolve_zones (const TpuRegionSet *choice, const TpuScene *scene)
 {
   TpuZones *zones = choice->settings->zones;
 
@@ -134,7 +134,7 @@ resolve_zones (const TpuChoice *choice, const TpuScene *scene)
 }
 
 static void
-choose_tiles (TpuChoice *choice)
+choose_tiles (TpuRegionSet *choice)
 {
   const TpuRegionSettings *settings = choice->settings;
   const TpuRect *visible = &choice->visible;
@@ -153,7 +153,7 @@ choose_tiles (TpuChoice *choice)
 }
 
 static void
-choose_zones (TpuChoice *choice, const TpuScene *scene)
+choose_zones (TpuRegionSet *choice, const TpuScene *scene)
 {
   const TpuRegionSettings *settings = choice->settings;
 
@@ -204,7 +204,7 @@ is_forgotten (gpointer key, gpointer track, gpointer chooser)
 }
 
 static void
-choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+choose_objects (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene)
 {
   const TpuRegionOptions *options = &choice->settings->options;
   const TpuClassFilter *classes = choice->settings->classes;
@@ -220,7 +220,7 @@ choose_objects (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     if (object->is_late || MIN (box->width, box->height) < options->min_size ||
         !is_visible (choice, box) ||
         (classes && !tpu_class_filter_admits (classes, &object->what)) ||
-        !is_in_any (zones, tpu_box_get_anchor (box, TPU_ANCHOR_CENTER)))
+        !is_in_any (zones, tpu_box_get_anchor (box, TPU_BOX_POINT_CENTER)))
       continue;
     if (object->track)
       wanted.track = see_track (chooser, object->track);
@@ -258,7 +258,7 @@ unmark_outside (const TpuMotionMap *map, const TpuBox *bounds, const TpuZones *z
 
 /* Returns: (transfer full) (nullable): TpuBox; NULL where only the whole frame will do */
 static GArray *
-find_motion (TpuChooser *chooser, const TpuChoice *choice, const TpuScene *scene)
+find_motion (TpuChooser *chooser, const TpuRegionSet *choice, const TpuScene *scene)
 {
   const TpuRegionOptions *options = &choice->settings->options;
   const TpuBox bounds = tpu_rect_to_box (&choice->visible);
@@ -280,20 +280,20 @@ find_motion (TpuChooser *chooser, const TpuChoice *choice, const TpuScene *scene
 }
 
 static gboolean
-shows_whole (const TpuChoice *choice)
+shows_whole (const TpuRegionSet *choice)
 {
   return choice->regions->len > 0 && memcmp (&g_array_index (choice->regions, TpuRegion, 0).rect,
                                              &choice->visible, sizeof choice->visible) == 0;
 }
 
 gboolean
-tpu_choice_is_whole (const TpuChoice *choice)
+tpu_region_set_is_whole (const TpuRegionSet *choice)
 {
   return choice->regions->len == 1 && shows_whole (choice);
 }
 
 static void
-choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
+choose_motion (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene)
 {
   g_autoptr (GArray) boxes = find_motion (chooser, choice, scene);
   gboolean refreshes = !boxes || is_stale (choice, chooser->refreshed);
@@ -316,10 +316,10 @@ choose_motion (TpuChooser *chooser, TpuChoice *choice, const TpuScene *scene)
     chooser->refreshed = choice->time;
 }
 
-TpuChoice *
+TpuRegionSet *
 tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuScene *scene)
 {
-  TpuChoice *choice = g_atomic_rc_box_new (TpuChoice);
+  TpuRegionSet *choice = g_atomic_rc_box_new (TpuRegionSet);
 
   if (settings != chooser->settings ||
       memcmp (&scene->visible, &chooser->visible, sizeof scene->visible) != 0) {
@@ -328,13 +328,13 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
     chooser->visible = scene->visible;
   }
   tpu_timeline_advance (&chooser->timeline, scene->pts, scene->duration);
-  *choice = (TpuChoice){ .settings = tpu_region_settings_ref (settings),
-                         .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
-                         .visible = scene->visible,
-                         .is_due = scene->is_due,
-                         .is_classifier = scene->is_classifier,
-                         .time = chooser->timeline.now,
-                         .epoch = chooser->epoch };
+  *choice = (TpuRegionSet){ .settings = tpu_region_settings_ref (settings),
+                            .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
+                            .visible = scene->visible,
+                            .is_due = scene->is_due,
+                            .is_classifier = scene->is_classifier,
+                            .time = chooser->timeline.now,
+                            .epoch = chooser->epoch };
   if (!scene->is_due)
     return choice;
 
@@ -359,7 +359,7 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
 }
 
 void
-tpu_chooser_take_back (TpuChooser *chooser, const TpuChoice *choice)
+tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *choice)
 {
   if (choice->epoch != chooser->epoch)
     return;

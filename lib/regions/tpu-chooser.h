@@ -28,13 +28,13 @@ typedef struct {
   gboolean is_due, is_classifier;
   gint64 time; /* it only rises */
   guint epoch; /* it changes when earlier results no longer hold */
-} TpuChoice;
+} TpuRegionSet;
 
-TpuChoice *tpu_choice_ref (TpuChoice *choice);
-void tpu_choice_unref (TpuChoice *choice);
+TpuRegionSet *tpu_region_set_ref (TpuRegionSet *choice);
+void tpu_region_set_unref (TpuRegionSet *choice);
 
 /* Whether its one region is all that is visible. */
-gboolean tpu_choice_is_whole (const TpuChoice *choice);
+gboolean tpu_region_set_is_whole (const TpuRegionSet *choice);
 
 /* A frame, and the model that is to see it. */
 typedef struct {
@@ -61,13 +61,13 @@ void tpu_chooser_free (TpuChooser *chooser);
 void tpu_chooser_reset (TpuChooser *chooser);
 
 /* Returns: (transfer full) */
-TpuChoice *tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings,
-                               const TpuScene *scene);
+TpuRegionSet *tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings,
+                                  const TpuScene *scene);
 
 /* Says that @choice will not be inferred after all, so that the next one makes up for it. */
-void tpu_chooser_take_back (TpuChooser *chooser, const TpuChoice *choice);
+void tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *choice);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuChoice, tpu_choice_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuRegionSet, tpu_region_set_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuChooser, tpu_chooser_free)
 
 G_END_DECLS

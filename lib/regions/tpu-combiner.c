@@ -46,7 +46,7 @@ tpu_combiner_free (TpuCombiner *combiner)
 
 /* Returns: FALSE if @choice is from before what is remembered */
 static gboolean
-enter_epoch (TpuCombiner *combiner, const TpuChoice *choice)
+enter_epoch (TpuCombiner *combiner, const TpuRegionSet *choice)
 {
   if (choice->epoch > combiner->epoch) {
     combiner->epoch = choice->epoch;
@@ -57,7 +57,7 @@ enter_epoch (TpuCombiner *combiner, const TpuChoice *choice)
 }
 
 static const TpuRegion *
-get_region (const TpuChoice *choice, guint index)
+get_region (const TpuRegionSet *choice, guint index)
 {
   return &g_array_index (choice->regions, TpuRegion, index);
 }
@@ -81,7 +81,7 @@ classify (TpuObject *object, const TpuResults *found)
 
 /* Returns: (transfer full): a TpuSighting for each region */
 static GArray *
-list_sightings (const TpuChoice *choice, GPtrArray *found)
+list_sightings (const TpuRegionSet *choice, GPtrArray *found)
 {
   GArray *sightings = g_array_new (FALSE, FALSE, sizeof (TpuSighting));
 
@@ -95,7 +95,7 @@ list_sightings (const TpuChoice *choice, GPtrArray *found)
 }
 
 static void
-add_crop (TpuCombiner *combiner, const TpuChoice *choice, const TpuRegion *region,
+add_crop (TpuCombiner *combiner, const TpuRegionSet *choice, const TpuRegion *region,
           TpuResults *found, TpuResults *results, gboolean is_late)
 {
   if (choice->is_classifier && region->track) {
@@ -137,7 +137,7 @@ add_best_classes (TpuResults *results, GPtrArray *found)
 
 /* A zone that is classified is listed as an object, to have somewhere for its classes. */
 static void
-add_zones (TpuResults *results, const TpuChoice *choice, const gchar *model, GPtrArray *found)
+add_zones (TpuResults *results, const TpuRegionSet *choice, const gchar *model, GPtrArray *found)
 {
   const TpuZones *zones = choice->settings->zones;
 
@@ -155,7 +155,7 @@ add_zones (TpuResults *results, const TpuChoice *choice, const gchar *model, GPt
 
 /* Returns: (transfer full): the objects of @scene that no region of @choice shows anew */
 static TpuResults *
-keep_unseen (const TpuResults *scene, const TpuChoice *choice)
+keep_unseen (const TpuResults *scene, const TpuRegionSet *choice)
 {
   TpuResults *kept = tpu_results_new (scene->width, scene->height);
 
@@ -194,7 +194,8 @@ drop_outside (TpuResults *results, TpuZones *zones)
 
 /* Returns: (transfer full): the results of regions that are all views of one frame */
 static TpuResults *
-merge_views (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model, GPtrArray *found)
+merge_views (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
+             GPtrArray *found)
 {
   const TpuResults *first = found->pdata[0];
   const TpuBox bounds = tpu_rect_to_box (&choice->visible);
@@ -226,7 +227,7 @@ merge_views (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
 }
 
 void
-tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
+tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
                   GPtrArray *found, TpuResults *results, gboolean is_late)
 {
   const TpuBox bounds = tpu_rect_to_box (&choice->visible);
@@ -253,12 +254,12 @@ static gboolean
 is_forgotten (gpointer track, gpointer value, gpointer choice)
 {
   /* Later than the chooser, which must know to ask again. */
-  return ((TpuChoice *) choice)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
+  return ((TpuRegionSet *) choice)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
 }
 
 /* A frame had no region although it was due. @earlier are its @count other inferences. */
 static TpuSkip
-explain_skip (const TpuChoice *choice, const TpuInference *earlier, guint count)
+explain_skip (const TpuRegionSet *choice, const TpuInference *earlier, guint count)
 {
   TpuSkip skip = TPU_SKIP_EMPTY;
 
@@ -277,7 +278,7 @@ explain_skip (const TpuChoice *choice, const TpuInference *earlier, guint count)
 }
 
 void
-tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results)
+tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *choice, TpuResults *results)
 {
   TpuInference *inferences = (TpuInference *) results->inferences->data;
   guint own = results->inferences->len - 1;

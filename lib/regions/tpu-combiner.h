@@ -23,12 +23,12 @@ void tpu_combiner_free (TpuCombiner *combiner);
  *   unless @is_late.
  * @is_late: @results are those of a later frame than @choice
  */
-void tpu_combiner_add (TpuCombiner *combiner, const TpuChoice *choice, const gchar *model,
+void tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
                        GPtrArray *found, TpuResults *results, gboolean is_late);
 
 /* For every frame, inferred or not, after any tpu_combiner_add(): gives tracks their classes,
  * objects their zones, and the frame's own inference, the last in @results, its `skip`. */
-void tpu_combiner_finish (TpuCombiner *combiner, const TpuChoice *choice, TpuResults *results);
+void tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *choice, TpuResults *results);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuCombiner, tpu_combiner_free)
 

@@ -40,7 +40,7 @@ add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRec
 
 /* A classifier speaks for its whole region, even if its input shows only the middle. */
 static void
-add_classes (GArray *findings, const GArray *classes, const TpuChoice *choice, guint region,
+add_classes (GArray *findings, const GArray *classes, const TpuRegionSet *choice, guint region,
              const TpuRect *area)
 {
   TpuBox box = choice ? tpu_rect_to_box (&g_array_index (choice->regions, TpuRegion, region).rect)
@@ -62,7 +62,7 @@ add_classes (GArray *findings, const GArray *classes, const TpuChoice *choice, g
 }
 
 GArray *
-tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuChoice *choice,
+tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *choice,
                       const TpuRect *area, TpuGives gives)
 {
   const TpuResults *first = found->pdata[0];

@@ -18,7 +18,7 @@ G_BEGIN_DECLS
  *
  * Returns: (transfer full): what becomes TpuInference.findings
  */
-GArray *tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuChoice *choice,
+GArray *tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *choice,
                               const TpuRect *area, TpuGives gives);
 
 G_END_DECLS

@@ -243,16 +243,16 @@ tpu_outline_get_distance (const TpuOutline *outline, gboolean is_closed, TpuPoin
 }
 
 TpuPoint
-tpu_box_get_anchor (const TpuBox *box, TpuAnchor anchor)
+tpu_box_get_anchor (const TpuBox *box, TpuBoxPoint anchor)
 {
   /* Just above the edge, or a box that the frame cuts off would be in no zone. */
-  gfloat down = anchor == TPU_ANCHOR_BOTTOM ? MAX (box->height - 0.5f, 0) : box->height / 2;
+  gfloat down = anchor == TPU_BOX_POINT_BOTTOM ? MAX (box->height - 0.5f, 0) : box->height / 2;
 
   return (TpuPoint){ box->x + box->width / 2, box->y + down };
 }
 
 void
-tpu_results_mark_zones (TpuResults *results, TpuAnchor anchor)
+tpu_results_mark_zones (TpuResults *results, TpuBoxPoint anchor)
 {
   for (guint i = 0; i < results->objects->len; i++) {
     TpuObject *object = &g_array_index (results->objects, TpuObject, i);
@@ -279,5 +279,5 @@ tpu_zones_mark_objects (TpuZones *zones, TpuResults *results)
   const TpuBox frame = { 0, 0, results->width, results->height };
 
   results->zones = tpu_zones_merge (before, resolved, &frame, &frame);
-  tpu_results_mark_zones (results, TPU_ANCHOR_CENTER);
+  tpu_results_mark_zones (results, TPU_BOX_POINT_CENTER);
 }

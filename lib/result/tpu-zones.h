@@ -22,9 +22,9 @@ typedef struct {
 
 /* The point of an object that has to be in a zone, or to cross a line. */
 typedef enum {
-  TPU_ANCHOR_CENTER,
-  TPU_ANCHOR_BOTTOM, /* the middle of its lower edge: where it stands */
-} TpuAnchor;
+  TPU_BOX_POINT_CENTER,
+  TPU_BOX_POINT_BOTTOM, /* the middle of its lower edge: where it stands */
+} TpuBoxPoint;
 
 /* A zone's corners in order, or the points that a line runs through, in pixels. */
 typedef struct {
@@ -65,9 +65,9 @@ gboolean tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint 
 void tpu_zones_mark_objects (TpuZones *zones, TpuResults *results);
 
 /* Sets the `zones` of each object by those that @results already have. */
-void tpu_results_mark_zones (TpuResults *results, TpuAnchor anchor);
+void tpu_results_mark_zones (TpuResults *results, TpuBoxPoint anchor);
 
-TpuPoint tpu_box_get_anchor (const TpuBox *box, TpuAnchor anchor);
+TpuPoint tpu_box_get_anchor (const TpuBox *box, TpuBoxPoint anchor);
 
 /* Returns: (transfer full): @zones in the pixels of a frame of this size */
 TpuZones *tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_height);

@@ -1,5 +1,5 @@
 lib_sources += files(
-  'tpu-call.c',
+  'tpu-run.c',
   'tpu-cores.c',
   'tpu-cpu.c',
   'tpu-device.c',

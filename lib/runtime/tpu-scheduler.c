@@ -2,8 +2,8 @@
 
 /* Hands waiting requests to workers, in the policy's order, as far as the device has room. */
 
-#include "tpu-call.h"
 #include "tpu-private.h"
+#include "tpu-run.h"
 
 /* A cost that has not been confirmed for this many times its length is measured again. */
 #define STALE_COST 50
@@ -203,7 +203,7 @@ tpu_scheduler_release (TpuWorker *worker, gboolean preempted)
   for (guint i = worker->requests->len; i-- > 0;) {
     TpuRequest *request = worker->requests->pdata[i];
     gint64 total = request->timing.device_ns;
-    gboolean resumes = preempted && tpu_call_is_due (request);
+    gboolean resumes = preempted && tpu_run_is_due (request);
 
     tpu_policy_finish (&request->route->lane, request->estimate, total - request->settled,
                        resumes ? request : NULL);

@@ -4,8 +4,8 @@
  * it runs. With more workers than instances the three stages overlap. Where an accelerator runs
  * only a part of the graph, the call takes the instance for just that part. */
 
-#include "tpu-call.h"
 #include "tpu-private.h"
+#include "tpu-run.h"
 
 /* Returns: a free instance, after leaving one for each worker that was admitted earlier; or -1 */
 static gint
@@ -37,7 +37,7 @@ static gboolean
 holds_up_a_request (const TpuWorker *worker)
 {
   for (guint i = 0; worker->pool->site->device->is_remote && i < worker->requests->len; i++) {
-    if (!tpu_call_is_due (worker->requests->pdata[i]))
+    if (!tpu_run_is_due (worker->requests->pdata[i]))
       return TRUE;
   }
   return tpu_worker_has_cancelled_request (worker);
@@ -87,7 +87,7 @@ must_give_way (TpuWorker *worker, gboolean has_run)
     return TRUE;
   if (worker->pool->site->device->is_remote)
     return is_stranded (worker);
-  return worker->requests->len == 1 && tpu_call_is_due (request) &&
+  return worker->requests->len == 1 && tpu_run_is_due (request) &&
          (is_stranded (worker) ||
           (has_run &&
            tpu_policy_is_outranked (tpu_pool_get_policy (worker->pool), &request->route->lane)));
@@ -138,7 +138,7 @@ run_requests (TpuWorker *worker)
   preempted = must_give_way (worker, FALSE);
   while (more && !preempted) {
     unlock_to_work (worker);
-    more = tpu_call_run_next (worker);
+    more = tpu_run_next (worker);
     if (is_watched && !more)
       delay += tpu_cpu_get_delay ();
     lock_after_work (worker);

@@ -158,7 +158,7 @@ leave (TpuCounter *counter, const Visit *visit, guint index, const TpuMoment *mo
 }
 
 static void
-enter (TpuCounter *counter, TpuRoute *route, guint index, const TpuMoment *moment)
+enter (TpuCounter *counter, TpuTrackPath *route, guint index, const TpuMoment *moment)
 {
   TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
   Visit visit = { count->name, g_array_index (counter->epochs, guint, index), moment->time };
@@ -172,7 +172,7 @@ enter (TpuCounter *counter, TpuRoute *route, guint index, const TpuMoment *momen
 }
 
 static void
-visit_zones (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
+visit_zones (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
              gfloat margin)
 {
   guint64 visited = 0;
@@ -242,7 +242,7 @@ cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
 
 /* Returns: the passage of @route at the line @name, now taken out of it, or a new one */
 static Passage
-take_passage (TpuRoute *route, const gchar *name)
+take_passage (TpuTrackPath *route, const gchar *name)
 {
   for (guint i = 0; route->passages && i < route->passages->len; i++) {
     Passage passage = g_array_index (route->passages, Passage, i);
@@ -256,7 +256,7 @@ take_passage (TpuRoute *route, const gchar *name)
 }
 
 static void
-pass_lines (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
+pass_lines (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
             gfloat margin)
 {
   Passage near[TPU_MAX_ZONES];
@@ -279,7 +279,7 @@ pass_lines (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPo
 }
 
 void
-tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment, TpuPoint point,
+tpu_counter_move (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
                   gfloat margin)
 {
   visit_zones (counter, route, moment, point, margin);
@@ -289,7 +289,7 @@ tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment,
 }
 
 void
-tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment)
+tpu_counter_finish (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment)
 {
   /* One who steps through a door may be out of sight before being clear of the line. */
   for (guint i = 0; route->passages && i < route->passages->len; i++) {

@@ -17,7 +17,7 @@ typedef struct {
   GArray *visits;   /* (owned) (nullable): the zones that it is in */
   GArray *passages; /* (owned) (nullable): the lines that it is on */
   gboolean has_moved;
-} TpuRoute;
+} TpuTrackPath;
 
 /* A track at one moment. */
 typedef struct {
@@ -36,11 +36,11 @@ void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lin
 
 /* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
  * the edge, so that a box that trembles there is not counted again and again. */
-void tpu_counter_move (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment,
+void tpu_counter_move (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment,
                        TpuPoint point, gfloat margin);
 
 /* The track has ended, and so leaves its zones. Clears @route. */
-void tpu_counter_finish (TpuCounter *counter, TpuRoute *route, const TpuMoment *moment);
+void tpu_counter_finish (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment);
 
 /* Adds a TpuCount for each zone, then for each line, in the place of any of the same name. */
 void tpu_counter_put_counts (const TpuCounter *counter, GArray *counts);

@@ -20,7 +20,7 @@ typedef struct {
   gfloat threshold; /* the least score that starts a track */
   gfloat evidence;  /* the sum of scores that earns a track its id */
   gint64 max_age;   /* nanoseconds for which a track that is not found is kept */
-  TpuAnchor anchor;
+  TpuBoxPoint anchor;
   gfloat margin;           /* around zones and lines, in sizes of the object */
   TpuZones *zones, *lines; /* (nullable) */
   TpuClassFilter *classes; /* (nullable): all */

@@ -51,7 +51,7 @@ static void
 infer (const Bench *bench)
 {
   const GArray *inputs = bench->package->inference->inputs;
-  TpuCoralJob job = { .package = bench->package };
+  TpuCoralRun job = { .package = bench->package };
   g_autoptr (GError) error = NULL;
 
   for (guint i = 0; i < inputs->len; i++)

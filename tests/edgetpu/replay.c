@@ -159,7 +159,7 @@ run_elements (const Replay *replay, guint step, guint result, const Model *model
 
   for (; element < record_get_int (replay->records->pdata[step], "batch"); element++) {
     G_GNUC_UNUSED g_autoptr (GPtrArray) inputs = set_inputs (replay, step, model, element);
-    TpuCoralJob job = { model->package, tpu_coral_program_get_caching (model->program),
+    TpuCoralRun job = { model->package, tpu_coral_program_get_caching (model->program),
                         .inference = tpu_coral_program_get_inference (model->program) };
     g_autoptr (GError) error = NULL;
 
@@ -186,7 +186,7 @@ static void
 cache_refused (const Replay *replay, guint step, const Model *model)
 {
   g_autoptr (GArray) nothing = g_array_new (FALSE, FALSE, sizeof (TpuCoralTransfer));
-  TpuCoralJob job = { model->package, tpu_coral_program_get_caching (model->program),
+  TpuCoralRun job = { model->package, tpu_coral_program_get_caching (model->program),
                       .inference = nothing };
   g_autoptr (GError) error = NULL;
 

@@ -21,10 +21,10 @@ tpu_model_options_clear (TpuModelOptions *options)
   g_free (options->key_file);
 }
 
-TpuNetworkSettings
+TpuVisionModelSettings
 tpu_model_options_get_settings (const TpuModelOptions *options, const gchar *model)
 {
-  return (TpuNetworkSettings){
+  return (TpuVisionModelSettings){
     .model = model,
     .labels = options->labels,
     .description = options->description,
@@ -50,12 +50,12 @@ tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read)
 }
 
 void
-tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest)
+tpu_model_identify (const TpuVisionModelSettings *settings, TpuDigest *digest)
 {
   g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
   GStatBuf status;
 
-  if (tpu_network_is_remote (settings->model) || !path)
+  if (tpu_vision_model_is_remote (settings->model) || !path)
     tpu_digest_add_text (digest, "%s", settings->model);
   /* One that is too large is about to be refused, and that must not wait for its digest. */
   else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE)

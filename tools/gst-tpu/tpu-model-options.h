@@ -6,7 +6,7 @@
 
 #include "feed/tpu-digest.h"
 #include "feed/tpu-paths.h"
-#include "infer/tpu-network.h"
+#include "infer/tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
@@ -49,14 +49,14 @@ typedef struct {
 void tpu_model_options_clear (TpuModelOptions *options);
 
 /* Returns: settings that borrow from @options and @model */
-TpuNetworkSettings tpu_model_options_get_settings (const TpuModelOptions *options,
-                                                   const gchar *model);
+TpuVisionModelSettings tpu_model_options_get_settings (const TpuModelOptions *options,
+                                                       const gchar *model);
 
 /* Adds the files that the back end's options name to @read, such as a server's token-file. */
 void tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read);
 
 /* Adds the model's content, or a server's URI. */
-void tpu_model_identify (const TpuNetworkSettings *settings, TpuDigest *digest);
+void tpu_model_identify (const TpuVisionModelSettings *settings, TpuDigest *digest);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuModelOptions, tpu_model_options_clear)
 

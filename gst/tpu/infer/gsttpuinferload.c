@@ -41,19 +41,19 @@ revert_loading (GstTpuInfer *self)
 
 /* @loading gets the properties that were used, and @change the count of changes up to them. */
 static TpuFailover *
-open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError **error)
+open_visions (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError **error)
 {
   g_autoptr (GEnumClass) families = g_type_class_ref (gst_tpu_decoder_get_type ());
   g_autoptr (TpuTrace) trace = NULL;
   g_autofree gchar *shown = tpu_address_show_if_uri (loading->texts[GST_TPU_TEXT_MODEL]);
   g_autoptr (GCancellable) cancellable = NULL;
-  TpuNetworkSettings settings;
+  TpuVisionModelSettings settings;
 
   GST_OBJECT_LOCK (self);
   *change = self->wanted;
   g_set_object (&cancellable, self->cancellable);
   copy_loading (loading, &self->loading);
-  settings = (TpuNetworkSettings){
+  settings = (TpuVisionModelSettings){
     .model = loading->texts[GST_TPU_TEXT_MODEL],
     .labels = loading->texts[GST_TPU_TEXT_LABELS],
     .description = loading->texts[GST_TPU_TEXT_DESCRIPTION],
@@ -84,15 +84,15 @@ open_networks (GstTpuInfer *self, GstTpuLoading *loading, guint *change, GError 
 
 /* With the switch lock held. Returns: (nullable): the name of the model that takes over */
 static const gchar *
-choose_network (GstTpuInfer *self, GError **reason)
+choose_vision (GstTpuInfer *self, GError **reason)
 {
-  TpuNetwork *network = tpu_failover_choose (self->failover, reason);
+  TpuVisionModel *vision = tpu_failover_choose (self->failover, reason);
 
-  if (!network)
+  if (!vision)
     return NULL;
-  tpu_stream_set_network (self->stream, network);
+  tpu_stream_set_vision (self->stream, vision);
   g_atomic_int_set (&self->needs_notes, TRUE);
-  return network->name;
+  return vision->name;
 }
 
 /* @model, which has taken over from another, and @reason are nullable. */
@@ -121,7 +121,7 @@ gst_tpu_infer_follow_device (GstTpuInfer *self)
   g_mutex_lock (&self->switch_lock);
   has_model = self->failover != NULL;
   if (has_model)
-    model = choose_network (self, &reason);
+    model = choose_vision (self, &reason);
   g_mutex_unlock (&self->switch_lock);
   announce (self, model, reason);
   return has_model;
@@ -134,7 +134,7 @@ give_up (GstTpuInfer *self, guint change, const GError *error)
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
   GST_OBJECT_LOCK (self);
   if (change == self->wanted)
-    tpu_stream_set_network (self->stream, NULL);
+    tpu_stream_set_vision (self->stream, NULL);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -149,7 +149,7 @@ swap_model (GstTpuInfer *self)
   gboolean is_current, is_first;
   guint change;
 
-  failover = open_networks (self, &loading, &change, &error);
+  failover = open_visions (self, &loading, &change, &error);
 
   /* Properties are set one at a time: a load that another change overtook may mix old and new. */
   g_mutex_lock (&self->switch_lock);
@@ -169,7 +169,7 @@ swap_model (GstTpuInfer *self)
   if (is_current && failover) {
     old = self->failover;
     self->failover = g_steal_pointer (&failover);
-    model = choose_network (self, &error);
+    model = choose_vision (self, &error);
   }
   g_mutex_unlock (&self->switch_lock);
 
@@ -261,13 +261,13 @@ load_now (GstTpuInfer *self, GError **error)
   g_autoptr (GError) reason = NULL;
   g_auto (GstTpuLoading) loading = { 0 };
   guint change;
-  TpuFailover *failover = open_networks (self, &loading, &change, error);
+  TpuFailover *failover = open_visions (self, &loading, &change, error);
 
   if (!failover)
     return FALSE;
   g_mutex_lock (&self->switch_lock);
   self->failover = failover;
-  choose_network (self, &reason);
+  choose_vision (self, &reason);
   g_mutex_unlock (&self->switch_lock);
   announce (self, NULL, reason);
 
@@ -286,14 +286,15 @@ gst_tpu_infer_start (GstTpuInfer *self)
 
   /* A change to NULL would wait behind this one, and so for a server. */
   GST_OBJECT_LOCK (self);
-  is_async = self->async_load || tpu_network_is_remote (self->loading.texts[GST_TPU_TEXT_MODEL]);
+  is_async =
+      self->async_load || tpu_vision_model_is_remote (self->loading.texts[GST_TPU_TEXT_MODEL]);
   self->is_outdated = is_async;
   self->cancellable = g_cancellable_new ();
   self->wanted++;
   GST_OBJECT_UNLOCK (self);
 
   tpu_stream_reset_stats (self->stream);
-  tpu_stream_expect_network (self->stream);
+  tpu_stream_expect_vision (self->stream);
   if (!open_trace (self, &error) || (!is_async && !load_now (self, &error))) {
     gst_tpu_infer_stop (self);
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
@@ -325,7 +326,7 @@ gst_tpu_infer_stop (GstTpuInfer *self)
   GST_OBJECT_UNLOCK (self);
 
   g_cancellable_cancel (cancellable);
-  tpu_stream_set_network (self->stream, NULL);
+  tpu_stream_set_vision (self->stream, NULL);
   g_clear_pointer (&self->failover, tpu_failover_unref);
   g_clear_pointer (&trace, tpu_trace_unref);
 }

@@ -222,13 +222,13 @@ reset_flow (GstTpuInfer *self)
 
 /* Returns: FALSE if @task shows that no frame will ever work */
 static gboolean
-report_task (GstTpuInfer *self, const TpuTask *task)
+report_task (GstTpuInfer *self, const TpuFrameRequest *task)
 {
   g_autoptr (GError) error = NULL;
 
   if (self->trace && !tpu_trace_add_task (self->trace, GST_OBJECT_NAME (self), task, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The profile ends here.");
-  if (tpu_task_was_cancelled (task))
+  if (tpu_frame_request_was_cancelled (task))
     return TRUE;
 
   if (g_error_matches (task->error, TPU_ERROR, TPU_ERROR_DECODER) ||
@@ -268,7 +268,7 @@ attaches_tensors (GstTpuInfer *self)
 }
 
 static void
-attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
+attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuFrameRequest *task)
 {
   tpu_buffer_add_tensors (buffer, task->model, task->tensors, FALSE, task->views, &task->area);
   tpu_tensor_view_write (self->srcpad, buffer, task);
@@ -277,9 +277,9 @@ attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuTask *task)
 static void
 warn_if_starving (GstTpuInfer *self)
 {
-  g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
+  g_autoptr (TpuVisionModel) vision = tpu_stream_get_vision (self->stream);
 
-  if (network && tpu_queue_began_starving (network->queue))
+  if (vision && tpu_queue_began_starving (vision->queue))
     GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
                          ("This stream is starving: streams with a lower priority number leave it "
                           "less than a tenth of the device's time. Give them a max-rate or a "
@@ -325,11 +325,11 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 static GstEvent *
 complete_event (GstTpuInfer *self, GstEvent *event)
 {
-  g_autoptr (TpuNetwork) network = NULL;
+  g_autoptr (TpuVisionModel) vision = NULL;
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self))
-    network = tpu_stream_get_network (self->stream);
-  return network ? tpu_tensor_view_complete_event (event, network) : event;
+    vision = tpu_stream_get_vision (self->stream);
+  return vision ? tpu_tensor_view_complete_event (event, vision) : event;
 }
 
 static void
@@ -434,7 +434,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return GST_FLOW_NOT_NEGOTIATED;
   if (stops_frames (g_atomic_int_get (&self->flow)))
     return tell_flow (self);
-  if (!tpu_stream_await_network (self->stream))
+  if (!tpu_stream_await_vision (self->stream))
     return GST_FLOW_FLUSHING;
   if (!gst_tpu_infer_follow_device (self))
     return GST_FLOW_ERROR;
@@ -446,9 +446,9 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
   if (!frame->plan.is_turn_given)
     frame->plan.turn = gst_tpu_orientation_get_turn (&self->orientation, pad);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {
-    g_autoptr (TpuNetwork) network = tpu_stream_get_network (self->stream);
+    g_autoptr (TpuVisionModel) vision = tpu_stream_get_vision (self->stream);
 
-    gst_tpu_post_notes (GST_ELEMENT (self), network->decoder, &frame->plan.settings);
+    gst_tpu_post_notes (GST_ELEMENT (self), vision->decoder, &frame->plan.settings);
   }
   if (!tpu_stream_push (self->stream, buffer, frame, loan, is_in_time (self, buffer)))
     return GST_FLOW_FLUSHING;
@@ -582,7 +582,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
     return gst_pad_event_default (pad, parent, g_steal_pointer (&event)) ? GST_FLOW_OK
                                                                          : GST_FLOW_ERROR;
 
-  if (!tpu_stream_await_network (self->stream))
+  if (!tpu_stream_await_vision (self->stream))
     return GST_FLOW_FLUSHING;
   if (!follow_event (self, event))
     return GST_FLOW_NOT_NEGOTIATED;
@@ -620,7 +620,7 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 
   add_holder (query);
   if (GST_QUERY_IS_SERIALIZED (query) &&
-      !(tpu_stream_await_network (self->stream) && tpu_stream_drain (self->stream, TRUE)))
+      !(tpu_stream_await_vision (self->stream) && tpu_stream_drain (self->stream, TRUE)))
     return FALSE;
   if (is_allocation || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
     tpu_stream_let_go (self->stream);

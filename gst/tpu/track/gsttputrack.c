@@ -70,8 +70,8 @@ struct _GstTpuTrack {
 };
 
 static const GEnumValue anchors[] = {
-  { TPU_ANCHOR_CENTER, "The centre of the box", "center" },
-  { TPU_ANCHOR_BOTTOM, "The middle of the box's lower edge", "bottom" },
+  { TPU_BOX_POINT_CENTER, "The centre of the box", "center" },
+  { TPU_BOX_POINT_BOTTOM, "The middle of the box's lower edge", "bottom" },
   { 0 },
 };
 

@@ -67,14 +67,14 @@ match (TpuProbe *probe, TpuPlan *plan)
 /* Adds a class, with its raw value for a score. Cutting the list only when it has doubled keeps
  * the cost of a large top-k down. @to_beat rises to the value that the next must beat. */
 static void
-offer (TpuJob *job, guint index, gfloat value, gfloat *to_beat)
+offer (TpuDecoding *decoding, guint index, gfloat value, gfloat *to_beat)
 {
-  GArray *best = job->results->classes;
+  GArray *best = decoding->results->classes;
   TpuClass entry = { .index = (gint) index, .score = value };
 
   g_array_append_val (best, entry);
-  if (best->len == 2 * job->top_k) {
-    tpu_job_keep_top (job, best);
+  if (best->len == 2 * decoding->top_k) {
+    tpu_decoding_keep_top (decoding, best);
     *to_beat = g_array_index (best, TpuClass, best->len - 1).score;
   }
 }
@@ -93,16 +93,16 @@ sum_exponentials (const TpuTable *table, gfloat highest)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
-  TpuTable table = tpu_table_of (job->outputs[0], 1, FALSE);
-  TpuActivation activation = job->plan->activation;
-  GArray *best = job->results->classes;
+  TpuTable table = tpu_table_of (decoding->outputs[0], 1, FALSE);
+  TpuActivation activation = decoding->plan->activation;
+  GArray *best = decoding->results->classes;
   gfloat highest = -INFINITY, lowest = INFINITY, to_beat = -INFINITY, sum, slack;
   gfloat values[TPU_TABLE_BLOCK];
   guint kept = 0;
 
-  if (is_bare_byte (&job->outputs[0]->layer)) {
+  if (is_bare_byte (&decoding->outputs[0]->layer)) {
     table.scale = 1 / 255.0f;
     table.zero_point = table.type == TPU_TYPE_INT8 ? G_MININT8 : 0;
   }
@@ -116,10 +116,10 @@ decode (TpuJob *job, gconstpointer state)
       highest = MAX (highest, values[i]);
       lowest = MIN (lowest, values[i]);
       if (values[i] > to_beat)
-        offer (job, first + i, values[i], &to_beat);
+        offer (decoding, first + i, values[i], &to_beat);
     }
   }
-  tpu_job_keep_top (job, best);
+  tpu_decoding_keep_top (decoding, best);
 
   /* The trial may have missed logits, if they all happened to lie within 0..1. */
   slack = SLACK + tpu_table_step (&table);
@@ -132,8 +132,8 @@ decode (TpuJob *job, gconstpointer state)
                        ? expf (entry->score - highest) / sum
                        : tpu_activate (activation, &table, 0, entry->score);
 
-    *entry = tpu_job_class (job, entry->index, score);
-    if (entry->score < job->threshold)
+    *entry = tpu_decoding_class (decoding, entry->index, score);
+    if (entry->score < decoding->threshold)
       break;
   }
   g_array_set_size (best, kept);

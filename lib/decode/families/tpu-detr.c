@@ -140,19 +140,19 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Detr *self = state;
-  TpuActivation activation = job->plan->activation;
-  TpuTable boxes = tpu_table_of (job->outputs[self->boxes], self->box_columns, FALSE);
-  TpuTable scores = tpu_table_of (job->outputs[self->scores], self->score_columns, FALSE);
+  TpuActivation activation = decoding->plan->activation;
+  TpuTable boxes = tpu_table_of (decoding->outputs[self->boxes], self->box_columns, FALSE);
+  TpuTable scores = tpu_table_of (decoding->outputs[self->scores], self->score_columns, FALSE);
   guint count = self->n_scores, row;
-  gfloat threshold = tpu_job_raw_threshold (job, activation), value;
+  gfloat threshold = tpu_decoding_raw_threshold (decoding, activation), value;
   TpuScan scan;
 
   tpu_scan_init (&scan, &scores, self->first_score, count, threshold);
   while (tpu_scan_next (&scan, &row)) {
-    TpuBox box = tpu_job_read_box (job, &boxes, row, 0);
+    TpuBox box = tpu_decoding_read_box (decoding, &boxes, row, 0);
     guint best = tpu_table_best (&scores, row, self->first_score, count, &value);
     /* Under a sigmoid, one query may stand for several classes. */
     gboolean all = activation == TPU_ACTIVATION_SIGMOID;
@@ -160,11 +160,11 @@ decode (TpuJob *job, gconstpointer state)
     for (guint i = all ? 0 : best; i < (all ? count : best + 1); i++) {
       value = tpu_table_get (&scores, row, self->first_score + i);
       if (value >= threshold)
-        tpu_job_propose (job, row, self->chosen ? tpu_table_get (&scores, row, 5) : i,
-                         tpu_activate (activation, &scores, row, value), box);
+        tpu_decoding_propose (decoding, row, self->chosen ? tpu_table_get (&scores, row, 5) : i,
+                              tpu_activate (activation, &scores, row, value), box);
     }
   }
-  tpu_job_add_objects (job);
+  tpu_decoding_add_objects (decoding);
 }
 
 const TpuFamily tpu_family_detr = {

@@ -96,11 +96,11 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Embedding *self = state;
-  TpuTable table = tpu_table_of (job->outputs[self->layer], 1, FALSE);
-  gfloat *values = (gfloat *) g_array_set_size (job->results->embedding, self->length)->data;
+  TpuTable table = tpu_table_of (decoding->outputs[self->layer], 1, FALSE);
+  gfloat *values = (gfloat *) g_array_set_size (decoding->results->embedding, self->length)->data;
 
   tpu_table_read (&table, 0, self->length, 0, values);
   for (guint i = 0; i < self->length; i++)

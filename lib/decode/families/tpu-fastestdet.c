@@ -42,29 +42,30 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const FastestDet *self = state;
-  TpuTable map = tpu_table_of (job->outputs[0], FIRST_CLASS + job->plan->n_classes, self->planar);
+  TpuTable map =
+      tpu_table_of (decoding->outputs[0], FIRST_CLASS + decoding->plan->n_classes, self->planar);
   TpuScan scan;
   guint cell;
 
-  tpu_scan_init (&scan, &map, 0, 1, powf (job->threshold, 1 / OBJECTNESS_WEIGHT));
+  tpu_scan_init (&scan, &map, 0, 1, powf (decoding->threshold, 1 / OBJECTNESS_WEIGHT));
   while (tpu_scan_next (&scan, &cell)) {
     guint x = cell % self->width, y = cell / self->width;
     gfloat score;
-    guint best = tpu_table_best (&map, cell, FIRST_CLASS, job->plan->n_classes, &score);
+    guint best = tpu_table_best (&map, cell, FIRST_CLASS, decoding->plan->n_classes, &score);
 
     score = powf (tpu_table_get (&map, cell, 0), OBJECTNESS_WEIGHT) *
             powf (score, 1 - OBJECTNESS_WEIGHT);
-    tpu_job_propose (
-        job, cell, best, score,
+    tpu_decoding_propose (
+        decoding, cell, best, score,
         tpu_box_from_centre ((x + tanhf (tpu_table_get (&map, cell, 1))) / self->width,
                              (y + tanhf (tpu_table_get (&map, cell, 2))) / self->height,
                              tpu_sigmoid (tpu_table_get (&map, cell, 3)),
                              tpu_sigmoid (tpu_table_get (&map, cell, 4))));
   }
-  tpu_job_add_objects (job);
+  tpu_decoding_add_objects (decoding);
 }
 
 const TpuFamily tpu_family_fastestdet = {

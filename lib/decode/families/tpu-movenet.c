@@ -46,7 +46,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 /* The model gives a pose whether or not anyone is there, so its score is the mean of its points'.
  */
 static void
-propose_single (TpuJob *job, const TpuTable *table)
+propose_single (TpuDecoding *decoding, const TpuTable *table)
 {
   gfloat low[2] = { INFINITY, INFINITY }, high[2] = { -INFINITY, -INFINITY }, size[2], sum = 0;
 
@@ -54,39 +54,39 @@ propose_single (TpuJob *job, const TpuTable *table)
     gfloat score = tpu_table_get (table, 0, column + 2);
 
     sum += score > 0 ? score : 0;
-    for (guint axis = 0; axis < 2 && score >= MIN (SEEN, job->threshold); axis++) {
+    for (guint axis = 0; axis < 2 && score >= MIN (SEEN, decoding->threshold); axis++) {
       low[axis] = fminf (low[axis], tpu_table_get (table, 0, column + axis));
       high[axis] = fmaxf (high[axis], tpu_table_get (table, 0, column + axis));
     }
   }
   for (guint axis = 0; axis < 2; axis++)
     size[axis] = MAX ((high[axis] - low[axis]) * (1 + 2 * MARGIN), 0.01f);
-  tpu_job_propose (
-      job, 0, 0, sum / TPU_COCO_KEYPOINTS,
+  tpu_decoding_propose (
+      decoding, 0, 0, sum / TPU_COCO_KEYPOINTS,
       tpu_box_from_centre ((low[1] + high[1]) / 2, (low[0] + high[0]) / 2, size[1], size[0]));
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
-  TpuTable table = tpu_table_of (job->outputs[0], ((const MoveNet *) state)->columns, FALSE);
+  TpuTable table = tpu_table_of (decoding->outputs[0], ((const MoveNet *) state)->columns, FALSE);
   guint row;
 
   if (table.columns == POINT_COLUMNS)
-    propose_single (job, &table);
+    propose_single (decoding, &table);
   for (row = 0; table.columns == MULTI_COLUMNS && row < table.rows; row++)
-    tpu_job_propose (job, row, 0, tpu_table_get (&table, row, MULTI_COLUMNS - 1),
-                     tpu_job_read_box (job, &table, row, POINT_COLUMNS));
-  tpu_job_add_objects (job);
+    tpu_decoding_propose (decoding, row, 0, tpu_table_get (&table, row, MULTI_COLUMNS - 1),
+                          tpu_decoding_read_box (decoding, &table, row, POINT_COLUMNS));
+  tpu_decoding_add_objects (decoding);
 
-  for (guint i = 0; i < job->candidates->len; i++) {
-    TpuObject *object = tpu_job_get_object (job, i, &row);
+  for (guint i = 0; i < decoding->candidates->len; i++) {
+    TpuObject *object = tpu_decoding_get_object (decoding, i, &row);
 
     for (guint column = 0; object && column < POINT_COLUMNS; column += 3)
-      tpu_job_add_keypoint (job, object,
-                            tpu_table_get (&table, row, column + 1) * job->results->width,
-                            tpu_table_get (&table, row, column) * job->results->height,
-                            tpu_table_get (&table, row, column + 2));
+      tpu_decoding_add_keypoint (decoding, object,
+                                 tpu_table_get (&table, row, column + 1) * decoding->results->width,
+                                 tpu_table_get (&table, row, column) * decoding->results->height,
+                                 tpu_table_get (&table, row, column + 2));
   }
 }
 

@@ -129,8 +129,8 @@ match (TpuProbe *probe, TpuPlan *plan)
 
 /* Writes the class of each of up to TPU_TABLE_BLOCK cells, or NO_CLASS. */
 static void
-classify (const TpuJob *job, const Map *map, const TpuTable *table, guint first, guint count,
-          guint *classes)
+classify (const TpuDecoding *decoding, const Map *map, const TpuTable *table, guint first,
+          guint count, guint *classes)
 {
   gfloat values[TPU_TABLE_BLOCK], cut;
 
@@ -144,9 +144,9 @@ classify (const TpuJob *job, const Map *map, const TpuTable *table, guint first,
       classes[i] = values[i] >= 0 && values[i] < MAX_CLASSES ? (guint) values[i] : NO_CLASS;
     return;
   }
-  cut = job->plan->activation == TPU_ACTIVATION_SIGMOID
-            ? logf (job->threshold / (1 - job->threshold))
-            : job->threshold;
+  cut = decoding->plan->activation == TPU_ACTIVATION_SIGMOID
+            ? logf (decoding->threshold / (1 - decoding->threshold))
+            : decoding->threshold;
   for (guint i = 0; i < count; i++)
     classes[i] = values[i] > cut ? 0 : NO_CLASS;
 }
@@ -179,15 +179,15 @@ to_cell (gfloat position, guint pixels, guint cells)
 }
 
 static void
-add_segments (TpuJob *job, const TpuMask *mask, const Palette *palette)
+add_segments (TpuDecoding *decoding, const TpuMask *mask, const Palette *palette)
 {
-  const TpuBox *picture = &job->picture;
+  const TpuBox *picture = &decoding->picture;
   const guint8 *cells = g_bytes_get_data (mask->cells, NULL);
-  guint left = to_cell (picture->x, job->results->width, mask->width);
-  guint right = to_cell (picture->x + picture->width, job->results->width, mask->width);
-  guint top = to_cell (picture->y, job->results->height, mask->height);
-  guint bottom = to_cell (picture->y + picture->height, job->results->height, mask->height);
-  GArray *segments = job->results->segments;
+  guint left = to_cell (picture->x, decoding->results->width, mask->width);
+  guint right = to_cell (picture->x + picture->width, decoding->results->width, mask->width);
+  guint top = to_cell (picture->y, decoding->results->height, mask->height);
+  guint bottom = to_cell (picture->y + picture->height, decoding->results->height, mask->height);
+  GArray *segments = decoding->results->segments;
   guint counts[G_MAXUINT8 + 1] = { 0 };
 
   for (guint y = top; y < bottom; y++) {
@@ -199,36 +199,36 @@ add_segments (TpuJob *job, const TpuMask *mask, const Palette *palette)
 
     if (counts[value] == 0)
       continue;
-    segment.what = tpu_job_class (job, palette->classes[value],
-                                  (gfloat) counts[value] / ((right - left) * (bottom - top)));
+    segment.what = tpu_decoding_class (decoding, palette->classes[value],
+                                       (gfloat) counts[value] / ((right - left) * (bottom - top)));
     if (tpu_label_is_background (segment.what.label))
       continue;
     g_bytes_ref (mask->cells);
     g_array_append_val (segments, segment);
   }
-  tpu_job_keep_top (job, segments);
+  tpu_decoding_keep_top (decoding, segments);
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Map *map = state;
-  TpuTable table = tpu_table_of (job->outputs[0], map->channels, map->planar);
+  TpuTable table = tpu_table_of (decoding->outputs[0], map->channels, map->planar);
   guint8 *cells = g_malloc (table.rows);
   g_autoptr (GBytes) bytes = g_bytes_new_take (cells, table.rows);
   TpuMask mask = {
-    bytes, map->width, map->height, { 0, 0, job->results->width, job->results->height }
+    bytes, map->width, map->height, { 0, 0, decoding->results->width, decoding->results->height }
   };
   Palette palette = { 0 };
 
   for (guint first = 0; first < table.rows; first += TPU_TABLE_BLOCK) {
     guint count = MIN (table.rows - first, TPU_TABLE_BLOCK), classes[TPU_TABLE_BLOCK];
 
-    classify (job, map, &table, first, count, classes);
+    classify (decoding, map, &table, first, count, classes);
     for (guint i = 0; i < count; i++)
       cells[first + i] = palette_get (&palette, classes[i]);
   }
-  add_segments (job, &mask, &palette);
+  add_segments (decoding, &mask, &palette);
 }
 
 const TpuFamily tpu_family_segmentation = {

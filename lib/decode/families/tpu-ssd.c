@@ -190,28 +190,29 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const gint *layers = ((const Ssd *) state)->layers;
-  TpuTable boxes = tpu_table_of (job->outputs[layers[TPU_ROLE_BOXES]], 4, FALSE);
-  TpuTable classes = tpu_table_of (job->outputs[layers[TPU_ROLE_CLASSES]], 1, FALSE);
-  TpuTable scores = tpu_table_of (job->outputs[layers[TPU_ROLE_SCORES]], 1, FALSE);
+  TpuTable boxes = tpu_table_of (decoding->outputs[layers[TPU_ROLE_BOXES]], 4, FALSE);
+  TpuTable classes = tpu_table_of (decoding->outputs[layers[TPU_ROLE_CLASSES]], 1, FALSE);
+  TpuTable scores = tpu_table_of (decoding->outputs[layers[TPU_ROLE_SCORES]], 1, FALSE);
   TpuScan scan;
   guint row;
 
   scores.rows = MIN (scores.rows, MIN (boxes.rows, classes.rows));
   if (layers[TPU_ROLE_COUNT] >= 0) {
-    TpuTable counts = tpu_table_of (job->outputs[layers[TPU_ROLE_COUNT]], 1, FALSE);
+    TpuTable counts = tpu_table_of (decoding->outputs[layers[TPU_ROLE_COUNT]], 1, FALSE);
     gfloat count = counts.rows > 0 ? roundf (tpu_table_get (&counts, 0, 0)) : 0;
 
     if (!(count >= scores.rows))
       scores.rows = count > 0 ? (guint) count : 0;
   }
-  tpu_scan_init (&scan, &scores, 0, 1, job->threshold);
+  tpu_scan_init (&scan, &scores, 0, 1, decoding->threshold);
   while (tpu_scan_next (&scan, &row))
-    tpu_job_propose (job, row, tpu_table_get (&classes, row, 0), tpu_table_get (&scores, row, 0),
-                     tpu_job_read_box (job, &boxes, row, 0));
-  tpu_job_add_objects (job);
+    tpu_decoding_propose (decoding, row, tpu_table_get (&classes, row, 0),
+                          tpu_table_get (&scores, row, 0),
+                          tpu_decoding_read_box (decoding, &boxes, row, 0));
+  tpu_decoding_add_objects (decoding);
 }
 
 const TpuFamily tpu_family_ssd = {

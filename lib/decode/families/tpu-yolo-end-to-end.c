@@ -93,19 +93,19 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const TpuYoloHead *head = state;
-  TpuTable table = tpu_table_of (job->outputs[head->layer], head->columns, head->planar);
+  TpuTable table = tpu_table_of (decoding->outputs[head->layer], head->columns, head->planar);
   guint score = head->box > 0 ? CLASS_COLUMN + 1 : CLASS_COLUMN - 1, row;
   TpuScan scan;
 
-  tpu_scan_init (&scan, &table, score, 1, job->threshold);
+  tpu_scan_init (&scan, &table, score, 1, decoding->threshold);
   while (tpu_scan_next (&scan, &row))
-    tpu_job_propose (job, row, tpu_table_get (&table, row, CLASS_COLUMN),
-                     tpu_table_get (&table, row, score),
-                     tpu_job_read_box (job, &table, row, head->box));
-  tpu_yolo_add_objects (job, head, &table);
+    tpu_decoding_propose (decoding, row, tpu_table_get (&table, row, CLASS_COLUMN),
+                          tpu_table_get (&table, row, score),
+                          tpu_decoding_read_box (decoding, &table, row, head->box));
+  tpu_yolo_add_objects (decoding, head, &table);
 }
 
 const TpuFamily tpu_family_yolo_end_to_end = {

@@ -76,52 +76,54 @@ match (TpuProbe *probe, TpuPlan *plan)
 }
 
 static TpuTable
-get_part (const TpuJob *job, const Yunet *self, guint level, guint part)
+get_part (const TpuDecoding *decoding, const Yunet *self, guint level, guint part)
 {
-  return tpu_table_of (job->outputs[self->layers[level][part]], parts[part].columns, FALSE);
+  return tpu_table_of (decoding->outputs[self->layers[level][part]], parts[part].columns, FALSE);
 }
 
 static void
-propose_level (TpuJob *job, const Yunet *self, guint level)
+propose_level (TpuDecoding *decoding, const Yunet *self, guint level)
 {
-  TpuTable classes = get_part (job, self, level, CLASS), boxes = get_part (job, self, level, BOX);
-  TpuTable objectness = get_part (job, self, level, OBJECTNESS);
+  TpuTable classes = get_part (decoding, self, level, CLASS),
+           boxes = get_part (decoding, self, level, BOX);
+  TpuTable objectness = get_part (decoding, self, level, OBJECTNESS);
   TpuScan scan;
   guint row;
 
-  tpu_scan_init (&scan, &objectness, 0, 1, job->threshold * job->threshold);
+  tpu_scan_init (&scan, &objectness, 0, 1, decoding->threshold * decoding->threshold);
   while (tpu_scan_next (&scan, &row)) {
     TpuCell cell = tpu_grid_locate (&self->grids[level], row);
 
-    tpu_job_propose (job, row * N_LEVELS + level, 0,
-                     sqrtf (tpu_table_get (&classes, row, 0) * tpu_table_get (&objectness, row, 0)),
-                     tpu_box_from_centre ((cell.x + tpu_table_get (&boxes, row, 0)) * cell.stride,
-                                          (cell.y + tpu_table_get (&boxes, row, 1)) * cell.stride,
-                                          expf (tpu_table_get (&boxes, row, 2)) * cell.stride,
-                                          expf (tpu_table_get (&boxes, row, 3)) * cell.stride));
+    tpu_decoding_propose (
+        decoding, row * N_LEVELS + level, 0,
+        sqrtf (tpu_table_get (&classes, row, 0) * tpu_table_get (&objectness, row, 0)),
+        tpu_box_from_centre ((cell.x + tpu_table_get (&boxes, row, 0)) * cell.stride,
+                             (cell.y + tpu_table_get (&boxes, row, 1)) * cell.stride,
+                             expf (tpu_table_get (&boxes, row, 2)) * cell.stride,
+                             expf (tpu_table_get (&boxes, row, 3)) * cell.stride));
   }
 }
 
 static void
-decode (TpuJob *job, gconstpointer state)
+decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Yunet *self = state;
 
   for (guint level = 0; level < N_LEVELS; level++)
-    propose_level (job, self, level);
-  tpu_job_add_objects (job);
+    propose_level (decoding, self, level);
+  tpu_decoding_add_objects (decoding);
 
-  for (guint i = 0; i < job->candidates->len; i++) {
+  for (guint i = 0; i < decoding->candidates->len; i++) {
     guint place;
-    TpuObject *object = tpu_job_get_object (job, i, &place);
+    TpuObject *object = tpu_decoding_get_object (decoding, i, &place);
     guint level = place % N_LEVELS, row = place / N_LEVELS;
-    TpuTable points = get_part (job, self, level, KEYPOINTS);
+    TpuTable points = get_part (decoding, self, level, KEYPOINTS);
     TpuCell cell = tpu_grid_locate (&self->grids[level], row);
 
     for (guint k = 0; object && k < N_KEYPOINTS; k++)
-      tpu_job_add_keypoint (job, object,
-                            (cell.x + tpu_table_get (&points, row, 2 * k)) * cell.stride,
-                            (cell.y + tpu_table_get (&points, row, 2 * k + 1)) * cell.stride, NAN);
+      tpu_decoding_add_keypoint (
+          decoding, object, (cell.x + tpu_table_get (&points, row, 2 * k)) * cell.stride,
+          (cell.y + tpu_table_get (&points, row, 2 * k + 1)) * cell.stride, NAN);
   }
 }
 

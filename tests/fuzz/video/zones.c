@@ -85,7 +85,7 @@ check_regions (TpuRegionMode mode, const gchar *text, const TpuRect *frame)
   const TpuRegionOptions options = { mode, .margin = 0.1f, .overlap = 0.2f };
   g_autoptr (TpuResults) known = walk (frame, 0);
   g_autoptr (TpuChooser) chooser = tpu_chooser_new ();
-  g_autoptr (TpuChoice) choice = NULL;
+  g_autoptr (TpuRegionSet) choice = NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuRegionSettings) settings = tpu_region_settings_new (
       &options, mode == TPU_REGIONS_OBJECTS ? text : NULL, mode == TPU_REGIONS_TILES ? text : NULL,

@@ -78,13 +78,13 @@ find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
   g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
 
   g_strv_builder_add (ids, model->devices);
-  for (guint i = 0; !tpu_network_is_remote (plan->settings.model) && i < devices->len; i++) {
+  for (guint i = 0; !tpu_vision_model_is_remote (plan->settings.model) && i < devices->len; i++) {
     const TpuBenchResult attempt = { tpu_device_get_id (devices->pdata[i]), .instances = 1 };
-    g_autoptr (TpuNetwork) network = g_str_equal (attempt.devices, model->devices)
-                                         ? NULL
-                                         : tpu_bench_open (plan, &attempt, NULL);
+    g_autoptr (TpuVisionModel) vision = g_str_equal (attempt.devices, model->devices)
+                                            ? NULL
+                                            : tpu_bench_open (plan, &attempt, NULL);
 
-    if (network)
+    if (vision)
       g_strv_builder_add (ids, attempt.devices);
   }
   return g_strv_builder_end (ids);

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "infer/tpu-network.h"
+#include "infer/tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 
 /* The same for all settings that are tried. */
 typedef struct {
-  TpuNetworkSettings settings;
+  TpuVisionModelSettings settings;
   const gchar *const *shapes; /* (nullable): as tpu-bindings.h reads them */
   guint seed;
   guint warmup; /* runs of each instance that are not timed */
@@ -53,7 +53,8 @@ gboolean tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result,
 void tpu_bench_model_clear (TpuBenchModel *model);
 
 /* Returns: (transfer full) (nullable): the model, with the devices and counts of @result */
-TpuNetwork *tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError **error);
+TpuVisionModel *tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result,
+                                GError **error);
 
 gboolean tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model,
                             TpuBenchResult *result, GError **error);

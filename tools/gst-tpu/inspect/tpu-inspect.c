@@ -66,7 +66,7 @@ append_property (GString *line, const gchar *name, const gchar *value)
 }
 
 static gchar *
-make_pipeline (const TpuNetworkSettings *settings, gboolean is_raw)
+make_pipeline (const TpuVisionModelSettings *settings, gboolean is_raw)
 {
   GString *line = g_string_new ("gst-launch-1.0 videotestsrc num-buffers=10 ! tpuinfer");
   g_autofree gchar *family = settings->decoder ? g_ascii_strdown (settings->decoder, -1) : NULL;
@@ -87,7 +87,7 @@ make_pipeline (const TpuNetworkSettings *settings, gboolean is_raw)
 }
 
 static gchar *
-make_command (const TpuNetworkSettings *settings, const GArray *inputs)
+make_command (const TpuVisionModelSettings *settings, const GArray *inputs)
 {
   GString *line = g_string_new (NULL);
   g_autofree gchar *model = tpu_address_show_if_uri (settings->model);
@@ -132,7 +132,7 @@ write_description (const GArray *account, const gchar *model, GError **error)
 }
 
 static gint
-show (TpuInspection report, const TpuNetworkSettings *settings, gboolean json)
+show (TpuInspection report, const TpuVisionModelSettings *settings, gboolean json)
 {
   g_autoptr (GArray) account = report.decoder ? tpu_account_new (report.decoder, settings) : NULL;
   g_autofree gchar *written = NULL;
@@ -154,13 +154,13 @@ show (TpuInspection report, const TpuNetworkSettings *settings, gboolean json)
 
 /* A compiled model has layers to show even if it cannot load. */
 static gint
-show_refused (const TpuNetworkSettings *settings, const GError *refusal, gboolean json)
+show_refused (const TpuVisionModelSettings *settings, const GError *refusal, gboolean json)
 {
   g_autoptr (TpuTrust) trust = tpu_trust_new (settings->trusted_key, settings->key_file, NULL);
   g_autoptr (GBytes) bytes = trust ? tpu_trust_read_model (trust, settings->model, NULL) : NULL;
   g_auto (TpuSignature) signature = { 0 };
-  TpuInspection report = { tpu_network_make_name (settings->model, FALSE), .signature = &signature,
-                           .problem = refusal };
+  TpuInspection report = { tpu_vision_model_make_name (settings->model, FALSE),
+                           .signature = &signature, .problem = refusal };
 
   tpu_signature_init (&signature);
   if (!bytes || !(report.backend = tpu_model_read_layers (bytes, settings->model, &signature)))
@@ -169,15 +169,15 @@ show_refused (const TpuNetworkSettings *settings, const GError *refusal, gboolea
 }
 
 static gint
-inspect (TpuNetworkSettings settings, gboolean json)
+inspect (TpuVisionModelSettings settings, gboolean json)
 {
   g_autoptr (GError) error = NULL, problem = NULL;
   g_autofree gchar *pipeline = NULL, *command = NULL;
-  g_autoptr (TpuNetwork) network = NULL, raw = NULL;
+  g_autoptr (TpuVisionModel) vision = NULL, raw = NULL;
 
   settings.runtime.instances = 1;
   settings.runtime.detached = TRUE;
-  if (!(network = tpu_network_open_any (&settings, &problem, &error)))
+  if (!(vision = tpu_vision_model_open_any (&settings, &problem, &error)))
     return show_refused (&settings, error, json);
   /* Any model has layers to show, but what the user gave with it has to be right. */
   if (problem && (settings.labels || settings.description || settings.decoder ||
@@ -185,17 +185,17 @@ inspect (TpuNetworkSettings settings, gboolean json)
     return tpu_command_fail (problem);
 
   if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER)) {
-    TpuNetworkSettings undecoded = settings;
+    TpuVisionModelSettings undecoded = settings;
 
     undecoded.decoder = "none";
-    raw = tpu_network_open (&undecoded, NULL);
+    raw = tpu_vision_model_open (&undecoded, NULL);
   }
   if (!problem || raw)
     pipeline = make_pipeline (&settings, raw != NULL);
   if (problem)
-    command = make_command (&settings, tpu_model_get_signature (network->model)->inputs);
-  return show ((TpuInspection){ network->name, tpu_model_get_backend_name (network->model),
-                                tpu_model_get_signature (network->model), network->decoder,
+    command = make_command (&settings, tpu_model_get_signature (vision->model)->inputs);
+  return show ((TpuInspection){ vision->name, tpu_model_get_backend_name (vision->model),
+                                tpu_model_get_signature (vision->model), vision->decoder,
                                 .problem = problem, .pipeline = pipeline, .command = command },
                &settings, json);
 }
@@ -239,7 +239,7 @@ tpu_command_inspect (gchar **args)
   }
   if (!model || !*model || (words[1] && words[2]))
     tpu_set_usage_error (&error, "Give one MODEL.");
-  else if (destination && !*destination && tpu_network_is_remote (model))
+  else if (destination && !*destination && tpu_vision_model_is_remote (model))
     tpu_set_usage_error (&error, "A server's model has no folder. Give --write-description=FILE.");
   else if (json && g_strcmp0 (destination, "-") == 0)
     tpu_set_usage_error (

@@ -116,7 +116,7 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
 }
 
 static void
-add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuNetworkSettings *settings)
+add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuVisionModelSettings *settings)
 {
   const TpuWorkings workings = tpu_decoder_get_workings (decoder);
   const TpuFacts *facts = workings.facts;
@@ -148,7 +148,7 @@ add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuNetworkSettings 
 }
 
 GArray *
-tpu_account_new (const TpuDecoder *decoder, const TpuNetworkSettings *settings)
+tpu_account_new (const TpuDecoder *decoder, const TpuVisionModelSettings *settings)
 {
   const TpuWorkings workings = tpu_decoder_get_workings (decoder);
   Ledger ledger = { g_array_new (FALSE, FALSE, sizeof (TpuAccountEntry)),

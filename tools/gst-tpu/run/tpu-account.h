@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "infer/tpu-network.h"
+#include "infer/tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
@@ -17,7 +17,7 @@ typedef struct {
 } TpuAccountEntry;
 
 /* Returns: (transfer full): a TpuAccountEntry for each key that applies, group by group */
-GArray *tpu_account_new (const TpuDecoder *decoder, const TpuNetworkSettings *settings);
+GArray *tpu_account_new (const TpuDecoder *decoder, const TpuVisionModelSettings *settings);
 
 /* Returns: (transfer none) (nullable) */
 const TpuAccountEntry *tpu_account_find (const GArray *account, const gchar *key);

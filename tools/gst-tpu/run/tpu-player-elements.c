@@ -118,23 +118,22 @@ start_element (TpuPlayerElements *self, GstElement *element, GQuark domain, gint
 static gboolean
 configure (TpuPlayerElements *self, const TpuPlayerSettings *settings, GError **error)
 {
-  const TpuNetworkSettings *network = settings->network;
-  const TpuModelSettings *runtime = &network->runtime;
+  const TpuVisionModelSettings *vision = settings->vision;
+  const TpuModelSettings *runtime = &vision->runtime;
 
   self->turns_upright = TRUE;
   g_object_set (self->flip, "video-direction", GST_VIDEO_ORIENTATION_AUTO, NULL);
-  g_object_set (self->infer, "model", network->model, "labels", network->labels, "description",
-                network->description, "outputs", network->outputs, "trusted-key",
-                network->trusted_key, "key-file", network->key_file, "device", runtime->devices,
-                "instances", runtime->instances, "threads", runtime->threads, "options",
-                runtime->options, "cache-dir", runtime->cache_dir, NULL);
+  g_object_set (self->infer, "model", vision->model, "labels", vision->labels, "description",
+                vision->description, "outputs", vision->outputs, "trusted-key", vision->trusted_key,
+                "key-file", vision->key_file, "device", runtime->devices, "instances",
+                runtime->instances, "threads", runtime->threads, "options", runtime->options,
+                "cache-dir", runtime->cache_dir, NULL);
   for (const TpuPlayerProperty *property = settings->properties; property->element; property++) {
     if (!set_property (self, property, error))
       return FALSE;
   }
-  return !network->decoder ||
-         set_property (self, &(TpuPlayerProperty){ "tpuinfer", "decoder", network->decoder },
-                       error);
+  return !vision->decoder ||
+         set_property (self, &(TpuPlayerProperty){ "tpuinfer", "decoder", vision->decoder }, error);
 }
 
 gboolean

@@ -6,7 +6,7 @@
 
 #include "feed/tpu-media-list.h"
 #include "feed/tpu-output-file.h"
-#include "infer/tpu-network.h"
+#include "infer/tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
@@ -16,7 +16,7 @@ typedef struct {
 
 /* All of it must outlive the player. */
 typedef struct {
-  const TpuNetworkSettings *network;
+  const TpuVisionModelSettings *vision;
   const TpuPlayerProperty *properties; /* up to one whose @element is NULL */
   guint timeout;                       /* seconds that a source may be silent */
   gboolean annotates;

@@ -45,24 +45,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
 static gboolean
 identify_settings (const Run *run, TpuDigest *digest, GError **error)
 {
-  g_autoptr (TpuNetwork) network = tpu_network_open (&run->basis->network, error);
+  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open (&run->basis->vision, error);
   g_autofree gchar *outputs = NULL;
   g_autoptr (GArray) account = NULL;
   const GPtrArray *labels;
 
-  if (!network)
+  if (!vision)
     return FALSE;
-  outputs = tpu_layers_to_string (network->outputs);
-  tpu_digest_add_text (digest, "media %s %s %d", network->name, outputs,
+  outputs = tpu_layers_to_string (vision->outputs);
+  tpu_digest_add_text (digest, "media %s %s %d", vision->name, outputs,
                        run->settings->copy_folder != NULL);
-  account = tpu_account_new (network->decoder, &run->basis->network);
+  account = tpu_account_new (vision->decoder, &run->basis->vision);
   for (guint i = 0; i < account->len; i++) {
     const TpuAccountEntry *entry = &g_array_index (account, TpuAccountEntry, i);
 
     if (!g_str_equal (entry->key, "labels"))
       tpu_digest_add_text (digest, "%s=%s", entry->key, entry->value);
   }
-  labels = tpu_decoder_get_labels (network->decoder);
+  labels = tpu_decoder_get_labels (vision->decoder);
   for (guint i = 0; labels && i < labels->len; i++)
     tpu_digest_add_text (digest, "%s", labels->pdata[i] ? (gchar *) labels->pdata[i] : "");
   for (const TpuPlayerProperty *given = run->settings->player.properties; given->element; given++)

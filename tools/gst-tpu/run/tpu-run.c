@@ -185,7 +185,7 @@ run_media (const TpuRunBasis *basis, const Options *options, gchar **words)
     .words = (const gchar *const *) words,
     .output = g_strcmp0 (options->output, "-") == 0 ? NULL : options->output,
     .copy_folder = options->annotate,
-    .player = { &basis->network, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
+    .player = { &basis->vision, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
                 .is_durable = options->checkpoint != NULL },
   };
   g_autoptr (GError) error = NULL;
@@ -252,12 +252,12 @@ run (gchar **args, TpuFileSet *read)
   if (!parse (&words, &options, &error))
     return error ? tpu_command_fail (error) : TPU_EXIT_USAGE;
   basis.json = options.json;
-  basis.network = tpu_model_options_get_settings (&options.model, words[1]);
-  basis.network.runtime.devices = options.device;
+  basis.vision = tpu_model_options_get_settings (&options.model, words[1]);
+  basis.vision.runtime.devices = options.device;
   if (!tpu_command_parse_count ("instances", options.instances, 0, TPU_MAX_INSTANCES,
-                                &basis.network.runtime.instances, &error) ||
+                                &basis.vision.runtime.instances, &error) ||
       !tpu_command_parse_count ("threads", options.threads, 0, TPU_MAX_THREADS,
-                                &basis.network.runtime.threads, &error) ||
+                                &basis.vision.runtime.threads, &error) ||
       (options.checkpoint && options.model.key_file &&
        !(key = tpu_key_read (options.model.key_file, &error))))
     return tpu_command_fail (error);
@@ -270,7 +270,7 @@ run (gchar **args, TpuFileSet *read)
         (TpuCheckpointSettings){ options.checkpoint, key,
                                  (gint64) (options.checkpoint_interval * TPU_SECOND) };
     tpu_run_identity_init (&identity);
-    tpu_model_identify (&basis.network, identity.model);
+    tpu_model_identify (&basis.vision, identity.model);
     if (options.model.options)
       tpu_digest_add_text (identity.settings, "--options=%s", options.model.options);
   }

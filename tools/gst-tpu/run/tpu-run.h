@@ -5,14 +5,14 @@
 #pragma once
 
 #include "feed/tpu-tensor-run.h"
-#include "infer/tpu-network.h"
+#include "infer/tpu-vision-model.h"
 #include "tpu-player.h"
 
 G_BEGIN_DECLS
 
 /* What both have. */
 typedef struct {
-  TpuNetworkSettings network;
+  TpuVisionModelSettings vision;
   TpuCheckpointSettings checkpoint;
   TpuRunIdentity *identity; /* with a checkpoint, it has the model */
   TpuFileSet *read;         /* gets each file that is read */

@@ -2,7 +2,7 @@
 
 /* The vectorised searches of a table, against looking at each of its values in turn. */
 
-#include "decode/tpu-job.h"
+#include "decode/tpu-decoding.h"
 #include "decode/tpu-suppressor.h"
 #include "support/tpu-test.h"
 
@@ -134,17 +134,17 @@ GST_START_TEST (test_candidates_are_ranked_by_score_and_then_by_arrival)
   g_autoptr (GArray) candidates = g_array_new (FALSE, FALSE, sizeof (TpuCandidate));
   g_autoptr (TpuResults) results = tpu_results_new (100, 100);
   g_autoptr (GRand) rng = g_rand_new_with_seed (1);
-  TpuJob job = {
+  TpuDecoding decoding = {
     .plan = &(TpuPlan){ 0 }, .iou_threshold = 1, .results = results, .candidates = candidates
   };
   const TpuCandidate *ranked;
 
   for (guint row = 0; row < 3000; row++)
-    tpu_job_propose (&job, row, 0,
-                     row % 2 ? g_rand_int_range (rng, 0, 9) / 8.0
-                             : exp (-g_rand_double_range (rng, 0, 30)),
-                     (TpuBox){ 5, 5, 5, 5 });
-  tpu_job_add_objects (&job);
+    tpu_decoding_propose (&decoding, row, 0,
+                          row % 2 ? g_rand_int_range (rng, 0, 9) / 8.0
+                                  : exp (-g_rand_double_range (rng, 0, 30)),
+                          (TpuBox){ 5, 5, 5, 5 });
+  tpu_decoding_add_objects (&decoding);
   ranked = (gpointer) candidates->data;
   fail_unless_equals_int (candidates->len, 3000);
   for (guint i = 1; i < candidates->len; i++)

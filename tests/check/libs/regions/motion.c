@@ -50,7 +50,7 @@ shoot (Camera *camera)
   const TpuScene scene = {
     all, all, camera->pts, .is_due = TRUE, .image = &image, .input_width = 96, .input_height = 96
   };
-  g_autoptr (TpuChoice) choice = NULL;
+  g_autoptr (TpuRegionSet) choice = NULL;
 
   for (guint y = 0; y < HEIGHT; y++) {
     for (guint x = 0; x < WIDTH; x++) {

@@ -124,7 +124,7 @@ GST_END_TEST;
 
 GST_START_TEST (test_the_anchor_can_be_the_feet)
 {
-  for (TpuAnchor anchor = TPU_ANCHOR_CENTER; anchor <= TPU_ANCHOR_BOTTOM; anchor++) {
+  for (TpuBoxPoint anchor = TPU_BOX_POINT_CENTER; anchor <= TPU_BOX_POINT_BOTTOM; anchor++) {
     g_autoptr (Scene) scene = scene_new ("floor: 0,98%,100%,2%", NULL);
 
     scene->settings.anchor = anchor;

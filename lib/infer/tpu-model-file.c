@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-network-file.h"
+#include "tpu-model-file.h"
 
 #include "model/tpu-model-folder.h"
 #include "runtime/tpu-error.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 
 gboolean
-tpu_network_is_remote (const gchar *model)
+tpu_vision_model_is_remote (const gchar *model)
 {
   return model && (g_ascii_strncasecmp (model, "kserve://", strlen ("kserve://")) == 0 ||
                    g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
@@ -43,9 +43,9 @@ name_file (const gchar *path, gboolean is_folder)
 }
 
 const gchar *
-tpu_network_make_name (const gchar *path, gboolean is_folder)
+tpu_vision_model_make_name (const gchar *path, gboolean is_folder)
 {
-  return tpu_network_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
+  return tpu_vision_model_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
 }
 
 /* ONNX Runtime's providers have options that load engines and libraries from files, and others that
@@ -71,14 +71,14 @@ check_options (const gchar *options, GError **error)
 
 /* The runtime would take it for the model on that server, and send frames there. */
 static gboolean
-check_is_no_uri (const TpuNetworkFile *file, GError **error)
+check_is_no_uri (const TpuModelFile *file, GError **error)
 {
   gsize size;
   const gchar *data = g_bytes_get_data (file->bytes, &size);
   g_autofree gchar *start = g_strndup (data, MIN (size, strlen ("kserves://")));
   g_autofree gchar *shown = g_filename_display_name (file->path);
 
-  if (!tpu_network_is_remote (start))
+  if (!tpu_vision_model_is_remote (start))
     return TRUE;
   g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                "'%s' holds a server's URI, and is not a model. Set model= to the URI itself.",
@@ -87,7 +87,7 @@ check_is_no_uri (const TpuNetworkFile *file, GError **error)
 }
 
 static gboolean
-take_uri (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **error)
+take_uri (TpuModelFile *file, const TpuVisionModelSettings *settings, GError **error)
 {
   file->path = tpu_address_show (settings->model);
   file->name = name_remote (settings->model);
@@ -103,7 +103,7 @@ take_uri (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **err
 }
 
 gboolean
-tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings, GError **error)
+tpu_model_file_read (TpuModelFile *file, const TpuVisionModelSettings *settings, GError **error)
 {
   if (!settings->model || !*settings->model) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
@@ -112,7 +112,7 @@ tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings,
   }
   if (!(file->trust = tpu_trust_new (settings->trusted_key, settings->key_file, error)))
     return FALSE;
-  if (tpu_network_is_remote (settings->model))
+  if (tpu_vision_model_is_remote (settings->model))
     return take_uri (file, settings, error);
 
   if (!(file->path = tpu_model_folder_find (settings->model, error)) ||
@@ -124,7 +124,7 @@ tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings,
 }
 
 void
-tpu_network_file_clear (TpuNetworkFile *file)
+tpu_model_file_clear (TpuModelFile *file)
 {
   g_clear_pointer (&file->path, g_free);
   g_clear_pointer (&file->bytes, g_bytes_unref);

@@ -35,33 +35,36 @@ typedef struct {
   const GPtrArray *labels, *keypoint_names; /* (nullable) */
 
   GArray *candidates; /* TpuCandidate */
-  gboolean ratios;    /* boxes were fractions of the input; set by tpu_job_add_objects() */
-} TpuJob;
+  gboolean ratios;    /* boxes were fractions of the input; set by tpu_decoding_add_objects() */
+} TpuDecoding;
 
 /* Returns: class @index with its label, and @score brought within 0..1 */
-TpuClass tpu_job_class (const TpuJob *job, guint index, gfloat score);
+TpuClass tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score);
 
 /* Sorts @list, whose items start with a TpuClass, and cuts it to top-k. Equals keep their order. */
-void tpu_job_keep_top (const TpuJob *job, GArray *list);
+void tpu_decoding_keep_top (const TpuDecoding *decoding, GArray *list);
 
 /* Returns: the box in four columns from @first, in the plan's format */
-TpuBox tpu_job_read_box (const TpuJob *job, const TpuTable *table, guint row, guint first);
+TpuBox tpu_decoding_read_box (const TpuDecoding *decoding, const TpuTable *table, guint row,
+                              guint first);
 
 /* Offers an object. One that is under the threshold, empty or not finite is ignored. */
-void tpu_job_propose (TpuJob *job, guint row, gfloat class_index, gfloat score, TpuBox box);
+void tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
+                           TpuBox box);
 
 /* Sorts the candidates, suppresses those that overlap a better one of their class, and adds the
  * best of the rest to the results, in pixels. */
-void tpu_job_add_objects (TpuJob *job);
+void tpu_decoding_add_objects (TpuDecoding *decoding);
 
 /* After the family's decode(): see TpuDecodeSettings.lists_surplus. */
-void tpu_job_add_surplus (TpuJob *job);
+void tpu_decoding_add_surplus (TpuDecoding *decoding);
 
 /* Returns: (transfer none) (nullable): the object that @candidate became */
-TpuObject *tpu_job_get_object (const TpuJob *job, guint candidate, guint *row);
+TpuObject *tpu_decoding_get_object (const TpuDecoding *decoding, guint candidate, guint *row);
 
 /* Appends the next keypoint to @object. @score is NAN if the model gives none. */
-void tpu_job_add_keypoint (const TpuJob *job, TpuObject *object, gfloat x, gfloat y, gfloat score);
+void tpu_decoding_add_keypoint (const TpuDecoding *decoding, TpuObject *object, gfloat x, gfloat y,
+                                gfloat score);
 
 static inline TpuBox
 tpu_box_from_centre (gfloat x, gfloat y, gfloat width, gfloat height)
@@ -75,8 +78,9 @@ tpu_sigmoid (gfloat logit)
   return 1 / (1 + expf (-logit));
 }
 
-/* Returns: the job's threshold for values that have yet to go through @activation. It errs low. */
-gfloat tpu_job_raw_threshold (const TpuJob *job, TpuActivation activation);
+/* Returns: the decoding's threshold for values that have yet to go through @activation. It errs
+ * low. */
+gfloat tpu_decoding_raw_threshold (const TpuDecoding *decoding, TpuActivation activation);
 
 /* Returns: the score of the @value in @row of @table, after @activation */
 gfloat tpu_activate (TpuActivation activation, const TpuTable *table, guint row, gfloat value);

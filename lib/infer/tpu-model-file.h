@@ -5,22 +5,22 @@
 #pragma once
 
 #include "store/tpu-trust.h"
-#include "tpu-network.h"
+#include "tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
 typedef struct {
   gchar *path;       /* of the file itself, or a server's URI */
-  const gchar *name; /* as in TpuNetwork */
+  const gchar *name; /* as in TpuVisionModel */
   GBytes *bytes;
   TpuTrust *trust; /* for the side files */
-} TpuNetworkFile;
+} TpuModelFile;
 
 /* Fills @file, which starts as zeros and must be cleared even after a failure. */
-gboolean tpu_network_file_read (TpuNetworkFile *file, const TpuNetworkSettings *settings,
-                                GError **error);
-void tpu_network_file_clear (TpuNetworkFile *file);
+gboolean tpu_model_file_read (TpuModelFile *file, const TpuVisionModelSettings *settings,
+                              GError **error);
+void tpu_model_file_clear (TpuModelFile *file);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuNetworkFile, tpu_network_file_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuModelFile, tpu_model_file_clear)
 
 G_END_DECLS

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-network.h"
+#include "tpu-vision-model.h"
 
 #include "runtime/tpu-error.h"
+#include "tpu-model-file.h"
 #include "tpu-names.h"
-#include "tpu-network-file.h"
 
 #include <gio/gio.h>
 
@@ -39,11 +39,11 @@ choose_outputs (GArray *all, GStrv names, const gchar *path, GError **error)
 }
 
 gboolean
-tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const gchar *name,
-                         TpuTensor *picture, GError **error)
+tpu_vision_model_add_picture (const TpuVisionModel *vision, TpuRequest *request, const gchar *name,
+                              TpuTensor *picture, GError **error)
 {
-  for (guint i = 0; i < network->constants->len; i++) {
-    TpuTensor *constant = network->constants->pdata[i];
+  for (guint i = 0; i < vision->constants->len; i++) {
+    TpuTensor *constant = vision->constants->pdata[i];
 
     if (!tpu_request_add_input (request, constant->layer.name, constant, error))
       return FALSE;
@@ -52,7 +52,7 @@ tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const g
 }
 
 typedef struct {
-  TpuNetwork *network;
+  TpuVisionModel *vision;
   GCancellable *cancellable; /* (nullable) */
   GError *failure;           /* of the last run */
 } Trial;
@@ -74,7 +74,7 @@ cancel_trial (GCancellable *cancellable, TpuQueue *queue)
 static void
 wait_for_trial (const Trial *trial)
 {
-  TpuQueue *queue = trial->network->queue;
+  TpuQueue *queue = trial->vision->queue;
   gulong handler = 0;
 
   if (trial->cancellable)
@@ -87,19 +87,19 @@ static GPtrArray *
 run_trial (TpuTensor *input, gpointer user_data, GError **error)
 {
   Trial *trial = user_data;
-  TpuNetwork *network = trial->network;
-  g_autoptr (TpuRequest) request = tpu_network_new_request (network);
+  TpuVisionModel *vision = trial->vision;
+  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (vision);
 
   g_clear_error (&trial->failure);
-  if (!tpu_network_add_picture (network, request, input->layer.name, input, error))
+  if (!tpu_vision_model_add_picture (vision, request, input->layer.name, input, error))
     return NULL;
-  if (tpu_queue_submit (network->queue, request, note_failure, trial, &trial->failure))
+  if (tpu_queue_submit (vision->queue, request, note_failure, trial, &trial->failure))
     wait_for_trial (trial);
   if (trial->failure) {
     g_propagate_error (error, g_error_copy (trial->failure));
     return NULL;
   }
-  return tpu_network_get_outputs (network, request);
+  return tpu_vision_model_get_outputs (vision, request);
 }
 
 static const gchar *
@@ -114,46 +114,46 @@ join_labels (const GPtrArray *labels)
   return g_intern_string (unless_empty (text->str));
 }
 
-TpuNetwork *
-tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GError **error)
+TpuVisionModel *
+tpu_vision_model_open_any (const TpuVisionModelSettings *settings, GError **problem, GError **error)
 {
-  g_autoptr (TpuNetwork) network = g_atomic_rc_box_new0 (TpuNetwork);
-  g_auto (TpuNetworkFile) file = { 0 };
+  g_autoptr (TpuVisionModel) vision = g_atomic_rc_box_new0 (TpuVisionModel);
+  g_auto (TpuModelFile) file = { 0 };
   g_autofree gchar *shown = NULL;
   g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
   TpuModelSettings runtime = settings->runtime;
-  Trial trial = { network, runtime.cancellable, NULL };
+  Trial trial = { vision, runtime.cancellable, NULL };
   TpuSignature signature;
 
-  if (!tpu_network_file_read (&file, settings, error))
+  if (!tpu_model_file_read (&file, settings, error))
     return NULL;
   shown = g_filename_display_name (file.path);
-  network->name = file.name;
+  vision->name = file.name;
   /* A cache entry has no signature, and holds weights in the clear. */
   runtime.shuns_cache |= tpu_trust_is_guarded (file.trust);
   if (runtime.shuns_cache && unless_empty (runtime.cache_dir))
     g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  if (!(network->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
-      !(network->queue = tpu_queue_new (network->model, settings->runtime.priority, error)))
+  if (!(vision->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
+      !(vision->queue = tpu_queue_new (vision->model, settings->runtime.priority, error)))
     return NULL;
 
-  signature = *tpu_model_get_signature (network->model);
-  if (!(network->outputs = choose_outputs (signature.outputs, outputs, shown, error)))
+  signature = *tpu_model_get_signature (vision->model);
+  if (!(vision->outputs = choose_outputs (signature.outputs, outputs, shown, error)))
     return NULL;
-  signature.outputs = network->outputs;
-  network->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  network->decoder = tpu_decoder_new (
+  signature.outputs = vision->outputs;
+  vision->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  vision->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
           .path = file.path,
-          .is_remote = tpu_network_is_remote (settings->model),
+          .is_remote = tpu_vision_model_is_remote (settings->model),
           .trust = file.trust,
-          .name = network->name,
+          .name = vision->name,
           .bytes = file.bytes,
           .signature = &signature,
           .trial = run_trial,
           .trial_data = &trial,
-          .constants = network->constants,
+          .constants = vision->constants,
           .labels = unless_empty (settings->labels),
           .description = unless_empty (settings->description),
           .family = settings->decoder,
@@ -161,94 +161,94 @@ tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem, GErr
       problem);
 
   /* A server or a stick may work a moment later, and would then be decoded by a guess. */
-  if (network->decoder && trial.failure &&
-      (tpu_network_is_remote (settings->model) ||
+  if (vision->decoder && trial.failure &&
+      (tpu_vision_model_is_remote (settings->model) ||
        g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
-    g_clear_pointer (&network->decoder, tpu_decoder_free);
+    g_clear_pointer (&vision->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
   g_clear_error (&trial.failure);
-  if (network->decoder)
-    network->labels = join_labels (tpu_decoder_get_labels (network->decoder));
-  return g_steal_pointer (&network);
+  if (vision->decoder)
+    vision->labels = join_labels (tpu_decoder_get_labels (vision->decoder));
+  return g_steal_pointer (&vision);
 }
 
-TpuNetwork *
-tpu_network_open (const TpuNetworkSettings *settings, GError **error)
+TpuVisionModel *
+tpu_vision_model_open (const TpuVisionModelSettings *settings, GError **error)
 {
-  g_autoptr (TpuNetwork) network = tpu_network_open_any (settings, error, error);
+  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open_any (settings, error, error);
 
-  return network && network->decoder ? g_steal_pointer (&network) : NULL;
+  return vision && vision->decoder ? g_steal_pointer (&vision) : NULL;
 }
 
 TpuDecoder *
-tpu_network_read_input (const gchar *model, const gchar *description, const gchar *trusted_key,
-                        const gchar *key_file, const gchar **name, GError **error)
+tpu_vision_model_read_input (const gchar *model, const gchar *description, const gchar *trusted_key,
+                             const gchar *key_file, const gchar **name, GError **error)
 {
-  TpuNetworkSettings settings = { model, .description = description, .trusted_key = trusted_key,
-                                  .key_file = key_file,
-                                  .runtime = { .instances = 1, .threads = 1, .detached = TRUE } };
+  TpuVisionModelSettings settings = {
+    model, .description = description, .trusted_key = trusted_key, .key_file = key_file,
+    .runtime = { .instances = 1, .threads = 1, .detached = TRUE }
+  };
   g_autoptr (GError) problem = NULL;
-  g_autoptr (TpuNetwork) network = tpu_network_open_any (&settings, &problem, error);
-  g_autoptr (TpuNetwork) raw = NULL;
+  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open_any (&settings, &problem, error);
+  g_autoptr (TpuVisionModel) raw = NULL;
 
-  if (!network)
+  if (!vision)
     return NULL;
   if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER)) {
     settings.decoder = "none";
-    if (!(raw = tpu_network_open (&settings, error)))
+    if (!(raw = tpu_vision_model_open (&settings, error)))
       return NULL;
   } else if (problem) {
     g_propagate_error (error, g_steal_pointer (&problem));
     return NULL;
   }
-  *name = network->name;
-  return raw ? g_steal_pointer (&raw->decoder) : g_steal_pointer (&network->decoder);
+  *name = vision->name;
+  return raw ? g_steal_pointer (&raw->decoder) : g_steal_pointer (&vision->decoder);
 }
 
-TpuNetwork *
-tpu_network_ref (TpuNetwork *network)
+TpuVisionModel *
+tpu_vision_model_ref (TpuVisionModel *vision)
 {
-  return g_atomic_rc_box_acquire (network);
+  return g_atomic_rc_box_acquire (vision);
 }
 
 static void
-network_clear (gpointer data)
+vision_clear (gpointer data)
 {
-  TpuNetwork *network = data;
+  TpuVisionModel *vision = data;
 
-  g_clear_pointer (&network->queue, tpu_queue_free);
-  g_clear_pointer (&network->decoder, tpu_decoder_free);
-  g_clear_pointer (&network->constants, g_ptr_array_unref);
-  g_clear_pointer (&network->outputs, g_array_unref);
-  g_clear_pointer (&network->model, tpu_model_unref);
+  g_clear_pointer (&vision->queue, tpu_queue_free);
+  g_clear_pointer (&vision->decoder, tpu_decoder_free);
+  g_clear_pointer (&vision->constants, g_ptr_array_unref);
+  g_clear_pointer (&vision->outputs, g_array_unref);
+  g_clear_pointer (&vision->model, tpu_model_unref);
 }
 
 void
-tpu_network_unref (TpuNetwork *network)
+tpu_vision_model_unref (TpuVisionModel *vision)
 {
-  g_atomic_rc_box_release_full (network, network_clear);
+  g_atomic_rc_box_release_full (vision, vision_clear);
 }
 
 TpuRequest *
-tpu_network_new_request (TpuNetwork *network)
+tpu_vision_model_new_request (TpuVisionModel *vision)
 {
-  TpuRequest *request = tpu_request_new (network->model);
+  TpuRequest *request = tpu_request_new (vision->model);
 
-  for (guint i = 0; i < network->outputs->len; i++)
-    tpu_request_add_output (request, g_array_index (network->outputs, TpuLayer, i).name, NULL,
-                            NULL);
+  for (guint i = 0; i < vision->outputs->len; i++)
+    tpu_request_add_output (request, g_array_index (vision->outputs, TpuLayer, i).name, NULL, NULL);
   return request;
 }
 
 GPtrArray *
-tpu_network_get_outputs (TpuNetwork *network, TpuRequest *request)
+tpu_vision_model_get_outputs (TpuVisionModel *vision, TpuRequest *request)
 {
   GPtrArray *tensors =
-      g_ptr_array_new_full (network->outputs->len, (GDestroyNotify) tpu_tensor_unref);
+      g_ptr_array_new_full (vision->outputs->len, (GDestroyNotify) tpu_tensor_unref);
 
-  for (guint i = 0; i < network->outputs->len; i++) {
-    const gchar *name = g_array_index (network->outputs, TpuLayer, i).name;
+  for (guint i = 0; i < vision->outputs->len; i++) {
+    const gchar *name = g_array_index (vision->outputs, TpuLayer, i).name;
 
     g_ptr_array_add (tensors, tpu_tensor_ref (tpu_request_get_output (request, name, 0)));
   }

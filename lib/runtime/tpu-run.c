@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-call.h"
+#include "tpu-run.h"
 
 #include "tpu-private.h"
 
@@ -45,7 +45,7 @@ get_destination (const Element *element, guint layer)
 }
 
 gboolean
-tpu_call_is_due (TpuRequest *request)
+tpu_run_is_due (TpuRequest *request)
 {
   return !request->error && !g_atomic_int_get (&request->cancelled) &&
          request->n_done < request->n_elements;
@@ -71,7 +71,7 @@ choose_elements (Call *call, GPtrArray *requests)
   for (guint i = 0; i < requests->len; i++) {
     Element element = { requests->pdata[i], 0 };
 
-    if (!tpu_call_is_due (element.request))
+    if (!tpu_run_is_due (element.request))
       continue;
     for (element.index = element.request->n_done; element.index < element.request->n_elements;
          element.index++) {
@@ -106,7 +106,7 @@ pack_input (const Call *call, guint layer, GError **error)
 }
 
 gpointer
-tpu_call_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size, GError **error)
+tpu_run_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size, GError **error)
 {
   Call *call = (Call *) run;
   TpuTensor *tensor;
@@ -132,13 +132,13 @@ tpu_call_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *siz
 }
 
 void
-tpu_call_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed)
+tpu_run_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed)
 {
   g_array_append_vals (((Call *) run)->events, (&(TpuEvent){ kind, submitted, completed }), 1);
 }
 
 gboolean
-tpu_call_is_cancelled (TpuRun *run)
+tpu_run_is_cancelled (TpuRun *run)
 {
   return tpu_worker_has_cancelled_request (((Call *) run)->worker);
 }
@@ -155,7 +155,7 @@ is_last (const Call *call)
 }
 
 gboolean
-tpu_call_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outputs, GError **error)
+tpu_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outputs, GError **error)
 {
   Call *call = (Call *) run, inner = *call;
   const TpuSignature *package = &call->model->package;
@@ -323,7 +323,7 @@ run_call (Call *call)
     call->device_ns = end - start;
 
   if (events->len == 0)
-    tpu_call_add_event (&call->run, TPU_EVENT_INFERENCE, start, end);
+    tpu_run_add_event (&call->run, TPU_EVENT_INFERENCE, start, end);
   if (!takes_another_turn (call, error)) {
     for (guint i = 0; i < call->elements->len; i++)
       finish_element (call, i, start, end, error);
@@ -333,7 +333,7 @@ run_call (Call *call)
 }
 
 gboolean
-tpu_call_run_next (TpuWorker *worker)
+tpu_run_next (TpuWorker *worker)
 {
   GPtrArray *requests = worker->requests;
   g_autoptr (GArray) elements = g_array_new (FALSE, FALSE, sizeof (Element));
@@ -344,7 +344,7 @@ tpu_call_run_next (TpuWorker *worker)
     run_call (&call);
 
   for (guint i = 0; i < requests->len; i++) {
-    if (tpu_call_is_due (requests->pdata[i]))
+    if (tpu_run_is_due (requests->pdata[i]))
       return TRUE;
   }
   return FALSE;

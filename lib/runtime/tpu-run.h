@@ -11,10 +11,10 @@ G_BEGIN_DECLS
 struct _TpuWorker;
 
 /* Whether @request has elements left to run. */
-gboolean tpu_call_is_due (TpuRequest *request);
+gboolean tpu_run_is_due (TpuRequest *request);
 
 /**
- * tpu_call_run_next:
+ * tpu_run_next:
  * @worker: with filled requests of one model; one whose call fails gets the error. It holds an
  *   instance, unless its pool has graphs.
  *
@@ -22,14 +22,14 @@ gboolean tpu_call_is_due (TpuRequest *request);
  *
  * Returns: whether any are still left
  */
-gboolean tpu_call_run_next (struct _TpuWorker *worker);
+gboolean tpu_run_next (struct _TpuWorker *worker);
 
 /* The functions of TpuHost that concern a run. */
-gpointer tpu_call_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size,
-                              GError **error);
-void tpu_call_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed);
-gboolean tpu_call_is_cancelled (TpuRun *run);
-gboolean tpu_call_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outputs,
-                               GError **error);
+gpointer tpu_run_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size,
+                             GError **error);
+void tpu_run_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed);
+gboolean tpu_run_is_cancelled (TpuRun *run);
+gboolean tpu_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outputs,
+                          GError **error);
 
 G_END_DECLS

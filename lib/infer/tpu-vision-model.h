@@ -19,7 +19,7 @@ typedef struct {
   TpuModelSettings runtime;
   const gchar *trusted_key; /* (nullable): a public key's file or text; every file must be signed */
   const gchar *key_file;    /* (nullable): the path of the key that opens sealed files */
-} TpuNetworkSettings;
+} TpuVisionModelSettings;
 
 /* The fields are read-only. */
 typedef struct {
@@ -29,27 +29,27 @@ typedef struct {
   TpuQueue *queue;
   GArray *outputs;      /* TpuLayer: those that are computed */
   GPtrArray *constants; /* TpuTensor: the inputs beside the picture */
-  TpuDecoder *decoder;  /* NULL only from tpu_network_open_any() */
-} TpuNetwork;
+  TpuDecoder *decoder;  /* NULL only from tpu_vision_model_open_any() */
+} TpuVisionModel;
 
 /* Whether @model (nullable) names a model on a server, and not a file. */
-gboolean tpu_network_is_remote (const gchar *model);
+gboolean tpu_vision_model_is_remote (const gchar *model);
 
-/* Returns: what TpuNetwork.name is for the model at @path */
-const gchar *tpu_network_make_name (const gchar *path, gboolean is_folder);
+/* Returns: what TpuVisionModel.name is for the model at @path */
+const gchar *tpu_vision_model_make_name (const gchar *path, gboolean is_folder);
 
 /* Blocks while the model loads. Returns: (transfer full) (nullable) */
-TpuNetwork *tpu_network_open (const TpuNetworkSettings *settings, GError **error);
+TpuVisionModel *tpu_vision_model_open (const TpuVisionModelSettings *settings, GError **error);
 
-/* As tpu_network_open(), but a model that loads is returned even if it cannot be decoded; @problem
- * then says why. */
-TpuNetwork *tpu_network_open_any (const TpuNetworkSettings *settings, GError **problem,
-                                  GError **error);
+/* As tpu_vision_model_open(), but a model that loads is returned even if it cannot be decoded;
+ * @problem then says why. */
+TpuVisionModel *tpu_vision_model_open_any (const TpuVisionModelSettings *settings, GError **problem,
+                                           GError **error);
 
 /**
- * tpu_network_read_input:
+ * tpu_vision_model_read_input:
  * @description: (nullable)
- * @trusted_key: (nullable): as in #TpuNetworkSettings
+ * @trusted_key: (nullable): as in #TpuVisionModelSettings
  * @key_file: (nullable): likewise
  * @name: (out): the model's, on success
  *
@@ -57,25 +57,26 @@ TpuNetwork *tpu_network_open_any (const TpuNetworkSettings *settings, GError **p
  *
  * Returns: (transfer full) (nullable): a decoder, of the family "none" if the model's is not known
  */
-TpuDecoder *tpu_network_read_input (const gchar *model, const gchar *description,
-                                    const gchar *trusted_key, const gchar *key_file,
-                                    const gchar **name, GError **error);
+TpuDecoder *tpu_vision_model_read_input (const gchar *model, const gchar *description,
+                                         const gchar *trusted_key, const gchar *key_file,
+                                         const gchar **name, GError **error);
 
-TpuNetwork *tpu_network_ref (TpuNetwork *network);
+TpuVisionModel *tpu_vision_model_ref (TpuVisionModel *vision);
 
 /* The last one blocks, as tpu_queue_free() does. */
-void tpu_network_unref (TpuNetwork *network);
+void tpu_vision_model_unref (TpuVisionModel *vision);
 
-/* Returns: (transfer full): a request for the network's outputs, with no input yet */
-TpuRequest *tpu_network_new_request (TpuNetwork *network);
+/* Returns: (transfer full): a request for the vision model's outputs, with no input yet */
+TpuRequest *tpu_vision_model_new_request (TpuVisionModel *vision);
 
 /* Adds @picture, and the constants that go with it. */
-gboolean tpu_network_add_picture (const TpuNetwork *network, TpuRequest *request, const gchar *name,
-                                  TpuTensor *picture, GError **error);
+gboolean tpu_vision_model_add_picture (const TpuVisionModel *vision, TpuRequest *request,
+                                       const gchar *name, TpuTensor *picture, GError **error);
 
-/* Returns: (transfer full): the TpuTensor of each of the network's outputs, after a good run */
-GPtrArray *tpu_network_get_outputs (TpuNetwork *network, TpuRequest *request);
+/* Returns: (transfer full): the TpuTensor of each of the vision model's outputs, after a good run
+ */
+GPtrArray *tpu_vision_model_get_outputs (TpuVisionModel *vision, TpuRequest *request);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuNetwork, tpu_network_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuVisionModel, tpu_vision_model_unref)
 
 G_END_DECLS

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-job.h"
+#include "tpu-decoding.h"
 
 #include "tpu-suppressor.h"
 
@@ -16,11 +16,12 @@ to_score (gfloat value)
 }
 
 TpuClass
-tpu_job_class (const TpuJob *job, guint index, gfloat score)
+tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score)
 {
-  const gchar *label = job->labels && index < job->labels->len ? job->labels->pdata[index] : NULL;
+  const gchar *label =
+      decoding->labels && index < decoding->labels->len ? decoding->labels->pdata[index] : NULL;
 
-  return (TpuClass){ job->model, (gint) index, label, to_score (score) };
+  return (TpuClass){ decoding->model, (gint) index, label, to_score (score) };
 }
 
 static gint
@@ -32,22 +33,22 @@ compare_classes (gconstpointer a, gconstpointer b)
 }
 
 void
-tpu_job_keep_top (const TpuJob *job, GArray *list)
+tpu_decoding_keep_top (const TpuDecoding *decoding, GArray *list)
 {
   g_array_sort (list, compare_classes);
-  g_array_set_size (list, MIN (list->len, job->top_k));
+  g_array_set_size (list, MIN (list->len, decoding->top_k));
 }
 
 TpuBox
-tpu_job_read_box (const TpuJob *job, const TpuTable *table, guint row, guint first)
+tpu_decoding_read_box (const TpuDecoding *decoding, const TpuTable *table, guint row, guint first)
 {
-  guint y_first = (job->plan->box_format - TPU_BOX_XYXY) % 2;
+  guint y_first = (decoding->plan->box_format - TPU_BOX_XYXY) % 2;
   gfloat stored[4], v[4];
 
   tpu_table_read_row (table, row, first, 4, stored);
   for (guint i = 0; i < 4; i++)
     v[i] = stored[i ^ y_first];
-  switch (job->plan->box_format - y_first) {
+  switch (decoding->plan->box_format - y_first) {
     case TPU_BOX_XYXY:
       return (TpuBox){ v[0], v[1], v[2] - v[0], v[3] - v[1] };
     case TPU_BOX_XYWH:
@@ -100,57 +101,60 @@ keep_best (GArray *candidates)
 }
 
 void
-tpu_job_propose (TpuJob *job, guint row, gfloat class_index, gfloat score, TpuBox box)
+tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
+                      TpuBox box)
 {
   /* So that scaling to pixels, and taking an area, stay finite. */
   gboolean bounded = fabsf (box.x) + fabsf (box.y) + box.width + box.height < 1e9f;
   TpuCandidate candidate = { box, to_score (score), 0, row, -1, FALSE };
 
   if (!bounded || box.width <= 0 || box.height <= 0 || !isfinite (score) ||
-      candidate.score < job->threshold || !(class_index > -0.5f && class_index < TPU_MAX_CLASSES))
+      candidate.score < decoding->threshold ||
+      !(class_index > -0.5f && class_index < TPU_MAX_CLASSES))
     return;
   candidate.class_index = lroundf (class_index);
-  if (job->candidates->len == 2 * TPU_MAX_CANDIDATES)
-    keep_best (job->candidates);
-  g_array_append_val (job->candidates, candidate);
+  if (decoding->candidates->len == 2 * TPU_MAX_CANDIDATES)
+    keep_best (decoding->candidates);
+  g_array_append_val (decoding->candidates, candidate);
 }
 
 static gboolean
-are_ratios (const TpuJob *job)
+are_ratios (const TpuDecoding *decoding)
 {
   guint small = 0;
 
-  if (job->plan->box_units != TPU_UNITS_AUTO)
-    return job->plan->box_units == TPU_UNITS_RATIO;
-  for (guint i = 0; i < job->candidates->len; i++) {
-    const TpuBox *box = &g_array_index (job->candidates, TpuCandidate, i).box;
+  if (decoding->plan->box_units != TPU_UNITS_AUTO)
+    return decoding->plan->box_units == TPU_UNITS_RATIO;
+  for (guint i = 0; i < decoding->candidates->len; i++) {
+    const TpuBox *box = &g_array_index (decoding->candidates, TpuCandidate, i).box;
 
     small += box->x + box->width < RATIO_REACH && box->y + box->height < RATIO_REACH;
   }
-  return 2 * small > job->candidates->len;
+  return 2 * small > decoding->candidates->len;
 }
 
 void
-tpu_job_add_objects (TpuJob *job)
+tpu_decoding_add_objects (TpuDecoding *decoding)
 {
-  TpuResults *results = job->results;
+  TpuResults *results = decoding->results;
   g_auto (TpuSuppressor) kept = { 0 };
 
-  tpu_suppressor_init (&kept, results->width, results->height, job->iou_threshold);
-  keep_best (job->candidates);
-  job->ratios = are_ratios (job);
-  for (guint i = 0; i < job->candidates->len; i++) {
-    TpuCandidate *candidate = &g_array_index (job->candidates, TpuCandidate, i);
+  tpu_suppressor_init (&kept, results->width, results->height, decoding->iou_threshold);
+  keep_best (decoding->candidates);
+  decoding->ratios = are_ratios (decoding);
+  for (guint i = 0; i < decoding->candidates->len; i++) {
+    TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
     TpuBox *box = &candidate->box;
 
-    if (job->ratios)
+    if (decoding->ratios)
       *box = (TpuBox){ box->x * results->width, box->y * results->height,
                        box->width * results->width, box->height * results->height };
     candidate->object = tpu_suppressor_find (&kept, box, candidate->class_index);
-    candidate->kept = candidate->object < 0 && results->objects->len < job->top_k;
+    candidate->kept = candidate->object < 0 && results->objects->len < decoding->top_k;
     if (candidate->kept) {
-      TpuObject object = { .what = tpu_job_class (job, candidate->class_index, candidate->score),
-                           .box = *box };
+      TpuObject object = {
+        .what = tpu_decoding_class (decoding, candidate->class_index, candidate->score), .box = *box
+      };
 
       candidate->object = (gint) results->objects->len;
       tpu_results_add_object (results, &object);
@@ -160,14 +164,15 @@ tpu_job_add_objects (TpuJob *job)
 }
 
 void
-tpu_job_add_surplus (TpuJob *job)
+tpu_decoding_add_surplus (TpuDecoding *decoding)
 {
-  GArray *objects = job->results->objects;
+  GArray *objects = decoding->results->objects;
   guint first = objects->len;
 
-  for (guint i = 0; first == job->top_k && i < job->candidates->len; i++) {
-    const TpuCandidate *candidate = &g_array_index (job->candidates, TpuCandidate, i);
-    TpuObject object = { .what = tpu_job_class (job, candidate->class_index, candidate->score),
+  for (guint i = 0; first == decoding->top_k && i < decoding->candidates->len; i++) {
+    const TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
+    TpuObject object = { .what = tpu_decoding_class (decoding, candidate->class_index,
+                                                     candidate->score),
                          .box = candidate->box,
                          .is_surplus = TRUE };
     TpuObject *same = &g_array_index (objects, TpuObject, first);
@@ -180,51 +185,54 @@ tpu_job_add_surplus (TpuJob *job)
     if (same < end)
       same->box = tpu_box_join (&same->box, &object.box);
     else
-      tpu_results_add_object (job->results, &object);
+      tpu_results_add_object (decoding->results, &object);
   }
-  if (job->candidates->len >= TPU_MAX_CANDIDATES ||
-      (job->results->segments->len == job->top_k && job->plan->n_classes != job->top_k))
-    tpu_results_add_object (job->results, &(TpuObject){ .what = { job->model, -1, NULL, 0 },
-                                                        .box = job->picture,
-                                                        .is_surplus = TRUE });
+  if (decoding->candidates->len >= TPU_MAX_CANDIDATES ||
+      (decoding->results->segments->len == decoding->top_k &&
+       decoding->plan->n_classes != decoding->top_k))
+    tpu_results_add_object (decoding->results,
+                            &(TpuObject){ .what = { decoding->model, -1, NULL, 0 },
+                                          .box = decoding->picture,
+                                          .is_surplus = TRUE });
 }
 
 TpuObject *
-tpu_job_get_object (const TpuJob *job, guint candidate, guint *row)
+tpu_decoding_get_object (const TpuDecoding *decoding, guint candidate, guint *row)
 {
-  const TpuCandidate *found = &g_array_index (job->candidates, TpuCandidate, candidate);
+  const TpuCandidate *found = &g_array_index (decoding->candidates, TpuCandidate, candidate);
 
   *row = found->row;
-  return found->kept ? &g_array_index (job->results->objects, TpuObject, found->object) : NULL;
+  return found->kept ? &g_array_index (decoding->results->objects, TpuObject, found->object) : NULL;
 }
 
 void
-tpu_job_add_keypoint (const TpuJob *job, TpuObject *object, gfloat x, gfloat y, gfloat score)
+tpu_decoding_add_keypoint (const TpuDecoding *decoding, TpuObject *object, gfloat x, gfloat y,
+                           gfloat score)
 {
   TpuKeypoint point = { NULL, x, y, isnan (score) ? -1 : to_score (score) };
   guint index;
 
   if (!object->keypoints)
-    object->keypoints = g_array_sized_new (FALSE, FALSE, sizeof point, job->plan->n_keypoints);
+    object->keypoints = g_array_sized_new (FALSE, FALSE, sizeof point, decoding->plan->n_keypoints);
   index = object->keypoints->len;
   /* The list must stay whole, so a lost point is kept with no confidence. */
   if (!(fabsf (x) + fabsf (y) < 1e9f))
     point = (TpuKeypoint){ NULL, object->box.x, object->box.y, 0 };
-  if (job->keypoint_names && index < job->keypoint_names->len)
-    point.name = job->keypoint_names->pdata[index];
+  if (decoding->keypoint_names && index < decoding->keypoint_names->len)
+    point.name = decoding->keypoint_names->pdata[index];
   g_array_append_val (object->keypoints, point);
 }
 
 gfloat
-tpu_job_raw_threshold (const TpuJob *job, TpuActivation activation)
+tpu_decoding_raw_threshold (const TpuDecoding *decoding, TpuActivation activation)
 {
-  gfloat threshold = MIN (job->threshold, 0.9999f);
+  gfloat threshold = MIN (decoding->threshold, 0.9999f);
 
   if (activation == TPU_ACTIVATION_SOFTMAX)
     return -INFINITY;
   if (activation == TPU_ACTIVATION_SIGMOID)
     return logf (threshold / (1 - threshold)) - 1e-3f;
-  return job->threshold;
+  return decoding->threshold;
 }
 
 gfloat

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-task.h"
+#include "tpu-frame-request.h"
 
 #include "regions/tpu-findings.h"
 #include "runtime/tpu-cpu.h"
 #include "runtime/tpu-error.h"
 
 typedef struct {
-  TpuTask task;
+  TpuFrameRequest task;
   TpuFrame *frame;
   gint frame_is_read; /* atomic; it is cleared by whoever frees the frame */
   gfloat pixel_aspect;
   TpuDecodeSettings settings;
   gboolean keep_tensors;
-  TpuTaskFunc read, done;
+  TpuFrameRequestFunc read, done;
   gpointer user_data;
 } Task;
 
@@ -21,33 +21,33 @@ static gboolean
 fill (TpuRequest *request, gpointer user_data, GError **error)
 {
   Task *self = user_data;
-  const TpuNetwork *network = self->task.network;
-  const TpuLayer *layer = tpu_decoder_get_input (network->decoder);
+  const TpuVisionModel *vision = self->task.vision;
+  const TpuLayer *layer = tpu_decoder_get_input (vision->decoder);
   g_autoptr (GPtrArray) tensors = NULL;
 
   self->task.convert_start = tpu_now ();
   tensors = tpu_frame_convert (self->frame, self->task.views, layer,
-                               tpu_model_get_tensor_pool (network->model), error);
+                               tpu_model_get_tensor_pool (vision->model), error);
   self->task.inference.convert_ns = tpu_now () - self->task.convert_start;
   g_atomic_int_set (&self->frame_is_read, TRUE);
   self->read (&self->task, self->user_data);
   for (guint i = 0; tensors && i < tensors->len; i++) {
-    if (!tpu_network_add_picture (network, request, layer->name, tensors->pdata[i], error))
+    if (!tpu_vision_model_add_picture (vision, request, layer->name, tensors->pdata[i], error))
       return FALSE;
   }
   return tensors != NULL;
 }
 
-TpuTask *
-tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
-              const TpuDecodeSettings *settings, gboolean keep_tensors)
+TpuFrameRequest *
+tpu_frame_request_new (TpuVisionModel *vision, TpuFrame *frame, TpuRegionSet *choice,
+                       const TpuDecodeSettings *settings, gboolean keep_tensors)
 {
   Task *self = g_new0 (Task, 1);
 
-  self->task.network = tpu_network_ref (network);
-  self->task.model = tpu_results_find_free_name (frame->earlier, network->name);
-  self->task.request = tpu_network_new_request (network);
-  self->task.choice = choice ? tpu_choice_ref (choice) : NULL;
+  self->task.vision = tpu_vision_model_ref (vision);
+  self->task.model = tpu_results_find_free_name (frame->earlier, vision->name);
+  self->task.request = tpu_vision_model_new_request (vision);
+  self->task.choice = choice ? tpu_region_set_ref (choice) : NULL;
   self->task.pts = frame->pts;
   self->frame = frame;
   self->task.area = frame->area;
@@ -55,9 +55,9 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
   self->settings = *settings;
   self->settings.model = self->task.model;
   self->settings.lists_surplus = TRUE;
-  self->task.inference.scope = tpu_frame_get_scope (frame, network->decoder);
+  self->task.inference.scope = tpu_frame_get_scope (frame, vision->decoder);
   self->keep_tensors = keep_tensors;
-  self->task.views = tpu_frame_get_views (frame, choice, network->decoder);
+  self->task.views = tpu_frame_get_views (frame, choice, vision->decoder);
   tpu_request_set_fill (self->task.request, fill, self);
   return &self->task;
 }
@@ -66,8 +66,8 @@ tpu_task_new (TpuNetwork *network, TpuFrame *frame, TpuChoice *choice,
 static TpuResults *
 decode_region (Task *self, guint index, GPtrArray *kept)
 {
-  TpuTask *task = &self->task;
-  const GArray *layers = task->network->outputs;
+  TpuFrameRequest *task = &self->task;
+  const GArray *layers = task->vision->outputs;
   const TpuView *view = &g_array_index (self->task.views, TpuView, index);
   const TpuBox picture = tpu_view_get_picture (view);
   g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
@@ -81,7 +81,7 @@ decode_region (Task *self, guint index, GPtrArray *kept)
       g_ptr_array_add (kept, tpu_tensor_ref (outputs[i]));
   }
   found =
-      tpu_decoder_decode (task->network->decoder, outputs, &picture, &self->settings, &task->error);
+      tpu_decoder_decode (task->vision->decoder, outputs, &picture, &self->settings, &task->error);
   if (!found)
     return NULL;
   results = tpu_view_map_results (view, found, &self->task.area);
@@ -112,13 +112,13 @@ decode (Task *self)
 }
 
 static void
-record_inference (TpuTask *task)
+record_inference (TpuFrameRequest *task)
 {
   const TpuTiming *timing = tpu_request_get_timing (task->request);
   TpuInference *inference = &task->inference;
 
   inference->model = task->model;
-  inference->labels = task->network->labels;
+  inference->labels = task->vision->labels;
   inference->device = timing->device ? tpu_device_get_id (timing->device) : NULL;
   inference->request = tpu_request_get_id (task->request);
   inference->priority = timing->priority;
@@ -161,7 +161,8 @@ finish (TpuRequest *request, const GError *error, gpointer user_data)
 }
 
 void
-tpu_task_start (TpuTask *task, TpuTaskFunc read, TpuTaskFunc done, gpointer user_data)
+tpu_frame_request_start (TpuFrameRequest *task, TpuFrameRequestFunc read, TpuFrameRequestFunc done,
+                         gpointer user_data)
 {
   Task *self = (Task *) task;
   g_autoptr (GError) error = NULL;
@@ -169,12 +170,12 @@ tpu_task_start (TpuTask *task, TpuTaskFunc read, TpuTaskFunc done, gpointer user
   self->read = read;
   self->done = done;
   self->user_data = user_data;
-  if (!tpu_queue_submit (task->network->queue, task->request, finish, self, &error))
+  if (!tpu_queue_submit (task->vision->queue, task->request, finish, self, &error))
     finish (task->request, error, self);
 }
 
 void
-tpu_task_release_frame (TpuTask *task)
+tpu_frame_request_release_frame (TpuFrameRequest *task)
 {
   Task *self = (Task *) task;
 
@@ -183,22 +184,22 @@ tpu_task_release_frame (TpuTask *task)
 }
 
 gboolean
-tpu_task_was_cancelled (const TpuTask *task)
+tpu_frame_request_was_cancelled (const TpuFrameRequest *task)
 {
   return g_error_matches (task->error, TPU_ERROR, TPU_ERROR_CANCELLED);
 }
 
 void
-tpu_task_free (TpuTask *task)
+tpu_frame_request_free (TpuFrameRequest *task)
 {
-  tpu_task_release_frame (task);
+  tpu_frame_request_release_frame (task);
   g_array_unref (task->views);
-  g_clear_pointer (&task->choice, tpu_choice_unref);
+  g_clear_pointer (&task->choice, tpu_region_set_unref);
   g_clear_pointer (&task->found, g_ptr_array_unref);
   g_clear_pointer (&task->tensors, g_ptr_array_unref);
   tpu_inference_clear (&task->inference);
   g_clear_error (&task->error);
   tpu_request_unref (task->request);
-  tpu_network_unref (task->network);
+  tpu_vision_model_unref (task->vision);
   g_free (task);
 }
