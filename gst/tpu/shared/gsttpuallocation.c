@@ -269,8 +269,12 @@ gst_tpu_video_pad_copy_frame (GstPad *pad, GstBuffer *buffer, const GstVideoInfo
 {
   g_autoptr (GstBuffer) copy = gst_buffer_copy (buffer);
 
-  if (!replace_pixels (GST_TPU_VIDEO_PAD (pad), copy, *info))
-    return NULL;
+  /* A buffer that does not hold a whole frame is copied byte for byte, and fails later. */
+  if (!replace_pixels (GST_TPU_VIDEO_PAD (pad), copy, *info)) {
+    gst_buffer_unref (copy);
+    if (!(copy = gst_buffer_copy_deep (buffer)))
+      return NULL;
+  }
   gst_buffer_foreach_meta (copy, drop_parent, NULL);
   return g_steal_pointer (&copy);
 }

@@ -145,7 +145,9 @@ add_stream (Stress *stress, guint index)
   Line *line = stress->lines[index] = line_new (camera, kind == KIND_FILE);
 
   for (guint i = 0; i < G_N_ELEMENTS (properties); i++) {
-    if (roll (stress, 2) || g_str_equal (properties[i].name, "zones"))
+    /* Without a fit a narrow crop gets bars, and the mock would read those. */
+    if (roll (stress, 2) || g_str_equal (properties[i].name, "zones") ||
+        g_str_equal (properties[i].name, "fit"))
       set_at_random (stress, index, &properties[i]);
   }
   swap_model (stress, index);

@@ -112,6 +112,14 @@ on_leaving (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_OK;
 }
 
+/* A short file may well have only unreadable frames, and then rightly ends with an error. */
+static gboolean
+is_file_of_failures (const Watch *self, const GError *error)
+{
+  return !gst_base_src_is_live (GST_BASE_SRC (self->line.camera)) &&
+         g_str_has_prefix (error->message, "Every frame failed");
+}
+
 static GstBusSyncReply
 on_message (GstBus *bus, GstMessage *message, gpointer user_data)
 {
@@ -123,7 +131,7 @@ on_message (GstBus *bus, GstMessage *message, gpointer user_data)
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
     gst_message_parse_error (message, &error, &details);
     /* GStreamer makes an error of a sticky event that a stop overtakes within a transform. */
-    if (!(self->has_refused || self->is_stopping) ||
+    if (!(self->has_refused || self->is_stopping || is_file_of_failures (self, error)) ||
         !g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED))
       g_error ("%s %s", error->message, GST_STR_NULL (details));
     self->has_error = TRUE;
