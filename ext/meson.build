@@ -1,10 +1,10 @@
 backend_modules = []
 
 host_dep = declare_dependency(
-  include_directories : [lib_inc, include_directories('.')],
-  dependencies : [glib_dep, gmodule_dep, m_dep])
+  include_directories : include_directories('.'),
+  dependencies : [base_dep, gmodule_dep])
 
-# Modules link nothing of ours, so each compiles these for itself.
+# Modules do not link the shared library, so each compiles these for itself.
 backend_dep = declare_dependency(
   sources : files('tpu-cache-entry.c', 'tpu-choices.c'),
   dependencies : [host_dep, dl_dep])

@@ -11,8 +11,6 @@ G_BEGIN_DECLS
 /* Each module has its own, set by its tpu_backend_entry(). */
 extern const TpuHost *tpu_host;
 
-#define TPU_ERROR (tpu_host->error_domain)
-
 /* Of a model's inputs, and of its outputs. They are looked up by name, one after the other. */
 #define TPU_MAX_LAYERS 256
 

@@ -6,6 +6,7 @@ lib_c_args = ['-DG_LOG_DOMAIN="tpu-runtime"', '-DTPU_BACKEND_SUBDIR="@0@"'.forma
 # Each folder adds its sources, and the static libraries of files that need flags of their own.
 lib_sources = []
 lib_parts = []
+subdir('base')
 subdir('runtime')
 subdir('store')
 subdir('result')

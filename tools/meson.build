@@ -19,7 +19,7 @@ tool_formats = static_library('tool-formats',
   'gst-tpu/feed/tpu-values.c',
   'gst-tpu/trust/tpu-signing-key.c',
   include_directories : tool_inc,
-  dependencies : [tpu_dep, json_dep, sodium_dep])
+  dependencies : [tpu_dep, sodium_dep])
 tool_formats_dep = declare_dependency(link_with : tool_formats, include_directories : tool_inc,
   dependencies : sodium_dep)
 
@@ -55,7 +55,7 @@ tool_sources = files(
 
 tool = executable('gst-tpu', tool_sources,
   c_args : '-DTPU_LIBDIR="@0@"'.format(get_option('libdir')),
-  dependencies : [tpu_dep, tool_formats_dep, json_dep, dependency('gstreamer-tag-1.0')],
+  dependencies : [tpu_dep, tool_formats_dep, dependency('gstreamer-tag-1.0')],
   install : true,
   install_rpath : '$ORIGIN' / '..' / get_option('libdir'))
 

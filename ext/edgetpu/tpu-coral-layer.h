@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "model/tpu-flatbuffer.h"
+#include "base/tpu-flatbuffer.h"
 #include "tpu-coral-relayout.h"
 #include "tpu-host.h"
 

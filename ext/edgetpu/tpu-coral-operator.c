@@ -2,7 +2,7 @@
 
 #include "tpu-coral-operator.h"
 
-#include "formats/tflite/tpu-tflite-graph.h"
+#include "base/tpu-tflite-graph.h"
 
 #define PACKAGE_KEY "4"
 

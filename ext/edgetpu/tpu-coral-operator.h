@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "model/tpu-flatbuffer.h"
+#include "base/tpu-flatbuffer.h"
 
 G_BEGIN_DECLS
 

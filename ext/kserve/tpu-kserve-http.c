@@ -270,7 +270,7 @@ static void
 explain_status (TpuKserveHttp *self, guint status, GError **error)
 {
   g_autoptr (JsonNode) root = tpu_kserve_http_get_json (self);
-  const gchar *words = tpu_kserve_json_string (tpu_kserve_json_get (root, "error"));
+  const gchar *words = tpu_tree_string (tpu_tree_get (root, "error"));
   const gchar *what = "It failed", *cure = "Check the server's log.";
   TpuError code = TPU_ERROR_FAILED;
 

@@ -21,16 +21,16 @@ static gboolean
 read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
 {
   const gchar *side = is_input ? "input" : "output";
-  JsonNode *item;
 
-  for (guint i = 0; (item = tpu_kserve_json_at (list, i)); i++) {
-    const gchar *name = tpu_kserve_json_string (tpu_kserve_json_get (item, "name"));
-    JsonNode *type = tpu_kserve_json_get (item, "datatype");
+  for (guint i = 0; i < tpu_tree_length (list); i++) {
+    JsonNode *item = tpu_tree_at (list, i);
+    const gchar *name = tpu_tree_string (tpu_tree_get (item, "name"));
+    JsonNode *type = tpu_tree_get (item, "datatype");
     TpuLayer layer = { 0 };
 
     if (i == TPU_MAX_LAYERS || !*name || strlen (name) > MAX_NAME ||
         tpu_kserve_layers_find (layers, name) >= 0 ||
-        !tpu_kserve_json_shape (tpu_kserve_json_get (item, "shape"), &layer.shape)) {
+        !tpu_kserve_json_shape (tpu_tree_get (item, "shape"), &layer.shape)) {
       g_set_error (
           error, TPU_ERROR, TPU_ERROR_MODEL,
           "Its metadata is malformed at %s %u. Each of at most %d needs a name of its own, "
@@ -45,7 +45,7 @@ read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
       g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                    "The input '%s' has the type '%s'. Serve a model that takes plain numeric "
                    "tensors, not encoded pictures.",
-                   name, tpu_kserve_json_string (type));
+                   name, tpu_tree_string (type));
       return FALSE;
     }
   }
@@ -80,9 +80,9 @@ TpuKserveMetadata *
 tpu_kserve_metadata_read (JsonNode *model, JsonNode *config, GError **error)
 {
   g_autoptr (TpuKserveMetadata) self = g_new0 (TpuKserveMetadata, 1);
-  gint64 batch = tpu_kserve_json_integer (tpu_kserve_json_get (config, "max_batch_size"), -1);
-  gint64 levels = tpu_kserve_json_integer (
-      tpu_kserve_json_get (tpu_kserve_json_get (config, "dynamic_batching"), "priority_levels"), 0);
+  gint64 batch = tpu_tree_integer (tpu_tree_get (config, "max_batch_size"), -1);
+  gint64 levels = tpu_tree_integer (
+      tpu_tree_get (tpu_tree_get (config, "dynamic_batching"), "priority_levels"), 0);
 
   self->inputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
   self->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
@@ -94,8 +94,8 @@ tpu_kserve_metadata_read (JsonNode *model, JsonNode *config, GError **error)
                          "the HTTP port of an inference server.");
     return NULL;
   }
-  if (!read_side (tpu_kserve_json_get (model, "inputs"), TRUE, self->inputs, error) ||
-      !read_side (tpu_kserve_json_get (model, "outputs"), FALSE, self->outputs, error))
+  if (!read_side (tpu_tree_get (model, "inputs"), TRUE, self->inputs, error) ||
+      !read_side (tpu_tree_get (model, "outputs"), FALSE, self->outputs, error))
     return NULL;
 
   /* A free first dimension may count detections. Triton tells whether it is a batch; elsewhere it
@@ -147,7 +147,7 @@ append_layers (GString *text, const GArray *layers)
 
     g_string_append_printf (text, "%s'%s' %s ", i > 0 ? ", " : "", layer->name,
                             tpu_kserve_type_name (layer->type));
-    tpu_kserve_json_append_shape (text, &layer->shape);
+    tpu_kserve_describe_shape (text, &layer->shape);
   }
 }
 

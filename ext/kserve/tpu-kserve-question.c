@@ -30,11 +30,10 @@ get (const TpuKserveQuestion *question, TpuKserveHttp *http, const gchar *path, 
 static gboolean
 has_extension (JsonNode *server, const gchar *name)
 {
-  JsonNode *item;
+  JsonNode *extensions = tpu_tree_get (server, "extensions");
 
-  for (guint i = 0; (item = tpu_kserve_json_at (tpu_kserve_json_get (server, "extensions"), i));
-       i++) {
-    if (g_str_equal (tpu_kserve_json_string (item), name))
+  for (guint i = 0; i < tpu_tree_length (extensions); i++) {
+    if (g_str_equal (tpu_tree_string (tpu_tree_at (extensions, i)), name))
       return TRUE;
   }
   return FALSE;

@@ -113,10 +113,9 @@ measure (const TpuShape *shape, TpuDataType type)
 static gboolean
 add_part (TpuKserveReply *self, JsonNode *item, GError **error)
 {
-  const gchar *name = tpu_kserve_json_string (tpu_kserve_json_get (item, "name"));
-  JsonNode *type_node = tpu_kserve_json_get (item, "datatype");
-  JsonNode *size_node =
-      tpu_kserve_json_get (tpu_kserve_json_get (item, "parameters"), "binary_data_size");
+  const gchar *name = tpu_tree_string (tpu_tree_get (item, "name"));
+  JsonNode *type_node = tpu_tree_get (item, "datatype");
+  JsonNode *size_node = tpu_tree_get (tpu_tree_get (item, "parameters"), "binary_data_size");
   gint index = tpu_kserve_layers_find (self->layers, name);
   const TpuLayer *layer;
   TpuDataType type;
@@ -126,7 +125,7 @@ add_part (TpuKserveReply *self, JsonNode *item, GError **error)
   if (index < 0 || has_part (self, index))
     return fail (error, "Its reply is malformed: it has %s output '%s'." CHECK_THE_MODEL,
                  index < 0 ? "the unknown" : "a second", name);
-  if (!tpu_kserve_json_shape (tpu_kserve_json_get (item, "shape"), &part.shape))
+  if (!tpu_kserve_json_shape (tpu_tree_get (item, "shape"), &part.shape))
     return fail (error, "Its reply is malformed: '%s' has no valid shape." CHECK_THE_MODEL, name);
 
   layer = &g_array_index (self->layers, TpuLayer, index);
@@ -134,15 +133,15 @@ add_part (TpuKserveReply *self, JsonNode *item, GError **error)
       !fits (&part.shape, &layer->shape)) {
     g_autoptr (GString) got = g_string_new (NULL), want = g_string_new (NULL);
 
-    tpu_kserve_json_append_shape (got, &part.shape);
-    tpu_kserve_json_append_shape (want, &layer->shape);
+    tpu_kserve_describe_shape (got, &part.shape);
+    tpu_kserve_describe_shape (want, &layer->shape);
     return fail (error, "Its reply has '%s' as %s %s, but its metadata said %s %s." CHECK_THE_MODEL,
-                 name, tpu_kserve_json_string (type_node), got->str,
-                 tpu_kserve_type_name (layer->type), want->str);
+                 name, tpu_tree_string (type_node), got->str, tpu_kserve_type_name (layer->type),
+                 want->str);
   }
 
   size = measure (&part.shape, type);
-  stated = size_node ? tpu_kserve_json_integer (size_node, -1) : 0;
+  stated = size_node ? tpu_tree_integer (size_node, -1) : 0;
   if ((self->tensors_size += size) > MAX_TENSORS_SIZE)
     return fail (error,
                  "Its reply is oversized: with '%s' it is over the limit of 1 GiB." CHECK_THE_MODEL,
@@ -166,7 +165,6 @@ static gboolean
 read_parts (TpuKserveReply *self, GError **error)
 {
   g_autoptr (JsonNode) root = tpu_kserve_json_parse (self->json->str, self->json->len);
-  JsonNode *item;
 
   g_string_truncate (self->known_json, 0);
   g_array_set_size (self->parts, 0);
@@ -177,8 +175,8 @@ read_parts (TpuKserveReply *self, GError **error)
   if (!root)
     return fail (error,
                  "Its reply is malformed: it does not start with a JSON object." CHECK_THE_MODEL);
-  for (guint i = 0; (item = tpu_kserve_json_at (tpu_kserve_json_get (root, "outputs"), i)); i++) {
-    if (!add_part (self, item, error))
+  for (guint i = 0; i < tpu_tree_length (tpu_tree_get (root, "outputs")); i++) {
+    if (!add_part (self, tpu_tree_at (tpu_tree_get (root, "outputs"), i), error))
       return FALSE;
   }
   g_string_assign (self->known_json, self->json->str);

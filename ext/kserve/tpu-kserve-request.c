@@ -2,18 +2,7 @@
 
 #include "tpu-kserve-request.h"
 
-static void
-append_name (GString *text, const gchar *name)
-{
-  g_string_append (text, text->str[text->len - 1] == '[' ? "{\"name\":\"" : ",{\"name\":\"");
-  for (const guchar *at = (const guchar *) name; *at; at++) {
-    if (*at < ' ' || *at == '"' || *at == '\\')
-      g_string_append_printf (text, "\\u%04x", *at);
-    else
-      g_string_append_c (text, *at);
-  }
-  g_string_append_c (text, '"');
-}
+#include "base/tpu-json-writer.h"
 
 void
 tpu_kserve_request_write (GString *text, const TpuKserveMetadata *metadata, const TpuRun *run,
@@ -22,28 +11,37 @@ tpu_kserve_request_write (GString *text, const TpuKserveMetadata *metadata, cons
   /* Triton's highest is 1. It takes 0, and any level that it does not have, for its default. */
   guint priority = MIN (run->priority, (priority_levels ? priority_levels : G_MAXINT) - 1) + 1;
 
-  g_string_printf (text, "{\"parameters\":{\"priority\":%u", priority);
+  tpu_json_begin_object (g_string_truncate (text, 0), NULL);
+  tpu_json_begin_object (text, "parameters");
+  tpu_json_add_unsigned (text, "priority", priority);
   if (timeout > 0)
-    g_string_append_printf (text, ",\"timeout\":%" G_GINT64_FORMAT, timeout);
+    tpu_json_add_integer (text, "timeout", timeout);
+  tpu_json_end_object (text);
 
-  g_string_append (text, "},\"inputs\":[");
+  tpu_json_begin_list (text, "inputs");
   for (guint i = 0; i < metadata->inputs->len; i++) {
     const TpuLayer *layer = &g_array_index (metadata->inputs, TpuLayer, i);
 
-    append_name (text, layer->name);
-    g_string_append_printf (text,
-                            ",\"datatype\":\"%s\",\"shape\":", tpu_kserve_type_name (layer->type));
-    tpu_kserve_json_append_shape (text, &run->inputs[i].shape);
-    g_string_append_printf (text, ",\"parameters\":{\"binary_data_size\":%zu}}",
-                            run->inputs[i].size);
+    tpu_json_begin_object (text, NULL);
+    tpu_json_add_text (text, "name", layer->name);
+    tpu_json_add_text (text, "datatype", tpu_kserve_type_name (layer->type));
+    tpu_json_add_integers (text, "shape", run->inputs[i].shape.dims, run->inputs[i].shape.rank);
+    tpu_json_begin_object (text, "parameters");
+    tpu_json_add_unsigned (text, "binary_data_size", run->inputs[i].size);
+    tpu_json_end_object (text);
+    tpu_json_end_object (text);
   }
+  tpu_json_end_list (text);
 
-  g_string_append (text, "],\"outputs\":[");
+  tpu_json_begin_list (text, "outputs");
   for (guint i = 0; i < metadata->outputs->len; i++) {
-    if (run->wanted[i]) {
-      append_name (text, g_array_index (metadata->outputs, TpuLayer, i).name);
-      g_string_append (text, ",\"parameters\":{\"binary_data\":true}}");
-    }
+    if (!run->wanted[i])
+      continue;
+    tpu_json_begin_object (text, NULL);
+    tpu_json_add_text (text, "name", g_array_index (metadata->outputs, TpuLayer, i).name);
+    tpu_json_add_raw (text, "parameters", "{\"binary_data\":true}");
+    tpu_json_end_object (text);
   }
-  g_string_append (text, "]}");
+  tpu_json_end_list (text);
+  tpu_json_end_object (text);
 }

@@ -4,9 +4,9 @@
 
 #include "formats/tflite/tpu-tflite-check.h"
 #include "formats/tflite/tpu-tflite-file.h"
-#include "formats/tflite/tpu-tflite-graph.h"
 #include "formats/tflite/tpu-tflite-prune.h"
 #include "formats/tflite/tpu-tflite-rewrite.h"
+#include "formats/tflite/tpu-tflite-tensor.h"
 #include "tpu-litert-compile.h"
 #include "tpu-litert-profile.h"
 

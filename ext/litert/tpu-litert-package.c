@@ -2,7 +2,7 @@
 
 #include "tpu-litert-package.h"
 
-#include "formats/tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-tensor.h"
 
 static gint
 package_prepare (gpointer user_data, gsize n_inputs, const LiteRtLayout *inputs, gsize n_outputs,

@@ -2,7 +2,7 @@
 
 #include "tpu-litert-sink.h"
 
-#include "formats/tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-tensor.h"
 
 typedef struct {
   const guint8 *data;

@@ -2,8 +2,9 @@
 
 #include "tpu-ort-profile.h"
 
+#include "base/tpu-json-reader.h"
+
 #include <glib/gstdio.h>
-#include <json-glib/json-glib.h>
 
 #define MAX_RUNS 200
 #define KERNEL_SUFFIX "_kernel_time"
@@ -75,20 +76,19 @@ tpu_ort_profile_count_run (TpuOrtProfile *profile, OrtSession *session)
 }
 
 static void
-report_event (TpuOrtProfile *profile, JsonObject *event)
+report_event (TpuOrtProfile *profile, JsonNode *event)
 {
-  const gchar *node = json_object_get_string_member_with_default (event, "name", "");
-  JsonNode *args = json_object_get_member (event, "args");
+  const gchar *node = tpu_tree_string (tpu_tree_get (event, "name"));
+  JsonNode *args = tpu_tree_get (event, "args");
 
-  if (!g_str_has_suffix (node, KERNEL_SUFFIX) || !args || !JSON_NODE_HOLDS_OBJECT (args))
+  if (!g_str_has_suffix (node, KERNEL_SUFFIX) || !args)
     return;
 
-  const gchar *type =
-      json_object_get_string_member_with_default (json_node_get_object (args), "op_name", "");
+  const gchar *type = tpu_tree_string (tpu_tree_get (args, "op_name"));
   g_autofree gchar *name =
       g_strdup_printf ("%s %.*s", type, (int) (strlen (node) - strlen (KERNEL_SUFFIX)), node);
-  gint64 start = profile->origin + json_object_get_int_member_with_default (event, "ts", 0) * 1000;
-  gint64 duration = json_object_get_int_member_with_default (event, "dur", 0) * 1000;
+  gint64 start = profile->origin + tpu_tree_integer (tpu_tree_get (event, "ts"), 0) * 1000;
+  gint64 duration = tpu_tree_integer (tpu_tree_get (event, "dur"), 0) * 1000;
 
   profile->func (name, start, start + duration, profile->user_data);
 }
@@ -103,15 +103,14 @@ tpu_ort_profile_report (TpuOrtProfile *profile, OrtSession *session)
     return;
 
   /* The file is an array with one event to a line. As one tree it would take gigabytes. */
-  g_autoptr (JsonParser) parser = json_parser_new ();
   char *line = NULL;
   size_t capacity = 0;
 
   while (getline (&line, &capacity, file) > 0) {
     const gchar *last = strrchr (line, '}');
+    g_autoptr (JsonNode) event = last ? tpu_tree_from_json_bytes (line, last + 1 - line) : NULL;
 
-    if (line[0] == '{' && last && json_parser_load_from_data (parser, line, last + 1 - line, NULL))
-      report_event (profile, json_node_get_object (json_parser_get_root (parser)));
+    report_event (profile, event);
   }
   free (line);
   fclose (file);

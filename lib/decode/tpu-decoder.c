@@ -2,7 +2,9 @@
 
 #include "tpu-decoder.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "model/tpu-facts-gather.h"
+#include "model/tpu-label-file.h"
 #include "tpu-constants.h"
 #include "tpu-family.h"
 #include "tpu-workings.h"
@@ -34,6 +36,12 @@ typedef struct {
   const gchar *family;     /* (nullable) */
 } Materials;
 
+static gboolean
+has_flag (const TpuDecoder *self, TpuFamilyFlags flag)
+{
+  return self->family && (self->family->flags & flag);
+}
+
 /* Chooses the family, for the input at its present size. */
 static gboolean
 recognise (TpuDecoder *self, const Materials *from, GError **error)
@@ -54,8 +62,8 @@ recognise (TpuDecoder *self, const Materials *from, GError **error)
       !tpu_constants_fill (from->source->constants, from->source->signature->inputs, probe.width,
                            probe.height, error))
     return FALSE;
-  /* `none` reads no output, so it must not depend on a trial. */
-  if (self->family != &tpu_family_none && !tpu_probe_start (&probe, error))
+  /* A family that reads no output must not depend on a trial run. */
+  if (!has_flag (self, TPU_FAMILY_RAW) && !tpu_probe_start (&probe, error))
     return FALSE;
   self->family = tpu_family_choose (&probe, from->family, &self->plan, error);
   self->outputs = g_steal_pointer (&probe.outputs);
@@ -104,7 +112,7 @@ choose_family (TpuDecoder *self, const Materials *from, GError **error)
   return TRUE;
 }
 
-/* A guess in the place of what the publisher stated would give wrong results without a sign. */
+/* Refuses a damaged normalisation, since a guess at it would silently give wrong results. */
 static gboolean
 check_normalisation (const Materials *from, GError **error)
 {
@@ -137,11 +145,11 @@ check_layer_names (const Materials *from, GError **error)
   return TRUE;
 }
 
-/* A server tells no quantisation. A classifier says itself what it assumes. */
+/* Refuses 8-bit outputs whose scale is needed but unknown, since a server does not tell it. */
 static gboolean
 check_scales (const TpuDecoder *self, const Materials *from, GError **error)
 {
-  if (!from->source->is_remote || self->family == &tpu_family_classification)
+  if (!from->source->is_remote || has_flag (self, TPU_FAMILY_ASSUMES_SCALE))
     return TRUE;
   for (guint i = 0; self->outputs && i < self->outputs->len; i++) {
     const TpuLayer *layer = &g_array_index (self->outputs, TpuLayer, i);
@@ -154,8 +162,8 @@ check_scales (const TpuDecoder *self, const Materials *from, GError **error)
         "options=quantisation=%s:SCALE:ZERO-POINT, as gst-tpu inspect shows them for "
         "the model's file, or to 1:0 if it holds plain numbers.",
         layer->name, tpu_data_type_name (layer->type), layer->name);
-    /* The best of several channels needs no scale, but one may be a mask and no class numbers. */
-    if (self->family != &tpu_family_segmentation || self->plan.n_classes == 0) {
+    /* A single channel needs the scale, to tell a probability from a class number. */
+    if (!has_flag (self, TPU_FAMILY_RANKS_CHANNELS) || self->plan.n_classes == 0) {
       g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, text);
       return FALSE;
     }
@@ -164,7 +172,7 @@ check_scales (const TpuDecoder *self, const Materials *from, GError **error)
   return TRUE;
 }
 
-/* COCO's two numberings part at this name, so it tells a COCO list from a user's own. */
+/* Whether @labels are COCO's. The name sought is the first that COCO's two numberings differ on. */
 static gboolean
 has_coco_names (const GPtrArray *labels)
 {
@@ -213,7 +221,7 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
 
   if (!from->labels)
     return TRUE;
-  if (from->facts->label_offset.stated || !self->outputs || self->family == &tpu_family_embedding) {
+  if (from->facts->label_offset.stated || has_flag (self, TPU_FAMILY_CLASSLESS)) {
     self->labels = tpu_labels_shift (from->labels, from->facts->label_offset.value);
     return TRUE;
   }
@@ -253,7 +261,7 @@ name_keypoints (TpuDecoder *self, const TpuFacts *facts)
     g_ptr_array_add (self->keypoint_names, (gpointer) g_intern_string (names[i]));
 }
 
-/* What is stated beats the family's habits. */
+/* Lets what the model's files state override the family's defaults. */
 static void
 apply_facts (TpuPlan *plan, const TpuFacts *facts)
 {
@@ -337,6 +345,12 @@ tpu_decoder_get_family (const TpuDecoder *decoder)
   return decoder->family->name;
 }
 
+gboolean
+tpu_decoder_judges_whole_picture (const TpuDecoder *decoder)
+{
+  return has_flag (decoder, TPU_FAMILY_WHOLE_PICTURE);
+}
+
 const TpuLayer *
 tpu_decoder_get_input (const TpuDecoder *decoder)
 {
@@ -352,17 +366,16 @@ tpu_decoder_get_labels (const TpuDecoder *decoder)
 TpuScope
 tpu_decoder_get_scope (const TpuDecoder *decoder)
 {
-  const TpuFamily *family = decoder->family;
   const TpuPlan *plan = &decoder->plan;
   guint n_labels = decoder->labels ? decoder->labels->len : 0;
   const gchar *first = n_labels > 0 ? decoder->labels->pdata[0] : NULL;
   TpuScope scope = { .decoder = decoder, .n_classes = MAX (plan->n_classes, n_labels) };
 
   /* Another element may decode what is left undecoded here. */
-  scope.is_open = family == &tpu_family_none;
-  if (scope.is_open || family == &tpu_family_embedding)
+  scope.is_open = has_flag (decoder, TPU_FAMILY_RAW);
+  if (has_flag (decoder, TPU_FAMILY_CLASSLESS))
     scope.gives = TPU_GIVES_NOTHING;
-  else if (family == &tpu_family_classification)
+  else if (has_flag (decoder, TPU_FAMILY_WHOLE_PICTURE))
     scope.gives = TPU_GIVES_CLASSES;
   else if (plan->n_classes != 1)
     scope.first_class = plan->background == TPU_BACKGROUND_FIRST || tpu_label_is_background (first);

@@ -62,6 +62,9 @@ void tpu_decoder_free (TpuDecoder *decoder);
 /* Returns: (transfer none): the name of the family, as the `decoder` property takes it */
 const gchar *tpu_decoder_get_family (const TpuDecoder *decoder);
 
+/* Whether the model gives one answer for all that it is shown, as classifiers and embeddings do. */
+gboolean tpu_decoder_judges_whole_picture (const TpuDecoder *decoder);
+
 /* Returns: (transfer none): the picture's layer, with the shape of one frame: nothing is free */
 const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);
 

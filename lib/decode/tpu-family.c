@@ -2,7 +2,7 @@
 
 #include "tpu-family.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #define FAMILY_ADDRESS(name) &tpu_family_##name,
 static const TpuFamily *const families[] = { TPU_FAMILIES (FAMILY_ADDRESS) };
@@ -116,7 +116,11 @@ tpu_family_choose (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **e
     g_set_error (error, TPU_ERROR, TPU_ERROR_DECODER, "%s fit more than one family. Set %s.",
                  subject, names);
   } else {
-    names = list_names (families + 1, G_N_ELEMENTS (families) - 1, "");
+    for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
+      if (!(families[i]->flags & TPU_FAMILY_RAW))
+        fitting[count++] = families[i];
+    }
+    names = list_names (fitting, count, "");
     g_set_error (error, TPU_ERROR, TPU_ERROR_DECODER,
                  "%s fit no family. %s%sSet decoder= to %s if it is one of those, choose layers "
                  "with outputs=, or set decoder=none attach-tensors=true to get the raw tensors.",

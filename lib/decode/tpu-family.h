@@ -10,10 +10,22 @@
 
 G_BEGIN_DECLS
 
+/* How a family differs from a detector, which has none of these. */
+typedef enum {
+  TPU_FAMILY_RAW = 1 << 0,           /* it reads no output, and leaves decoding to others */
+  TPU_FAMILY_CLASSLESS = 1 << 1,     /* its results have no class, so labels are not fitted */
+  TPU_FAMILY_WHOLE_PICTURE = 1 << 2, /* it gives one answer for all that the model is shown */
+  /* It assumes a scale for 8-bit outputs that state none, and says so itself. */
+  TPU_FAMILY_ASSUMES_SCALE = 1 << 3,
+  /* Where the plan has a class count, it picks the best channel, which needs no scale. */
+  TPU_FAMILY_RANKS_CHANNELS = 1 << 4,
+} TpuFamilyFlags;
+
 typedef struct {
   const gchar *name; /* as the `decoder` property takes it */
   const gchar *about;
   TpuTask tasks; /* a model whose metadata states another task is not offered */
+  TpuFamilyFlags flags;
   gsize state_size;
 
   /* Whether the model is of this family. If so, @plan is filled, and decode() needs no check on

@@ -2,7 +2,7 @@
 
 #include "tpu-input.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-constants.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "tpu-probe.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <string.h>
 

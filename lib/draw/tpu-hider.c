@@ -12,9 +12,9 @@
 
 #include "tpu-hider.h"
 
+#include "base/tpu-error.h"
 #include "regions/tpu-rect.h"
 #include "regions/tpu-targets.h"
-#include "runtime/tpu-error.h"
 #include "tpu-shapes.h"
 #include "tpu-watch.h"
 

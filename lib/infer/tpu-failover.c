@@ -2,7 +2,7 @@
 
 #include "tpu-failover.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-address.h"
 
 #include <gio/gio.h>

@@ -2,9 +2,9 @@
 
 #include "tpu-frame-request.h"
 
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "regions/tpu-findings.h"
-#include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
 
 typedef struct {
   TpuFrameRequest task;

@@ -38,7 +38,6 @@ TpuRegionSet *
 tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder, gboolean is_due)
 {
   const TpuFramePlan *plan = &frame->plan;
-  const gchar *family = tpu_decoder_get_family (decoder);
   gboolean swaps = plan->turn & TPU_TURN_TRANSPOSE;
   TpuConvertSpec spec;
   TpuRegionSet *choice;
@@ -59,7 +58,7 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
     .known = frame->known,
     .input_width = (swaps ? spec.height : spec.width) / frame->pixel_aspect,
     .input_height = swaps ? spec.width : spec.height,
-    .is_classifier = g_str_equal (family, "classification") || g_str_equal (family, "embedding"),
+    .is_classifier = tpu_decoder_judges_whole_picture (decoder),
   };
 
   /* Why a frame cannot be read is told when it is converted. */

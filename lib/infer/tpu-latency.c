@@ -2,7 +2,7 @@
 
 #include "tpu-latency.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 
 /* How long frames must need much less before the estimate falls. Each relapse doubles it. */
 #define CALM_TIME (3 * TPU_SECOND)

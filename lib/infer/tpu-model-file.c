@@ -2,8 +2,8 @@
 
 #include "tpu-model-file.h"
 
+#include "base/tpu-error.h"
 #include "model/tpu-model-folder.h"
-#include "runtime/tpu-error.h"
 #include "store/tpu-address.h"
 #include "store/tpu-seal.h"
 

@@ -2,8 +2,8 @@
 
 #include "tpu-normalisation.h"
 
-#include "model/tpu-text.h"
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
 
 static gboolean
 parse (const gchar *name, const gchar *text, gdouble least, gboolean *is_set, gfloat values[3],

@@ -2,7 +2,7 @@
 
 #include "tpu-pacing.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 
 /* Half a second of a camera. */
 #define LIVE_FRAMES 16

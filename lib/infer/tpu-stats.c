@@ -2,7 +2,7 @@
 
 #include "tpu-stats.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 
 #include <stdlib.h>
 

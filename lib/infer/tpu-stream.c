@@ -2,8 +2,8 @@
 
 #include "tpu-stream.h"
 
+#include "base/tpu-clock.h"
 #include "regions/tpu-combiner.h"
-#include "runtime/tpu-cpu.h"
 #include "tpu-repeats.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "tpu-trace.h"
 
-#include "result/tpu-json.h"
+#include "base/tpu-json-writer.h"
 #include "store/tpu-line-file.h"
 
 /* Spans that overlap need a row each. Past this many they share one. */
@@ -103,21 +103,31 @@ tpu_trace_unref (TpuTrace *trace)
 
 /* Commas lead their lines, so that the file lacks only its last bracket at any time. */
 static void
-begin_event (TpuTrace *trace, gchar phase, const gchar *name, guint lane, guint row)
+begin_event (TpuTrace *trace, const gchar *phase, const gchar *name, guint lane, guint row)
 {
-  g_string_append_printf (trace->text, "%s{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":",
-                          trace->has_events ? "," : "", phase, lane, lane * MAX_ROWS + row);
-  tpu_json_append_string (trace->text, name);
+  tpu_json_begin_object (g_string_append (trace->text, trace->has_events ? "," : ""), NULL);
+  tpu_json_add_text (trace->text, "ph", phase);
+  tpu_json_add_unsigned (trace->text, "pid", lane);
+  tpu_json_add_unsigned (trace->text, "tid", lane * MAX_ROWS + row);
+  tpu_json_add_text (trace->text, "name", name);
   trace->has_events = TRUE;
+}
+
+static void
+end_event (TpuTrace *trace)
+{
+  tpu_json_end_object (trace->text);
+  g_string_append_c (trace->text, '\n');
 }
 
 static void
 add_title (TpuTrace *trace, const gchar *kind, guint lane, guint row, const gchar *title)
 {
-  begin_event (trace, 'M', kind, lane, row);
-  g_string_append (trace->text, ",\"args\":{\"name\":");
-  tpu_json_append_string (trace->text, title);
-  g_string_append (trace->text, "}}\n");
+  begin_event (trace, "M", kind, lane, row);
+  tpu_json_begin_object (trace->text, "args");
+  tpu_json_add_text (trace->text, "name", title);
+  tpu_json_end_object (trace->text);
+  end_event (trace);
 }
 
 typedef struct {
@@ -155,17 +165,17 @@ static void
 add_span (TpuTrace *trace, Place place, const gchar *name, gint64 start, gint64 end,
           const TpuFrameRequest *task)
 {
-  begin_event (trace, 'X', name, place.lane, place.row);
-  g_string_append_printf (trace->text, ",\"ts\":%" G_GINT64_FORMAT ",\"dur\":%" G_GINT64_FORMAT,
-                          start / 1000, end / 1000 - start / 1000);
+  begin_event (trace, "X", name, place.lane, place.row);
+  tpu_json_add_integer (trace->text, "ts", start / 1000);
+  tpu_json_add_integer (trace->text, "dur", end / 1000 - start / 1000);
   if (task) {
-    g_string_append_printf (
-        trace->text, ",\"args\":{\"request\":%" G_GUINT64_FORMAT ",\"priority\":%u,\"model\":",
-        task->inference.request, task->inference.priority);
-    tpu_json_append_string (trace->text, task->inference.model);
-    g_string_append_c (trace->text, '}');
+    tpu_json_begin_object (trace->text, "args");
+    tpu_json_add_unsigned (trace->text, "request", task->inference.request);
+    tpu_json_add_unsigned (trace->text, "priority", task->inference.priority);
+    tpu_json_add_text (trace->text, "model", task->inference.model);
+    tpu_json_end_object (trace->text);
   }
-  g_string_append (trace->text, "}\n");
+  end_event (trace);
 }
 
 gboolean

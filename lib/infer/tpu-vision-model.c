@@ -2,7 +2,7 @@
 
 #include "tpu-vision-model.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-model-file.h"
 #include "tpu-names.h"
 

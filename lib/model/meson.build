@@ -1,8 +1,9 @@
 lib_sources += files(
   'tpu-description.c',
+  'tpu-facts-gather.c',
   'tpu-facts.c',
-  'tpu-flatbuffer.c',
   'tpu-hugging-face.c',
+  'tpu-label-file.c',
   'tpu-label-fit.c',
   'tpu-label-lines.c',
   'tpu-label-pbtxt.c',
@@ -11,8 +12,7 @@ lib_sources += files(
   'tpu-model-folder.c',
   'tpu-modelinfo.c',
   'tpu-packed.c',
-  'tpu-text.c',
   'tpu-tflite-metadata.c',
-  'tpu-tree.c',
   'tpu-ultralytics.c',
+  'tpu-yaml.c',
 )

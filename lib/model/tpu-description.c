@@ -5,8 +5,8 @@
 
 #include "tpu-fact-sources.h"
 
-#include "runtime/tpu-error.h"
-#include "tpu-text.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
 
 #include <math.h>
 #include <string.h>

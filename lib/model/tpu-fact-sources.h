@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "store/tpu-trust.h"
 #include "tpu-facts.h"
 
 G_BEGIN_DECLS

@@ -127,24 +127,7 @@ typedef struct {
   GPtrArray *warnings;   /* never NULL: sentences on metadata that could not be used */
 } TpuFacts;
 
-/**
- * tpu_facts_gather:
- * @trust: (nullable): what read the model, and now reads the side files
- * @path: (nullable): of the model; NULL if it is not a file
- * @description: (nullable): a path; by default the one beside the model, if there is one
- *
- * A description beats a .modelinfo file, which beats the model's metadata. Hugging Face's files
- * count only for a model that has no metadata.
- *
- * Returns: (transfer full) (nullable)
- */
-TpuFacts *tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
-                            const TpuSignature *signature, const gchar *description,
-                            GError **error);
 void tpu_facts_free (TpuFacts *facts);
-
-/* Returns: (transfer full) (nullable): MODEL.onnx@suffix or MODEL@suffix, whichever exists first */
-gchar *tpu_facts_find_beside (const TpuTrust *trust, const gchar *model_path, const gchar *suffix);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuFacts, tpu_facts_free)
 

@@ -4,8 +4,9 @@
 
 #include "tpu-fact-sources.h"
 
-#include "runtime/tpu-error.h"
-#include "tpu-text.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
+#include "tpu-label-file.h"
 
 #include <string.h>
 
@@ -66,7 +67,7 @@ find_file (const TpuTrust *trust, const gchar *model_path, const gchar *name)
 static JsonNode *
 load (const TpuTrust *trust, const gchar *path, GError **error)
 {
-  g_autofree gchar *text = tpu_text_read (trust, path, "Hugging Face file", error);
+  g_autofree gchar *text = tpu_trust_read_text (trust, path, "Hugging Face file", error);
   g_autoptr (GError) cause = NULL;
   JsonNode *tree = text ? tpu_tree_from_json (text, &cause) : NULL;
 

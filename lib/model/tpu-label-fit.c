@@ -4,7 +4,7 @@
 
 #include "tpu-labels.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 /* TensorFlow's ImageNet classifiers put a background class before the thousand. */
 #define IMAGENET_WITH_BACKGROUND 1001

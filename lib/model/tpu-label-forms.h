@@ -4,9 +4,13 @@
 
 #pragma once
 
+#include "base/tpu-json-reader.h"
 #include "tpu-labels.h"
 
 G_BEGIN_DECLS
+
+/* @origin: (transfer full). Returns: (transfer full): labels without any reading */
+TpuLabels *tpu_labels_new (gchar *origin);
 
 /* Adds an empty reading. Returns: (transfer none): valid until the next is added */
 TpuLabelReading *tpu_labels_add_reading (TpuLabels *labels, gboolean numbered, const gchar *remark);

@@ -4,8 +4,8 @@
 
 #include "tpu-label-forms.h"
 
-#include "runtime/tpu-error.h"
-#include "tpu-text.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
 
 #include <string.h>
 

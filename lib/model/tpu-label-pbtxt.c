@@ -4,7 +4,7 @@
 
 #include "tpu-label-forms.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <string.h>
 

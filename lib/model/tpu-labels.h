@@ -4,9 +4,9 @@
 
 #pragma once
 
-#include "store/tpu-trust.h"
 #include "tpu-model-limits.h"
-#include "tpu-tree.h"
+
+#include <glib.h>
 
 G_BEGIN_DECLS
 
@@ -31,15 +31,6 @@ typedef enum {
   TPU_BACKGROUND_FIRST,  /* the background */
   TPU_BACKGROUND_LIKELY, /* the background, if a list is one name short */
 } TpuBackground;
-
-/* Reads any form in docs/labels.md. Returns: (transfer full) (nullable) */
-TpuLabels *tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error);
-
-/* As tpu_labels_read(), for the content of the file called @name. */
-TpuLabels *tpu_labels_parse (const gchar *text, const gchar *name, GError **error);
-
-/* As tpu_labels_read(), for a list or a map within a document. */
-TpuLabels *tpu_labels_from_tree (JsonNode *node, const gchar *origin, GError **error);
 
 void tpu_labels_free (TpuLabels *labels);
 

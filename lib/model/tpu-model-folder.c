@@ -2,7 +2,7 @@
 
 #include "tpu-model-folder.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-seal.h"
 
 /* The most files that an error lists. */

@@ -2,9 +2,9 @@
 
 #include "tpu-packed.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
 #include "store/tpu-file.h"
-#include "tpu-text.h"
 
 #include <archive.h>
 #include <archive_entry.h>

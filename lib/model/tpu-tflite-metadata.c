@@ -1,23 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What a TFLite file states, in its graph and in its metadata. The field numbers are those of
- * TensorFlow's schema.fbs, tflite-support's metadata_schema.fbs and MediaPipe's
+/* What a TFLite file states, in its graph and in its metadata. The field numbers here are those of
+ * tflite-support's metadata_schema.fbs and MediaPipe's
  * object_detector_metadata_schema.fbs. */
 
 #include "tpu-fact-sources.h"
 
-#include "tpu-flatbuffer.h"
+#include "base/tpu-tflite-graph.h"
+#include "tpu-label-file.h"
 #include "tpu-packed.h"
 
 #include <string.h>
 
 /* clang-format off */
-enum { MODEL_OPERATOR_CODES = 1, MODEL_SUBGRAPHS = 2, MODEL_BUFFERS = 4, MODEL_METADATA = 6 };
-enum { CODE_CUSTOM = 1 };
-enum { GRAPH_TENSORS = 0, GRAPH_OUTPUTS = 2, GRAPH_OPERATORS = 3 };
-enum { TENSOR_NAME = 3 };
-enum { OPERATOR_CODE = 0, OPERATOR_OUTPUTS = 2, OPERATOR_CUSTOM_OPTIONS = 5 };
-enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { ENTRY_NAME, ENTRY_VALUE };
 
 enum { META_SUBGRAPHS = 3 };
@@ -83,13 +78,12 @@ find_unit (TpuFlatTable layer, guint type)
 
 /* Gives @role to tensor @index, if that is one of the graph's outputs. */
 static void
-set_role (TpuFacts *facts, TpuFlatTable graph, TpuRole role, guint index)
+set_role (TpuFacts *facts, const TpuTfliteGraph *graph, TpuRole role, guint index)
 {
-  TpuFlatVector outputs = tpu_flat_vector (graph, GRAPH_OUTPUTS, 4);
-  TpuFlatTable tensor = tpu_flat_table_at (tables (graph, GRAPH_TENSORS), index);
+  TpuFlatTable tensor = tpu_flat_table_at (graph->tensors, index);
 
-  for (guint i = 0; tensor.data && i < MIN (outputs.length, MAX_OUTPUTS); i++) {
-    if (tpu_flat_uint_at (outputs, i, 0) == index)
+  for (guint i = 0; tensor.data && i < MIN (graph->outputs.length, MAX_OUTPUTS); i++) {
+    if (tpu_tflite_get_index (graph->outputs, i) == index)
       tpu_facts_set_text (&facts->layers[role], tpu_flat_string (tensor, TENSOR_NAME));
   }
 }
@@ -97,21 +91,17 @@ set_role (TpuFacts *facts, TpuFlatTable graph, TpuRole role, guint index)
 /* Converters reorder a graph's outputs, and metadata is often written for the wrong order, but the
  * operator's own order is fixed. */
 static void
-read_post_process (TpuFacts *facts, TpuFlatTable model, TpuFlatTable graph)
+read_post_process (TpuFacts *facts, const TpuTfliteGraph *graph)
 {
-  TpuFlatVector codes = tables (model, MODEL_OPERATOR_CODES);
-  TpuFlatVector operators = tables (graph, GRAPH_OPERATORS);
-
-  for (guint i = 0; i < operators.length; i++) {
-    TpuFlatTable step = tpu_flat_table_at (operators, i);
-    TpuFlatTable code = tpu_flat_table_at (codes, tpu_flat_uint (step, OPERATOR_CODE, 4, 0));
+  for (guint i = 0; i < graph->operators.length; i++) {
+    TpuFlatTable step = tpu_flat_table_at (graph->operators, i);
     TpuFlatVector outputs = tpu_flat_vector (step, OPERATOR_OUTPUTS, 4);
     guint64 n_classes;
 
-    if (!g_str_equal (tpu_flat_string (code, CODE_CUSTOM), "TFLite_Detection_PostProcess"))
+    if (!g_str_equal (tpu_tflite_get_custom_name (graph, step), TFLITE_SSD_OPERATOR))
       continue;
     for (TpuRole role = 0; role < TPU_N_ROLES; role++)
-      set_role (facts, graph, role, tpu_flat_uint_at (outputs, role, G_MAXUINT));
+      set_role (facts, graph, role, tpu_tflite_get_index (outputs, role));
     n_classes = tpu_flex_lookup (tpu_flat_vector (step, OPERATOR_CUSTOM_OPTIONS, 1), "num_classes");
     facts->n_classes = n_classes <= TPU_MAX_CLASSES ? n_classes : 0;
     facts->counts_from_zero = TRUE;
@@ -182,11 +172,10 @@ read_labels (TpuFacts *facts, GBytes *model, TpuFlatTable layer)
 }
 
 static void
-read_outputs (TpuFacts *facts, GBytes *model, TpuFlatTable graph, TpuFlatVector layers)
+read_outputs (TpuFacts *facts, GBytes *model, const TpuTfliteGraph *graph, TpuFlatVector layers)
 {
   static const gchar *const roles[] = { "location", "category", "score", "number of detections" };
   static const gchar *const embeddings[] = { "feature", "embedding", NULL };
-  TpuFlatVector outputs = tpu_flat_vector (graph, GRAPH_OUTPUTS, 4);
   gboolean names_labels = FALSE;
 
   for (guint i = 0; i < MIN (layers.length, MAX_OUTPUTS); i++) {
@@ -195,7 +184,7 @@ read_outputs (TpuFacts *facts, GBytes *model, TpuFlatTable graph, TpuFlatVector 
 
     for (TpuRole role = 0; layers.length > 1 && role < TPU_N_ROLES; role++) {
       if (g_str_equal (tpu_flat_string (layer, LAYER_NAME), roles[role]))
-        set_role (facts, graph, role, tpu_flat_uint_at (outputs, i, G_MAXUINT));
+        set_role (facts, graph, role, tpu_tflite_get_index (graph->outputs, i));
     }
     if (layers.length == 1 && g_strv_contains (embeddings, tpu_flat_string (layer, LAYER_NAME)))
       facts->task = TPU_TASK_EMBED;
@@ -255,8 +244,8 @@ read_detector (TpuFacts *facts, TpuFlatTable detector)
 static TpuFlatTable
 metadata_root (TpuFlatTable model, TpuFlatTable entry)
 {
-  TpuFlatTable buffer =
-      tpu_flat_table_at (tables (model, MODEL_BUFFERS), tpu_flat_uint (entry, ENTRY_VALUE, 4, 0));
+  TpuFlatTable buffer = tpu_flat_table_at (tables (model, MODEL_BUFFERS),
+                                           tpu_flat_uint (entry, METADATA_BUFFER, 4, 0));
   guint64 offset = tpu_flat_uint (buffer, BUFFER_OFFSET, 8, 0);
   guint64 size = tpu_flat_uint (buffer, BUFFER_SIZE, 8, 0);
 
@@ -269,8 +258,8 @@ gboolean
 tpu_facts_read_tflite (TpuFacts *facts, GBytes *model)
 {
   TpuFlatTable root =
-      tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), "TFL3");
-  TpuFlatTable graph = tpu_flat_table_at (tables (root, MODEL_SUBGRAPHS), 0);
+      tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER);
+  TpuTfliteGraph graph = tpu_tflite_get_graph (root, 0);
   TpuFlatTable entry = find_named (tables (root, MODEL_METADATA), "TFLITE_METADATA");
 
   if (entry.data) {
@@ -280,9 +269,9 @@ tpu_facts_read_tflite (TpuFacts *facts, GBytes *model)
 
     facts->normalisation_damaged = !metadata.data;
     read_input (facts, tpu_flat_table_at (tables (about, META_INPUTS), 0));
-    read_outputs (facts, model, graph, tables (about, META_OUTPUTS));
+    read_outputs (facts, model, &graph, tables (about, META_OUTPUTS));
     read_detector (facts, tpu_flat_nested (tpu_flat_vector (custom, ENTRY_VALUE, 1), "V001"));
   }
-  read_post_process (facts, root, graph);
+  read_post_process (facts, &graph);
   return entry.data != NULL;
 }

@@ -5,8 +5,10 @@
 
 #include "tpu-fact-sources.h"
 
-#include "tpu-flatbuffer.h"
+#include "base/tpu-tflite-graph.h"
+#include "tpu-label-file.h"
 #include "tpu-packed.h"
+#include "tpu-yaml.h"
 
 #include <string.h>
 
@@ -132,7 +134,8 @@ tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properti
   TpuLabels *labels;
   gint height, width;
 
-  if (tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), "TFL3").data)
+  if (tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER)
+          .data)
     tree = tree_from_packed (facts, model);
   else if (properties && g_hash_table_contains (properties, "names"))
     tree = tree_from_properties (facts, properties);

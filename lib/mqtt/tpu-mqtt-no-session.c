@@ -5,7 +5,7 @@
 
 #include "tpu-mqtt-session.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 gboolean
 tpu_mqtt_session_check_support (GError **error)

@@ -2,7 +2,7 @@
 
 #include "tpu-mqtt-publisher.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-mqtt-outbox.h"
 #include "tpu-mqtt-session.h"
 

@@ -2,7 +2,7 @@
 
 #include "tpu-mqtt-target.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-file.h"
 
 #include <string.h>

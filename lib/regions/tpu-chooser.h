@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "base/tpu-clock.h"
 #include "convert/tpu-convert.h"
 #include "runtime/tpu-cpu.h"
 #include "tpu-region-settings.h"

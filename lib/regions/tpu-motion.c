@@ -5,7 +5,7 @@
 
 #include "tpu-motion.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "tpu-region-settings.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 static gboolean
 parse_tiles (TpuRegionSettings *settings, const gchar *text, GError **error)

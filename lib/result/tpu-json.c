@@ -5,6 +5,8 @@
 
 #include "tpu-json.h"
 
+#include "base/tpu-json-writer.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -12,34 +14,6 @@
 #define SCORE "%.4f"
 
 typedef void (*AppendFunc) (GString *json, gconstpointer item);
-
-/* Some readers of lines, such as Python's splitlines(), end one at the last three too. */
-static gboolean
-needs_code (gunichar c)
-{
-  return c < 0x20 || c == 0x85 || c == 0x2028 || c == 0x2029;
-}
-
-void
-tpu_json_append_string (GString *json, const gchar *text)
-{
-  g_autofree gchar *valid = g_utf8_validate (text, -1, NULL) ? NULL : g_utf8_make_valid (text, -1);
-
-  g_string_append_c (json, '"');
-  for (const gchar *at = valid ? valid : text; *at; at = g_utf8_next_char (at)) {
-    gunichar c = g_utf8_get_char (at);
-
-    if (c == '"' || c == '\\')
-      g_string_append_c (json, '\\');
-    if (needs_code (c))
-      g_string_append_printf (json, "\\u%04x", c);
-    else if (c < 0x80)
-      g_string_append_c (json, (gchar) c);
-    else
-      g_string_append_unichar (json, c);
-  }
-  g_string_append_c (json, '"');
-}
 
 /* Starts a member of an object or, without @key, an item of a list. */
 static void

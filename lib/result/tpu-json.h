@@ -22,7 +22,4 @@ typedef struct {
 /* Appends one object, on one line, without a line end. */
 void tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults *results);
 
-/* Appends @text in quotes. Bytes that are not UTF-8 become U+FFFD. */
-void tpu_json_append_string (GString *json, const gchar *text);
-
 G_END_DECLS

@@ -4,7 +4,7 @@
 
 #include "tpu-zones-private.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <math.h>
 #include <string.h>

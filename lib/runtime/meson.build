@@ -4,7 +4,6 @@ lib_sources += files(
   'tpu-cpu.c',
   'tpu-device.c',
   'tpu-dma-buf.c',
-  'tpu-error.c',
   'tpu-layer.c',
   'tpu-mark.c',
   'tpu-model.c',

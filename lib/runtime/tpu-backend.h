@@ -3,11 +3,13 @@
 /* The contract between the runtime and a back end, and the one header that a back end sees.
  *
  * A back end is a module libgsttpu-NAME.so that exports tpu_backend_entry(). It stays loaded, links
- * nothing of ours, and opens its inference library only when a model or a list of devices needs it.
+ * only lib/base, and opens its inference library only when a model or a list of devices needs it.
  * It logs through GLib in the domain "tpu-NAME": its library's warnings and errors at
  * G_LOG_LEVEL_MESSAGE, since they must never be fatal, and the rest at INFO or DEBUG. */
 
 #pragma once
+
+#include "base/tpu-error.h"
 
 #include <gmodule.h>
 
@@ -23,25 +25,6 @@ typedef struct _GCancellable GCancellable;
 
 /* Tensor memory starts at a multiple of this, and this many bytes past its end may be read. */
 #define TPU_TENSOR_ALIGN 64
-
-typedef enum {
-  TPU_ERROR_FAILED,    /* a run failed */
-  TPU_ERROR_NOT_FOUND, /* a file does not exist */
-  TPU_ERROR_READ,      /* a file cannot be read */
-  TPU_ERROR_WRITE,     /* a file cannot be written */
-  TPU_ERROR_MODEL,     /* the model is damaged, or of a kind that cannot run */
-  TPU_ERROR_BACKEND,   /* a back end or its library is missing, or of the wrong version */
-  TPU_ERROR_DEVICE,    /* no such device, or not one for this model */
-  TPU_ERROR_SETTINGS,  /* an option, property or description is wrong */
-  TPU_ERROR_LABELS,    /* the labels are malformed, or do not fit the model */
-  TPU_ERROR_DECODER,   /* the outputs fit no family, or several */
-  TPU_ERROR_REQUEST,   /* a request is incomplete, or a tensor does not fit its layer */
-  TPU_ERROR_LIMIT,     /* past a stated limit */
-  TPU_ERROR_CANCELLED,
-  TPU_ERROR_NO_SPACE,    /* a disk is full */
-  TPU_ERROR_UNAVAILABLE, /* a device is absent or has failed, and may work later */
-  TPU_ERROR_UNTRUSTED,   /* a signature or a seal is missing or wrong */
-} TpuError;
 
 typedef enum {
   TPU_TYPE_FLOAT32,
@@ -165,8 +148,6 @@ typedef struct {
 
 /* What the runtime does for a back end. All may be called from any thread. */
 typedef struct {
-  GQuark error_domain; /* for TpuError codes */
-
   /* Opens the library in $GST_TPU_<BACKEND>_LIBRARY if that is set; else the first of @names found
    * beside the back end's module, or on the system. @cure ends the error's message.
    * Returns: (transfer none) (nullable): a resident module */

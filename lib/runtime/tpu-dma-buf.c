@@ -2,7 +2,7 @@
 
 #include "tpu-dma-buf.h"
 
-#include "tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <errno.h>
 #include <fcntl.h>

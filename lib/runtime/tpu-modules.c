@@ -2,7 +2,7 @@
 
 #include "tpu-modules.h"
 
-#include "tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-run.h"
 
 #include <dlfcn.h>
@@ -155,8 +155,8 @@ tpu_modules_list (void)
     const gchar *path = g_getenv ("GST_TPU_BACKEND_PATH");
     g_auto (GStrv) extra = g_strsplit (path ? path : "", G_SEARCHPATH_SEPARATOR_S, 0);
 
-    host = (TpuHost){ TPU_ERROR,         open_library,         tpu_run_get_output,
-                      tpu_run_add_event, tpu_run_is_cancelled, tpu_run_package };
+    host = (TpuHost){ open_library, tpu_run_get_output, tpu_run_add_event, tpu_run_is_cancelled,
+                      tpu_run_package };
     backends = g_ptr_array_new ();
     folders = g_hash_table_new (g_str_hash, g_str_equal);
     problems = g_string_new (NULL);

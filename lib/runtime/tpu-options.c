@@ -2,7 +2,7 @@
 
 #include "tpu-options.h"
 
-#include "tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <string.h>
 

@@ -14,6 +14,7 @@
 
 #pragma once
 
+#include "base/tpu-clock.h"
 #include "tpu-cpu.h"
 
 G_BEGIN_DECLS

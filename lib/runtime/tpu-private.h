@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-pause.h"
 #include "tpu-policy.h"
 #include "tpu-queue.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-tensor.h"
 
-#include "tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <stdlib.h>
 #include <string.h>

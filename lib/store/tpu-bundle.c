@@ -2,7 +2,7 @@
 
 #include "tpu-bundle.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "tpu-file.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-address.h"
 #include "tpu-secret.h"
 

@@ -2,7 +2,7 @@
 
 #include "tpu-key.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-file.h"
 #include "tpu-secret.h"
 

@@ -2,7 +2,7 @@
 
 #include "tpu-line-file.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <errno.h>
 #include <fcntl.h>

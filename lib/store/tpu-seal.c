@@ -2,7 +2,7 @@
 
 #include "tpu-seal.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-secret.h"
 
 #include <sodium.h>

@@ -2,7 +2,8 @@
 
 #include "tpu-trust.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "base/tpu-text.h"
 #include "tpu-bundle.h"
 #include "tpu-file.h"
 #include "tpu-minisign.h"
@@ -123,4 +124,12 @@ gboolean
 tpu_trust_is_guarded (const TpuTrust *trust)
 {
   return trust && (trust->public_keys || trust->is_sealed);
+}
+
+gchar *
+tpu_trust_read_text (const TpuTrust *trust, const gchar *path, const gchar *what, GError **error)
+{
+  g_autoptr (GBytes) bytes = tpu_trust_read_side_file (trust, path, what, error);
+
+  return bytes ? tpu_text_from_bytes (bytes, path, error) : NULL;
 }

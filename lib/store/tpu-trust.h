@@ -30,6 +30,10 @@ GBytes *tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error
 GBytes *tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
                                   GError **error);
 
+/* tpu_trust_read_side_file(), then tpu_text_from_bytes(). Returns: (transfer full) (nullable) */
+gchar *tpu_trust_read_text (const TpuTrust *trust, const gchar *path, const gchar *what,
+                            GError **error);
+
 /* Returns: (transfer full) (nullable): @path, or else its sealed twin, if that side file exists or
  * the model was signed together with it */
 gchar *tpu_trust_find_file (const TpuTrust *trust, const gchar *path);

@@ -3,8 +3,9 @@
 /* bench-bare-loop MODULE MODEL SECONDS: the floor for throughput. One thread for each core calls a
  * back end in a loop, with no scheduler, conversion or decoding. Prints the runs a second. */
 
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
 #include "runtime/tpu-tensor.h"
 #include "store/tpu-file.h"
 
@@ -105,7 +106,7 @@ run_loop (gpointer data)
 int
 main (int argc, char **argv)
 {
-  static TpuHost host = { 0, open_library, get_output, add_event, is_cancelled, NULL };
+  static TpuHost host = { open_library, get_output, add_event, is_cancelled, NULL };
   TpuLoadSettings settings = { .device = "cpu",
                                .threads = 1,
                                .options = g_hash_table_new (g_str_hash, g_str_equal) };
@@ -122,7 +123,6 @@ main (int argc, char **argv)
   module_folder = g_path_get_dirname (argv[1]);
   module = g_module_open (argv[1], G_MODULE_BIND_LOCAL);
   check (module && g_module_symbol (module, "tpu_backend_entry", (gpointer *) &entry), &error);
-  host.error_domain = TPU_ERROR;
   backend = entry (&host);
 
   settings.name = argv[2];

@@ -23,8 +23,6 @@ typedef struct {
   guint8 *source, *target; /* each as large as any layer */
 } Bench;
 
-const TpuHost *tpu_host;
-
 static const TpuCoralLayer *
 get_layer (const GArray *layers, guint index)
 {
@@ -121,12 +119,9 @@ report (TpuCoralStick *stick, const TpuCoralPackage *package, const gchar *name)
 int
 main (int argc, char **argv)
 {
-  static TpuHost host;
   const TpuCoralSettings settings = { .timeout = TPU_CORAL_DEFAULT_TIMEOUT };
   TpuCoralStick *stick;
 
-  host.error_domain = g_quark_from_static_string ("bench");
-  tpu_host = &host;
   emu_coral_new (1, TPU_CORAL_ID_RUNNING);
   if (argc < 2 || !(stick = tpu_coral_stick_acquire (0, &settings, NULL))) {
     fputs ("Usage: bench-edgetpu MODEL_edgetpu.tflite...\n", stderr);

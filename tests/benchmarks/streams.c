@@ -4,7 +4,7 @@
  * prints what each second gave as a line of JSON. A STREAM is FPS:PROPERTIES, where an FPS of 0
  * means as fast as it goes, and any other is live. */
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 
 #include <gst/tpu/tpu.h>
 #include <json-glib/json-glib.h>

@@ -25,8 +25,6 @@ typedef struct {
   gint has_said_fatal; /* atomic */
 } Replay;
 
-const TpuHost *tpu_host;
-
 static gboolean
 is (const Replay *replay, guint index, const gchar *type)
 {
@@ -332,7 +330,6 @@ make_firmware (const Replay *replay)
 int
 main (int argc, char **argv)
 {
-  static TpuHost host;
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) records = NULL;
   g_autoptr (GBytes) firmware = NULL;
@@ -351,8 +348,6 @@ main (int argc, char **argv)
                 error ? error->message : "it starts with no scenario");
     return 1;
   }
-  host.error_domain = g_quark_from_static_string ("replay");
-  tpu_host = &host;
   g_log_set_handler ("tpu-edgetpu", G_LOG_LEVEL_MESSAGE, on_message, &replay);
   firmware = make_firmware (&replay);
   player_start (records, firmware);

@@ -2,7 +2,7 @@
 
 #include "tpu-dry-run.h"
 
-#include "formats/tflite/tpu-tflite-graph.h"
+#include "formats/tflite/tpu-tflite-tensor.h"
 #include "tpu-coral-binding.h"
 
 #include <math.h>

@@ -30,20 +30,16 @@ typedef struct {
   gboolean has_paced; /* the last read that was offered took its time */
 } Stick;
 
-G_GNUC_INTERNAL const TpuHost *tpu_host;
 static GSList *packages;
 
 void
 emu_coral_teach (const gchar *path)
 {
-  static TpuHost host;
   g_autoptr (GError) error = NULL;
   g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, &error);
   g_autoptr (GBytes) bytes = file ? g_mapped_file_get_bytes (file) : NULL;
   TpuCoralPackage *package;
 
-  host.error_domain = g_quark_from_static_string ("emulated-coral");
-  tpu_host = &host;
   if (!bytes || !(package = tpu_coral_package_new (bytes, path, &error)))
     g_error ("%s", error->message);
   emu_bus_lock ();

@@ -4,7 +4,6 @@
 
 #include "tpu-commands.h"
 
-#include "result/tpu-json.h"
 #include "store/tpu-minisign.h"
 #include "tpu-progress.h"
 #include "tpu-secrets.h"
@@ -185,12 +184,13 @@ gint
 tpu_command_fail (const GError *error)
 {
   if (wants_json) {
-    g_autoptr (GString) json = g_string_new ("{\"error\":");
+    g_autoptr (GString) json = tpu_command_begin_json ();
     g_autofree gchar *text = tpu_secrets_hide (error->message);
 
-    tpu_json_append_string (json, text);
+    tpu_json_add_text (json, "error", text);
+    tpu_json_end_object (json);
     tpu_progress_clear ();
-    puts (g_string_append_c (json, '}')->str);
+    puts (json->str);
   }
   if (error->domain == G_OPTION_ERROR) {
     tpu_command_say ("%s Try '%s --help'.", error->message, g_get_prgname ());
@@ -212,14 +212,19 @@ tpu_command_misuse (const gchar *format, ...)
   return tpu_command_fail (error);
 }
 
-void
-tpu_command_print_json (JsonBuilder *builder)
+GString *
+tpu_command_begin_json (void)
 {
-  g_autoptr (JsonNode) root = json_builder_get_root (builder);
-  g_autofree gchar *made = json_to_string (root, TRUE);
-  g_autoptr (GString) text = g_string_new (made);
+  return g_string_new ("{");
+}
 
-  /* json-glib lets U+001F through unescaped. Not g_print(), which would convert the encoding. */
-  g_string_replace (text, "\x1f", "\\u001f", 0);
-  puts (text->str);
+void
+tpu_command_print_json (GString *json)
+{
+  g_autofree gchar *text = NULL;
+
+  tpu_json_end_object (json);
+  text = tpu_json_indent (json->str);
+  /* g_print() would convert the text to the locale's encoding. */
+  puts (text);
 }

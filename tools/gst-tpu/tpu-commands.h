@@ -5,10 +5,9 @@
 
 #pragma once
 
+#include "base/tpu-json-writer.h"
 #include "feed/tpu-usage.h"
 
-#include <json-glib/json-glib.h>
-#include <math.h>
 #include <stdio.h>
 
 G_BEGIN_DECLS
@@ -77,59 +76,10 @@ gint tpu_command_fail (const GError *error);
 /* As tpu_command_fail(), for a wrong command line. Returns: TPU_EXIT_USAGE */
 gint tpu_command_misuse (const gchar *format, ...) G_GNUC_PRINTF (1, 2);
 
-void tpu_command_print_json (JsonBuilder *builder);
+/* Returns: (transfer full): the start of a report for --json, to which members can be added */
+GString *tpu_command_begin_json (void);
 
-/* @key is NULL within a list. @text (nullable) need not be UTF-8. */
-static inline void
-tpu_json_add_text (JsonBuilder *json, const gchar *key, const gchar *text)
-{
-  g_autofree gchar *valid = text ? g_utf8_make_valid (text, -1) : NULL;
-
-  if (key)
-    json_builder_set_member_name (json, key);
-  if (valid)
-    json_builder_add_string_value (json, valid);
-  else
-    json_builder_add_null_value (json);
-}
-
-/* A negative @value is one that is not known. */
-static inline void
-tpu_json_add_count (JsonBuilder *json, const gchar *key, gint64 value)
-{
-  json_builder_set_member_name (json, key);
-  if (value < 0)
-    json_builder_add_null_value (json);
-  else
-    json_builder_add_int_value (json, value);
-}
-
-static inline void
-tpu_json_add_number (JsonBuilder *json, const gchar *key, gdouble value)
-{
-  json_builder_set_member_name (json, key);
-  if (isfinite (value))
-    json_builder_add_double_value (json, value);
-  else
-    json_builder_add_null_value (json);
-}
-
-static inline void
-tpu_json_add_flag (JsonBuilder *json, const gchar *key, gboolean value)
-{
-  json_builder_add_boolean_value (json_builder_set_member_name (json, key), value);
-}
-
-static inline void
-tpu_json_begin_list (JsonBuilder *json, const gchar *key)
-{
-  json_builder_begin_array (json_builder_set_member_name (json, key));
-}
-
-static inline void
-tpu_json_begin_object (JsonBuilder *json, const gchar *key)
-{
-  json_builder_begin_object (json_builder_set_member_name (json, key));
-}
+/* Ends @json's outermost object, and prints it with a value on each line. */
+void tpu_command_print_json (GString *json);
 
 G_END_DECLS

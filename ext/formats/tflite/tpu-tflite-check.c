@@ -2,8 +2,6 @@
 
 #include "tpu-tflite-check.h"
 
-#define SSD_OPERATOR "TFLite_Detection_PostProcess"
-
 static gboolean
 is_tensor_sound (const TpuTfliteGraph *graph, TpuFlatTable tensor)
 {
@@ -78,7 +76,7 @@ overruns_weights (const TpuTfliteGraph *graph, TpuFlatTable op)
 static gboolean
 is_ssd_operator (const TpuTfliteGraph *graph, TpuFlatTable op)
 {
-  return g_str_equal (tpu_tflite_get_custom_name (graph, op), SSD_OPERATOR);
+  return g_str_equal (tpu_tflite_get_custom_name (graph, op), TFLITE_SSD_OPERATOR);
 }
 
 /* LiteRT reads this operator's options without checking them. */

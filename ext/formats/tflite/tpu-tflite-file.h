@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "tpu-tflite-graph.h"
+#include "tpu-tflite-tensor.h"
 
 G_BEGIN_DECLS
 

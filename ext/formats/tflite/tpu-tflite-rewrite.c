@@ -5,7 +5,7 @@
 
 #include "tpu-tflite-rewrite.h"
 
-#include "tpu-tflite-graph.h"
+#include "tpu-tflite-tensor.h"
 
 #define MAX_FIELDS 8
 #define SLOT_SIZE 8 /* of every field: a narrower one is read from its little end */

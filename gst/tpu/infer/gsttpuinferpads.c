@@ -5,11 +5,11 @@
 
 #include "gsttpuinfer.h"
 
+#include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "runtime/tpu-error.h"
 
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
 

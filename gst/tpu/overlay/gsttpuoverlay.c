@@ -14,12 +14,12 @@
 
 #include "shared/gsttpuelements.h"
 
+#include "base/tpu-error.h"
 #include "draw/tpu-hider.h"
 #include "draw/tpu-memory.h"
 #include "draw/tpu-painter.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "runtime/tpu-error.h"
 
 #define GST_TYPE_TPU_OVERLAY (gst_tpu_overlay_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuOverlay, gst_tpu_overlay, GST, TPU_OVERLAY, GstBaseTransform)

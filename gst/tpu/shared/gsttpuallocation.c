@@ -7,8 +7,8 @@
 
 #include "gsttpuelements.h"
 
+#include "base/tpu-error.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "runtime/tpu-error.h"
 
 #define ASKED_QUERY "GstTpuBuffersAsked"
 

@@ -2,9 +2,9 @@
 
 #include "gsttpuelements.h"
 
+#include "base/tpu-error.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "regions/tpu-targets.h"
-#include "runtime/tpu-error.h"
 
 void
 gst_tpu_add_video_templates (GstElementClass *klass)

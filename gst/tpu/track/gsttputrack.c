@@ -15,11 +15,11 @@
 
 #include "shared/gsttpuelements.h"
 
+#include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpucounts.h"
 #include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "runtime/tpu-error.h"
 #include "track/tpu-tracker.h"
 
 #define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())

@@ -143,6 +143,7 @@ const TpuFamily tpu_family_classification = {
   .name = "classification",
   .about = "Classifiers: one vector of probabilities or logits",
   .tasks = TPU_TASK_CLASSIFY,
+  .flags = TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_ASSUMES_SCALE,
   .match = match,
   .decode = decode,
 };

@@ -111,6 +111,7 @@ const TpuFamily tpu_family_embedding = {
   .name = "embedding",
   .about = "Feature extractors: one vector for the picture",
   .tasks = TPU_TASK_EMBED | TPU_TASK_CLASSIFY | TPU_TASK_OTHER,
+  .flags = TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_CLASSLESS,
   .state_size = sizeof (Embedding),
   .match = match,
   .decode = decode,

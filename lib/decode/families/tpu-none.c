@@ -17,5 +17,6 @@ match (TpuProbe *probe, TpuPlan *plan)
 const TpuFamily tpu_family_none = {
   .name = "none",
   .about = "No decoding, for use with attach-tensors",
+  .flags = TPU_FAMILY_RAW | TPU_FAMILY_CLASSLESS,
   .match = match,
 };

@@ -235,6 +235,7 @@ const TpuFamily tpu_family_segmentation = {
   .name = "segmentation",
   .about = "Semantic segmentation: a map of classes, of their scores, or of one probability",
   .tasks = TPU_TASK_SEGMENT,
+  .flags = TPU_FAMILY_RANKS_CHANNELS,
   .state_size = sizeof (Map),
   .match = match,
   .decode = decode,

@@ -2,7 +2,7 @@
 
 #include "gsttpucounts.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 /* Names are the user's text, so they are values, and not the names of fields. */
 static void

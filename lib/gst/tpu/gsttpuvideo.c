@@ -2,7 +2,7 @@
 
 #include "gsttpuvideo-private.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <gst/allocators/allocators.h>
 

@@ -7,9 +7,6 @@
 #include "tpu-dry-run.h"
 #include "tpu-recording.h"
 
-static TpuHost host;
-const TpuHost *tpu_host = &host;
-
 static GBytes *
 read_model (const gchar *folder, const gchar *name)
 {
@@ -17,7 +14,6 @@ read_model (const gchar *folder, const gchar *name)
   gchar *data;
   gsize size;
 
-  host.error_domain = g_quark_from_static_string ("test");
   fail_unless (g_file_get_contents (path, &data, &size, NULL), "cannot read %s", path);
   return g_bytes_new_take (data, size);
 }

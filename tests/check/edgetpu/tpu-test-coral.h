@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "runtime/tpu-queue.h"
 #include "support/tpu-test.h"
 #include "tpu-coral-ports.h"

@@ -77,7 +77,6 @@ open_backend (guint format)
   GModule *module = g_module_open (path, G_MODULE_BIND_LOCAL);
   const TpuBackend *(*entry) (const TpuHost *);
 
-  host.error_domain = TPU_ERROR;
   if (module && g_module_symbol (module, "tpu_backend_entry", (gpointer *) &entry)) {
     backend = entry (&host);
     if (backend->list_devices (ignore_device, NULL, NULL))

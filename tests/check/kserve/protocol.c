@@ -46,7 +46,6 @@ parse_address (const gchar *text, GError **error)
 {
   g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
 
-  host.error_domain = g_quark_from_static_string ("test");
   return tpu_kserve_address_parse (bytes, error);
 }
 
@@ -57,7 +56,6 @@ read_metadata (const gchar *model, const gchar *config, GError **error)
   g_autoptr (JsonNode) model_node = tpu_kserve_json_parse (model_text, strlen (model));
   g_autoptr (JsonNode) config_node = tpu_kserve_json_parse (config_text, strlen (config));
 
-  host.error_domain = g_quark_from_static_string ("test");
   return tpu_kserve_metadata_read (model_node, config_node, error);
 }
 

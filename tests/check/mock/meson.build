@@ -3,5 +3,4 @@ mock_dep = declare_dependency(
   sources : get_option('b_sanitize') == 'thread' ? files('tpu-test-sync.c') : [],
   link_with : shared_library('gsttpu-mock', 'tpu-mock.c',
     c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
-    include_directories : lib_inc,
-    dependencies : glib_dep))
+    dependencies : base_dep))

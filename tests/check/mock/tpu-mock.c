@@ -242,7 +242,7 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
   for (gint64 i = 0; i < MIN (batch, (gint64) G_N_ELEMENTS (record.tags)); i++)
     record.tags[i] = pixels[i * ELEMENT_SIZE];
   if (!wait_for_turn (run, &record)) {
-    g_set_error_literal (error, host->error_domain, TPU_ERROR_FAILED, "The mock was told to fail.");
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_FAILED, "The mock was told to fail.");
     return FALSE;
   }
 

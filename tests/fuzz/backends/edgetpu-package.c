@@ -6,15 +6,11 @@
 #include "tpu-fuzz.h"
 #include "tpu-host.h"
 
-static TpuHost host;
-const TpuHost *tpu_host = &host;
-
 void
 tpu_fuzz (GBytes *input)
 {
   g_autoptr (GError) error = NULL;
 
-  host.error_domain = g_quark_from_static_string ("fuzz");
   if (coral_dry_run (input, &error))
     g_assert_no_error (error);
   else

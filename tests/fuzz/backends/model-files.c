@@ -17,9 +17,6 @@
 
 #define CACHE_MARK "cache"
 
-static TpuHost host;
-const TpuHost *tpu_host = &host;
-
 static void
 check_verdict (gboolean ok, const GError *error)
 {
@@ -114,7 +111,7 @@ fuzz_cache (GBytes *content)
   g_autoptr (GBytes) model = g_bytes_new_static ("model", 5);
   g_autofree gchar *folder = g_path_get_dirname (tpu_fuzz_write ("model", model));
   g_autoptr (TpuCacheEntry) entry =
-      tpu_cache_entry_new (&(TpuLoadSettings){ model, .cache_dir = folder }, &host, "entry");
+      tpu_cache_entry_new (&(TpuLoadSettings){ model, .cache_dir = folder }, CACHE_MARK, "entry");
   FILE *draft = fopen (tpu_cache_entry_begin (entry), "we");
   g_autofree gchar *name = g_path_get_basename (tpu_cache_entry_get_path (entry));
   g_autofree gchar *sum_name = g_strconcat (name, ".sum", NULL);
@@ -139,7 +136,6 @@ fuzz_cache (GBytes *content)
 void
 tpu_fuzz (GBytes *input)
 {
-  host.error_domain = g_quark_from_static_string ("fuzz");
   if (g_bytes_get_size (input) >= strlen (CACHE_MARK) &&
       memcmp (g_bytes_get_data (input, NULL), CACHE_MARK, strlen (CACHE_MARK)) == 0)
     fuzz_cache (input);

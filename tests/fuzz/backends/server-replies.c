@@ -87,9 +87,9 @@ check_request (const TpuKserveMetadata *metadata, const gboolean *wanted)
                             metadata->priority_levels, 1);
   request = json_from_string (text->str, NULL);
   for (guint i = 0; i < metadata->inputs->len; i++) {
-    JsonNode *input = tpu_kserve_json_at (tpu_kserve_json_get (request, "inputs"), i);
+    JsonNode *input = tpu_tree_at (tpu_tree_get (request, "inputs"), i);
 
-    g_assert_cmpstr (tpu_kserve_json_string (tpu_kserve_json_get (input, "name")), ==,
+    g_assert_cmpstr (tpu_tree_string (tpu_tree_get (input, "name")), ==,
                      g_array_index (metadata->inputs, TpuLayer, i).name);
   }
 }
@@ -187,7 +187,6 @@ fuzz_server (Span rest)
 void
 tpu_fuzz (GBytes *input)
 {
-  host.error_domain = g_quark_from_static_string ("fuzz");
   if (tpu_kserve_address_has_scheme (input))
     fuzz_address (input);
   else

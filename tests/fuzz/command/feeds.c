@@ -63,7 +63,7 @@ read_tensors (GBytes *bytes, const TpuLayer *layer, GError **error)
       return FALSE;
     g_assert_cmpint (tensor->layer.type, ==, layer->type);
     g_assert_true (tpu_layer_accepts (layer, &tensor->layer.shape));
-    tpu_values_append_json (json, tensor);
+    tpu_values_add_json (json, NULL, tensor);
   }
   g_assert_true (tpu_tensor_file_seek (file, count - 1, NULL));
   for (guint i = 0; i < 2; i++) {

@@ -4,7 +4,7 @@
  * property, as ONNX has them, and a file packed in the model: the checksums of a zip archive would
  * keep a fuzzer out of those in the file itself. */
 
-#include "model/tpu-flatbuffer.h"
+#include "base/tpu-flatbuffer.h"
 #include "tpu-fuzz-model.h"
 
 #include <archive.h>

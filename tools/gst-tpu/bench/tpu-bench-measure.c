@@ -2,11 +2,11 @@
 
 #include "tpu-bench.h"
 
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "feed/tpu-bindings.h"
 #include "feed/tpu-digest.h"
 #include "feed/tpu-values.h"
-#include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
 #include "tpu-progress.h"
 
 #include <glib/gstdio.h>

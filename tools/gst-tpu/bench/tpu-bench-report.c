@@ -2,6 +2,7 @@
 
 #include "tpu-bench.h"
 
+#include "base/tpu-clock.h"
 #include "runtime/tpu-cpu.h"
 #include "tpu-commands.h"
 
@@ -50,11 +51,11 @@ tpu_bench_format_properties (const TpuBenchResult *result)
 }
 
 static void
-add_result (JsonBuilder *json, const TpuBenchResult *result)
+add_result (GString *json, const gchar *key, const TpuBenchResult *result)
 {
   g_autofree gchar *properties = tpu_bench_format_properties (result);
 
-  json_builder_begin_object (json);
+  tpu_json_begin_object (json, key);
   tpu_json_add_text (json, "device", result->devices);
   tpu_json_add_count (json, "instances", result->instances);
   tpu_json_add_count (json, "threads", result->threads);
@@ -70,20 +71,19 @@ add_result (JsonBuilder *json, const TpuBenchResult *result)
   }
   tpu_json_add_count (json, "max", result->most);
   tpu_json_add_count (json, "mean", result->mean);
-  json_builder_end_object (json);
-  tpu_json_add_number (json, "throughput", result->throughput);
+  tpu_json_end_object (json);
+  tpu_json_add_double (json, "throughput", result->throughput);
   tpu_json_add_count (json, "device_ns", result->device_time);
   tpu_json_add_count (json, "cpu_ns", result->cpu_time);
-  json_builder_end_object (json);
+  tpu_json_end_object (json);
 }
 
 static void
 print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
             gboolean recommend)
 {
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autoptr (GString) json = tpu_command_begin_json ();
 
-  json_builder_begin_object (json);
   tpu_json_add_text (json, "model", model->name);
   tpu_json_add_text (json, "backend", model->backend);
   tpu_json_add_count (json, "cores", tpu_cpu_count_cores ());
@@ -92,18 +92,18 @@ print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *
   tpu_json_begin_object (json, "load_ns");
   tpu_json_add_count (json, "cold", model->cold);
   tpu_json_add_count (json, "cached", model->cached);
-  json_builder_end_object (json);
+  tpu_json_end_object (json);
   tpu_json_begin_list (json, "results");
   for (guint i = 0; i < results->len; i++)
-    add_result (json, &g_array_index (results, TpuBenchResult, i));
-  json_builder_end_array (json);
+    add_result (json, NULL, &g_array_index (results, TpuBenchResult, i));
+  tpu_json_end_list (json);
   if (recommend) {
     tpu_json_begin_object (json, "recommended");
-    add_result (json_builder_set_member_name (json, "throughput"), find_best (results, FALSE));
-    add_result (json_builder_set_member_name (json, "latency"), find_best (results, TRUE));
-    json_builder_end_object (json);
+    add_result (json, "throughput", find_best (results, FALSE));
+    add_result (json, "latency", find_best (results, TRUE));
+    tpu_json_end_object (json);
   }
-  tpu_command_print_json (json_builder_end_object (json));
+  tpu_command_print_json (json);
 }
 
 void

@@ -4,6 +4,7 @@
 
 #include "tpu-bench.h"
 
+#include "base/tpu-clock.h"
 #include "runtime/tpu-cpu.h"
 #include "tpu-commands.h"
 #include "tpu-model-options.h"

@@ -40,23 +40,21 @@ add_missing (GPtrArray *problems)
 static void
 print_json (const GPtrArray *devices, const GPtrArray *problems)
 {
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autoptr (GString) json = tpu_command_begin_json ();
 
-  json_builder_begin_object (json);
   tpu_json_begin_list (json, "devices");
   for (guint i = 0; i < devices->len; i++) {
-    json_builder_begin_object (json);
+    tpu_json_begin_object (json, NULL);
     tpu_json_add_text (json, "id", tpu_device_get_id (devices->pdata[i]));
     tpu_json_add_text (json, "kind", tpu_device_get_kind (devices->pdata[i]));
     tpu_json_add_text (json, "version", tpu_device_get_version (devices->pdata[i]));
-    json_builder_end_object (json);
+    tpu_json_end_object (json);
   }
-  json_builder_end_array (json);
+  tpu_json_end_list (json);
   tpu_json_begin_list (json, "problems");
   for (guint i = 0; i < problems->len; i++)
     tpu_json_add_text (json, NULL, problems->pdata[i]);
-  json_builder_end_array (json);
-  json_builder_end_object (json);
+  tpu_json_end_list (json);
   tpu_command_print_json (json);
 }
 

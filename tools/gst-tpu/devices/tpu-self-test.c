@@ -4,7 +4,7 @@
 
 #include "tpu-commands.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 #include "runtime/tpu-queue.h"
 #include "store/tpu-trust.h"
 #include "tpu-model-options.h"
@@ -20,7 +20,7 @@ typedef struct {
   const gchar *name;
   TpuModelSettings settings;
   gint n_runs;
-  JsonBuilder *json; /* in the list of devices */
+  GString *json;     /* in the list of devices */
   gchar *digests[2]; /* of the outputs for two inputs, as they first came */
 } Test;
 
@@ -165,11 +165,11 @@ test_device (Test *test, TpuDevice *device)
   test->settings.devices = tpu_device_get_id (device);
   for (guint round = 0; round < 2 && !error; round++)
     run_round (test, &error);
-  json_builder_begin_object (test->json);
+  tpu_json_begin_object (test->json, NULL);
   tpu_json_add_text (test->json, "id", tpu_device_get_id (device));
   tpu_json_add_text (test->json, "version", tpu_device_get_version (device));
   tpu_json_add_text (test->json, "error", error ? error->message : NULL);
-  json_builder_end_object (test->json);
+  tpu_json_end_object (test->json);
   if (error) {
     say ("  FAILED: %s\n", error->message);
     return FALSE;
@@ -211,7 +211,7 @@ gint
 tpu_command_self_test (gchar **args)
 {
   g_auto (TpuModelOptions) options = { 0 };
-  g_autoptr (JsonBuilder) builder = json_builder_new ();
+  g_autoptr (GString) builder = tpu_command_begin_json ();
   g_autofree gchar *name = NULL;
   Test test = { .n_runs = DEFAULT_RUNS, .json = builder };
   gboolean json = FALSE;
@@ -241,14 +241,15 @@ tpu_command_self_test (gchar **args)
   test.settings.options = options.options;
 
   report = json ? g_string_new (NULL) : NULL;
-  tpu_json_begin_list (json_builder_begin_object (builder), "devices");
+  tpu_json_begin_list (builder, "devices");
   status = test_all (&test);
   if (json) {
-    tpu_json_add_flag (json_builder_end_array (builder), "passed", status == TPU_EXIT_OK);
+    tpu_json_end_list (builder);
+    tpu_json_add_flag (builder, "passed", status == TPU_EXIT_OK);
     G_LOCK (report);
     tpu_json_add_text (builder, "report", report->str);
     G_UNLOCK (report);
-    tpu_command_print_json (json_builder_end_object (builder));
+    tpu_command_print_json (builder);
   }
   g_free (test.digests[0]);
   g_free (test.digests[1]);

@@ -2,8 +2,8 @@
 
 #include "tpu-checkpoint.h"
 
-#include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "store/tpu-file.h"
 #include "tpu-paths.h"
 

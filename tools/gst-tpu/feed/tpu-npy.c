@@ -2,7 +2,7 @@
 
 #include "tpu-npy.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "tpu-output-file.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-output.h"
 
 #include <errno.h>

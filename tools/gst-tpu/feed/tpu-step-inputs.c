@@ -2,7 +2,7 @@
 
 #include "tpu-step-inputs.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-bindings.h"
 #include "tpu-feed.h"
 #include "tpu-values.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-tensor-file.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-npy.h"
 #include "tpu-values.h"
 

@@ -2,8 +2,8 @@
 
 #include "tpu-tensor-writer.h"
 
-#include "result/tpu-json.h"
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "base/tpu-json-writer.h"
 #include "tpu-npy.h"
 #include "tpu-tensor-file.h"
 #include "tpu-values.h"
@@ -165,7 +165,7 @@ write_tensor (TpuTensorWriter *writer, Output *output, const TpuTensor *tensor, 
     tpu_json_append_string (text, tensor->layer.name);
   }
   g_string_append (text, writer->n_written == 0 ? ",\"tensors\":[\n" : ",\n");
-  tpu_values_append_json (text, tensor);
+  tpu_values_add_json (text, NULL, tensor);
   return tpu_output_file_write (output->file, text->str, text->len, error);
 }
 

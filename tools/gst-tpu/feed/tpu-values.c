@@ -2,8 +2,10 @@
 
 #include "tpu-values.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
+#include "base/tpu-json-writer.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -237,44 +239,39 @@ tpu_values_randomise (TpuTensor *tensor, GRand *rng)
 }
 
 static void
-append_real (GString *json, gdouble value, const gchar *format)
+add_value (GString *json, const TpuTensor *tensor, gsize at)
 {
+  TpuDataType type = tensor->layer.type;
+  gdouble real = get_real (tensor, at);
   gchar text[G_ASCII_DTOSTR_BUF_SIZE];
 
-  if (isfinite (value))
-    g_string_append (json, g_ascii_formatd (text, sizeof text, format, value));
+  if (type == TPU_TYPE_UINT64)
+    tpu_json_add_unsigned (json, NULL, get_integer (tensor, at));
+  else if (!tpu_data_type_is_float (type))
+    tpu_json_add_integer (json, NULL, get_integer (tensor, at));
+  else if (!isfinite (real))
+    tpu_json_add_text (json, NULL, isnan (real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
+  else if (type == TPU_TYPE_FLOAT64)
+    tpu_json_add_raw (json, NULL, g_ascii_dtostr (text, sizeof text, real));
   else
-    g_string_append (json, isnan (value) ? "\"NaN\""
-                           : value > 0   ? "\"Infinity\""
-                                         : "\"-Infinity\"");
+    tpu_json_add_float (json, NULL, (gfloat) real, FLT_DECIMAL_DIG);
 }
 
 void
-tpu_values_append_json (GString *json, const TpuTensor *tensor)
+tpu_values_add_json (GString *json, const gchar *key, const TpuTensor *tensor)
 {
   const TpuLayer *layer = &tensor->layer;
-  g_autofree gchar *shape = tpu_shape_to_string (&layer->shape);
 
-  g_string_append_printf (json, "{\"type\":\"%s\",\"shape\":%s", tpu_data_type_name (layer->type),
-                          shape);
+  tpu_json_begin_object (json, key);
+  tpu_json_add_text (json, "type", tpu_data_type_name (layer->type));
+  tpu_json_add_integers (json, "shape", layer->shape.dims, layer->shape.rank);
   if (tpu_layer_is_quantised (layer)) {
-    append_real (g_string_append (json, ",\"scale\":"), layer->scale, "%.9g");
-    g_string_append_printf (json, ",\"zero_point\":%d", layer->zero_point);
+    tpu_json_add_float (json, "scale", layer->scale, FLT_DECIMAL_DIG);
+    tpu_json_add_integer (json, "zero_point", layer->zero_point);
   }
-  g_string_append (json, ",\"data\":[");
-  for (gsize at = 0, count = count_values (tensor); at < count; at++) {
-    gchar text[24];
-
-    if (at > 0)
-      g_string_append_c (json, ',');
-    if (tpu_data_type_is_float (layer->type)) {
-      append_real (json, get_real (tensor, at), layer->type == TPU_TYPE_FLOAT64 ? "%.17g" : "%.9g");
-      continue;
-    }
-    g_snprintf (text, sizeof text,
-                layer->type == TPU_TYPE_UINT64 ? "%" G_GUINT64_FORMAT : "%" G_GINT64_FORMAT,
-                get_integer (tensor, at));
-    g_string_append (json, text);
-  }
-  g_string_append (json, "]}");
+  tpu_json_begin_list (json, "data");
+  for (gsize at = 0, count = count_values (tensor); at < count; at++)
+    add_value (json, tensor, at);
+  tpu_json_end_list (json);
+  tpu_json_end_object (json);
 }

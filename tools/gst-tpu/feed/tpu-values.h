@@ -37,7 +37,7 @@ void tpu_values_clear (TpuTensor *tensor);
  * indexes, to 0 or 1. */
 void tpu_values_randomise (TpuTensor *tensor, GRand *rng);
 
-/* Appends an object with the `type`, `shape` and flat `data`, and any `scale` and `zero_point`. */
-void tpu_values_append_json (GString *json, const TpuTensor *tensor);
+/* Adds an object with the `type`, `shape` and flat `data`, and any `scale` and `zero_point`. */
+void tpu_values_add_json (GString *json, const gchar *key, const TpuTensor *tensor);
 
 G_END_DECLS

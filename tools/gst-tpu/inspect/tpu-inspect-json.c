@@ -16,22 +16,18 @@ get_data_type (TpuDataType type)
 }
 
 static void
-add_layer (JsonBuilder *json, const TpuLayer *layer)
+add_layer (GString *json, const TpuLayer *layer)
 {
   g_autofree gchar *data_type = get_data_type (layer->type);
   const TpuLayerExtent extent = tpu_inspect_measure (layer);
 
-  json_builder_begin_object (json);
+  tpu_json_begin_object (json, NULL);
   tpu_json_add_text (json, "name", layer->name);
   tpu_json_add_text (json, "type", tpu_data_type_name (layer->type));
-  if (layer->any_rank) {
-    tpu_json_add_text (json, "shape", NULL);
-  } else {
-    tpu_json_begin_list (json, "shape");
-    for (guint i = 0; i < layer->shape.rank; i++)
-      json_builder_add_int_value (json, layer->shape.dims[i]);
-    json_builder_end_array (json);
-  }
+  if (layer->any_rank)
+    tpu_json_add_null (json, "shape");
+  else
+    tpu_json_add_integers (json, "shape", layer->shape.dims, layer->shape.rank);
   tpu_json_add_count (json, "batch", extent.batch);
   tpu_json_add_count (json, "y", extent.y);
   tpu_json_add_count (json, "x", extent.x);
@@ -39,36 +35,36 @@ add_layer (JsonBuilder *json, const TpuLayer *layer)
   tpu_json_add_text (json, "data_type", layer->device_type ? layer->device_type : data_type);
   tpu_json_add_count (json, "element_size", tpu_data_type_size (layer->type));
   tpu_json_add_flag (json, "signed", tpu_data_type_is_signed (layer->type));
-  json_builder_add_int_value (json_builder_set_member_name (json, "zero_point"), layer->zero_point);
-  tpu_json_add_number (json, "scale", layer->scale);
+  tpu_json_add_integer (json, "zero_point", layer->zero_point);
+  tpu_json_add_double (json, "scale", layer->scale);
   tpu_json_add_count (json, "actual_size", extent.actual_size);
   tpu_json_add_count (json, "padded_size", extent.padded_size);
   tpu_json_add_count (json, "execution_count", MAX (layer->execution_count, 1));
   tpu_json_add_flag (json, "cache_on_dram", layer->cache_on_dram);
   tpu_json_add_flag (json, "batched", layer->batched);
-  json_builder_end_object (json);
+  tpu_json_end_object (json);
 }
 
 static void
-add_layers (JsonBuilder *json, const gchar *key, const GArray *layers)
+add_layers (GString *json, const gchar *key, const GArray *layers)
 {
   tpu_json_begin_list (json, key);
   for (guint i = 0; i < layers->len; i++)
     add_layer (json, &g_array_index (layers, TpuLayer, i));
-  json_builder_end_array (json);
+  tpu_json_end_list (json);
 }
 
 static void
-add_channels (JsonBuilder *json, const gchar *key, const gfloat *values, guint count)
+add_channels (GString *json, const gchar *key, const gfloat *values, guint count)
 {
   tpu_json_begin_list (json, key);
   for (guint i = 0; i < count; i++)
-    json_builder_add_double_value (json, values[i]);
-  json_builder_end_array (json);
+    tpu_json_add_double (json, NULL, values[i]);
+  tpu_json_end_list (json);
 }
 
 static void
-add_decoder (JsonBuilder *json, const TpuDecoder *decoder, const GArray *account)
+add_decoder (GString *json, const TpuDecoder *decoder, const GArray *account)
 {
   static const TpuInputSettings no_settings;
   g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, &no_settings);
@@ -77,7 +73,7 @@ add_decoder (JsonBuilder *json, const TpuDecoder *decoder, const GArray *account
 
   tpu_decoder_get_spec (decoder, &no_settings, &spec);
   tpu_json_add_text (json, "family", tpu_decoder_get_family (decoder));
-  json_builder_begin_object (json_builder_set_member_name (json, "preprocessing"));
+  tpu_json_begin_object (json, "preprocessing");
   tpu_json_add_count (json, "width", spec.width);
   tpu_json_add_count (json, "height", spec.height);
   tpu_json_add_text (json, "fit", tpu_account_find (account, "fit")->value);
@@ -85,7 +81,7 @@ add_decoder (JsonBuilder *json, const TpuDecoder *decoder, const GArray *account
                      spec.channels == 1 ? "grey" : tpu_account_find (account, "order")->value);
   add_channels (json, "mean", spec.mean, spec.channels);
   add_channels (json, "std", spec.std, spec.channels);
-  json_builder_end_object (json);
+  tpu_json_end_object (json);
 
   tpu_json_begin_object (json, "settings");
   for (guint i = 0; i < account->len; i++) {
@@ -94,36 +90,35 @@ add_decoder (JsonBuilder *json, const TpuDecoder *decoder, const GArray *account
     tpu_json_begin_object (json, entry->key);
     tpu_json_add_text (json, "value", entry->value);
     tpu_json_add_text (json, "origin", entry->origin);
-    json_builder_end_object (json);
+    tpu_json_end_object (json);
   }
-  json_builder_end_object (json);
+  tpu_json_end_object (json);
 
   tpu_json_begin_list (json, "labels");
   for (guint i = 0; labels && i < labels->len; i++)
     tpu_json_add_text (json, NULL, labels->pdata[i]);
-  json_builder_end_array (json);
+  tpu_json_end_list (json);
   tpu_json_begin_list (json, "notes");
   for (guint i = 0; i < notes->len; i++)
     tpu_json_add_text (json, NULL, ((TpuNote *) notes->pdata[i])->text);
-  json_builder_end_array (json);
+  tpu_json_end_list (json);
 }
 
 void
 tpu_inspect_print_json (const TpuInspection *report)
 {
   const TpuSignature *signature = report->signature;
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autoptr (GString) json = tpu_command_begin_json ();
 
-  json_builder_begin_object (json);
   tpu_json_add_text (json, "model", report->name);
   tpu_json_add_text (json, "backend", report->backend);
   add_layers (json, "inputs", signature->inputs);
   add_layers (json, "outputs", signature->outputs);
   if (signature->device_outputs->len > 0) {
-    json_builder_begin_object (json_builder_set_member_name (json, report->backend));
+    tpu_json_begin_object (json, report->backend);
     add_layers (json, "inputs", signature->device_inputs);
     add_layers (json, "outputs", signature->device_outputs);
-    json_builder_end_object (json);
+    tpu_json_end_object (json);
   }
   if (report->problem)
     tpu_json_add_text (json, "problem", report->problem->message);
@@ -134,6 +129,5 @@ tpu_inspect_print_json (const TpuInspection *report)
     tpu_json_add_text (json, "command", report->command);
   if (report->written)
     tpu_json_add_text (json, "description", report->written);
-  json_builder_end_object (json);
   tpu_command_print_json (json);
 }

@@ -2,7 +2,7 @@
 
 #include "tpu-player-parts.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "tpu-player-elements.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "tpu-commands.h"
 
 #include <gst/video/video.h>

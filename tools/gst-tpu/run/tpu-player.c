@@ -2,7 +2,7 @@
 
 #include "tpu-player.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-address.h"
 #include "tpu-commands.h"
 #include "tpu-media-end.h"

@@ -4,8 +4,8 @@
 
 #include "tpu-run.h"
 
-#include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "store/tpu-output.h"
 #include "tpu-account.h"
 #include "tpu-commands.h"
@@ -216,20 +216,19 @@ play_next (Run *run, GError **error)
 static void
 print_summary (const Run *run, gint64 elapsed)
 {
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autoptr (GString) json = tpu_command_begin_json ();
 
   if (!run->basis->json) {
     printf ("Wrote %s: files %u, frames %" G_GUINT64_FORMAT ", %.1f s\n", run->settings->output,
             run->list->len, run->n_frames, (gdouble) elapsed / TPU_SECOND);
     return;
   }
-  json_builder_begin_object (json);
   tpu_json_add_count (json, "files", run->list->len);
   tpu_json_add_count (json, "failed", (gint64) run->n_failed);
   tpu_json_add_count (json, "frames", (gint64) run->n_frames);
   tpu_json_add_count (json, "resumed_at", run->first);
   tpu_json_add_count (json, "elapsed_ns", elapsed);
-  tpu_command_print_json (json_builder_end_object (json));
+  tpu_command_print_json (json);
 }
 
 gint

@@ -4,10 +4,9 @@
 
 #include "tpu-run.h"
 
+#include "base/tpu-clock.h"
+#include "base/tpu-error.h"
 #include "feed/tpu-values.h"
-#include "result/tpu-json.h"
-#include "runtime/tpu-cpu.h"
-#include "runtime/tpu-error.h"
 #include "tpu-commands.h"
 #include "tpu-progress.h"
 
@@ -38,16 +37,18 @@ print_step (guint64 step, const GPtrArray *outputs, GError **error)
 {
   g_autoptr (GString) line = g_string_new (NULL);
 
-  g_string_printf (line, "{\"version\":%d,\"step\":%" G_GUINT64_FORMAT ",\"outputs\":{",
-                   LINE_VERSION, step);
+  tpu_json_begin_object (line, NULL);
+  tpu_json_add_integer (line, "version", LINE_VERSION);
+  tpu_json_add_unsigned (line, "step", step);
+  tpu_json_begin_object (line, "outputs");
   for (guint i = 0; i < outputs->len; i++) {
     const TpuTensor *tensor = outputs->pdata[i];
 
-    tpu_json_append_string (g_string_append (line, i > 0 ? "," : ""), tensor->layer.name);
-    tpu_values_append_json (g_string_append_c (line, ':'), tensor);
+    tpu_values_add_json (line, tensor->layer.name, tensor);
   }
-  return (puts (g_string_append (line, "}}")->str) >= 0 && fflush (stdout) == 0) ||
-         tpu_set_write_error (error, "-");
+  tpu_json_end_object (line);
+  tpu_json_end_object (line);
+  return (puts (line->str) >= 0 && fflush (stdout) == 0) || tpu_set_write_error (error, "-");
 }
 
 static void
@@ -77,43 +78,39 @@ run_steps (const Report *report, gboolean print, GError **error)
 }
 
 static void
-add_written (JsonBuilder *json, const TpuWritten *written)
+add_written (GString *json, const TpuWritten *written)
 {
   const TpuLayer *layer = &written->layer;
 
-  json_builder_begin_object (json);
+  tpu_json_begin_object (json, NULL);
   tpu_json_add_text (json, "name", layer->name);
   tpu_json_add_text (json, "file", written->path);
   tpu_json_add_text (json, "type", tpu_data_type_name (layer->type));
-  if (written->varies) {
-    tpu_json_add_text (json, "shape", NULL);
-  } else {
-    tpu_json_begin_list (json, "shape");
-    for (guint i = 0; i < layer->shape.rank; i++)
-      json_builder_add_int_value (json, layer->shape.dims[i]);
-    json_builder_end_array (json);
-  }
-  tpu_json_add_number (json, "scale", layer->scale);
-  json_builder_add_int_value (json_builder_set_member_name (json, "zero_point"), layer->zero_point);
-  json_builder_end_object (json);
+  if (written->varies)
+    tpu_json_add_null (json, "shape");
+  else
+    tpu_json_add_integers (json, "shape", layer->shape.dims, layer->shape.rank);
+  tpu_json_add_double (json, "scale", layer->scale);
+  tpu_json_add_integer (json, "zero_point", layer->zero_point);
+  tpu_json_end_object (json);
 }
 
 static void
 print_json (const Report *report)
 {
   const TpuTensorWriter *writer = tpu_tensor_run_get_writer (report->run);
-  g_autoptr (JsonBuilder) json = json_builder_new ();
+  g_autoptr (GString) json = tpu_command_begin_json ();
 
-  json_builder_begin_object (json);
   tpu_json_add_text (json, "model", report->vision->name);
   tpu_json_add_count (json, "steps", (gint64) tpu_tensor_run_get_position (report->run));
   tpu_json_add_count (json, "resumed_at", (gint64) report->first);
   tpu_json_add_count (json, "elapsed_ns", tpu_now () - report->start);
-  tpu_json_add_number (json, "throughput", get_rate (report));
+  tpu_json_add_double (json, "throughput", get_rate (report));
   tpu_json_begin_list (json, "outputs");
   for (guint i = 0; writer && i < report->vision->outputs->len; i++)
     add_written (json, tpu_tensor_writer_get_written (writer, i));
-  tpu_command_print_json (json_builder_end_object (json_builder_end_array (json)));
+  tpu_json_end_list (json);
+  tpu_command_print_json (json);
 }
 
 static void

@@ -4,7 +4,7 @@
 
 #include "tpu-run.h"
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 #include "store/tpu-file.h"
 #include "tpu-commands.h"
 #include "tpu-model-options.h"

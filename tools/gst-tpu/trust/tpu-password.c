@@ -2,7 +2,7 @@
 
 #include "tpu-password.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-secret.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "tpu-signing-key.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-key.h"
 #include "store/tpu-secret.h"
 

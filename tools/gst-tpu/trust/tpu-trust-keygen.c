@@ -2,7 +2,7 @@
 
 #include "tpu-commands.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-key.h"
 #include "store/tpu-secret.h"
 #include "tpu-password.h"
@@ -58,14 +58,14 @@ static gint
 make_key_file (const gchar *path, gboolean json)
 {
   g_autoptr (GBytes) content = tpu_key_generate ();
-  g_autoptr (JsonBuilder) report = json_builder_new ();
+  g_autoptr (GString) report = tpu_command_begin_json ();
   g_autoptr (GError) error = NULL;
 
   if (!create (path, content, 0600, &error))
     return tpu_command_fail (error);
-  tpu_json_add_text (json_builder_begin_object (report), "key_file", path);
+  tpu_json_add_text (report, "key_file", path);
   if (json)
-    tpu_command_print_json (json_builder_end_object (report));
+    tpu_command_print_json (report);
   else
     printf ("Key file: %s\nKeep it secret, and keep a copy: nothing else opens what it seals.\n",
             path);
@@ -85,7 +85,7 @@ make_pair (const gchar *secret_path, const gchar *public_path, gboolean has_pass
            const gchar *password_file, gboolean json)
 {
   g_autoptr (TpuSigningKey) key = tpu_signing_key_generate ();
-  g_autoptr (JsonBuilder) report = json_builder_new ();
+  g_autoptr (GString) report = tpu_command_begin_json ();
   g_autoptr (GBytes) secret = NULL, public_file = NULL;
   g_autofree gchar *id = NULL, *line = NULL;
   g_autoptr (GError) error = NULL;
@@ -109,13 +109,12 @@ make_pair (const gchar *secret_path, const gchar *public_path, gboolean has_pass
     return tpu_command_fail (error);
   }
 
-  json_builder_begin_object (report);
   tpu_json_add_text (report, "secret_key_file", secret_path);
   tpu_json_add_text (report, "public_key_file", public_path);
   tpu_json_add_text (report, "public_key", line);
   tpu_json_add_text (report, "key_id", id);
   if (json)
-    tpu_command_print_json (json_builder_end_object (report));
+    tpu_command_print_json (report);
   else
     printf ("Secret key: %s (keep it off the devices)\nPublic key: %s\n"
             "Give devices that file, or trusted-key=%s\n",

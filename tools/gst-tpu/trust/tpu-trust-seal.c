@@ -2,7 +2,7 @@
 
 #include "tpu-commands.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-file.h"
 #include "store/tpu-seal.h"
 
@@ -61,7 +61,7 @@ tpu_command_seal (gchar **args)
     { NULL },
   };
   g_auto (GStrv) words = g_strdupv (args);
-  g_autoptr (JsonBuilder) report = json_builder_new ();
+  g_autoptr (GString) report = tpu_command_begin_json ();
   g_autoptr (GError) error = NULL;
 
   if (!tpu_command_parse (&words, "MODEL", entries))
@@ -73,10 +73,10 @@ tpu_command_seal (gchar **args)
   if (!check_output (output, force, &error) || !seal (words[1], key_file, output, &error))
     return tpu_command_fail (error);
 
-  tpu_json_add_text (json_builder_begin_object (report), "file", words[1]);
+  tpu_json_add_text (report, "file", words[1]);
   tpu_json_add_text (report, "output", output);
   if (json) {
-    tpu_command_print_json (json_builder_end_object (report));
+    tpu_command_print_json (report);
   } else {
     tpu_command_print ("Wrote %s", output);
     puts ("If devices check signatures, sign this file, not the original.");

@@ -2,8 +2,8 @@
 
 #include "tpu-commands.h"
 
+#include "base/tpu-error.h"
 #include "model/tpu-model-folder.h"
-#include "runtime/tpu-error.h"
 #include "store/tpu-bundle.h"
 #include "store/tpu-file.h"
 #include "tpu-password.h"
@@ -113,10 +113,10 @@ sign_file (const Signer *signer, const gchar *path, const gchar *output, GError 
 static gint
 sign_files (Signer signer, const GPtrArray *files, gboolean json)
 {
-  g_autoptr (JsonBuilder) report = json_builder_new ();
+  g_autoptr (GString) report = tpu_command_begin_json ();
   gint status = TPU_EXIT_OK;
 
-  tpu_json_begin_list (json_builder_begin_object (report), "files");
+  tpu_json_begin_list (report, "files");
   for (guint i = 0; i < files->len; i++) {
     g_autofree gchar *output = g_strconcat (files->pdata[i], TPU_SIGNATURE_SUFFIX, NULL);
     g_autoptr (GError) error = NULL;
@@ -129,12 +129,14 @@ sign_files (Signer signer, const GPtrArray *files, gboolean json)
     }
     signer.bundle = NULL;
 
-    tpu_json_add_text (json_builder_begin_object (report), "file", files->pdata[i]);
+    tpu_json_begin_object (report, NULL);
+    tpu_json_add_text (report, "file", files->pdata[i]);
     tpu_json_add_text (report, error ? "error" : "signature", error ? error->message : output);
-    json_builder_end_object (report);
+    tpu_json_end_object (report);
   }
+  tpu_json_end_list (report);
   if (json)
-    tpu_command_print_json (json_builder_end_object (json_builder_end_array (report)));
+    tpu_command_print_json (report);
   return status;
 }
 

@@ -65,14 +65,15 @@ check_bundle (const Keys *keys, const gchar *model_path, const gchar *comment, G
 }
 
 static gboolean
-report_file (const Keys *keys, const gchar *path, JsonBuilder *report, gboolean json)
+report_file (const Keys *keys, const gchar *path, GString *report, gboolean json)
 {
   g_auto (Verdict) verdict = { 0 };
   g_autoptr (GError) error = NULL;
   gboolean verified = check_file (keys, path, &verdict, &error) &&
                       check_bundle (keys, path, verdict.comment, &error);
 
-  tpu_json_add_text (json_builder_begin_object (report), "file", path);
+  tpu_json_begin_object (report, NULL);
+  tpu_json_add_text (report, "file", path);
   tpu_json_add_flag (report, "verified", verified);
   if (verified) {
     g_autofree gchar *id = tpu_minisign_format_id (verdict.signer->id);
@@ -88,7 +89,7 @@ report_file (const Keys *keys, const gchar *path, JsonBuilder *report, gboolean 
     tpu_json_add_text (report, "error", error->message);
     tpu_command_say ("%s", error->message);
   }
-  json_builder_end_object (report);
+  tpu_json_end_object (report);
   return verified;
 }
 
@@ -106,7 +107,7 @@ tpu_command_verify (gchar **args)
     { NULL },
   };
   g_auto (GStrv) words = g_strdupv (args);
-  g_autoptr (JsonBuilder) report = json_builder_new ();
+  g_autoptr (GString) report = tpu_command_begin_json ();
   g_autoptr (GArray) public_keys = NULL;
   g_autoptr (GPtrArray) files = NULL;
   g_autoptr (TpuKey) key = NULL;
@@ -122,10 +123,11 @@ tpu_command_verify (gchar **args)
       (key_file && !(key = tpu_key_read (key_file, &error))))
     return tpu_command_fail (error);
 
-  tpu_json_begin_list (json_builder_begin_object (report), "files");
+  tpu_json_begin_list (report, "files");
   for (guint i = 0; i < files->len; i++)
     verified &= report_file (&(Keys){ public_keys, key }, files->pdata[i], report, json);
+  tpu_json_end_list (report);
   if (json)
-    tpu_command_print_json (json_builder_end_object (json_builder_end_array (report)));
+    tpu_command_print_json (report);
   return verified ? TPU_EXIT_OK : TPU_EXIT_FAILED;
 }

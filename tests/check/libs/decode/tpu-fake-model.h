@@ -4,8 +4,8 @@
 
 #pragma once
 
+#include "base/tpu-error.h"
 #include "decode/tpu-decoder.h"
-#include "runtime/tpu-error.h"
 #include "support/tpu-test.h"
 
 typedef struct {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "base/tpu-error.h"
+#include "model/tpu-label-file.h"
 #include "model/tpu-labels.h"
-#include "runtime/tpu-error.h"
 #include "store/tpu-file.h"
 #include "support/tpu-test.h"
 

@@ -2,10 +2,11 @@
 
 /* What a model's own file states. */
 
+#include "base/tpu-flatbuffer.h"
 #include "decode/tpu-workings.h"
 #include "libs/decode/tpu-fake-model.h"
+#include "model/tpu-facts-gather.h"
 #include "model/tpu-facts.h"
-#include "model/tpu-flatbuffer.h"
 
 static Fake *
 classifier_new (const gchar *input, const gchar *file)

@@ -2,7 +2,7 @@
 
 /* Requests, batches, the three ways to run, cancelling, and marks. */
 
-#include "runtime/tpu-cpu.h"
+#include "base/tpu-clock.h"
 #include "tpu-test-client.h"
 
 static const TpuModelSettings one_instance = { .instances = 1, .threads = 1 };

@@ -4,8 +4,8 @@
 
 #pragma once
 
+#include "base/tpu-error.h"
 #include "mock/tpu-mock.h"
-#include "runtime/tpu-error.h"
 #include "runtime/tpu-queue.h"
 #include "support/tpu-test.h"
 

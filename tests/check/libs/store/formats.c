@@ -4,7 +4,7 @@
 
 #include "support/tpu-test.h"
 
-#include "runtime/tpu-error.h"
+#include "base/tpu-error.h"
 #include "store/tpu-file.h"
 #include "store/tpu-seal.h"
 #include "trust/tpu-signing-key.h"

@@ -2,7 +2,7 @@
 
 #include "tpu-text.h"
 
-#include "runtime/tpu-error.h"
+#include "tpu-error.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,14 +36,6 @@ tpu_text_from_bytes (GBytes *bytes, const gchar *name, GError **error)
       g_string_append_c (text, '\n');
   }
   return g_string_free (text, FALSE);
-}
-
-gchar *
-tpu_text_read (const TpuTrust *trust, const gchar *path, const gchar *what, GError **error)
-{
-  g_autoptr (GBytes) bytes = tpu_trust_read_side_file (trust, path, what, error);
-
-  return bytes ? tpu_text_from_bytes (bytes, path, error) : NULL;
 }
 
 gboolean

@@ -4,8 +4,7 @@
 
 #pragma once
 
-#include "model/tpu-flatbuffer.h"
-#include "tpu-host.h"
+#include "tpu-flatbuffer.h"
 #include "tpu-tflite-schema.h"
 
 G_BEGIN_DECLS
@@ -35,12 +34,5 @@ guint tpu_tflite_get_builtin (const TpuTfliteGraph *graph, TpuFlatTable op);
 const gchar *tpu_tflite_get_custom_name (const TpuTfliteGraph *graph, TpuFlatTable op);
 
 gboolean tpu_tflite_is_constant (const TpuTfliteGraph *graph, TpuFlatTable tensor);
-
-/* These return FALSE for what a TpuLayer cannot hold. */
-gboolean tpu_tflite_read_shape (TpuFlatTable tensor, guint field, TpuShape *shape);
-gboolean tpu_tflite_read_type (TpuFlatTable tensor, TpuDataType *type);
-
-/* Returns: FALSE if a dimension is negative, or the tensor is larger than any that LiteRT holds */
-gboolean tpu_tflite_get_size (TpuDataType type, const TpuShape *shape, gsize *size);
 
 G_END_DECLS

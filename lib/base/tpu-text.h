@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Side files as text. */
+/* Text and numbers as people write them in files and settings. */
 
 #pragma once
 
-#include "store/tpu-trust.h"
+#include <glib.h>
 
 G_BEGIN_DECLS
 
@@ -15,9 +15,6 @@ G_BEGIN_DECLS
  * Returns: (transfer full) (nullable): UTF-8 without a byte order mark, whose lines end in "\n"
  */
 gchar *tpu_text_from_bytes (GBytes *bytes, const gchar *name, GError **error);
-
-/* tpu_trust_read_side_file(), then tpu_text_from_bytes(). Returns: (transfer full) (nullable) */
-gchar *tpu_text_read (const TpuTrust *trust, const gchar *path, const gchar *what, GError **error);
 
 /* Reads all of @text, but for spaces around it, as a finite number, the same in every locale. */
 gboolean tpu_text_to_number (const gchar *text, gdouble *number);

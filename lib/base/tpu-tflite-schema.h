@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The numbers from TensorFlow Lite's schema.fbs that the back end uses. */
+/* The numbers from TensorFlow Lite's schema.fbs that this project uses. */
 
 #pragma once
 
 #define TFLITE_IDENTIFIER "TFL3"
 #define TFLITE_SCHEMA_VERSION 3
 #define TFLITE_EDGETPU_OPERATOR "edgetpu-custom-op"
+#define TFLITE_SSD_OPERATOR "TFLite_Detection_PostProcess"
 
 /* Fields, by their position in their table. */
 enum {
@@ -44,6 +45,7 @@ enum {
   BUFFER_DATA = 0,
   BUFFER_OFFSET = 1,
   BUFFER_SIZE = 2,
+  METADATA_BUFFER = 1,
   SIGNATURE_INPUTS = 0,
   SIGNATURE_OUTPUTS = 1,
   SIGNATURE_KEY = 2,

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-label-file.h"
+
+#include "base/tpu-error.h"
+#include "store/tpu-seal.h"
+#include "tpu-label-forms.h"
+#include "tpu-yaml.h"
+
+/* Returns: @labels, unless there is a @cause of failure or they hold no name. Takes both. */
+static TpuLabels *
+finish (TpuLabels *labels, GError *cause, GError **error)
+{
+  for (guint i = 0; !cause && i < tpu_labels_count (labels); i++) {
+    if (g_array_index (labels->readings, TpuLabelReading, 0).names->pdata[i])
+      return labels;
+  }
+  g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
+               "Cannot read the labels in %s: %s. Correct it, or give a file with one name on "
+               "each line.",
+               labels->origin, cause ? cause->message : "it has no names");
+  g_clear_error (&cause);
+  tpu_labels_free (labels);
+  return NULL;
+}
+
+TpuLabels *
+tpu_labels_from_tree (JsonNode *node, const gchar *origin, GError **error)
+{
+  TpuLabels *labels = tpu_labels_new (g_strdup (origin));
+  GError *cause = NULL;
+
+  tpu_labels_add_tree (labels, node, &cause);
+  return finish (labels, cause, error);
+}
+
+static gboolean
+has_line (const gchar *text, const gchar *pattern)
+{
+  return g_regex_match_simple (pattern, text, G_REGEX_MULTILINE, 0);
+}
+
+/* A .txt file in brackets is as often printed by Python as it is JSON. */
+static JsonNode *
+parse_brackets (const gchar *text, gboolean is_json, GError **error)
+{
+  JsonNode *tree = tpu_tree_from_json (text, is_json ? error : NULL);
+
+  return tree || is_json ? tree : tpu_tree_from_python (text, error);
+}
+
+TpuLabels *
+tpu_labels_parse (const gchar *text, const gchar *name, GError **error)
+{
+  g_autofree gchar *shown = g_filename_display_name (name);
+  g_autofree gchar *lower = g_ascii_strdown (name, -1);
+  g_autofree gchar *body = g_strstrip (g_strdup (text));
+  TpuLabels *labels = tpu_labels_new (g_strdup_printf ("'%s'", shown));
+  gboolean is_json = g_str_has_suffix (lower, ".json");
+  g_autoptr (JsonNode) tree = NULL;
+  GError *cause = NULL;
+
+  if (is_json || *body == '{' || (*body == '[' && g_str_has_suffix (body, "]")))
+    tree = parse_brackets (text, is_json, &cause);
+  else if (has_line (text, "^[ \\t]*+item[ \\t:]*+\\n?[ \\t]*+\\{"))
+    tpu_labels_add_pbtxt (labels, text, &cause);
+  else if (g_str_has_suffix (lower, ".yaml") || g_str_has_suffix (lower, ".yml") ||
+           has_line (text, "^names[ \\t]*:"))
+    tree = tpu_tree_from_yaml (text, &cause);
+  else
+    tpu_labels_add_lines (labels, text, g_str_has_suffix (lower, ".csv"), &cause);
+  if (tree)
+    tpu_labels_add_tree (labels, tree, &cause);
+  return finish (labels, cause, error);
+}
+
+TpuLabels *
+tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error)
+{
+  g_autofree gchar *text = tpu_trust_read_text (trust, path, "label file", error);
+  g_autofree gchar *name = tpu_seal_strip_suffix (path);
+
+  return text ? tpu_labels_parse (text, name, error) : NULL;
+}
