@@ -30,6 +30,9 @@ gboolean tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
  * pool would otherwise find that memory shared, and discard it. */
 GstBuffer *tpu_buffer_share (GstBuffer *buffer);
 
+/* @info is of caps that the elements take. */
+TpuPixelFormat tpu_video_get_pixel_format (const GstVideoInfo *info);
+
 /* Returns: nanoseconds; 0 if the rate is not fixed */
 gint64 tpu_video_get_frame_time (const GstVideoInfo *info);
 
@@ -49,6 +52,9 @@ void tpu_video_get_geometry (GstBuffer *buffer, const GstVideoInfo *info, TpuRec
  * it in @image. Undo it with gst_video_frame_unmap(); the caller keeps @buffer alive until then. */
 gboolean tpu_video_map (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags,
                         GstVideoFrame *video, TpuImage *image, GError **error);
+
+/* Makes tpu_video_map() refuse @memory and its parts, although GStreamer can map them. */
+void tpu_video_mark_unreadable (GstMemory *memory);
 
 /* Returns: the part @area of what tpu_video_map() gave */
 TpuCanvas tpu_video_make_canvas (const GstVideoFrame *video, const TpuImage *image,
@@ -74,9 +80,6 @@ GstMemory *tpu_video_pack_lazily (GstBuffer *source, const GstVideoInfo *info, G
 /* Fills @memory, from tpu_video_pack_lazily(), at once. Returns: whether its source could be read
  */
 gboolean tpu_video_pack_now (GstMemory *memory);
-
-/* Returns: whether @memory (nullable), of any kind, was packed from a source that cannot be read */
-gboolean tpu_video_is_blank (GstMemory *memory);
 
 /* Returns: (transfer full): an allocator of system memory, which keeps what is freed for the next
  * frames until it and all its memories are gone */

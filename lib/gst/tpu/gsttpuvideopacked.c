@@ -54,8 +54,10 @@ pack_once (PackedMemory *self)
     return FALSE;
   /* GStreamer 1.22 does not survive system memory that refuses to be mapped. */
   self->is_blank = !copy_source (self);
-  if (self->is_blank)
+  if (self->is_blank) {
     memset (self->packed.map[0].data, 0, self->info.size);
+    tpu_video_mark_unreadable (&self->memory);
+  }
   gst_clear_buffer (&self->source);
   return TRUE;
 }
@@ -66,14 +68,6 @@ tpu_video_pack_now (GstMemory *memory)
   PackedMemory *self = (PackedMemory *) memory;
 
   return pack_once (self) && !self->is_blank;
-}
-
-gboolean
-tpu_video_is_blank (GstMemory *memory)
-{
-  return memory &&
-         G_TYPE_CHECK_INSTANCE_TYPE (memory->allocator, tpu_packed_allocator_get_type ()) &&
-         !tpu_video_pack_now (memory->parent ? memory->parent : memory);
 }
 
 static gpointer

@@ -17,6 +17,7 @@ lib_sources += files(
   'gsttpuvideo.c',
   'gsttpuvideocanvas.c',
   'gsttpuvideodmabuf.c',
+  'gsttpuvideomap.c',
   'gsttpuvideopacked.c',
   'gsttpuvideorecycler.c',
   'gsttpuview.c',
