@@ -1,4 +1,5 @@
 backend_modules = []
+bundled_libraries = []
 
 host_dep = declare_dependency(
   include_directories : include_directories('.'),
@@ -20,8 +21,22 @@ foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxrunt
     bundled_library = meson.project_source_root() / get_option('runtime-dir') / library
     bundle = get_option('runtime-dir') != '' and fs.is_file(bundled_library)
     subdir(name)
+    if bundle
+      bundled_libraries += meson.current_build_dir() / name / library
+    endif
   endif
 endforeach
 
 subdir('edgetpu')
 subdir('kserve')
+
+# The library looks for back ends only where they are installed, in a folder beside it. Links give
+# the build tree the same layout.
+backend_modules += custom_target('backend-links',
+  output : 'backend-links.stamp',
+  command : ['sh', '-ec',
+    'stamp=$1 folder=$2; shift 2; rm -rf "$folder"; mkdir "$folder"; ' +
+    'for file; do ln -sr "$file" "$folder"; done; touch "$stamp"',
+    'sh', '@OUTPUT@', meson.project_build_root() / 'lib' / backend_subdir, backend_modules,
+    bundled_libraries],
+  build_by_default : true)

@@ -107,37 +107,28 @@ load_module (const gchar *folder, const gchar *file)
 }
 
 static void
-load_folder (const gchar *folder, gboolean subfolders)
+load_folder (const gchar *folder)
 {
   g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
   const gchar *file;
 
   while (dir && (file = g_dir_read_name (dir))) {
-    g_autofree gchar *path = g_build_filename (folder, file, NULL);
-
     if (g_str_has_prefix (file, MODULE_PREFIX) && g_str_has_suffix (file, MODULE_SUFFIX))
       load_module (folder, file);
-    else if (subfolders)
-      load_folder (path, FALSE);
   }
 }
 
 static void
 load_beside_library (void)
 {
-  g_autofree gchar *folder = NULL, *installed = NULL, *built = NULL, *marker = NULL;
+  g_autofree gchar *folder = NULL, *installed = NULL;
   Dl_info library;
 
   if (!dladdr (&host, &library))
     return;
   folder = g_path_get_dirname (library.dli_fname);
   installed = g_build_filename (folder, TPU_BACKEND_SUBDIR, NULL);
-  built = g_build_filename (folder, "..", "ext", NULL);
-  marker = g_build_filename (folder, "..", "meson-info", NULL);
-  if (g_file_test (marker, G_FILE_TEST_IS_DIR))
-    load_folder (built, TRUE);
-  else
-    load_folder (installed, FALSE);
+  load_folder (installed);
 }
 
 static gint
@@ -161,7 +152,7 @@ tpu_modules_list (void)
     folders = g_hash_table_new (g_str_hash, g_str_equal);
     problems = g_string_new (NULL);
     for (gchar **folder = extra; *folder; folder++)
-      load_folder (*folder, FALSE);
+      load_folder (*folder);
     load_beside_library ();
     g_ptr_array_sort (backends, compare_names);
     g_once_init_leave (&once, 1);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* Finds and loads the back ends: from each folder in $GST_TPU_BACKEND_PATH, then from beside this
- * library, installed or in its build tree. Safe from any thread. */
+ * library. Safe from any thread. */
 
 #pragma once
 

@@ -7,22 +7,22 @@
 
 #include <gst/video/video.h>
 
-/* The command works from its build tree, and from any prefix, without GST_PLUGIN_PATH. */
+/* Loads the plugin that was installed with the command, if GStreamer does not search that prefix.
+ */
 static void
 find_plugin (void)
 {
-  static const gchar *const places[] = { "gst/tpu", TPU_LIBDIR "/gstreamer-1.0" };
   g_autoptr (GstElementFactory) factory = gst_element_factory_find ("tpuinfer");
-  g_autofree gchar *program = g_file_read_link ("/proc/self/exe", NULL);
-  g_autofree gchar *folder = program ? g_path_get_dirname (program) : NULL;
-  g_autoptr (GstPlugin) plugin = NULL;
+  g_autofree gchar *program = factory ? NULL : g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree gchar *folder = NULL, *path = NULL;
+  G_GNUC_UNUSED g_autoptr (GstPlugin) plugin = NULL;
 
-  for (guint i = 0; !factory && !plugin && folder && i < G_N_ELEMENTS (places); i++) {
-    g_autofree gchar *path = g_build_filename (folder, "..", places[i], "libgsttpu.so", NULL);
-
-    if (g_file_test (path, G_FILE_TEST_EXISTS))
-      plugin = gst_plugin_load_file (path, NULL);
-  }
+  if (!program)
+    return;
+  folder = g_path_get_dirname (program);
+  path = g_build_filename (folder, "..", TPU_LIBDIR, "gstreamer-1.0", "libgsttpu.so", NULL);
+  if (g_file_test (path, G_FILE_TEST_EXISTS))
+    plugin = gst_plugin_load_file (path, NULL);
 }
 
 static gboolean
