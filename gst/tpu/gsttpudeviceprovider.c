@@ -2,7 +2,7 @@
 
 /* Shows the runtime's devices in gst-device-monitor-1.0, under the class Inference/Device. */
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpufeatures.h"
 
 #include "runtime/tpu-device.h"
 

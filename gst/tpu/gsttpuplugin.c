@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpupaddebug.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -10,6 +11,7 @@ plugin_init (GstPlugin *plugin)
   gboolean any = FALSE;
 
   tpu_log_to_gstreamer ();
+  gst_tpu_pad_debug_init ();
   any |= GST_ELEMENT_REGISTER (tpuconvert, plugin);
   any |= GST_ELEMENT_REGISTER (tpuinfer, plugin);
   any |= GST_ELEMENT_REGISTER (tpumeta, plugin);

@@ -10,11 +10,15 @@ plugin_sources = files(
   'meta/gsttpumetaorigin.c',
   'meta/gsttpumetawriter.c',
   'shared/gsttpuallocation.c',
-  'shared/gsttpuelements.c',
+  'shared/gsttpuclasscheck.c',
+  'shared/gsttpumessages.c',
   'shared/gsttpuorientation.c',
+  'shared/gsttpupaddebug.c',
   'shared/gsttpupools.c',
+  'shared/gsttpuproperties.c',
   'shared/gsttpuscaler.c',
   'shared/gsttpusinkpad.c',
+  'shared/gsttputemplates.c',
   'track/gsttputrack.c',
 )
 plugin_c_args = []

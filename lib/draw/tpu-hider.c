@@ -44,6 +44,7 @@ struct _TpuHider {
   GArray *models;         /* TpuInference: each stage's own for this frame, without its lists */
   GArray *stages;         /* Stage */
   guint width, height;    /* of the frames that the stages have seen */
+  const gchar *doubt;     /* (nullable): see tpu_hider_get_doubt() */
 };
 
 static const TpuBox whole = { 0, 0, 1, 1 };
@@ -373,8 +374,11 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
   g_autoptr (GArray) things = g_array_new (FALSE, FALSE, sizeof (TpuBox));
   GArray *boxes = g_array_new (FALSE, FALSE, sizeof (TpuBox));
 
-  if (!has_source (hider, results))
+  hider->doubt = NULL;
+  if (!has_source (hider, results)) {
+    hider->doubt = "nothing upstream has looked for the hidden classes";
     g_array_append_val (doubts, whole);
+  }
   for (guint i = 0; i < hider->stages->len; i++) {
     Stage *stage = get_stage (hider, i);
 
@@ -382,10 +386,16 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
     if (!stage->is_needed)
       continue;
     if (get_model (hider, i)->scope.crops) {
+      guint n_before = things->len;
+
       doubt_crops (hider, i, results, thumbnail, things);
+      if (!hider->doubt && things->len > n_before)
+        hider->doubt = "a model has not seen an object as it looks in this frame";
     } else {
       tpu_baseline_compare (stage->watch.baseline, thumbnail);
       tpu_baseline_list_doubts (stage->watch.baseline, doubts);
+      if (!hider->doubt && doubts->len > 0)
+        hider->doubt = "a model has not seen the picture as it looks in this frame";
     }
     if (stage->gives_hidden)
       choose (things, stage->watch.held, hider->filter);
@@ -399,4 +409,10 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
     add_box (boxes, tpu_box_grow (&g_array_index (things, TpuBox, i), MARGIN), area);
   g_rc_box_release (thumbnail);
   return boxes;
+}
+
+const gchar *
+tpu_hider_get_doubt (const TpuHider *hider)
+{
+  return hider->doubt;
 }

@@ -34,4 +34,8 @@ gboolean tpu_hider_prepare (TpuHider *hider, TpuClassFilter *filter, const TpuRe
 GArray *tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *image,
                         const TpuRect *area);
 
+/* Returns: (transfer none) (nullable): a clause that says why the last tpu_hider_find() hid more
+ * than what was found; %NULL if it did not */
+const gchar *tpu_hider_get_doubt (const TpuHider *hider);
+
 G_END_DECLS

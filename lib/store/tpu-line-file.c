@@ -203,6 +203,8 @@ follow_name (TpuLineFile *file, GError **error)
     else
       close (fd);
     G_UNLOCK (files);
+    if (!cause)
+      g_info ("'%s' was rotated, so its lines go to the new file of that name", file->name);
   }
   if (!cause || (fstat (file->fd, &status) == 0 && status.st_nlink > 0))
     return TRUE;

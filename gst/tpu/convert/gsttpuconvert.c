@@ -20,14 +20,22 @@
  * ]|
  */
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpuallocation.h"
+#include "shared/gsttpuclasscheck.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpumessages.h"
 #include "shared/gsttpuorientation.h"
+#include "shared/gsttpuproperties.h"
+#include "shared/gsttputemplates.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "infer/tpu-normalisation.h"
 #include "infer/tpu-preparer.h"
 #include "store/tpu-address.h"
+
+GST_DEBUG_CATEGORY_STATIC (gst_tpu_convert_debug);
+#define GST_CAT_DEFAULT gst_tpu_convert_debug
 
 #define GST_TYPE_TPU_CONVERT (gst_tpu_convert_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuConvert, gst_tpu_convert, GST, TPU_CONVERT, GstBaseTransform)
@@ -113,7 +121,10 @@ static const GEnumValue orders[] = {
 
 G_DEFINE_TYPE_WITH_CODE (GstTpuConvert, gst_tpu_convert, GST_TYPE_BASE_TRANSFORM,
                          G_IMPLEMENT_INTERFACE (GST_TYPE_VIDEO_DIRECTION, NULL));
-GST_ELEMENT_REGISTER_DEFINE (tpuconvert, "tpuconvert", GST_RANK_NONE, GST_TYPE_TPU_CONVERT);
+GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpuconvert, "tpuconvert", GST_RANK_NONE,
+                                       GST_TYPE_TPU_CONVERT,
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_convert_debug, "tpuconvert",
+                                                                0, "Regions and conversion"));
 
 static gpointer
 find_field (GstTpuConvert *self, guint id)
@@ -206,6 +217,9 @@ update_regions (GstTpuConvert *self, GError **error)
     return !changed;
   g_clear_pointer (&self->regions, tpu_region_settings_unref);
   self->regions = settings;
+  GST_INFO_OBJECT (self, "Planning regions=%s, at most %u a frame",
+                   gst_tpu_get_nick (regions, settings->options.mode),
+                   settings->options.max_regions);
   self->needs_check = TRUE;
   return TRUE;
 }
@@ -233,6 +247,8 @@ update_model (GstTpuConvert *self, GError **error)
     return FALSE;
   g_clear_pointer (&self->preparer, tpu_preparer_free);
   self->preparer = preparer;
+  if (preparer)
+    GST_INFO_OBJECT (self, "Converting here, for the model '%s'", preparer->name);
   self->needs_notes = TRUE;
   return TRUE;
 }
@@ -289,8 +305,10 @@ gst_tpu_convert_sink_event (GstBaseTransform *transform, GstEvent *event)
   GstEventType type = GST_EVENT_TYPE (event);
 
   gst_tpu_orientation_follow (&self->orientation, event);
-  if (self->preparer && (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP))
+  if (self->preparer && (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP)) {
+    GST_DEBUG_OBJECT (self, "Forgetting the earlier frames at %s", GST_EVENT_TYPE_NAME (event));
     tpu_chooser_reset (self->preparer->chooser);
+  }
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_convert_parent_class)->sink_event (transform, event);
 }
 
@@ -303,11 +321,13 @@ plan_turn (GstTpuConvert *self, TpuFramePlan *plan)
   method = self->direction;
   GST_OBJECT_UNLOCK (self);
   plan->is_turn_given = method != GST_VIDEO_ORIENTATION_AUTO;
-  if (plan->is_turn_given)
+  if (plan->is_turn_given) {
+    GST_LOG_OBJECT (self, "video-direction is set, so any orientation tag is ignored");
     plan->turn = gst_tpu_turn_from_method (method);
-  else if (self->preparer)
+  } else if (self->preparer) {
     plan->turn =
         gst_tpu_orientation_get_turn (&self->orientation, GST_BASE_TRANSFORM_SINK_PAD (self));
+  }
 }
 
 static void
@@ -357,7 +377,9 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   if (!tpu_preparer_run (self->preparer, frame, plan, error))
     return FALSE;
 
-  /* It holds the buffer, which must be writable. */
+  GST_LOG_OBJECT (self, "Converted %u regions of the frame at %" GST_TIME_FORMAT,
+                  plan->views ? plan->views->len : 0, GST_TIME_ARGS (GST_BUFFER_PTS (buffer)));
+  /* The frame holds the buffer, which must be writable. */
   g_clear_pointer (&frame, tpu_frame_free);
   tpu_buffer_set_plan (buffer, plan);
   tpu_buffer_add_tensors (buffer, self->preparer->name, plan->tensors, TRUE, plan->views, &area);
@@ -384,6 +406,12 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (self->regions->options.mode != TPU_REGIONS_FRAME || self->regions->zones)
     plan.regions = tpu_region_settings_ref (self->regions);
   tpu_buffer_set_plan (buffer, &plan);
+  GST_LOG_OBJECT (self, "Frame at %" GST_TIME_FORMAT ": regions=%s fit=%s filter=%s order=%s",
+                  GST_TIME_ARGS (GST_BUFFER_PTS (buffer)),
+                  gst_tpu_get_nick (regions, self->regions->options.mode),
+                  gst_tpu_get_nick (fits, plan.settings.fit),
+                  gst_tpu_get_nick (filters, plan.settings.filter),
+                  gst_tpu_get_nick (orders, plan.settings.order));
   if (self->preparer && !convert_now (self, buffer, &plan, &error) && !self->is_failing)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
                   "Such frames pass without a tensor.");

@@ -5,9 +5,13 @@
 
 #pragma once
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpuallocation.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpumessages.h"
 #include "shared/gsttpuorientation.h"
 #include "shared/gsttpupools.h"
+#include "shared/gsttpuproperties.h"
+#include "shared/gsttputemplates.h"
 
 #include "infer/tpu-failover.h"
 #include "infer/tpu-stream.h"

@@ -2,7 +2,11 @@
 
 #include "gsttpumetamqtt.h"
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpumessages.h"
+#include "shared/gsttpuproperties.h"
+
+GST_DEBUG_CATEGORY (gst_tpu_meta_debug);
+#define GST_CAT_DEFAULT gst_tpu_meta_debug
 
 enum {
   PROP_URI = GST_TPU_META_MQTT_FIRST_PROPERTY,
@@ -86,21 +90,37 @@ gst_tpu_meta_mqtt_get_property (GstTpuMetaMqtt *self, guint id, GValue *value)
 }
 
 static void
+log_broker (GstTpuMetaMqtt *self)
+{
+  TpuMqttStats stats;
+
+  if (gst_debug_category_get_threshold (GST_CAT_DEFAULT) < GST_LEVEL_INFO)
+    return;
+  stats = tpu_mqtt_publisher_get_stats (self->publisher);
+  GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT,
+                     stats.is_connected != self->was_connected ? GST_LEVEL_INFO : GST_LEVEL_LOG,
+                     self->element,
+                     "The broker is %s; lines delivered %" G_GUINT64_FORMAT
+                     ", queued %" G_GUINT64_FORMAT ", dropped %" G_GUINT64_FORMAT,
+                     stats.is_connected ? "connected" : "not connected", stats.delivered,
+                     stats.queued, stats.dropped);
+  self->was_connected = stats.is_connected;
+}
+
+static void
 post_news (GstTpuMetaMqtt *self)
 {
   gboolean is_bad;
   gchar *text;
 
+  log_broker (self);
   while ((text = tpu_mqtt_publisher_take_news (self->publisher, &is_bad))) {
     g_autoptr (GError) news =
         g_error_new_literal (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE, text);
-    GstObject *source = GST_OBJECT (self->element);
-    GstStructure *stats = stats_new (self->publisher);
 
-    /* Of an info message, gst-launch prints only the debug text. */
-    gst_element_post_message (
-        self->element, is_bad ? gst_message_new_warning_with_details (source, news, NULL, stats)
-                              : gst_message_new_info_with_details (source, news, text, stats));
+    gst_tpu_post_message_at (GST_TPU_HERE, self->element,
+                             is_bad ? GST_MESSAGE_WARNING : GST_MESSAGE_INFO, news,
+                             stats_new (self->publisher));
     g_free (text);
   }
 }
@@ -109,7 +129,7 @@ gboolean
 gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **error)
 {
   g_autofree gchar *uri = NULL, *password_file = NULL, *ca_file = NULL, *cert_file = NULL,
-                   *key_file = NULL;
+                   *key_file = NULL, *shown = NULL;
   TpuMqttPublisher *publisher;
 
   g_object_get (self->element, "mqtt-password-file", &password_file, "mqtt-ca-file", &ca_file,
@@ -126,7 +146,11 @@ gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **err
   GST_OBJECT_LOCK (self->element);
   self->publisher = publisher;
   GST_OBJECT_UNLOCK (self->element);
-  return publisher != NULL;
+  if (!publisher)
+    return FALSE;
+  shown = tpu_mqtt_hide_password (uri);
+  GST_INFO_OBJECT (self->element, "Publishing to %s", shown);
+  return TRUE;
 }
 
 void

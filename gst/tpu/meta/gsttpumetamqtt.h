@@ -10,6 +10,8 @@
 
 G_BEGIN_DECLS
 
+GST_DEBUG_CATEGORY_EXTERN (gst_tpu_meta_debug);
+
 /* A part of the element's instance, which starts as zeros but for @element. */
 typedef struct {
   GstElement *element;
@@ -19,6 +21,7 @@ typedef struct {
   TpuMqttSettings settings;
   guint queue_bytes;
   TpuMqttPublisher *publisher;
+  gboolean was_connected; /* the streaming thread: what the debug log last said */
 } GstTpuMetaMqtt;
 
 /* The properties' ids are this and above. */

@@ -14,7 +14,10 @@
 #include "gsttpujsonpad.h"
 #include "gsttpumetamqtt.h"
 #include "gsttpumetaorigin.h"
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpumessages.h"
+#include "shared/gsttpuproperties.h"
+#include "shared/gsttputemplates.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"
@@ -23,6 +26,8 @@
 #include "store/tpu-line-file.h"
 
 #include <gst/video/video.h>
+
+#define GST_CAT_DEFAULT gst_tpu_meta_debug
 
 /* Seconds from 1900, where NTP counts from, to 1970. */
 #define NTP_TO_UNIX G_GINT64_CONSTANT (2208988800)
@@ -71,7 +76,9 @@ static GstStaticPadTemplate json_template = GST_STATIC_PAD_TEMPLATE (
 
 static gpointer gst_tpu_meta_writer_parent_class;
 
-GST_ELEMENT_REGISTER_DEFINE (tpumeta, "tpumeta", GST_RANK_NONE, GST_TYPE_TPU_META_WRITER);
+GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpumeta, "tpumeta", GST_RANK_NONE, GST_TYPE_TPU_META_WRITER,
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_meta_debug, "tpumeta", 0,
+                                                                "Results as JSON"));
 
 static GType
 when_exists_get_type (void)
@@ -174,6 +181,10 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
   self->last_pts = GST_CLOCK_TIME_NONE;
   self->origin = GST_TPU_ORIGIN_UNKNOWN;
   g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
+  if (location && *location)
+    GST_INFO_OBJECT (self, "%s '%s'",
+                     self->old_lines == WHEN_EXISTS_APPEND ? "Appending to" : "Writing to",
+                     location);
   if ((!location || !*location ||
        (self->file = tpu_line_file_open (location, TPU_OUTPUT_RESULTS, &error))) &&
       gst_tpu_meta_mqtt_start (&self->mqtt, stream, &error))
@@ -251,13 +262,21 @@ follow_origin (GstTpuMetaWriter *self)
   g_autoptr (GError) error = NULL;
   gboolean must_replace, is_refused;
 
-  if (self->origin == GST_TPU_ORIGIN_UNKNOWN)
-    self->origin = gst_tpu_origin_query (GST_BASE_TRANSFORM_SINK_PAD (self));
+  if (self->origin == GST_TPU_ORIGIN_UNKNOWN &&
+      (self->origin = gst_tpu_origin_query (GST_BASE_TRANSFORM_SINK_PAD (self))) !=
+          GST_TPU_ORIGIN_UNKNOWN)
+    GST_INFO_OBJECT (self, "The stream is %s",
+                     self->origin == GST_TPU_ORIGIN_LIVE   ? "live"
+                     : self->origin == GST_TPU_ORIGIN_FILE ? "a file"
+                                                           : "of unknown length");
   if (!self->file ||
       (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_UNKNOWN))
     return TRUE;
   must_replace = self->old_lines == WHEN_EXISTS_REPLACE ||
                  (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_FILE);
+  if (self->old_lines != WHEN_EXISTS_APPEND)
+    GST_INFO_OBJECT (self, "%s the lines that the file has",
+                     must_replace ? "Replacing" : "Appending to");
   self->old_lines = WHEN_EXISTS_APPEND;
   if (!must_replace)
     return TRUE;
@@ -306,6 +325,9 @@ hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, 
     frame.time = g_get_real_time ();
   }
   tpu_json_append_frame (self->line, &frame, results);
+  GST_LOG_OBJECT (self, "A line for %s %" G_GUINT64_FORMAT ", with %u objects and %u events",
+                  buffer ? "frame" : "the results without a frame, as number", self->n_frames,
+                  results->objects->len, results->events->len);
   gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line, results->events->len > 0,
                           can_wait (self));
   g_signal_emit (self, results_signal, 0, self->line->str);
@@ -338,10 +360,13 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   if (!follow_origin (self))
     return GST_FLOW_ERROR;
   g_string_truncate (self->line, 0);
-  if (!events_only || (results && results->events->len > 0))
+  if (!events_only || (results && results->events->len > 0)) {
     hand_out (self, buffer, results ? results : none, stream, post_messages);
-  else
+  } else {
+    GST_LOG_OBJECT (self, "Frame %" G_GUINT64_FORMAT " has no event, so events-only leaves it out",
+                    self->n_frames);
     gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL, FALSE, FALSE);
+  }
 
   self->n_frames++;
   self->last_pts = GST_BUFFER_PTS (buffer);

@@ -12,7 +12,12 @@
  * ]|
  */
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpuallocation.h"
+#include "shared/gsttpuclasscheck.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpumessages.h"
+#include "shared/gsttpuproperties.h"
+#include "shared/gsttputemplates.h"
 
 #include "base/tpu-error.h"
 #include "draw/tpu-hider.h"
@@ -20,6 +25,10 @@
 #include "draw/tpu-painter.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
+#include "draw/tpu-watch.h"
+
+GST_DEBUG_CATEGORY_STATIC (gst_tpu_overlay_debug);
+#define GST_CAT_DEFAULT gst_tpu_overlay_debug
 
 #define GST_TYPE_TPU_OVERLAY (gst_tpu_overlay_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuOverlay, gst_tpu_overlay, GST, TPU_OVERLAY, GstBaseTransform)
@@ -41,6 +50,7 @@ struct _GstTpuOverlay {
   TpuTrails *trails;
   GstTpuClassCheck class_check;
   gboolean warned_of_geometry, is_failing;
+  gboolean hid_all; /* of the last frame */
 };
 
 enum {
@@ -67,7 +77,10 @@ static const GEnumValue hide_methods[] = {
 };
 
 G_DEFINE_TYPE (GstTpuOverlay, gst_tpu_overlay, GST_TYPE_BASE_TRANSFORM);
-GST_ELEMENT_REGISTER_DEFINE (tpuoverlay, "tpuoverlay", GST_RANK_NONE, GST_TYPE_TPU_OVERLAY);
+GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpuoverlay, "tpuoverlay", GST_RANK_NONE,
+                                       GST_TYPE_TPU_OVERLAY,
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_overlay_debug, "tpuoverlay",
+                                                                0, "Drawing and hiding"));
 
 static gpointer
 find_field (GObject *object, guint id)
@@ -123,7 +136,7 @@ gst_tpu_overlay_start (GstBaseTransform *transform)
   self->hider = tpu_hider_new ();
   self->memory = tpu_memory_new ();
   self->trails = tpu_trails_new ();
-  self->warned_of_geometry = self->is_failing = FALSE;
+  self->warned_of_geometry = self->is_failing = self->hid_all = FALSE;
   return TRUE;
 }
 
@@ -151,6 +164,8 @@ gst_tpu_overlay_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP ||
       GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
+    GST_DEBUG_OBJECT (transform, "Forgetting the earlier frames at %s",
+                      GST_EVENT_TYPE_NAME (event));
     tpu_hider_reset (GST_TPU_OVERLAY (transform)->hider);
     tpu_memory_clear (GST_TPU_OVERLAY (transform)->memory);
     tpu_trails_clear (GST_TPU_OVERLAY (transform)->trails);
@@ -226,10 +241,30 @@ find_hidden (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, const 
   return boxes;
 }
 
-static GstFlowReturn
-fail (GstTpuOverlay *self, const GError *error)
+/* Logs what is hidden, and why. A change to or from the whole frame is logged at a higher level. */
+static void
+log_hidden (GstTpuOverlay *self, GstBuffer *buffer, const GArray *boxes, const TpuRect *area,
+            const gchar *doubt)
 {
-  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  const TpuBox whole = { 0, 0, area->width, area->height };
+  gboolean hides_all = FALSE;
+
+  if (gst_debug_category_get_threshold (GST_CAT_DEFAULT) < GST_LEVEL_INFO)
+    return;
+  for (guint i = 0; i < boxes->len; i++)
+    hides_all |= tpu_box_covers (&g_array_index (boxes, TpuBox, i), &whole, 1);
+  GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT, hides_all != self->hid_all ? GST_LEVEL_INFO : GST_LEVEL_LOG,
+                     self, "The frame at %" GST_TIME_FORMAT " is %s, by %u boxes: %s",
+                     GST_TIME_ARGS (GST_BUFFER_PTS (buffer)),
+                     hides_all ? "hidden whole" : "shown but for what is covered", boxes->len,
+                     doubt ? doubt : "only what was found is hidden");
+  self->hid_all = hides_all;
+}
+
+static GstFlowReturn
+fail_at (const GstTpuPlace *place, GstTpuOverlay *self, const GError *error)
+{
+  gst_tpu_post_at (place, GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
   return GST_FLOW_ERROR;
 }
 
@@ -242,6 +277,8 @@ skip_frame (GstTpuOverlay *self, GstBuffer *buffer, const GError *error, gboolea
                   hides ? "Such frames are dropped, since nothing in them can be hidden."
                         : "Such frames pass without being drawn on.");
   self->is_failing = TRUE;
+  GST_DEBUG_OBJECT (self, "The frame at %" GST_TIME_FORMAT " cannot be read, and is %s",
+                    GST_TIME_ARGS (GST_BUFFER_PTS (buffer)), hides ? "dropped" : "passed on");
   if (!hides)
     return GST_FLOW_OK;
   if (GST_BUFFER_PTS_IS_VALID (buffer))
@@ -282,21 +319,28 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 
   shown = gather_results (self, buffer, &area, hold);
   if (error || (hidden && !tpu_hider_prepare (self->hider, hidden, shown, &error)))
-    return fail (self, error);
+    return fail_at (GST_TPU_HERE, self, error);
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, hidden, shown, "hide", "hidden");
   is_placed = check_geometry (self, buffer, hidden != NULL);
   if (!hidden || !is_placed)
     tpu_hider_reset (self->hider);
   if (hidden && !(hidden_boxes = find_hidden (self, buffer, &area, shown, is_placed, &error)))
     return skip_frame (self, buffer, error, TRUE);
+  if (hidden)
+    log_hidden (self, buffer, hidden_boxes, &area,
+                is_placed ? tpu_hider_get_doubt (self->hider)
+                          : "the picture was moved in an unknown way after the inference");
   style.hidden_boxes = hidden_boxes;
   tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
                      tpu_video_get_frame_time (&self->info));
-  if (!tpu_painter_has_work (&style, shown))
+  if (!tpu_painter_has_work (&style, shown)) {
+    GST_LOG_OBJECT (self, "Nothing to draw, so the frame passes untouched");
     return GST_FLOW_OK;
+  }
+  GST_LOG_OBJECT (self, "Drawing %u objects", shown->objects->len);
 
   if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error))
-    return fail (self, error);
+    return fail_at (GST_TPU_HERE, self, error);
   if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error))
     return skip_frame (self, buffer, error, style.hide != NULL);
   self->is_failing = FALSE;

@@ -5,10 +5,14 @@
  * Upstream is always told that video metas are understood, so that a decoder hands over its own
  * padded frames. Where downstream did not say the same, it gets them packed. */
 
-#include "gsttpuelements.h"
+#include "gsttpuallocation.h"
+
+#include "gsttpupaddebug.h"
 
 #include "base/tpu-error.h"
 #include "gst/tpu/gsttpuvideo-private.h"
+
+#define GST_CAT_DEFAULT gst_tpu_pad_debug
 
 #define ASKED_QUERY "GstTpuBuffersAsked"
 
@@ -92,6 +96,8 @@ on_buffer (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
       !is_padded (buffer, &info))
     return GST_PAD_PROBE_OK;
 
+  GST_LOG_OBJECT (pad,
+                  "Downstream reads no video meta, so this padded frame is copied if it is read");
   /* Without the memory, the video meta is not copied. */
   packed = gst_buffer_new ();
   gst_buffer_copy_into (packed, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
@@ -183,6 +189,8 @@ on_query (GstPad *pad, GstPadProbeInfo *probe, gpointer data)
     if (gst_query_find_allocation_meta (query, GST_VIDEO_CROP_META_API_TYPE, &index))
       gst_query_remove_nth_allocation_meta (query, index);
   }
+  GST_DEBUG_OBJECT (pad, "Upstream may pad its frames; downstream %s",
+                    reads_meta ? "reads the video meta" : "gets padded ones as packed copies");
   GST_OBJECT_LOCK (self);
   self->has_promised = TRUE;
   self->peer_reads_meta = reads_meta;
@@ -206,6 +214,8 @@ leave_dma_buf (GstPad *pad, GError **error)
                  "element takes only DMA-BUFs. Let it take video/x-raw in system memory.");
     return FALSE;
   }
+  GST_INFO_OBJECT (pad,
+                   "A shared DMA-BUF must be drawn on, so the stream goes on in system memory");
   gst_pad_push_event (pad, gst_event_new_caps (plain));
   query = gst_query_new_allocation (plain, FALSE);
   gst_pad_peer_query (pad, query);
@@ -260,6 +270,7 @@ gst_tpu_video_pad_own_pixels (GstPad *pad, GstBuffer *buffer, GError **error)
   GST_OBJECT_UNLOCK (self);
   if (is_dma_buf && !leave_dma_buf (pad, error))
     return FALSE;
+  GST_LOG_OBJECT (pad, "Copying the frame to change it, as its pixels are shared or read-only");
   replace_pixels (self, buffer, info);
   return TRUE;
 }
@@ -270,6 +281,7 @@ gst_tpu_video_pad_copy_frame (GstPad *pad, GstBuffer *buffer, const GstVideoInfo
   g_autoptr (GstBuffer) copy = gst_buffer_copy (buffer);
 
   /* A buffer that does not hold a whole frame is copied byte for byte, and fails later. */
+  GST_LOG_OBJECT (pad, "Copying the frame, so that its buffer can go back to its pool");
   if (!replace_pixels (GST_TPU_VIDEO_PAD (pad), copy, *info)) {
     gst_buffer_unref (copy);
     if (!(copy = gst_buffer_copy_deep (buffer)))
@@ -358,6 +370,10 @@ gst_tpu_video_pad_ask_for_buffers (GstPad *pad, GstQuery *query, guint wanted)
   GST_OBJECT_UNLOCK (self);
   asked = count_asked (pad, query);
   more = MIN (wanted, GST_TPU_MOST_BUFFERS - asked);
+  GST_DEBUG_OBJECT (
+      pad,
+      "Asking upstream for %u more buffers, of %u wanted; the elements downstream asked for %u",
+      more, wanted, asked);
   GST_OBJECT_LOCK (self);
   self->n_asked = asked + more;
   GST_OBJECT_UNLOCK (self);
@@ -381,4 +397,11 @@ gst_tpu_video_pad_ask_for_buffers (GstPad *pad, GstQuery *query, guint wanted)
     gst_query_set_nth_allocation_pool (query, i, pool, size, min + more, max);
   }
   return asked + more;
+}
+
+GstFlowReturn
+gst_tpu_prepare_in_place (GstBaseTransform *transform, GstBuffer *input, GstBuffer **output)
+{
+  *output = gst_buffer_is_writable (input) ? input : tpu_buffer_share (input);
+  return GST_FLOW_OK;
 }

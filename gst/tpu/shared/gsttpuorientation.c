@@ -6,6 +6,10 @@
 
 #include "gsttpuorientation.h"
 
+#include "gsttpupaddebug.h"
+
+#define GST_CAT_DEFAULT gst_tpu_pad_debug
+
 /* Ends the search in a pipeline that has a loop. */
 #define MOST_LINKS 256
 
@@ -23,6 +27,24 @@ gst_tpu_turn_from_method (GstVideoOrientationMethod method)
   };
 
   return (guint) method < G_N_ELEMENTS (turns) ? turns[method] : TPU_TURN_NONE;
+}
+
+/* Returns: the value of video-direction that does @turn */
+static const gchar *
+name_turn (TpuTurn turn)
+{
+  static const gchar *const names[] = {
+    [TPU_TURN_NONE] = "identity",
+    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X] = "90r",
+    [TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y] = "180",
+    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y] = "90l",
+    [TPU_TURN_FLIP_X] = "horiz",
+    [TPU_TURN_FLIP_Y] = "vert",
+    [TPU_TURN_TRANSPOSE] = "ul-lr",
+    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y] = "ur-ll",
+  };
+
+  return names[turn];
 }
 
 /* Returns: whether the tag @event has an orientation, which it then puts in @tagged */
@@ -113,7 +135,7 @@ TpuTurn
 gst_tpu_orientation_get_turn (const GstTpuOrientation *orientation, GstPad *sinkpad)
 {
   g_autoptr (GstPad) pad = NULL;
-  TpuTurn undo = TPU_TURN_NONE;
+  TpuTurn undo = TPU_TURN_NONE, turn;
 
   /* Without a turn in the tag, a flip is how the user sets a camera upright, and it stands. */
   if (orientation->turn == TPU_TURN_NONE)
@@ -133,9 +155,18 @@ gst_tpu_orientation_get_turn (const GstTpuOrientation *orientation, GstPad *sink
       pad = find_input (srcpad);
     if (!pad || adds_tag (pad, srcpad))
       break;
-    if (method == GST_VIDEO_ORIENTATION_AUTO)
+    if (method == GST_VIDEO_ORIENTATION_AUTO) {
+      GST_LOG_OBJECT (sinkpad,
+                      "The orientation tag is ignored, as %" GST_PTR_FORMAT
+                      " has set the picture upright",
+                      element);
       return TPU_TURN_NONE;
+    }
     undo = tpu_turn_chain (undo, tpu_turn_invert (gst_tpu_turn_from_method (method)));
   }
-  return tpu_turn_chain (undo, orientation->turn);
+  turn = tpu_turn_chain (undo, orientation->turn);
+  GST_LOG_OBJECT (sinkpad,
+                  "The orientation tag asks for %s; after the flips upstream, the model sees %s",
+                  name_turn (orientation->turn), name_turn (turn));
+  return turn;
 }

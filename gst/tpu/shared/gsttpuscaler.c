@@ -3,7 +3,7 @@
 /* A scaler that changes the picture's shape does not tell a meta whether it added borders or
  * stretched the picture. So the sink pads find that scaler, and read its setting. */
 
-#include "gsttpuelements.h"
+#include "gsttpuscaler.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"

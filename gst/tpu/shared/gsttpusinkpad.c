@@ -4,9 +4,14 @@
  * "not-linked" or "not-negotiated". The pad merely watches the queries, and changes no answer, so
  * that a converter upstream negotiates as it would without it. */
 
-#include "gsttpuelements.h"
+#include "gsttpusinkpad.h"
+#include "gsttpuscaler.h"
+
+#include "gsttpupaddebug.h"
 
 #include "gst/tpu/gsttpuvideo-private.h"
+
+#define GST_CAT_DEFAULT gst_tpu_pad_debug
 
 struct _GstTpuSinkPad {
   GstPad parent;

@@ -13,7 +13,12 @@
  * ]|
  */
 
-#include "shared/gsttpuelements.h"
+#include "shared/gsttpuallocation.h"
+#include "shared/gsttpuclasscheck.h"
+#include "shared/gsttpufeatures.h"
+#include "shared/gsttpumessages.h"
+#include "shared/gsttpuproperties.h"
+#include "shared/gsttputemplates.h"
 
 #include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
@@ -21,6 +26,9 @@
 #include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 #include "track/tpu-tracker.h"
+
+GST_DEBUG_CATEGORY_STATIC (gst_tpu_track_debug);
+#define GST_CAT_DEFAULT gst_tpu_track_debug
 
 #define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuTrack, gst_tpu_track, GST, TPU_TRACK, GstBaseTransform)
@@ -76,7 +84,9 @@ static const GEnumValue anchors[] = {
 };
 
 G_DEFINE_TYPE (GstTpuTrack, gst_tpu_track, GST_TYPE_BASE_TRANSFORM);
-GST_ELEMENT_REGISTER_DEFINE (tputrack, "tputrack", GST_RANK_NONE, GST_TYPE_TPU_TRACK);
+GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tputrack, "tputrack", GST_RANK_NONE, GST_TYPE_TPU_TRACK,
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_track_debug, "tputrack", 0,
+                                                                "Tracks, zones and counts"));
 
 static gpointer
 find_field (GstTpuTrack *self, guint id)
@@ -218,6 +228,8 @@ update_places (GstTpuTrack *self, guint id, GstMessageType type)
   }
   g_clear_pointer (places, tpu_zones_unref);
   *places = parsed;
+  GST_INFO_OBJECT (self, "The %s are: %s", id == PROP_ZONES ? "zones" : "lines",
+                   text ? text : "none");
   self->checked_places = FALSE;
   return TRUE;
 }
@@ -265,14 +277,38 @@ update_settings (GstTpuTrack *self)
   return settings;
 }
 
+static void
+log_events (GstTpuTrack *self, const TpuResults *results, guint first)
+{
+  static const gchar *const verbs[] = {
+    [TPU_TRACK_APPEAR] = "appears", [TPU_TRACK_END] = "ends",       [TPU_TRACK_ENTER] = "enters ",
+    [TPU_TRACK_LEAVE] = "leaves ",  [TPU_TRACK_CROSS] = "crosses ",
+  };
+
+  for (guint i = first; i < results->events->len; i++) {
+    const TpuTrackEvent *event = &g_array_index (results->events, TpuTrackEvent, i);
+
+    GST_DEBUG_OBJECT (self, "Track %" G_GUINT64_FORMAT " (class %d, score %.2f) %s%s%s",
+                      event->track, event->what.index, event->what.score, verbs[event->kind],
+                      event->name ? event->name : "",
+                      event->kind != TPU_TRACK_CROSS ? ""
+                      : event->is_in                 ? " in"
+                                                     : " out");
+  }
+}
+
 /* @results (nullable) get the events; without them the next frame does. */
 static void
 end_tracks (GstTpuTrack *self, TpuResults *results)
 {
+  guint n_earlier = results ? results->events->len : 0;
+
   g_mutex_lock (&self->lock);
   tpu_tracker_finish (self->tracker, results);
   refresh_counts (self);
   g_mutex_unlock (&self->lock);
+  if (results)
+    log_events (self, results, n_earlier);
 }
 
 /* Ends the tracks where nothing more can be sent. */
@@ -309,6 +345,7 @@ gst_tpu_track_start (GstBaseTransform *transform)
   g_mutex_lock (&self->lock);
   /* A run on a file is complete in itself, while a camera is started again to reconnect. */
   if (self->is_file) {
+    GST_INFO_OBJECT (self, "The last stream was a file, so the totals start again");
     tpu_counter_copy_totals (tpu_tracker_get_counter (self->tracker), self->at_start);
     refresh_counts (self);
     tpu_tracker_free (self->tracker);
@@ -360,12 +397,15 @@ track (GstTpuTrack *self, TpuResults *results, GstClockTime pts)
 {
   TpuTrackSettings settings = update_settings (self);
   g_autoptr (GError) error = NULL;
+  guint n_given = results->objects->len, n_earlier = results->events->len;
   gboolean has_room;
 
   g_mutex_lock (&self->lock);
   /* What is played again must not count twice. */
-  if (self->has_sought && !(GST_CLOCK_TIME_IS_VALID (pts) && pts > self->last_pts))
+  if (self->has_sought && !(GST_CLOCK_TIME_IS_VALID (pts) && pts > self->last_pts)) {
+    GST_INFO_OBJECT (self, "After a seek back, the totals return to those at the stream's start");
     tpu_counter_copy_totals (tpu_tracker_get_counter (self->tracker), self->at_stream);
+  }
   has_room = tpu_tracker_update (self->tracker, &settings, results, pts,
                                  tpu_video_get_frame_time (&self->info));
   g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
@@ -374,6 +414,9 @@ track (GstTpuTrack *self, TpuResults *results, GstClockTime pts)
   g_mutex_unlock (&self->lock);
   self->has_sought = FALSE;
   self->last_pts = pts;
+  GST_LOG_OBJECT (self, "Frame at %" GST_TIME_FORMAT ": %u objects came, and %u go on",
+                  GST_TIME_ARGS (pts), n_given, results->objects->len);
+  log_events (self, results, n_earlier);
 
   if (error)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
@@ -474,6 +517,7 @@ start_stream (GstTpuTrack *self, GstEvent *event)
   gst_event_parse_stream_start (event, &id);
   if (self->has_sought && g_strcmp0 (before, id) == 0)
     return;
+  GST_DEBUG_OBJECT (self, "A new stream ends all tracks");
   if (self->held || self->frameless)
     finish_stream (self);
   else
@@ -510,9 +554,14 @@ gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
   if (!self->checked_source)
     check_source (self);
   /* A demuxer may learn the length only after its first frames. */
-  if (!self->is_live && !self->is_file)
-    self->is_file = knows_length (transform->sinkpad, GST_FORMAT_TIME) ||
-                    knows_length (transform->sinkpad, GST_FORMAT_BYTES);
+  if (!self->is_live && !self->is_file &&
+      (knows_length (transform->sinkpad, GST_FORMAT_TIME) ||
+       knows_length (transform->sinkpad, GST_FORMAT_BYTES))) {
+    GST_INFO_OBJECT (
+        self,
+        "The stream is a file, so each frame waits for the next, and the last one ends the tracks");
+    self->is_file = TRUE;
+  }
   /* The base class would mark the earlier frame as the discontinuity. */
   if (!self->is_file || self->frameless || GST_BUFFER_IS_DISCONT (frame))
     flow = release (self);
@@ -536,6 +585,7 @@ gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
   }
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_FLUSH_STOP:
+      GST_DEBUG_OBJECT (self, "A flush ends all tracks");
       abandon_stream (self);
       self->has_sought = self->is_file;
       break;
