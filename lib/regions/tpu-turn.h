@@ -8,14 +8,6 @@
 
 G_BEGIN_DECLS
 
-/* What makes a frame upright, applied in this order. */
-typedef enum {
-  TPU_TURN_NONE = 0,
-  TPU_TURN_TRANSPOSE = 1 << 0,
-  TPU_TURN_FLIP_X = 1 << 1,
-  TPU_TURN_FLIP_Y = 1 << 2,
-} TpuTurn;
-
 TpuTurn tpu_turn_invert (TpuTurn turn);
 
 /* Returns: the one turn that does @first and then @second */

@@ -4,6 +4,7 @@ lib_sources += files(
   'tpu-json.c',
   'tpu-results.c',
   'tpu-timeline.c',
+  'tpu-transform.c',
   'tpu-zones-parse.c',
   'tpu-zones.c',
 )

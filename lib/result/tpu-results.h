@@ -4,13 +4,9 @@
 
 #pragma once
 
-#include <glib.h>
+#include "tpu-transform.h"
 
 G_BEGIN_DECLS
-
-typedef struct {
-  gfloat x, y, width, height;
-} TpuBox;
 
 typedef struct {
   const gchar *name; /* (nullable) */

@@ -16,10 +16,6 @@ G_BEGIN_DECLS
 #define TPU_MAX_ZONES 64
 #define TPU_MAX_ZONE_POINTS 64
 
-typedef struct {
-  gfloat x, y;
-} TpuPoint;
-
 /* The point of an object that has to be in a zone, or to cross a line. */
 typedef enum {
   TPU_BOX_POINT_CENTER,
