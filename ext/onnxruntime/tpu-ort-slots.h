@@ -2,7 +2,7 @@
 
 /* The part of ONNX Runtime's binary interface that the back end uses, so that building needs no
  * header of its own. The library's function table only grows, so positions hold for ever.
- * tests/check/ext/ort-slots.c compares this file with the real header. */
+ * tests/check/ext/onnxruntime/slots.c compares this file with the real header. */
 
 #pragma once
 

@@ -1,28 +1,26 @@
+# The folders mirror the source, and product/ has the suites of the whole. A suite is named after
+# its path: gst/meta/log.c is gst_meta_log.
+
 # Each entry is a dictionary: 'name' (the file, without .c), and optionally 'sources', 'deps' and
 # 'c_args'.
 suites = []
-# Suites that run whole programs: 'name' (the file, without .py), and optionally 'depends' and 'args'.
+# Suites that run whole programs: 'name' (the file, without .py), and optionally 'depends', 'args'
+# and 'part' (the one class to run).
 scripts = []
+
+check_inc = include_directories('.')
+check_deps = [tpu_dep, gst_check_dep, json_dep]
+# The time goes into the product's code, so optimising the tests' own would only slow the build.
+check_options = {'include_directories' : check_inc, 'override_options' : 'optimization=0'}
+
+# What several suites share is a static library, which they take through 'deps'.
 subdir('mock')
 subdir('support')
-subdir('libs/runtime')
-subdir('libs/convert')
-subdir('libs/model')
-subdir('libs/decode')
+subdir('gst')
+subdir('lib')
 subdir('ext')
-subdir('elements')
-subdir('pipelines')
-subdir('edgetpu')
-subdir('libs/track')
-subdir('libs/regions')
-subdir('libs/store')
 subdir('tools')
-subdir('kserve')
-subdir('interop')
-subdir('mqtt')
-subdir('packages')
-subdir('memory')
-subdir('stress')
+subdir('product')
 
 test_env = environment()
 test_env.set('CK_DEFAULT_TIMEOUT', '60')
@@ -37,21 +35,13 @@ test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.curren
 test_env.set('ASAN_OPTIONS', 'intercept_tls_get_addr=0')
 test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
-test_support = static_library('test-support', 'support/tpu-test.c', leak_support,
-  c_args : [
-    '-DTEST_MODELS_DIR="@0@"'.format(meson.project_build_root() / 'tests' / 'models'),
-    '-DTEST_SHARED_DIR="@0@"'.format(meson.project_source_root() / '..' / 'shared')],
-  dependencies : [tpu_dep, gst_check_dep])
-
 foreach suite : suites
   name = suite['name'].underscorify()
   program = executable(name, suite['name'] + '.c', suite.get('sources', []),
     c_args : suite.get('c_args', []),
-    include_directories : include_directories('.'),
     link_whole : test_support,
-    # The time goes into the product's code, so optimising the suites' own would only slow the build.
-    override_options : 'optimization=0',
-    dependencies : [tpu_dep, gst_check_dep, json_dep, suite.get('deps', [])])
+    dependencies : [check_deps, suite.get('deps', [])],
+    kwargs : check_options)
   test(name, program, env : test_env, timeout : 600, depends : [backend_modules, plugin, test_models])
 endforeach
 
@@ -63,8 +53,12 @@ if get_option('b_sanitize') == 'none' and pango_dep.found()
   command_env.set('TEST_BUILD_DIR', meson.project_build_root())
   command_env.prepend('PYTHONPATH', meson.current_source_dir() / 'support')
   foreach script : scripts
-    test(script['name'].underscorify(), models_python,
-      args : ['-B', files(script['name'] + '.py'), script.get('args', [])],
+    name = script['name'].underscorify()
+    if 'part' in script
+      name += '_' + script['part'].to_lower()
+    endif
+    test(name, models_python,
+      args : ['-B', files(script['name'] + '.py'), script.get('args', []), script.get('part', [])],
       env : command_env, timeout : 600,
       depends : [backend_modules, plugin, tool, test_models, script.get('depends', [])])
   endforeach

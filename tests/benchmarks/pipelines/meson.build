@@ -1,5 +1,5 @@
-counter = files('../../check/memory/tpu-test-allocations.c')
-counter_inc = include_directories('../../check/memory')
+counter = files('../../check/support/tpu-test-allocations.c')
+counter_inc = include_directories('../../check/support')
 
 benchmark('overhead', executable('bench-overhead', 'overhead.c', counter,
   include_directories : [counter_inc, include_directories('../../../ext')],

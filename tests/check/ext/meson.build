@@ -1,32 +1,15 @@
 ext_c_args = ['-DEXT_BUILD_DIR="@0@"'.format(meson.project_build_root() / 'ext')]
 
-foreach name : ['bad-models', 'cache', 'contract', 'litert', 'onnxruntime', 'runs']
-  suites += {'name' : 'ext/' + name, 'sources' : files('fixture.c'), 'c_args' : ext_c_args,
-    'deps' : gmodule_dep}
+fixture_dep = declare_dependency(
+  link_with : static_library('test-fixture', 'fixture.c',
+    dependencies : [check_deps, gmodule_dep], kwargs : check_options),
+  dependencies : gmodule_dep)
+
+foreach name : ['bad-models', 'cache', 'contract', 'runs']
+  suites += {'name' : 'ext/' + name, 'deps' : fixture_dep, 'c_args' : ext_c_args}
 endforeach
 
-ort_slots_dep = declare_dependency(
-  include_directories : include_directories('../../../ext/onnxruntime'))
-
-fake_ort = shared_module('fake-onnxruntime', 'fake-onnxruntime.c',
-  c_args : ext_c_args,
-  dependencies : [ort_slots_dep, gmodule_dep])
-test_models += fake_ort
-suites += {'name' : 'ext/ort-providers', 'sources' : files('fixture.c'),
-  'c_args' : [ext_c_args, '-DFAKE_ORT="@0@"'.format(fake_ort.full_path())]}
-
-# Only the header is wanted: nothing is linked.
-ort_header_args = []
-ort_dep = dependency('libonnxruntime', version : '>= 1.17', required : false)
-ort_folders = [meson.project_source_root() / '.deps/onnxruntime-cpp/include']
-if ort_dep.found()
-  ort_folders += ort_dep.get_variable('includedir')
-endif
-foreach folder : ort_folders
-  foreach below : ['.', 'onnxruntime', 'onnxruntime/core/session']
-    if fs.is_file(folder / below / 'onnxruntime_c_api.h')
-      ort_header_args = ['-DHAVE_ORT_HEADER', '-isystem', folder / below]
-    endif
-  endforeach
-endforeach
-suites += {'name' : 'ext/ort-slots', 'c_args' : ort_header_args, 'deps' : ort_slots_dep}
+subdir('edgetpu')
+subdir('kserve')
+subdir('litert')
+subdir('onnxruntime')

@@ -1,6 +1,12 @@
+thread_annotations = []
+if get_option('b_sanitize') == 'thread'
+  thread_annotations = static_library('test-sync', 'tpu-test-sync.c',
+    dependencies : check_deps, kwargs : check_options)
+endif
+
 # Tests link it too, to steer the copy that the runtime loads.
 mock_dep = declare_dependency(
-  sources : get_option('b_sanitize') == 'thread' ? files('tpu-test-sync.c') : [],
+  link_whole : thread_annotations,
   link_with : shared_library('gsttpu-mock', 'tpu-mock.c',
     c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
     dependencies : base_dep))

@@ -32,7 +32,9 @@ def lines_of(text):
 
 def main():
     result = unittest.main(exit=False).result
-    # In the form of the C suites' last line, which scripts/test adds up.
+    # These are in the form of the C suites' lines, which scripts/test reads.
+    for _, reason in result.skipped:
+        print(f"SKIPPED: {reason}")
     print(
         f"Checks: {result.testsRun}, Failures: {len(result.failures)}, Errors: {len(result.errors)}"
     )

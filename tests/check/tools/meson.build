@@ -1,4 +1,5 @@
 suites += {'name' : 'tools/feed', 'deps' : tool_formats_dep}
-foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'reports', 'stored', 'tensors']
+foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'reports', 'stored', 'tensors',
+    'trust']
   scripts += {'name' : 'tools/' + name}
 endforeach

@@ -2,9 +2,9 @@
 
 #include "tpu-fuzz-model.h"
 
-#include "../../check/libs/decode/tpu-layer-text.h"
-#include "../../check/libs/decode/tpu-sound-results.h"
 #include "convert/tpu-convert.h"
+#include "lib/decode/tpu-layer-text.h"
+#include "lib/decode/tpu-sound-results.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* ONNX Runtime's devices other than the CPU, against fake-onnxruntime.c. */
+
+#include "ext/fixture.h"
+
+#include <unistd.h>
+
+#define require_fake()                                                                             \
+  G_STMT_START                                                                                     \
+  {                                                                                                \
+    g_setenv ("GST_TPU_ONNXRUNTIME_LIBRARY", FAKE_ORT, TRUE);                                      \
+    require_backend (ONNX);                                                                        \
+  }                                                                                                \
+  G_STMT_END
+
+GST_START_TEST (test_absent_provider_is_refused)
+{
+  require_backend (ONNX);
+
+  if (tpu_device_open ("qnn:0", NULL)) {
+    test_skip ("this ONNX Runtime has the QNN provider");
+    return;
+  }
+
+  g_autofree gchar *message = refusal (ONNX, "conv", WITH (.devices = "qnn:0"), TPU_ERROR_DEVICE);
+  assert_contains (message, "needs QNNExecutionProvider");
+  assert_contains (message, "CPUExecutionProvider");
+  assert_contains (message, "GST_TPU_ONNXRUNTIME_LIBRARY");
+}
+GST_END_TEST;
+
+static const struct {
+  const gchar *device, *options;
+  const gchar *received[3];
+} provider_cases[] = {
+  { "cuda:1",
+    "gpu_mem_limit=1000,cpu-fallback=false",
+    { "CUDA device_id=1", "CUDA gpu_mem_limit=1000" } },
+  { "tensorrt:2",
+    "precision=fp16,cpu-fallback=false",
+    { "TensorRT device_id=2", "TensorRT trt_fp16_enable=1", "CUDA device_id=2" } },
+  { "openvino:GPU",
+    "precision=fp32",
+    { "OpenVINO device_type=GPU", "OpenVINO precision=FP32", "OpenVINO num_of_threads=1" } },
+  { "qnn:0", NULL, { "QNN device_id=0", "QNN backend_path=libQnnHtp.so" } },
+  { "qnn:0", "backend_path=libQnnGpu.so", { "QNN backend_path=libQnnGpu.so" } },
+};
+
+GST_START_TEST (test_provider_gets_its_options_and_the_cpu_does_not_step_in)
+{
+  require_fake ();
+
+  g_autofree gchar *message = refusal (
+      ONNX, "conv",
+      WITH (.devices = provider_cases[__i__].device, .options = provider_cases[__i__].options),
+      TPU_ERROR_DEVICE);
+  g_autofree gchar *log = take_log ();
+
+  assert_contains (message, "cannot run every operator of 'conv.onnx'");
+  assert_contains (message, "cpu-fallback=true");
+  for (guint i = 0; i < 3 && provider_cases[__i__].received[i]; i++)
+    assert_contains (log, provider_cases[__i__].received[i]);
+}
+GST_END_TEST;
+
+/* Returns: (transfer full) (nullable): the folder in which TensorRT is told to keep @stem's engine
+ */
+static gchar *
+find_engine_folder (const gchar *stem, const gchar *cache_dir, const gchar *options)
+{
+  g_autoptr (TpuModel) model = try_model (
+      ONNX, stem, WITH (.devices = "tensorrt:0", .cache_dir = cache_dir, .options = options), NULL);
+  g_autofree gchar *log = take_log ();
+  g_auto (GStrv) parts = g_regex_split_simple ("trt_engine_cache_path=(.*)", log, 0, 0);
+
+  fail_unless (model);
+  return strstr (log, "trt_engine_cache_enable=1") ? g_strdup (parts[1]) : NULL;
+}
+
+GST_START_TEST (test_models_that_differ_in_their_weights_share_no_engine)
+{
+  require_fake ();
+
+  g_autofree gchar *root = g_dir_make_tmp ("tpu-engines-XXXXXX", NULL);
+  g_autofree gchar *options =
+      g_strconcat ("trt_engine_cache_enable=True,trt_engine_cache_path=", root, NULL);
+  g_autofree gchar *first = find_engine_folder ("conv", root, NULL);
+  g_autofree gchar *second = find_engine_folder ("conv-other", root, NULL);
+  g_autofree gchar *given = find_engine_folder ("conv", NULL, options);
+
+  fail_unless (first && second && given && g_str_has_prefix (first, root));
+  fail_if (g_str_equal (first, second));
+  fail_unless_equals_string (given, first);
+  fail_if (find_engine_folder ("conv", NULL, NULL));
+  fail_if (find_engine_folder ("conv", root, "trt_engine_cache_enable=0"));
+  fail_unless (rmdir (first) == 0 && rmdir (second) == 0 && rmdir (root) == 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_wrong_declared_shape_is_known_in_each_wording)
+{
+  static const gchar *const wordings[] = {
+    "OrtValue shape verification failed. Current shape:{1,2} Requested shape:{1,3}",
+    "The output OrtValue provided for output 'y' of node 'n' (Add) has shape {1,2}",
+  };
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (GError) error = NULL;
+
+  g_setenv ("FAKE_ORT_RUN_ERROR", wordings[__i__], TRUE);
+  require_fake ();
+  model = open_model (ONNX, "conv");
+  fail_if (run_on_zeros (model, &error));
+  fail_unless (g_error_matches (error, TPU_ERROR, TPU_ERROR_MODEL));
+  assert_contains (error->message, "another shape than its file declares");
+}
+GST_END_TEST;
+
+/* They would stop by themselves after a while, so only a test that timed them could see it. */
+GST_START_TEST (test_threads_are_told_not_to_spin)
+{
+  require_fake ();
+
+  g_autoptr (TpuModel) model = try_model (ONNX, "conv", WITH (.threads = 2), NULL);
+  g_autofree gchar *log = take_log ();
+
+  assert_conv_gives (model, 4);
+  assert_contains (log, "session.intra_op.allow_spinning=0");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_cpu_steps_in_when_allowed)
+{
+  require_fake ();
+
+  g_autoptr (TpuModel) allowed =
+      try_model (ONNX, "conv", WITH (.devices = "qnn:0", .options = "cpu-fallback=true"), NULL);
+  g_autoptr (TpuModel) usual = try_model (ONNX, "conv", WITH (.devices = "cuda:0"), NULL);
+
+  assert_conv_gives (allowed, 4);
+  assert_conv_gives (usual, 4);
+}
+GST_END_TEST;
+
+static const struct {
+  const gchar *device, *options, *cause;
+  TpuError code;
+} mistake_cases[] = {
+  { "cuda:first", NULL, "Write it like 'cuda:0'", TPU_ERROR_DEVICE },
+  { "openvino:", NULL, "Write it like 'openvino:CPU'", TPU_ERROR_DEVICE },
+  { "cuda:0", "bad=1", "'cuda:0': Unknown key bad. Check", TPU_ERROR_DEVICE },
+  { "cuda:0", "device_id=1", "follows from the device's id", TPU_ERROR_SETTINGS },
+  { "cuda:0", "precision=fp16", "export the model in float16", TPU_ERROR_SETTINGS },
+};
+
+GST_START_TEST (test_mistakes_are_explained)
+{
+  require_fake ();
+
+  g_autofree gchar *message = refusal (
+      ONNX, "conv",
+      WITH (.devices = mistake_cases[__i__].device, .options = mistake_cases[__i__].options),
+      mistake_cases[__i__].code);
+  assert_contains (message, mistake_cases[__i__].cause);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_providers_are_listed_with_their_kind)
+{
+  require_fake ();
+
+  g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
+  TpuDevice *npu = tpu_device_open ("qnn:0", NULL);
+
+  fail_unless (g_ptr_array_find (devices, npu, NULL));
+  fail_unless (g_ptr_array_find (devices, tpu_device_open ("openvino:CPU", NULL), NULL));
+  fail_unless_equals_string (tpu_device_get_kind (npu), "npu");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_old_library_is_refused)
+{
+  if (!g_file_test (EXT_BUILD_DIR "/onnxruntime", G_FILE_TEST_IS_DIR)) {
+    test_skip ("the back end is not built");
+    return;
+  }
+  g_setenv ("GST_TPU_ONNXRUNTIME_LIBRARY", FAKE_ORT, TRUE);
+  g_setenv ("FAKE_ORT_VERSION", "1.16.3", TRUE);
+
+  g_autofree gchar *message = refusal (ONNX, "conv", DEFAULTS, TPU_ERROR_BACKEND);
+  assert_contains (message, "ONNX Runtime 1.16.3, which lacks the interface of 1.17");
+}
+GST_END_TEST;
+
+static Suite *
+ort_providers_suite (void)
+{
+  Suite *suite = suite_create ("ort_providers");
+  TCase *general = tcase_create ("general");
+
+  suite_add_tcase (suite, general);
+  tcase_add_test (general, test_absent_provider_is_refused);
+  tcase_add_loop_test (general, test_provider_gets_its_options_and_the_cpu_does_not_step_in, 0,
+                       G_N_ELEMENTS (provider_cases));
+  tcase_add_test (general, test_models_that_differ_in_their_weights_share_no_engine);
+  tcase_add_loop_test (general, test_a_wrong_declared_shape_is_known_in_each_wording, 0, 2);
+  tcase_add_test (general, test_threads_are_told_not_to_spin);
+  tcase_add_test (general, test_cpu_steps_in_when_allowed);
+  tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
+  tcase_add_test (general, test_providers_are_listed_with_their_kind);
+  tcase_add_test (general, test_old_library_is_refused);
+  return suite;
+}
+
+GST_CHECK_MAIN (ort_providers);

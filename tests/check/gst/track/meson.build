@@ -1,0 +1,1 @@
+suites += {'name' : 'gst/track/element', 'deps' : element_test_dep}

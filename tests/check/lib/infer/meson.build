@@ -1,0 +1,1 @@
+suites += {'name' : 'lib/infer/latency', 'deps' : element_test_dep}

@@ -1,0 +1,1 @@
+suites += {'name' : 'lib/mqtt/target', 'sources' : files('../../../../lib/mqtt/tpu-mqtt-target.c')}

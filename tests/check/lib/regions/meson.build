@@ -1,0 +1,3 @@
+foreach name : ['merging', 'motion']
+  suites += {'name' : 'lib/regions/' + name}
+endforeach

@@ -1,3 +1,0 @@
-foreach name : ['merging', 'motion']
-  suites += {'name' : 'libs/regions/' + name}
-endforeach

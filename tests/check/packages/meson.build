@@ -1,1 +1,0 @@
-scripts += {'name' : 'packages/install', 'depends' : typelib}

@@ -1,2 +1,0 @@
-suites += element_suite + {'name' : 'pipelines/playback'}
-scripts += {'name' : 'pipelines/commands'}

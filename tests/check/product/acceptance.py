@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Runs the zoo and the acceptance cases of ../shared, in place."""
+
+import sys
+import unittest
+
+from tpu_test import BUILD, SHARED, main, run
+
+
+class Check(unittest.TestCase):
+    def check(self, folder, *names):
+        program = SHARED / folder / "check"
+        if not program.exists():
+            self.skipTest(f"../shared/{folder} is absent")
+        done = run("meson", "devenv", "-C", BUILD, sys.executable, "-B", program, *names)
+        print(done.stdout)
+        self.assertRegex(done.stdout, r"\n[1-9]\d* passed, 0 failed")
+
+
+class Zoo(Check):
+    def test_each_model_gives_its_results(self):
+        self.check("zoo")
+
+
+class Data(Check):
+    def test_nothing_is_lost(self):
+        self.check("cases", "data")
+
+
+class Geometry(Check):
+    def test_results_follow_the_video(self):
+        self.check("cases", "geometry")
+
+
+class Privacy(Check):
+    def test_no_face_or_password_is_shown(self):
+        self.check("cases", "privacy")
+
+
+class Live(Check):
+    def test_the_cases_that_do_not_measure_time(self):
+        self.check(
+            "cases",
+            "live/few-buffers-are-asked-for",
+            "live/full-low-queue-leaves-the-urgent-stream",
+            "live/gray16-frames",
+            "live/nv16-frames",
+            "live/python-objects-outlive-their-sample",
+            "live/tputrack-after-imagefreeze",
+        )
+
+
+if __name__ == "__main__":
+    main()

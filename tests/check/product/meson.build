@@ -1,0 +1,20 @@
+suites += {'name' : 'product/playback', 'deps' : element_test_dep}
+suites += {'name' : 'product/steady-state', 'deps' : layout_test_dep, 'c_args' : overlay_args,
+  'sources' : files('../support/tpu-test-allocations.c')}
+suites += {'name' : 'product/stress', 'deps' : [element_test_dep, gst_base_dep],
+  'sources' : files('tpu-test-camera.c', 'tpu-test-line.c')}
+
+foreach name : ['commands', 'count-people', 'docs', 'schema']
+  scripts += {'name' : 'product/' + name}
+endforeach
+scripts += {'name' : 'product/apps', 'depends' : [cameras_app, typelib]}
+scripts += {'name' : 'product/figures', 'args' : meson.project_source_root() / 'scripts' / 'lib'}
+scripts += {'name' : 'product/install', 'depends' : typelib}
+if typelib.length() > 0
+  scripts += {'name' : 'product/bindings', 'depends' : typelib}
+endif
+
+# Each class is a suite of its own, so that they run side by side.
+foreach part : ['Data', 'Geometry', 'Live', 'Privacy', 'Zoo']
+  scripts += {'name' : 'product/acceptance', 'part' : part, 'depends' : typelib}
+endforeach
