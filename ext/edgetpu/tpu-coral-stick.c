@@ -2,9 +2,8 @@
 
 #include "tpu-coral-stick.h"
 
+#include "base/tpu-clock.h"
 #include "tpu-coral-firmware.h"
-
-#include <time.h>
 
 #define RETRY_INTERVAL (500 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_REST G_TIME_SPAN_MINUTE
@@ -44,24 +43,15 @@ struct _TpuCoralStick {
 G_LOCK_DEFINE_STATIC (sticks);
 static GSList *sticks;
 
-static gint64
-get_time (void)
-{
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return now.tv_sec * G_GINT64_CONSTANT (1000000000) + now.tv_nsec;
-}
-
 static gboolean
 execute (TpuCoralPipes *pipes, TpuCoralRun *job, TpuEventKind kind, GError **error)
 {
-  gint64 submitted = get_time ();
+  gint64 submitted = tpu_now ();
 
   if (!tpu_coral_pipes_execute (pipes, kind == TPU_EVENT_INFERENCE ? job->inference : job->caching,
                                 job->is_cancelled, job->user_data, error))
     return FALSE;
-  job->spans[kind] = (TpuCoralSpan){ submitted, get_time () };
+  job->spans[kind] = (TpuCoralSpan){ submitted, tpu_now () };
   return TRUE;
 }
 

@@ -54,6 +54,16 @@ check_verdict (gboolean ok, const GError *error)
   g_assert_true (ok ? error == NULL : g_utf8_validate (error->message, -1, NULL));
 }
 
+/* Whether the path in the valid address @text has a part that may be a secret. */
+static gboolean
+has_query (GBytes *text)
+{
+  g_autofree gchar *copy = g_strndup (g_bytes_get_data (text, NULL), g_bytes_get_size (text));
+  g_auto (GStrv) parts = g_strsplit (copy, "/", 4);
+
+  return strpbrk (parts[3], "?#;") != NULL;
+}
+
 /* Whatever was typed, a request goes to a server that was named, below /v2/models/. */
 static void
 fuzz_address (GBytes *text)
@@ -71,8 +81,10 @@ fuzz_address (GBytes *text)
 
     g_assert_true (uri && g_uri_get_port (uri) > 0 && !g_uri_get_userinfo (uri));
     g_assert_cmpstr (g_uri_get_path (uri), ==, address->path);
-    g_assert_cmpstr (name, ==, address->name);
-    g_assert_true (g_utf8_validate (name, -1, NULL));
+    /* The name for messages leaves out a query. */
+    if (!has_query (text))
+      g_assert_cmpstr (name, ==, address->name);
+    g_assert_true (g_utf8_validate (name, -1, NULL) && g_utf8_validate (address->name, -1, NULL));
   }
 }
 
