@@ -15,7 +15,7 @@ from typing import Any
 from bench_figures import Row, summarise, table
 
 FORMAT_VERSION = 1
-PUBLISHED = Path("docs/performance.json")
+PUBLISHED = Path("tests/benchmarks/performance.json")
 
 
 def is_manual(benchmark: dict[str, Any]) -> bool:

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Lists a build's public surface, one fact a line, and adds the new ones to the record of it.
 
+Only what the manual shows is promised, so only that is recorded. The installed headers, the JSON
+Schema and the man page are part of the manual.
+
 Usage: surface.py BUILD
 """
 
@@ -21,7 +24,7 @@ gi.require_version("Gst", "1.0")
 from gi.repository import Gst
 
 SOURCE = Path(__file__).resolve().parents[2]
-RECORD = SOURCE / "docs/public-surface.txt"
+RECORD = SOURCE / "tests/public-surface.txt"
 MODEL = "tests/models/bright-box.onnx"
 OTHER_MODEL = "tests/models/colour.onnx"
 
@@ -69,7 +72,7 @@ def list_element(element: str) -> Iterator[str]:
             yield f"{start} default {entry.default or '(none)'}"
         if entry.span:
             yield f"{start} range {' to '.join(entry.span)}"
-        yield from (f"{start} value {nick} = {number}" for number, nick, _ in entry.choices)
+        yield from (f"{start} value {nick}" for _, nick, _ in entry.choices)
     signals = "\n".join(reference.section(text, f"Element {one}") for one in ("Signals", "Actions"))
     for name, result, arguments in re.findall(
         r'"([\w-]+)" +: +(.*?) *user_function \((.*?)\)', signals, re.DOTALL
@@ -117,9 +120,6 @@ def list_structures(build: Path) -> Iterator[str]:
                 start = f"element {element.name} property {spec.name} has"
                 yield from list_fields(start, element.get_property(spec.name))
     pipeline.set_state(Gst.State.NULL)
-
-    device = Gst.DeviceProviderFactory.get_by_name("tpudeviceprovider").get_devices()[0]
-    yield from list_fields(f"device {device.get_device_class()}", device.get_properties())
 
 
 def read_headers() -> str:
@@ -218,20 +218,41 @@ def list_commands(build: Path) -> Iterator[str]:
                 yield f"command {command} {name} is also {short}"
 
     model = build / MODEL
-    reports: list[list[str | Path]] = [
-        ["devices"],
-        ["inspect", model],
-        ["bench", model, "--runs=2"],
-    ]
+    reports: list[list[str | Path]] = [["inspect", model], ["bench", model, "--runs=2"]]
     for words in reports:
         report = json.loads(output(tool, *words, "--json"))
         yield from (f"json {words[0]} {path}" for path in list_keys(report))
 
 
+def select_shown(facts: set[str]) -> set[str]:
+    """Leaves out the options and fields whose names the manual does not give."""
+
+    def read_words(*pages: Path) -> set[str]:
+        spans = re.findall(r"```.*?```|`.*?`", "".join(map(Path.read_text, pages)), re.DOTALL)
+        return set(re.findall(r"[\w.-]+", " ".join(spans)))
+
+    anywhere = read_words(*SOURCE.glob("docs/*.md"))
+    of_reports = read_words(SOURCE / "docs/command.md")
+    man_page = (SOURCE / "tools/gst-tpu/gst-tpu.1").read_text().replace("\\-", "-")
+    options = anywhere | set(re.findall(r"--?[\w-]+", man_page))
+
+    def is_shown(fact: str) -> bool:
+        if found := re.fullmatch(r"json (?!results )\S+ /(\S+)", fact):
+            # The keys of the settings are those of a description, which has its own page.
+            words = anywhere if found[1].startswith("settings/") else of_reports
+            return found[1].split("/")[-1].removesuffix("[]") in words
+        if found := re.search(r" tpu-[\w./-]*/([\w.-]+) \w+$", fact):
+            # The manual gives the percentiles once, as STAGE-p50.
+            return re.sub(r"-p\d+$", "", found[1]) in anywhere
+        return not fact.startswith("command ") or set(re.findall(r" (-[\w-]+)", fact)) <= options
+
+    return set(filter(is_shown, facts))
+
+
 def list_all(build: Path) -> set[str]:
     Gst.init(None)
     elements, headers = sorted(reference.list_elements()), read_headers()
-    return {
+    facts = {
         *list_pads(elements),
         *(line for element in elements for line in list_element(element)),
         *list_structures(build),
@@ -240,6 +261,7 @@ def list_all(build: Path) -> set[str]:
         *list_results(),
         *list_commands(build),
     }
+    return select_shown(facts)
 
 
 def read_record() -> set[str]:
@@ -255,11 +277,11 @@ def compare(recorded: set[str], built: set[str]) -> str:
     name = RECORD.relative_to(SOURCE)
     return (
         lost
-        and "Users rely on these, and the build no longer has them, so their pipelines, programs "
+        and "Users rely on these, but the build or the manual has lost them, so pipelines, programs "
         f"or scripts would break. Put them back; the top of {name} says when a line may go.\n{lost}"
     ) + (
         added
-        and f"These are new, and will have to be kept. If they are meant to be public, run "
+        and f"The manual shows these, so they will have to be kept. If that is meant, run "
         f"scripts/update-reference to record them in {name}.\n{added}"
     )
 
