@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """unique_commands.py FOLDER DATABASE...: merges compilation databases into one in FOLDER, with the
-first command for each file, and lists the files.
+first command for each file, and lists the files, the longest first, so that parallel
+work on them ends together.
 """
 
 import json
@@ -13,4 +14,5 @@ for database in databases:
     for command in json.loads(database.read_text()):
         commands.setdefault(Path(command["directory"], command["file"]).resolve(), command)
 (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
-print(*(path.relative_to(Path.cwd()) for path in commands), sep="\n")
+longest_first = sorted(commands, key=lambda path: path.stat().st_size, reverse=True)
+print(*(path.relative_to(Path.cwd()) for path in longest_first), sep="\n")

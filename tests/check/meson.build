@@ -35,6 +35,13 @@ test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.curren
 test_env.set('ASAN_OPTIONS', 'intercept_tls_get_addr=0')
 test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
+# These take several seconds each. They start first, so that no core waits for one at the end, and
+# `scripts/test quick` leaves them out.
+slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'product_acceptance_data',
+  'product_acceptance_geometry', 'product_acceptance_live', 'product_acceptance_privacy',
+  'product_acceptance_zoo', 'product_apps', 'product_stress']
+slow = {'suite' : 'slow', 'priority' : 1}
+
 foreach suite : suites
   name = suite['name'].underscorify()
   program = executable(name, suite['name'] + '.c', suite.get('sources', []),
@@ -42,7 +49,8 @@ foreach suite : suites
     link_whole : test_support,
     dependencies : [check_deps, suite.get('deps', [])],
     kwargs : check_options)
-  test(name, program, env : test_env, timeout : 600, depends : [backend_modules, plugin, test_models])
+  test(name, program, env : test_env, timeout : 600, depends : [backend_modules, plugin, test_models],
+    kwargs : name in slow_suites ? slow : {})
 endforeach
 
 # Programs that were built without a sanitizer cannot load a plugin that was built with one.
@@ -60,6 +68,7 @@ if get_option('b_sanitize') == 'none' and pango_dep.found()
     test(name, models_python,
       args : ['-B', files(script['name'] + '.py'), script.get('args', []), script.get('part', [])],
       env : command_env, timeout : 600,
-      depends : [backend_modules, plugin, tool, test_models, script.get('depends', [])])
+      depends : [backend_modules, plugin, tool, test_models, script.get('depends', [])],
+      kwargs : name in slow_suites ? slow : {})
   endforeach
 endif
