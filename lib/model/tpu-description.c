@@ -115,7 +115,7 @@ read_keypoints (TpuFacts *facts, const gchar *text)
 
   if (!read_count_or_names (facts, text))
     return FALSE;
-  /* The metadata's size holds only for its own count. */
+  /* The metadata's number of values for each keypoint holds only with its own keypoint count. */
   if (facts->n_keypoints != in_metadata)
     facts->keypoint_size = 0;
   return TRUE;
@@ -242,7 +242,8 @@ read_groups (TpuFacts *facts, GKeyFile *file, GError **error)
   g_auto (GStrv) groups = g_key_file_get_groups (file, NULL);
   gboolean has_version = g_key_file_has_key (file, "description", "version", NULL);
 
-  /* A later version explains unknown keys, and a misspelt key explains a missing version. */
+  /* The order gives the most useful error: a version that is too new comes before the unknown keys
+   * that it brings, and a misspelt key before the version that then seems to be missing. */
   if (has_version && !read_key (facts, file, "description", "version", error))
     return FALSE;
   for (guint i = 0; groups[i]; i++) {

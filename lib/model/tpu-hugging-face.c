@@ -254,8 +254,9 @@ tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust, const gchar
 
   if (path && !(tree = load (trust, path, error)))
     return FALSE;
-  /* Alone, a file with so common a name may belong to anything. But one that is refused cannot be
-   * told from the model's own after tampering. */
+  /* A config.json without a preprocessor_config.json may belong to another program, so a broken one
+   * is ignored. One that fails verification is an error, since it may be the model's own, tampered
+   * with. */
   if (config_path && !(config = load (trust, config_path, &cause)) && cause &&
       (tree || g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNTRUSTED))) {
     g_propagate_error (error, g_steal_pointer (&cause));
@@ -268,7 +269,7 @@ tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust, const gchar
   read_config (facts, config);
   if (!tree && !timm)
     return TRUE;
-  /* Pillow averages over all the pixels that it drops. */
+  /* Hugging Face scales with Pillow, which averages all source pixels when it shrinks a picture. */
   facts->input.filter = TPU_FILTER_AREA;
   if (timm ? read_timm (facts, timm) : read_preprocessor (facts, tree, config))
     return TRUE;

@@ -20,7 +20,7 @@
 /* A closing paragraph with this many words and a full stop is prose. */
 #define PROSE_WORDS 10
 
-/* Only lines with something on them. */
+/* A line of the file that is not blank. */
 typedef struct {
   const gchar *text;
   guint number;
@@ -40,7 +40,7 @@ count_prose_lines (const Line *lines, guint count)
 
   if (!g_str_has_suffix (lines[count - 1].text, "."))
     return 0;
-  /* Prose is shorter than the list that it follows. */
+  /* A closing paragraph is sought only in the second half: the list is the longer part. */
   for (guint i = count - 1; i > count / 2; i--) {
     words++;
     for (const gchar *at = lines[i].text; *at; at++)
@@ -64,7 +64,8 @@ split_lines (gchar *text)
   GArray *lines = g_array_new (FALSE, FALSE, sizeof (Line));
   Line line = { 0 };
   gchar *start;
-  /* A spreadsheet saves an empty row as its delimiters, but a sign that occurs once is a class. */
+  /* A spreadsheet saves an empty row as its delimiters, but a comma or semicolon that occurs only
+   * once in the file is the name of a class. */
   gboolean comma = strchr (text, ',') != strrchr (text, ',');
   gboolean semicolon = strchr (text, ';') != strrchr (text, ';');
 

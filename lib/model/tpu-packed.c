@@ -47,7 +47,7 @@ find_and_read (GBytes *model, const gchar *name, GError **error)
   archive_read_support_format_zip_seekable (archive);
   if (archive_read_open_memory (archive, data, size) != ARCHIVE_OK)
     return NULL;
-  /* A warning concerns that entry alone. */
+  /* A warning from libarchive concerns one entry alone, so the search goes on. */
   while ((status = archive_read_next_header (archive, &entry)) == ARCHIVE_OK ||
          status == ARCHIVE_WARN) {
     if (g_strcmp0 (archive_entry_pathname (entry), name) == 0)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* What a TFLite file states, in its graph and in its metadata. The field numbers here are those of
- * tflite-support's metadata_schema.fbs and MediaPipe's
- * object_detector_metadata_schema.fbs. */
+ * tflite-support's metadata_schema.fbs and MediaPipe's object_detector_metadata_schema.fbs. */
 
 #include "tpu-fact-sources.h"
 

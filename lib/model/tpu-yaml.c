@@ -15,7 +15,7 @@ typedef struct {
   guint depth, count;
 } Builder;
 
-/* Takes @node. Returns: why it has no place, or NULL */
+/* Adds @node (transfer full) to the open container. Returns: why that failed, or NULL */
 static const gchar *
 builder_add (Builder *builder, JsonNode *node)
 {
@@ -65,7 +65,8 @@ builder_feed (Builder *builder, const yaml_event_t *event)
       return builder_add (
           builder, json_node_init_string (json_node_alloc (), (gchar *) event->data.scalar.value));
     case YAML_ALIAS_EVENT:
-      /* Expanding aliases lets a small file take any amount of memory. */
+      /* An alias reads as null, since expanding aliases lets a small file take any amount of
+       * memory. */
       return builder_add (builder, json_node_new (JSON_NODE_NULL));
     case YAML_SEQUENCE_START_EVENT:
     case YAML_MAPPING_START_EVENT:

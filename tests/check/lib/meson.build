@@ -1,3 +1,4 @@
+subdir('base')
 subdir('convert')
 subdir('decode')
 subdir('draw')

@@ -159,11 +159,14 @@ GST_START_TEST (test_wrong_metadata)
     { "[]", "not a JSON object" },
     { DETECTOR DETECTOR, "not a JSON object" },
     { deep, "not a JSON object" },
-    { "{`name`:`\\ud800\\u0041`}", "no numeric input" },
+    { "{`name`:`\\ud800\\u0041`}", "not a JSON object" },
+    { "{`name`:`\\ud83d\\udc08`}", "no numeric input" },
     { MODEL (IMAGE, ""), "no numeric output" },
     { MODEL (LAYER ("jpeg", "BYTES", "[1]"), IMAGE), "'jpeg' has the type 'BYTES'" },
     { MODEL (IMAGE "," IMAGE, IMAGE), "at input 1" },
     { MODEL (IMAGE, LAYER ("y", "FP32", "[-2]")), "at output 0" },
+    { MODEL (IMAGE, LAYER ("y", "FP32", "[1,null,3]")), "at output 0" },
+    { MODEL (IMAGE, IMAGE ",null"), "at output 1" },
     { MODEL (IMAGE, LAYER ("y", "FP32", "[1,1,1,1,1,1,1,1,1]")), "at output 0" },
   };
 
@@ -183,7 +186,7 @@ GST_START_TEST (test_a_request_keeps_names_as_text)
   const TpuRun run = { &(TpuRunInput){ { 1, { 5 } }, NULL, 5 }, (gboolean[]){ FALSE, TRUE }, 2, 0 };
   g_autoptr (GString) text = g_string_new (NULL);
   g_autofree gchar *want = requote ("{`parameters`:{`priority`:3,`timeout`:70},`inputs`:[" PART (
-      "\\u0022\\u005c\\u000a", "INT8", "[5]",
+      "\\`\\\\\\u000a", "INT8", "[5]",
       "5") "],`outputs`:[{`name`:`y`,`parameters`:{`binary_data`:true}}]}");
 
   tpu_kserve_request_write (text, metadata, &run, 0, 70);

@@ -17,4 +17,11 @@ fake_model_dep = declare_dependency(
 foreach name : ['decoder', 'detectors', 'whole-picture', 'yolo']
   suites += {'name' : 'lib/decode/' + name, 'deps' : fake_model_dep}
 endforeach
-suites += {'name' : 'lib/decode/scan'}
+
+# The manual's example of a family must compile and link, which any suite can show.
+example_family = custom_target('example-family',
+  input : ['doc_example.py', meson.project_source_root() / 'docs' / 'models.md'],
+  output : 'example-family.c',
+  command : [models_python, '-B', '@INPUT@'],
+  capture : true)
+suites += {'name' : 'lib/decode/scan', 'sources' : example_family}

@@ -1,0 +1,1 @@
+suites += {'name' : 'lib/base/json'}
