@@ -1,17 +1,7 @@
 lib_sources += files(
-  'tpu-failover.c',
   'tpu-frame.c',
-  'tpu-latency.c',
-  'tpu-loan.c',
   'tpu-names.c',
   'tpu-model-file.c',
   'tpu-vision-model.c',
-  'tpu-normalisation.c',
-  'tpu-pacing.c',
-  'tpu-preparer.c',
-  'tpu-repeats.c',
-  'tpu-stats.c',
-  'tpu-stream.c',
   'tpu-frame-request.c',
-  'tpu-trace.c',
 )

@@ -7,7 +7,7 @@
 #include "regions/tpu-findings.h"
 
 typedef struct {
-  TpuFrameRequest task;
+  TpuFrameRequest public;
   TpuFrame *frame;
   gint frame_is_read; /* atomic; it is cleared by whoever frees the frame */
   gfloat pixel_aspect;
@@ -15,60 +15,60 @@ typedef struct {
   gboolean keep_tensors;
   TpuFrameRequestFunc read, done;
   gpointer user_data;
-} Task;
+} Private;
 
 static gboolean
 fill (TpuRequest *request, gpointer user_data, GError **error)
 {
-  Task *self = user_data;
-  const TpuVisionModel *vision = self->task.vision;
-  const TpuLayer *layer = tpu_decoder_get_input (vision->decoder);
+  Private *self = user_data;
+  const TpuVisionModel *model = self->public.model;
+  const TpuLayer *layer = tpu_decoder_get_input (model->decoder);
   g_autoptr (GPtrArray) tensors = NULL;
 
-  self->task.convert_start = tpu_now ();
-  tensors = tpu_frame_convert (self->frame, self->task.views, layer,
-                               tpu_model_get_tensor_pool (vision->model), error);
-  self->task.inference.convert_ns = tpu_now () - self->task.convert_start;
+  self->public.convert_start = tpu_now ();
+  tensors = tpu_frame_convert (self->frame, self->public.views, layer,
+                               tpu_model_get_tensor_pool (model->model), error);
+  self->public.inference.convert_ns = tpu_now () - self->public.convert_start;
   g_atomic_int_set (&self->frame_is_read, TRUE);
-  self->read (&self->task, self->user_data);
+  self->read (&self->public, self->user_data);
   for (guint i = 0; tensors && i < tensors->len; i++) {
-    if (!tpu_vision_model_add_picture (vision, request, layer->name, tensors->pdata[i], error))
+    if (!tpu_vision_model_add_picture (model, request, layer->name, tensors->pdata[i], error))
       return FALSE;
   }
   return tensors != NULL;
 }
 
 TpuFrameRequest *
-tpu_frame_request_new (TpuVisionModel *vision, TpuFrame *frame, TpuRegionSet *choice,
+tpu_frame_request_new (TpuVisionModel *model, TpuFrame *frame, TpuRegionSet *regions,
                        const TpuDecodeSettings *settings, gboolean keep_tensors)
 {
-  Task *self = g_new0 (Task, 1);
+  Private *self = g_new0 (Private, 1);
 
-  self->task.vision = tpu_vision_model_ref (vision);
-  self->task.model = tpu_results_find_free_name (frame->earlier, vision->name);
-  self->task.request = tpu_vision_model_new_request (vision);
-  self->task.choice = choice ? tpu_region_set_ref (choice) : NULL;
-  self->task.pts = frame->pts;
+  self->public.model = tpu_vision_model_ref (model);
+  self->public.name = tpu_results_find_free_name (frame->earlier, model->name);
+  self->public.request = tpu_vision_model_new_request (model);
+  self->public.regions = regions ? tpu_region_set_ref (regions) : NULL;
+  self->public.pts = frame->pts;
   self->frame = frame;
-  self->task.area = frame->area;
+  self->public.area = frame->area;
   self->pixel_aspect = frame->pixel_aspect;
   self->settings = *settings;
-  self->settings.model = self->task.model;
+  self->settings.model = self->public.name;
   self->settings.lists_surplus = TRUE;
-  self->task.inference.scope = tpu_frame_get_scope (frame, vision->decoder);
+  self->public.inference.scope = tpu_frame_get_scope (frame, model->decoder);
   self->keep_tensors = keep_tensors;
-  self->task.views = tpu_frame_get_views (frame, choice, vision->decoder);
-  tpu_request_set_fill (self->task.request, fill, self);
-  return &self->task;
+  self->public.views = tpu_frame_get_views (frame, regions, model->decoder);
+  tpu_request_set_fill (self->public.request, fill, self);
+  return &self->public;
 }
 
 /* Returns: (transfer full) (nullable) */
 static TpuResults *
-decode_region (Task *self, guint index, GPtrArray *kept)
+decode_region (Private *self, guint index, GPtrArray *kept)
 {
-  TpuFrameRequest *task = &self->task;
-  const GArray *layers = task->vision->outputs;
-  const TpuView *view = &g_array_index (self->task.views, TpuView, index);
+  TpuFrameRequest *request = &self->public;
+  const GArray *layers = request->model->outputs;
+  const TpuView *view = &g_array_index (self->public.views, TpuView, index);
   const TpuBox picture = tpu_view_get_picture (view);
   g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
   g_autoptr (TpuResults) found = NULL;
@@ -76,59 +76,59 @@ decode_region (Task *self, guint index, GPtrArray *kept)
 
   for (guint i = 0; i < layers->len; i++) {
     outputs[i] =
-        tpu_request_get_output (task->request, g_array_index (layers, TpuLayer, i).name, index);
+        tpu_request_get_output (request->request, g_array_index (layers, TpuLayer, i).name, index);
     if (kept)
       g_ptr_array_add (kept, tpu_tensor_ref (outputs[i]));
   }
-  found =
-      tpu_decoder_decode (task->vision->decoder, outputs, &picture, &self->settings, &task->error);
+  found = tpu_decoder_decode (request->model->decoder, outputs, &picture, &self->settings,
+                              &request->error);
   if (!found)
     return NULL;
-  results = tpu_view_map_results (view, found, &self->task.area);
+  results = tpu_view_map_results (view, found, &self->public.area);
   results->pixel_aspect = self->pixel_aspect;
   return results;
 }
 
 static void
-decode (Task *self)
+decode (Private *self)
 {
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_results_unref);
   g_autoptr (GPtrArray) kept =
       self->keep_tensors ? g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref)
                          : NULL;
 
-  for (guint i = 0; i < self->task.views->len; i++) {
+  for (guint i = 0; i < self->public.views->len; i++) {
     TpuResults *results = decode_region (self, i, kept);
 
     if (!results)
       return;
     g_ptr_array_add (found, results);
   }
-  self->task.inference.findings =
-      tpu_findings_extract (found, self->task.views, self->task.choice, &self->task.area,
-                            self->task.inference.scope.gives);
-  self->task.found = g_steal_pointer (&found);
-  self->task.tensors = g_steal_pointer (&kept);
+  self->public.inference.findings =
+      tpu_findings_extract (found, self->public.views, self->public.regions, &self->public.area,
+                            self->public.inference.scope.gives);
+  self->public.found = g_steal_pointer (&found);
+  self->public.tensors = g_steal_pointer (&kept);
 }
 
 static void
-record_inference (TpuFrameRequest *task)
+record_inference (TpuFrameRequest *request)
 {
-  const TpuTiming *timing = tpu_request_get_timing (task->request);
-  TpuInference *inference = &task->inference;
+  const TpuTiming *timing = tpu_request_get_timing (request->request);
+  TpuInference *inference = &request->inference;
 
-  inference->model = task->model;
-  inference->labels = task->vision->labels;
+  inference->model = request->name;
+  inference->labels = request->model->labels;
   inference->device = timing->device ? tpu_device_get_id (timing->device) : NULL;
-  inference->request = tpu_request_get_id (task->request);
+  inference->request = tpu_request_get_id (request->request);
   inference->priority = timing->priority;
-  inference->status = task->error ? TPU_STATUS_FAILED : TPU_STATUS_DONE;
-  inference->pts = task->pts;
+  inference->status = request->error ? TPU_STATUS_FAILED : TPU_STATUS_DONE;
+  inference->pts = request->pts;
   inference->created = timing->created;
   inference->submitted = timing->submitted;
   inference->completed = timing->completed;
   inference->device_ns = timing->device_ns;
-  inference->decode_ns = task->finished - task->decode_start;
+  inference->decode_ns = request->finished - request->decode_start;
   inference->events = g_array_new (FALSE, FALSE, sizeof (TpuInferenceEvent));
   for (guint i = 0; i < timing->events->len; i++) {
     const TpuEvent *from = &g_array_index (timing->events, TpuEvent, i);
@@ -143,63 +143,63 @@ record_inference (TpuFrameRequest *task)
 static void
 finish (TpuRequest *request, const GError *error, gpointer user_data)
 {
-  Task *self = user_data;
+  Private *self = user_data;
 
-  self->task.decode_start = tpu_now ();
+  self->public.decode_start = tpu_now ();
   if (error)
-    self->task.error = g_error_copy (error);
+    self->public.error = g_error_copy (error);
   else
     decode (self);
-  self->task.finished = tpu_now ();
-  record_inference (&self->task);
+  self->public.finished = tpu_now ();
+  record_inference (&self->public);
 
   /* A result may wait long for its turn to leave, and the next run can use this memory. */
   tpu_request_release_outputs (request);
-  if (!self->task.convert_start)
+  if (!self->public.convert_start)
     g_atomic_int_set (&self->frame_is_read, TRUE);
-  self->done (&self->task, self->user_data);
+  self->done (&self->public, self->user_data);
 }
 
 void
-tpu_frame_request_start (TpuFrameRequest *task, TpuFrameRequestFunc read, TpuFrameRequestFunc done,
-                         gpointer user_data)
+tpu_frame_request_start (TpuFrameRequest *request, TpuFrameRequestFunc read,
+                         TpuFrameRequestFunc done, gpointer user_data)
 {
-  Task *self = (Task *) task;
+  Private *self = (Private *) request;
   g_autoptr (GError) error = NULL;
 
   self->read = read;
   self->done = done;
   self->user_data = user_data;
-  if (!tpu_queue_submit (task->vision->queue, task->request, finish, self, &error))
-    finish (task->request, error, self);
+  if (!tpu_queue_submit (request->model->queue, request->request, finish, self, &error))
+    finish (request->request, error, self);
 }
 
 void
-tpu_frame_request_release_frame (TpuFrameRequest *task)
+tpu_frame_request_release_frame (TpuFrameRequest *request)
 {
-  Task *self = (Task *) task;
+  Private *self = (Private *) request;
 
   if (g_atomic_int_compare_and_exchange (&self->frame_is_read, TRUE, FALSE))
     g_clear_pointer (&self->frame, tpu_frame_free);
 }
 
 gboolean
-tpu_frame_request_was_cancelled (const TpuFrameRequest *task)
+tpu_frame_request_was_cancelled (const TpuFrameRequest *request)
 {
-  return g_error_matches (task->error, TPU_ERROR, TPU_ERROR_CANCELLED);
+  return g_error_matches (request->error, TPU_ERROR, TPU_ERROR_CANCELLED);
 }
 
 void
-tpu_frame_request_free (TpuFrameRequest *task)
+tpu_frame_request_free (TpuFrameRequest *request)
 {
-  tpu_frame_request_release_frame (task);
-  g_array_unref (task->views);
-  g_clear_pointer (&task->choice, tpu_region_set_unref);
-  g_clear_pointer (&task->found, g_ptr_array_unref);
-  g_clear_pointer (&task->tensors, g_ptr_array_unref);
-  tpu_inference_clear (&task->inference);
-  g_clear_error (&task->error);
-  tpu_request_unref (task->request);
-  tpu_vision_model_unref (task->vision);
-  g_free (task);
+  tpu_frame_request_release_frame (request);
+  g_array_unref (request->views);
+  g_clear_pointer (&request->regions, tpu_region_set_unref);
+  g_clear_pointer (&request->found, g_ptr_array_unref);
+  g_clear_pointer (&request->tensors, g_ptr_array_unref);
+  tpu_inference_clear (&request->inference);
+  g_clear_error (&request->error);
+  tpu_request_unref (request->request);
+  tpu_vision_model_unref (request->model);
+  g_free (request);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One frame's regions through one vision: converted, run and decoded on the runtime's threads. A
- * task holds its model, decoder and geometry, so that a change of model cannot mix them. */
+/* A request that takes one frame's regions through a vision model: they are converted, run and
+ * decoded on the runtime's threads. It holds its model, decoder and geometry, so that a change of
+ * model cannot mix them. */
 
 #pragma once
 
@@ -13,19 +14,19 @@ G_BEGIN_DECLS
 typedef struct _TpuFrameRequest TpuFrameRequest;
 
 /* Called as a TpuDoneFunc is. */
-typedef void (*TpuFrameRequestFunc) (TpuFrameRequest *task, gpointer user_data);
+typedef void (*TpuFrameRequestFunc) (TpuFrameRequest *request, gpointer user_data);
 
 /* The fields are read-only. */
 struct _TpuFrameRequest {
-  TpuVisionModel *vision;
-  const gchar *model; /* the name that its results bear */
+  TpuVisionModel *model;
+  const gchar *name; /* the name that its results bear */
   TpuRequest *request;
-  TpuRegionSet *choice; /* (nullable) */
-  GArray *views;        /* a TpuView for each region */
-  TpuRect area;         /* as in TpuFrame */
+  TpuRegionSet *regions; /* (nullable) */
+  GArray *views;         /* a TpuView for each region */
+  TpuRect area;          /* as in TpuFrame */
   guint64 pts;
 
-  /* Set once the task is done. */
+  /* Set once the request is done. */
   GPtrArray *found;   /* a TpuResults for each region, in the frame's pixels; NULL with an @error */
   GPtrArray *tensors; /* (nullable): each region's outputs in turn, if they were asked for */
   GError *error;
@@ -33,24 +34,24 @@ struct _TpuFrameRequest {
   gint64 convert_start, decode_start, finished;
 };
 
-/* Takes @frame. @choice has a region at least, or is NULL for the whole frame.
- * Returns: (transfer full): a task whose request may be adjusted until it starts */
-TpuFrameRequest *tpu_frame_request_new (TpuVisionModel *vision, TpuFrame *frame,
-                                        TpuRegionSet *choice, const TpuDecodeSettings *settings,
+/* Takes @frame. @regions has a region at least, or is NULL for the whole frame.
+ * Returns: (transfer full): a request whose `request` may be adjusted until it starts */
+TpuFrameRequest *tpu_frame_request_new (TpuVisionModel *model, TpuFrame *frame,
+                                        TpuRegionSet *regions, const TpuDecodeSettings *settings,
                                         gboolean keep_tensors);
 
-/* Submits @task. @read is called if and when the frame has been converted. @done is called once in
- * any case; that is the last use of @task, so another thread may then free it. */
-void tpu_frame_request_start (TpuFrameRequest *task, TpuFrameRequestFunc read,
+/* Submits @request. @read is called if and when the frame has been converted. @done is called once
+ * in any case; that is the last use of @request, so another thread may then free it. */
+void tpu_frame_request_start (TpuFrameRequest *request, TpuFrameRequestFunc read,
                               TpuFrameRequestFunc done, gpointer user_data);
 
-/* Lets go of the frame if the task has finished reading it. Not on the runtime's threads. */
-void tpu_frame_request_release_frame (TpuFrameRequest *task);
+/* Lets go of the frame if the request has finished reading it. Not on the runtime's threads. */
+void tpu_frame_request_release_frame (TpuFrameRequest *request);
 
-/* Whether a task that is done was cancelled. */
-gboolean tpu_frame_request_was_cancelled (const TpuFrameRequest *task);
+/* Whether a request that is done was cancelled. */
+gboolean tpu_frame_request_was_cancelled (const TpuFrameRequest *request);
 
-/* @task is done. Not on the runtime's threads. */
-void tpu_frame_request_free (TpuFrameRequest *task);
+/* @request is done. Not on the runtime's threads. */
+void tpu_frame_request_free (TpuFrameRequest *request);
 
 G_END_DECLS

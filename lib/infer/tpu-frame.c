@@ -40,7 +40,7 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
   const TpuFramePlan *plan = &frame->plan;
   gboolean swaps = plan->turn & TPU_TURN_TRANSPOSE;
   TpuConvertSpec spec;
-  TpuRegionSet *choice;
+  TpuRegionSet *chosen;
   TpuScene scene;
   TpuImage image;
 
@@ -65,10 +65,10 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
   if (is_due && plan->regions->options.mode == TPU_REGIONS_MOTION &&
       frame->map (frame, &image, NULL))
     scene.image = &image;
-  choice = tpu_chooser_choose (chooser, plan->regions, &scene);
+  chosen = tpu_chooser_choose (chooser, plan->regions, &scene);
   if (scene.image)
     frame->unmap (frame);
-  return choice;
+  return chosen;
 }
 
 TpuScope
@@ -106,9 +106,9 @@ would_be_squashed (const TpuFrame *frame, const TpuRect *rect, const TpuDecoder 
 }
 
 GArray *
-tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *choice, const TpuDecoder *decoder)
+tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *chosen, const TpuDecoder *decoder)
 {
-  guint count = choice ? choice->regions->len : 1;
+  guint count = chosen ? chosen->regions->len : 1;
   GArray *views = g_array_sized_new (FALSE, FALSE, sizeof (TpuView), count);
   TpuConvertSpec spec;
 
@@ -118,8 +118,8 @@ tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *choice, const Tp
     TpuConvertSpec fitted = spec;
     TpuView view;
 
-    if (choice) {
-      rect = g_array_index (choice->regions, TpuRegion, i).rect;
+    if (chosen) {
+      rect = g_array_index (chosen->regions, TpuRegion, i).rect;
       rect.x += frame->area.x;
       rect.y += frame->area.y;
     }

@@ -61,8 +61,8 @@ TpuRegionSet *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuD
 /* Returns: what the model of @decoder can find in @frame, and where it looks */
 TpuScope tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder);
 
-/* Returns: (transfer full): a TpuView for each region of @choice or, without one, for the frame */
-GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *choice,
+/* Returns: (transfer full): a TpuView for each region of @chosen or, without one, for the frame */
+GArray *tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *chosen,
                              const TpuDecoder *decoder);
 
 /* Maps @frame once at most. Returns: (transfer full) (nullable): a TpuTensor of the input @layer

@@ -87,12 +87,12 @@ check_is_no_uri (const TpuModelFile *file, GError **error)
 }
 
 static gboolean
-take_uri (TpuModelFile *file, const TpuVisionModelSettings *settings, GError **error)
+take_uri (TpuModelFile *file, const TpuModelConfig *config, GError **error)
 {
-  file->path = tpu_address_show (settings->model);
-  file->name = name_remote (settings->model);
-  file->bytes = g_bytes_new (settings->model, strlen (settings->model));
-  if (!settings->trusted_key)
+  file->path = tpu_address_show (config->model);
+  file->name = name_remote (config->model);
+  file->bytes = g_bytes_new (config->model, strlen (config->model));
+  if (!config->trusted_key)
     return TRUE;
   g_set_error (
       error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
@@ -103,24 +103,24 @@ take_uri (TpuModelFile *file, const TpuVisionModelSettings *settings, GError **e
 }
 
 gboolean
-tpu_model_file_read (TpuModelFile *file, const TpuVisionModelSettings *settings, GError **error)
+tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **error)
 {
-  if (!settings->model || !*settings->model) {
+  if (!config->model || !*config->model) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                          "No model is set. Set model= to an .onnx or .tflite file.");
     return FALSE;
   }
-  if (!(file->trust = tpu_trust_new (settings->trusted_key, settings->key_file, error)))
+  if (!(file->trust = tpu_trust_new (config->trusted_key, config->key_file, error)))
     return FALSE;
-  if (tpu_vision_model_is_remote (settings->model))
-    return take_uri (file, settings, error);
+  if (tpu_vision_model_is_remote (config->model))
+    return take_uri (file, config, error);
 
-  if (!(file->path = tpu_model_folder_find (settings->model, error)) ||
+  if (!(file->path = tpu_model_folder_find (config->model, error)) ||
       !(file->bytes = tpu_trust_read_model (file->trust, file->path, error)))
     return FALSE;
-  file->name = name_file (settings->model, !g_str_equal (file->path, settings->model));
+  file->name = name_file (config->model, !g_str_equal (file->path, config->model));
   return check_is_no_uri (file, error) &&
-         (!tpu_trust_is_guarded (file->trust) || check_options (settings->runtime.options, error));
+         (!tpu_trust_is_guarded (file->trust) || check_options (config->options, error));
 }
 
 void

@@ -17,8 +17,7 @@ typedef struct {
 } TpuModelFile;
 
 /* Fills @file, which starts as zeros and must be cleared even after a failure. */
-gboolean tpu_model_file_read (TpuModelFile *file, const TpuVisionModelSettings *settings,
-                              GError **error);
+gboolean tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **error);
 void tpu_model_file_clear (TpuModelFile *file);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuModelFile, tpu_model_file_clear)

@@ -3,10 +3,12 @@
 #include "tpu-vision-model.h"
 
 #include "base/tpu-error.h"
+#include "store/tpu-address.h"
 #include "tpu-model-file.h"
 #include "tpu-names.h"
 
 #include <gio/gio.h>
+#include <string.h>
 
 static const gchar *
 unless_empty (const gchar *text)
@@ -39,11 +41,11 @@ choose_outputs (GArray *all, GStrv names, const gchar *path, GError **error)
 }
 
 gboolean
-tpu_vision_model_add_picture (const TpuVisionModel *vision, TpuRequest *request, const gchar *name,
+tpu_vision_model_add_picture (const TpuVisionModel *self, TpuRequest *request, const gchar *name,
                               TpuTensor *picture, GError **error)
 {
-  for (guint i = 0; i < vision->constants->len; i++) {
-    TpuTensor *constant = vision->constants->pdata[i];
+  for (guint i = 0; i < self->constants->len; i++) {
+    TpuTensor *constant = self->constants->pdata[i];
 
     if (!tpu_request_add_input (request, constant->layer.name, constant, error))
       return FALSE;
@@ -52,7 +54,7 @@ tpu_vision_model_add_picture (const TpuVisionModel *vision, TpuRequest *request,
 }
 
 typedef struct {
-  TpuVisionModel *vision;
+  TpuVisionModel *model;
   GCancellable *cancellable; /* (nullable) */
   GError *failure;           /* of the last run */
 } Trial;
@@ -74,7 +76,7 @@ cancel_trial (GCancellable *cancellable, TpuQueue *queue)
 static void
 wait_for_trial (const Trial *trial)
 {
-  TpuQueue *queue = trial->vision->queue;
+  TpuQueue *queue = trial->model->queue;
   gulong handler = 0;
 
   if (trial->cancellable)
@@ -87,19 +89,19 @@ static GPtrArray *
 run_trial (TpuTensor *input, gpointer user_data, GError **error)
 {
   Trial *trial = user_data;
-  TpuVisionModel *vision = trial->vision;
-  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (vision);
+  TpuVisionModel *self = trial->model;
+  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (self);
 
   g_clear_error (&trial->failure);
-  if (!tpu_vision_model_add_picture (vision, request, input->layer.name, input, error))
+  if (!tpu_vision_model_add_picture (self, request, input->layer.name, input, error))
     return NULL;
-  if (tpu_queue_submit (vision->queue, request, note_failure, trial, &trial->failure))
+  if (tpu_queue_submit (self->queue, request, note_failure, trial, &trial->failure))
     wait_for_trial (trial);
   if (trial->failure) {
     g_propagate_error (error, g_error_copy (trial->failure));
     return NULL;
   }
-  return tpu_vision_model_get_outputs (vision, request);
+  return tpu_vision_model_get_outputs (self, request);
 }
 
 static const gchar *
@@ -114,141 +116,181 @@ join_labels (const GPtrArray *labels)
   return g_intern_string (unless_empty (text->str));
 }
 
-TpuVisionModel *
-tpu_vision_model_open_any (const TpuVisionModelSettings *settings, GError **problem, GError **error)
+/* Returns: @given (nullable) with what @config says of the runtime, whose texts it borrows */
+static TpuModelSettings
+complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
 {
-  g_autoptr (TpuVisionModel) vision = g_atomic_rc_box_new0 (TpuVisionModel);
+  TpuModelSettings runtime = given ? *given : (TpuModelSettings){ 0 };
+
+  runtime.devices = config->device;
+  runtime.options = config->options;
+  runtime.cache_dir = config->cache_dir;
+  runtime.instances = config->instances;
+  runtime.threads = config->threads;
+  runtime.input_threads = config->input_threads;
+  runtime.output_threads = config->output_threads;
+  return runtime;
+}
+
+TpuVisionModel *
+tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings *given,
+                           GError **problem, GError **error)
+{
+  g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
   g_auto (TpuModelFile) file = { 0 };
   g_autofree gchar *shown = NULL;
-  g_auto (GStrv) outputs = tpu_names_split (settings->outputs);
-  TpuModelSettings runtime = settings->runtime;
-  Trial trial = { vision, runtime.cancellable, NULL };
+  g_auto (GStrv) outputs = tpu_names_split (config->outputs);
+  TpuModelSettings runtime = complete_runtime (config, given);
+  Trial trial = { self, runtime.cancellable, NULL };
   TpuSignature signature;
 
-  if (!tpu_model_file_read (&file, settings, error))
+  if (!tpu_model_file_read (&file, config, error))
     return NULL;
   shown = g_filename_display_name (file.path);
-  vision->name = file.name;
+  self->name = file.name;
   /* A cache entry has no signature, and holds weights in the clear. */
   runtime.shuns_cache |= tpu_trust_is_guarded (file.trust);
   if (runtime.shuns_cache && unless_empty (runtime.cache_dir))
     g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  if (!(vision->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
-      !(vision->queue = tpu_queue_new (vision->model, settings->runtime.priority, error)))
+  if (!(self->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
+      !(self->queue = tpu_queue_new (self->model, runtime.priority, error)))
     return NULL;
 
-  signature = *tpu_model_get_signature (vision->model);
-  if (!(vision->outputs = choose_outputs (signature.outputs, outputs, shown, error)))
+  signature = *tpu_model_get_signature (self->model);
+  if (!(self->outputs = choose_outputs (signature.outputs, outputs, shown, error)))
     return NULL;
-  signature.outputs = vision->outputs;
-  vision->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  vision->decoder = tpu_decoder_new (
+  signature.outputs = self->outputs;
+  self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  self->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
           .path = file.path,
-          .is_remote = tpu_vision_model_is_remote (settings->model),
+          .is_remote = tpu_vision_model_is_remote (config->model),
           .trust = file.trust,
-          .name = vision->name,
+          .name = self->name,
           .bytes = file.bytes,
           .signature = &signature,
           .trial = run_trial,
           .trial_data = &trial,
-          .constants = vision->constants,
-          .labels = unless_empty (settings->labels),
-          .description = unless_empty (settings->description),
-          .family = settings->decoder,
+          .constants = self->constants,
+          .labels = unless_empty (config->labels),
+          .description = unless_empty (config->description),
+          .family = config->decoder,
       },
       problem);
 
   /* A server or a stick may work a moment later, and would then be decoded by a guess. */
-  if (vision->decoder && trial.failure &&
-      (tpu_vision_model_is_remote (settings->model) ||
+  if (self->decoder && trial.failure &&
+      (tpu_vision_model_is_remote (config->model) ||
        g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
-    g_clear_pointer (&vision->decoder, tpu_decoder_free);
+    g_clear_pointer (&self->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
   g_clear_error (&trial.failure);
-  if (vision->decoder)
-    vision->labels = join_labels (tpu_decoder_get_labels (vision->decoder));
-  return g_steal_pointer (&vision);
+  if (self->decoder)
+    self->labels = join_labels (tpu_decoder_get_labels (self->decoder));
+  return g_steal_pointer (&self);
 }
 
 TpuVisionModel *
-tpu_vision_model_open (const TpuVisionModelSettings *settings, GError **error)
+tpu_vision_model_open (const TpuModelConfig *config, const TpuModelSettings *runtime,
+                       GError **error)
 {
-  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open_any (settings, error, error);
+  g_autoptr (TpuVisionModel) self = tpu_vision_model_open_any (config, runtime, error, error);
 
-  return vision && vision->decoder ? g_steal_pointer (&vision) : NULL;
+  return self && self->decoder ? g_steal_pointer (&self) : NULL;
 }
 
-TpuDecoder *
-tpu_vision_model_read_input (const gchar *model, const gchar *description, const gchar *trusted_key,
-                             const gchar *key_file, const gchar **name, GError **error)
+TpuVisionModel *
+tpu_vision_model_read_input (const TpuModelConfig *config, const TpuModelSettings *runtime,
+                             GError **error)
 {
-  TpuVisionModelSettings settings = {
-    model, .description = description, .trusted_key = trusted_key, .key_file = key_file,
-    .runtime = { .instances = 1, .threads = 1, .detached = TRUE }
-  };
+  TpuModelSettings detached = complete_runtime (config, runtime);
+  TpuModelConfig least = *config;
   g_autoptr (GError) problem = NULL;
-  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open_any (&settings, &problem, error);
-  g_autoptr (TpuVisionModel) raw = NULL;
+  g_autoptr (TpuVisionModel) first = NULL;
+  TpuVisionModel *self = NULL;
 
-  if (!vision)
+  detached.detached = TRUE;
+  least.instances = least.threads = 1;
+  if (!(first = tpu_vision_model_open_any (&least, &detached, &problem, error)))
     return NULL;
-  if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER)) {
-    settings.decoder = "none";
-    if (!(raw = tpu_vision_model_open (&settings, error)))
-      return NULL;
-  } else if (problem) {
+  least.decoder = "none";
+  if (!problem)
+    self = g_steal_pointer (&first);
+  else if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER))
+    self = tpu_vision_model_open (&least, &detached, error);
+  else
     g_propagate_error (error, g_steal_pointer (&problem));
-    return NULL;
+  if (self) {
+    g_clear_pointer (&self->queue, tpu_queue_free);
+    g_clear_pointer (&self->outputs, g_array_unref);
+    g_clear_pointer (&self->model, tpu_model_unref);
   }
-  *name = vision->name;
-  return raw ? g_steal_pointer (&raw->decoder) : g_steal_pointer (&vision->decoder);
+  return self;
+}
+
+TpuModel *
+tpu_vision_model_open_probe (const TpuModelConfig *config, const TpuModelSettings *runtime,
+                             GError **error)
+{
+  TpuModelSettings patient = complete_runtime (config, runtime);
+  g_autoptr (TpuVisionModel) self = NULL;
+
+  patient.detached = patient.is_patient = TRUE;
+  if (tpu_vision_model_is_remote (config->model)) {
+    g_autoptr (GBytes) address = g_bytes_new (config->model, strlen (config->model));
+    g_autofree gchar *shown = tpu_address_show (config->model);
+
+    return tpu_model_open (address, shown, &patient, error);
+  }
+  if (!(self = tpu_vision_model_open_any (config, &patient, NULL, error)))
+    return NULL;
+  tpu_model_attach (self->model, NULL);
+  return tpu_model_ref (self->model);
 }
 
 TpuVisionModel *
-tpu_vision_model_ref (TpuVisionModel *vision)
+tpu_vision_model_ref (TpuVisionModel *self)
 {
-  return g_atomic_rc_box_acquire (vision);
+  return g_atomic_rc_box_acquire (self);
 }
 
 static void
-vision_clear (gpointer data)
+clear_model (gpointer data)
 {
-  TpuVisionModel *vision = data;
+  TpuVisionModel *self = data;
 
-  g_clear_pointer (&vision->queue, tpu_queue_free);
-  g_clear_pointer (&vision->decoder, tpu_decoder_free);
-  g_clear_pointer (&vision->constants, g_ptr_array_unref);
-  g_clear_pointer (&vision->outputs, g_array_unref);
-  g_clear_pointer (&vision->model, tpu_model_unref);
+  g_clear_pointer (&self->queue, tpu_queue_free);
+  g_clear_pointer (&self->decoder, tpu_decoder_free);
+  g_clear_pointer (&self->constants, g_ptr_array_unref);
+  g_clear_pointer (&self->outputs, g_array_unref);
+  g_clear_pointer (&self->model, tpu_model_unref);
 }
 
 void
-tpu_vision_model_unref (TpuVisionModel *vision)
+tpu_vision_model_unref (TpuVisionModel *self)
 {
-  g_atomic_rc_box_release_full (vision, vision_clear);
+  g_atomic_rc_box_release_full (self, clear_model);
 }
 
 TpuRequest *
-tpu_vision_model_new_request (TpuVisionModel *vision)
+tpu_vision_model_new_request (TpuVisionModel *self)
 {
-  TpuRequest *request = tpu_request_new (vision->model);
+  TpuRequest *request = tpu_request_new (self->model);
 
-  for (guint i = 0; i < vision->outputs->len; i++)
-    tpu_request_add_output (request, g_array_index (vision->outputs, TpuLayer, i).name, NULL, NULL);
+  for (guint i = 0; i < self->outputs->len; i++)
+    tpu_request_add_output (request, g_array_index (self->outputs, TpuLayer, i).name, NULL, NULL);
   return request;
 }
 
 GPtrArray *
-tpu_vision_model_get_outputs (TpuVisionModel *vision, TpuRequest *request)
+tpu_vision_model_get_outputs (TpuVisionModel *self, TpuRequest *request)
 {
-  GPtrArray *tensors =
-      g_ptr_array_new_full (vision->outputs->len, (GDestroyNotify) tpu_tensor_unref);
+  GPtrArray *tensors = g_ptr_array_new_full (self->outputs->len, (GDestroyNotify) tpu_tensor_unref);
 
-  for (guint i = 0; i < vision->outputs->len; i++) {
-    const gchar *name = g_array_index (vision->outputs, TpuLayer, i).name;
+  for (guint i = 0; i < self->outputs->len; i++) {
+    const gchar *name = g_array_index (self->outputs, TpuLayer, i).name;
 
     g_ptr_array_add (tensors, tpu_tensor_ref (tpu_request_get_output (request, name, 0)));
   }

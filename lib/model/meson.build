@@ -9,6 +9,7 @@ lib_sources += files(
   'tpu-label-pbtxt.c',
   'tpu-label-tree.c',
   'tpu-labels.c',
+  'tpu-model-config.c',
   'tpu-model-folder.c',
   'tpu-modelinfo.c',
   'tpu-packed.c',

@@ -4,42 +4,38 @@
 
 #include "model/tpu-model-folder.h"
 #include "store/tpu-file.h"
+#include "tpu-commands.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
 
-void
-tpu_model_options_clear (TpuModelOptions *options)
+GOptionEntry
+tpu_model_count_option (gchar **text, const gchar *name)
 {
-  g_free (options->labels);
-  g_free (options->description);
-  g_free (options->decoder);
-  g_free (options->outputs);
-  g_free (options->options);
-  g_free (options->cache_dir);
-  g_free (options->trusted_key);
-  g_free (options->key_file);
+  const TpuSetting *setting = tpu_setting_find (name);
+
+  return (GOptionEntry) TPU_TEXT_OPTION (setting->name, *text, setting->help, setting->value);
 }
 
-TpuVisionModelSettings
-tpu_model_options_get_settings (const TpuModelOptions *options, const gchar *model)
+GOptionEntry
+tpu_model_option (TpuModelConfig *config, const gchar *name)
 {
-  return (TpuVisionModelSettings){
-    .model = model,
-    .labels = options->labels,
-    .description = options->description,
-    .decoder = options->decoder,
-    .outputs = options->outputs,
-    .runtime = { .options = options->options, .cache_dir = options->cache_dir },
-    .trusted_key = options->trusted_key,
-    .key_file = options->key_file,
-  };
+  return tpu_model_count_option (&TPU_CONFIG_TEXT (config, tpu_setting_find (name)), name);
+}
+
+gboolean
+tpu_model_parse_count (TpuModelConfig *config, const gchar *name, const gchar *text, GError **error)
+{
+  const TpuSetting *setting = tpu_setting_find (name);
+
+  return tpu_command_parse_count (name, text, 0, setting->most, &TPU_CONFIG_COUNT (config, setting),
+                                  error);
 }
 
 void
-tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read)
+tpu_model_list_option_files (const TpuModelConfig *config, TpuFileSet *read)
 {
-  g_auto (GStrv) items = g_strsplit (options->options ? options->options : "", ",", 0);
+  g_auto (GStrv) items = g_strsplit (config->options ? config->options : "", ",", 0);
 
   for (gchar **item = items; *item; item++) {
     gchar *equals = strchr (*item, '=');
@@ -50,13 +46,13 @@ tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read)
 }
 
 void
-tpu_model_identify (const TpuVisionModelSettings *settings, TpuDigest *digest)
+tpu_model_identify (const TpuModelConfig *config, TpuDigest *digest)
 {
-  g_autofree gchar *path = tpu_model_folder_find (settings->model, NULL);
+  g_autofree gchar *path = tpu_model_folder_find (config->model, NULL);
   GStatBuf status;
 
-  if (tpu_vision_model_is_remote (settings->model) || !path)
-    tpu_digest_add_text (digest, "%s", settings->model);
+  if (tpu_vision_model_is_remote (config->model) || !path)
+    tpu_digest_add_text (digest, "%s", config->model);
   /* One that is too large is about to be refused, and that must not wait for its digest. */
   else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE)
     tpu_digest_add_file (digest, path);

@@ -10,13 +10,6 @@
 
 G_BEGIN_DECLS
 
-/* All are nullable. */
-typedef struct {
-  gchar *labels, *description, *decoder, *outputs;
-  gchar *options, *cache_dir;
-  gchar *trusted_key, *key_file;
-} TpuModelOptions;
-
 /* Text is taken as a file's name is, byte for byte, since the locale may well be C. */
 #define TPU_TEXT_OPTION(name, field, about, value)                                                 \
   {                                                                                                \
@@ -31,33 +24,27 @@ typedef struct {
     name, 0, 0, G_OPTION_ARG_NONE, &(field), about, NULL                                           \
   }
 
-#define TPU_KEY_OPTIONS(model)                                                                     \
-  TPU_TEXT_OPTION ("trusted-key", (model).trusted_key,                                             \
-                   "Load only what this public key, a file or its text, signed", "KEY"),           \
-      TPU_TEXT_OPTION ("key-file", (model).key_file, "The key that opens a sealed model", "FILE")
-#define TPU_DECODER_OPTIONS(model)                                                                 \
-  TPU_TEXT_OPTION ("labels", (model).labels, "The class names", "FILE"),                           \
-      TPU_TEXT_OPTION ("description", (model).description, "What the model does not say", "FILE"), \
-      TPU_TEXT_OPTION ("decoder", (model).decoder, "The model's family", "NAME")
-#define TPU_OUTPUTS_OPTION(model)                                                                  \
-  TPU_TEXT_OPTION ("outputs", (model).outputs, "The only layers to compute", "NAME,...")
-#define TPU_BACKEND_OPTION(model)                                                                  \
-  TPU_TEXT_OPTION ("options", (model).options, "Settings for the back end", "NAME=VALUE,...")
-#define TPU_CACHE_OPTION(model)                                                                    \
-  TPU_TEXT_OPTION ("cache-dir", (model).cache_dir, "Where to keep what makes loading faster", "DIR")
+/* Returns: the option for the setting @name, a text, which is parsed into @config */
+GOptionEntry tpu_model_option (TpuModelConfig *config, const gchar *name);
 
-void tpu_model_options_clear (TpuModelOptions *options);
+#define TPU_KEY_OPTIONS(config)                                                                    \
+  tpu_model_option (&(config), "trusted-key"), tpu_model_option (&(config), "key-file")
+#define TPU_DECODER_OPTIONS(config)                                                                \
+  tpu_model_option (&(config), "labels"), tpu_model_option (&(config), "description"),             \
+      tpu_model_option (&(config), "decoder")
+#define TPU_ENGINE_OPTIONS(config)                                                                 \
+  tpu_model_option (&(config), "outputs"), tpu_model_option (&(config), "backend"),                \
+      tpu_model_option (&(config), "options")
 
-/* Returns: settings that borrow from @options and @model */
-TpuVisionModelSettings tpu_model_options_get_settings (const TpuModelOptions *options,
-                                                       const gchar *model);
+/* As tpu_model_option(), for a count. Its @text is then read by tpu_model_parse_count(). */
+GOptionEntry tpu_model_count_option (gchar **text, const gchar *name);
+gboolean tpu_model_parse_count (TpuModelConfig *config, const gchar *name, const gchar *text,
+                                GError **error);
 
 /* Adds the files that the back end's options name to @read, such as a server's token-file. */
-void tpu_model_list_option_files (const TpuModelOptions *options, TpuFileSet *read);
+void tpu_model_list_option_files (const TpuModelConfig *config, TpuFileSet *read);
 
 /* Adds the model's content, or a server's URI. */
-void tpu_model_identify (const TpuVisionModelSettings *settings, TpuDigest *digest);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuModelOptions, tpu_model_options_clear)
+void tpu_model_identify (const TpuModelConfig *config, TpuDigest *digest);
 
 G_END_DECLS

@@ -23,16 +23,17 @@
 #include "shared/gsttpuallocation.h"
 #include "shared/gsttpuclasscheck.h"
 #include "shared/gsttpufeatures.h"
+#include "shared/gsttpuloader.h"
 #include "shared/gsttpumessages.h"
+#include "shared/gsttpumodelproperties.h"
 #include "shared/gsttpuorientation.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "infer/tpu-normalisation.h"
-#include "infer/tpu-preparer.h"
-#include "store/tpu-address.h"
+#include "gsttpunormalisation.h"
+#include "gsttpupreparer.h"
 
 GST_DEBUG_CATEGORY_STATIC (gst_tpu_convert_debug);
 #define GST_CAT_DEFAULT gst_tpu_convert_debug
@@ -42,21 +43,22 @@ G_DECLARE_FINAL_TYPE (GstTpuConvert, gst_tpu_convert, GST, TPU_CONVERT, GstBaseT
 
 struct _GstTpuConvert {
   GstBaseTransform parent;
+  GstTpuLoader *loader; /* has the properties of the model */
 
   /* Under the object lock. */
   TpuRegionOptions options;
   gchar *classes, *tiles, *zones;
   GstVideoOrientationMethod direction;
   TpuInputSettings wanted; /* without mean and std, which are yet to be read */
-  gchar *mean, *std, *model, *description, *trusted_key, *key_file;
-  gboolean regions_changed, settings_changed, model_changed;
+  gchar *mean, *std;
+  gboolean regions_changed, settings_changed;
 
   /* The streaming thread. */
   GstVideoInfo info;
   TpuInputSettings settings;
   TpuRegionSettings *regions;
   GstTpuOrientation orientation;
-  TpuPreparer *preparer; /* (nullable): for `model` */
+  GstTpuPreparer *preparer; /* (nullable): for `model` */
   GstTpuClassCheck class_check;
   gboolean needs_notes, needs_check, warned_of_geometry, is_failing;
 };
@@ -79,13 +81,8 @@ enum {
   PROP_MEAN,
   PROP_STD,
 
-  PROP_MODEL,
-  PROP_DESCRIPTION,
-  PROP_TRUSTED_KEY,
-  PROP_KEY_FILE,
-
   PROP_VIDEO_DIRECTION, /* GstVideoDirection's */
-  N_PROPERTIES,
+  N_PROPERTIES,         /* the model's follow */
 };
 
 static const GEnumValue regions[] = {
@@ -145,10 +142,6 @@ find_field (GstTpuConvert *self, guint id)
     [PROP_ORDER] = &self->wanted.order,
     [PROP_MEAN] = &self->mean,
     [PROP_STD] = &self->std,
-    [PROP_MODEL] = &self->model,
-    [PROP_DESCRIPTION] = &self->description,
-    [PROP_TRUSTED_KEY] = &self->trusted_key,
-    [PROP_KEY_FILE] = &self->key_file,
     [PROP_VIDEO_DIRECTION] = &self->direction,
   };
 
@@ -160,25 +153,29 @@ gst_tpu_convert_set_property (GObject *object, guint id, const GValue *value, GP
 {
   GstTpuConvert *self = GST_TPU_CONVERT (object);
 
+  if (id >= N_PROPERTIES) {
+    gst_tpu_loader_set_property (self->loader, pspec, value);
+    return;
+  }
   GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (self, id), value);
   if (id <= PROP_MAX_REGIONS)
     self->regions_changed = TRUE;
   else if (id <= PROP_STD)
     self->settings_changed = TRUE;
-  else if (id <= PROP_KEY_FILE)
-    self->model_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
 }
 
 static void
 gst_tpu_convert_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
+  if (id >= N_PROPERTIES) {
+    gst_tpu_loader_get_property (GST_TPU_CONVERT (object)->loader, pspec, value);
+    return;
+  }
   GST_OBJECT_LOCK (object);
   gst_tpu_load_value (find_field (GST_TPU_CONVERT (object), id), value);
   GST_OBJECT_UNLOCK (object);
-  if (id == PROP_MODEL)
-    g_value_take_string (value, tpu_address_show_if_uri (g_value_get_string (value)));
 }
 
 static gboolean
@@ -190,7 +187,7 @@ update_settings (GstTpuConvert *self, GError **error)
   GST_OBJECT_LOCK (self);
   if (self->settings_changed) {
     settings = self->wanted;
-    ok = tpu_normalisation_parse (&settings, self->mean, self->std, error);
+    ok = gst_tpu_normalisation_parse (&settings, self->mean, self->std, error);
     if (ok)
       self->settings = settings;
   }
@@ -224,40 +221,25 @@ update_regions (GstTpuConvert *self, GError **error)
   return TRUE;
 }
 
-static gboolean
-update_model (GstTpuConvert *self, GError **error)
+/* A frame waits for a model that was set before it came, so that it gets that model's tensor. */
+static void
+update_model (GstTpuConvert *self)
 {
-  g_autofree gchar *model = NULL, *description = NULL, *trusted_key = NULL, *key_file = NULL;
-  TpuPreparer *preparer = NULL;
-  gboolean changed;
+  g_autoptr (TpuVisionModel) model = gst_tpu_loader_catch_up (self->loader);
 
-  GST_OBJECT_LOCK (self);
-  changed = self->model_changed;
-  self->model_changed = FALSE;
-  /* Read as a property, an address would lack its hidden parts. */
-  model = changed ? g_strdup (self->model) : NULL;
-  GST_OBJECT_UNLOCK (self);
-  if (!changed)
-    return TRUE;
-
-  g_object_get (self, "description", &description, "trusted-key", &trusted_key, "key-file",
-                &key_file, NULL);
-  if (model && *model &&
-      !(preparer = tpu_preparer_new (model, description, trusted_key, key_file, error)))
-    return FALSE;
-  g_clear_pointer (&self->preparer, tpu_preparer_free);
-  self->preparer = preparer;
-  if (preparer)
-    GST_INFO_OBJECT (self, "Converting here, for the model '%s'", preparer->name);
+  if (model == (self->preparer ? self->preparer->model : NULL))
+    return;
+  g_clear_pointer (&self->preparer, gst_tpu_preparer_free);
+  self->preparer = model ? gst_tpu_preparer_new (model) : NULL;
   self->needs_notes = TRUE;
-  return TRUE;
+  if (model)
+    GST_INFO_OBJECT (self, "Converting here, for the model '%s'", model->name);
 }
 
 static gboolean
 update (GstTpuConvert *self, GError **error)
 {
-  return update_regions (self, error) && update_settings (self, error) &&
-         update_model (self, error);
+  return update_regions (self, error) && update_settings (self, error);
 }
 
 static gboolean
@@ -265,7 +247,8 @@ gst_tpu_convert_stop (GstBaseTransform *transform)
 {
   GstTpuConvert *self = GST_TPU_CONVERT (transform);
 
-  g_clear_pointer (&self->preparer, tpu_preparer_free);
+  gst_tpu_loader_stop (self->loader);
+  g_clear_pointer (&self->preparer, gst_tpu_preparer_free);
   g_clear_pointer (&self->regions, tpu_region_settings_unref);
   gst_tpu_class_check_clear (&self->class_check);
   return TRUE;
@@ -278,11 +261,11 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   GST_OBJECT_LOCK (self);
-  self->regions_changed = self->settings_changed = self->model_changed = TRUE;
+  self->regions_changed = self->settings_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
   self->orientation = (GstTpuOrientation){ 0 };
   self->warned_of_geometry = self->is_failing = FALSE;
-  if (update (self, &error))
+  if (update (self, &error) && gst_tpu_loader_start (self->loader, NULL, TRUE, &error))
     return TRUE;
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
   gst_tpu_convert_stop (transform);
@@ -372,9 +355,9 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   TpuRect area = frame->area;
 
   if (self->needs_notes)
-    gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->decoder, &plan->settings);
+    gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->model->decoder, &plan->settings);
   self->needs_notes = FALSE;
-  if (!tpu_preparer_run (self->preparer, frame, plan, error))
+  if (!gst_tpu_preparer_run (self->preparer, frame, plan, error))
     return FALSE;
 
   GST_LOG_OBJECT (self, "Converted %u regions of the frame at %" GST_TIME_FORMAT,
@@ -382,7 +365,8 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   /* The frame holds the buffer, which must be writable. */
   g_clear_pointer (&frame, tpu_frame_free);
   tpu_buffer_set_plan (buffer, plan);
-  tpu_buffer_add_tensors (buffer, self->preparer->name, plan->tensors, TRUE, plan->views, &area);
+  tpu_buffer_add_tensors (buffer, self->preparer->model->name, plan->tensors, TRUE, plan->views,
+                          &area);
   return TRUE;
 }
 
@@ -397,6 +381,7 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The old setting stays.");
     g_clear_error (&error);
   }
+  update_model (self);
   warn_of_settings (self);
   if (!check_objects (self, buffer))
     return GST_FLOW_ERROR;
@@ -429,16 +414,16 @@ gst_tpu_convert_finalize (GObject *object)
   g_free (self->zones);
   g_free (self->mean);
   g_free (self->std);
-  g_free (self->model);
-  g_free (self->description);
-  g_free (self->trusted_key);
-  g_free (self->key_file);
+  gst_tpu_loader_free (self->loader);
   G_OBJECT_CLASS (gst_tpu_convert_parent_class)->finalize (object);
 }
 
 static void
 gst_tpu_convert_init (GstTpuConvert *self)
 {
+  static const GstTpuLoaderClient client = { .only_reads = TRUE };
+
+  self->loader = gst_tpu_loader_new (GST_ELEMENT (self), GST_CAT_DEFAULT, &client);
   gst_base_transform_set_gap_aware (GST_BASE_TRANSFORM (self), TRUE);
 }
 
@@ -498,18 +483,6 @@ install_properties (GObjectClass *klass)
     [PROP_STD] =
         g_param_spec_string ("std", "Standard deviation",
                              "What they are then divided by: one number, or a,b,c", NULL, flags),
-    [PROP_MODEL] = g_param_spec_string (
-        "model", "Model", "Convert at once for this model, and attach its input", NULL, flags),
-    [PROP_DESCRIPTION] = g_param_spec_string (
-        "description", "Description", "The description of that model; by default, one beside it",
-        NULL, flags),
-    [PROP_TRUSTED_KEY] = g_param_spec_string (
-        "trusted-key", "Trusted key",
-        "The minisign public key that must have signed that model, as a file or as its text", NULL,
-        flags),
-    [PROP_KEY_FILE] = g_param_spec_string (
-        "key-file", "Key file", "The file with the key that opens that model, if it is sealed",
-        NULL, flags),
     /* Not an override, which would have the interface's default. */
     [PROP_VIDEO_DIRECTION] = g_param_spec_enum (
         "video-direction", "Video direction",
@@ -519,6 +492,7 @@ install_properties (GObjectClass *klass)
   };
 
   gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+  gst_tpu_install_model_properties (klass, N_PROPERTIES, TPU_SETTING_INPUT);
 }
 
 static void

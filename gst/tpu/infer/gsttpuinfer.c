@@ -15,24 +15,15 @@
  * ]|
  */
 
-#include "gsttpuinfer.h"
-
-#include "store/tpu-address.h"
-GST_DEBUG_CATEGORY (gst_tpu_infer_debug);
+#include "gsttpuinferdebug.h"
+#include "gsttpuinferpads.h"
+#include "shared/gsttpumodelproperties.h"
 
 #define MAX_FRAMES 1024
 #define DEFAULT_PROFILE_LOCATION "gst-tpu-trace.json"
 
-/* The text properties come first, in the order of GstTpuText. */
 enum {
-  PROP_FIRST_TEXT = 1,
-  PROP_DECODER = PROP_FIRST_TEXT + GST_TPU_N_TEXTS,
-  PROP_INSTANCES,
-  PROP_THREADS,
-  PROP_INPUT_THREADS,
-  PROP_OUTPUT_THREADS,
-  PROP_LAST_TO_RELOAD = PROP_OUTPUT_THREADS,
-  PROP_PRIORITY,
+  PROP_PRIORITY = 1,
   PROP_PARALLEL_LOAD,
   PROP_ASYNC_LOAD,
   PROP_THRESHOLD,
@@ -48,10 +39,8 @@ enum {
   PROP_PROFILE,
   PROP_PROFILE_LOCATION,
   PROP_STATS,
-  N_PROPERTIES,
+  N_PROPERTIES, /* the model's follow */
 };
-
-static GParamSpec *properties[N_PROPERTIES];
 
 G_DEFINE_TYPE (GstTpuInfer, gst_tpu_infer, GST_TYPE_ELEMENT);
 GST_ELEMENT_REGISTER_DEFINE (tpuinfer, "tpuinfer", GST_RANK_NONE, GST_TYPE_TPU_INFER);
@@ -76,64 +65,11 @@ static const GEnumValue profiles[] = {
   { 0 },
 };
 
-GType
-gst_tpu_decoder_get_type (void)
-{
-  static GEnumValue *values;
-  static GType type;
-
-  if (g_once_init_enter (&values)) {
-    GArray *list = g_array_new (TRUE, TRUE, sizeof (GEnumValue));
-    GEnumValue value = { 0, "Recognise the model's family", "auto" };
-
-    for (guint i = 0; value.value_nick; i++) {
-      g_array_append_val (list, value);
-      value.value++;
-      value.value_nick = tpu_decoder_list_family (i, &value.value_name);
-    }
-    g_once_init_leave (&values, (GEnumValue *) g_array_free (list, FALSE));
-  }
-  return gst_tpu_register_enum (&type, "GstTpuDecoder", values);
-}
-
-static GstStructure *
-make_stats (GstTpuInfer *self)
-{
-  static const guint percents[] = { 50, 95, 99 };
-  g_autofree TpuStats *stats = g_new (TpuStats, 1);
-  GstStructure *structure;
-  gdouble utilisation;
-  guint depth;
-
-  tpu_stream_get_stats (self->stream, stats, &depth, &utilisation);
-  structure = gst_structure_new ("tpu-stats", "queue-depth", G_TYPE_UINT, depth, "utilisation",
-                                 G_TYPE_DOUBLE, utilisation, NULL);
-  gst_structure_set (structure, "regions", G_TYPE_UINT64, stats->n_regions, "dropped-regions",
-                     G_TYPE_UINT64, stats->n_dropped_regions, NULL);
-  for (guint status = 0; status < G_N_ELEMENTS (stats->counts); status++)
-    gst_structure_set (structure, tpu_status_name (status), G_TYPE_UINT64, stats->counts[status],
-                       NULL);
-  for (guint stage = 0; stage < TPU_N_STAGES; stage++) {
-    for (guint i = 0; i < G_N_ELEMENTS (percents); i++) {
-      g_autofree gchar *name = g_strdup_printf ("%s-p%u", tpu_stage_name (stage), percents[i]);
-
-      gst_structure_set (structure, name, G_TYPE_UINT64,
-                         (guint64) tpu_stats_get_percentile (stats, stage, percents[i]), NULL);
-    }
-  }
-  return structure;
-}
-
 /* Returns: where a writable property is kept */
 static gpointer
 find_field (GstTpuInfer *self, guint id)
 {
   const gpointer fields[N_PROPERTIES] = {
-    [PROP_DECODER] = &self->loading.decoder,
-    [PROP_INSTANCES] = &self->loading.runtime.instances,
-    [PROP_THREADS] = &self->loading.runtime.threads,
-    [PROP_INPUT_THREADS] = &self->loading.runtime.input_threads,
-    [PROP_OUTPUT_THREADS] = &self->loading.runtime.output_threads,
     [PROP_PRIORITY] = &self->settings.priority,
     [PROP_PARALLEL_LOAD] = &self->parallel_load,
     [PROP_ASYNC_LOAD] = &self->async_load,
@@ -151,7 +87,7 @@ find_field (GstTpuInfer *self, guint id)
     [PROP_PROFILE_LOCATION] = &self->profile_location,
   };
 
-  return id < PROP_DECODER ? &self->loading.texts[id - PROP_FIRST_TEXT] : fields[id];
+  return fields[id];
 }
 
 static void
@@ -159,15 +95,20 @@ gst_tpu_infer_set_property (GObject *object, guint id, const GValue *value, GPar
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
+  if (id >= N_PROPERTIES) {
+    gst_tpu_loader_set_property (self->loader, pspec, value);
+    gst_tpu_loader_update (self->loader);
+    return;
+  }
   GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (self, id), value);
-  if (id <= PROP_LAST_TO_RELOAD)
-    self->wanted++;
   GST_OBJECT_UNLOCK (self);
 
   gst_tpu_infer_apply_settings (self);
-  if (id <= PROP_LAST_TO_RELOAD || id == PROP_PRIORITY)
-    gst_tpu_infer_load_later (self);
+  if (id == PROP_PRIORITY) {
+    gst_tpu_loader_set_priority (self->loader, g_value_get_uint (value));
+    gst_tpu_loader_update (self->loader);
+  }
 }
 
 static void
@@ -175,23 +116,81 @@ gst_tpu_infer_get_property (GObject *object, guint id, GValue *value, GParamSpec
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
-  if (id == PROP_STATS) {
-    g_value_take_boxed (value, make_stats (self));
-    return;
+  if (id >= N_PROPERTIES) {
+    gst_tpu_loader_get_property (self->loader, pspec, value);
+  } else if (id == PROP_STATS) {
+    g_value_take_boxed (value, gst_tpu_stream_get_stats (self->stream));
+  } else {
+    GST_OBJECT_LOCK (self);
+    gst_tpu_load_value (find_field (self, id), value);
+    GST_OBJECT_UNLOCK (self);
   }
-  GST_OBJECT_LOCK (self);
-  gst_tpu_load_value (find_field (self, id), value);
-  GST_OBJECT_UNLOCK (self);
-  /* What is read back goes into graph dumps and the output of gst-launch -v. */
-  if (id <= PROP_FIRST_TEXT + GST_TPU_TEXT_FALLBACK_MODEL)
-    g_value_take_string (value, tpu_address_show_if_uri (g_value_get_string (value)));
 }
 
-void
-gst_tpu_infer_notify_loading (GstTpuInfer *self)
+static void
+use_model (GstElement *element, TpuVisionModel *model)
 {
-  for (guint id = PROP_FIRST_TEXT; id <= PROP_LAST_TO_RELOAD; id++)
-    g_object_notify_by_pspec (G_OBJECT (self), properties[id]);
+  GstTpuInfer *self = GST_TPU_INFER (element);
+
+  g_atomic_int_set (&self->needs_notes, TRUE);
+  gst_tpu_stream_set_model (self->stream, model);
+}
+
+static void
+announce_model (GstElement *element, const TpuVisionModel *model, gboolean is_first)
+{
+  GstStructure *change;
+
+  /* The model may keep more frames busy than the last, and so need more buffers. */
+  gst_tpu_infer_apply_settings (GST_TPU_INFER (element));
+  if (is_first)
+    return;
+  change = gst_structure_new ("tpu-model-changed", "model", G_TYPE_STRING, model->name, NULL);
+  gst_element_post_message (element, gst_message_new_element (GST_OBJECT (element), change));
+}
+
+static void
+stop (GstTpuInfer *self)
+{
+  GST_OBJECT_LOCK (self);
+  self->is_started = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  gst_tpu_loader_stop (self->loader);
+  g_clear_pointer (&self->trace, gst_tpu_trace_unref);
+}
+
+/* Blocks while the model loads, unless that is left to the background. Posts any error. */
+static gboolean
+start (GstTpuInfer *self)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree gchar *location = NULL;
+  TpuModelSettings runtime = { 0 };
+  GstTpuProfile profile;
+  /* A change to NULL would wait behind this one, so this one must never wait for a server. */
+  gboolean wait = !gst_tpu_loader_is_remote (self->loader);
+
+  GST_OBJECT_LOCK (self);
+  wait = wait && !self->async_load;
+  runtime.serial_load = !self->parallel_load;
+  profile = self->profile;
+  location = g_strdup (self->profile_location ? self->profile_location : "");
+  GST_OBJECT_UNLOCK (self);
+
+  gst_tpu_stream_restart (self->stream);
+  if (profile != GST_TPU_PROFILE_OFF)
+    self->trace = gst_tpu_trace_open (location, &error);
+  if (self->trace && profile == GST_TPU_PROFILE_DETAILED)
+    runtime.profiler = gst_tpu_trace_get_profiler (self->trace);
+  if (error || !gst_tpu_loader_start (self->loader, &runtime, wait, &error)) {
+    stop (self);
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+    return FALSE;
+  }
+  GST_OBJECT_LOCK (self);
+  self->is_started = TRUE;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
 }
 
 static GstStateChangeReturn
@@ -200,13 +199,13 @@ gst_tpu_infer_change_state (GstElement *element, GstStateChange transition)
   GstTpuInfer *self = GST_TPU_INFER (element);
   GstStateChangeReturn result;
 
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !gst_tpu_infer_start (self))
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !start (self))
     return GST_STATE_CHANGE_FAILURE;
   result = GST_ELEMENT_CLASS (gst_tpu_infer_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
       (transition == GST_STATE_CHANGE_READY_TO_PAUSED && result == GST_STATE_CHANGE_FAILURE)) {
     gst_tpu_infer_reset_pads (self);
-    gst_tpu_infer_stop (self);
+    stop (self);
   }
   return result;
 }
@@ -216,11 +215,9 @@ gst_tpu_infer_finalize (GObject *object)
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
-  tpu_stream_free (self->stream);
-  gst_tpu_loading_clear (&self->loading);
-  gst_tpu_loading_clear (&self->working);
+  gst_tpu_stream_free (self->stream);
+  gst_tpu_loader_free (self->loader);
   g_free (self->profile_location);
-  g_mutex_clear (&self->switch_lock);
   g_mutex_clear (&self->task_lock);
   G_OBJECT_CLASS (gst_tpu_infer_parent_class)->finalize (object);
 }
@@ -228,8 +225,10 @@ gst_tpu_infer_finalize (GObject *object)
 static void
 gst_tpu_infer_init (GstTpuInfer *self)
 {
-  self->stream = tpu_stream_new ();
-  g_mutex_init (&self->switch_lock);
+  static const GstTpuLoaderClient client = { .use = use_model, .announce = announce_model };
+
+  self->stream = gst_tpu_stream_new (GST_ELEMENT (self));
+  self->loader = gst_tpu_loader_new (GST_ELEMENT (self), GST_CAT_DEFAULT, &client);
   g_mutex_init (&self->task_lock);
   gst_video_info_init (&self->info);
   gst_tpu_infer_add_pads (self);
@@ -241,55 +240,6 @@ install_properties (GObjectClass *klass)
   static GType mode_type, busy_type, profile_type;
   const GParamFlags playing = GST_TPU_PARAM_PLAYING, ready = GST_TPU_PARAM_READY;
   GParamSpec *specs[N_PROPERTIES] = {
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_MODEL] = g_param_spec_string (
-        "model", "Model",
-        "An .onnx or .tflite file, a folder that holds one, or kserve://HOST:PORT/NAME", NULL,
-        playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_FALLBACK_MODEL] = g_param_spec_string (
-        "fallback-model", "Fallback model",
-        "A model for the CPU, which stands in while no Coral or server works", NULL, playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_LABELS] = g_param_spec_string (
-        "labels", "Labels", "A file of class names, if the model has none", NULL, playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_DESCRIPTION] = g_param_spec_string (
-        "description", "Description",
-        "A file that states what the model does not; by default, one beside it", NULL, playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_OUTPUTS] = g_param_spec_string (
-        "outputs", "Outputs", "The layers to compute, with commas between; by default all", NULL,
-        playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_DEVICE] = g_param_spec_string (
-        "device", "Device", "auto, or device ids with commas between, such as cpu,cuda:0", "auto",
-        playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_OPTIONS] = g_param_spec_string (
-        "options", "Options", "Settings for the back end: name=value,DEVICE/name=value", NULL,
-        playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_CACHE_DIR] =
-        g_param_spec_string ("cache-dir", "Cache folder",
-                             "Where to keep what makes the next start faster", NULL, playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_TRUSTED_KEY] =
-        g_param_spec_string ("trusted-key", "Trusted key",
-                             "A minisign public key, as a file or as its text; the model and its "
-                             "side files must be signed with it",
-                             NULL, playing),
-    [PROP_FIRST_TEXT + GST_TPU_TEXT_KEY_FILE] = g_param_spec_string (
-        "key-file", "Key file", "The file with the key that opens a sealed model", NULL, playing),
-    [PROP_DECODER] = g_param_spec_enum ("decoder", "Decoder", "How outputs become results",
-                                        gst_tpu_decoder_get_type (), 0, playing),
-    [PROP_INSTANCES] = g_param_spec_uint (
-        "instances", "Instances",
-        "Copies of the model that run at once on each device (0 = by the cores), or "
-        "requests in flight to each server (0 = 4)",
-        0, TPU_MAX_INSTANCES, 0, playing),
-    [PROP_THREADS] =
-        g_param_spec_uint ("threads", "Threads", "Threads of each instance (0 = by the cores)", 0,
-                           TPU_MAX_THREADS, 0, playing),
-    [PROP_INPUT_THREADS] = g_param_spec_uint (
-        "input-threads", "Input threads",
-        "Frames that may be converted while every instance runs (0 = none on the CPU, else one)", 0,
-        TPU_MAX_THREADS, 0, playing),
-    [PROP_OUTPUT_THREADS] = g_param_spec_uint (
-        "output-threads", "Output threads",
-        "Results that may be decoded while every instance runs (0 = none on the CPU, else one)", 0,
-        TPU_MAX_THREADS, 0, playing),
     [PROP_PRIORITY] = g_param_spec_uint (
         "priority", "Priority", "0 is the most urgent; a higher number waits, and is preempted", 0,
         G_MAXINT, 0, playing),
@@ -315,7 +265,7 @@ install_properties (GObjectClass *klass)
                                      GST_TPU_MODE_ASYNC, playing),
     [PROP_BATCH_SIZE] = g_param_spec_uint (
         "batch-size", "Batch size",
-        "Frames, from any stream, to run in one call where the model has a batch dimension", 1,
+        "Frames, from any stream, to put in one run where the model has a batch dimension", 1,
         TPU_MAX_BATCH_SIZE, 1, playing),
     [PROP_INTERVAL] = g_param_spec_uint ("interval", "Interval",
                                          "Infer one frame in this many (1 = every frame, 0 = none)",
@@ -346,12 +296,13 @@ install_properties (GObjectClass *klass)
         "profile-location", "Profile location",
         "The trace file; elements that name one file share it", DEFAULT_PROFILE_LOCATION, ready),
     [PROP_STATS] = g_param_spec_boxed (
-        "stats", "Statistics", "Counts, queue depth, device utilisation and percentiles",
+        "stats", "Statistics",
+        "Counts, skips by cause, input rate, queue depth, device utilisation and percentiles",
         GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
   };
 
-  memcpy (properties, specs, sizeof specs);
-  g_object_class_install_properties (klass, N_PROPERTIES, properties);
+  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+  gst_tpu_install_model_properties (klass, N_PROPERTIES, 0);
 }
 
 static void
@@ -360,7 +311,7 @@ gst_tpu_infer_class_init (GstTpuInferClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
 
-  GST_DEBUG_CATEGORY_INIT (gst_tpu_infer_debug, "tpuinfer", 0, "tpuinfer element");
+  gst_tpu_infer_debug_init ();
   object_class->set_property = gst_tpu_infer_set_property;
   object_class->get_property = gst_tpu_infer_get_property;
   object_class->finalize = gst_tpu_infer_finalize;

@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* tpuinfer's pads. The sink pad puts frames and serialized events into the stream, and the source
- * pad's task pushes them on in the same order. */
+#include "gsttpuinferpads.h"
 
-#include "gsttpuinfer.h"
-
+#include "base/tpu-clock.h"
 #include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"
 #include "gst/tpu/gsttputensorview.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-
-#define GST_CAT_DEFAULT gst_tpu_infer_debug
+#include "gsttpuinferdebug.h"
 
 #define HOLDERS_QUERY "GstTpuFrameHolders"
 
@@ -19,7 +16,7 @@ static void
 announce_latency (GstTpuInfer *self)
 {
   gint64 capacity;
-  GstClockTime latency = tpu_stream_get_latency (self->stream, &capacity);
+  GstClockTime latency = gst_tpu_stream_get_latency (self->stream, &capacity);
   gboolean changed;
 
   GST_OBJECT_LOCK (self);
@@ -28,7 +25,7 @@ announce_latency (GstTpuInfer *self)
   GST_OBJECT_UNLOCK (self);
 
   if (changed) {
-    GST_INFO_OBJECT (self, "latency is now %" GST_TIME_FORMAT, GST_TIME_ARGS (latency));
+    GST_INFO_OBJECT (self, "The latency changes to %" GST_TIME_FORMAT, GST_TIME_ARGS (latency));
     gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
   }
 }
@@ -36,7 +33,7 @@ announce_latency (GstTpuInfer *self)
 static guint
 count_wanted_buffers (GstTpuInfer *self)
 {
-  guint count = tpu_stream_count_buffers (self->stream);
+  guint count = gst_tpu_stream_count_buffers (self->stream);
 
   return MIN (count, GST_TPU_MOST_BUFFERS);
 }
@@ -50,7 +47,7 @@ gst_tpu_infer_apply_settings (GstTpuInfer *self)
   self->settings.skip = self->when_busy == GST_TPU_BUSY_SKIP ||
                         (self->when_busy == GST_TPU_BUSY_AUTO && self->settings.is_live);
   self->settings.is_sync = self->mode == GST_TPU_MODE_SYNC;
-  tpu_stream_set_settings (self->stream, &self->settings);
+  gst_tpu_stream_set_settings (self->stream, &self->settings);
   needs_buffers = self->n_buffers > 0 && count_wanted_buffers (self) > self->n_buffers;
   if (needs_buffers)
     self->n_buffers = 0;
@@ -143,14 +140,21 @@ get_running_time (GstTpuInfer *self, GstBuffer *buffer)
   return gst_segment_to_running_time (&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
 }
 
-static void
-hold_until_due (GstTpuInfer *self, GstBuffer *buffer, TpuLoan *loan)
+/* Returns: how long ago, by the pipeline's clock, @buffer was captured; 0 if that is not known */
+static GstClockTime
+get_age (GstTpuInfer *self, GstBuffer *buffer)
 {
   GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
-  GstClockTime time = get_running_time (self, buffer), age = 0, latency;
+  GstClockTime time = get_running_time (self, buffer);
 
-  if (GST_CLOCK_TIME_IS_VALID (now) && time < now)
-    age = now - time;
+  return GST_CLOCK_TIME_IS_VALID (now) && time < now ? now - time : 0;
+}
+
+static void
+hold_until_due (GstTpuInfer *self, GstBuffer *buffer, GstTpuLoan *loan)
+{
+  GstClockTime age = get_age (self, buffer), latency;
+
   GST_OBJECT_LOCK (self);
   latency = self->sink_latency;
   GST_OBJECT_UNLOCK (self);
@@ -160,14 +164,14 @@ hold_until_due (GstTpuInfer *self, GstBuffer *buffer, TpuLoan *loan)
 
 /* Replaces @buffer with a copy if its source cannot spare it. Frames under DMA-BUF caps cannot be
  * copied, so the stream holds fewer of them. Returns: (transfer full) (nullable): its loan */
-static TpuLoan *
+static GstTpuLoan *
 borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
 {
   GstTpuOrigin origin = gst_tpu_find_origin (*buffer);
   guint asked = self->n_asked > 0 ? self->n_asked : GST_TPU_MOST_BUFFERS;
   gboolean can_wait;
   GstBuffer *copy;
-  TpuLoan *loan;
+  GstTpuLoan *loan;
 
   gst_tpu_due_loans_expire (&self->due_loans);
   if (!origin.loan)
@@ -175,7 +179,7 @@ borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
   if (self->is_dma_buf) {
     if (origin.is_pooled && self->pool_size != MIN (origin.n_buffers, asked))
       set_pool_size (self, MIN (origin.n_buffers, asked));
-    return tpu_loan_hold (origin.loan);
+    return gst_tpu_loan_hold (origin.loan);
   }
 
   GST_OBJECT_LOCK (self);
@@ -189,8 +193,8 @@ borrow_or_copy (GstTpuInfer *self, GstBuffer **buffer)
     return loan;
   }
   if (!(copy = gst_tpu_video_pad_copy_frame (self->srcpad, *buffer, &self->info)))
-    return tpu_loan_hold (origin.loan);
-  GST_LOG_OBJECT (self, "copied a frame, as its source has only %u buffers", origin.n_buffers);
+    return gst_tpu_loan_hold (origin.loan);
+  GST_LOG_OBJECT (self, "Copied a frame, as its source has only %u buffers", origin.n_buffers);
   gst_buffer_unref (*buffer);
   *buffer = copy;
   return NULL;
@@ -220,37 +224,40 @@ reset_flow (GstTpuInfer *self)
   g_atomic_int_set (&self->flow_known, FALSE);
 }
 
-/* Returns: FALSE if @task shows that no frame will ever work */
+/* Returns: FALSE if @request shows that no frame will ever work */
 static gboolean
-report_task (GstTpuInfer *self, const TpuFrameRequest *task)
+report_request (GstTpuInfer *self, const TpuFrameRequest *request)
 {
   g_autoptr (GError) error = NULL;
 
-  if (self->trace && !tpu_trace_add_task (self->trace, GST_OBJECT_NAME (self), task, &error))
+  if (self->trace &&
+      !gst_tpu_trace_add_request (self->trace, GST_OBJECT_NAME (self), request, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, "The profile ends here.");
-  if (tpu_frame_request_was_cancelled (task))
+  if (tpu_frame_request_was_cancelled (request))
     return TRUE;
 
-  if (g_error_matches (task->error, TPU_ERROR, TPU_ERROR_DECODER) ||
-      g_error_matches (task->error, TPU_ERROR, TPU_ERROR_LABELS) ||
-      g_error_matches (task->error, TPU_ERROR, TPU_ERROR_MODEL) ||
-      g_error_matches (task->error, TPU_ERROR, TPU_ERROR_REQUEST)) {
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, task->error, NULL);
+  if (g_error_matches (request->error, TPU_ERROR, TPU_ERROR_DECODER) ||
+      g_error_matches (request->error, TPU_ERROR, TPU_ERROR_LABELS) ||
+      g_error_matches (request->error, TPU_ERROR, TPU_ERROR_MODEL) ||
+      g_error_matches (request->error, TPU_ERROR, TPU_ERROR_REQUEST)) {
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, request->error, NULL);
     return FALSE;
   }
-  if (task->error && !self->is_failing)
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, task->error,
+  if (request->error && !self->is_failing)
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, request->error,
                   "Until a frame works again, frames pass marked as failed.");
-  self->is_failing = task->error != NULL;
-  self->has_worked |= !task->error;
+  self->is_failing = request->error != NULL;
+  self->has_worked |= !request->error;
   return TRUE;
 }
 
 static gboolean
-report_tasks (GstTpuInfer *self, const TpuStreamOutput *output)
+report_requests (GstTpuInfer *self, const GstTpuOutput *output)
 {
-  for (guint i = 0; i < output->tasks->len; i++) {
-    if (!report_task (self, output->tasks->pdata[i]))
+  for (guint i = 0; i < output->finished->len; i++) {
+    const GstTpuEntry *entry = output->finished->pdata[i];
+
+    if (entry->request && !report_request (self, entry->request))
       return FALSE;
   }
   return TRUE;
@@ -268,18 +275,19 @@ attaches_tensors (GstTpuInfer *self)
 }
 
 static void
-attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuFrameRequest *task)
+attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuFrameRequest *request)
 {
-  tpu_buffer_add_tensors (buffer, task->model, task->tensors, FALSE, task->views, &task->area);
-  tpu_tensor_view_write (self->srcpad, buffer, task);
+  tpu_buffer_add_tensors (buffer, request->name, request->tensors, FALSE, request->views,
+                          &request->area);
+  tpu_tensor_view_write (self->srcpad, buffer, request);
 }
 
 static void
 warn_if_starving (GstTpuInfer *self)
 {
-  g_autoptr (TpuVisionModel) vision = tpu_stream_get_vision (self->stream);
+  g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
 
-  if (vision && tpu_queue_began_starving (vision->queue))
+  if (model && tpu_queue_began_starving (model->queue))
     GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
                          ("This stream is starving: streams with a lower priority number leave it "
                           "less than a tenth of the device's time. Give them a max-rate or a "
@@ -288,14 +296,14 @@ warn_if_starving (GstTpuInfer *self)
 }
 
 static GstFlowReturn
-push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
+push_frame (GstTpuInfer *self, const GstTpuOutput *output)
 {
-  g_autoptr (GstBuffer) buffer = output->item;
+  g_autoptr (GstBuffer) buffer = output->buffer;
   GstFlowReturn flow = g_atomic_int_get (&self->flow);
 
   if (stops_frames (flow))
     return flow;
-  if (!report_tasks (self, output))
+  if (!report_requests (self, output))
     return GST_FLOW_ERROR;
   warn_if_starving (self);
   if (output->outgrown_cap)
@@ -316,8 +324,8 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
     tpu_buffer_set_results (buffer, output->results);
   else
     tpu_buffer_add_results (buffer, output->results);
-  if (output->task && output->task->tensors)
-    attach_tensors (self, buffer, output->task);
+  if (output->newest && output->newest->tensors)
+    attach_tensors (self, buffer, output->newest);
   return gst_pad_push (self->srcpad, g_steal_pointer (&buffer));
 }
 
@@ -325,11 +333,11 @@ push_frame (GstTpuInfer *self, const TpuStreamOutput *output)
 static GstEvent *
 complete_event (GstTpuInfer *self, GstEvent *event)
 {
-  g_autoptr (TpuVisionModel) vision = NULL;
+  g_autoptr (TpuVisionModel) model = NULL;
 
   if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS && attaches_tensors (self))
-    vision = tpu_stream_get_vision (self->stream);
-  return vision ? tpu_tensor_view_complete_event (event, vision) : event;
+    model = gst_tpu_stream_get_model (self->stream);
+  return model ? tpu_tensor_view_complete_event (event, model) : event;
 }
 
 static void
@@ -348,13 +356,13 @@ push_event (GstTpuInfer *self, GstEvent *event)
 
 /* Sends what no frame has carried, ahead of the event that ends their stream. */
 static void
-finish_stream (GstTpuInfer *self, const TpuStreamOutput *output)
+finish_stream (GstTpuInfer *self, const GstTpuOutput *output)
 {
-  if (stops_frames (g_atomic_int_get (&self->flow)) || !report_tasks (self, output))
+  if (stops_frames (g_atomic_int_get (&self->flow)) || !report_requests (self, output))
     return;
   for (guint i = 0; i < output->frameless->len; i++)
     gst_pad_push_event (self->srcpad, tpu_event_new_frameless (output->frameless->pdata[i], FALSE));
-  if (GST_EVENT_TYPE (output->item) != GST_EVENT_EOS)
+  if (GST_EVENT_TYPE (output->event) != GST_EVENT_EOS)
     return;
 
   if (output->n_abandoned > 0)
@@ -374,23 +382,24 @@ static void
 src_loop (gpointer data)
 {
   GstTpuInfer *self = data;
-  TpuStreamOutput output;
+  GstTpuOutput output;
 
-  if (!tpu_stream_pop (self->stream, &output)) {
+  if (!gst_tpu_stream_pop (self->stream, &output)) {
     gst_pad_pause_task (self->srcpad);
     return;
   }
   if (output.frameless)
     finish_stream (self, &output);
-  if (output.results)
+  if (output.buffer)
     g_atomic_int_set (&self->flow, push_frame (self, &output));
   else
-    push_event (self, output.item);
-  tpu_stream_release (self->stream, &output);
+    push_event (self, output.event);
+  gst_tpu_stream_release (self->stream, &output);
 }
 
+/* Whether QoS says that @buffer cannot reach the sink in time. */
 static gboolean
-is_in_time (GstTpuInfer *self, GstBuffer *buffer)
+is_too_late (GstTpuInfer *self, GstBuffer *buffer)
 {
   GstClockTime time = get_running_time (self, buffer);
   gboolean is_late;
@@ -398,7 +407,7 @@ is_in_time (GstTpuInfer *self, GstBuffer *buffer)
   GST_OBJECT_LOCK (self);
   is_late = self->settings.skip && GST_CLOCK_TIME_IS_VALID (time) && time < self->earliest;
   GST_OBJECT_UNLOCK (self);
-  return !is_late;
+  return is_late;
 }
 
 static GstFlowReturn
@@ -419,24 +428,25 @@ drain_if_sync (GstTpuInfer *self)
   GST_OBJECT_LOCK (self);
   is_sync = self->mode == GST_TPU_MODE_SYNC;
   GST_OBJECT_UNLOCK (self);
-  return !is_sync || tpu_stream_drain (self->stream, FALSE);
+  return !is_sync || gst_tpu_stream_drain (self->stream, FALSE);
 }
 
 static GstFlowReturn
 sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
   g_autoptr (GstBuffer) buffer = item;
-  g_autoptr (TpuLoan) loan = NULL;
+  g_autoptr (GstTpuLoan) loan = NULL;
+  GstTpuArrival arrival;
   TpuFrame *frame;
 
   if (GST_VIDEO_INFO_FORMAT (&self->info) == GST_VIDEO_FORMAT_UNKNOWN)
     return GST_FLOW_NOT_NEGOTIATED;
   if (stops_frames (g_atomic_int_get (&self->flow)))
     return tell_flow (self);
-  if (!tpu_stream_await_vision (self->stream))
+  if (!gst_tpu_stream_await_model (self->stream))
     return GST_FLOW_FLUSHING;
-  if (!gst_tpu_infer_follow_device (self))
+  if (!gst_tpu_loader_follow_device (self->loader))
     return GST_FLOW_ERROR;
   if (!self->knows_liveness)
     find_liveness (self);
@@ -446,30 +456,38 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
   if (!frame->plan.is_turn_given)
     frame->plan.turn = gst_tpu_orientation_get_turn (&self->orientation, pad);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {
-    g_autoptr (TpuVisionModel) vision = tpu_stream_get_vision (self->stream);
+    g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
 
-    gst_tpu_post_notes (GST_ELEMENT (self), vision->decoder, &frame->plan.settings);
+    gst_tpu_post_notes (GST_ELEMENT (self), model->decoder, &frame->plan.settings);
   }
-  if (!tpu_stream_push (self->stream, buffer, frame, loan, is_in_time (self, buffer)))
+  arrival =
+      (GstTpuArrival){ .frame = frame, .loan = loan, .is_too_late = is_too_late (self, buffer) };
+  /* The timestamps of a file say nothing about when a frame was taken. */
+  arrival.captured = tpu_now () - (get_live (self) ? (gint64) get_age (self, buffer) : 0);
+  arrival.buffer = g_steal_pointer (&buffer);
+  if (!gst_tpu_stream_push_frame (self->stream, &arrival))
     return GST_FLOW_FLUSHING;
-  buffer = NULL;
-  g_clear_pointer (&loan, tpu_loan_release);
+  g_clear_pointer (&loan, gst_tpu_loan_release);
 
   return drain_if_sync (self) ? tell_flow (self) : GST_FLOW_FLUSHING;
 }
 
-/* What describes the stream outlives a flush, and goes out with the next frame. */
+/* Empties the stream. The events that describe it outlive the flush, and go out with the next
+ * frame. */
 static void
-discard_item (gpointer item, gpointer user_data)
+flush_stream (GstTpuInfer *self)
 {
-  GstTpuInfer *self = user_data; /* NULL at a stop */
+  g_autoptr (GList) events = gst_tpu_stream_clear (self->stream);
 
-  if (self && GST_IS_EVENT (item) && GST_EVENT_IS_STICKY (item) &&
-      GST_EVENT_TYPE (item) != GST_EVENT_SEGMENT && GST_EVENT_TYPE (item) != GST_EVENT_EOS) {
-    item = complete_event (self, item);
-    gst_pad_store_sticky_event (self->srcpad, item);
+  for (const GList *link = events; link; link = link->next) {
+    g_autoptr (GstEvent) event = link->data;
+
+    if (GST_EVENT_IS_STICKY (event) && GST_EVENT_TYPE (event) != GST_EVENT_SEGMENT &&
+        GST_EVENT_TYPE (event) != GST_EVENT_EOS) {
+      event = complete_event (self, event);
+      gst_pad_store_sticky_event (self->srcpad, event);
+    }
   }
-  gst_mini_object_unref (item);
 }
 
 static gboolean
@@ -480,14 +498,14 @@ start_streaming (GstTpuInfer *self)
   GST_OBJECT_UNLOCK (self);
   gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
   reset_flow (self);
-  tpu_stream_set_flushing (self->stream, FALSE);
+  gst_tpu_stream_set_flushing (self->stream, FALSE);
   return gst_pad_start_task (self->srcpad, src_loop, self, NULL);
 }
 
 static void
 pause_streaming (GstTpuInfer *self)
 {
-  tpu_stream_set_flushing (self->stream, TRUE);
+  gst_tpu_stream_set_flushing (self->stream, TRUE);
   gst_pad_pause_task (self->srcpad);
 }
 
@@ -507,7 +525,7 @@ flush_stop (GstTpuInfer *self, GstEvent *event)
 
   pause_streaming (self);
   ok = gst_pad_push_event (self->srcpad, event);
-  tpu_stream_clear (self->stream, discard_item, self);
+  flush_stream (self);
   g_mutex_lock (&self->task_lock);
   if (gst_pad_is_active (self->srcpad))
     start_streaming (self);
@@ -525,7 +543,6 @@ follow_event (GstTpuInfer *self, GstEvent *event)
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
       self->knows_liveness = FALSE;
-      tpu_stream_start_afresh (self->stream);
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
@@ -543,34 +560,17 @@ follow_event (GstTpuInfer *self, GstEvent *event)
       self->earliest = 0;
       GST_OBJECT_UNLOCK (self);
       break;
-    case GST_EVENT_GAP:
-    case GST_EVENT_SEGMENT_DONE:
-      tpu_stream_stop_gathering (self->stream);
-      break;
     default:
       break;
   }
   return TRUE;
 }
 
-static gboolean
-queue_event (GstTpuInfer *self, GstEvent *event)
-{
-  switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_EOS:
-    case GST_EVENT_STREAM_GROUP_DONE:
-    case GST_EVENT_STREAM_START:
-      return tpu_stream_push_end (self->stream, event);
-    default:
-      return tpu_stream_push (self->stream, event, NULL, NULL, FALSE);
-  }
-}
-
-/* Not a plain event function: of a sticky event that a flush overtakes, FALSE would be an error. */
+/* This returns a flow, since FALSE for a sticky event that a flush overtakes would be an error. */
 static GstFlowReturn
 sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
   g_autoptr (GstEvent) event = item;
   GstFlowReturn flow;
 
@@ -582,16 +582,16 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *item)
     return gst_pad_event_default (pad, parent, g_steal_pointer (&event)) ? GST_FLOW_OK
                                                                          : GST_FLOW_ERROR;
 
-  if (!tpu_stream_await_vision (self->stream))
+  if (!gst_tpu_stream_await_model (self->stream))
     return GST_FLOW_FLUSHING;
   if (!follow_event (self, event))
     return GST_FLOW_NOT_NEGOTIATED;
   flow = g_atomic_int_get (&self->flow);
-  if (is_fresh_start (event, flow) && stops_frames (flow) && tpu_stream_drain (self->stream, FALSE))
+  if (is_fresh_start (event, flow) && stops_frames (flow) &&
+      gst_tpu_stream_drain (self->stream, FALSE))
     reset_flow (self);
-  if (!queue_event (self, event))
+  if (!gst_tpu_stream_push_event (self->stream, g_steal_pointer (&event)))
     return GST_FLOW_FLUSHING;
-  event = NULL;
   return drain_if_sync (self) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
 }
 
@@ -615,15 +615,15 @@ answer_allocation (GstTpuInfer *self, GstQuery *query)
 static gboolean
 sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
   gboolean is_allocation = GST_QUERY_TYPE (query) == GST_QUERY_ALLOCATION;
 
   add_holder (query);
   if (GST_QUERY_IS_SERIALIZED (query) &&
-      !(tpu_stream_await_vision (self->stream) && tpu_stream_drain (self->stream, TRUE)))
+      !(gst_tpu_stream_await_model (self->stream) && gst_tpu_stream_drain (self->stream, TRUE)))
     return FALSE;
   if (is_allocation || GST_QUERY_TYPE (query) == GST_QUERY_DRAIN)
-    tpu_stream_let_go (self->stream);
+    gst_tpu_stream_let_go (self->stream);
   if (is_allocation) {
     answer_allocation (self, query);
     return TRUE;
@@ -636,7 +636,7 @@ sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static gboolean
 src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
   GstClockTime min, max;
   gint64 latency, capacity;
   gboolean is_live;
@@ -649,7 +649,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 
   gst_query_parse_latency (query, &is_live, &min, &max);
   set_live (self, is_live);
-  latency = tpu_stream_get_latency (self->stream, &capacity);
+  latency = gst_tpu_stream_get_latency (self->stream, &capacity);
   gst_query_set_latency (query, is_live, min + latency,
                          GST_CLOCK_TIME_IS_VALID (max) ? max + capacity : max);
   return TRUE;
@@ -658,7 +658,7 @@ src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static gboolean
 src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
   GstClockTimeDiff lateness;
   gboolean infers_all;
   GstQOSType type;
@@ -687,14 +687,14 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean
 src_activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  GstTpuInfer *self = GST_TPU_INFER (parent);
+  GstTpuInfer *self = (GstTpuInfer *) parent;
 
   if (mode != GST_PAD_MODE_PUSH)
     return FALSE;
   if (active)
     return start_streaming (self);
   g_mutex_lock (&self->task_lock);
-  tpu_stream_set_flushing (self->stream, TRUE);
+  gst_tpu_stream_set_flushing (self->stream, TRUE);
   g_mutex_unlock (&self->task_lock);
   return gst_pad_stop_task (pad);
 }
@@ -702,7 +702,7 @@ src_activate_mode (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean act
 void
 gst_tpu_infer_reset_pads (GstTpuInfer *self)
 {
-  tpu_stream_clear (self->stream, discard_item, NULL);
+  g_list_free_full (gst_tpu_stream_clear (self->stream), (GDestroyNotify) gst_event_unref);
   gst_video_info_init (&self->info);
   self->orientation = (GstTpuOrientation){ 0 };
   self->knows_liveness = self->is_failing = self->has_worked = FALSE;

@@ -75,10 +75,10 @@ update_caps (GstPad *srcpad, const TpuTensorGroup *group, TpuTensor *const *outp
 }
 
 GstEvent *
-tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *vision)
+tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *model)
 {
   TpuTensor layers[TPU_GROUP_MAX_TENSORS], *outputs[TPU_GROUP_MAX_TENSORS];
-  guint count = vision->outputs->len;
+  guint count = model->outputs->len;
   TpuTensorGroup group;
   GstEvent *complete;
   GstCaps *caps;
@@ -86,10 +86,10 @@ tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *vision)
   if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS || count > TPU_GROUP_MAX_TENSORS)
     return event;
   for (guint i = 0; i < count; i++) {
-    layers[i] = (TpuTensor){ .layer = g_array_index (vision->outputs, TpuLayer, i) };
+    layers[i] = (TpuTensor){ .layer = g_array_index (model->outputs, TpuLayer, i) };
     outputs[i] = &layers[i];
   }
-  group = tpu_tensor_group_find (tpu_decoder_get_family (vision->decoder), outputs, count);
+  group = tpu_tensor_group_find (tpu_decoder_get_family (model->decoder), outputs, count);
   gst_event_parse_caps (event, &caps);
   complete = group.id ? announce (caps, &group, outputs, count) : NULL;
   if (!complete)
@@ -147,7 +147,7 @@ tpu_tensor_view_answer_query (GstPad *sinkpad, GstQuery *query)
 #else
 
 GstEvent *
-tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *vision)
+tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *model)
 {
   return event;
 }
@@ -201,18 +201,18 @@ wrap_tensor (TpuTensor *output, const gchar *id, gboolean is_column_major)
 }
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *task)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request)
 {
-  const GPtrArray *outputs = task->tensors;
+  const GPtrArray *outputs = request->tensors;
   TpuTensor *const *items = (TpuTensor *const *) outputs->pdata;
   TpuTensorGroup group;
   GstTensor **tensors;
 
   /* Upstream's decoders would take what was found in a crop for the whole frame's. */
-  if (task->choice && !tpu_region_set_is_whole (task->choice))
+  if (request->regions && !tpu_region_set_is_whole (request->regions))
     return;
   group =
-      tpu_tensor_group_find (tpu_decoder_get_family (task->vision->decoder), items, outputs->len);
+      tpu_tensor_group_find (tpu_decoder_get_family (request->model->decoder), items, outputs->len);
   tensors = g_new (GstTensor *, outputs->len);
   for (guint i = 0; i < outputs->len; i++)
     tensors[i] = wrap_tensor (items[i], group.id ? group.tensor_ids[i] : items[i]->layer.name,
@@ -226,7 +226,7 @@ tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest 
 #else
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *task)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request)
 {
 }
 

@@ -15,11 +15,11 @@ G_BEGIN_DECLS
  * which are ours to add. Returns: FALSE if @query is left to the caller */
 gboolean tpu_tensor_view_answer_query (GstPad *sinkpad, GstQuery *query);
 
-/* Takes @event. Returns: (transfer full): it, or if it has caps, those with @vision's outputs */
-GstEvent *tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *vision);
+/* Takes @event. Returns: (transfer full): it, or if it has caps, those with @model's outputs */
+GstEvent *tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *model);
 
-/* Adds the tensors of @task, if they are of the whole frame, to the writable @buffer that is about
- * to leave by @srcpad. New caps go ahead of it if the present ones describe other tensors. */
-void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *task);
+/* Adds the tensors of @request, if they are of the whole frame, to the writable @buffer that is
+ * about to leave by @srcpad. New caps go ahead of it if the present ones describe other tensors. */
+void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request);
 
 G_END_DECLS

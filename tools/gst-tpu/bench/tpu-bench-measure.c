@@ -16,7 +16,7 @@
 
 typedef struct {
   const TpuBenchPlan *plan;
-  TpuVisionModel *vision;
+  TpuVisionModel *loaded;
   const GPtrArray *inputs;
   guint batch_size;
   GAsyncQueue *done; /* for each request, its GError or the queue itself */
@@ -37,34 +37,34 @@ name_devices (TpuModel *model)
 TpuVisionModel *
 tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError **error)
 {
-  TpuVisionModelSettings settings = plan->settings;
+  TpuModelConfig config = plan->config;
 
-  settings.runtime.devices = result->devices;
-  settings.runtime.instances = result->instances;
-  settings.runtime.threads = result->threads;
-  return tpu_vision_model_open_any (&settings, NULL, error);
+  config.device = result->devices;
+  config.instances = result->instances;
+  config.threads = result->threads;
+  return tpu_vision_model_open_any (&config, NULL, NULL, error);
 }
 
 /* Returns: (transfer none) (nullable): @layer as tpuinfer would give it, a size for a picture
  * included */
 static const TpuLayer *
-find_usual (const TpuVisionModel *vision, const TpuLayer *layer)
+find_usual (const TpuVisionModel *loaded, const TpuLayer *layer)
 {
-  if (vision->decoder && tpu_decoder_get_input (vision->decoder)->name == layer->name)
-    return tpu_decoder_get_input (vision->decoder);
-  for (guint i = 0; vision->decoder && i < vision->constants->len; i++) {
-    if (((TpuTensor *) vision->constants->pdata[i])->layer.name == layer->name)
-      return &((TpuTensor *) vision->constants->pdata[i])->layer;
+  if (loaded->decoder && tpu_decoder_get_input (loaded->decoder)->name == layer->name)
+    return tpu_decoder_get_input (loaded->decoder);
+  for (guint i = 0; loaded->decoder && i < loaded->constants->len; i++) {
+    if (((TpuTensor *) loaded->constants->pdata[i])->layer.name == layer->name)
+      return &((TpuTensor *) loaded->constants->pdata[i])->layer;
   }
   return NULL;
 }
 
 static gboolean
-make_inputs (const TpuBenchPlan *plan, const TpuVisionModel *vision, TpuBenchModel *model,
+make_inputs (const TpuBenchPlan *plan, const TpuVisionModel *loaded, TpuBenchModel *model,
              GError **error)
 {
   g_autoptr (GArray) bindings =
-      tpu_bindings_new (tpu_model_get_signature (vision->model)->inputs, TRUE);
+      tpu_bindings_new (tpu_model_get_signature (loaded->model)->inputs, TRUE);
   g_autoptr (GRand) rng = g_rand_new_with_seed (plan->seed);
   g_autoptr (TpuDigest) digest = tpu_digest_new ();
 
@@ -73,7 +73,7 @@ make_inputs (const TpuBenchPlan *plan, const TpuVisionModel *vision, TpuBenchMod
     return FALSE;
   for (guint i = 0; i < bindings->len; i++) {
     TpuBinding *binding = &g_array_index (bindings, TpuBinding, i);
-    const TpuLayer *usual = find_usual (vision, &binding->layer);
+    const TpuLayer *usual = find_usual (loaded, &binding->layer);
     TpuTensor *tensor;
 
     if (usual && !tpu_binding_require_shape (binding, NULL))
@@ -94,14 +94,14 @@ static gboolean
 time_load (TpuBenchPlan plan, const TpuBenchResult *result, const gchar *cache_dir, gint64 *time,
            GError **error)
 {
-  g_autoptr (TpuVisionModel) vision = NULL;
+  g_autoptr (TpuVisionModel) loaded = NULL;
   gint64 start = tpu_now ();
 
-  plan.settings.runtime.cache_dir = cache_dir;
-  plan.settings.decoder = "none";
-  vision = tpu_bench_open (&plan, result, error);
+  plan.config.cache_dir = cache_dir;
+  plan.config.decoder = "none";
+  loaded = tpu_bench_open (&plan, result, error);
   *time = tpu_now () - start;
-  return vision != NULL;
+  return loaded != NULL;
 }
 
 static void
@@ -121,15 +121,15 @@ static gboolean
 time_loads (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchModel *model,
             GError **error)
 {
-  const gchar *folder = plan->settings.runtime.cache_dir;
+  const gchar *folder = plan->config.cache_dir;
   g_autofree gchar *scratch = NULL;
   gboolean ok;
 
   model->cached = -1;
   if (!time_load (*plan, result, NULL, &model->cold, error))
     return FALSE;
-  if (plan->settings.trusted_key || plan->settings.key_file ||
-      tpu_vision_model_is_remote (plan->settings.model))
+  if (plan->config.trusted_key || plan->config.key_file ||
+      tpu_vision_model_is_remote (plan->config.model))
     return TRUE;
   if (!folder && !(folder = scratch = g_dir_make_tmp ("gst-tpu-XXXXXX", error)))
     return FALSE;
@@ -147,16 +147,16 @@ tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBench
                 GError **error)
 {
   /* This load is not timed: it brings in the inference library, which no cache spares. */
-  g_autoptr (TpuVisionModel) vision = tpu_bench_open (plan, result, error);
+  g_autoptr (TpuVisionModel) loaded = tpu_bench_open (plan, result, error);
 
-  if (!vision || !make_inputs (plan, vision, model, error))
+  if (!loaded || !make_inputs (plan, loaded, model, error))
     return FALSE;
-  model->name = vision->name;
-  model->backend = tpu_model_get_backend_name (vision->model);
-  model->devices = name_devices (vision->model);
+  model->name = loaded->name;
+  model->backend = tpu_model_get_backend_name (loaded->model);
+  model->devices = name_devices (loaded->model);
   model->is_batched =
-      g_array_index (tpu_model_get_signature (vision->model)->inputs, TpuLayer, 0).batched;
-  g_clear_pointer (&vision, tpu_vision_model_unref);
+      g_array_index (tpu_model_get_signature (loaded->model)->inputs, TpuLayer, 0).batched;
+  g_clear_pointer (&loaded, tpu_vision_model_unref);
   return time_loads (plan, result, model, error);
 }
 
@@ -176,7 +176,7 @@ on_done (TpuRequest *request, const GError *error, gpointer user_data)
 static gboolean
 submit (Trial *trial, GError **error)
 {
-  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (trial->vision);
+  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (trial->loaded);
 
   if (tpu_progress_is_interrupted ()) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED, "Interrupted.");
@@ -188,7 +188,7 @@ submit (Trial *trial, GError **error)
     if (!tpu_request_add_input (request, tensor->layer.name, tensor, error))
       return FALSE;
   }
-  if (!tpu_queue_submit (trial->vision->queue, request, on_done, trial->done, error))
+  if (!tpu_queue_submit (trial->loaded->queue, request, on_done, trial->done, error))
     return FALSE;
   trial->n_running++;
   return TRUE;
@@ -231,11 +231,11 @@ measure_latency (Trial *trial, TpuBenchResult *result, GError **error)
   gint64 start = tpu_now (), sum = 0;
 
   do {
-    g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->vision->queue, error), after = NULL;
+    g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->loaded->queue, error), after = NULL;
     gint64 time;
 
     if (!before || !submit (trial, error) ||
-        !(after = tpu_queue_place_mark (trial->vision->queue, error)) ||
+        !(after = tpu_queue_place_mark (trial->loaded->queue, error)) ||
         !wait_for (trial, 0, error))
       return FALSE;
     time = tpu_mark_wait (after) - tpu_mark_wait (before);
@@ -266,8 +266,8 @@ get_cpu_time (void)
 static gboolean
 measure_throughput (Trial *trial, TpuBenchResult *result, GError **error)
 {
-  guint width = tpu_model_get_concurrency (trial->vision->model), n_runs = 0;
-  g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->vision->queue, error), after = NULL;
+  guint width = tpu_model_get_concurrency (trial->loaded->model), n_runs = 0;
+  g_autoptr (TpuMark) before = tpu_queue_place_mark (trial->loaded->queue, error), after = NULL;
   gint64 start = tpu_now (), cpu_time = get_cpu_time (), count;
 
   /* Whole rounds, so that no instance idles at the end. */
@@ -275,7 +275,7 @@ measure_throughput (Trial *trial, TpuBenchResult *result, GError **error)
     if (!before || !wait_for (trial, 2 * width - 1, error) || !submit (trial, error))
       return FALSE;
   } while (++n_runs % width != 0 || goes_on (trial->plan, n_runs, 2 * width, start));
-  if (!(after = tpu_queue_place_mark (trial->vision->queue, error)) || !wait_for (trial, 0, error))
+  if (!(after = tpu_queue_place_mark (trial->loaded->queue, error)) || !wait_for (trial, 0, error))
     return FALSE;
 
   count = (gint64) n_runs * trial->batch_size;
@@ -294,20 +294,20 @@ tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model, TpuBenc
   Trial trial = { plan, .inputs = model->inputs, .batch_size = result->batch_size };
   gboolean ok = TRUE;
 
-  undecoded.settings.decoder = "none";
-  if (!(trial.vision = tpu_bench_open (&undecoded, result, error)))
+  undecoded.config.decoder = "none";
+  if (!(trial.loaded = tpu_bench_open (&undecoded, result, error)))
     return FALSE;
   trial.done = g_async_queue_new ();
-  result->devices = name_devices (trial.vision->model);
-  tpu_model_get_counts (trial.vision->model, &result->instances, &result->threads);
+  result->devices = name_devices (trial.loaded->model);
+  tpu_model_get_counts (trial.loaded->model, &result->instances, &result->threads);
 
-  for (guint i = 0, width = tpu_model_get_concurrency (trial.vision->model);
+  for (guint i = 0, width = tpu_model_get_concurrency (trial.loaded->model);
        ok && i < plan->warmup * width; i++)
     ok = wait_for (&trial, width - 1, error) && submit (&trial, error);
   ok = ok && wait_for (&trial, 0, error) && measure_latency (&trial, result, error) &&
        measure_throughput (&trial, result, error);
 
-  tpu_vision_model_unref (trial.vision);
+  tpu_vision_model_unref (trial.loaded);
   while (trial.n_running > 0)
     wait_for (&trial, 0, NULL);
   g_async_queue_unref (trial.done);

@@ -79,13 +79,13 @@ find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
   g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
 
   g_strv_builder_add (ids, model->devices);
-  for (guint i = 0; !tpu_vision_model_is_remote (plan->settings.model) && i < devices->len; i++) {
+  for (guint i = 0; !tpu_vision_model_is_remote (plan->config.model) && i < devices->len; i++) {
     const TpuBenchResult attempt = { tpu_device_get_id (devices->pdata[i]), .instances = 1 };
-    g_autoptr (TpuVisionModel) vision = g_str_equal (attempt.devices, model->devices)
+    g_autoptr (TpuVisionModel) loaded = g_str_equal (attempt.devices, model->devices)
                                             ? NULL
                                             : tpu_bench_open (plan, &attempt, NULL);
 
-    if (vision)
+    if (loaded)
       g_strv_builder_add (ids, attempt.devices);
   }
   return g_strv_builder_end (ids);
@@ -155,7 +155,7 @@ bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
 gint
 tpu_command_bench (gchar **args)
 {
-  g_auto (TpuModelOptions) options = { 0 };
+  g_auto (TpuModelConfig) options = { 0 };
   g_auto (GStrv) devices = NULL, shapes = NULL;
   g_autofree gchar *instances = NULL, *threads = NULL, *batch_sizes = NULL;
   g_autofree gchar *seed = NULL, *runs = NULL, *warmup = NULL;
@@ -174,9 +174,8 @@ tpu_command_bench (gchar **args)
     { "duration", 0, 0, G_OPTION_ARG_DOUBLE, &seconds, "Of each measurement (2)", "SECONDS" },
     TPU_TEXT_OPTION ("runs", runs, "Measure this many runs, whatever they take", "N"),
     TPU_TEXT_OPTION ("warmup", warmup, "Runs of each instance that come first, untimed (2)", "N"),
-    TPU_OUTPUTS_OPTION (options),
-    TPU_BACKEND_OPTION (options),
-    TPU_CACHE_OPTION (options),
+    TPU_ENGINE_OPTIONS (options),
+    tpu_model_option (&options, "cache-dir"),
     TPU_KEY_OPTIONS (options),
     TPU_FLAG_OPTION ("json", json, "Print JSON"),
     { NULL },
@@ -201,7 +200,8 @@ tpu_command_bench (gchar **args)
       !tpu_command_parse_count ("warmup", warmup, 0, TPU_BENCH_MAX_RUNS, &plan.warmup, &error))
     return tpu_command_fail (error);
 
-  plan.settings = tpu_model_options_get_settings (&options, words[1]);
+  plan.config = options;
+  plan.config.model = words[1];
   plan.shapes = (const gchar *const *) shapes;
   plan.duration = (gint64) (seconds * TPU_SECOND);
   return bench (&plan, &(Choices){ devices, instance_counts, thread_counts, batch_counts, sweep },

@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 
 /* The same for all settings that are tried. */
 typedef struct {
-  TpuVisionModelSettings settings;
+  TpuModelConfig config;
   const gchar *const *shapes; /* (nullable): as tpu-bindings.h reads them */
   guint seed;
   guint warmup; /* runs of each instance that are not timed */

@@ -210,14 +210,14 @@ test_all (Test *test)
 gint
 tpu_command_self_test (gchar **args)
 {
-  g_auto (TpuModelOptions) options = { 0 };
+  g_auto (TpuModelConfig) options = { 0 };
   g_autoptr (GString) builder = tpu_command_begin_json ();
   g_autofree gchar *name = NULL;
   Test test = { .n_runs = DEFAULT_RUNS, .json = builder };
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "runs", 0, 0, G_OPTION_ARG_INT, &test.n_runs, "Inferences in each of the two rounds", "N" },
-    TPU_BACKEND_OPTION (options),
+    tpu_model_option (&options, "options"),
     TPU_KEY_OPTIONS (options),
     TPU_FLAG_OPTION ("json", json, "Print JSON"),
     { NULL },

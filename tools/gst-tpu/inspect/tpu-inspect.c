@@ -66,37 +66,39 @@ append_property (GString *line, const gchar *name, const gchar *value)
 }
 
 static gchar *
-make_pipeline (const TpuVisionModelSettings *settings, gboolean is_raw)
+make_pipeline (const TpuModelConfig *config, gboolean is_raw)
 {
   GString *line = g_string_new ("gst-launch-1.0 videotestsrc num-buffers=10 ! tpuinfer");
-  g_autofree gchar *family = settings->decoder ? g_ascii_strdown (settings->decoder, -1) : NULL;
-  g_autofree gchar *model = tpu_address_show_if_uri (settings->model);
+  g_autofree gchar *family = config->decoder ? g_ascii_strdown (config->decoder, -1) : NULL;
+  g_autofree gchar *backend = config->backend ? g_ascii_strdown (config->backend, -1) : NULL;
+  g_autofree gchar *model = tpu_address_show_if_uri (config->model);
+  TpuModelConfig shown = *config;
+  const TpuSetting *setting;
 
-  append_property (line, "model", model);
-  append_property (line, "labels", settings->labels);
-  append_property (line, "description", settings->description);
-  append_property (line, "decoder", is_raw ? "none" : family);
+  shown.model = model;
+  shown.decoder = is_raw ? "none" : family;
+  shown.backend = backend;
+  for (guint i = 0; (setting = tpu_setting_get (i)); i++) {
+    if (setting->most == 0)
+      append_property (line, setting->name, TPU_CONFIG_TEXT (&shown, setting));
+  }
   append_property (line, "attach-tensors", is_raw ? "true" : NULL);
-  append_property (line, "outputs", settings->outputs);
-  append_property (line, "options", settings->runtime.options);
-  append_property (line, "trusted-key", settings->trusted_key);
-  append_property (line, "key-file", settings->key_file);
   /* The results alone go to standard output. With -q, gst-launch would keep warnings to itself. */
   g_string_append (line, " ! tpumeta location=/dev/fd/3 ! fakesink 3>&1 >&2");
   return g_string_free (line, FALSE);
 }
 
 static gchar *
-make_command (const TpuVisionModelSettings *settings, const GArray *inputs)
+make_command (const TpuModelConfig *config, const GArray *inputs)
 {
   GString *line = g_string_new (NULL);
-  g_autofree gchar *model = tpu_address_show_if_uri (settings->model);
+  g_autofree gchar *model = tpu_address_show_if_uri (config->model);
 
   append_word (line, "gst-tpu run ", model);
-  if (settings->trusted_key)
-    append_word (line, " --trusted-key ", settings->trusted_key);
-  if (settings->key_file)
-    append_word (line, " --key-file ", settings->key_file);
+  if (config->trusted_key)
+    append_word (line, " --trusted-key ", config->trusted_key);
+  if (config->key_file)
+    append_word (line, " --key-file ", config->key_file);
   for (guint i = 0; i < inputs->len; i++) {
     append_word (line, " --input ", g_array_index (inputs, TpuLayer, i).name);
     g_string_append_printf (line, "=input%u.npy", i);
@@ -132,9 +134,9 @@ write_description (const GArray *account, const gchar *model, GError **error)
 }
 
 static gint
-show (TpuInspection report, const TpuVisionModelSettings *settings, gboolean json)
+show (TpuInspection report, const TpuModelConfig *config, gboolean json)
 {
-  g_autoptr (GArray) account = report.decoder ? tpu_account_new (report.decoder, settings) : NULL;
+  g_autoptr (GArray) account = report.decoder ? tpu_account_new (report.decoder, config) : NULL;
   g_autofree gchar *written = NULL;
   g_autoptr (GError) error = NULL;
 
@@ -144,7 +146,7 @@ show (TpuInspection report, const TpuVisionModelSettings *settings, gboolean jso
     fputs (text, stdout);
     return TPU_EXIT_OK;
   }
-  if (destination && !(written = write_description (account, settings->model, &error)))
+  if (destination && !(written = write_description (account, config->model, &error)))
     return tpu_command_fail (error);
   report.account = account;
   report.written = written;
@@ -154,50 +156,50 @@ show (TpuInspection report, const TpuVisionModelSettings *settings, gboolean jso
 
 /* A compiled model has layers to show even if it cannot load. */
 static gint
-show_refused (const TpuVisionModelSettings *settings, const GError *refusal, gboolean json)
+show_refused (const TpuModelConfig *config, const GError *refusal, gboolean json)
 {
-  g_autoptr (TpuTrust) trust = tpu_trust_new (settings->trusted_key, settings->key_file, NULL);
-  g_autoptr (GBytes) bytes = trust ? tpu_trust_read_model (trust, settings->model, NULL) : NULL;
+  g_autoptr (TpuTrust) trust = tpu_trust_new (config->trusted_key, config->key_file, NULL);
+  g_autoptr (GBytes) bytes = trust ? tpu_trust_read_model (trust, config->model, NULL) : NULL;
   g_auto (TpuSignature) signature = { 0 };
-  TpuInspection report = { tpu_vision_model_make_name (settings->model, FALSE),
+  TpuInspection report = { tpu_vision_model_make_name (config->model, FALSE),
                            .signature = &signature, .problem = refusal };
 
   tpu_signature_init (&signature);
-  if (!bytes || !(report.backend = tpu_model_read_layers (bytes, settings->model, &signature)))
+  if (!bytes || !(report.backend = tpu_model_read_layers (bytes, config->model, &signature)))
     return tpu_command_fail (refusal);
-  return show (report, settings, json);
+  return show (report, config, json);
 }
 
 static gint
-inspect (TpuVisionModelSettings settings, gboolean json)
+inspect (TpuModelConfig config, gboolean json)
 {
+  static const TpuModelSettings detached = { .detached = TRUE };
   g_autoptr (GError) error = NULL, problem = NULL;
   g_autofree gchar *pipeline = NULL, *command = NULL;
-  g_autoptr (TpuVisionModel) vision = NULL, raw = NULL;
+  g_autoptr (TpuVisionModel) loaded = NULL, raw = NULL;
 
-  settings.runtime.instances = 1;
-  settings.runtime.detached = TRUE;
-  if (!(vision = tpu_vision_model_open_any (&settings, &problem, &error)))
-    return show_refused (&settings, error, json);
+  config.instances = 1;
+  if (!(loaded = tpu_vision_model_open_any (&config, &detached, &problem, &error)))
+    return show_refused (&config, error, json);
   /* Any model has layers to show, but what the user gave with it has to be right. */
-  if (problem && (settings.labels || settings.description || settings.decoder ||
+  if (problem && (config.labels || config.description || config.decoder ||
                   problem->code == TPU_ERROR_UNTRUSTED))
     return tpu_command_fail (problem);
 
   if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER)) {
-    TpuVisionModelSettings undecoded = settings;
+    TpuModelConfig undecoded = config;
 
     undecoded.decoder = "none";
-    raw = tpu_vision_model_open (&undecoded, NULL);
+    raw = tpu_vision_model_open (&undecoded, &detached, NULL);
   }
   if (!problem || raw)
-    pipeline = make_pipeline (&settings, raw != NULL);
+    pipeline = make_pipeline (&config, raw != NULL);
   if (problem)
-    command = make_command (&settings, tpu_model_get_signature (vision->model)->inputs);
-  return show ((TpuInspection){ vision->name, tpu_model_get_backend_name (vision->model),
-                                tpu_model_get_signature (vision->model), vision->decoder,
+    command = make_command (&config, tpu_model_get_signature (loaded->model)->inputs);
+  return show ((TpuInspection){ loaded->name, tpu_model_get_backend_name (loaded->model),
+                                tpu_model_get_signature (loaded->model), loaded->decoder,
                                 .problem = problem, .pipeline = pipeline, .command = command },
-               &settings, json);
+               &config, json);
 }
 
 static gboolean
@@ -211,15 +213,14 @@ on_write (const gchar *option, const gchar *value, gpointer data, GError **error
 gint
 tpu_command_inspect (gchar **args)
 {
-  g_auto (TpuModelOptions) options = { 0 };
+  g_auto (TpuModelConfig) options = { 0 };
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "write-description", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
       G_OPTION_ARG_CALLBACK, on_write, "Save one to edit: by default beside the model; - prints it",
       "FILE" },
     TPU_DECODER_OPTIONS (options),
-    TPU_OUTPUTS_OPTION (options),
-    TPU_BACKEND_OPTION (options),
+    TPU_ENGINE_OPTIONS (options),
     TPU_KEY_OPTIONS (options),
     TPU_FLAG_OPTION ("json", json, "Print JSON"),
     { NULL },
@@ -244,6 +245,6 @@ tpu_command_inspect (gchar **args)
   else if (json && g_strcmp0 (destination, "-") == 0)
     tpu_set_usage_error (
         &error, "A description is not JSON. Give --write-description=FILE, or leave out --json.");
-  return error ? tpu_command_fail (error)
-               : inspect (tpu_model_options_get_settings (&options, model), json);
+  options.model = g_steal_pointer (&model);
+  return error ? tpu_command_fail (error) : inspect (options, json);
 }

@@ -116,20 +116,19 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
 }
 
 static void
-add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuVisionModelSettings *settings)
+add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuModelConfig *config)
 {
   const TpuWorkings workings = tpu_decoder_get_workings (decoder);
   const TpuFacts *facts = workings.facts;
   const TpuPlan *plan = workings.plan;
-  gboolean has_labels = settings->labels && *settings->labels;
-  const gchar *labels = has_labels ? settings->labels : facts->labels_path;
+  gboolean has_labels = config->labels && *config->labels;
+  const gchar *labels = has_labels ? config->labels : facts->labels_path;
   TpuAccountEntry *entry;
 
   ledger->group = "output";
   /* A family that is not named is recognised by the file's own layers, and never guessed. */
   entry = add (ledger, "decoder", g_strdup (tpu_decoder_get_family (decoder)), TRUE);
-  if (settings->decoder && *settings->decoder &&
-      g_ascii_strcasecmp (settings->decoder, "auto") != 0)
+  if (config->decoder && *config->decoder && g_ascii_strcasecmp (config->decoder, "auto") != 0)
     entry->origin = "option";
   entry = add (ledger, "labels", labels ? g_canonicalize_filename (labels, NULL) : NULL, TRUE);
   if (has_labels)
@@ -148,7 +147,7 @@ add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuVisionModelSetti
 }
 
 GArray *
-tpu_account_new (const TpuDecoder *decoder, const TpuVisionModelSettings *settings)
+tpu_account_new (const TpuDecoder *decoder, const TpuModelConfig *config)
 {
   const TpuWorkings workings = tpu_decoder_get_workings (decoder);
   Ledger ledger = { g_array_new (FALSE, FALSE, sizeof (TpuAccountEntry)),
@@ -156,7 +155,7 @@ tpu_account_new (const TpuDecoder *decoder, const TpuVisionModelSettings *settin
 
   g_array_set_clear_func (ledger.entries, entry_clear);
   add_input (&ledger, workings.facts, workings.input);
-  add_output (&ledger, decoder, settings);
+  add_output (&ledger, decoder, config);
   return ledger.entries;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 } TpuAccountEntry;
 
 /* Returns: (transfer full): a TpuAccountEntry for each key that applies, group by group */
-GArray *tpu_account_new (const TpuDecoder *decoder, const TpuVisionModelSettings *settings);
+GArray *tpu_account_new (const TpuDecoder *decoder, const TpuModelConfig *config);
 
 /* Returns: (transfer none) (nullable) */
 const TpuAccountEntry *tpu_account_find (const GArray *account, const gchar *key);

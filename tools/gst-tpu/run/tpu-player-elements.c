@@ -118,22 +118,24 @@ start_element (TpuPlayerElements *self, GstElement *element, GQuark domain, gint
 static gboolean
 configure (TpuPlayerElements *self, const TpuPlayerSettings *settings, GError **error)
 {
-  const TpuVisionModelSettings *vision = settings->vision;
-  const TpuModelSettings *runtime = &vision->runtime;
+  const TpuSetting *setting;
 
   self->turns_upright = TRUE;
   g_object_set (self->flip, "video-direction", GST_VIDEO_ORIENTATION_AUTO, NULL);
-  g_object_set (self->infer, "model", vision->model, "labels", vision->labels, "description",
-                vision->description, "outputs", vision->outputs, "trusted-key", vision->trusted_key,
-                "key-file", vision->key_file, "device", runtime->devices, "instances",
-                runtime->instances, "threads", runtime->threads, "options", runtime->options,
-                "cache-dir", runtime->cache_dir, NULL);
+  for (guint i = 0; (setting = tpu_setting_get (i)); i++) {
+    const gchar *text = setting->most > 0 ? NULL : TPU_CONFIG_TEXT (settings->config, setting);
+
+    if (setting->most > 0)
+      g_object_set (self->infer, setting->name, TPU_CONFIG_COUNT (settings->config, setting), NULL);
+    if (text &&
+        !set_property (self, &(TpuPlayerProperty){ "tpuinfer", setting->name, text }, error))
+      return FALSE;
+  }
   for (const TpuPlayerProperty *property = settings->properties; property->element; property++) {
     if (!set_property (self, property, error))
       return FALSE;
   }
-  return !vision->decoder ||
-         set_property (self, &(TpuPlayerProperty){ "tpuinfer", "decoder", vision->decoder }, error);
+  return TRUE;
 }
 
 gboolean

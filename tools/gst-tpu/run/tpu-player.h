@@ -16,7 +16,7 @@ typedef struct {
 
 /* All of it must outlive the player. */
 typedef struct {
-  const TpuVisionModelSettings *vision;
+  const TpuModelConfig *config;
   const TpuPlayerProperty *properties; /* up to one whose @element is NULL */
   guint timeout;                       /* seconds that a source may be silent */
   gboolean annotates;

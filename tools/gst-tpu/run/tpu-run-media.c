@@ -45,24 +45,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
 static gboolean
 identify_settings (const Run *run, TpuDigest *digest, GError **error)
 {
-  g_autoptr (TpuVisionModel) vision = tpu_vision_model_open (&run->basis->vision, error);
+  g_autoptr (TpuVisionModel) loaded = tpu_vision_model_open (run->basis->config, NULL, error);
   g_autofree gchar *outputs = NULL;
   g_autoptr (GArray) account = NULL;
   const GPtrArray *labels;
 
-  if (!vision)
+  if (!loaded)
     return FALSE;
-  outputs = tpu_layers_to_string (vision->outputs);
-  tpu_digest_add_text (digest, "media %s %s %d", vision->name, outputs,
+  outputs = tpu_layers_to_string (loaded->outputs);
+  tpu_digest_add_text (digest, "media %s %s %d", loaded->name, outputs,
                        run->settings->copy_folder != NULL);
-  account = tpu_account_new (vision->decoder, &run->basis->vision);
+  account = tpu_account_new (loaded->decoder, run->basis->config);
   for (guint i = 0; i < account->len; i++) {
     const TpuAccountEntry *entry = &g_array_index (account, TpuAccountEntry, i);
 
     if (!g_str_equal (entry->key, "labels"))
       tpu_digest_add_text (digest, "%s=%s", entry->key, entry->value);
   }
-  labels = tpu_decoder_get_labels (vision->decoder);
+  labels = tpu_decoder_get_labels (loaded->decoder);
   for (guint i = 0; labels && i < labels->len; i++)
     tpu_digest_add_text (digest, "%s", labels->pdata[i] ? (gchar *) labels->pdata[i] : "");
   for (const TpuPlayerProperty *given = run->settings->player.properties; given->element; given++)

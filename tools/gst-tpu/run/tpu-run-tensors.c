@@ -13,7 +13,7 @@
 #define LINE_VERSION 1
 
 typedef struct {
-  const TpuVisionModel *vision;
+  const TpuVisionModel *loaded;
   TpuTensorRun *run;
   guint64 first; /* the step that this run began with */
   gint64 start;
@@ -101,13 +101,13 @@ print_json (const Report *report)
   const TpuTensorWriter *writer = tpu_tensor_run_get_writer (report->run);
   g_autoptr (GString) json = tpu_command_begin_json ();
 
-  tpu_json_add_text (json, "model", report->vision->name);
+  tpu_json_add_text (json, "model", report->loaded->name);
   tpu_json_add_count (json, "steps", (gint64) tpu_tensor_run_get_position (report->run));
   tpu_json_add_count (json, "resumed_at", (gint64) report->first);
   tpu_json_add_count (json, "elapsed_ns", tpu_now () - report->start);
   tpu_json_add_double (json, "throughput", get_rate (report));
   tpu_json_begin_list (json, "outputs");
-  for (guint i = 0; writer && i < report->vision->outputs->len; i++)
+  for (guint i = 0; writer && i < report->loaded->outputs->len; i++)
     add_written (json, tpu_tensor_writer_get_written (writer, i));
   tpu_json_end_list (json);
   tpu_command_print_json (json);
@@ -124,7 +124,7 @@ print_text (const Report *report)
   if (report->first > 0)
     printf (", after the checkpoint's %" G_GUINT64_FORMAT, report->first);
   putchar ('\n');
-  for (guint i = 0; writer && i < report->vision->outputs->len; i++) {
+  for (guint i = 0; writer && i < report->loaded->outputs->len; i++) {
     const TpuWritten *written = tpu_tensor_writer_get_written (writer, i);
     g_autofree gchar *layer = tpu_layer_to_string (&written->layer);
     g_autoptr (GString) line = g_string_new (layer);
@@ -141,25 +141,25 @@ print_text (const Report *report)
 gint
 tpu_run_tensors (const TpuRunBasis *basis, TpuTensorRunSettings settings, gboolean print)
 {
-  TpuVisionModelSettings undecoded = basis->vision;
+  TpuModelConfig undecoded = *basis->config;
   g_autoptr (GError) error = NULL;
-  g_autoptr (TpuVisionModel) vision = NULL;
+  g_autoptr (TpuVisionModel) loaded = NULL;
   g_autoptr (TpuTensorRun) run = NULL;
   const GPtrArray *warnings;
   Report report;
 
   undecoded.decoder = "none";
-  if (!(vision = tpu_vision_model_open_any (&undecoded, NULL, &error)))
+  if (!(loaded = tpu_vision_model_open_any (&undecoded, NULL, NULL, &error)))
     return tpu_command_fail (error);
-  settings.model = vision->model;
-  settings.outputs = vision->outputs;
+  settings.model = loaded->model;
+  settings.outputs = loaded->outputs;
   settings.read = basis->read;
   settings.checkpoint = basis->checkpoint;
   settings.identity = basis->identity;
   tpu_progress_clear ();
   tpu_progress_show (-1, "Checking the inputs");
   if (!(run = tpu_tensor_run_new (&settings, &error))) {
-    if (!settings.inputs && vision->decoder)
+    if (!settings.inputs && loaded->decoder)
       g_prefix_error (&error, "Give pictures or videos after the model, or else its tensors. ");
     return tpu_command_fail (error);
   }
@@ -170,7 +170,7 @@ tpu_run_tensors (const TpuRunBasis *basis, TpuTensorRunSettings settings, gboole
   if (print)
     tpu_progress_give_way ();
   tpu_progress_catch_interrupts ();
-  report = (Report){ vision, run, tpu_tensor_run_get_position (run), tpu_now () };
+  report = (Report){ loaded, run, tpu_tensor_run_get_position (run), tpu_now () };
   run_steps (&report, print, &error);
   tpu_tensor_run_close (run, error ? NULL : &error);
   if (error)

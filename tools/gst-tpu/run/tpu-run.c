@@ -21,7 +21,7 @@ static const struct {
   { "tpuinfer", "iou-threshold", "The overlap above which two boxes are one", "SHARE" },
   { "tpuinfer", "top-k", "The most classes or objects to report", "N" },
   { "tpuinfer", "interval", "Infer one frame in this many", "N" },
-  { "tpuinfer", "batch-size", "Frames of a video in one call", "N" },
+  { "tpuinfer", "batch-size", "Frames of a video in one run", "N" },
   { "tpuconvert", "fit", "stretch, letterbox or crop", "HOW" },
   { "tpuconvert", "filter", "bilinear or area", "HOW" },
   { "tpuconvert", "order", "rgb or bgr", "ORDER" },
@@ -36,8 +36,8 @@ static const struct {
 #define N_PROPERTIES G_N_ELEMENTS (properties)
 
 typedef struct {
-  TpuModelOptions model;
-  gchar *device, *instances, *threads, *checkpoint;
+  TpuModelConfig model;
+  gchar *instances, *threads, *checkpoint;
   gdouble checkpoint_interval;
   gboolean json;
 
@@ -52,11 +52,10 @@ typedef struct {
 static void
 options_clear (Options *options)
 {
-  gchar *texts[] = { options->device,     options->instances,  options->threads,
-                     options->checkpoint, options->output,     options->annotate,
-                     options->timeout,    options->output_dir, options->format };
+  gchar *texts[] = { options->instances, options->threads, options->checkpoint, options->output,
+                     options->annotate,  options->timeout, options->output_dir, options->format };
 
-  tpu_model_options_clear (&options->model);
+  tpu_model_config_clear (&options->model);
   for (guint i = 0; i < G_N_ELEMENTS (texts); i++)
     g_free (texts[i]);
   for (guint i = 0; i < N_PROPERTIES; i++)
@@ -112,12 +111,11 @@ static gboolean
 parse (gchar ***words, Options *o, GError **error)
 {
   const GOptionEntry general[] = {
-    TPU_TEXT_OPTION ("device", o->device, "The devices that share the work", "ID,..."),
-    TPU_TEXT_OPTION ("instances", o->instances, "Copies of the model on each device", "N"),
-    TPU_TEXT_OPTION ("threads", o->threads, "Threads of each instance", "N"),
-    TPU_OUTPUTS_OPTION (o->model),
-    TPU_BACKEND_OPTION (o->model),
-    TPU_CACHE_OPTION (o->model),
+    tpu_model_option (&o->model, "device"),
+    tpu_model_count_option (&o->instances, "instances"),
+    tpu_model_count_option (&o->threads, "threads"),
+    TPU_ENGINE_OPTIONS (o->model),
+    tpu_model_option (&o->model, "cache-dir"),
     TPU_KEY_OPTIONS (o->model),
     TPU_TEXT_OPTION ("checkpoint", o->checkpoint, "Record progress here, and resume from it",
                      "FILE"),
@@ -185,7 +183,7 @@ run_media (const TpuRunBasis *basis, const Options *options, gchar **words)
     .words = (const gchar *const *) words,
     .output = g_strcmp0 (options->output, "-") == 0 ? NULL : options->output,
     .copy_folder = options->annotate,
-    .player = { &basis->vision, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
+    .player = { basis->config, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
                 .is_durable = options->checkpoint != NULL },
   };
   g_autoptr (GError) error = NULL;
@@ -252,12 +250,10 @@ run (gchar **args, TpuFileSet *read)
   if (!parse (&words, &options, &error))
     return error ? tpu_command_fail (error) : TPU_EXIT_USAGE;
   basis.json = options.json;
-  basis.vision = tpu_model_options_get_settings (&options.model, words[1]);
-  basis.vision.runtime.devices = options.device;
-  if (!tpu_command_parse_count ("instances", options.instances, 0, TPU_MAX_INSTANCES,
-                                &basis.vision.runtime.instances, &error) ||
-      !tpu_command_parse_count ("threads", options.threads, 0, TPU_MAX_THREADS,
-                                &basis.vision.runtime.threads, &error) ||
+  basis.config = &options.model;
+  options.model.model = g_strdup (words[1]);
+  if (!tpu_model_parse_count (&options.model, "instances", options.instances, &error) ||
+      !tpu_model_parse_count (&options.model, "threads", options.threads, &error) ||
       (options.checkpoint && options.model.key_file &&
        !(key = tpu_key_read (options.model.key_file, &error))))
     return tpu_command_fail (error);
@@ -270,9 +266,11 @@ run (gchar **args, TpuFileSet *read)
         (TpuCheckpointSettings){ options.checkpoint, key,
                                  (gint64) (options.checkpoint_interval * TPU_SECOND) };
     tpu_run_identity_init (&identity);
-    tpu_model_identify (&basis.vision, identity.model);
+    tpu_model_identify (basis.config, identity.model);
     if (options.model.options)
       tpu_digest_add_text (identity.settings, "--options=%s", options.model.options);
+    if (options.model.backend && g_ascii_strcasecmp (options.model.backend, "auto") != 0)
+      tpu_digest_add_text (identity.settings, "--backend=%s", options.model.backend);
   }
   return words[2] ? run_media (&basis, &options, words + 2) : run_tensors (&basis, &options);
 }

@@ -12,7 +12,7 @@ G_BEGIN_DECLS
 
 /* What both have. */
 typedef struct {
-  TpuVisionModelSettings vision;
+  const TpuModelConfig *config;
   TpuCheckpointSettings checkpoint;
   TpuRunIdentity *identity; /* with a checkpoint, it has the model */
   TpuFileSet *read;         /* gets each file that is read */

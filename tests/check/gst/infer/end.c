@@ -4,7 +4,7 @@
 
 #include "gst/tpu-test-element.h"
 #include "gst/tpu/gsttpuframeless.h"
-#include "infer/tpu-repeats.h"
+#include "infer/gsttpurepeats.h"
 
 #define HASTY "tpuinfer model=@mock boxes@ device=mock:0 instances=2 max-latency=0 threshold=0.3"
 
@@ -131,7 +131,7 @@ GST_START_TEST (test_a_repeat_is_near_and_of_the_same_class_and_counts_once)
   add_object (older, 0, 0);
   add_object (older, 0, 12);
   add_object (older, 0, 100);
-  tpu_results_add_unrepeated (results, 1, older);
+  gst_tpu_add_unrepeated (results, 1, older);
   fail_unless_equals_int (results->objects->len, 5);
   fail_unless_equals_float (g_array_index (results->objects, TpuObject, 3).box.x, 12);
 }

@@ -1,0 +1,598 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gsttpuloader.h"
+
+#include "base/tpu-error.h"
+#include "gsttpumessages.h"
+#include "gsttpumodelproperties.h"
+#include "store/tpu-address.h"
+
+#include <gio/gio.h>
+
+#define GST_CAT_DEFAULT (loader->category)
+
+typedef enum {
+  STOPPED,
+  LOADING,
+  FAILED,
+  RUNNING,
+  STANDING_IN,
+  AWAITING_DEVICE,
+  JOINING,
+} State;
+
+static const gchar *const state_names[] = { "stopped",     "loading",         "failed", "running",
+                                            "standing in", "awaiting device", "joining" };
+
+/* What one load gives. Each is nullable. */
+typedef struct {
+  TpuVisionModel *primary, *fallback;
+  TpuModel *probe; /* in place of @primary, while its device has never worked */
+} Models;
+
+/* One piece of blocking work. It has its own copy of all that it needs without the lock. */
+typedef struct {
+  TpuModelConfig config;
+  TpuModelSettings runtime;
+  Models models; /* those that it has loaded, and afterwards those that it has displaced */
+} Step;
+
+/* What must be said once the lock has been dropped. */
+typedef struct {
+  TpuVisionModel *model; /* (nullable): has taken over */
+  gboolean is_first;
+  GError *absence; /* (nullable): why the fallback stands in */
+} News;
+
+struct _GstTpuLoader {
+  GstElement *element;
+  GstDebugCategory *category;
+  const GstTpuLoaderClient *client;
+
+  GMutex lock; /* for all that follows */
+  GCond has_settled;
+  State state;
+  TpuModelConfig config;    /* the properties */
+  TpuModelSettings runtime; /* the priority, `serial_load` and the profiler */
+  guint64 wanted;           /* counts the changes of what to load */
+  guint64 tried;            /* that count, as of the last load */
+  guint64 settled;          /* likewise, once the outcome of that load has been told */
+  gboolean has_new_priority;
+
+  Models models;
+  TpuModelConfig working; /* what @models were loaded with */
+
+  /* The thread that may take steps. One that finds another here has outlived a stop. */
+  GThread *thread;
+  GCancellable *cancellable; /* (nullable): of its last step */
+  gboolean is_joining;       /* that step is a join, and is under way */
+};
+
+static void
+models_clear (Models *models)
+{
+  g_clear_pointer (&models->primary, tpu_vision_model_unref);
+  g_clear_pointer (&models->fallback, tpu_vision_model_unref);
+  g_clear_pointer (&models->probe, tpu_model_unref);
+}
+
+static void
+models_swap (Models *a, Models *b)
+{
+  Models kept = *a;
+
+  *a = *b;
+  *b = kept;
+}
+
+/* Returns: @runtime, which holds its profiler until release_runtime() */
+static TpuModelSettings
+hold_runtime (const TpuModelSettings *runtime)
+{
+  if (runtime->profiler.func)
+    runtime->profiler.ref (runtime->profiler.user_data);
+  return *runtime;
+}
+
+static void
+release_runtime (TpuModelSettings *runtime)
+{
+  if (runtime->profiler.func)
+    runtime->profiler.unref (runtime->profiler.user_data);
+  g_clear_object (&runtime->cancellable);
+}
+
+/* Blocks while models unload, so the lock must not be held. */
+static void
+step_clear (Step *step)
+{
+  tpu_model_config_clear (&step->config);
+  release_runtime (&step->runtime);
+  models_clear (&step->models);
+}
+
+GstTpuLoader *
+gst_tpu_loader_new (GstElement *element, GstDebugCategory *category,
+                    const GstTpuLoaderClient *client)
+{
+  GstTpuLoader *loader = g_new0 (GstTpuLoader, 1);
+
+  loader->element = element;
+  loader->category = category;
+  loader->client = client;
+  g_mutex_init (&loader->lock);
+  g_cond_init (&loader->has_settled);
+  return loader;
+}
+
+void
+gst_tpu_loader_free (GstTpuLoader *loader)
+{
+  tpu_model_config_clear (&loader->config);
+  tpu_model_config_clear (&loader->working);
+  g_cond_clear (&loader->has_settled);
+  g_mutex_clear (&loader->lock);
+  g_free (loader);
+}
+
+/* With the lock held. Returns: (transfer none) (nullable): the model that takes the frames */
+static TpuVisionModel *
+get_model (const GstTpuLoader *loader)
+{
+  return loader->state == RUNNING ? loader->models.primary : loader->models.fallback;
+}
+
+static void
+set_state (GstTpuLoader *loader, State state)
+{
+  if (state != loader->state)
+    GST_DEBUG_OBJECT (loader->element, "The loader goes from '%s' to '%s'",
+                      state_names[loader->state], state_names[state]);
+  loader->state = state;
+}
+
+/* With the lock held. Enters @state, in which another model, or none, takes the frames. */
+static void
+hand_over (GstTpuLoader *loader, State state, News *news)
+{
+  TpuVisionModel *model;
+
+  set_state (loader, state);
+  model = get_model (loader);
+  if (loader->client->use)
+    loader->client->use (loader->element, model);
+  if (model && news) {
+    GST_INFO_OBJECT (loader->element, "%s '%s' takes the frames",
+                     state == RUNNING ? "The model" : "Failover: the fallback", model->name);
+    news->model = tpu_vision_model_ref (model);
+  }
+}
+
+/* Without the lock. Clears @news. */
+static void
+tell (GstTpuLoader *loader, News *news)
+{
+  if (news->absence)
+    gst_tpu_post (loader->element, GST_MESSAGE_WARNING, news->absence,
+                  "Meanwhile the fallback-model runs on the CPU.");
+  if (news->model && loader->client->announce)
+    loader->client->announce (loader->element, news->model, news->is_first);
+  g_clear_error (&news->absence);
+  g_clear_pointer (&news->model, tpu_vision_model_unref);
+}
+
+/* With the lock held. Returns: the state that the models and their device call for */
+static State
+choose_state (const GstTpuLoader *loader, GError **absence)
+{
+  const Models *models = &loader->models;
+
+  if (models->probe)
+    return AWAITING_DEVICE;
+  if (!models->fallback)
+    return RUNNING;
+  return models->primary && tpu_model_is_ready (models->primary->model, absence) ? RUNNING
+                                                                                 : STANDING_IN;
+}
+
+static void
+log_model (GstTpuLoader *loader, const TpuVisionModel *model)
+{
+  const GPtrArray *devices = model->model ? tpu_model_get_devices (model->model) : NULL;
+
+  GST_INFO_OBJECT (loader->element, "'%s' is of the family %s", model->name,
+                   tpu_decoder_get_family (model->decoder));
+  for (guint i = 0; devices && i < devices->len; i++)
+    GST_INFO_OBJECT (loader->element, "'%s' runs on %s, with the back end %s", model->name,
+                     tpu_device_get_id (devices->pdata[i]),
+                     tpu_model_get_backend_name (model->model));
+}
+
+/* Without the lock. Returns: (transfer full) (nullable) */
+static TpuVisionModel *
+open_model (GstTpuLoader *loader, const TpuModelConfig *config, const TpuModelSettings *runtime,
+            GError **error)
+{
+  g_autofree gchar *shown = tpu_address_show_if_uri (config->model);
+  TpuVisionModel *model;
+
+  GST_INFO_OBJECT (loader->element, "Loading %s", GST_STR_NULL (shown));
+  model = loader->client->only_reads ? tpu_vision_model_read_input (config, runtime, error)
+                                     : tpu_vision_model_open (config, runtime, error);
+  if (model)
+    log_model (loader, model);
+  return model;
+}
+
+static TpuVisionModel *
+open_fallback (GstTpuLoader *loader, const Step *step, GError **error)
+{
+  g_auto (TpuModelConfig) config = { .model = g_strdup (step->config.fallback_model),
+                                     .device = g_strdup (TPU_DEVICE_CPU) };
+  TpuVisionModel *fallback;
+
+  tpu_model_config_copy (&config, &step->config, TPU_SETTING_OWN);
+  if (!(fallback = open_model (loader, &config, &step->runtime, error)))
+    g_prefix_error (error, "The fallback-model cannot be used. ");
+  return fallback;
+}
+
+/* Without the lock. With a fallback, a missing device is no error, and is told in @absence. */
+static gboolean
+open_models (GstTpuLoader *loader, Step *step, GError **absence, GError **error)
+{
+  const TpuModelConfig *config = &step->config;
+  gboolean has_fallback = config->fallback_model && *config->fallback_model;
+  Models *models = &step->models;
+  g_autoptr (GError) cause = NULL;
+
+  if (loader->client->only_reads && !(config->model && *config->model))
+    return TRUE;
+  if (!(models->primary = open_model (loader, config, &step->runtime, &cause))) {
+    if (!has_fallback || !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE)) {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+    if (!(models->probe = tpu_vision_model_open_probe (config, &step->runtime, error)))
+      return FALSE;
+  }
+  if (has_fallback && !(models->fallback = open_fallback (loader, step, error)))
+    return FALSE;
+  *absence = g_steal_pointer (&cause);
+  return TRUE;
+}
+
+/* With the lock held, which it drops. */
+static void
+begin_step (GstTpuLoader *loader, Step *step, const TpuModelConfig *config)
+{
+  tpu_model_config_copy (&step->config, config, 0);
+  step->runtime = hold_runtime (&loader->runtime);
+  step->runtime.cancellable = g_cancellable_new ();
+  g_set_object (&loader->cancellable, step->runtime.cancellable);
+  g_mutex_unlock (&loader->lock);
+}
+
+static gboolean
+is_in_charge (const GstTpuLoader *loader)
+{
+  return loader->thread == g_thread_self ();
+}
+
+/* With the lock held. Puts the models that @step has loaded in the place of the old ones. */
+static void
+install (GstTpuLoader *loader, Step *step, News *news)
+{
+  news->is_first = loader->state == LOADING || loader->state == FAILED;
+  if (!news->is_first)
+    GST_INFO_OBJECT (loader->element, "Swapping the model");
+  models_swap (&loader->models, &step->models);
+  tpu_model_config_copy (&loader->working, &step->config, 0);
+  hand_over (loader, choose_state (loader, &news->absence), news);
+}
+
+/* With the lock held, which it drops meanwhile. The error goes first, so that it is the one
+ * reported when the frames that waited fail. */
+static void
+give_up (GstTpuLoader *loader, const GError *error)
+{
+  g_mutex_unlock (&loader->lock);
+  gst_tpu_post (loader->element, GST_MESSAGE_ERROR, error, NULL);
+  g_mutex_lock (&loader->lock);
+  if (is_in_charge (loader) && loader->tried == loader->wanted)
+    hand_over (loader, FAILED, NULL);
+}
+
+/* With the lock held, which it drops meanwhile. The properties go back to what runs, so that the
+ * next change starts from something that works. The keys stay as they were set: a refusal must not
+ * switch the checks off, or bring back a key that was withdrawn. */
+static void
+refuse_swap (GstTpuLoader *loader, const GError *error)
+{
+  gboolean reverts = !loader->client->only_reads;
+  const TpuSetting *setting;
+
+  if (reverts)
+    tpu_model_config_copy (&loader->config, &loader->working, TPU_SETTING_KEY);
+  g_mutex_unlock (&loader->lock);
+  for (guint i = 0; reverts && (setting = tpu_setting_get (i)); i++)
+    g_object_notify (G_OBJECT (loader->element), setting->name);
+  gst_tpu_post (loader->element, GST_MESSAGE_WARNING, error,
+                reverts ? "The old model carries on, with its own settings."
+                        : "The old setting stays.");
+  g_mutex_lock (&loader->lock);
+}
+
+/* With the lock held, which it drops meanwhile. */
+static void
+end_step (GstTpuLoader *loader, Step *step, News *news)
+{
+  g_mutex_unlock (&loader->lock);
+  tell (loader, news);
+  step_clear (step);
+  g_mutex_lock (&loader->lock);
+}
+
+/* The step that loads what the properties say. A caller that waits for it gives @error. It gets
+ * what was loaded even if a change has overtaken that, and the change is then a swap. */
+static void
+load (GstTpuLoader *loader, GError **error)
+{
+  guint64 change = loader->wanted;
+  g_autoptr (GError) cause = NULL;
+  Step step = { 0 };
+  News news = { 0 };
+  gboolean ok;
+
+  begin_step (loader, &step, &loader->config);
+  ok = open_models (loader, &step, &news.absence, &cause);
+  g_mutex_lock (&loader->lock);
+
+  if (is_in_charge (loader))
+    loader->tried = change;
+  if (!is_in_charge (loader) || (!error && change != loader->wanted)) {
+    GST_DEBUG_OBJECT (loader->element, "A stop or a change has overtaken the load");
+    g_clear_error (&news.absence);
+  } else if (ok) {
+    install (loader, &step, &news);
+  } else if (error) {
+    g_propagate_error (error, g_steal_pointer (&cause));
+  } else if (loader->state == LOADING || loader->state == FAILED) {
+    give_up (loader, cause);
+  } else {
+    refuse_swap (loader, cause);
+  }
+  end_step (loader, &step, &news);
+  loader->settled = MAX (loader->settled, change);
+  g_cond_broadcast (&loader->has_settled);
+}
+
+/* Whether a model that failed to load with @error may load once its device is ready again. */
+static gboolean
+is_passing (const Step *step, const GError *error)
+{
+  return g_cancellable_is_cancelled (step->runtime.cancellable) ||
+         g_error_matches (error, TPU_ERROR, TPU_ERROR_UNAVAILABLE) ||
+         (g_error_matches (error, TPU_ERROR, TPU_ERROR_FAILED) &&
+          tpu_vision_model_is_remote (step->config.model));
+}
+
+/* The step that finishes the loading once a missing device has arrived. Choosing a decoder may take
+ * a trial run, which is why it could not be done before. The instances are those of the probe. */
+static void
+join (GstTpuLoader *loader)
+{
+  g_autoptr (GError) cause = NULL;
+  Step step = { 0 };
+  News news = { 0 };
+
+  loader->is_joining = TRUE;
+  begin_step (loader, &step, &loader->working);
+  step.models.primary = open_model (loader, &step.config, &step.runtime, &cause);
+  g_mutex_lock (&loader->lock);
+
+  if (is_in_charge (loader))
+    loader->is_joining = FALSE;
+  if (is_in_charge (loader) && cause && is_passing (&step, cause)) {
+    GST_INFO_OBJECT (loader->element, "The model cannot join yet: %s", cause->message);
+    set_state (loader, AWAITING_DEVICE);
+  } else if (is_in_charge (loader)) {
+    /* The next frame moves over to the model, if there is one. */
+    loader->models.primary = g_steal_pointer (&step.models.primary);
+    step.models.probe = g_steal_pointer (&loader->models.probe);
+    news.absence = g_steal_pointer (&cause);
+    set_state (loader, STANDING_IN);
+  }
+  end_step (loader, &step, &news);
+}
+
+/* The step that moves the models to a new priority, for which they may have to build instances. */
+static void
+apply_priority (GstTpuLoader *loader)
+{
+  const Models *from = &loader->models;
+  Models models = { from->primary ? tpu_vision_model_ref (from->primary) : NULL,
+                    .fallback = from->fallback ? tpu_vision_model_ref (from->fallback) : NULL };
+  guint priority = loader->runtime.priority;
+  g_autoptr (GError) error = NULL;
+
+  loader->has_new_priority = FALSE;
+  g_mutex_unlock (&loader->lock);
+  GST_INFO_OBJECT (loader->element, "Moving to priority %u", priority);
+  if ((models.primary && !tpu_queue_set_priority (models.primary->queue, priority, &error)) ||
+      (models.fallback && !tpu_queue_set_priority (models.fallback->queue, priority, &error)))
+    gst_tpu_post (loader->element, GST_MESSAGE_WARNING, error, "The old priority stays.");
+  models_clear (&models);
+  g_mutex_lock (&loader->lock);
+}
+
+static gboolean
+has_step (const GstTpuLoader *loader)
+{
+  return loader->state != STOPPED &&
+         (loader->tried != loader->wanted || loader->has_new_priority || loader->state == JOINING);
+}
+
+static gpointer
+run_thread (gpointer data)
+{
+  GstTpuLoader *loader = data;
+
+  g_mutex_lock (&loader->lock);
+  while (is_in_charge (loader) && has_step (loader)) {
+    if (loader->tried != loader->wanted)
+      load (loader, NULL);
+    else if (loader->has_new_priority)
+      apply_priority (loader);
+    else
+      join (loader);
+  }
+  if (is_in_charge (loader))
+    loader->thread = NULL;
+  g_mutex_unlock (&loader->lock);
+  gst_object_unref (loader->element);
+  return NULL;
+}
+
+/* With the lock held. The thread holds the element, and nobody waits for it to end, since a server
+ * may never answer it. */
+static void
+wake_thread (GstTpuLoader *loader)
+{
+  if (loader->thread || !has_step (loader))
+    return;
+  gst_object_ref (loader->element);
+  loader->thread = g_thread_new ("tpu-load", run_thread, loader);
+  g_thread_unref (loader->thread);
+}
+
+void
+gst_tpu_loader_set_property (GstTpuLoader *loader, GParamSpec *pspec, const GValue *value)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+
+  gst_tpu_store_model_property (&loader->config, pspec, value);
+  loader->wanted++;
+}
+
+void
+gst_tpu_loader_get_property (GstTpuLoader *loader, GParamSpec *pspec, GValue *value)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+
+  gst_tpu_load_model_property (&loader->config, pspec, value);
+}
+
+void
+gst_tpu_loader_set_priority (GstTpuLoader *loader, guint priority)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+
+  loader->runtime.priority = priority;
+  loader->has_new_priority = TRUE;
+}
+
+gboolean
+gst_tpu_loader_is_remote (GstTpuLoader *loader)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+
+  return tpu_vision_model_is_remote (loader->config.model);
+}
+
+gboolean
+gst_tpu_loader_start (GstTpuLoader *loader, const TpuModelSettings *runtime, gboolean wait,
+                      GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+  guint priority = loader->runtime.priority;
+  GError *cause = NULL;
+
+  if (runtime)
+    loader->runtime = hold_runtime (runtime);
+  loader->runtime.priority = priority;
+  loader->has_new_priority = FALSE;
+  loader->wanted++;
+  set_state (loader, LOADING);
+  if (wait) {
+    loader->thread = g_thread_self ();
+    load (loader, &cause);
+    if (cause) {
+      g_propagate_error (error, cause);
+      return FALSE;
+    }
+    loader->thread = NULL;
+  }
+  wake_thread (loader);
+  return TRUE;
+}
+
+void
+gst_tpu_loader_stop (GstTpuLoader *loader)
+{
+  Step last = { 0 };
+
+  g_mutex_lock (&loader->lock);
+  loader->thread = NULL;
+  loader->is_joining = FALSE;
+  last.runtime = loader->runtime;
+  last.runtime.cancellable = g_steal_pointer (&loader->cancellable);
+  loader->runtime = (TpuModelSettings){ .priority = last.runtime.priority };
+  models_swap (&loader->models, &last.models);
+  hand_over (loader, STOPPED, NULL);
+  g_cond_broadcast (&loader->has_settled);
+  g_mutex_unlock (&loader->lock);
+
+  g_cancellable_cancel (last.runtime.cancellable);
+  step_clear (&last);
+}
+
+void
+gst_tpu_loader_update (GstTpuLoader *loader)
+{
+  g_autoptr (GCancellable) in_the_way = NULL;
+
+  /* A server may never answer a model that is joining, and the change must not wait for that. */
+  g_mutex_lock (&loader->lock);
+  if (loader->is_joining)
+    in_the_way = g_object_ref (loader->cancellable);
+  wake_thread (loader);
+  g_mutex_unlock (&loader->lock);
+  g_cancellable_cancel (in_the_way);
+}
+
+TpuVisionModel *
+gst_tpu_loader_catch_up (GstTpuLoader *loader)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+  guint64 change = loader->wanted;
+  TpuVisionModel *model;
+
+  wake_thread (loader);
+  while (loader->state != STOPPED && loader->settled < change)
+    g_cond_wait (&loader->has_settled, &loader->lock);
+  model = get_model (loader);
+  return model ? tpu_vision_model_ref (model) : NULL;
+}
+
+gboolean
+gst_tpu_loader_follow_device (GstTpuLoader *loader)
+{
+  News news = { 0 };
+  gboolean has_model;
+
+  g_mutex_lock (&loader->lock);
+  if (loader->state == AWAITING_DEVICE && tpu_model_is_ready (loader->models.probe, NULL)) {
+    set_state (loader, JOINING);
+    wake_thread (loader);
+  } else if (loader->state == RUNNING || loader->state == STANDING_IN) {
+    State state = choose_state (loader, loader->state == RUNNING ? &news.absence : NULL);
+
+    if (state != loader->state)
+      hand_over (loader, state, &news);
+  }
+  has_model = get_model (loader) != NULL;
+  g_mutex_unlock (&loader->lock);
+  tell (loader, &news);
+  return has_model;
+}

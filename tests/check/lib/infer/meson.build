@@ -1,1 +1,0 @@
-suites += {'name' : 'lib/infer/latency', 'deps' : element_test_dep}
