@@ -70,10 +70,12 @@ absorb (const TpuDecoding *decoding, const TpuAnchorHead *head, const TpuTable *
     x *= decoding->results->width;
     y *= decoding->results->height;
     if (candidate->kept) {
-      tpu_decoding_add_keypoint (decoding, object, x, y, NAN);
+      tpu_decoding_set_keypoint (decoding, object, i, x, y, NAN);
     } else {
-      approach (&g_array_index (object->keypoints, TpuKeypoint, i).x, x, share);
-      approach (&g_array_index (object->keypoints, TpuKeypoint, i).y, y, share);
+      TpuKeypoint *point = tpu_decoding_get_keypoints (decoding, object) + i;
+
+      approach (&point->x, x, share);
+      approach (&point->y, y, share);
     }
   }
 }

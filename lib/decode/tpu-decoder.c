@@ -19,7 +19,8 @@ struct _TpuDecoder {
   TpuPlan plan;
   TpuInput input;
   GArray *outputs; /* TpuLayer, as the family saw them; NULL if it reads none */
-  GPtrArray *labels, *keypoint_names;
+  TpuLabelSet *labels;
+  GPtrArray *keypoint_names;
 };
 
 static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
@@ -185,12 +186,12 @@ has_coco_names (const GPtrArray *labels)
 
 /* Refuses fitted labels that may well put the wrong name on a class. */
 static gboolean
-check_label_numbering (const TpuDecoder *self, const gchar *remark, GError **error)
+check_label_numbering (const TpuPlan *plan, const GPtrArray *names, const gchar *remark,
+                       GError **error)
 {
-  const TpuPlan *plan = &self->plan;
-  const gchar *first = self->labels->len > 0 ? self->labels->pdata[0] : NULL;
+  const gchar *first = names->len > 0 ? names->pdata[0] : NULL;
 
-  if (plan->coco_mismatch && has_coco_names (self->labels)) {
+  if (plan->coco_mismatch && has_coco_names (names)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
                  "The labels are COCO's, and would be wrong from 'stop sign' on: %s, or set "
                  "label-offset in a description to use this one as it is.",
@@ -217,18 +218,22 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   const TpuPlan *plan = &self->plan;
   gboolean own = from->labels == from->facts->labels;
   g_autoptr (GError) cause = NULL;
+  g_autoptr (GPtrArray) names = NULL;
   g_autofree gchar *remark = NULL;
 
   if (!from->labels)
     return TRUE;
   if (from->facts->label_offset.stated || has_flag (self, TPU_FAMILY_CLASSLESS)) {
-    self->labels = tpu_labels_shift (from->labels, from->facts->label_offset.value);
+    names = tpu_labels_shift (from->labels, from->facts->label_offset.value);
+    self->labels = tpu_label_set_new ((const gchar *const *) names->pdata, names->len);
     return TRUE;
   }
-  self->labels = tpu_labels_fit (from->labels, plan->n_classes, plan->background, &remark, &cause);
+  names = tpu_labels_fit (from->labels, plan->n_classes, plan->background, &remark, &cause);
   /* A model's own list has its numbering, whatever the first name is. */
-  if (self->labels && !own && !check_label_numbering (self, remark, error))
+  if (names && !own && !check_label_numbering (plan, names, remark, error))
     return FALSE;
+  if (names)
+    self->labels = tpu_label_set_new ((const gchar *const *) names->pdata, names->len);
   if (remark)
     tpu_notes_add (plan->notes, FALSE, "%s", remark);
   if (cause && own) {
@@ -327,7 +332,7 @@ tpu_decoder_free (TpuDecoder *decoder)
 {
   tpu_plan_clear (&decoder->plan);
   g_clear_pointer (&decoder->outputs, g_array_unref);
-  g_clear_pointer (&decoder->labels, g_ptr_array_unref);
+  tpu_label_set_unref (decoder->labels);
   g_clear_pointer (&decoder->keypoint_names, g_ptr_array_unref);
   g_clear_pointer (&decoder->facts, tpu_facts_free);
   g_free (decoder);
@@ -357,7 +362,7 @@ tpu_decoder_get_input (const TpuDecoder *decoder)
   return &decoder->input.layer;
 }
 
-const GPtrArray *
+TpuLabelSet *
 tpu_decoder_get_labels (const TpuDecoder *decoder)
 {
   return decoder->labels;
@@ -367,8 +372,8 @@ TpuScope
 tpu_decoder_get_scope (const TpuDecoder *decoder)
 {
   const TpuPlan *plan = &decoder->plan;
-  guint n_labels = decoder->labels ? decoder->labels->len : 0;
-  const gchar *first = n_labels > 0 ? decoder->labels->pdata[0] : NULL;
+  guint n_labels = tpu_label_set_get_size (decoder->labels);
+  const gchar *first = tpu_label_set_get (decoder->labels, 0);
   TpuScope scope = { .decoder = decoder, .n_classes = MAX (plan->n_classes, n_labels) };
 
   /* Another element may decode what is left undecoded here. */

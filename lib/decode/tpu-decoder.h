@@ -68,9 +68,9 @@ gboolean tpu_decoder_judges_whole_picture (const TpuDecoder *decoder);
 /* Returns: (transfer none): the picture's layer, with the shape of one frame: nothing is free */
 const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);
 
-/* Returns: (transfer none) (nullable): interned names by the model's class index, with NULL in the
- * gaps; NULL if there are no labels */
-const GPtrArray *tpu_decoder_get_labels (const TpuDecoder *decoder);
+/* Returns: (transfer none) (nullable): the labels by the model's class index; NULL if it has none
+ */
+TpuLabelSet *tpu_decoder_get_labels (const TpuDecoder *decoder);
 
 /* Whether the fit is only its family's custom, which neither the model nor a description states. */
 gboolean tpu_decoder_assumes_fit (const TpuDecoder *decoder);

@@ -18,24 +18,15 @@ to_score (gfloat value)
 TpuClass
 tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score)
 {
-  const gchar *label =
-      decoding->labels && index < decoding->labels->len ? decoding->labels->pdata[index] : NULL;
+  const gchar *label = tpu_label_set_get (decoding->labels, index);
 
-  return (TpuClass){ decoding->model, (gint) index, label, to_score (score) };
-}
-
-static gint
-compare_classes (gconstpointer a, gconstpointer b)
-{
-  gfloat first = ((const TpuClass *) a)->score, second = ((const TpuClass *) b)->score;
-
-  return (first < second) - (first > second);
+  return (TpuClass){ decoding->model, (gint) index, label, to_score (score), decoding->labels };
 }
 
 void
 tpu_decoding_keep_top (const TpuDecoding *decoding, GArray *list)
 {
-  g_array_sort (list, compare_classes);
+  g_array_sort (list, tpu_class_compare);
   g_array_set_size (list, MIN (list->len, decoding->top_k));
 }
 
@@ -152,9 +143,8 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
     candidate->object = tpu_suppressor_find (&kept, box, candidate->class_index);
     candidate->kept = candidate->object < 0 && results->objects->len < decoding->top_k;
     if (candidate->kept) {
-      TpuObject object = {
-        .what = tpu_decoding_class (decoding, candidate->class_index, candidate->score), .box = *box
-      };
+      TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
+      TpuObject object = { .what = tpu_class_copy (&what), .box = *box };
 
       candidate->object = (gint) results->objects->len;
       tpu_results_add_object (results, &object);
@@ -171,27 +161,27 @@ tpu_decoding_add_surplus (TpuDecoding *decoding)
 
   for (guint i = 0; first == decoding->top_k && i < decoding->candidates->len; i++) {
     const TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
-    TpuObject object = { .what = tpu_decoding_class (decoding, candidate->class_index,
-                                                     candidate->score),
-                         .box = candidate->box,
-                         .is_surplus = TRUE };
+    TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
     TpuObject *same = &g_array_index (objects, TpuObject, first);
     const TpuObject *end = &g_array_index (objects, TpuObject, objects->len);
 
     if (candidate->object >= 0)
       continue;
-    while (same < end && same->what.index != object.what.index)
+    while (same < end && same->what.index != what.index)
       same++;
     if (same < end)
-      same->box = tpu_box_join (&same->box, &object.box);
+      same->box = tpu_box_join (&same->box, &candidate->box);
     else
-      tpu_results_add_object (decoding->results, &object);
+      tpu_results_add_object (decoding->results, &(TpuObject){ .what = tpu_class_copy (&what),
+                                                               .box = candidate->box,
+                                                               .is_surplus = TRUE });
   }
   if (decoding->candidates->len >= TPU_MAX_CANDIDATES ||
-      (decoding->results->segments->len == decoding->top_k &&
+      (tpu_attributes_count_items (decoding->results->attributes, TPU_ATTRIBUTE_SEGMENTS) ==
+           decoding->top_k &&
        decoding->plan->n_classes != decoding->top_k))
     tpu_results_add_object (decoding->results,
-                            &(TpuObject){ .what = { decoding->model, -1, NULL, 0 },
+                            &(TpuObject){ .what = { .model = decoding->model, .index = -1 },
                                           .box = decoding->picture,
                                           .is_surplus = TRUE });
 }
@@ -206,21 +196,34 @@ tpu_decoding_get_object (const TpuDecoding *decoding, guint candidate, guint *ro
 }
 
 void
-tpu_decoding_add_keypoint (const TpuDecoding *decoding, TpuObject *object, gfloat x, gfloat y,
-                           gfloat score)
+tpu_decoding_add_attribute (TpuDecoding *decoding, TpuAttributeKind kind, const GArray *items)
+{
+  tpu_attributes_add (&decoding->results->attributes,
+                      tpu_attribute_new (kind, decoding->model, items->data, items->len));
+}
+
+TpuKeypoint *
+tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject *object)
+{
+  if (!tpu_attributes_find (object->attributes, TPU_ATTRIBUTE_KEYPOINTS))
+    tpu_attributes_add (&object->attributes,
+                        tpu_attribute_new (TPU_ATTRIBUTE_KEYPOINTS, decoding->model, NULL,
+                                           decoding->plan->n_keypoints));
+  return tpu_attributes_find (object->attributes, TPU_ATTRIBUTE_KEYPOINTS)->items;
+}
+
+void
+tpu_decoding_set_keypoint (const TpuDecoding *decoding, TpuObject *object, guint index, gfloat x,
+                           gfloat y, gfloat score)
 {
   TpuKeypoint point = { NULL, x, y, isnan (score) ? -1 : to_score (score) };
-  guint index;
 
-  if (!object->keypoints)
-    object->keypoints = g_array_sized_new (FALSE, FALSE, sizeof point, decoding->plan->n_keypoints);
-  index = object->keypoints->len;
   /* The list must stay whole, so a lost point is kept with no confidence. */
   if (!(fabsf (x) + fabsf (y) < 1e9f))
     point = (TpuKeypoint){ NULL, object->box.x, object->box.y, 0 };
   if (decoding->keypoint_names && index < decoding->keypoint_names->len)
     point.name = decoding->keypoint_names->pdata[index];
-  g_array_append_val (object->keypoints, point);
+  tpu_decoding_get_keypoints (decoding, object)[index] = point;
 }
 
 gfloat

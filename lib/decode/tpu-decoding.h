@@ -32,13 +32,14 @@ typedef struct {
   TpuResults *results; /* as large as the input */
 
   const gchar *model;
-  const GPtrArray *labels, *keypoint_names; /* (nullable) */
+  TpuLabelSet *labels;             /* (nullable) */
+  const GPtrArray *keypoint_names; /* (nullable) */
 
   GArray *candidates; /* TpuCandidate */
   gboolean ratios;    /* boxes were fractions of the input; set by tpu_decoding_add_objects() */
 } TpuDecoding;
 
-/* Returns: class @index with its label, and @score brought within 0..1 */
+/* Returns: (transfer none): class @index with its label, and @score brought within 0..1 */
 TpuClass tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score);
 
 /* Sorts @list, whose items start with a TpuClass, and cuts it to top-k. Equals keep their order. */
@@ -62,9 +63,15 @@ void tpu_decoding_add_surplus (TpuDecoding *decoding);
 /* Returns: (transfer none) (nullable): the object that @candidate became */
 TpuObject *tpu_decoding_get_object (const TpuDecoding *decoding, guint candidate, guint *row);
 
-/* Appends the next keypoint to @object. @score is NAN if the model gives none. */
-void tpu_decoding_add_keypoint (const TpuDecoding *decoding, TpuObject *object, gfloat x, gfloat y,
-                                gfloat score);
+/* Gives the frame an attribute with copies of @items, if there are any. */
+void tpu_decoding_add_attribute (TpuDecoding *decoding, TpuAttributeKind kind, const GArray *items);
+
+/* Only if the plan has keypoints. Returns: (transfer none): those of @object, to be changed */
+TpuKeypoint *tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject *object);
+
+/* Sets keypoint @index of the plan's. @score is NAN if the model gives none. */
+void tpu_decoding_set_keypoint (const TpuDecoding *decoding, TpuObject *object, guint index,
+                                gfloat x, gfloat y, gfloat score);
 
 static inline TpuBox
 tpu_box_from_centre (gfloat x, gfloat y, gfloat width, gfloat height)

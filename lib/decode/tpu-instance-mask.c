@@ -60,6 +60,7 @@ tpu_instance_mask_add (const TpuDecoding *decoding, const TpuPrototypes *prototy
       tpu_table_of (decoding->outputs[prototypes->layer], prototypes->count, prototypes->planar);
   const TpuBox *box = &object->box;
   g_autofree gfloat *sums = NULL;
+  TpuAttribute *attribute;
   gfloat *line;
   guint8 *cells;
   gsize stride;
@@ -90,8 +91,10 @@ tpu_instance_mask_add (const TpuDecoding *decoding, const TpuPrototypes *prototy
       cells[row * x.cells + i] = left[0] + (left[1] - left[0]) * share > 0;
     }
   }
-  object->mask = (TpuMask){ g_bytes_new_take (cells, (gsize) x.cells * y.cells),
-                            x.cells,
-                            y.cells,
-                            { x.start, y.start, x.length, y.length } };
+  attribute = tpu_attribute_new (TPU_ATTRIBUTE_MASK, decoding->model, NULL, 1);
+  *(TpuMask *) attribute->items = (TpuMask){ g_bytes_new_take (cells, (gsize) x.cells * y.cells),
+                                             x.cells,
+                                             y.cells,
+                                             { x.start, y.start, x.length, y.length } };
+  tpu_attributes_add (&object->attributes, attribute);
 }

@@ -17,8 +17,8 @@ add_keypoints (const TpuDecoding *decoding, const TpuYoloHead *head, const TpuTa
   for (guint column = first; ratios && column < end; column += size)
     ratios = !(tpu_table_get (table, row, column) > RATIO_REACH);
   for (guint column = first; column < end; column += size)
-    tpu_decoding_add_keypoint (
-        decoding, object,
+    tpu_decoding_set_keypoint (
+        decoding, object, (column - first) / size,
         tpu_table_get (table, row, column) * (ratios ? decoding->results->width : 1),
         tpu_table_get (table, row, column + 1) * (ratios ? decoding->results->height : 1),
         size > 2 ? tpu_table_get (table, row, column + 2) : NAN);

@@ -224,11 +224,13 @@ tpu_hider_prepare (TpuHider *hider, TpuClassFilter *filter, const TpuResults *re
   return TRUE;
 }
 
-/* Returns: (transfer full): a TpuFinding for each object and segment of @results */
+/* Returns: (transfer full): a TpuFinding for each object and segment of @results, which borrows its
+ * label */
 static GArray *
 list_results (const TpuResults *results)
 {
   GArray *listed = g_array_new (FALSE, FALSE, sizeof (TpuFinding));
+  const TpuSegment *segment;
 
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
@@ -236,8 +238,8 @@ list_results (const TpuResults *results)
 
     g_array_append_val (listed, finding);
   }
-  for (guint i = 0; i < results->segments->len; i++) {
-    const TpuSegment *segment = &g_array_index (results->segments, TpuSegment, i);
+  for (guint i = 0;
+       (segment = tpu_attributes_get_item (results->attributes, TPU_ATTRIBUTE_SEGMENTS, i)); i++) {
     const TpuBox bounds = tpu_segment_get_bounds (segment);
     TpuFinding finding = tpu_results_make_finding (results, &segment->what, &bounds);
 

@@ -42,15 +42,17 @@ tpu_memory_clear (TpuMemory *memory)
   g_hash_table_remove_all (memory->memos);
 }
 
-/* Removes the items of @list whose TpuClass, at @offset, is not of @model. */
+/* Removes the objects of @results, and the attributes of its frame, that are not from @model. */
 static void
-keep_model (GArray *list, gsize offset, const gchar *model)
+keep_model (TpuResults *results, const gchar *model)
 {
-  for (guint i = list->len; i-- > 0;) {
-    const gchar *item = list->data + (gsize) i * g_array_get_element_size (list);
-
-    if (((const TpuClass *) (item + offset))->model != model)
-      g_array_remove_index (list, i);
+  for (guint i = results->objects->len; i-- > 0;) {
+    if (g_array_index (results->objects, TpuObject, i).what.model != model)
+      g_array_remove_index (results->objects, i);
+  }
+  for (guint i = tpu_attributes_get_length (results->attributes); i-- > 0;) {
+    if (results->attributes->at[i]->model != model)
+      tpu_attributes_remove (&results->attributes, i);
   }
 }
 
@@ -62,9 +64,7 @@ remember (TpuMemory *memory, const TpuResults *results, const gchar *model, gint
   *memo = (Memo){ tpu_results_new (results->width, results->height), time };
   memo->results->pixel_aspect = results->pixel_aspect;
   tpu_results_merge_scaled (memo->results, results);
-  keep_model (memo->results->objects, offsetof (TpuObject, what), model);
-  keep_model (memo->results->segments, offsetof (TpuSegment, what), model);
-  keep_model (memo->results->classes, 0, model);
+  keep_model (memo->results, model);
   g_array_set_size (memo->results->inferences, 0);
   g_array_set_size (memo->results->events, 0);
   g_array_set_size (memo->results->counts, 0);

@@ -17,6 +17,17 @@ struct _TpuPainter {
   TpuLettering *lettering;
 };
 
+/* Draws the attributes of one object, or of the frame. */
+typedef struct {
+  TpuPen parent;
+  TpuSheet *sheet;
+  const TpuStyle *style;
+  TpuBox bounds;      /* of masks */
+  TpuColor color;     /* of masks and keypoints */
+  GPtrArray *words;   /* (nullable): an object's label, which its text is added to */
+  gboolean is_hidden; /* whether that object is */
+} Pen;
+
 TpuPainter *
 tpu_painter_new (void)
 {
@@ -63,6 +74,23 @@ is_hidden (const TpuStyle *style, const TpuClass *what)
   return style->hide && tpu_class_filter_may_admit (style->hide, what);
 }
 
+/* An object is hidden by its own class, or by one that a later stage gave it, or by lying in
+ * something that is hidden. Each of these puts a hidden box over its middle. */
+static gboolean
+is_object_hidden (const TpuStyle *style, const TpuObject *object)
+{
+  TpuPoint middle = tpu_box_get_anchor (&object->box, TPU_BOX_POINT_CENTER);
+
+  for (guint i = 0; style->hidden_boxes && i < style->hidden_boxes->len; i++) {
+    const TpuBox *box = &g_array_index (style->hidden_boxes, TpuBox, i);
+
+    if (middle.x >= box->x && middle.x <= box->x + box->width && middle.y >= box->y &&
+        middle.y <= box->y + box->height)
+      return TRUE;
+  }
+  return is_hidden (style, &object->what);
+}
+
 static void
 hide (const TpuSheet *sheet, const TpuStyle *style, const TpuBox *box)
 {
@@ -82,28 +110,6 @@ describe_class (const TpuClass *what)
     return g_strdup_printf ("%s %d%%", what->label, percent);
   return what->index < 0 ? g_strdup_printf ("%d%%", percent)
                          : g_strdup_printf ("#%d %d%%", what->index, percent);
-}
-
-/* Writes its track, its class, and the best class from each later stage. */
-static void
-draw_label (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
-{
-  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
-
-  if (style->ids && object->track)
-    g_ptr_array_add (words, g_strdup_printf ("[%" G_GUINT64_FORMAT "] ", object->track));
-  g_ptr_array_add (words, describe_class (&object->what));
-  for (guint i = 0; object->classes && i < object->classes->len; i++) {
-    const TpuClass *classes = (const TpuClass *) object->classes->data;
-
-    if (i > 0 && classes[i].model == classes[i - 1].model)
-      continue;
-    g_ptr_array_add (words, g_strdup (", "));
-    g_ptr_array_add (words, describe_class (&classes[i]));
-  }
-  g_ptr_array_add (words, NULL);
-  tpu_sheet_draw_plate (sheet, (const gchar *const *) words->pdata, lroundf (object->box.x),
-                        lroundf (object->box.y), TRUE, get_object_color (object));
 }
 
 static void
@@ -143,38 +149,105 @@ draw_caption (TpuSheet *sheet, gchar *text, TpuColor color)
 }
 
 static void
-draw_segments (TpuSheet *sheet, const TpuStyle *style, const GArray *segments)
+pen_draw_keypoints (TpuPen *pen, const TpuKeypoint *points, guint count)
 {
-  for (guint i = 0; i < segments->len; i++) {
-    const TpuSegment *segment = &g_array_index (segments, TpuSegment, i);
-    TpuBox bounds;
+  const Pen *self = (Pen *) pen;
 
-    if (!segment->mask.cells || !style->masks || is_hidden (style, &segment->what) ||
-        (segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
-      continue;
-    bounds = tpu_segment_get_bounds (segment);
-    tpu_draw_mask (sheet->canvas, &segment->mask, segment->value, &bounds,
-                   get_color (&segment->what));
-  }
+  if (self->style->keypoints)
+    tpu_draw_skeleton (self->sheet->canvas, points, count, self->sheet->line, self->color);
 }
 
 static void
-draw_object (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *object,
+pen_draw_mask (TpuPen *pen, const TpuMask *mask)
+{
+  const Pen *self = (Pen *) pen;
+
+  if (self->style->masks)
+    tpu_draw_mask (self->sheet->canvas, mask, 1, &self->bounds, self->color);
+}
+
+static void
+pen_draw_segment (TpuPen *pen, const TpuSegment *segment)
+{
+  const Pen *self = (Pen *) pen;
+  TpuBox bounds;
+
+  if (!self->style->masks || is_hidden (self->style, &segment->what) ||
+      (segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
+    return;
+  bounds = tpu_segment_get_bounds (segment);
+  tpu_draw_mask (self->sheet->canvas, &segment->mask, segment->value, &bounds,
+                 get_color (&segment->what));
+}
+
+static gchar *
+describe_caption (const TpuCaption *caption)
+{
+  return caption->what ? describe_class (caption->what) : g_strdup (caption->text);
+}
+
+/* An object's label has room only for the main things. The frame's go in its corner, a line each.
+ */
+static void
+pen_write (TpuPen *pen, const TpuCaption *caption)
+{
+  const Pen *self = (Pen *) pen;
+  const TpuClass *what = caption->what;
+
+  if (self->words) {
+    /* Text that was read from a hidden thing, such as a number plate, would give it away. */
+    if (caption->is_main && (what || !self->is_hidden)) {
+      g_ptr_array_add (self->words, g_strdup (", "));
+      g_ptr_array_add (self->words, describe_caption (caption));
+    }
+  } else if (caption->is_main || !what || what->score >= LEAST_CAPTION_SCORE) {
+    draw_caption (self->sheet, describe_caption (caption),
+                  what && caption->is_legend ? get_color (what) : TPU_CAPTION_COLOR);
+  }
+}
+
+static Pen
+make_pen (TpuSheet *sheet, const TpuStyle *style, const TpuBox *bounds, TpuColor color)
+{
+  return (Pen){ .parent = { pen_draw_keypoints, pen_draw_mask, pen_draw_segment, pen_write },
+                .sheet = sheet,
+                .style = style,
+                .bounds = *bounds,
+                .color = color };
+}
+
+/* Writes the object's track, its class, the best class from each later stage, and its texts. */
+static void
+draw_label (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
+{
+  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
+  Pen pen = make_pen (sheet, style, &object->box, get_object_color (object));
+
+  if (style->ids && object->track)
+    g_ptr_array_add (words, g_strdup_printf ("[%" G_GUINT64_FORMAT "] ", object->track));
+  g_ptr_array_add (words, describe_class (&object->what));
+  pen.words = words;
+  pen.is_hidden = object->attributes && is_object_hidden (style, object);
+  tpu_attributes_write (object->attributes, &pen.parent);
+  g_ptr_array_add (words, NULL);
+  tpu_sheet_draw_plate (sheet, (const gchar *const *) words->pdata, lroundf (object->box.x),
+                        lroundf (object->box.y), TRUE, pen.color);
+}
+
+static void
+draw_object (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object,
              const TpuTrails *trails)
 {
   TpuColor color = get_object_color (object);
+  Pen pen = make_pen (sheet, style, &object->box, color);
   TpuPoint trail[TPU_TRAIL_POINTS];
 
   if (style->trails && object->track)
     tpu_draw_path (sheet->canvas, trail, tpu_trails_get (trails, object->track, trail), sheet->line,
                    color);
   /* An outline or a pose would give back some of what was hidden. */
-  if (!is_hidden (style, &object->what)) {
-    if (style->masks && object->mask.cells)
-      tpu_draw_mask (sheet->canvas, &object->mask, 1, &object->box, color);
-    if (style->keypoints && object->keypoints)
-      tpu_draw_skeleton (sheet->canvas, object->keypoints, sheet->line, color);
-  }
+  if (!is_hidden (style, &object->what))
+    tpu_attributes_draw (object->attributes, &pen.parent);
   if (style->boxes)
     tpu_draw_frame (sheet->canvas, &object->box, sheet->line, color);
 }
@@ -182,8 +255,8 @@ draw_object (const TpuSheet *sheet, const TpuStyle *style, const TpuObject *obje
 gboolean
 tpu_painter_has_work (const TpuStyle *style, const TpuResults *results)
 {
-  return results->objects->len > 0 || results->segments->len > 0 ||
-         (style->labels && results->classes->len > 0) ||
+  return results->objects->len > 0 ||
+         tpu_attributes_are_visible (results->attributes, style->labels) ||
          (style->zones && (results->zones || results->lines)) || style->timing ||
          (style->hidden_boxes && style->hidden_boxes->len > 0);
 }
@@ -195,13 +268,15 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
   gfloat size = sqrtf ((gfloat) canvas->width * canvas->height);
   TpuSheet sheet = { painter->lettering, canvas, lroundf (size / 450) + 1, 0 };
   const TpuObject *objects = (const TpuObject *) results->objects->data;
+  Pen pen =
+      make_pen (&sheet, style, &(TpuBox){ 0, 0, canvas->width, canvas->height }, pick_color (0));
 
   tpu_lettering_set_font (painter->lettering, style->font,
                           MAX (lroundf (size / 60) + 6, SMALLEST_LETTERS));
 
   for (guint i = 0; style->hidden_boxes && i < style->hidden_boxes->len; i++)
     hide (&sheet, style, &g_array_index (style->hidden_boxes, TpuBox, i));
-  draw_segments (&sheet, style, results->segments);
+  tpu_attributes_draw (results->attributes, &pen.parent);
   if (style->zones)
     tpu_draw_places (&sheet, results);
 
@@ -217,16 +292,6 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
     draw_caption (&sheet,
                   describe_inference (&g_array_index (results->inferences, TpuInference, i)),
                   TPU_CAPTION_COLOR);
-  for (guint i = 0; style->labels && i < results->classes->len; i++) {
-    const TpuClass *what = &g_array_index (results->classes, TpuClass, i);
-
-    if (i == 0 || what->score >= LEAST_CAPTION_SCORE)
-      draw_caption (&sheet, describe_class (what), TPU_CAPTION_COLOR);
-  }
-  for (guint i = 0; style->labels && i < results->segments->len; i++) {
-    const TpuClass *what = &g_array_index (results->segments, TpuSegment, i).what;
-
-    if (what->score >= LEAST_CAPTION_SCORE)
-      draw_caption (&sheet, describe_class (what), get_color (what));
-  }
+  if (style->labels)
+    tpu_attributes_write (results->attributes, &pen.parent);
 }

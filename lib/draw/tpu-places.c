@@ -55,7 +55,7 @@ describe_count (const GArray *counts, const gchar *name, gboolean is_line)
   for (guint i = 0; i < counts->len; i++) {
     const TpuCount *count = &g_array_index (counts, TpuCount, i);
 
-    if (count->name != name || count->is_line != is_line)
+    if (!g_str_equal (count->name, name) || count->is_line != is_line)
       continue;
     return is_line ? g_strdup_printf (": %" G_GUINT64_FORMAT " in, %" G_GUINT64_FORMAT " out",
                                       count->in, count->out)

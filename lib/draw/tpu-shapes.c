@@ -116,17 +116,16 @@ is_sure (const TpuKeypoint *point)
 }
 
 void
-tpu_draw_skeleton (const TpuCanvas *canvas, const GArray *keypoints, gint line, TpuColor color)
+tpu_draw_skeleton (const TpuCanvas *canvas, const TpuKeypoint *points, guint count, gint line,
+                   TpuColor color)
 {
-  const TpuKeypoint *points = (const TpuKeypoint *) keypoints->data;
-
-  for (guint i = 0; keypoints->len == BODY_POINTS && i < G_N_ELEMENTS (bones); i++) {
+  for (guint i = 0; count == BODY_POINTS && i < G_N_ELEMENTS (bones); i++) {
     const TpuKeypoint *a = &points[bones[i][0]], *b = &points[bones[i][1]];
 
     if (is_sure (a) && is_sure (b))
       draw_stroke (canvas, get_point (a), get_point (b), line * 0.6f, color);
   }
-  for (guint i = 0; i < keypoints->len; i++) {
+  for (guint i = 0; i < count; i++) {
     if (is_sure (&points[i]))
       draw_stroke (canvas, get_point (&points[i]), get_point (&points[i]), line * 1.2f, 0xffffff);
   }

@@ -17,7 +17,7 @@ void tpu_draw_path (const TpuCanvas *canvas, const TpuPoint *points, guint count
                     TpuColor color);
 
 /* Draws each keypoint that the model is sure of, and the bones between those of a body. */
-void tpu_draw_skeleton (const TpuCanvas *canvas, const GArray *keypoints, gint line,
+void tpu_draw_skeleton (const TpuCanvas *canvas, const TpuKeypoint *points, guint count, gint line,
                         TpuColor color);
 
 /* Tints the pixels within @bounds whose cell in @mask holds @value. */

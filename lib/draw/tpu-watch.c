@@ -19,7 +19,7 @@ static const TpuBox whole = { 0, 0, 1, 1 };
 void
 tpu_watch_init (TpuWatch *watch, const TpuThumbnail *like)
 {
-  *watch = (TpuWatch){ tpu_baseline_new (like), g_array_new (FALSE, FALSE, sizeof (TpuFinding)) };
+  *watch = (TpuWatch){ tpu_baseline_new (like), tpu_findings_new (0) };
 }
 
 void
@@ -76,9 +76,9 @@ tpu_watch_hold (TpuWatch *watch, const TpuFinding *finding)
   if (watch->held->len >= MOST_HELD) {
     const TpuFinding anything = { .what.index = -1, .box = whole };
 
-    g_array_append_val (g_array_set_size (watch->held, 0), anything);
+    tpu_findings_add (g_array_set_size (watch->held, 0), &anything, 1);
   }
-  g_array_append_vals (watch->held, finding, 1);
+  tpu_findings_add (watch->held, finding, 1);
 }
 
 void

@@ -105,13 +105,13 @@ run_trial (TpuTensor *input, gpointer user_data, GError **error)
 }
 
 static const gchar *
-join_labels (const GPtrArray *labels)
+join_labels (const TpuLabelSet *labels)
 {
   g_autoptr (GString) text = g_string_new (NULL);
 
-  for (guint i = 0; labels && i < labels->len; i++) {
-    if (labels->pdata[i])
-      g_string_append_printf (text, "%s\n", (const gchar *) labels->pdata[i]);
+  for (guint i = 0; i < tpu_label_set_get_size (labels); i++) {
+    if (tpu_label_set_get (labels, i))
+      g_string_append_printf (text, "%s\n", tpu_label_set_get (labels, i));
   }
   return g_intern_string (unless_empty (text->str));
 }

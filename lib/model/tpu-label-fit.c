@@ -15,7 +15,7 @@ shift (const TpuLabelReading *reading, gint offset)
   GPtrArray *names = g_ptr_array_new ();
 
   for (gint i = offset; i < (gint) reading->names->len; i++)
-    g_ptr_array_add (names, i < 0 ? NULL : (gpointer) g_intern_string (reading->names->pdata[i]));
+    g_ptr_array_add (names, i < 0 ? NULL : reading->names->pdata[i]);
   return names;
 }
 

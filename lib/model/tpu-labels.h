@@ -46,7 +46,8 @@ gboolean tpu_label_is_background (const gchar *name);
  * @remark: (out) (transfer full) (nullable): what had to be assumed
  * @error: gives both counts
  *
- * Returns: (transfer full) (nullable): interned names by the model's class, with NULL in the gaps
+ * Returns: (transfer container) (nullable): the names in @labels by the model's class, with NULL in
+ *   the gaps
  */
 GPtrArray *tpu_labels_fit (const TpuLabels *labels, guint n_classes, TpuBackground background,
                            gchar **remark, GError **error);

@@ -8,6 +8,5 @@ lib_sources += files(
   'tpu-region-settings.c',
   'tpu-seams.c',
   'tpu-targets.c',
-  'tpu-turn.c',
   'tpu-view.c',
 )

@@ -62,20 +62,13 @@ get_region (const TpuRegionSet *choice, guint index)
   return &g_array_index (choice->regions, TpuRegion, index);
 }
 
-/* Gives @object what a classifier made of its crop. */
+/* Gives @object what a model said of its whole crop. Segments go into the frame's map instead. */
 static void
 classify (TpuObject *object, const TpuResults *found)
 {
-  if (found->classes->len > 0) {
-    g_autoptr (GArray) before = object->classes;
-
-    object->classes =
-        before ? g_array_copy (before) : g_array_new (FALSE, FALSE, sizeof (TpuClass));
-    g_array_append_vals (object->classes, found->classes->data, found->classes->len);
-  }
-  if (found->embedding->len > 0) {
-    g_clear_pointer (&object->embedding, g_array_unref);
-    object->embedding = g_array_ref (found->embedding);
+  for (guint i = 0; i < tpu_attributes_get_length (found->attributes); i++) {
+    if (found->attributes->at[i]->kind != TPU_ATTRIBUTE_SEGMENTS)
+      tpu_attributes_add (&object->attributes, tpu_attribute_ref (found->attributes->at[i]));
   }
 }
 
@@ -116,22 +109,41 @@ add_crop (TpuCombiner *combiner, const TpuRegionSet *choice, const TpuRegion *re
 
 /* The frame gets each class with the best score that any region gave it. */
 static void
-add_best_classes (TpuResults *results, GPtrArray *found)
+add_best_classes (TpuResults *results, const gchar *model, GPtrArray *found)
 {
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (TpuClass));
   g_autoptr (GHashTable) listed = g_hash_table_new (NULL, NULL);
+  TpuClass *sorted;
+  guint n_kept = 0;
 
   for (guint i = 0; i < found->len; i++) {
-    const GArray *classes = ((TpuResults *) found->pdata[i])->classes;
+    guint count;
+    const TpuClass *classes = tpu_attributes_get_last (((TpuResults *) found->pdata[i])->attributes,
+                                                       TPU_ATTRIBUTE_CLASSES, &count);
 
-    g_array_append_vals (all, classes->data, classes->len);
+    g_array_append_vals (all, classes, count);
   }
   g_array_sort (all, tpu_class_compare);
+  sorted = (TpuClass *) all->data;
   for (guint i = 0; i < all->len; i++) {
-    const TpuClass *what = &g_array_index (all, TpuClass, i);
+    if (g_hash_table_add (listed, GINT_TO_POINTER (sorted[i].index)))
+      sorted[n_kept++] = sorted[i];
+  }
+  if (n_kept > 0)
+    tpu_attributes_add (&results->attributes,
+                        tpu_attribute_new (TPU_ATTRIBUTE_CLASSES, model, sorted, n_kept));
+}
 
-    if (g_hash_table_add (listed, GINT_TO_POINTER (what->index)))
-      g_array_append_vals (results->classes, what, 1);
+/* Gives the frame the attributes of @whole, one view of all of it, that are not merged otherwise.
+ */
+static void
+add_unmerged (TpuResults *results, const TpuResults *whole)
+{
+  for (guint i = 0; i < tpu_attributes_get_length (whole->attributes); i++) {
+    TpuAttribute *attribute = whole->attributes->at[i];
+
+    if (attribute->kind != TPU_ATTRIBUTE_CLASSES && attribute->kind != TPU_ATTRIBUTE_SEGMENTS)
+      tpu_attributes_add (&results->attributes, tpu_attribute_ref (attribute));
   }
 }
 
@@ -144,7 +156,7 @@ add_zones (TpuResults *results, const TpuRegionSet *choice, const gchar *model, 
   for (guint i = 0; i < found->len; i++) {
     guint index = get_region (choice, i)->index;
     TpuObject object = {
-      .what = { model, index, tpu_zones_get_name (zones, index), 1 },
+      .what = tpu_class_new (model, index, tpu_zones_get_name (zones, index), 1),
       .box = tpu_zones_get_bounds (zones, index, results->width, results->height),
     };
 
@@ -204,9 +216,9 @@ merge_views (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *mod
   g_autoptr (GArray) sightings = list_sightings (choice, found);
   g_autoptr (TpuResults) unseen = NULL;
 
-  add_best_classes (merged, found);
+  add_best_classes (merged, model, found);
   if (found->len == 1 || mode == TPU_REGIONS_TILES)
-    g_array_append_vals (merged->embedding, first->embedding->data, first->embedding->len);
+    add_unmerged (merged, first);
   tpu_mosaic_merge (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
 
   if (combiner->scene) {

@@ -17,7 +17,7 @@ add (GArray *findings, const TpuClass *what, const TpuBox *box, const TpuRect *a
 
   if (what)
     finding.what = *what;
-  g_array_append_val (findings, finding);
+  tpu_findings_add (findings, &finding, 1);
 }
 
 static void
@@ -40,11 +40,14 @@ add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRec
 
 /* A classifier speaks for its whole region, even if its input shows only the middle. */
 static void
-add_classes (GArray *findings, const GArray *classes, const TpuRegionSet *choice, guint region,
+add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *choice, guint region,
              const TpuRect *area)
 {
   TpuBox box = choice ? tpu_rect_to_box (&g_array_index (choice->regions, TpuRegion, region).rect)
                       : (TpuBox){ 0, 0, area->width, area->height };
+  guint count;
+  const TpuClass *classes =
+      tpu_attributes_get_last (found->attributes, TPU_ATTRIBUTE_CLASSES, &count);
 
   add (findings, NULL, &box, area);
   /* The classes belong to the object, which is the crop without its margin. */
@@ -53,8 +56,8 @@ add_classes (GArray *findings, const GArray *classes, const TpuRegionSet *choice
 
     box = tpu_box_grow (&box, -margin / (1 + 2 * margin));
   }
-  for (guint i = 0; i < classes->len; i++) {
-    const TpuClass *what = &g_array_index (classes, TpuClass, i);
+  for (guint i = 0; i < count; i++) {
+    const TpuClass *what = &classes[i];
 
     if (i == 0 || what->score >= LIKELY)
       add (findings, what, &box, area);
@@ -66,8 +69,7 @@ tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet 
                       const TpuRect *area, TpuGives gives)
 {
   const TpuResults *first = found->pdata[0];
-  GArray *findings =
-      g_array_sized_new (FALSE, FALSE, sizeof (TpuFinding), 2 * found->len + first->objects->len);
+  GArray *findings = tpu_findings_new (2 * found->len + first->objects->len);
 
   for (guint i = 0; i < found->len; i++) {
     TpuResults *results = found->pdata[i];
@@ -75,7 +77,7 @@ tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet 
     if (gives == TPU_GIVES_PLACES)
       add_places (findings, results->objects, &g_array_index (views, TpuView, i), area);
     else
-      add_classes (findings, results->classes, choice, i, area);
+      add_classes (findings, results, choice, i, area);
   }
   return findings;
 }

@@ -18,9 +18,10 @@ typedef struct {
 static const TpuMask *
 get_map (const TpuSighting *sighting)
 {
-  const GArray *segments = sighting->found->segments;
+  const TpuSegment *segments =
+      tpu_attributes_get_last (sighting->found->attributes, TPU_ATTRIBUTE_SEGMENTS, NULL);
 
-  return segments->len > 0 ? &g_array_index (segments, TpuSegment, 0).mask : NULL;
+  return segments ? &segments->mask : NULL;
 }
 
 /* Returns: 0 if there is no room for another class */
@@ -47,7 +48,10 @@ static void
 paint (Mosaic *mosaic, const TpuSighting *sighting)
 {
   const TpuBox *bounds = &mosaic->bounds, *shown = &sighting->shown;
-  const TpuMask *map = get_map (sighting);
+  guint n_segments;
+  const TpuSegment *segments =
+      tpu_attributes_get_last (sighting->found->attributes, TPU_ATTRIBUTE_SEGMENTS, &n_segments);
+  const TpuMask *map = &segments->mask;
   const guint8 *from = g_bytes_get_data (map->cells, NULL);
   gfloat width = bounds->width / mosaic->width, height = bounds->height / mosaic->height;
   TpuRect part =
@@ -56,11 +60,8 @@ paint (Mosaic *mosaic, const TpuSighting *sighting)
                          &(TpuRect){ 0, 0, mosaic->width, mosaic->height });
   guint8 values[G_MAXUINT8 + 1] = { 0 };
 
-  for (guint i = 0; i < sighting->found->segments->len; i++) {
-    const TpuSegment *segment = &g_array_index (sighting->found->segments, TpuSegment, i);
-
-    values[segment->value] = find_value (mosaic, &segment->what);
-  }
+  for (guint i = 0; i < n_segments; i++)
+    values[segments[i].value] = find_value (mosaic, &segments[i].what);
   for (guint y = part.y; y < part.y + part.height; y++) {
     const guint8 *row = from + map->width * find_cell (bounds->y + (y + 0.5f) * height, map->area.y,
                                                        map->area.height, map->height);
@@ -99,11 +100,12 @@ add_segments (TpuResults *results, Mosaic *mosaic)
     if (counts[value] == 0)
       continue;
     segment.what.score = (gfloat) counts[value] / size;
-    g_bytes_ref (cells);
     g_array_append_val (segments, segment);
   }
   g_array_sort (segments, compare_shares);
-  g_array_append_vals (results->segments, segments->data, segments->len);
+  tpu_attributes_add (&results->attributes,
+                      tpu_attribute_new (TPU_ATTRIBUTE_SEGMENTS, mosaic->classes[1].model,
+                                         segments->data, segments->len));
 }
 
 void

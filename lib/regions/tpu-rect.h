@@ -43,22 +43,4 @@ tpu_box_grow (const TpuBox *box, gfloat margin)
                    box->width * (1 + 2 * margin), box->height * (1 + 2 * margin) };
 }
 
-/* Returns: a copy of @object that owns its share of the lists */
-static inline TpuObject
-tpu_object_copy (const TpuObject *object)
-{
-  const TpuBox same = { 0, 0, 1, 1 };
-
-  return tpu_object_map (object, &same, &same);
-}
-
-/* A GCompareFunc that puts the best TpuClass first. */
-static inline gint
-tpu_class_compare (gconstpointer a, gconstpointer b)
-{
-  gfloat first = ((const TpuClass *) a)->score, second = ((const TpuClass *) b)->score;
-
-  return (first < second) - (first > second);
-}
-
 G_END_DECLS

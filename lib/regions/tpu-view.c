@@ -23,19 +23,28 @@ get_lying_spec (const TpuView *view)
   return spec;
 }
 
+/* Returns: where @box, in a picture of @width by @height, lies once that is turned */
+static TpuBox
+turn_box (TpuTurn turn, const TpuBox *box, gfloat width, gfloat height)
+{
+  const TpuTransform transform = tpu_transform_from_turn (turn, width, height);
+
+  return tpu_transform_box (&transform, box);
+}
+
 TpuView
 tpu_view_make (const TpuConvertSpec *spec, const TpuRect *region, TpuTurn turn, gfloat pixel_aspect)
 {
   gfloat aspect = CLAMP (pixel_aspect, 1 / MOST_ASPECT, MOST_ASPECT);
   const TpuBox shown = { 0, 0, roundf (region->width * MAX (aspect, 1)),
                          roundf (region->height / MIN (aspect, 1)) };
-  const TpuBox upright = tpu_turn_box (turn, &shown, shown.width, shown.height);
+  const TpuBox upright = turn_box (turn, &shown, shown.width, shown.height);
   TpuPlacement fitted = tpu_convert_place (spec, &(TpuRect){ 0, 0, upright.width, upright.height });
   TpuBox source = tpu_rect_to_box (&fitted.source), target = tpu_rect_to_box (&fitted.target);
   gfloat scale_x = region->width / shown.width, scale_y = region->height / shown.height;
 
-  source = tpu_turn_box (tpu_turn_invert (turn), &source, upright.width, upright.height);
-  target = tpu_turn_box (tpu_turn_invert (turn), &target, spec->width, spec->height);
+  source = turn_box (tpu_turn_invert (turn), &source, upright.width, upright.height);
+  target = turn_box (tpu_turn_invert (turn), &target, spec->width, spec->height);
   source = (TpuBox){ region->x + source.x * scale_x, region->y + source.y * scale_y,
                      source.width * scale_x, source.height * scale_y };
   return (TpuView){ *spec,
@@ -58,7 +67,7 @@ tpu_view_get_picture (const TpuView *view)
   const TpuConvertSpec lying = get_lying_spec (view);
   const TpuBox target = tpu_rect_to_box (&view->placement.target);
 
-  return tpu_turn_box (view->turn, &target, lying.width, lying.height);
+  return turn_box (view->turn, &target, lying.width, lying.height);
 }
 
 static TpuConverter *
@@ -118,15 +127,19 @@ tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *la
 }
 
 TpuResults *
-tpu_view_map_results (const TpuView *view, TpuResults *found, const TpuRect *area)
+tpu_view_map_results (const TpuView *view, const TpuResults *found, const TpuRect *area)
 {
   TpuResults *results = tpu_results_new (area->width, area->height);
   const TpuBox in_input = tpu_rect_to_box (&view->placement.target);
+  const TpuTransform unturn =
+      tpu_transform_from_turn (tpu_turn_invert (view->turn), found->width, found->height);
   TpuBox in_frame = tpu_rect_to_box (&view->placement.source);
+  TpuTransform to_frame;
 
   in_frame.x -= area->x;
   in_frame.y -= area->y;
-  tpu_turn_results (tpu_turn_invert (view->turn), found);
-  tpu_results_merge (results, found, &in_input, &in_frame);
+  to_frame = tpu_transform_from_boxes (&in_input, &in_frame);
+  to_frame = tpu_transform_compose (&unturn, &to_frame);
+  tpu_results_merge (results, found, &to_frame, &in_frame);
   return results;
 }

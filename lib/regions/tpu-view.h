@@ -5,8 +5,9 @@
 #pragma once
 
 #include "convert/tpu-convert.h"
+#include "result/tpu-results.h"
+#include "result/tpu-turn.h"
 #include "runtime/tpu-tensor.h"
-#include "tpu-turn.h"
 
 G_BEGIN_DECLS
 
@@ -32,11 +33,12 @@ TpuTensor *tpu_view_convert (const TpuView *view, const TpuImage *image, const T
 
 /**
  * tpu_view_map_results:
- * @found: in pixels of the input; this changes them
+ * @found: in pixels of the input
  * @area: the part of the image that is the frame
  *
  * Returns: (transfer full): @found in pixels of the frame, clipped to what the view shows
  */
-TpuResults *tpu_view_map_results (const TpuView *view, TpuResults *found, const TpuRect *area);
+TpuResults *tpu_view_map_results (const TpuView *view, const TpuResults *found,
+                                  const TpuRect *area);
 
 G_END_DECLS

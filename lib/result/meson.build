@@ -1,10 +1,15 @@
 lib_sources += files(
+  'tpu-attribute-kinds.c',
+  'tpu-attributes.c',
   'tpu-box-index.c',
   'tpu-class-filter.c',
+  'tpu-class.c',
   'tpu-json.c',
+  'tpu-mask.c',
   'tpu-results.c',
   'tpu-timeline.c',
   'tpu-transform.c',
+  'tpu-turn.c',
   'tpu-zones-parse.c',
   'tpu-zones.c',
 )

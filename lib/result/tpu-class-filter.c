@@ -161,14 +161,17 @@ tpu_class_filter_is_unsure (const TpuClassFilter *filter, const TpuClass *what)
 gboolean
 tpu_class_filter_lacks_labels (const TpuClassFilter *filter, const TpuResults *results)
 {
+  const TpuSegment *segment;
+
   if (!filter || filter->words->len == 0)
     return FALSE;
   for (guint i = 0; i < results->objects->len; i++) {
     if (tpu_class_filter_is_unsure (filter, &g_array_index (results->objects, TpuObject, i).what))
       return TRUE;
   }
-  for (guint i = 0; i < results->segments->len; i++) {
-    if (tpu_class_filter_is_unsure (filter, &g_array_index (results->segments, TpuSegment, i).what))
+  for (guint i = 0;
+       (segment = tpu_attributes_get_item (results->attributes, TPU_ATTRIBUTE_SEGMENTS, i)); i++) {
+    if (tpu_class_filter_is_unsure (filter, &segment->what))
       return TRUE;
   }
   return FALSE;

@@ -12,17 +12,9 @@
 void
 tpu_object_clear (TpuObject *object)
 {
-  g_clear_pointer (&object->keypoints, g_array_unref);
-  g_clear_pointer (&object->mask.cells, g_bytes_unref);
-  g_clear_pointer (&object->classes, g_array_unref);
-  g_clear_pointer (&object->embedding, g_array_unref);
+  tpu_class_clear (&object->what);
+  g_clear_pointer (&object->attributes, tpu_attributes_unref);
   g_clear_pointer (&object->zones, g_array_unref);
-}
-
-static void
-segment_clear (gpointer data)
-{
-  g_clear_pointer (&((TpuSegment *) data)->mask.cells, g_bytes_unref);
 }
 
 void
@@ -41,6 +33,87 @@ list_new (guint item_size, GDestroyNotify clear)
   return list;
 }
 
+static void
+finding_clear (gpointer data)
+{
+  tpu_class_clear (&((TpuFinding *) data)->what);
+}
+
+GArray *
+tpu_findings_new (guint reserved)
+{
+  GArray *list = g_array_sized_new (FALSE, FALSE, sizeof (TpuFinding), reserved);
+
+  g_array_set_clear_func (list, finding_clear);
+  return list;
+}
+
+void
+tpu_findings_add (GArray *list, const TpuFinding *findings, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    tpu_label_set_ref (findings[i].what.labels);
+  g_array_append_vals (list, findings, count);
+}
+
+static void
+track_event_clear (gpointer data)
+{
+  TpuTrackEvent *event = data;
+
+  tpu_class_clear (&event->what);
+  g_clear_pointer (&event->name, g_ref_string_release);
+}
+
+GArray *
+tpu_track_events_new (void)
+{
+  return list_new (sizeof (TpuTrackEvent), track_event_clear);
+}
+
+void
+tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count)
+{
+  for (guint i = 0; i < count; i++) {
+    tpu_label_set_ref (events[i].what.labels);
+    if (events[i].name)
+      g_ref_string_acquire (events[i].name);
+  }
+  g_array_append_vals (list, events, count);
+}
+
+static void
+count_clear (gpointer data)
+{
+  g_ref_string_release (((TpuCount *) data)->name);
+}
+
+GArray *
+tpu_counts_new (void)
+{
+  return list_new (sizeof (TpuCount), count_clear);
+}
+
+void
+tpu_counts_add (GArray *list, const TpuCount *counts, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    g_ref_string_acquire (counts[i].name);
+  g_array_append_vals (list, counts, count);
+}
+
+gint
+tpu_counts_find (const GArray *list, const gchar *name, gboolean is_line)
+{
+  for (guint i = 0; i < list->len; i++) {
+    const TpuCount *count = &g_array_index (list, TpuCount, i);
+
+    if (count->is_line == is_line && g_str_equal (count->name, name))
+      return i;
+  }
+  return -1;
+}
+
 TpuResults *
 tpu_results_new (guint width, guint height)
 {
@@ -51,12 +124,9 @@ tpu_results_new (guint width, guint height)
     .height = height,
     .pixel_aspect = 1,
     .objects = list_new (sizeof (TpuObject), (GDestroyNotify) tpu_object_clear),
-    .classes = list_new (sizeof (TpuClass), NULL),
-    .segments = list_new (sizeof (TpuSegment), segment_clear),
-    .embedding = list_new (sizeof (gfloat), NULL),
     .inferences = list_new (sizeof (TpuInference), (GDestroyNotify) tpu_inference_clear),
-    .events = list_new (sizeof (TpuTrackEvent), NULL),
-    .counts = list_new (sizeof (TpuCount), NULL),
+    .events = tpu_track_events_new (),
+    .counts = tpu_counts_new (),
   };
   return results;
 }
@@ -73,13 +143,12 @@ results_clear (gpointer data)
   TpuResults *results = data;
 
   g_array_unref (results->objects);
-  g_array_unref (results->classes);
-  g_array_unref (results->segments);
-  g_array_unref (results->embedding);
+  tpu_attributes_unref (results->attributes);
   g_array_unref (results->inferences);
   g_array_unref (results->events);
   g_array_unref (results->counts);
   g_clear_pointer (&results->upstream, g_array_unref);
+  g_clear_pointer (&results->edited, g_array_unref);
   g_clear_pointer (&results->zones, tpu_zones_unref);
   g_clear_pointer (&results->lines, tpu_zones_unref);
   g_clear_pointer (&results->last_track, g_atomic_rc_box_release);
@@ -98,41 +167,6 @@ tpu_results_add_object (TpuResults *results, TpuObject *object)
   g_array_append_vals (results->objects, object, 1);
 }
 
-static TpuBox
-map_box (const TpuBox *box, const TpuBox *source, const TpuBox *target)
-{
-  gfloat scale_x = target->width / source->width, scale_y = target->height / source->height;
-
-  return (TpuBox){ target->x + (box->x - source->x) * scale_x,
-                   target->y + (box->y - source->y) * scale_y, box->width * scale_x,
-                   box->height * scale_y };
-}
-
-static TpuMask
-map_mask (TpuMask mask, const TpuBox *source, const TpuBox *target)
-{
-  if (mask.cells) {
-    g_bytes_ref (mask.cells);
-    mask.area = map_box (&mask.area, source, target);
-  }
-  return mask;
-}
-
-static GArray *
-map_keypoints (GArray *keypoints, const TpuBox *source, const TpuBox *target)
-{
-  GArray *mapped = keypoints ? g_array_copy (keypoints) : NULL;
-
-  for (guint i = 0; mapped && i < mapped->len; i++) {
-    TpuKeypoint *point = &g_array_index (mapped, TpuKeypoint, i);
-    TpuBox place = map_box (&(TpuBox){ point->x, point->y, 0, 0 }, source, target);
-
-    point->x = place.x;
-    point->y = place.y;
-  }
-  return mapped;
-}
-
 static GArray *
 share_list (GArray *list)
 {
@@ -143,8 +177,9 @@ TpuFinding
 tpu_results_make_finding (const TpuResults *results, const TpuClass *what, const TpuBox *box)
 {
   const TpuBox frame = { 0, 0, results->width, results->height };
+  const TpuTransform to_fractions = tpu_transform_from_boxes (&frame, &(TpuBox){ 0, 0, 1, 1 });
 
-  return (TpuFinding){ .what = *what, .box = map_box (box, &frame, &(TpuBox){ 0, 0, 1, 1 }) };
+  return (TpuFinding){ .what = *what, .box = tpu_transform_box (&to_fractions, box) };
 }
 
 TpuInference
@@ -156,32 +191,40 @@ tpu_inference_copy (const TpuInference *inference)
 }
 
 TpuObject
-tpu_object_map (const TpuObject *object, const TpuBox *source, const TpuBox *target)
+tpu_object_copy (const TpuObject *object)
+{
+  tpu_label_set_ref (object->what.labels);
+  tpu_attributes_ref (object->attributes);
+  share_list (object->zones);
+  return *object;
+}
+
+TpuObject
+tpu_object_transform (const TpuObject *object, const TpuTransform *transform)
 {
   TpuObject copy = *object;
 
-  copy.box = map_box (&object->box, source, target);
-  copy.keypoints = map_keypoints (object->keypoints, source, target);
-  copy.mask = map_mask (object->mask, source, target);
-  copy.classes = share_list (object->classes);
-  copy.embedding = share_list (object->embedding);
+  copy.what = tpu_class_copy (&object->what);
+  copy.box = tpu_transform_box (transform, &object->box);
+  copy.attributes = NULL;
+  tpu_attributes_merge (&copy.attributes, object->attributes, transform);
   copy.zones = share_list (object->zones);
   return copy;
 }
 
 static void
-merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source,
-               const TpuBox *target)
+merge_objects (TpuResults *results, const TpuResults *from, const TpuTransform *transform,
+               const TpuBox *clip)
 {
   g_autofree guint *new_ids = g_new (guint, from->objects->len);
 
   for (guint i = 0; i < from->objects->len; i++) {
     TpuObject object =
-        tpu_object_map (&g_array_index (from->objects, TpuObject, i), source, target);
+        tpu_object_transform (&g_array_index (from->objects, TpuObject, i), transform);
     TpuBox box = object.box;
 
     new_ids[i] = G_MAXUINT;
-    object.box = tpu_box_intersect (&box, target);
+    object.box = tpu_box_intersect (&box, clip);
     if (!isfinite (box.x + box.y + box.width + box.height) || object.box.width <= 0 ||
         object.box.height <= 0) {
       tpu_object_clear (&object);
@@ -196,43 +239,35 @@ merge_objects (TpuResults *results, const TpuResults *from, const TpuBox *source
 }
 
 static void
-merge_zones (TpuZones **zones, TpuZones *more, const TpuBox *source, const TpuBox *target)
+merge_zones (TpuZones **zones, TpuZones *more, const TpuTransform *transform)
 {
   g_autoptr (TpuZones) before = *zones;
 
-  *zones = tpu_zones_merge (before, more, source, target);
+  *zones = tpu_zones_merge (before, more, transform);
 }
 
 void
-tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
-                   const TpuBox *target)
+tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuTransform *transform,
+                   const TpuBox *clip)
 {
-  merge_objects (results, from, source, target);
-  for (guint i = 0; i < from->segments->len; i++) {
-    TpuSegment segment = g_array_index (from->segments, TpuSegment, i);
-
-    segment.mask = map_mask (segment.mask, source, target);
-    g_array_append_val (results->segments, segment);
-  }
+  merge_objects (results, from, transform, clip);
+  tpu_attributes_merge (&results->attributes, from->attributes, transform);
   for (guint i = 0; i < from->inferences->len; i++) {
     TpuInference inference =
         tpu_inference_copy (&g_array_index (from->inferences, TpuInference, i));
 
     g_array_append_val (results->inferences, inference);
   }
-  g_array_append_vals (results->classes, from->classes->data, from->classes->len);
-  g_array_append_vals (results->events, from->events->data, from->events->len);
-  g_array_append_vals (results->counts, from->counts->data, from->counts->len);
-  merge_zones (&results->zones, from->zones, source, target);
-  merge_zones (&results->lines, from->lines, source, target);
+  tpu_track_events_add (results->events, (TpuTrackEvent *) from->events->data, from->events->len);
+  tpu_counts_add (results->counts, (TpuCount *) from->counts->data, from->counts->len);
+  merge_zones (&results->zones, from->zones, transform);
+  merge_zones (&results->lines, from->lines, transform);
   if (!results->upstream)
     results->upstream = share_list (from->upstream);
+  if (!results->edited)
+    results->edited = share_list (from->edited);
   if (from->last_track)
     tpu_share_last_track (&results->last_track, from->last_track);
-  if (from->embedding->len > 0) {
-    g_array_set_size (results->embedding, 0);
-    g_array_append_vals (results->embedding, from->embedding->data, from->embedding->len);
-  }
 }
 
 gboolean
@@ -263,9 +298,11 @@ tpu_results_find_picture (const TpuResults *results, const TpuResults *from)
 void
 tpu_results_merge_scaled (TpuResults *results, const TpuResults *from)
 {
-  TpuBox target = tpu_results_find_picture (results, from);
+  const TpuBox target = tpu_results_find_picture (results, from);
+  const TpuTransform scaling =
+      tpu_transform_from_boxes (&(TpuBox){ 0, 0, from->width, from->height }, &target);
 
-  tpu_results_merge (results, from, &(TpuBox){ 0, 0, from->width, from->height }, &target);
+  tpu_results_merge (results, from, &scaling, &target);
 }
 
 static gboolean
@@ -299,41 +336,6 @@ tpu_share_last_track (gsize **field, gsize *box)
   *field = g_atomic_rc_box_acquire (box);
   if (old)
     g_atomic_rc_box_release (old);
-}
-
-/* How much of cell @index, one of @count across @start and @length, lies between @low and @high. */
-static gfloat
-cell_length_within (guint index, guint count, gfloat start, gfloat length, gfloat low, gfloat high)
-{
-  gfloat from = start + length * index / count, to = from + length / count;
-
-  return MAX (MIN (to, high) - MAX (from, low), 0);
-}
-
-gfloat
-tpu_object_get_mask_area (const TpuObject *object)
-{
-  const TpuMask *mask = &object->mask;
-  const TpuBox *box = &object->box;
-  g_autofree gfloat *widths = g_new (gfloat, mask->width);
-  const guint8 *cells;
-  gfloat area = 0;
-
-  if (!mask->cells)
-    return 0;
-  cells = g_bytes_get_data (mask->cells, NULL);
-  for (guint x = 0; x < mask->width; x++)
-    widths[x] = cell_length_within (x, mask->width, mask->area.x, mask->area.width, box->x,
-                                    box->x + box->width);
-  for (guint y = 0; y < mask->height; y++, cells += mask->width) {
-    gfloat width = 0;
-
-    for (guint x = 0; x < mask->width; x++)
-      width += cells[x] ? widths[x] : 0;
-    area += width * cell_length_within (y, mask->height, mask->area.y, mask->area.height, box->y,
-                                        box->y + box->height);
-  }
-  return area;
 }
 
 gfloat

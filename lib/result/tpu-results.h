@@ -1,60 +1,32 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What was found in one frame, and what it cost. Every string here is interned and valid UTF-8. */
+/* What was found in one frame, and what it cost. Every string here is valid UTF-8. The names of
+ * models, devices and keypoints are few, and are interned. Labels, texts and the names of zones are
+ * reference-counted, so they go with the last result that has them. */
 
 #pragma once
 
-#include "tpu-transform.h"
+#include "tpu-attributes.h"
 
 G_BEGIN_DECLS
 
 typedef struct {
-  const gchar *name; /* (nullable) */
-  gfloat x, y;
-  gfloat score; /* negative if the model gives none */
-} TpuKeypoint;
-
-/* A grid of one byte a cell, in rows without padding, stretched over @area. */
-typedef struct {
-  GBytes *cells; /* (owned) (nullable): NULL for no mask */
-  guint width, height;
-  TpuBox area; /* may reach past the frame */
-} TpuMask;
-
-typedef struct {
-  const gchar *model;
-  gint index;         /* the model's own number for the class */
-  const gchar *label; /* (nullable) */
-  gfloat score;       /* 0..1 */
-} TpuClass;
-
-typedef struct {
-  guint id; /* its place in the frame's list */
-  TpuClass what;
+  guint id;      /* its place in the frame's list */
+  TpuClass what; /* (owned) */
   TpuBox box;
-
-  /* Copies of an object share its lists, so these are replaced and never changed. */
-  GArray *keypoints; /* (owned) (nullable): TpuKeypoint, all of the model's, in its order */
-  TpuMask mask;      /* 1 on the object, 0 elsewhere */
+  TpuAttributes *attributes; /* (owned) (nullable) */
 
   gboolean has_parent;
-  guint parent;      /* the id of the object in whose crop it was found; always less than @id */
-  GArray *classes;   /* (owned) (nullable): TpuClass, from later stages; each model's best first */
-  GArray *embedding; /* (owned) (nullable): gfloat, from a later stage */
-  GArray *zones;     /* (owned) (nullable): const gchar *, the names of those that it is in */
+  guint parent; /* the id of the object in whose crop it was found; always less than @id */
+  /* (owned) (nullable): GRefString, the names of the zones that it is in. Copies of the object
+   * share the list, so it is replaced and never changed. */
+  GArray *zones;
 
   guint64 track;         /* 0 if it has none */
   gboolean is_predicted; /* the tracker carried it here */
   gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
   gboolean is_surplus;   /* see TpuDecodeSettings.lists_surplus */
 } TpuObject;
-
-/* The part of the frame that belongs to one class. */
-typedef struct {
-  TpuClass what; /* its score is the class's share of the frame */
-  TpuMask mask;  /* the segments of one inference share its cells */
-  guint8 value;  /* this class's value in @mask */
-} TpuSegment;
 
 typedef enum {
   TPU_STATUS_DONE,
@@ -129,16 +101,16 @@ typedef enum {
 typedef struct {
   TpuTrackEventKind kind;
   guint64 track;
-  TpuClass what;     /* as the object was last seen */
-  const gchar *name; /* (nullable): the zone or the line */
-  gboolean is_in;    /* crossing: from left to right, seen along the line from its first point */
-  guint64 count;     /* how often this has now happened at @name, in this direction */
-  gint64 duration;   /* ending or leaving: nanoseconds since it appeared or entered */
+  TpuClass what;    /* as the object was last seen */
+  GRefString *name; /* (nullable): the zone or the line */
+  gboolean is_in;   /* crossing: from left to right, seen along the line from its first point */
+  guint64 count;    /* how often this has now happened at @name, in this direction */
+  gint64 duration;  /* ending or leaving: nanoseconds since it appeared or entered */
 } TpuTrackEvent;
 
 /* The running counts of one zone or line. */
 typedef struct {
-  const gchar *name;
+  GRefString *name;
   gboolean is_line;
   guint64 in, out; /* tracks that entered and left, or that crossed each way */
   guint inside;    /* tracks that are in the zone now */
@@ -149,21 +121,22 @@ typedef struct _TpuZones TpuZones;
 
 /* Reference-counted. Whoever made it may change it until it is shared. */
 typedef struct {
-  guint width, height; /* the frame that all coordinates refer to */
-  gfloat pixel_aspect; /* the width of its pixels over their height */
-  GArray *objects;     /* TpuObject */
-  GArray *classes;     /* TpuClass; each model's are sorted, best first */
-  GArray *segments;    /* TpuSegment */
-  GArray *embedding;   /* gfloat */
-  GArray *inferences;  /* TpuInference */
-  GArray *events;      /* TpuTrackEvent */
-  GArray *counts;      /* TpuCount */
-  TpuZones *zones;     /* (owned) (nullable): in this frame's pixels */
-  TpuZones *lines;     /* (owned) (nullable): likewise */
-  gsize *last_track;   /* (owned) (nullable): an atomic box; trackers in a row draw ids from it */
+  guint width, height;       /* the frame that all coordinates refer to */
+  gfloat pixel_aspect;       /* the width of its pixels over their height */
+  GArray *objects;           /* TpuObject */
+  TpuAttributes *attributes; /* (owned) (nullable): of the frame as a whole */
+  GArray *inferences;        /* TpuInference */
+  GArray *events;            /* from tpu_track_events_new() */
+  GArray *counts;            /* from tpu_counts_new() */
+  TpuZones *zones;           /* (owned) (nullable): in this frame's pixels */
+  TpuZones *lines;           /* (owned) (nullable): likewise */
+  gsize *last_track; /* (owned) (nullable): an atomic box; trackers in a row draw ids from it */
   /* (owned) (nullable): TpuFinding. The objects that other elements attached, whatever a tracker
    * then left of them. Copies share the list, so it is replaced and never changed. */
   GArray *upstream;
+  /* (owned) (nullable): TpuFinding, kept as @upstream is. The objects that an application moved,
+   * relabelled or classified. */
+  GArray *edited;
 } TpuResults;
 
 /* Returns: (transfer full): no results, for a frame with square pixels */
@@ -174,11 +147,25 @@ void tpu_results_unref (TpuResults *results);
 /* Gives @object its id, and takes what it owns. */
 void tpu_results_add_object (TpuResults *results, TpuObject *object);
 
-/* Returns: a copy of @object that owns its share of the lists. What lay on @source lies on @target,
- * and nothing is clipped. */
-TpuObject tpu_object_map (const TpuObject *object, const TpuBox *source, const TpuBox *target);
+/* Returns: (transfer full): a copy of @object, which shares its attributes */
+TpuObject tpu_object_copy (const TpuObject *object);
 
-/* Returns: @what at @box, which is in pixels of the frame of @results */
+/* Returns: (transfer full): a copy of @object, moved by @transform and not clipped */
+TpuObject tpu_object_transform (const TpuObject *object, const TpuTransform *transform);
+
+/* A list of TpuFinding, TpuTrackEvent or TpuCount owns the labels and names in it. It is made by
+ * the first function of a pair (transfer full), and the second appends copies to it. */
+GArray *tpu_findings_new (guint reserved);
+void tpu_findings_add (GArray *list, const TpuFinding *findings, guint count);
+GArray *tpu_track_events_new (void);
+void tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count);
+GArray *tpu_counts_new (void);
+void tpu_counts_add (GArray *list, const TpuCount *counts, guint count);
+
+/* Returns: the index in @list of the count of the zone or line called @name, or -1 */
+gint tpu_counts_find (const GArray *list, const gchar *name, gboolean is_line);
+
+/* Returns: (transfer none): @what at @box, which is in pixels of the frame of @results */
 TpuFinding tpu_results_make_finding (const TpuResults *results, const TpuClass *what,
                                      const TpuBox *box);
 
@@ -189,11 +176,10 @@ void tpu_inference_clear (TpuInference *inference);
 /* Releases what @object owns. */
 void tpu_object_clear (TpuObject *object);
 
-/* Adds copies of all that @from holds. What lies on @source in @from lands on @target in @results,
- * and boxes are clipped to @target; an object that is wholly outside it is left out, and its
- * children lose their parent. */
-void tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuBox *source,
-                        const TpuBox *target);
+/* Adds copies of all that @from holds, moved by @transform. Boxes are then clipped to @clip. An
+ * object that is wholly outside it is left out, and its children lose their parent. */
+void tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuTransform *transform,
+                        const TpuBox *clip);
 
 /* Whether two frames, each given by its width over its height as shown, have the same shape. */
 gboolean tpu_is_same_shape (gfloat first, gfloat second);
@@ -211,9 +197,6 @@ const gchar *tpu_results_find_free_name (const TpuResults *results, const gchar 
 
 /* Makes @field, which is as TpuResults.last_track, share @box. */
 void tpu_share_last_track (gsize **field, gsize *box);
-
-/* Returns: the pixels of the frame that @object's mask covers within its box */
-gfloat tpu_object_get_mask_area (const TpuObject *object);
 
 /* Returns: what @a and @b share; its width or its height is 0 if they do not meet */
 static inline TpuBox

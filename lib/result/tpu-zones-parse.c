@@ -199,8 +199,8 @@ has_extent (const TpuPlace *places, guint count, gboolean is_line)
   return FALSE;
 }
 
-/* Returns: (nullable): interned. @text is moved past the name. */
-static const gchar *
+/* Returns: (transfer full) (nullable). @text is moved past the name. */
+static gchar *
 read_name (const Entry *entry, const TpuZones *zones, const gchar **text, GError **error)
 {
   gsize length = strcspn (*text, ":=");
@@ -228,7 +228,7 @@ read_name (const Entry *entry, const TpuZones *zones, const gchar **text, GError
       return NULL;
     }
   }
-  return g_intern_string (name);
+  return g_steal_pointer (&name);
 }
 
 static gboolean
@@ -236,7 +236,7 @@ read_entry (TpuZones *zones, const gchar *text, gboolean is_line, GError **error
 {
   Entry entry = { .is_line = is_line, .text = text };
   TpuPlace places[TPU_MAX_ZONE_POINTS];
-  const gchar *name;
+  g_autofree gchar *name = NULL;
   guint count;
 
   if (tpu_zones_get_count (zones) == TPU_MAX_ZONES)

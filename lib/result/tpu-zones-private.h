@@ -16,7 +16,7 @@ typedef struct {
 /* Returns: (transfer full): a set of none */
 TpuZones *tpu_zones_new (void);
 
-/* Only before @zones is shared. @name is interned. */
+/* Only before @zones is shared. @name is copied. */
 void tpu_zones_add (TpuZones *zones, const gchar *name, const TpuPlace *places, guint count);
 
 G_END_DECLS

@@ -35,6 +35,7 @@ zones_clear (gpointer data)
   TpuZones *zones = data;
 
   for (guint i = 0; i < zones->count; i++) {
+    g_ref_string_release (zones->zones[i].outline.name);
     g_free ((gpointer) zones->zones[i].outline.points);
     g_free (zones->zones[i].fractions);
   }
@@ -48,19 +49,20 @@ tpu_zones_unref (TpuZones *zones)
 
 /* Returns: (transfer none): the points of a new outline, to be filled */
 static TpuPoint *
-append_outline (TpuZones *zones, const gchar *name, guint count)
+append_outline (TpuZones *zones, GRefString *name, guint count)
 {
   TpuPoint *points = g_new (TpuPoint, count);
 
   g_assert (zones->count < TPU_MAX_ZONES);
-  zones->zones[zones->count++].outline = (TpuOutline){ name, count, points };
+  zones->zones[zones->count++].outline = (TpuOutline){ g_ref_string_acquire (name), count, points };
   return points;
 }
 
 void
 tpu_zones_add (TpuZones *zones, const gchar *name, const TpuPlace *places, guint count)
 {
-  TpuPoint *points = append_outline (zones, name, count), *fractions = g_new (TpuPoint, count);
+  g_autoptr (GRefString) copy = g_ref_string_new (name);
+  TpuPoint *points = append_outline (zones, copy, count), *fractions = g_new (TpuPoint, count);
 
   for (guint i = 0; i < count; i++) {
     points[i] = places[i].pixels;
@@ -76,7 +78,7 @@ tpu_zones_get_count (const TpuZones *zones)
   return zones ? zones->count : 0;
 }
 
-const gchar *
+GRefString *
 tpu_zones_get_name (const TpuZones *zones, guint index)
 {
   return zones->zones[index].outline.name;
@@ -165,29 +167,24 @@ static gboolean
 has_name (const TpuZones *zones, const gchar *name)
 {
   for (guint i = 0; i < zones->count; i++) {
-    if (zones->zones[i].outline.name == name)
+    if (g_str_equal (zones->zones[i].outline.name, name))
       return TRUE;
   }
   return FALSE;
 }
 
 static void
-append_mapped (TpuZones *zones, const TpuOutline *outline, const TpuBox *source,
-               const TpuBox *target)
+append_mapped (TpuZones *zones, const TpuOutline *outline, const TpuTransform *transform)
 {
   TpuPoint *points = append_outline (zones, outline->name, outline->n_points);
 
-  for (guint i = 0; i < outline->n_points; i++) {
-    points[i].x = target->x + (outline->points[i].x - source->x) * (target->width / source->width);
-    points[i].y =
-        target->y + (outline->points[i].y - source->y) * (target->height / source->height);
-  }
+  for (guint i = 0; i < outline->n_points; i++)
+    points[i] = tpu_transform_point (transform, outline->points[i]);
 }
 
 TpuZones *
-tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuBox *source, const TpuBox *target)
+tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuTransform *transform)
 {
-  const TpuBox unit = { 0, 0, 1, 1 };
   guint kept[TPU_MAX_ZONES], n_kept = 0;
   TpuZones *merged;
 
@@ -197,15 +194,14 @@ tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuBox *source, const Tp
     if (!has_name (more, tpu_zones_get_name (zones, i)))
       kept[n_kept++] = i;
   }
-  if (n_kept == 0 && source->x == target->x && source->y == target->y &&
-      source->width == target->width && source->height == target->height)
+  if (n_kept == 0 && tpu_transform_is_identity (transform))
     return tpu_zones_ref (more);
 
   merged = tpu_zones_new ();
   while (n_kept > 0)
-    append_mapped (merged, tpu_zones_get_outline (zones, kept[--n_kept]), &unit, &unit);
+    append_mapped (merged, tpu_zones_get_outline (zones, kept[--n_kept]), &TPU_TRANSFORM_IDENTITY);
   for (guint i = 0; i < more->count; i++)
-    append_mapped (merged, tpu_zones_get_outline (more, i), source, target);
+    append_mapped (merged, tpu_zones_get_outline (more, i), transform);
   return merged;
 }
 
@@ -251,6 +247,12 @@ tpu_box_get_anchor (const TpuBox *box, TpuBoxPoint anchor)
   return (TpuPoint){ box->x + box->width / 2, box->y + down };
 }
 
+static void
+release_name (gpointer item)
+{
+  g_ref_string_release (*(GRefString **) item);
+}
+
 void
 tpu_results_mark_zones (TpuResults *results, TpuBoxPoint anchor)
 {
@@ -264,8 +266,11 @@ tpu_results_mark_zones (TpuResults *results, TpuBoxPoint anchor)
 
       if (!tpu_outline_contains (zone, point))
         continue;
-      if (!object->zones)
-        object->zones = g_array_new (FALSE, FALSE, sizeof (const gchar *));
+      if (!object->zones) {
+        object->zones = g_array_new (FALSE, FALSE, sizeof (GRefString *));
+        g_array_set_clear_func (object->zones, release_name);
+      }
+      g_ref_string_acquire (zone->name);
       g_array_append_vals (object->zones, &zone->name, 1);
     }
   }
@@ -276,8 +281,7 @@ tpu_zones_mark_objects (TpuZones *zones, TpuResults *results)
 {
   g_autoptr (TpuZones) resolved = tpu_zones_resolve (zones, results->width, results->height);
   g_autoptr (TpuZones) before = results->zones;
-  const TpuBox frame = { 0, 0, results->width, results->height };
 
-  results->zones = tpu_zones_merge (before, resolved, &frame, &frame);
+  results->zones = tpu_zones_merge (before, resolved, &TPU_TRANSFORM_IDENTITY);
   tpu_results_mark_zones (results, TPU_BOX_POINT_CENTER);
 }

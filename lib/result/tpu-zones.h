@@ -24,7 +24,7 @@ typedef enum {
 
 /* A zone's corners in order, or the points that a line runs through, in pixels. */
 typedef struct {
-  const gchar *name; /* interned, and unique in its set */
+  GRefString *name; /* unique in its set */
   guint n_points;
   const TpuPoint *points;
 } TpuOutline;
@@ -46,8 +46,8 @@ void tpu_zones_unref (TpuZones *zones);
 /* @zones may be NULL, which has none. */
 guint tpu_zones_get_count (const TpuZones *zones);
 
-/* Returns: (transfer none): interned */
-const gchar *tpu_zones_get_name (const TpuZones *zones, guint index);
+/* Returns: (transfer none) */
+GRefString *tpu_zones_get_name (const TpuZones *zones, guint index);
 
 /* Returns: the box around zone @index, clipped to the frame; of no size if it lies outside */
 TpuBox tpu_zones_get_bounds (const TpuZones *zones, guint index, guint frame_width,
@@ -74,10 +74,9 @@ TpuZones *tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_hei
 const TpuOutline *tpu_zones_get_outline (const TpuZones *zones, guint index);
 
 /* Returns: (transfer full) (nullable): the outlines of @zones (nullable), then those of @more
- * (nullable), which replace any of the same name. What lies on @source in @more lands on @target.
+ * (nullable), which replace any of the same name. Those of @more are moved by @transform.
  * Past %TPU_MAX_ZONES, the first are left out. */
-TpuZones *tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuBox *source,
-                           const TpuBox *target);
+TpuZones *tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuTransform *transform);
 
 gboolean tpu_outline_contains (const TpuOutline *zone, TpuPoint point);
 

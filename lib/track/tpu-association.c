@@ -67,7 +67,7 @@ get_reach (Pass pass, const TpuForecast *forecast)
 static gboolean
 is_same_class (const TpuClass *a, const TpuClass *b)
 {
-  return a->index == b->index && a->label == b->label;
+  return a->index == b->index && (a->label == b->label || g_strcmp0 (a->label, b->label) == 0);
 }
 
 static gfloat

@@ -7,17 +7,17 @@ struct _TpuCounter {
   GArray *counts;
   guint epoch;    /* rises when the places change */
   GArray *epochs; /* guint, beside @counts: when each began */
-  GArray *idle;   /* TpuCount: the totals of names that are not among the places */
+  GArray *idle;   /* TpuCount: the totals of names that are not among the places, oldest first */
 };
 
 typedef struct {
-  const gchar *name;
+  GRefString *name;
   guint epoch; /* of its count: a zone may be removed, and another given its name */
   gint64 since;
 } Visit;
 
 typedef struct {
-  const gchar *name;
+  GRefString *name;
   gint crossings;     /* inwards, less those outwards, since it came near */
   gboolean was_clear; /* it came from somewhere, and did not begin on the line */
 } Passage;
@@ -27,9 +27,9 @@ tpu_counter_new (void)
 {
   TpuCounter *counter = g_new0 (TpuCounter, 1);
 
-  counter->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  counter->counts = tpu_counts_new ();
   counter->epochs = g_array_new (FALSE, FALSE, sizeof (guint));
-  counter->idle = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  counter->idle = tpu_counts_new ();
   return counter;
 }
 
@@ -44,16 +44,20 @@ tpu_counter_free (TpuCounter *counter)
   g_free (counter);
 }
 
-gint
-tpu_counts_find (const GArray *counts, const gchar *name, gboolean is_line)
+static void
+release_name (gpointer item)
 {
-  for (guint i = 0; i < counts->len; i++) {
-    const TpuCount *count = &g_array_index (counts, TpuCount, i);
+  g_ref_string_release (*(GRefString **) item);
+}
 
-    if (count->name == name && count->is_line == is_line)
-      return i;
-  }
-  return -1;
+/* Returns: (transfer full): a list of Visit or of Passage. Each starts with a name that it owns. */
+static GArray *
+named_list_new (guint item_size)
+{
+  GArray *list = g_array_new (FALSE, FALSE, item_size);
+
+  g_array_set_clear_func (list, release_name);
+  return list;
 }
 
 static void
@@ -67,14 +71,15 @@ replace_zones (TpuZones **field, TpuZones *zones)
 
 /* Returns: the count that a new zone or line starts with */
 static TpuCount
-take_idle (TpuCounter *counter, const gchar *name, gboolean is_line)
+take_idle (TpuCounter *counter, GRefString *name, gboolean is_line)
 {
   gint index = tpu_counts_find (counter->idle, name, is_line);
   TpuCount count = { .name = name, .is_line = is_line };
 
   if (index >= 0) {
     count = g_array_index (counter->idle, TpuCount, index);
-    g_array_remove_index_fast (counter->idle, index);
+    count.name = name;
+    g_array_remove_index (counter->idle, index);
   }
   return count;
 }
@@ -92,8 +97,10 @@ keep_idle (TpuCounter *counter, const GArray *before)
     /* Whoever was in the zone has left with it. */
     count.out += count.inside;
     count.inside = 0;
-    g_array_append_val (counter->idle, count);
+    tpu_counts_add (counter->idle, &count, 1);
   }
+  if (counter->idle->len > TPU_MAX_IDLE_COUNTS)
+    g_array_remove_range (counter->idle, 0, counter->idle->len - TPU_MAX_IDLE_COUNTS);
 }
 
 void
@@ -107,7 +114,7 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
   replace_zones (&counter->lines, lines);
   counts = counter->counts;
   epochs = counter->epochs;
-  counter->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  counter->counts = tpu_counts_new ();
   counter->epochs = g_array_new (FALSE, FALSE, sizeof (guint));
   counter->epoch++;
 
@@ -115,12 +122,12 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
     const TpuZones *places = is_line ? lines : zones;
 
     for (guint i = 0; i < tpu_zones_get_count (places); i++) {
-      const gchar *name = tpu_zones_get_name (places, i);
+      GRefString *name = tpu_zones_get_name (places, i);
       gint old = tpu_counts_find (counts, name, is_line);
       TpuCount count =
           old < 0 ? take_idle (counter, name, is_line) : g_array_index (counts, TpuCount, old);
 
-      g_array_append_val (counter->counts, count);
+      tpu_counts_add (counter->counts, &count, 1);
       g_array_append_vals (counter->epochs,
                            old < 0 ? &counter->epoch : &g_array_index (epochs, guint, old), 1);
     }
@@ -133,7 +140,7 @@ report (const TpuMoment *moment, TpuTrackEvent event)
 {
   event.track = moment->track;
   event.what = moment->what;
-  g_array_append_val (moment->events, event);
+  tpu_track_events_add (moment->events, &event, 1);
 }
 
 /* Returns: the index of the zone of @visit, or -1 if that is gone */
@@ -161,10 +168,11 @@ static void
 enter (TpuCounter *counter, TpuTrackPath *route, guint index, const TpuMoment *moment)
 {
   TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
-  Visit visit = { count->name, g_array_index (counter->epochs, guint, index), moment->time };
+  Visit visit = { g_ref_string_acquire (count->name), g_array_index (counter->epochs, guint, index),
+                  moment->time };
 
   if (!route->visits)
-    route->visits = g_array_new (FALSE, FALSE, sizeof (Visit));
+    route->visits = named_list_new (sizeof (Visit));
   g_array_append_val (route->visits, visit);
   count->inside++;
   report (moment,
@@ -240,14 +248,16 @@ cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
                                    .count = passage->crossings > 0 ? ++count->in : ++count->out });
 }
 
-/* Returns: the passage of @route at the line @name, now taken out of it, or a new one */
+/* Returns: the passage of @route at the line @name, taken out of it, or a new one. It borrows
+ * @name. */
 static Passage
-take_passage (TpuTrackPath *route, const gchar *name)
+take_passage (TpuTrackPath *route, GRefString *name)
 {
   for (guint i = 0; route->passages && i < route->passages->len; i++) {
     Passage passage = g_array_index (route->passages, Passage, i);
 
-    if (passage.name == name) {
+    if (g_str_equal (passage.name, name)) {
+      passage.name = name;
       g_array_remove_index_fast (route->passages, i);
       return passage;
     }
@@ -273,7 +283,9 @@ pass_lines (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, T
       near[n_near++] = passage;
   }
   if (!route->passages && n_near > 0)
-    route->passages = g_array_new (FALSE, FALSE, sizeof (Passage));
+    route->passages = named_list_new (sizeof (Passage));
+  for (guint i = 0; i < n_near; i++)
+    g_ref_string_acquire (near[i].name);
   if (route->passages)
     g_array_append_vals (g_array_set_size (route->passages, 0), near, n_near);
 }
@@ -316,7 +328,7 @@ tpu_counter_put_counts (const TpuCounter *counter, GArray *counts)
     if (tpu_counts_find (counter->counts, count->name, count->is_line) >= 0)
       g_array_remove_index (counts, i);
   }
-  g_array_append_vals (counts, counter->counts->data, counter->counts->len);
+  tpu_counts_add (counts, (TpuCount *) counter->counts->data, counter->counts->len);
 }
 
 static void
@@ -351,13 +363,15 @@ find_total (const TpuCounter *counter, const TpuCount *like)
 void
 tpu_counter_set_total (TpuCounter *counter, const TpuCount *total)
 {
-  TpuCount *count = find_total (counter, total), fresh = *total;
+  TpuCount *count = find_total (counter, total);
 
-  fresh.inside = count ? count->inside : 0;
-  if (count)
-    *count = fresh;
-  else
-    g_array_append_val (counter->idle, fresh);
+  if (count) {
+    count->in = total->in;
+    count->out = total->out;
+  } else {
+    tpu_counts_add (counter->idle,
+                    &(TpuCount){ total->name, total->is_line, total->in, total->out, 0 }, 1);
+  }
 }
 
 void
@@ -374,9 +388,10 @@ void
 tpu_counter_refresh (const TpuCounter *counter, GArray *counts)
 {
   for (guint i = 0; i < counts->len; i++) {
-    const TpuCount *count = find_total (counter, &g_array_index (counts, TpuCount, i));
+    TpuCount *stale = &g_array_index (counts, TpuCount, i);
+    const TpuCount *count = find_total (counter, stale);
 
     if (count)
-      g_array_index (counts, TpuCount, i) = *count;
+      *stale = (TpuCount){ stale->name, count->is_line, count->in, count->out, count->inside };
   }
 }

@@ -9,6 +9,8 @@
 
 G_BEGIN_DECLS
 
+#define TPU_MAX_IDLE_COUNTS 4096
+
 typedef struct _TpuCounter TpuCounter;
 
 /* What the counter knows of one track. Starts zeroed but for @point, where it was first seen. */
@@ -31,7 +33,7 @@ TpuCounter *tpu_counter_new (void);
 void tpu_counter_free (TpuCounter *counter);
 
 /* Both are in pixels, and may be NULL. Counts stay with their names, and those of a name that
- * goes are kept for its return. */
+ * goes are kept for its return, for the latest %TPU_MAX_IDLE_COUNTS names. */
 void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines);
 
 /* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
@@ -56,8 +58,5 @@ void tpu_counter_copy_totals (TpuCounter *counter, const TpuCounter *from);
 
 /* Brings up to date each TpuCount in @counts whose name @counter knows. */
 void tpu_counter_refresh (const TpuCounter *counter, GArray *counts);
-
-/* Returns: the index in @counts, of TpuCount, of the zone or line with the interned @name; or -1 */
-gint tpu_counts_find (const GArray *counts, const gchar *name, gboolean is_line);
 
 G_END_DECLS

@@ -7,8 +7,6 @@
 /* However rare inferences are, one miss does not end a track. */
 #define FEWEST_MISSES 2
 
-static const TpuBox unit = { 0, 0, 1, 1 };
-
 static gfloat
 to_seconds (gint64 time)
 {
@@ -20,7 +18,7 @@ tpu_track_new (const TpuObject *object, gint64 time, gint64 now)
 {
   TpuTrack *track = g_new (TpuTrack, 1);
 
-  *track = (TpuTrack){ .object = tpu_object_map (object, &unit, &unit),
+  *track = (TpuTrack){ .object = tpu_object_copy (object),
                        .born = time,
                        .seen = time,
                        .sought = time,
@@ -59,7 +57,7 @@ tpu_track_see (TpuTrack *track, const TpuDetection *detection, gint64 time, gint
   tpu_kalman_update (&track->filter, &detection->object->box, to_seconds (time - track->seen),
                      detection->has_swerved);
   tpu_object_clear (&track->object);
-  track->object = tpu_object_map (detection->object, &unit, &unit);
+  track->object = tpu_object_copy (detection->object);
   track->seen = track->sought = time;
   track->interval = (now - track->told) / (track->misses + 1);
   track->told = now;
@@ -103,10 +101,11 @@ tpu_track_predict (const TpuTrack *track, gint64 now, guint width, guint height,
   TpuBox box = tpu_kalman_predict (&track->filter, to_seconds (now - track->seen));
   gfloat left = MAX (box.x, 0), right = MIN (box.x + box.width, width);
   gfloat top = MAX (box.y, 0), bottom = MIN (box.y + box.height, height);
+  const TpuTransform motion = tpu_transform_from_boxes (&track->object.box, &box);
 
   if (!(right - left >= 1 && bottom - top >= 1))
     return FALSE;
-  *object = tpu_object_map (&track->object, &track->object.box, &box);
+  *object = tpu_object_transform (&track->object, &motion);
   object->box = (TpuBox){ left, top, right - left, bottom - top };
   object->track = track->id;
   object->is_predicted = TRUE;
@@ -117,7 +116,8 @@ tpu_track_predict (const TpuTrack *track, gint64 now, guint width, guint height,
 void
 tpu_track_scale (TpuTrack *track, gfloat scale_x, gfloat scale_y)
 {
-  TpuObject scaled = tpu_object_map (&track->object, &unit, &(TpuBox){ 0, 0, scale_x, scale_y });
+  TpuObject scaled =
+      tpu_object_transform (&track->object, &(TpuTransform){ .xx = scale_x, .yy = scale_y });
 
   tpu_object_clear (&track->object);
   track->object = scaled;

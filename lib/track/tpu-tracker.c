@@ -49,7 +49,7 @@ tpu_tracker_new (void)
   tracker->tracks = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_track_free);
   tracker->last_id = g_atomic_rc_box_new0 (gsize);
   tracker->counter = tpu_counter_new ();
-  tracker->events = g_array_new (FALSE, FALSE, sizeof (TpuTrackEvent));
+  tracker->events = tpu_track_events_new ();
   return tracker;
 }
 
@@ -84,7 +84,7 @@ report (TpuTracker *tracker, const TpuTrack *track, TpuTrackEventKind kind)
                           .what = track->object.what,
                           .duration = kind == TPU_TRACK_END ? track->seen - track->born : 0 };
 
-  g_array_append_val (tracker->events, event);
+  tpu_track_events_add (tracker->events, &event, 1);
 }
 
 static void
@@ -110,7 +110,8 @@ end_tracks (TpuTracker *tracker)
 static void
 hand_over_events (TpuTracker *tracker, TpuResults *results)
 {
-  g_array_append_vals (results->events, tracker->events->data, tracker->events->len);
+  tpu_track_events_add (results->events, (TpuTrackEvent *) tracker->events->data,
+                        tracker->events->len);
   g_array_set_size (tracker->events, 0);
   tpu_counter_put_counts (tracker->counter, results->counts);
 }
@@ -165,10 +166,10 @@ follow_size (TpuTracker *tracker, guint width, guint height)
                      (gfloat) height / tracker->height);
   if (tracker->inherited) {
     g_autoptr (TpuZones) before = tracker->inherited;
+    const TpuTransform scaling = tpu_transform_from_boxes (
+        &(TpuBox){ 0, 0, tracker->width, tracker->height }, &(TpuBox){ 0, 0, width, height });
 
-    tracker->inherited =
-        tpu_zones_merge (NULL, before, &(TpuBox){ 0, 0, tracker->width, tracker->height },
-                         &(TpuBox){ 0, 0, width, height });
+    tracker->inherited = tpu_zones_merge (NULL, before, &scaling);
   }
   tracker->width = width;
   tracker->height = height;
@@ -180,8 +181,7 @@ add_places (TpuZones **places, TpuZones *before, TpuZones *own, const TpuResults
 {
   g_autoptr (TpuZones) resolved =
       own ? tpu_zones_resolve (own, results->width, results->height) : NULL;
-  const TpuBox same = { 0, 0, 1, 1 };
-  TpuZones *all = tpu_zones_merge (before, resolved, &same, &same);
+  TpuZones *all = tpu_zones_merge (before, resolved, &TPU_TRANSFORM_IDENTITY);
 
   g_clear_pointer (places, tpu_zones_unref);
   *places = all;

@@ -6,6 +6,7 @@
  * What was planted must be what is decoded. Before each turn the tensor is written anew, which
  * leaves it in the caches as a model would. */
 
+#include "../check/support/tpu-test-attributes.h"
 #include "decode/tpu-decoder.h"
 #include "tpu-bench-report.h"
 #include "tpu-bench-turns.h"
@@ -97,13 +98,13 @@ plant_segments (TpuTensor *tensor, const Case *c)
 static gboolean
 check_segments (const TpuResults *results)
 {
-  for (guint i = 0; i < results->segments->len; i++) {
-    const TpuClass *what = &g_array_index (results->segments, TpuSegment, i).what;
+  for (guint i = 0; i < count_of (results, SEGMENTS); i++) {
+    const TpuClass *what = &segment_of (results, i)->what;
 
     if (what->index % 5 != 0 || fabsf (what->score * N_SEGMENTS - 1) > 0.02f)
       return FALSE;
   }
-  return results->segments->len == N_SEGMENTS;
+  return count_of (results, SEGMENTS) == N_SEGMENTS;
 }
 
 static void
@@ -115,7 +116,7 @@ plant_class (TpuTensor *tensor, const Case *c)
 static gboolean
 check_class (const TpuResults *results)
 {
-  return results->classes->len > 0 && g_array_index (results->classes, TpuClass, 0).index == 700;
+  return count_of (results, CLASSES) > 0 && class_of (results, 0)->index == 700;
 }
 
 #define SHAPE(...)                                                                                 \

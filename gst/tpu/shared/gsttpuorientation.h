@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "regions/tpu-turn.h"
+#include "result/tpu-turn.h"
 
 #include <gst/video/video.h>
 

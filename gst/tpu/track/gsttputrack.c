@@ -128,7 +128,7 @@ preset_counts (GstTpuTrack *self, const GstStructure *structure)
     tpu_counter_set_total (self->at_start, total);
     tpu_counter_set_total (self->at_stream, total);
     if (tpu_counts_find (self->counts, total->name, total->is_line) < 0)
-      g_array_append_vals (self->counts, total, 1);
+      tpu_counts_add (self->counts, total, 1);
   }
   refresh_counts (self);
 }
@@ -408,8 +408,8 @@ track (GstTpuTrack *self, TpuResults *results, GstClockTime pts)
   }
   has_room = tpu_tracker_update (self->tracker, &settings, results, pts,
                                  tpu_video_get_frame_time (&self->info));
-  g_array_append_vals (g_array_set_size (self->counts, 0), results->counts->data,
-                       results->counts->len);
+  tpu_counts_add (g_array_set_size (self->counts, 0), (TpuCount *) results->counts->data,
+                  results->counts->len);
   error = check_presets (self);
   g_mutex_unlock (&self->lock);
   self->has_sought = FALSE;
@@ -665,7 +665,7 @@ gst_tpu_track_init (GstTpuTrack *self)
   self->tracker = tpu_tracker_new ();
   self->at_start = tpu_counter_new ();
   self->at_stream = tpu_counter_new ();
-  self->counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  self->counts = tpu_counts_new ();
   self->last_pts = GST_CLOCK_TIME_NONE;
 }
 

@@ -67,9 +67,8 @@ match (TpuProbe *probe, TpuPlan *plan)
 /* Adds a class, with its raw value for a score. Cutting the list only when it has doubled keeps
  * the cost of a large top-k down. @to_beat rises to the value that the next must beat. */
 static void
-offer (TpuDecoding *decoding, guint index, gfloat value, gfloat *to_beat)
+offer (TpuDecoding *decoding, GArray *best, guint index, gfloat value, gfloat *to_beat)
 {
-  GArray *best = decoding->results->classes;
   TpuClass entry = { .index = (gint) index, .score = value };
 
   g_array_append_val (best, entry);
@@ -97,7 +96,8 @@ decode (TpuDecoding *decoding, gconstpointer state)
 {
   TpuTable table = tpu_table_of (decoding->outputs[0], 1, FALSE);
   TpuActivation activation = decoding->plan->activation;
-  GArray *best = decoding->results->classes;
+  g_autoptr (GArray) best =
+      g_array_sized_new (FALSE, FALSE, sizeof (TpuClass), MIN (2 * decoding->top_k, table.rows));
   gfloat highest = -INFINITY, lowest = INFINITY, to_beat = -INFINITY, sum, slack;
   gfloat values[TPU_TABLE_BLOCK];
   guint kept = 0;
@@ -116,7 +116,7 @@ decode (TpuDecoding *decoding, gconstpointer state)
       highest = MAX (highest, values[i]);
       lowest = MIN (lowest, values[i]);
       if (values[i] > to_beat)
-        offer (decoding, first + i, values[i], &to_beat);
+        offer (decoding, best, first + i, values[i], &to_beat);
     }
   }
   tpu_decoding_keep_top (decoding, best);
@@ -136,7 +136,7 @@ decode (TpuDecoding *decoding, gconstpointer state)
     if (entry->score < decoding->threshold)
       break;
   }
-  g_array_set_size (best, kept);
+  tpu_decoding_add_attribute (decoding, TPU_ATTRIBUTE_CLASSES, g_array_set_size (best, kept));
 }
 
 const TpuFamily tpu_family_classification = {

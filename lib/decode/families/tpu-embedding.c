@@ -100,11 +100,14 @@ decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Embedding *self = state;
   TpuTable table = tpu_table_of (decoding->outputs[self->layer], 1, FALSE);
-  gfloat *values = (gfloat *) g_array_set_size (decoding->results->embedding, self->length)->data;
+  TpuAttribute *embedding =
+      tpu_attribute_new (TPU_ATTRIBUTE_EMBEDDING, decoding->model, NULL, self->length);
+  gfloat *values = embedding->items;
 
   tpu_table_read (&table, 0, self->length, 0, values);
   for (guint i = 0; i < self->length; i++)
     values[i] = isfinite (values[i]) ? values[i] : 0;
+  tpu_attributes_add (&decoding->results->attributes, embedding);
 }
 
 const TpuFamily tpu_family_embedding = {

@@ -83,7 +83,7 @@ decode (TpuDecoding *decoding, gconstpointer state)
     TpuObject *object = tpu_decoding_get_object (decoding, i, &row);
 
     for (guint column = 0; object && column < POINT_COLUMNS; column += 3)
-      tpu_decoding_add_keypoint (decoding, object,
+      tpu_decoding_set_keypoint (decoding, object, column / 3,
                                  tpu_table_get (&table, row, column + 1) * decoding->results->width,
                                  tpu_table_get (&table, row, column) * decoding->results->height,
                                  tpu_table_get (&table, row, column + 2));

@@ -187,7 +187,7 @@ add_segments (TpuDecoding *decoding, const TpuMask *mask, const Palette *palette
   guint right = to_cell (picture->x + picture->width, decoding->results->width, mask->width);
   guint top = to_cell (picture->y, decoding->results->height, mask->height);
   guint bottom = to_cell (picture->y + picture->height, decoding->results->height, mask->height);
-  GArray *segments = decoding->results->segments;
+  g_autoptr (GArray) segments = g_array_new (FALSE, FALSE, sizeof (TpuSegment));
   guint counts[G_MAXUINT8 + 1] = { 0 };
 
   for (guint y = top; y < bottom; y++) {
@@ -203,10 +203,10 @@ add_segments (TpuDecoding *decoding, const TpuMask *mask, const Palette *palette
                                        (gfloat) counts[value] / ((right - left) * (bottom - top)));
     if (tpu_label_is_background (segment.what.label))
       continue;
-    g_bytes_ref (mask->cells);
     g_array_append_val (segments, segment);
   }
   tpu_decoding_keep_top (decoding, segments);
+  tpu_decoding_add_attribute (decoding, TPU_ATTRIBUTE_SEGMENTS, segments);
 }
 
 static void

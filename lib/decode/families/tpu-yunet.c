@@ -121,8 +121,8 @@ decode (TpuDecoding *decoding, gconstpointer state)
     TpuCell cell = tpu_grid_locate (&self->grids[level], row);
 
     for (guint k = 0; object && k < N_KEYPOINTS; k++)
-      tpu_decoding_add_keypoint (
-          decoding, object, (cell.x + tpu_table_get (&points, row, 2 * k)) * cell.stride,
+      tpu_decoding_set_keypoint (
+          decoding, object, k, (cell.x + tpu_table_get (&points, row, 2 * k)) * cell.stride,
           (cell.y + tpu_table_get (&points, row, 2 * k + 1)) * cell.stride, NAN);
   }
 }

@@ -9,6 +9,13 @@
 
 #if GST_CHECK_VERSION(1, 26, 0)
 
+typedef struct {
+  TpuViewer parent;
+  GstAnalyticsRelationMeta *meta;
+  const TpuResults *results;
+  guint detection; /* of the object whose mask is added */
+} MaskViewer;
+
 /* Of @count cells over @start and @length, finds those that lie mostly within 0 and @limit. */
 static void
 clip_cells (guint count, gfloat *start, gfloat *length, guint limit, gsize *first, gsize *n_kept)
@@ -58,11 +65,13 @@ make_picture (const TpuResults *results, const TpuMask *mask, TpuPixelBox *place
 }
 
 static void
-add_object_mask (GstAnalyticsRelationMeta *meta, const TpuResults *results, const TpuMask *mask,
-                 guint detection)
+add_object_mask (TpuViewer *viewer, const TpuMask *mask)
 {
+  const MaskViewer *self = (MaskViewer *) viewer;
+  GstAnalyticsRelationMeta *meta = self->meta;
+  guint detection = self->detection;
   TpuPixelBox place;
-  GstBuffer *picture = make_picture (results, mask, &place, NULL);
+  GstBuffer *picture = make_picture (self->results, mask, &place, NULL);
   GstAnalyticsMtd mtd;
   guint region = 1;
 
@@ -80,16 +89,17 @@ add_object_mask (GstAnalyticsRelationMeta *meta, const TpuResults *results, cons
 /* @segments share one map. Upstream's overlay looks a class up by the value in a cell, so each
  * value up to the highest is a region; one that is no segment has no label and a level of 0. */
 static void
-add_map (GstAnalyticsRelationMeta *meta, const TpuResults *results, const TpuSegment *segments,
-         guint count)
+add_map (TpuViewer *viewer, const TpuSegment *segments, guint count)
 {
+  const MaskViewer *self = (MaskViewer *) viewer;
+  GstAnalyticsRelationMeta *meta = self->meta;
   GQuark labels[G_MAXUINT8 + 1] = { 0 };
   gfloat shares[G_MAXUINT8 + 1] = { 0 };
   guint regions[G_MAXUINT8 + 1];
   GstAnalyticsMtd map, classes;
   TpuPixelBox place;
   guint8 highest;
-  GstBuffer *picture = make_picture (results, &segments->mask, &place, &highest);
+  GstBuffer *picture = make_picture (self->results, &segments->mask, &place, &highest);
 
   if (!picture)
     return;
@@ -112,16 +122,15 @@ void
 tpu_analytics_add_masks (GstAnalyticsRelationMeta *meta, const TpuResults *results,
                          const guint *ids)
 {
-  const TpuSegment *segments = (const TpuSegment *) results->segments->data;
+  MaskViewer of_object = { { .add_mask = add_object_mask }, meta, results, 0 };
+  MaskViewer of_frame = { { .add_segments = add_map }, meta, results, 0 };
 
-  for (guint i = 0; i < results->objects->len; i++)
-    add_object_mask (meta, results, &g_array_index (results->objects, TpuObject, i).mask, ids[i]);
-  for (guint first = 0, end = 1; end <= results->segments->len; end++) {
-    if (end < results->segments->len && segments[end].mask.cells == segments[first].mask.cells)
-      continue;
-    add_map (meta, results, segments + first, end - first);
-    first = end;
+  for (guint i = 0; i < results->objects->len; i++) {
+    of_object.detection = ids[i];
+    tpu_attributes_view (g_array_index (results->objects, TpuObject, i).attributes,
+                         &of_object.parent);
   }
+  tpu_attributes_view (results->attributes, &of_frame.parent);
 }
 
 #else

@@ -110,7 +110,7 @@ read_classes (GstAnalyticsMtd *mtd, TpuObject *object)
       return;
     taken[best] = TRUE;
     what = tpu_view_import_class (gst_analytics_cls_mtd_get_quark (mtd, best), level);
-    tpu_view_append_class (object, &what);
+    tpu_attributes_add_class (&object->attributes, &what);
   }
 }
 

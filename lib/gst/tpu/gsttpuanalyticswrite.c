@@ -177,35 +177,46 @@ add_part (GstAnalyticsRelationMeta *meta, guint whole, guint part)
       part, whole);
 }
 
-/* Adds one classification for each model in @classes, as a part of @detection if there is one: a
- * class that it merely related to would replace its label in upstream's overlay. */
+typedef struct {
+  TpuViewer parent;
+  GstAnalyticsRelationMeta *meta;
+  guint detection;       /* NONE for the frame */
+  gboolean has_imported; /* the classes from another element's mtd are there already */
+} ClassViewer;
+
+/* The classification is a part of the detection: a class that the detection merely related to
+ * would replace its label in upstream's overlay. */
 static void
-add_classes (GstAnalyticsRelationMeta *meta, const GArray *classes, guint detection,
+add_classification (TpuViewer *viewer, const TpuClass *classes, guint count)
+{
+  const ClassViewer *self = (ClassViewer *) viewer;
+  g_autofree GQuark *labels = g_new (GQuark, count);
+  g_autofree gfloat *levels = g_new (gfloat, count);
+  GstAnalyticsMtd mtd;
+
+  if (self->has_imported && tpu_view_is_imported (classes))
+    return;
+  for (guint i = 0; i < count; i++) {
+    labels[i] = tpu_view_get_label (&classes[i]);
+    levels[i] = classes[i].score;
+  }
+  gst_analytics_relation_meta_add_cls_mtd (self->meta, count, levels, labels, &mtd);
+  if (self->detection != NONE)
+    add_part (self->meta, self->detection, mtd.id);
+}
+
+/* Adds one classification for each model that has classes among @attributes. */
+static void
+add_classes (GstAnalyticsRelationMeta *meta, const TpuAttributes *attributes, guint detection,
              gboolean has_others)
 {
-  g_autofree GQuark *labels = g_new (GQuark, classes->len);
-  g_autofree gfloat *levels = g_new (gfloat, classes->len);
+  ClassViewer viewer = { { .add_classes = add_classification }, meta, detection, FALSE };
   GstAnalyticsMtd mtd;
-  guint count = 0;
 
-  /* Classes that were imported from another element's mtd are there already. */
-  has_others = has_others && gst_analytics_relation_meta_get_direct_related (
-                                 meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
-                                 gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
-  for (guint i = 0; i < classes->len; i++) {
-    const TpuClass *what = &g_array_index (classes, TpuClass, i);
-
-    if (has_others && tpu_view_is_imported (what))
-      continue;
-    labels[count] = tpu_view_get_label (what);
-    levels[count++] = what->score;
-    if (i + 1 < classes->len && what[1].model == what->model)
-      continue;
-    gst_analytics_relation_meta_add_cls_mtd (meta, count, levels, labels, &mtd);
-    if (detection != NONE)
-      add_part (meta, detection, mtd.id);
-    count = 0;
-  }
+  viewer.has_imported = has_others && gst_analytics_relation_meta_get_direct_related (
+                                          meta, detection, GST_ANALYTICS_REL_TYPE_ANY,
+                                          gst_analytics_cls_mtd_get_mtd_type (), NULL, &mtd);
+  tpu_attributes_view (attributes, &viewer.parent);
 }
 
 static void
@@ -229,12 +240,12 @@ add_track (GstAnalyticsRelationMeta *meta, guint64 track, guint detection, gbool
 static guint
 count_views (const TpuResults *results)
 {
-  guint count = (results->classes->len > 0) + 2 * (results->segments->len > 0);
+  guint count = 2 * tpu_attributes_get_length (results->attributes);
 
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
 
-    count += 1 + (object->track != 0) + (object->classes != NULL) + (object->mask.cells != NULL);
+    count += 1 + (object->track != 0) + tpu_attributes_get_length (object->attributes);
   }
   return count;
 }
@@ -281,10 +292,10 @@ tpu_analytics_write (GstBuffer *buffer, const TpuResults *results, guint *ids, g
       add_part (meta, ids[object->parent], ids[i]);
     if (object->track)
       add_track (meta, object->track, ids[i], others.n_others > 0);
-    if (object->classes)
-      add_classes (meta, object->classes, ids[i], others.n_others > 0);
+    if (object->attributes)
+      add_classes (meta, object->attributes, ids[i], others.n_others > 0);
   }
-  add_classes (meta, results->classes, NONE, FALSE);
+  add_classes (meta, results->attributes, NONE, FALSE);
   tpu_analytics_add_masks (meta, results, ids);
   tpu_analytics_set_kinds (meta, others.kinds, others.n_others);
 }

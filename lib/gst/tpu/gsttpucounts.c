@@ -65,7 +65,7 @@ read_field (const gchar *field, const GValue *value, TpuCount *count, GError **e
     return g_str_equal (field, "inside") || refuse (error, field, "is not name, in or out");
   if (!text || !g_utf8_validate (text, -1, NULL) || G_VALUE_HOLDS_BOOLEAN (value))
     return refuse (error, field, "must be text; put (string) before it");
-  count->name = g_intern_string (text);
+  count->name = g_ref_string_new (text);
   return TRUE;
 }
 
@@ -80,9 +80,12 @@ read_count (const gchar *list, const GValue *item, GArray *counts, GError **erro
   for (gint i = 0; i < gst_structure_n_fields (one); i++) {
     const gchar *field = gst_structure_nth_field_name (one, i);
 
-    if (!read_field (field, gst_structure_get_value (one, field), &count, error))
+    if (!read_field (field, gst_structure_get_value (one, field), &count, error)) {
+      g_clear_pointer (&count.name, g_ref_string_release);
       return FALSE;
+    }
   }
+  /* The list takes the name. */
   g_array_append_val (counts, count);
   return TRUE;
 }
@@ -104,7 +107,7 @@ read_list (const gchar *name, const GValue *list, GArray *counts, GError **error
 GArray *
 tpu_counts_from_structure (const GstStructure *all, GError **error)
 {
-  g_autoptr (GArray) counts = g_array_new (FALSE, FALSE, sizeof (TpuCount));
+  g_autoptr (GArray) counts = tpu_counts_new ();
 
   for (gint i = 0; i < gst_structure_n_fields (all); i++) {
     const gchar *name = gst_structure_nth_field_name (all, i);

@@ -137,13 +137,14 @@ tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
     return;
 
   before = results->upstream;
-  results->upstream =
-      before ? g_array_copy (before) : g_array_new (FALSE, FALSE, sizeof (TpuFinding));
+  results->upstream = tpu_findings_new (0);
+  if (before)
+    tpu_findings_add (results->upstream, (TpuFinding *) before->data, before->len);
   for (guint i = first; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
     TpuFinding finding = tpu_results_make_finding (results, &object->what, &object->box);
 
-    g_array_append_val (results->upstream, finding);
+    tpu_findings_add (results->upstream, &finding, 1);
   }
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The public, read-only face of TpuResults. */
+/* The public, read-only face of TpuResults. The manual promises that these strings outlive the
+ * buffer, so labels and the names of zones, which results own, are interned when they are asked
+ * for. */
 
 #include "gsttpu-private.h"
 
@@ -50,7 +52,7 @@ const GstTpuClass *
 gst_tpu_meta_get_class (const GstTpuMeta *meta, guint index)
 {
   g_return_val_if_fail (meta != NULL, NULL);
-  return get_item (meta->results->classes, index);
+  return tpu_attributes_get_item (meta->results->attributes, TPU_ATTRIBUTE_CLASSES, index);
 }
 
 const GstTpuClass *
@@ -60,7 +62,7 @@ gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index, const GstTpuMask 
   const TpuSegment *segment;
 
   g_return_val_if_fail (meta != NULL, NULL);
-  segment = get_item (meta->results->segments, index);
+  segment = tpu_attributes_get_item (meta->results->attributes, TPU_ATTRIBUTE_SEGMENTS, index);
   if (!segment)
     return NULL;
   if (mask)
@@ -74,8 +76,7 @@ const gfloat *
 gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length)
 {
   g_return_val_if_fail (meta != NULL, NULL);
-  *length = meta->results->embedding->len;
-  return get_item (meta->results->embedding, 0);
+  return tpu_attributes_get_last (meta->results->attributes, TPU_ATTRIBUTE_EMBEDDING, length);
 }
 
 gboolean
@@ -117,7 +118,7 @@ gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
     .kind = (GstTpuEventKind) from->kind,
     .track = from->track,
     .what = (const GstTpuClass *) &from->what,
-    .name = from->name,
+    .name = g_intern_string (from->name),
     .is_in = from->is_in,
     .count = from->count,
     .duration = from->duration,
@@ -135,7 +136,7 @@ gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
   if (!from)
     return FALSE;
   *count = (GstTpuCount){
-    .name = from->name,
+    .name = g_intern_string (from->name),
     .is_line = from->is_line,
     .n_in = from->in,
     .n_out = from->out,
@@ -171,11 +172,14 @@ gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gcha
                              gfloat *y, gfloat *score)
 {
   const TpuKeypoint *point;
+  guint count;
 
   g_return_val_if_fail (object != NULL, FALSE);
-  point = get_item (((const TpuObject *) object)->keypoints, index);
-  if (!point)
+  point = tpu_attributes_get_last (((const TpuObject *) object)->attributes,
+                                   TPU_ATTRIBUTE_KEYPOINTS, &count);
+  if (index >= count)
     return FALSE;
+  point += index;
   *name = point->name;
   *x = point->x;
   *y = point->y;
@@ -186,11 +190,9 @@ gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gcha
 const GstTpuMask *
 gst_tpu_object_get_mask (const GstTpuObject *object)
 {
-  const TpuMask *mask;
-
   g_return_val_if_fail (object != NULL, NULL);
-  mask = &((const TpuObject *) object)->mask;
-  return mask->cells ? (const GstTpuMask *) mask : NULL;
+  return tpu_attributes_get_last (((const TpuObject *) object)->attributes, TPU_ATTRIBUTE_MASK,
+                                  NULL);
 }
 
 gboolean
@@ -220,18 +222,16 @@ const GstTpuClass *
 gst_tpu_object_get_attribute (const GstTpuObject *object, guint index)
 {
   g_return_val_if_fail (object != NULL, NULL);
-  return get_item (((const TpuObject *) object)->classes, index);
+  return tpu_attributes_get_item (((const TpuObject *) object)->attributes, TPU_ATTRIBUTE_CLASSES,
+                                  index);
 }
 
 const gfloat *
 gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length)
 {
-  GArray *embedding;
-
   g_return_val_if_fail (object != NULL, NULL);
-  embedding = ((const TpuObject *) object)->embedding;
-  *length = embedding ? embedding->len : 0;
-  return get_item (embedding, 0);
+  return tpu_attributes_get_last (((const TpuObject *) object)->attributes, TPU_ATTRIBUTE_EMBEDDING,
+                                  length);
 }
 
 const gchar *
@@ -241,7 +241,7 @@ gst_tpu_object_get_zone (const GstTpuObject *object, guint index)
 
   g_return_val_if_fail (object != NULL, NULL);
   name = get_item (((const TpuObject *) object)->zones, index);
-  return name ? *name : NULL;
+  return name ? g_intern_string (*name) : NULL;
 }
 
 const gchar *
@@ -262,7 +262,7 @@ const gchar *
 gst_tpu_class_get_label (const GstTpuClass *klass)
 {
   g_return_val_if_fail (klass != NULL, NULL);
-  return ((const TpuClass *) klass)->label;
+  return g_intern_string (((const TpuClass *) klass)->label);
 }
 
 gfloat

@@ -2,7 +2,7 @@
 
 /* The boxed types of the public results. A language binding copies a boxed value that it is only
  * lent, so what a program keeps does not depend on the buffer. Copies are cheap: they share the
- * lists and masks, which never change, and all strings are interned. */
+ * attributes and labels, which never change. */
 
 #include "gsttpu-private.h"
 
@@ -35,8 +35,7 @@ G_DEFINE_BOXED_TYPE (TpuMeta, gst_tpu_meta, copy_meta, free_meta);
 static gpointer
 copy_object (gpointer data)
 {
-  const TpuBox same = { 0, 0, 1, 1 };
-  TpuObject object = tpu_object_map (data, &same, &same);
+  TpuObject object = tpu_object_copy (data);
 
   return g_memdup2 (&object, sizeof (object));
 }
@@ -53,10 +52,19 @@ G_DEFINE_BOXED_TYPE (GstTpuObject, gst_tpu_object, copy_object, free_object);
 static gpointer
 copy_class (gpointer data)
 {
-  return g_memdup2 (data, sizeof (TpuClass));
+  TpuClass what = tpu_class_copy (data);
+
+  return g_memdup2 (&what, sizeof what);
 }
 
-G_DEFINE_BOXED_TYPE (GstTpuClass, gst_tpu_class, copy_class, g_free);
+static void
+free_class (gpointer data)
+{
+  tpu_class_clear (data);
+  g_free (data);
+}
+
+G_DEFINE_BOXED_TYPE (GstTpuClass, gst_tpu_class, copy_class, free_class);
 
 static gpointer
 copy_mask (gpointer data)
@@ -83,13 +91,20 @@ copy_event (gpointer data)
 
   owned->event = *(const GstTpuEvent *) data;
   if (owned->event.what) {
-    owned->what = *(const TpuClass *) owned->event.what;
+    owned->what = tpu_class_copy ((const TpuClass *) owned->event.what);
     owned->event.what = (const GstTpuClass *) &owned->what;
   }
   return owned;
 }
 
-G_DEFINE_BOXED_TYPE (GstTpuEvent, gst_tpu_event, copy_event, g_free);
+static void
+free_event (gpointer data)
+{
+  tpu_class_clear (&((OwnedEvent *) data)->what);
+  g_free (data);
+}
+
+G_DEFINE_BOXED_TYPE (GstTpuEvent, gst_tpu_event, copy_event, free_event);
 
 gboolean
 gst_tpu_meta_dup_event (const GstTpuMeta *meta, guint index, GstTpuEvent **event)

@@ -41,7 +41,7 @@ read_params (const GstVideoRegionOfInterestMeta *meta, TpuObject *object)
     } else if (label && !gst_structure_has_name (param, DETECTION)) {
       TpuClass what = tpu_view_import_class (g_quark_from_string (label), get_confidence (param));
 
-      tpu_view_append_class (object, &what);
+      tpu_attributes_add_class (&object->attributes, &what);
     }
   }
 }
@@ -98,12 +98,32 @@ tpu_regions_view_read (GstBuffer *buffer, TpuResults *results)
   }
 }
 
+typedef struct {
+  TpuViewer parent;
+  GstVideoRegionOfInterestMeta *meta;
+} RegionViewer;
+
+static void
+add_classes (TpuViewer *viewer, const TpuClass *classes, guint count)
+{
+  for (const TpuClass *what = classes; what < classes + count; what++) {
+    const gchar *label = what->label ? what->label : g_quark_to_string (tpu_view_get_label (what));
+
+    gst_video_region_of_interest_meta_add_param (
+        ((RegionViewer *) viewer)->meta,
+        gst_structure_new (CLASSIFICATION, "model_name", G_TYPE_STRING, what->model, "label",
+                           G_TYPE_STRING, label, "label_id", G_TYPE_INT, what->index, "confidence",
+                           G_TYPE_DOUBLE, (gdouble) what->score, NULL));
+  }
+}
+
 static void
 write_params (GstVideoRegionOfInterestMeta *meta, const TpuResults *results,
               const TpuObject *object)
 {
   gdouble width = results->width, height = results->height;
   const TpuBox *box = &object->box;
+  RegionViewer viewer = { { .add_classes = add_classes }, meta };
 
   gst_video_region_of_interest_meta_add_param (
       meta, gst_structure_new (
@@ -114,15 +134,7 @@ write_params (GstVideoRegionOfInterestMeta *meta, const TpuResults *results,
   if (object->track)
     gst_video_region_of_interest_meta_add_param (
         meta, gst_structure_new (TRACK, "id", G_TYPE_INT, (gint) (object->track & G_MAXINT), NULL));
-  for (guint i = 0; object->classes && i < object->classes->len; i++) {
-    const TpuClass *what = &g_array_index (object->classes, TpuClass, i);
-
-    gst_video_region_of_interest_meta_add_param (
-        meta, gst_structure_new (CLASSIFICATION, "model_name", G_TYPE_STRING, what->model, "label",
-                                 G_TYPE_STRING, g_quark_to_string (tpu_view_get_label (what)),
-                                 "label_id", G_TYPE_INT, what->index, "confidence", G_TYPE_DOUBLE,
-                                 (gdouble) what->score, NULL));
-  }
+  tpu_attributes_view (object->attributes, &viewer.parent);
 }
 
 /* What becomes of one object. */

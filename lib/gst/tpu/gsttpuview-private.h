@@ -28,15 +28,13 @@ typedef struct {
 /* Returns: @box in whole pixels, at least one each way, within the frame of @results */
 TpuPixelBox tpu_view_round_box (const TpuResults *results, const TpuBox *box);
 
-/* Returns: the label of @what, or else its number as text */
+/* Returns: the label of @what, or else its number as text. Once applications have set too many
+ * different labels, a new one gives the name of its model instead. */
 GQuark tpu_view_get_label (const TpuClass *what);
 
 /* Returns: a class that another element gave. A negative @score says that it gave none. */
 TpuClass tpu_view_import_class (GQuark label, gdouble score);
 gboolean tpu_view_is_imported (const TpuClass *what);
-
-/* Appends to the classes of @object, whose list others may share. */
-void tpu_view_append_class (TpuObject *object, const TpuClass *what);
 
 /* Returns: (transfer none) (nullable): the object just added, clipped; NULL if it is outside */
 TpuObject *tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox *box);

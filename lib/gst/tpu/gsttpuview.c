@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* A quark is never freed, and an application can set any number of labels. */
+#define MOST_OWN_LABELS 4096
+
 static void
 round_span (gfloat start, gfloat length, guint limit, gint *first, gint *count)
 {
@@ -25,11 +28,27 @@ tpu_view_round_box (const TpuResults *results, const TpuBox *box)
   return pixels;
 }
 
+static GQuark
+get_own_label (const TpuClass *what)
+{
+  static gint n_made;
+  GQuark label = g_quark_try_string (what->label);
+
+  if (label)
+    return label;
+  if (g_atomic_int_get (&n_made) >= MOST_OWN_LABELS)
+    return g_quark_from_string (what->model);
+  g_atomic_int_inc (&n_made);
+  return g_quark_from_string (what->label);
+}
+
 GQuark
 tpu_view_get_label (const TpuClass *what)
 {
   gchar number[16];
 
+  if (tpu_class_has_own_label (what))
+    return get_own_label (what);
   if (what->label)
     return g_quark_from_string (what->label);
   g_snprintf (number, sizeof number, "%d", what->index);
@@ -52,29 +71,13 @@ TpuClass
 tpu_view_import_class (GQuark label, gdouble score)
 {
   return (TpuClass){ g_intern_static_string (TPU_UPSTREAM_MODEL), -1, import_label (label),
-                     score >= 0 && score < 1 ? (gfloat) score : 1 };
+                     score >= 0 && score < 1 ? (gfloat) score : 1, NULL };
 }
 
 gboolean
 tpu_view_is_imported (const TpuClass *what)
 {
-  return what->index < 0;
-}
-
-void
-tpu_view_append_class (TpuObject *object, const TpuClass *what)
-{
-  g_autoptr (GArray) shared = object->classes;
-  guint place = shared ? shared->len : 0;
-
-  object->classes = shared ? g_array_copy (shared) : g_array_new (FALSE, FALSE, sizeof (TpuClass));
-  for (; place > 0; place--) {
-    const TpuClass *before = &g_array_index (shared, TpuClass, place - 1);
-
-    if (before->model != what->model || before->score >= what->score)
-      break;
-  }
-  g_array_insert_vals (object->classes, place, what, 1);
+  return what->index < 0 && g_strcmp0 (what->model, TPU_UPSTREAM_MODEL) == 0;
 }
 
 TpuObject *

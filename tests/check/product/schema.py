@@ -92,7 +92,9 @@ class Schema(unittest.TestCase):
     def test_every_field_of_the_schema_was_seen(self):
         if not ZOO.exists():
             self.skipTest("../shared/zoo is absent")
-        self.assertEqual(set().union(*map(given_fields, self.frames)), LISTED)
+        # Only applications set texts and values.
+        by_models = {path for path in LISTED if "/texts" not in path and "/values" not in path}
+        self.assertEqual(set().union(*map(given_fields, self.frames)), by_models)
 
     def test_a_wrong_line_is_not_valid(self):
         frame = next(frame for frame in self.frames if "objects" in frame)

@@ -148,13 +148,13 @@ static void
 check_settings (const TpuDecoder *decoder, const TpuConvertSpec *spec)
 {
   g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, NULL);
-  const GPtrArray *labels = tpu_decoder_get_labels (decoder);
+  const TpuLabelSet *labels = tpu_decoder_get_labels (decoder);
 
   for (guint i = 0; i < notes->len; i++)
     assert_text (((TpuNote *) notes->pdata[i])->text);
-  for (guint i = 0; labels && i < labels->len; i++) {
-    if (labels->pdata[i])
-      assert_text (labels->pdata[i]);
+  for (guint i = 0; i < tpu_label_set_get_size (labels); i++) {
+    if (tpu_label_set_get (labels, i))
+      assert_text (tpu_label_set_get (labels, i));
   }
   g_assert_true (spec->width > 0 && spec->width <= TPU_MAX_INPUT_SIDE);
   g_assert_true (spec->height > 0 && spec->height <= TPU_MAX_INPUT_SIDE);
@@ -174,6 +174,7 @@ check_frame (FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *
 {
   const TpuPlacement placement = tpu_convert_place (spec, &frame);
   const TpuBox picture = to_box (placement.target), region = to_box (placement.source);
+  const TpuTransform to_frame = tpu_transform_from_boxes (&picture, &region);
   g_autoptr (TpuResults) results = tpu_results_new (frame.width, frame.height);
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuResults) found = tpu_decoder_decode (decoder, (TpuTensor **) model->outputs->pdata,
@@ -186,7 +187,7 @@ check_frame (FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *
     return;
   }
   assert_sound_results (found);
-  tpu_results_merge (results, found, &picture, &region);
+  tpu_results_merge (results, found, &to_frame, &region);
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuBox *box = &g_array_index (results->objects, TpuObject, i).box;
 

@@ -50,7 +50,7 @@ walk (const TpuRect *frame, guint step)
   TpuResults *results = tpu_results_new (frame->width, frame->height);
   gfloat share = (gfloat) MIN (step, N_STEPS - step) / N_STEPS;
   TpuObject object = {
-    .what = { "m", 0, "Straße", 1 },
+    .what = { "m", 0, "Straße", 1, NULL },
     .box = { share * frame->width, share * frame->height, frame->width / 2.f, frame->height / 2.f },
   };
 

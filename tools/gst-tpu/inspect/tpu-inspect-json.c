@@ -68,7 +68,7 @@ add_decoder (GString *json, const TpuDecoder *decoder, const GArray *account)
 {
   static const TpuInputSettings no_settings;
   g_autoptr (GPtrArray) notes = tpu_decoder_get_notes (decoder, &no_settings);
-  const GPtrArray *labels = tpu_decoder_get_labels (decoder);
+  const TpuLabelSet *labels = tpu_decoder_get_labels (decoder);
   TpuConvertSpec spec;
 
   tpu_decoder_get_spec (decoder, &no_settings, &spec);
@@ -95,8 +95,8 @@ add_decoder (GString *json, const TpuDecoder *decoder, const GArray *account)
   tpu_json_end_object (json);
 
   tpu_json_begin_list (json, "labels");
-  for (guint i = 0; labels && i < labels->len; i++)
-    tpu_json_add_text (json, NULL, labels->pdata[i]);
+  for (guint i = 0; i < tpu_label_set_get_size (labels); i++)
+    tpu_json_add_text (json, NULL, tpu_label_set_get (labels, i));
   tpu_json_end_list (json);
   tpu_json_begin_list (json, "notes");
   for (guint i = 0; i < notes->len; i++)

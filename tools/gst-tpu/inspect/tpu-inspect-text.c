@@ -44,7 +44,7 @@ print_layers (const gchar *title, const GArray *layers)
 }
 
 static void
-print_labels (const GPtrArray *labels, const TpuAccountEntry *entry)
+print_labels (const TpuLabelSet *labels, const TpuAccountEntry *entry)
 {
   g_autoptr (GString) first = g_string_new (NULL);
 
@@ -52,12 +52,12 @@ print_labels (const GPtrArray *labels, const TpuAccountEntry *entry)
     puts ("Labels: none; give them with --labels");
     return;
   }
-  for (guint i = 0; i < MIN (labels->len, LABELS_SHOWN); i++)
+  for (guint i = 0; i < MIN (tpu_label_set_get_size (labels), LABELS_SHOWN); i++)
     g_string_append_printf (first, "%s %s", i ? "," : ":",
-                            labels->pdata[i] ? (gchar *) labels->pdata[i] : "-");
-  tpu_command_print ("Labels: %u (%s%s%s)%s%s", labels->len, entry->origin,
+                            tpu_label_set_get (labels, i) ? tpu_label_set_get (labels, i) : "-");
+  tpu_command_print ("Labels: %u (%s%s%s)%s%s", tpu_label_set_get_size (labels), entry->origin,
                      entry->value ? ", " : "", entry->value ? entry->value : "", first->str,
-                     labels->len > LABELS_SHOWN ? ", ..." : "");
+                     tpu_label_set_get_size (labels) > LABELS_SHOWN ? ", ..." : "");
 }
 
 static void

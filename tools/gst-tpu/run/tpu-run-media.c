@@ -48,7 +48,7 @@ identify_settings (const Run *run, TpuDigest *digest, GError **error)
   g_autoptr (TpuVisionModel) loaded = tpu_vision_model_open (run->basis->config, NULL, error);
   g_autofree gchar *outputs = NULL;
   g_autoptr (GArray) account = NULL;
-  const GPtrArray *labels;
+  const TpuLabelSet *labels;
 
   if (!loaded)
     return FALSE;
@@ -63,8 +63,9 @@ identify_settings (const Run *run, TpuDigest *digest, GError **error)
       tpu_digest_add_text (digest, "%s=%s", entry->key, entry->value);
   }
   labels = tpu_decoder_get_labels (loaded->decoder);
-  for (guint i = 0; labels && i < labels->len; i++)
-    tpu_digest_add_text (digest, "%s", labels->pdata[i] ? (gchar *) labels->pdata[i] : "");
+  for (guint i = 0; i < tpu_label_set_get_size (labels); i++)
+    tpu_digest_add_text (digest, "%s",
+                         tpu_label_set_get (labels, i) ? tpu_label_set_get (labels, i) : "");
   for (const TpuPlayerProperty *given = run->settings->player.properties; given->element; given++)
     tpu_digest_add_text (digest, "--%s=%s", given->name, given->value);
   return TRUE;

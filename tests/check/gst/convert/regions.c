@@ -3,6 +3,7 @@
 /* Tiles, zones, motion, and frames that are not upright or whose pixels are not square. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-attributes.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -195,9 +196,9 @@ GST_START_TEST (test_a_classified_zone_is_listed_with_its_classes)
   const TpuObject *white = find_object (frame, &rects[0]), *dark = find_object (frame, &rects[1]);
 
   fail_unless_equals_string (white->what.label, "b");
-  assert_near (g_array_index (white->classes, TpuClass, 0).score, 1, 0.01);
-  assert_near (g_array_index (dark->classes, TpuClass, 0).score, 0.2, 0.01);
-  assert_near (g_array_index (tpu_buffer_get_results (frame)->classes, TpuClass, 0).score, 1, 0.01);
+  assert_near (class_of (white, 0)->score, 1, 0.01);
+  assert_near (class_of (dark, 0)->score, 0.2, 0.01);
+  assert_near (class_of (tpu_buffer_get_results (frame), 0)->score, 1, 0.01);
 }
 GST_END_TEST;
 

@@ -3,6 +3,7 @@
 /* A model on crops of the objects that an earlier stage found. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-attributes.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -28,7 +29,7 @@ stripes_new (guint index)
 static TpuObject
 on_stripe (guint stripe, const gchar *label, gfloat score, guint64 track)
 {
-  return (TpuObject){ .what = { "first", stripe, label, score },
+  return (TpuObject){ .what = { "first", stripe, label, score, NULL },
                       .box = { 32 * stripe + 4, 8, 24, 40 },
                       .track = track };
 }
@@ -62,13 +63,13 @@ assert_colours (GstBuffer *taken, const gchar *expected)
   g_autoptr (GString) text = g_string_new (NULL);
 
   for (guint i = 0; i < tpu_buffer_get_results (frame)->objects->len; i++) {
-    const GArray *classes = get_object (frame, i)->classes;
+    const TpuClass *what = class_of (get_object (frame, i), 0);
 
-    fail_unless (!classes || classes->len == 1);
-    g_string_append_c (text, classes ? "RGB"[g_array_index (classes, TpuClass, 0).index] : '-');
+    fail_unless (count_of (get_object (frame, i), CLASSES) <= 1);
+    g_string_append_c (text, what ? "RGB"[what->index] : '-');
   }
   fail_unless_equals_string (text->str, expected);
-  fail_unless_equals_int (tpu_buffer_get_results (frame)->classes->len, 0);
+  fail_unless_equals_int (count_of (tpu_buffer_get_results (frame), CLASSES), 0);
 }
 
 static guint64

@@ -3,6 +3,7 @@
 /* tpumeta: the JSON, and each way out. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-attributes.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -39,18 +40,21 @@ rich_frame_new (void)
   g_autoptr (TpuResults) results = tpu_results_new (8, 8);
   g_autoptr (GstCaps) unix_clock = gst_caps_new_empty_simple ("timestamp/x-unix");
   TpuKeypoint points[] = { { "nose", 1.25f, 2, 0.5f }, { NULL, 3, 4, -1 } };
-  TpuObject object = { .what = { "m", 3, AWKWARD, 0.875f },
+  TpuObject object = { .what = { "m", 3, AWKWARD, 0.875f, NULL },
                        .box = { 0.5f, 1, 4, 6 },
-                       .track = G_GUINT64_CONSTANT (1) << 63,
-                       .keypoints = g_array_new (FALSE, FALSE, sizeof (TpuKeypoint)),
-                       .mask = { g_bytes_new_static ("\1\0\1\1", 4), 2, 2, { 0.5f, 1, 4, 6 } } };
+                       .track = G_GUINT64_CONSTANT (1) << 63 };
+  g_autoptr (GBytes) map = g_bytes_new_static ("\1", 1);
   GstBuffer *frame = small_frame_new (1);
 
-  g_array_append_vals (object.keypoints, points, 2);
+  add_items (&object, KEYPOINTS, points, 2);
+  add_mask (&object.attributes, "\1\0\1\1", 2, 2, (TpuBox){ 0.5f, 1, 4, 6 });
   tpu_results_add_object (results, &object);
-  g_array_append_vals (results->classes, (&(TpuClass){ "m", 7, NULL, 0.25f }), 1);
-  g_array_append_vals (results->segments, (&(TpuSegment){ .what = { "m", 15, "sky", 0.5f } }), 1);
-  g_array_append_vals (results->embedding, ((gfloat[]){ 0.5f, -1e-9f, NAN }), 3);
+  add_items (results, CLASSES, (&(TpuClass){ "m", 7, NULL, 0.25f, NULL }), 1);
+  add_items (results, SEGMENTS,
+             (&(TpuSegment){ .what = { "m", 15, "sky", 0.5f, NULL },
+                             .mask = { map, 1, 1, { 0, 0, 8, 4 } } }),
+             1);
+  add_items (results, EMBEDDING, ((gfloat[]){ 0.5f, -1e-9f, NAN }), 3);
   tpu_buffer_add_results (frame, results);
   gst_buffer_add_reference_timestamp_meta (frame, unix_clock, 1769851801400 * GST_MSECOND, 0);
   return frame;
@@ -67,7 +71,8 @@ static const gchar rich_json[] =
     ","
     "\"mask_area\":18}],\"classes\":[{\"model\":\"m\",\"class\":7,\"score\":0.2500}],"
     "\"segments\":[{\"model\":\"m\",\"class\":15,\"label\":\"sky\",\"share\":0.5000}],"
-    "\"embedding\":[0.5,-1e-09,null]}";
+    "\"embedding\":[0.5,-1e-09,null],"
+    "\"embeddings\":[{\"model\":\"m\",\"data\":[0.5,-1e-09,null]}]}";
 
 static void
 assert_rich_json (void)
@@ -210,7 +215,7 @@ static GstBuffer *
 eventful_frame_new (guint index)
 {
   g_autoptr (TpuResults) results = tpu_results_new (8, 8);
-  TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f } };
+  TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f, NULL } };
   GstBuffer *frame = small_frame_new (index);
 
   g_array_append_val (results->events, event);

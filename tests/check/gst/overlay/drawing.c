@@ -21,12 +21,11 @@ draw (GstHarness *h, guint index, gint x, const gchar *second_label)
 {
   g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
   GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
-  TpuObject object = { .what = { "m", 0, "cat", 0.9f }, .box = { x, 60, 20, 20 } };
+  TpuObject object = { .what = { "m", 0, "cat", 0.9f, NULL }, .box = { x, 60, 20, 20 } };
   TpuInference inference = { .model = "m", .status = x < 0 ? TPU_STATUS_SKIPPED : TPU_STATUS_DONE };
 
   if (second_label)
-    object.classes = g_array_append_vals (g_array_new (FALSE, FALSE, sizeof (TpuClass)),
-                                          &(TpuClass){ "c", 1, second_label, 0.5f }, 1);
+    tpu_attributes_add_class (&object.attributes, &(TpuClass){ "c", 1, second_label, 0.5f, NULL });
   if (x >= 0)
     tpu_results_add_object (results, &object);
   g_array_append_val (results->inferences, inference);

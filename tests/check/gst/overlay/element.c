@@ -3,6 +3,7 @@
 /* tpuoverlay draws on the objects, in any format, and nowhere else. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-attributes.h"
 
 #include "gst/tpu/gsttpu-private.h"
 
@@ -23,7 +24,8 @@ add_results (GstBuffer *frame, const gchar *label, TpuStatus status)
   g_autoptr (TpuResults) results = tpu_results_new (SIDE, SIDE);
 
   if (status == TPU_STATUS_DONE)
-    tpu_results_add_object (results, &(TpuObject){ .what = { "m", 0, label, 0.9f }, .box = box });
+    tpu_results_add_object (results,
+                            &(TpuObject){ .what = { "m", 0, label, 0.9f, NULL }, .box = box });
   g_array_append_vals (results->inferences, (&(TpuInference){ .model = "m", .status = status }), 1);
   tpu_buffer_add_results (frame, results);
   return results;
@@ -201,14 +203,14 @@ GST_START_TEST (test_masks_skeletons_captions_and_timing_are_drawn)
     TpuObject *object = (TpuObject *) results->objects->data;
 
     if (i == 0) {
-      object->mask = (TpuMask){ g_bytes_new_static ("\0\1\0\1", 4), 2, 2, box };
+      add_mask (&object->attributes, "\0\1\0\1", 2, 2, box);
     } else if (i == 1) {
       /* Of a body, only the shoulders are sure. */
-      object->keypoints = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (TpuKeypoint)), 17);
-      g_array_index (object->keypoints, TpuKeypoint, 5) = (TpuKeypoint){ NULL, 40, 60, 1 };
-      g_array_index (object->keypoints, TpuKeypoint, 6) = (TpuKeypoint){ NULL, 80, 70, 1 };
+      const TpuKeypoint points[17] = { [5] = { NULL, 40, 60, 1 }, [6] = { NULL, 80, 70, 1 } };
+
+      add_items (object, KEYPOINTS, points, 17);
     } else if (i == 2) {
-      g_array_append_vals (results->classes, (&(TpuClass){ "m", 1, "tabby", 0.5f }), 1);
+      add_items (results, CLASSES, (&(TpuClass){ "m", 1, "tabby", 0.5f, NULL }), 1);
     }
 
     frame = gst_harness_push_and_pull (h, frame);
@@ -268,18 +270,17 @@ GST_START_TEST (test_random_results_on_tiny_and_odd_frames_stay_within_the_memor
                          g_rand_int_range (rng, 1, 40), g_rand_int_range (rng, 1, 40));
     g_autoptr (GstBuffer) frame = box_frame_new (caps, 0, 0, 0, 0);
     TpuObject *object = (TpuObject *) add_results (frame, "label", TPU_STATUS_DONE)->objects->data;
+    TpuKeypoint points[17];
 
     object->what.index = i % 2;
     object->box =
         (TpuBox){ g_rand_double_range (rng, -50, 150), g_rand_double_range (rng, -50, 150),
                   g_rand_double_range (rng, 0, 200), g_rand_double_range (rng, 0, 200) };
-    object->mask = (TpuMask){ g_bytes_new_static ("\1\1\0\1", 4), 2, 2, object->box };
-    object->keypoints = g_array_new (FALSE, FALSE, sizeof (TpuKeypoint));
+    add_mask (&object->attributes, "\1\1\0\1", 2, 2, object->box);
     for (guint point = 0; point < 17; point++)
-      g_array_append_vals (object->keypoints,
-                           (&(TpuKeypoint){ NULL, g_rand_double_range (rng, -1e3, 1e3),
-                                            point == 3 ? 1e30f : point * 9, 1 }),
-                           1);
+      points[point] = (TpuKeypoint){ NULL, g_rand_double_range (rng, -1e3, 1e3),
+                                     point == 3 ? 1e30f : point * 9, 1 };
+    add_items (object, KEYPOINTS, points, 17);
     gst_harness_set_src_caps_str (h, caps);
     fail_unless_equals_int (gst_harness_push (h, g_steal_pointer (&frame)), GST_FLOW_OK);
   }
@@ -341,8 +342,8 @@ GST_START_TEST (test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hid
         crop->x = crop->y = 2;
         crop->width = crop->height = 8;
       }
-      tpu_results_add_object (results,
-                              &(TpuObject){ .what = { "m", 0, "cat", 1 }, .box = { 1, 1, 4, 4 } });
+      tpu_results_add_object (
+          results, &(TpuObject){ .what = { "m", 0, "cat", 1, NULL }, .box = { 1, 1, 4, 4 } });
       tpu_buffer_add_results (frame, results);
       fail_unless_equals_int (gst_harness_push (h, is_shared ? gst_buffer_ref (frame) : frame),
                               GST_FLOW_OK);

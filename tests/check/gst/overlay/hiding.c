@@ -101,7 +101,7 @@ add_inference (GstBuffer *frame, TpuStatus status, guint index, const Scene *fac
   TpuInference inference = { .model = "m", .status = status, .scope.frame = index + 1 };
 
   if (face)
-    tpu_results_add_object (results, &(TpuObject){ .what = { "m", 0, "face", 0.9f },
+    tpu_results_add_object (results, &(TpuObject){ .what = { "m", 0, "face", 0.9f, NULL },
                                                    .box = { face->x, face->y, FACE, FACE } });
   g_array_append_val (results->inferences, inference);
   tpu_buffer_add_results (frame, results);
@@ -272,9 +272,9 @@ check_people (GstHarness *h, const Scene *scene, const gchar *expected, const gc
   TpuInference inference = { .model = "first", .labels = "person\n", .scope.n_classes = 1 };
   GstBuffer *frame = frame_new (index, scene);
 
-  tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.9f },
+  tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.9f, NULL },
                                                  .box = { left.x - 10.4f, 56, 48, 96 } });
-  tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.6f },
+  tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.6f, NULL },
                                                  .box = { right.x - 4, 64, 32, 64 } });
   g_array_append_val (results->inferences, inference);
   tpu_buffer_add_results (frame, results);

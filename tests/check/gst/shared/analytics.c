@@ -2,6 +2,7 @@
 
 /* Results as GstAnalyticsRelationMeta, other elements' mtds as objects, and upstream's elements. */
 
+#include "support/tpu-test-attributes.h"
 #include "tpu-test-views.h"
 
 #include <gst/analytics/analytics.h>
@@ -82,7 +83,9 @@ GST_START_TEST (test_objects_have_tracks_classes_and_parents)
 {
   g_autoptr (TpuResults) results = tpu_results_new (200, 100), again = NULL;
   g_autoptr (GstBuffer) frame = view_frame_new ();
-  TpuClass scene[] = { { "a", 1, "street", 0.5f }, { "a", 2, "road", 0.25f }, { "b", 4, NULL, 1 } };
+  TpuClass scene[] = { { "a", 1, "street", 0.5f, NULL },
+                       { "a", 2, "road", 0.25f, NULL },
+                       { "b", 4, NULL, 1, NULL } };
   GstAnalyticsRelationMeta *meta;
   GstAnalyticsMtd mtd;
   TpuObject *object;
@@ -92,7 +95,10 @@ GST_START_TEST (test_objects_have_tracks_classes_and_parents)
   object->track = 7;
   add_class (object, "red", 0.5f);
   add_object (results, "plate", (TpuBox){ 30, 40, 20, 10 })->has_parent = TRUE;
-  g_array_append_vals (results->classes, scene, G_N_ELEMENTS (scene));
+  for (guint i = 0; i < G_N_ELEMENTS (scene); i++) {
+    scene[i].model = g_intern_string (scene[i].model);
+    tpu_attributes_add_class (&results->attributes, &scene[i]);
+  }
   tpu_buffer_add_results (frame, results);
   assert_detections (frame, "car 20,20 80x40 track 7 +red; plate 30,40 20x10 in 0");
 
@@ -225,9 +231,7 @@ GST_START_TEST (test_masks_are_cut_to_the_frame)
 #if GST_CHECK_VERSION(1, 26, 0)
   /* The first and last rows lie on the bars of a letterbox. */
   g_autoptr (GBytes) cells = g_bytes_new_static ("\7\7\0\2\2\1\7\7", 8);
-  TpuSegment sky = { { "m", 2, "sky", 0.5f },
-                     { g_bytes_ref (cells), 2, 4, { 0, -50, 200, 200 } },
-                     2 };
+  TpuSegment sky = { { "m", 2, "sky", 0.5f, NULL }, { cells, 2, 4, { 0, -50, 200, 200 } }, 2 };
   g_autoptr (TpuResults) results = tpu_results_new (200, 100);
   g_autoptr (GstBuffer) frame = view_frame_new (), map = NULL, mask = NULL;
   GstAnalyticsRelationMeta *meta;
@@ -235,9 +239,9 @@ GST_START_TEST (test_masks_are_cut_to_the_frame)
   guint width, height;
   gint x, y;
 
-  g_array_append_val (results->segments, sky);
-  add_object (results, "car", (TpuBox){ 20, 20, 80, 40 })->mask =
-      (TpuMask){ g_bytes_new_static ("\1\0\1", 3), 3, 1, { 10, 20, 90, 40 } };
+  add_items (results, SEGMENTS, &sky, 1);
+  add_mask (&add_object (results, "car", (TpuBox){ 20, 20, 80, 40 })->attributes, "\1\0\1", 3, 1,
+            (TpuBox){ 10, 20, 90, 40 });
   tpu_buffer_add_results (frame, results);
   meta = gst_buffer_get_analytics_relation_meta (frame);
 

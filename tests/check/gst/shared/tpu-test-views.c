@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "tpu-test-views.h"
+#include "support/tpu-test-attributes.h"
 
 GstBuffer *
 view_frame_new (void)
@@ -11,7 +12,7 @@ view_frame_new (void)
 TpuObject *
 add_object (TpuResults *results, const gchar *label, TpuBox box)
 {
-  TpuObject object = { .what = { g_intern_string ("m"), 3, g_intern_string (label), 0.75f },
+  TpuObject object = { .what = { g_intern_string ("m"), 3, g_intern_string (label), 0.75f, NULL },
                        .box = box };
 
   tpu_results_add_object (results, &object);
@@ -21,11 +22,9 @@ add_object (TpuResults *results, const gchar *label, TpuBox box)
 void
 add_class (TpuObject *object, const gchar *label, gfloat score)
 {
-  TpuClass what = { g_intern_string ("second"), 1, g_intern_string (label), score };
+  TpuClass what = { g_intern_string ("second"), 1, g_intern_string (label), score, NULL };
 
-  if (!object->classes)
-    object->classes = g_array_new (FALSE, FALSE, sizeof what);
-  g_array_append_val (object->classes, what);
+  tpu_attributes_add_class (&object->attributes, &what);
 }
 
 void
@@ -105,8 +104,8 @@ assert_objects (const TpuResults *results, const gchar *want)
       g_string_append_printf (text, " in %u", object->parent);
     if (object->track)
       g_string_append_printf (text, " track %" G_GUINT64_FORMAT, object->track);
-    for (guint c = 0; object->classes && c < object->classes->len; c++)
-      g_string_append_printf (text, " +%s", g_array_index (object->classes, TpuClass, c).label);
+    for (guint c = 0; c < count_of (object, CLASSES); c++)
+      g_string_append_printf (text, " +%s", class_of (object, c)->label);
   }
   fail_unless_equals_string (text->str, want);
 }

@@ -435,7 +435,7 @@ GST_START_TEST (test_a_late_result_after_the_last_frame_is_counted_by_each_track
   g_autoptr (TpuResults) late = tpu_results_new (256, 256);
   const gchar *model = g_intern_string ("upstream");
   TpuInference inference = { .model = model, .status = TPU_STATUS_LATE, .pts = 2 * FRAME_TIME };
-  TpuObject cat = { .what = { model, -1, g_intern_string ("cat"), 1 },
+  TpuObject cat = { .what = { model, -1, g_intern_string ("cat"), 1, NULL },
                     .box = { 36, 20, 40, 40 },
                     .is_late = TRUE };
   g_autoptr (GstEvent) event = NULL;

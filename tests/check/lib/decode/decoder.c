@@ -3,6 +3,7 @@
 /* What all families share: the input, the order of precedence, notes, and bad input. */
 
 #include "model/tpu-model-folder.h"
+#include "support/tpu-test-attributes.h"
 #include "tpu-fake-model.h"
 #include "tpu-sound-results.h"
 
@@ -173,8 +174,8 @@ GST_START_TEST (test_property_beats_description_beats_metadata)
   fake_put (fake, 0, 0, 1, 0.1, 0.3, 0.6);
   assert_family (fake, "classification");
   fail_unless (fake_spec (fake).mean[2] == 104 && fake_spec (fake).std[0] == 58);
-  fail_unless_equals_int (fake_decode (fake)->classes->len, 2);
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[2], "dog");
+  fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 2);
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 2), "dog");
 
   fake_write (fake, "own.txt", "a\nb\nc\n");
   fake_describe (fake, "[input]\nmean=5\n[output]\nthreshold=0.5\nlabels=own.txt\ndecoder=none\n");
@@ -182,16 +183,16 @@ GST_START_TEST (test_property_beats_description_beats_metadata)
   fake->source.family = "classification";
   assert_family (fake, "classification");
   fail_unless (fake_spec (fake).mean[2] == 5 && fake_spec (fake).std[0] == 58);
-  fail_unless_equals_int (fake_decode (fake)->classes->len, 1);
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[2], "c");
+  fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 1);
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 2), "c");
 
   fake_set_labels (fake, NULL, 3);
   fake->settings.threshold = 0;
   assert_family (fake, "classification");
   tpu_decoder_get_spec (fake->decoder, &(TpuInputSettings){ .has_mean = TRUE }, &spec);
   fail_unless (spec.mean[2] == 0);
-  fail_unless_equals_int (fake_decode (fake)->classes->len, 3);
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[2], "c2");
+  fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 3);
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 2), "c2");
 }
 GST_END_TEST;
 
@@ -267,7 +268,7 @@ GST_START_TEST (test_a_failed_trial_matters_only_for_open_shapes)
   assert_refused (open, TPU_ERROR_DEVICE, "'y' float32 [1,?], and one at 64x32 failed. No device.");
   open->source.family = "none";
   assert_family (open, "none");
-  fail_unless_equals_int (fake_decode (open)->classes->len, 0);
+  fail_unless_equals_int (count_of (fake_decode (open), CLASSES), 0);
 }
 GST_END_TEST;
 
@@ -311,7 +312,7 @@ GST_START_TEST (test_labels_that_do_not_fit)
   assert_refused (fake, TPU_ERROR_LABELS, "but the model has 3 classes");
   fake_describe (fake, "[output]\nlabel-offset=2\n");
   assert_family (fake, "classification");
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[0], "c2");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 0), "c2");
 }
 GST_END_TEST;
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "support/tpu-test-attributes.h"
 #include "tpu-fake-model.h"
 
 #define UINT8_INPUT "image uint8 1,200,400,3"
@@ -156,7 +157,8 @@ GST_START_TEST (test_torchvision_and_efficientdet_count_from_one)
     for (guint with_row = 0; with_row < 2; with_row++) {
       fake_set_labels (both[i], with_row ? "__background__" : NULL, 90);
       assert_family (both[i], "ssd");
-      fail_unless_equals_string (tpu_decoder_get_labels (both[i]->decoder)->pdata[1], "c0");
+      fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (both[i]->decoder), 1),
+                                 "c0");
     }
     fake_set_coco_labels (both[i], "background", 80);
     assert_refused (both[i], TPU_ERROR_LABELS, "a list that keeps the gaps");
@@ -196,7 +198,7 @@ GST_START_TEST (test_mediapipe_face_blends_overlapping_boxes)
   fake_put (fake, 1, 512 + 6 * 19, 1, log (9), log (1.5));
   fail_unless_equals_int (fake_decode (fake)->objects->len, 1);
   assert_object (fake, 0, 0, 0.9, 40, 30, 40, 20);
-  fail_unless_equals_int (fake_object (fake, 0)->keypoints->len, 6);
+  fail_unless_equals_int (count_of (fake_object (fake, 0), KEYPOINTS), 6);
   assert_keypoint (fake_object (fake, 0), 0, 65, 35, -1);
 }
 GST_END_TEST;
@@ -328,7 +330,7 @@ GST_START_TEST (test_detr_with_cocos_ids_takes_each_list_of_them)
   for (guint count = 90; count <= 92; count++) {
     fake_set_labels (fake, count > 90 ? "N/A" : NULL, count - (count > 90));
     assert_family (fake, "detr");
-    fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[1], "c0");
+    fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 1), "c0");
   }
   fake_set_labels (fake, NULL, 80);
   assert_refused (fake, TPU_ERROR_LABELS, "has 91 classes");
@@ -378,8 +380,7 @@ GST_START_TEST (test_movenet_single_pose)
   assert_object (fake, 0, 0, 0.8, 90, 40, 120, 120);
   assert_keypoint (fake_object (fake, 0), 0, 200, 150, 0.85);
   assert_keypoint (fake_object (fake, 0), 16, 20, 10, 0.05);
-  fail_unless_equals_string (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 16).name,
-                             "right_ankle");
+  fail_unless_equals_string (keypoint_of (fake_object (fake, 0), 16)->name, "right_ankle");
 }
 GST_END_TEST;
 

@@ -6,6 +6,7 @@
 
 #include "base/tpu-error.h"
 #include "decode/tpu-decoder.h"
+#include "support/tpu-test-attributes.h"
 #include "support/tpu-test.h"
 
 typedef struct {
@@ -111,7 +112,7 @@ const TpuObject *fake_object (Fake *fake, guint index);
 #define assert_keypoint(object, at, want_x, want_y, want_score)                                    \
   G_STMT_START                                                                                     \
   {                                                                                                \
-    const TpuKeypoint *point = &g_array_index ((object)->keypoints, TpuKeypoint, at);              \
+    const TpuKeypoint *point = keypoint_of ((object), at);                                         \
     assert_near (point->x, want_x, 0.5);                                                           \
     assert_near (point->y, want_y, 0.5);                                                           \
     assert_near (point->score, want_score, 0.01);                                                  \

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "tpu-sound-results.h"
+#include "support/tpu-test-attributes.h"
 
 #include <math.h>
 
@@ -32,12 +33,12 @@ static void
 assert_object (const TpuObject *object)
 {
   assert_box (&object->box);
-  if (object->mask.cells) {
-    assert_mask (&object->mask);
-    g_assert_true (isfinite (tpu_object_get_mask_area (object)));
+  if (mask_of (object)) {
+    assert_mask (mask_of (object));
+    g_assert_true (isfinite (tpu_mask_get_area (mask_of (object), &object->box)));
   }
-  for (guint i = 0; object->keypoints && i < object->keypoints->len; i++) {
-    const TpuKeypoint *point = &g_array_index (object->keypoints, TpuKeypoint, i);
+  for (guint i = 0; i < count_of (object, KEYPOINTS); i++) {
+    const TpuKeypoint *point = keypoint_of (object, i);
 
     g_assert_true (isfinite (point->x + point->y));
     g_assert_true (point->score == -1 || (point->score >= 0 && point->score <= 1));
@@ -56,14 +57,14 @@ assert_sound_results (const TpuResults *results)
     object_score = assert_class (&object->what, object_score);
     assert_object (object);
   }
-  for (guint i = 0; i < results->classes->len; i++)
-    class_score = assert_class (&g_array_index (results->classes, TpuClass, i), class_score);
-  for (guint i = 0; i < results->segments->len; i++) {
-    const TpuSegment *segment = &g_array_index (results->segments, TpuSegment, i);
+  for (guint i = 0; i < count_of (results, CLASSES); i++)
+    class_score = assert_class (class_of (results, i), class_score);
+  for (guint i = 0; i < count_of (results, SEGMENTS); i++) {
+    const TpuSegment *segment = segment_of (results, i);
 
     share = assert_class (&segment->what, share);
     assert_mask (&segment->mask);
   }
-  for (guint i = 0; i < results->embedding->len; i++)
-    g_assert_true (isfinite (g_array_index (results->embedding, gfloat, i)));
+  for (guint i = 0; i < count_of (results, EMBEDDING); i++)
+    g_assert_true (isfinite (*embedding_of (results, i)));
 }

@@ -2,6 +2,7 @@
 
 /* The families whose results are about the whole picture. */
 
+#include "support/tpu-test-attributes.h"
 #include "tpu-fake-model.h"
 
 #define INPUT "x float32 1,3,32,64"
@@ -9,7 +10,7 @@
 #define assert_class(fake, at, class_index, want_score)                                            \
   G_STMT_START                                                                                     \
   {                                                                                                \
-    const TpuClass *found = &g_array_index ((fake)->results->classes, TpuClass, at);               \
+    const TpuClass *found = class_of ((fake)->results, at);                                        \
     fail_unless_equals_int (found->index, class_index);                                            \
     assert_near (found->score, want_score, 0.005);                                                 \
   }                                                                                                \
@@ -19,7 +20,7 @@
 static void
 assert_segment (Fake *fake, guint at, gint class_index, gdouble share, guint x, guint y)
 {
-  const TpuSegment *segment = &g_array_index (fake->results->segments, TpuSegment, at);
+  const TpuSegment *segment = segment_of (fake->results, at);
   const guint8 *cells = g_bytes_get_data (segment->mask.cells, NULL);
 
   fail_unless_equals_int (segment->what.index, class_index);
@@ -39,14 +40,14 @@ GST_START_TEST (test_probabilities_are_sorted_and_cut)
 
     assert_family (fake, "classification");
     fake_put (fake, 0, 0, 1, 0.02, 0.3, 0.01, 0.5, 0.04, 0.03, 0.1);
-    fail_unless_equals_int (fake_decode (fake)->classes->len, 5);
+    fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 5);
     assert_class (fake, 0, 3, 0.5);
     assert_class (fake, 1, 1, 0.3);
     assert_class (fake, 4, 5, 0.03);
     fake->settings.top_k = 100;
-    fail_unless_equals_int (fake_decode (fake)->classes->len, 7);
+    fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 7);
     fake->settings.threshold = 0.2f;
-    fail_unless_equals_int (fake_decode (fake)->classes->len, 2);
+    fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 2);
   }
 }
 GST_END_TEST;
@@ -61,7 +62,7 @@ GST_START_TEST (test_the_best_of_many_classes_come_in_order_and_the_first_of_equ
     fake_store (fake, 0, i, (i & ~1U) / 5000.0);
   for (guint top_k = 1; top_k <= 4096; top_k *= 16) {
     fake->settings.top_k = top_k;
-    fail_unless_equals_int (fake_decode (fake)->classes->len, top_k);
+    fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), top_k);
     for (guint i = 0; i < top_k; i += 17)
       assert_class (fake, i, (gint) (4999 - i) ^ 1, (4999 - i) / 5000.0);
   }
@@ -140,9 +141,9 @@ GST_START_TEST (test_embedding_is_dequantised)
 
   assert_family (fake, "embedding");
   fake_put (fake, 0, 0, 1, -2, 0, 7.5);
-  fail_unless_equals_int (fake_decode (fake)->embedding->len, 3);
-  fail_unless (g_array_index (fake->results->embedding, gfloat, 0) == -2);
-  fail_unless (g_array_index (fake->results->embedding, gfloat, 2) == 7.5f);
+  fail_unless_equals_int (count_of (fake_decode (fake), EMBEDDING), 3);
+  fail_unless (*embedding_of (fake->results, 0) == -2);
+  fail_unless (*embedding_of (fake->results, 2) == 7.5f);
 }
 GST_END_TEST;
 
@@ -154,9 +155,9 @@ GST_START_TEST (test_a_transformer_gives_its_pooled_output_or_first_token)
 
   assert_family (both, "embedding");
   fake_fill (both, 1, 3);
-  fail_unless (g_array_index (fake_decode (both)->embedding, gfloat, 7) == 3);
+  fail_unless (*embedding_of (fake_decode (both), 7) == 3);
   assert_family (tokens, "embedding");
-  fail_unless_equals_int (fake_decode (tokens)->embedding->len, 8);
+  fail_unless_equals_int (count_of (fake_decode (tokens), EMBEDDING), 8);
 }
 GST_END_TEST;
 
@@ -178,13 +179,13 @@ GST_START_TEST (test_segmentation_in_both_layouts)
 
       fake_store (fake, 0, planar ? best * 32 * 64 + cell : cell * 5 + best, -1);
     }
-    fail_unless_equals_int (fake_decode (fake)->segments->len, 2);
+    fail_unless_equals_int (count_of (fake_decode (fake), SEGMENTS), 2);
     assert_segment (fake, 0, 4, 0.25, 63, 31);
     assert_segment (fake, 1, 2, 0.125, 7, 0);
 
     /* Bars are no part of the picture. */
     fake->picture = (TpuBox){ 16, 0, 32, 32 };
-    fail_unless_equals_int (fake_decode (fake)->segments->len, 1);
+    fail_unless_equals_int (count_of (fake_decode (fake), SEGMENTS), 1);
     assert_segment (fake, 0, 4, 0.25, 32, 16);
   }
 }
@@ -201,7 +202,7 @@ GST_START_TEST (test_a_map_of_classes_may_pass_255)
     fake_fill (fake, 0, 847);
     assert_family (fake, "segmentation");
     fake_put (fake, 0, 0, 1, 0, 0, -1, 1e9);
-    fail_unless_equals_int (fake_decode (fake)->segments->len, 2);
+    fail_unless_equals_int (count_of (fake_decode (fake), SEGMENTS), 2);
     assert_segment (fake, 0, 847, 124 / 128.0, 4, 0);
     assert_segment (fake, 1, 0, 2 / 128.0, 1, 0);
   }
@@ -250,14 +251,13 @@ GST_START_TEST (test_a_class_map_may_be_float_and_its_labels_may_lack_the_backgr
   assert_family (fake, "segmentation");
   fail_if (strstr (fake_notes (fake, NULL), "WARNING"));
   fake_fill (fake, 0, 3);
-  fail_unless_equals_string (g_array_index (fake_decode (fake)->segments, TpuSegment, 0).what.label,
-                             "c2");
+  fail_unless_equals_string (segment_of (fake_decode (fake), 0)->what.label, "c2");
 
   fake_set_labels (fake, NULL, 20);
   assert_refused (fake, TPU_ERROR_LABELS, "label-offset=-1 if class 1 is 'c0'");
   fake_describe (fake, "[output]\nlabel-offset=-1\n");
   assert_family (fake, "segmentation");
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[1], "c0");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 1), "c0");
 }
 GST_END_TEST;
 

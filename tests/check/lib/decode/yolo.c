@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "support/tpu-test-attributes.h"
 #include "tpu-fake-model.h"
 
 /* Wider than high, so that a swap of the two shows. It has 960 + 240 + 60 cells. */
@@ -353,7 +354,7 @@ GST_START_TEST (test_keypoints_are_found_without_metadata)
     set_point (&head, 9, last, 300, 20);
 
     fail_unless_equals_int (fake_decode (fake)->objects->len, 1);
-    fail_unless_equals_int (fake_object (fake, 0)->keypoints->len, exports[i].count);
+    fail_unless_equals_int (count_of (fake_object (fake, 0), KEYPOINTS), exports[i].count);
     assert_keypoint (fake_object (fake, 0), exports[i].count - 1, 300, 20,
                      exports[i].size == 3 ? 0.7 : -1);
   }
@@ -370,7 +371,7 @@ GST_START_TEST (test_52_classes_are_not_a_pose)
   set_value (&head, 0, 55, 0.9);
   fake_decode (fake);
   fail_unless_equals_int (fake_object (fake, 0)->what.index, 51);
-  fail_unless (fake_object (fake, 0)->keypoints == NULL);
+  fail_unless (count_of (fake_object (fake, 0), KEYPOINTS) == 0);
 }
 GST_END_TEST;
 
@@ -386,8 +387,7 @@ GST_START_TEST (test_keypoints_may_be_pixels_beside_normalised_boxes)
   fake_decode (fake);
   assert_object (fake, 0, 2, 0.9, 80, 48, 80, 48);
   assert_keypoint (fake_object (fake, 0), 1, 150, 90, -1);
-  fail_unless_equals_string (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name,
-                             "tail");
+  fail_unless_equals_string (keypoint_of (fake_object (fake, 0), 1)->name, "tail");
 }
 GST_END_TEST;
 
@@ -402,7 +402,7 @@ GST_START_TEST (test_numbered_keypoints_have_no_names)
   fake_put (fake, 0, 0, 1, 0.25, 0.25, 0.5, 0.5, 0.9, 2, 90, 50, 150, 90);
   fake_decode (fake);
   assert_keypoint (fake_object (fake, 0), 1, 150, 90, -1);
-  fail_unless (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name == NULL);
+  fail_unless (keypoint_of (fake_object (fake, 0), 1)->name == NULL);
 }
 GST_END_TEST;
 
@@ -450,8 +450,9 @@ GST_START_TEST (test_masks_in_every_layout)
 
     fake_decode (fake);
     assert_object (fake, 0, 0, 0.9, 40, 40, 160, 80);
-    assert_near (tpu_object_get_mask_area (fake_object (fake, 0)), 40 * 60, 5);
-    cells = g_bytes_get_data (fake_object (fake, 0)->mask.cells, NULL);
+    assert_near (tpu_mask_get_area (mask_of (fake_object (fake, 0)), &fake_object (fake, 0)->box),
+                 40 * 60, 5);
+    cells = g_bytes_get_data (mask_of (fake_object (fake, 0))->cells, NULL);
     fail_unless (cells[39] == 1 && cells[40] == 0);
   }
 }
@@ -466,7 +467,8 @@ GST_START_TEST (test_prototypes_may_come_first)
   /* The box runs past the input's corner. */
   fake_put (fake, 1, 0, CELLS, 310, 190, 40, 24, 0.9, 1);
   fake_decode (fake);
-  assert_near (tpu_object_get_mask_area (fake_object (fake, 0)), 30 * 14, 1);
+  assert_near (tpu_mask_get_area (mask_of (fake_object (fake, 0)), &fake_object (fake, 0)->box),
+               30 * 14, 1);
 }
 GST_END_TEST;
 
@@ -479,7 +481,7 @@ GST_START_TEST (test_mask_weights_without_prototypes_are_not_scores)
   fake_put (fake, 0, 0, CELLS, 80, 48, 40, 24, 0, 0.6, 0, 0.9, 0.9);
   fake_decode (fake);
   assert_object (fake, 0, 1, 0.6, 60, 36, 40, 24);
-  fail_unless (fake_object (fake, 0)->mask.cells == NULL);
+  fail_unless (!mask_of (fake_object (fake, 0)));
 }
 GST_END_TEST;
 

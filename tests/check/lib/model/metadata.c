@@ -25,7 +25,7 @@ GST_START_TEST (test_tflite_metadata)
 
   fail_unless (spec.mean[0] == 124 && spec.mean[1] == 116 && spec.mean[2] == 104);
   fail_unless (spec.std[0] == 58 && spec.std[2] == 58);
-  fail_unless_equals_string (tpu_decoder_get_labels (fake->decoder)->pdata[1], "cat");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (fake->decoder), 1), "cat");
   fail_unless_equals_string (fake_notes (fake, &(TpuInputSettings){ .fit = TPU_FIT_CROP }), "");
 }
 GST_END_TEST;
@@ -64,13 +64,13 @@ GST_START_TEST (test_ultralytics_packs_json_or_a_literal)
 
   for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
     g_autoptr (Fake) fake = classifier_new ("x float32 1,?1,?1,3", files[i]);
-    const GPtrArray *labels = tpu_decoder_get_labels (fake->decoder);
+    const TpuLabelSet *labels = tpu_decoder_get_labels (fake->decoder);
     TpuConvertSpec spec = fake_spec (fake);
 
     fail_unless (spec.width == 96 && spec.height == 48 && spec.fit == TPU_FIT_CROP);
-    fail_unless_equals_string (labels->pdata[0], "it's \"so\"");
-    fail_unless_equals_string (labels->pdata[1], "back\\slash");
-    fail_unless_equals_string (labels->pdata[2], "猫");
+    fail_unless_equals_string (tpu_label_set_get (labels, 0), "it's \"so\"");
+    fail_unless_equals_string (tpu_label_set_get (labels, 1), "back\\slash");
+    fail_unless_equals_string (tpu_label_set_get (labels, 2), "猫");
     fail_unless_equals_string (fake_notes (fake, NULL), "");
   }
 }

@@ -3,6 +3,7 @@
 /* The files beside a model: descriptions, Hugging Face's, and .modelinfo. */
 
 #include "lib/decode/tpu-fake-model.h"
+#include "support/tpu-test-attributes.h"
 
 #include <locale.h>
 
@@ -30,7 +31,7 @@ GST_START_TEST (test_a_description_states_the_whole_input)
   got = fake_spec (fake);
   fail_unless (memcmp ((const guint8 *) &got, (const guint8 *) &want, sizeof want) == 0);
   fail_unless_equals_string (fake_notes (fake, NULL), "");
-  fail_unless_equals_int (fake_decode (fake)->classes->len, 2);
+  fail_unless_equals_int (count_of (fake_decode (fake), CLASSES), 2);
 }
 GST_END_TEST;
 
@@ -44,8 +45,7 @@ GST_START_TEST (test_a_description_names_keypoints)
     fake_put (fake, 0, row, 84, 20, 20, 10, 10, 0.9, 0, 0, 0, 30, 40, 0.5);
   fail_unless_equals_int (fake_decode (fake)->objects->len, 2);
   assert_keypoint (fake_object (fake, 0), 1, 30, 40, 0.5);
-  fail_unless_equals_string (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name,
-                             "tail");
+  fail_unless_equals_string (keypoint_of (fake_object (fake, 0), 1)->name, "tail");
 }
 GST_END_TEST;
 
@@ -62,8 +62,7 @@ GST_START_TEST (test_a_description_names_the_keypoints_that_metadata_counts)
   fake_put (fake, 1, 8 + 6, 1, 20, 10);
   fake_decode (fake);
   assert_keypoint (fake_object (fake, 0), 1, 240, 90, -1);
-  fail_unless_equals_string (g_array_index (fake_object (fake, 0)->keypoints, TpuKeypoint, 1).name,
-                             "tail");
+  fail_unless_equals_string (keypoint_of (fake_object (fake, 0), 1)->name, "tail");
 
   fake_describe (fake, "[output]\nkeypoints=a, b, c\n[layers]\nboxes=b\n");
   assert_family (fake, "mediapipe");
@@ -136,14 +135,14 @@ GST_START_TEST (test_numbers_ignore_the_locale)
   fake_set_metadata (coins, "names", "{0: 0.5, 1: 1.0, 2: '2,5'}", "imgsz", "[48.0,96.0]", NULL);
   assert_family (coins, "classification");
   fail_unless (fake_spec (coins).width == 96 && fake_spec (coins).height == 48);
-  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[0], "0.5");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (coins->decoder), 0), "0.5");
   coins->source.labels = fake_write (coins, "labels.json", "[0,1.5,2]");
   assert_family (coins, "classification");
-  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[1], "1.5");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (coins->decoder), 1), "1.5");
   coins->source.labels =
       fake_write (coins, "labels.pbtxt", "item{id:2,name:'2,5'}item{id:0,name:'0'}");
   assert_family (coins, "classification");
-  fail_unless_equals_string (tpu_decoder_get_labels (coins->decoder)->pdata[2], "2,5");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (coins->decoder), 2), "2,5");
   setlocale (LC_NUMERIC, "C");
 }
 GST_END_TEST;
@@ -262,7 +261,7 @@ GST_START_TEST (test_modelinfo)
   fail_unless (spec.width == 320 && spec.height == 192);
   fail_unless (spec.mean[0] == 127.5f && spec.std[0] == 127.5f);
   fail_unless (spec.mean[1] == 0 && spec.std[1] == 255 && spec.std[2] == 1);
-  assert_near (g_array_index (fake_decode (fake)->classes, TpuClass, 0).score, 0.5, 1e-6);
+  assert_near (class_of (fake_decode (fake), 0)->score, 0.5, 1e-6);
 
   fake_write (fake, "model.onnx.modelinfo", "[in]\nranges=1,1\n");
   assert_refused (fake, TPU_ERROR_SETTINGS, "the ranges of [in] are wrong");

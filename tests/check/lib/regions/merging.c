@@ -2,11 +2,12 @@
 
 /* Several views as one frame's results, and results that are turned back. */
 
+#include "support/tpu-test-attributes.h"
 #include "support/tpu-test.h"
 
 #include "regions/tpu-mosaic.h"
-#include "regions/tpu-turn.h"
 #include "result/tpu-box-index.h"
+#include "result/tpu-turn.h"
 
 /* The whole frame, then two tiles that overlap from 400 to 600. */
 static const TpuBox views[] = { { 0, 0, 1000, 1000 }, { 0, 0, 600, 600 }, { 400, 0, 600, 600 } };
@@ -31,7 +32,7 @@ merge (const Seen *seen, guint count)
   for (const Seen *one = seen; one < seen + count; one++)
     tpu_results_add_object (
         found[one->view],
-        &(TpuObject){ .what = { "m", one->class_index, NULL, one->score }, .box = one->box });
+        &(TpuObject){ .what = { "m", one->class_index, NULL, one->score, NULL }, .box = one->box });
   tpu_seams_merge (results, sightings, 3, &views[0]);
   for (guint i = 0; i < 3; i++)
     tpu_results_unref (found[i]);
@@ -124,15 +125,18 @@ GST_START_TEST (test_views_that_disagree_on_the_class_list_each_class_once_at_mo
 }
 GST_END_TEST;
 
-/* Adds the class @index, which has the cells that hold @value in a map of 2 by 1. */
+/* Adds @count classes. Class @indices[i] has the cells that hold i + 1 in a map of 2 by 1. */
 static void
-add_segment (TpuResults *results, const gchar *cells, const TpuBox *area, gint index, guint8 value)
+add_segments (TpuResults *results, const gchar *cells, const TpuBox *area, const gint *indices,
+              guint count)
 {
-  TpuSegment segment = { { "m", index, NULL, 0.5f },
-                         { g_bytes_new_static (cells, 2), 2, 1, *area },
-                         value };
+  g_autoptr (GBytes) map = g_bytes_new_static (cells, 2);
+  TpuSegment segments[2];
 
-  g_array_append_val (results->segments, segment);
+  for (guint i = 0; i < count; i++)
+    segments[i] =
+        (TpuSegment){ { "m", indices[i], NULL, 0.5f, NULL }, { map, 2, 1, *area }, i + 1 };
+  add_items (results, SEGMENTS, segments, count);
 }
 
 GST_START_TEST (test_segments_of_views_make_one_map_with_shares_of_the_frame)
@@ -143,53 +147,20 @@ GST_START_TEST (test_segments_of_views_make_one_map_with_shares_of_the_frame)
   const TpuSegment *segments;
   const guint8 *cells;
 
-  add_segment (a, "\1\2", &left, 8, 1);
-  add_segment (a, "\1\2", &left, 15, 2);
-  add_segment (b, "\0\1", &right, 15, 1);
+  add_segments (a, "\1\2", &left, (gint[]){ 8, 15 }, 2);
+  add_segments (b, "\0\1", &right, (gint[]){ 15 }, 1);
   tpu_mosaic_merge (results, (TpuSighting[]){ { a, left, FALSE }, { b, right, FALSE } }, 2,
                     &bounds);
 
-  segments = (TpuSegment *) results->segments->data;
+  segments = segment_of (results, 0);
   cells = g_bytes_get_data (segments[0].mask.cells, NULL);
-  fail_unless_equals_int (results->segments->len, 2);
+  fail_unless_equals_int (count_of (results, SEGMENTS), 2);
   fail_unless_equals_int (segments[0].what.index, 15);
   assert_near (segments[0].what.score, 0.5, 0);
   assert_near (segments[1].what.score, 0.25, 0);
   fail_unless (memcmp (cells,
                        (guint8[]){ segments[1].value, segments[0].value, segments[0].value, 0 },
                        4) == 0);
-}
-GST_END_TEST;
-
-GST_START_TEST (test_a_mask_and_its_keypoint_stay_together_through_every_turn)
-{
-  for (TpuTurn turn = 0; turn < 8; turn++) {
-    g_autoptr (TpuResults) results = tpu_results_new (100, 50);
-    TpuObject object = { .box = { 10, 20, 30, 20 },
-                         .keypoints = g_array_new (FALSE, FALSE, sizeof (TpuKeypoint)),
-                         .mask = {
-                             g_bytes_new_static ("\0\0\1\0\0\0", 6), 3, 2, { 10, 20, 30, 20 } } };
-    const TpuMask *mask;
-    const TpuKeypoint *point;
-    guint column, row;
-
-    g_array_append_vals (object.keypoints, (&(TpuKeypoint){ NULL, 35, 25, 1 }), 1);
-    tpu_results_add_object (results, &object);
-    mask = &get_object (results, 0)->mask;
-    point = (TpuKeypoint *) object.keypoints->data;
-
-    tpu_turn_results (turn, results);
-    column = (point->x - mask->area.x) / mask->area.width * mask->width;
-    row = (point->y - mask->area.y) / mask->area.height * mask->height;
-    fail_unless (
-        ((const guint8 *) g_bytes_get_data (mask->cells, NULL))[row * mask->width + column]);
-
-    tpu_turn_results (tpu_turn_invert (turn), results);
-    assert_near (point->x, 35, 0);
-    assert_near (point->y, 25, 0);
-    assert_near (get_object (results, 0)->box.x, 10, 0);
-    fail_unless (memcmp (g_bytes_get_data (mask->cells, NULL), "\0\0\1\0\0\0", 6) == 0);
-  }
 }
 GST_END_TEST;
 
@@ -243,7 +214,7 @@ GST_START_TEST (test_past_the_limit_the_weakest_objects_are_left_out)
 
   for (guint i = 0; i < 5000; i++)
     tpu_results_add_object (found,
-                            &(TpuObject){ .what = { "m", 0, NULL, i / 5000.f },
+                            &(TpuObject){ .what = { "m", 0, NULL, i / 5000.f, NULL },
                                           .box = { i % 100 * 10, (guint) (i / 100) * 10, 8, 8 } });
   tpu_seams_merge (merged, &(TpuSighting){ found, views[0], FALSE }, 1, &views[0]);
   fail_unless_equals_int (merged->objects->len, TPU_MAX_MERGED_OBJECTS);
@@ -260,7 +231,6 @@ TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
             test_a_small_object_in_front_of_a_large_one_is_kept,
             test_views_that_disagree_on_the_class_list_each_class_once_at_most,
             test_segments_of_views_make_one_map_with_shares_of_the_frame,
-            test_a_mask_and_its_keypoint_stay_together_through_every_turn,
             test_a_grid_of_any_cell_size_is_turned_clockwise,
             test_the_index_finds_every_box_that_touches_and_few_others,
             test_past_the_limit_the_weakest_objects_are_left_out);

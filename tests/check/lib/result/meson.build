@@ -1,1 +1,2 @@
+suites += {'name' : 'lib/result/attributes'}
 suites += {'name' : 'lib/result/zones'}

@@ -19,7 +19,7 @@ static void
 add_object (TpuResults *results, gfloat x, gfloat y)
 {
   tpu_results_add_object (
-      results, &(TpuObject){ .what = { "m", 0, NULL, 1 }, .box = { x - 5, y - 5, 10, 10 } });
+      results, &(TpuObject){ .what = { "m", 0, NULL, 1, NULL }, .box = { x - 5, y - 5, 10, 10 } });
 }
 
 static gchar *
@@ -174,14 +174,16 @@ GST_END_TEST;
 GST_START_TEST (test_events_and_counts_as_json)
 {
   g_autoptr (TpuResults) results = tpu_results_new (100, 100), copy = tpu_results_new (50, 50);
-  const TpuClass what = { "m", 0, "person", 0.5f };
-  const TpuTrackEvent events[] = { { TPU_TRACK_CROSS, 7, what, "a\"b", TRUE, 3, 0 },
-                                   { TPU_TRACK_LEAVE, 7, what, "z", FALSE, 2, 99 } };
-  const TpuCount counts[] = { { "z", FALSE, 3, 2, 1 }, { "l", TRUE, 3, 0, 0 } };
+  const TpuClass what = { "m", 0, "person", 0.5f, NULL };
+  g_autoptr (GRefString) awkward = g_ref_string_new ("a\"b"), zone = g_ref_string_new ("z"),
+                         line = g_ref_string_new ("l");
+  const TpuTrackEvent events[] = { { TPU_TRACK_CROSS, 7, what, awkward, TRUE, 3, 0 },
+                                   { TPU_TRACK_LEAVE, 7, what, zone, FALSE, 2, 99 } };
+  const TpuCount counts[] = { { zone, FALSE, 3, 2, 1 }, { line, TRUE, 3, 0, 0 } };
   g_autofree gchar *json = NULL;
 
-  g_array_append_vals (results->events, events, 2);
-  g_array_append_vals (results->counts, counts, 2);
+  tpu_track_events_add (results->events, events, 2);
+  tpu_counts_add (results->counts, counts, 2);
   tpu_results_merge_scaled (copy, results);
   json = to_json (copy);
   assert_contains (json, "\"events\":[{\"kind\":\"cross\",\"track\":7,\"model\":\"m\",\"class\":0,"
@@ -213,7 +215,7 @@ GST_START_TEST (test_classes_are_read_as_users_type_them)
     gchar got[G_N_ELEMENTS (labels) + 1] = "";
 
     for (gint j = 0; j < (gint) G_N_ELEMENTS (labels); j++) {
-      const TpuClass what = { "m", j < 3 ? j : -1, labels[j], 1 };
+      const TpuClass what = { "m", j < 3 ? j : -1, labels[j], 1, NULL };
 
       got[j] = "-+?"[tpu_class_filter_admits (filter, &what) +
                      2 * tpu_class_filter_is_unsure (filter, &what)];

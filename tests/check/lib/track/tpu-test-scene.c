@@ -33,7 +33,8 @@ scene_free (Scene *scene)
 TpuObject *
 scene_add (Scene *scene, gfloat x, gfloat y, gfloat score)
 {
-  TpuObject object = { .what = { g_intern_string ("m"), 0, g_intern_string ("person"), score },
+  TpuObject object = { .what = { g_intern_string ("m"), 0, g_intern_string ("person"), score,
+                                 NULL },
                        .box = { x - 20, y - 50, 40, 100 } };
 
   tpu_results_add_object (scene->next, &object);

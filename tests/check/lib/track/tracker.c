@@ -2,18 +2,13 @@
 
 /* Ids and predictions. */
 
+#include "support/tpu-test-attributes.h"
 #include "tpu-test-scene.h"
 
 static gfloat
 get_x (const Scene *scene, guint index)
 {
   return scene_get (scene, index)->box.x + scene_get (scene, index)->box.width / 2;
-}
-
-static GArray *
-list_of (gconstpointer item, guint size)
-{
-  return g_array_append_vals (g_array_new (FALSE, FALSE, size), item, 1);
 }
 
 GST_START_TEST (test_two_who_pass_each_other_keep_their_ids_at_any_rate)
@@ -55,9 +50,9 @@ GST_START_TEST (test_skipped_and_failed_frames_get_the_whole_object_where_it_sho
     if (frame % 5 == 0) {
       TpuObject *object = scene_add (scene, x, 500, 0.9f);
 
-      object->keypoints = list_of (&(TpuKeypoint){ NULL, x + 10, 470, 1 }, sizeof (TpuKeypoint));
-      object->classes = list_of (&(TpuClass){ "c", 3, "helmet", 1 }, sizeof (TpuClass));
-      object->mask = (TpuMask){ g_bytes_new_static ("\1", 1), 1, 1, object->box };
+      add_items (object, KEYPOINTS, (&(TpuKeypoint){ NULL, x + 10, 470, 1 }), 1);
+      tpu_attributes_add_class (&object->attributes, &(TpuClass){ "c", 3, "helmet", 1, NULL });
+      add_mask (&object->attributes, "\1", 1, 1, object->box);
     }
     scene_run (scene, frame % 5 == 0 ? TPU_STATUS_DONE
                       : frame % 2    ? TPU_STATUS_SKIPPED
@@ -65,11 +60,11 @@ GST_START_TEST (test_skipped_and_failed_frames_get_the_whole_object_where_it_sho
     got = scene_get (scene, 0);
     fail_unless (scene->last->objects->len == 1 && got->track == 1);
     fail_unless_equals_int (got->is_predicted, frame % 5 != 0);
-    fail_unless_equals_int (g_array_index (got->classes, TpuClass, 0).index, 3);
+    fail_unless_equals_int (class_of (got, 0)->index, 3);
     if (frame >= 10) {
       assert_near (get_x (scene, 0), x, 1.5);
-      assert_near (g_array_index (got->keypoints, TpuKeypoint, 0).x, x + 10, 1.5);
-      assert_near (got->mask.area.x, x - 20, 1.5);
+      assert_near (keypoint_of (got, 0)->x, x + 10, 1.5);
+      assert_near (mask_of (got)->area.x, x - 20, 1.5);
     }
   }
 }

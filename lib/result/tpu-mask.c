@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-mask.h"
+
+#include "tpu-turn.h"
+
+void
+tpu_mask_transform (TpuMask *mask, const TpuTransform *transform)
+{
+  TpuTurn turn = tpu_transform_get_turn (transform);
+  guint width = mask->width, height = mask->height;
+  guint8 *cells;
+
+  mask->area = tpu_transform_box (transform, &mask->area);
+  if (turn == TPU_TURN_NONE)
+    return;
+  cells = g_malloc_n (width, height);
+  tpu_turn_grid (turn, g_bytes_get_data (mask->cells, NULL), cells, width, height, 1);
+  g_bytes_unref (mask->cells);
+  mask->cells = g_bytes_new_take (cells, (gsize) width * height);
+  if (turn & TPU_TURN_TRANSPOSE) {
+    mask->width = height;
+    mask->height = width;
+  }
+}
+
+/* How much of cell @index, one of @count across @start and @length, lies between @low and @high. */
+static gfloat
+cell_length_within (guint index, guint count, gfloat start, gfloat length, gfloat low, gfloat high)
+{
+  gfloat from = start + length * index / count, to = from + length / count;
+
+  return MAX (MIN (to, high) - MAX (from, low), 0);
+}
+
+gfloat
+tpu_mask_get_area (const TpuMask *mask, const TpuBox *box)
+{
+  g_autofree gfloat *widths = g_new (gfloat, mask->width);
+  const guint8 *cells = g_bytes_get_data (mask->cells, NULL);
+  gfloat area = 0;
+
+  for (guint x = 0; x < mask->width; x++)
+    widths[x] = cell_length_within (x, mask->width, mask->area.x, mask->area.width, box->x,
+                                    box->x + box->width);
+  for (guint y = 0; y < mask->height; y++, cells += mask->width) {
+    gfloat width = 0;
+
+    for (guint x = 0; x < mask->width; x++)
+      width += cells[x] ? widths[x] : 0;
+    area += width * cell_length_within (y, mask->height, mask->area.y, mask->area.height, box->y,
+                                        box->y + box->height);
+  }
+  return area;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A grid of cells that lies over a part of the frame. */
+
+#pragma once
+
+#include "tpu-transform.h"
+
+G_BEGIN_DECLS
+
+/* One byte a cell, in rows without padding, stretched over @area. */
+typedef struct {
+  GBytes *cells; /* (owned) */
+  guint width, height;
+  TpuBox area; /* may reach past the frame */
+} TpuMask;
+
+/* Moves @mask. If @transform turns or mirrors, the mask gets new cells. */
+void tpu_mask_transform (TpuMask *mask, const TpuTransform *transform);
+
+/* Returns: the pixels within @box whose cell is not 0 */
+gfloat tpu_mask_get_area (const TpuMask *mask, const TpuBox *box);
+
+G_END_DECLS
