@@ -172,8 +172,13 @@ class Applications(unittest.TestCase):
         if not (BUILD / "lib/GstTpu-1.0.typelib").exists():
             self.skipTest("introspection was not built")
         (gir,) = STAGE.rglob("GstTpu-1.0.gir")
-        name = "{http://www.gtk.org/introspection/c/1.0}identifier"
-        usable = {n.get(name) for n in ET.parse(gir).iter() if n.get("introspectable") != "0"}
+        # Python calls a type's get_type() for itself, so the type names it.
+        names = [
+            "{http://www.gtk.org/introspection/" + n
+            for n in ("c/1.0}identifier", "glib/1.0}get-type")
+        ]
+        nodes = [n for n in ET.parse(gir).iter() if n.get("introspectable") != "0"]
+        usable = {node.get(name) for node in nodes for name in names}
         self.assertEqual(self.declared() - usable, set())
         script = SOURCE / "examples/apps/objects.py"
         done = run(sys.executable, "-B", script, DETECTOR, self.clip, env=self.env)
