@@ -5,8 +5,6 @@
 #include "tpu-commands.h"
 #include "tpu-secrets.h"
 
-#include "gst/tpu/gsttpu-private.h"
-
 #include <errno.h>
 #include <locale.h>
 
@@ -42,16 +40,6 @@ static const TpuCommand commands[] = {
   { "seal", "MODEL", "Encrypt a model with a key file", tpu_command_seal,
     "seal --key-file door.key door.onnx" },
 };
-
-void
-tpu_command_start_gstreamer (gboolean with_plugins)
-{
-  if (!with_plugins)
-    g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
-  gst_init (NULL, NULL);
-  tpu_secrets_guard_debug_log ();
-  tpu_log_to_gstreamer ();
-}
 
 static void
 print_usage (FILE *to)
@@ -105,6 +93,8 @@ main (int argc, char **argv)
 {
   gint status;
 
+  /* The environment is safe to change only here, before any thread has started. */
+  g_setenv ("ORT_DISABLE_TELEMETRY", "1", TRUE);
   setlocale (LC_CTYPE, "");
   tpu_secrets_note (argv);
   status = dispatch (argc, argv);

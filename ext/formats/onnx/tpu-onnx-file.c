@@ -28,22 +28,22 @@ static const struct {
   guint field;
   Message child;
 } nesting[] = {
-  { MODEL, MODEL_GRAPH, GRAPH },
-  { MODEL, MODEL_FUNCTION, FUNCTION },
-  { GRAPH, GRAPH_NODE, NODE },
-  { GRAPH, GRAPH_INITIALIZER, TENSOR },
-  { GRAPH, GRAPH_SPARSE_INITIALIZER, SPARSE },
-  { FUNCTION, FUNCTION_NODE, NODE },
-  { FUNCTION, FUNCTION_ATTRIBUTE, ATTRIBUTE },
-  { NODE, NODE_ATTRIBUTE, ATTRIBUTE },
-  { ATTRIBUTE, ATTRIBUTE_TENSOR, TENSOR },
-  { ATTRIBUTE, ATTRIBUTE_TENSORS, TENSOR },
-  { ATTRIBUTE, ATTRIBUTE_GRAPH, GRAPH },
-  { ATTRIBUTE, ATTRIBUTE_GRAPHS, GRAPH },
-  { ATTRIBUTE, ATTRIBUTE_SPARSE, SPARSE },
-  { ATTRIBUTE, ATTRIBUTE_SPARSES, SPARSE },
-  { SPARSE, SPARSE_VALUES, TENSOR },
-  { SPARSE, SPARSE_INDICES, TENSOR },
+  { MODEL, ONNX_MODEL_GRAPH, GRAPH },
+  { MODEL, ONNX_MODEL_FUNCTION, FUNCTION },
+  { GRAPH, ONNX_GRAPH_NODE, NODE },
+  { GRAPH, ONNX_GRAPH_INITIALIZER, TENSOR },
+  { GRAPH, ONNX_GRAPH_SPARSE_INITIALIZER, SPARSE },
+  { FUNCTION, ONNX_FUNCTION_NODE, NODE },
+  { FUNCTION, ONNX_FUNCTION_ATTRIBUTE, ATTRIBUTE },
+  { NODE, ONNX_NODE_ATTRIBUTE, ATTRIBUTE },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_TENSOR, TENSOR },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_TENSORS, TENSOR },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_GRAPH, GRAPH },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_GRAPHS, GRAPH },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_SPARSE, SPARSE },
+  { ATTRIBUTE, ONNX_ATTRIBUTE_SPARSES, SPARSE },
+  { SPARSE, ONNX_SPARSE_VALUES, TENSOR },
+  { SPARSE, ONNX_SPARSE_INDICES, TENSOR },
 };
 
 /* Where an operator takes the scale of its first input, and of its output; 0 if it has none. The
@@ -95,12 +95,12 @@ tpu_onnx_file_probe (GBytes *file)
   guint64 key;
 
   /* The format has no magic number, but writers put the fields in order, a small version first. */
-  if (!tpu_proto_take_field (&model, &first) || first.number != MODEL_IR_VERSION ||
+  if (!tpu_proto_take_field (&model, &first) || first.number != ONNX_MODEL_IR_VERSION ||
       first.value == 0 || first.value > 127)
     return 0;
   if (!tpu_proto_take_varint (&model, &key))
     return 10;
-  return key >> 3 > MODEL_IR_VERSION && key >> 3 <= MODEL_OPSET ? 50 : 0;
+  return key >> 3 > ONNX_MODEL_IR_VERSION && key >> 3 <= ONNX_MODEL_OPSET ? 50 : 0;
 }
 
 typedef struct {
@@ -119,7 +119,7 @@ walk (TpuProto message, Message kind, guint depth, Findings *findings)
     return FALSE;
 
   while (tpu_proto_take_field (&rest, &field)) {
-    if (kind == TENSOR && field.number == TENSOR_LOCATION && field.value != 0)
+    if (kind == TENSOR && field.number == ONNX_TENSOR_LOCATION && field.value != 0)
       findings->external = message;
     for (guint i = 0; field.delimited && i < G_N_ELEMENTS (nesting); i++) {
       if (nesting[i].parent == kind && nesting[i].field == field.number &&
@@ -144,8 +144,8 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
                  name, MAX_NESTING / 3 - 1);
     return FALSE;
   }
-  if (!is_whole || !tpu_proto_get (model, MODEL_GRAPH).data ||
-      !tpu_proto_get (model, MODEL_OPSET).data) {
+  if (!is_whole || !tpu_proto_get (model, ONNX_MODEL_GRAPH).data ||
+      !tpu_proto_get (model, ONNX_MODEL_OPSET).data) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' is truncated or damaged: its %" G_GSIZE_FORMAT " bytes are not a whole ONNX "
                  "model. Download or export it again.",
@@ -154,9 +154,9 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
   }
 
   if (findings.external.data) {
-    TpuProto entry = find_named (findings.external, TENSOR_EXTERNAL_DATA, ENTRY_KEY,
+    TpuProto entry = find_named (findings.external, ONNX_TENSOR_EXTERNAL_DATA, ONNX_ENTRY_KEY,
                                  tpu_proto_from_string ("location"));
-    g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ENTRY_VALUE));
+    g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ONNX_ENTRY_VALUE));
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' keeps weights as external data in '%s', but a model must be one file. "
@@ -170,7 +170,7 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
 gint64
 tpu_onnx_file_get_ir_version (GBytes *file)
 {
-  return tpu_proto_get_int (get_model (file), MODEL_IR_VERSION);
+  return tpu_proto_get_int (get_model (file), ONNX_MODEL_IR_VERSION);
 }
 
 static GHashTable *
@@ -180,8 +180,8 @@ list_weights (TpuProto graph)
       g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
   TpuProto tensor;
 
-  while (tpu_proto_take (&graph, GRAPH_INITIALIZER, &tensor)) {
-    TpuProto name = tpu_proto_get (tensor, TENSOR_NAME);
+  while (tpu_proto_take (&graph, ONNX_GRAPH_INITIALIZER, &tensor)) {
+    TpuProto name = tpu_proto_get (tensor, ONNX_TENSOR_NAME);
     g_hash_table_add (names, g_bytes_new_static (name.data, name.size));
   }
   return names;
@@ -191,7 +191,7 @@ GBytes *
 tpu_onnx_file_drop_weight_inputs (GBytes *file)
 {
   TpuProto model = get_model (file);
-  TpuProto graph = tpu_proto_get (model, MODEL_GRAPH);
+  TpuProto graph = tpu_proto_get (model, ONNX_MODEL_GRAPH);
   g_autoptr (GHashTable) weights = list_weights (graph);
   guint8 *copy = NULL;
   TpuProtoField field;
@@ -200,16 +200,16 @@ tpu_onnx_file_drop_weight_inputs (GBytes *file)
     return g_bytes_ref (file);
 
   for (const guint8 *key = graph.data; tpu_proto_take_field (&graph, &field); key = graph.data) {
-    if (field.number != GRAPH_INPUT)
+    if (field.number != ONNX_GRAPH_INPUT)
       continue;
 
-    TpuProto name = tpu_proto_get (field.bytes, VALUE_NAME);
+    TpuProto name = tpu_proto_get (field.bytes, ONNX_VALUE_NAME);
     g_autoptr (GBytes) lookup = g_bytes_new_static (name.data, name.size);
 
     /* Renumbering the field makes the input a mere note of the weight's type, and moves nothing. */
     if (g_hash_table_contains (weights, lookup)) {
       copy = copy ? copy : g_memdup2 (model.data, model.size);
-      copy[key - model.data] += (GRAPH_VALUE_INFO - GRAPH_INPUT) << 3;
+      copy[key - model.data] += (ONNX_GRAPH_VALUE_INFO - ONNX_GRAPH_INPUT) << 3;
     }
   }
   return copy ? g_bytes_new_take (copy, model.size) : g_bytes_ref (file);
@@ -221,10 +221,10 @@ tpu_onnx_file_get_opset (GBytes *file, const gchar *domain)
   TpuProto model = get_model (file);
   TpuProto opset;
 
-  while (tpu_proto_take (&model, MODEL_OPSET, &opset)) {
-    if (field_is (opset, OPSET_DOMAIN, domain) ||
-        (field_is (opset, OPSET_DOMAIN, "") && g_str_equal (domain, "ai.onnx")))
-      return tpu_proto_get_int (opset, OPSET_VERSION);
+  while (tpu_proto_take (&model, ONNX_MODEL_OPSET, &opset)) {
+    if (field_is (opset, ONNX_OPSET_DOMAIN, domain) ||
+        (field_is (opset, ONNX_OPSET_DOMAIN, "") && g_str_equal (domain, "ai.onnx")))
+      return tpu_proto_get_int (opset, ONNX_OPSET_VERSION);
   }
   return 0;
 }
@@ -235,47 +235,47 @@ tpu_onnx_file_get_properties (GBytes *file, GHashTable *properties)
   TpuProto model = get_model (file);
   TpuProto entry;
 
-  while (tpu_proto_take (&model, MODEL_METADATA, &entry)) {
-    g_hash_table_insert (properties, tpu_proto_to_string (tpu_proto_get (entry, ENTRY_KEY)),
-                         tpu_proto_to_string (tpu_proto_get (entry, ENTRY_VALUE)));
+  while (tpu_proto_take (&model, ONNX_MODEL_METADATA, &entry)) {
+    g_hash_table_insert (properties, tpu_proto_to_string (tpu_proto_get (entry, ONNX_ENTRY_KEY)),
+                         tpu_proto_to_string (tpu_proto_get (entry, ONNX_ENTRY_VALUE)));
   }
 }
 
 gboolean
 tpu_onnx_file_has_shape (GBytes *file, const gchar *name, gboolean is_input)
 {
-  TpuProto graph = tpu_proto_get (get_model (file), MODEL_GRAPH);
-  TpuProto value = find_named (graph, is_input ? GRAPH_INPUT : GRAPH_OUTPUT, VALUE_NAME,
-                               tpu_proto_from_string (name));
-  TpuProto type = tpu_proto_get (tpu_proto_get (value, VALUE_TYPE), TYPE_TENSOR);
+  TpuProto graph = tpu_proto_get (get_model (file), ONNX_MODEL_GRAPH);
+  TpuProto value = find_named (graph, is_input ? ONNX_GRAPH_INPUT : ONNX_GRAPH_OUTPUT,
+                               ONNX_VALUE_NAME, tpu_proto_from_string (name));
+  TpuProto type = tpu_proto_get (tpu_proto_get (value, ONNX_VALUE_TYPE), ONNX_TYPE_TENSOR);
 
-  return tpu_proto_get (type, TYPE_TENSOR_SHAPE).data != NULL;
+  return tpu_proto_get (type, ONNX_TYPE_TENSOR_SHAPE).data != NULL;
 }
 
 /* Returns: the constant called @name, if it has one element */
 static TpuProto
 find_scalar (TpuProto graph, TpuProto name)
 {
-  TpuProto tensor = find_named (graph, GRAPH_INITIALIZER, TENSOR_NAME, name);
+  TpuProto tensor = find_named (graph, ONNX_GRAPH_INITIALIZER, ONNX_TENSOR_NAME, name);
 
   if (!tensor.data) {
-    TpuProto node = find_named (graph, GRAPH_NODE, NODE_OUTPUT, name);
-    if (field_is (node, NODE_OP_TYPE, "Constant"))
-      tensor = tpu_proto_get (tpu_proto_get (node, NODE_ATTRIBUTE), ATTRIBUTE_TENSOR);
+    TpuProto node = find_named (graph, ONNX_GRAPH_NODE, ONNX_NODE_OUTPUT, name);
+    if (field_is (node, ONNX_NODE_OP_TYPE, "Constant"))
+      tensor = tpu_proto_get (tpu_proto_get (node, ONNX_NODE_ATTRIBUTE), ONNX_ATTRIBUTE_TENSOR);
   }
-  return tpu_proto_get_int (tensor, TENSOR_DIMS) <= 1 ? tensor : (TpuProto){ 0 };
+  return tpu_proto_get_int (tensor, ONNX_TENSOR_DIMS) <= 1 ? tensor : (TpuProto){ 0 };
 }
 
 static gfloat
 read_scale (TpuProto tensor)
 {
-  TpuProto bytes = tpu_proto_get (tensor, TENSOR_RAW);
+  TpuProto bytes = tpu_proto_get (tensor, ONNX_TENSOR_RAW);
   guint32 bits;
   gfloat scale;
 
   if (!bytes.data)
-    bytes = tpu_proto_get (tensor, TENSOR_FLOATS);
-  if (tpu_proto_get_int (tensor, TENSOR_TYPE) != ELEMENT_FLOAT || bytes.size != sizeof bits)
+    bytes = tpu_proto_get (tensor, ONNX_TENSOR_FLOATS);
+  if (tpu_proto_get_int (tensor, ONNX_TENSOR_TYPE) != ELEMENT_FLOAT || bytes.size != sizeof bits)
     return 0;
 
   memcpy (&bits, bytes.data, sizeof bits);
@@ -287,11 +287,11 @@ read_scale (TpuProto tensor)
 static gint32
 read_zero_point (TpuProto tensor, TpuDataType type)
 {
-  TpuProto raw = tpu_proto_get (tensor, TENSOR_RAW);
+  TpuProto raw = tpu_proto_get (tensor, ONNX_TENSOR_RAW);
   guint32 bits = 0;
 
   if (!raw.data)
-    return (gint32) tpu_proto_get_int (tensor, TENSOR_INTS);
+    return (gint32) tpu_proto_get_int (tensor, ONNX_TENSOR_INTS);
 
   memcpy (&bits, raw.data, MIN (raw.size, sizeof bits));
   bits = GUINT32_FROM_LE (bits);
@@ -303,9 +303,10 @@ read_zero_point (TpuProto tensor, TpuDataType type)
 static void
 read_quantisation (TpuProto graph, TpuProto node, guint position, TpuLayer *layer)
 {
-  TpuProto zero_name = tpu_proto_get_nth (node, NODE_INPUT, position + 1);
+  TpuProto zero_name = tpu_proto_get_nth (node, ONNX_NODE_INPUT, position + 1);
   TpuProto zero = find_scalar (graph, zero_name);
-  gfloat scale = read_scale (find_scalar (graph, tpu_proto_get_nth (node, NODE_INPUT, position)));
+  gfloat scale =
+      read_scale (find_scalar (graph, tpu_proto_get_nth (node, ONNX_NODE_INPUT, position)));
 
   /* A zero point that is left out is 0, but one that is computed is unknown. */
   if (scale > 0 && (zero.data || zero_name.size == 0)) {
@@ -320,9 +321,10 @@ find_neighbour (TpuProto graph, TpuProto value, gboolean is_input)
 {
   TpuProto node;
 
-  while (tpu_proto_take (&graph, GRAPH_NODE, &node)) {
-    if (tpu_proto_equal (tpu_proto_get (node, is_input ? NODE_INPUT : NODE_OUTPUT), value) &&
-        !field_is (node, NODE_OP_TYPE, "Shape"))
+  while (tpu_proto_take (&graph, ONNX_GRAPH_NODE, &node)) {
+    if (tpu_proto_equal (tpu_proto_get (node, is_input ? ONNX_NODE_INPUT : ONNX_NODE_OUTPUT),
+                         value) &&
+        !field_is (node, ONNX_NODE_OP_TYPE, "Shape"))
       return node;
   }
   return (TpuProto){ 0 };
@@ -331,12 +333,12 @@ find_neighbour (TpuProto graph, TpuProto value, gboolean is_input)
 void
 tpu_onnx_file_get_quantisation (GBytes *file, gboolean is_input, TpuLayer *layer)
 {
-  TpuProto graph = tpu_proto_get (get_model (file), MODEL_GRAPH);
+  TpuProto graph = tpu_proto_get (get_model (file), ONNX_MODEL_GRAPH);
   TpuProto value = tpu_proto_from_string (layer->name);
 
   for (guint step = 0; step <= MAX_LAYOUT_OPS; step++) {
     TpuProto node = find_neighbour (graph, value, is_input);
-    g_autofree gchar *op_type = tpu_proto_to_string (tpu_proto_get (node, NODE_OP_TYPE));
+    g_autofree gchar *op_type = tpu_proto_to_string (tpu_proto_get (node, ONNX_NODE_OP_TYPE));
 
     for (guint i = 0; i < G_N_ELEMENTS (quantised_ops); i++) {
       guint position = is_input ? quantised_ops[i].input_scale : quantised_ops[i].output_scale;
@@ -345,6 +347,6 @@ tpu_onnx_file_get_quantisation (GBytes *file, gboolean is_input, TpuLayer *layer
     }
     if (!g_strv_contains (layout_ops, op_type))
       return;
-    value = tpu_proto_get (node, is_input ? NODE_OUTPUT : NODE_INPUT);
+    value = tpu_proto_get (node, is_input ? ONNX_NODE_OUTPUT : ONNX_NODE_INPUT);
   }
 }

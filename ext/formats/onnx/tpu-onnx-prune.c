@@ -34,9 +34,9 @@ has_subgraph (TpuProto node)
 {
   TpuProto attribute;
 
-  while (tpu_proto_take (&node, NODE_ATTRIBUTE, &attribute)) {
-    if (tpu_proto_get (attribute, ATTRIBUTE_GRAPH).data ||
-        tpu_proto_get (attribute, ATTRIBUTE_GRAPHS).data)
+  while (tpu_proto_take (&node, ONNX_NODE_ATTRIBUTE, &attribute)) {
+    if (tpu_proto_get (attribute, ONNX_ATTRIBUTE_GRAPH).data ||
+        tpu_proto_get (attribute, ONNX_ATTRIBUTE_GRAPHS).data)
       return TRUE;
   }
   return FALSE;
@@ -54,7 +54,7 @@ find_nodes (GArray *nodes, const gchar *const *outputs)
   for (guint i = 0; i < nodes->len; i++) {
     Part *node = &g_array_index (nodes, Part, i);
 
-    for (rest = node->message; tpu_proto_take (&rest, NODE_OUTPUT, &value);)
+    for (rest = node->message; tpu_proto_take (&rest, ONNX_NODE_OUTPUT, &value);)
       g_hash_table_insert (makers, tpu_proto_to_string (value), node);
   }
   g_hash_table_remove (makers, "");
@@ -69,7 +69,7 @@ find_nodes (GArray *nodes, const gchar *const *outputs)
     if (has_subgraph (node->message))
       return FALSE;
     node->is_needed = TRUE;
-    for (rest = node->message; tpu_proto_take (&rest, NODE_INPUT, &value);)
+    for (rest = node->message; tpu_proto_take (&rest, ONNX_NODE_INPUT, &value);)
       g_ptr_array_add (values, tpu_proto_to_string (value));
   }
   return TRUE;
@@ -91,9 +91,9 @@ GBytes *
 tpu_onnx_prune (GBytes *file, const gchar *const *outputs)
 {
   TpuProto model = { g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
-  TpuProto graph = tpu_proto_get (model, MODEL_GRAPH);
-  g_autoptr (GArray) results = list_parts (model.data, graph, GRAPH_OUTPUT);
-  g_autoptr (GArray) nodes = list_parts (model.data, graph, GRAPH_NODE);
+  TpuProto graph = tpu_proto_get (model, ONNX_MODEL_GRAPH);
+  g_autoptr (GArray) results = list_parts (model.data, graph, ONNX_GRAPH_OUTPUT);
+  g_autoptr (GArray) nodes = list_parts (model.data, graph, ONNX_GRAPH_NODE);
   guint8 *copy;
 
   for (const gchar *const *name = outputs; *name; name++) {
@@ -102,7 +102,7 @@ tpu_onnx_prune (GBytes *file, const gchar *const *outputs)
     for (guint i = 0; i < results->len && !found; i++) {
       Part *result = &g_array_index (results, Part, i);
 
-      found = tpu_proto_equal (tpu_proto_get (result->message, VALUE_NAME),
+      found = tpu_proto_equal (tpu_proto_get (result->message, ONNX_VALUE_NAME),
                                tpu_proto_from_string (*name));
       result->is_needed |= found;
     }

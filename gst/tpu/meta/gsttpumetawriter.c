@@ -13,7 +13,7 @@
 
 #include "gsttpujsonpad.h"
 #include "gsttpumetamqtt.h"
-#include "gsttpumetaorigin.h"
+#include "gsttpusourcekind.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuproperties.h"
@@ -57,7 +57,7 @@ struct _GstTpuMetaWriter {
   GstVideoInfo info;
   guint64 n_frames;
   GstClockTime last_pts;
-  GstTpuOrigin origin;
+  GstTpuSourceKind source;
   WhenExists old_lines; /* what is yet to be done with them; "append" once that is settled */
 };
 
@@ -179,7 +179,7 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
 
   self->n_frames = 0;
   self->last_pts = GST_CLOCK_TIME_NONE;
-  self->origin = GST_TPU_ORIGIN_UNKNOWN;
+  self->source = GST_TPU_SOURCE_UNKNOWN;
   g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
   if (location && *location)
     GST_INFO_OBJECT (self, "%s '%s'",
@@ -217,7 +217,7 @@ gst_tpu_meta_writer_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCap
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
 
-  self->origin = GST_TPU_ORIGIN_UNKNOWN;
+  self->source = GST_TPU_SOURCE_UNKNOWN;
   return tpu_video_info_from_caps (&self->info, caps);
 }
 
@@ -243,7 +243,7 @@ get_capture_time (GstTpuMetaWriter *self, GstBuffer *buffer)
       return (gint64) GST_TIME_AS_USECONDS (meta->timestamp) - NTP_TO_UNIX * G_USEC_PER_SEC;
   }
 
-  if (self->origin != GST_TPU_ORIGIN_LIVE || segment->format != GST_FORMAT_TIME)
+  if (self->source != GST_TPU_SOURCE_LIVE || segment->format != GST_FORMAT_TIME)
     return now;
   captured = gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
   current = gst_element_get_current_running_time (GST_ELEMENT (self));
@@ -257,23 +257,23 @@ get_capture_time (GstTpuMetaWriter *self, GstBuffer *buffer)
  * lines does not pass the last run's off as its own. While upstream cannot say what it is, the old
  * lines stay. */
 static gboolean
-follow_origin (GstTpuMetaWriter *self)
+follow_source (GstTpuMetaWriter *self)
 {
   g_autoptr (GError) error = NULL;
   gboolean must_replace, is_refused;
 
-  if (self->origin == GST_TPU_ORIGIN_UNKNOWN &&
-      (self->origin = gst_tpu_origin_query (GST_BASE_TRANSFORM_SINK_PAD (self))) !=
-          GST_TPU_ORIGIN_UNKNOWN)
+  if (self->source == GST_TPU_SOURCE_UNKNOWN &&
+      (self->source = gst_tpu_query_source_kind (GST_BASE_TRANSFORM_SINK_PAD (self))) !=
+          GST_TPU_SOURCE_UNKNOWN)
     GST_INFO_OBJECT (self, "The stream is %s",
-                     self->origin == GST_TPU_ORIGIN_LIVE   ? "live"
-                     : self->origin == GST_TPU_ORIGIN_FILE ? "a file"
+                     self->source == GST_TPU_SOURCE_LIVE   ? "live"
+                     : self->source == GST_TPU_SOURCE_FILE ? "a file"
                                                            : "of unknown length");
   if (!self->file ||
-      (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_UNKNOWN))
+      (self->old_lines == WHEN_EXISTS_AUTO && self->source == GST_TPU_SOURCE_UNKNOWN))
     return TRUE;
   must_replace = self->old_lines == WHEN_EXISTS_REPLACE ||
-                 (self->old_lines == WHEN_EXISTS_AUTO && self->origin == GST_TPU_ORIGIN_FILE);
+                 (self->old_lines == WHEN_EXISTS_AUTO && self->source == GST_TPU_SOURCE_FILE);
   if (self->old_lines != WHEN_EXISTS_APPEND)
     GST_INFO_OBJECT (self, "%s the lines that the file has",
                      must_replace ? "Replacing" : "Appending to");
@@ -305,7 +305,7 @@ write_line (GstTpuMetaWriter *self)
 static gboolean
 can_wait (GstTpuMetaWriter *self)
 {
-  return self->origin == GST_TPU_ORIGIN_FILE || self->origin == GST_TPU_ORIGIN_ENDLESS;
+  return self->source == GST_TPU_SOURCE_FILE || self->source == GST_TPU_SOURCE_ENDLESS;
 }
 
 /* Leaves the line, with its line end, in self->line. @buffer is NULL for frameless results. */
@@ -357,7 +357,7 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   events_only = self->events_only;
   GST_OBJECT_UNLOCK (self);
 
-  if (!follow_origin (self))
+  if (!follow_source (self))
     return GST_FLOW_ERROR;
   g_string_truncate (self->line, 0);
   if (!events_only || (results && results->events->len > 0)) {
@@ -392,7 +392,7 @@ write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_
   gboolean post_messages, events_only;
 
   g_object_get (self, "post-messages", &post_messages, "events-only", &events_only, NULL);
-  if ((events_only ? results->events->len == 0 : is_implied) || !follow_origin (self))
+  if ((events_only ? results->events->len == 0 : is_implied) || !follow_source (self))
     return;
   g_string_truncate (self->line, 0);
   hand_out (self, NULL, results, stream, post_messages);
@@ -417,9 +417,9 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
   if (frameless)
     write_frameless (self, frameless, is_implied, json_pad);
   else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
-    self->origin = GST_TPU_ORIGIN_UNKNOWN;
+    self->source = GST_TPU_SOURCE_UNKNOWN;
   else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
-    follow_origin (self);
+    follow_source (self);
   gst_tpu_meta_mqtt_follow_event (&self->mqtt, event, can_wait (self));
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);

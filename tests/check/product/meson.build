@@ -4,7 +4,7 @@ suites += {'name' : 'product/steady-state', 'deps' : layout_test_dep, 'c_args' :
 suites += {'name' : 'product/stress', 'deps' : [element_test_dep, gst_base_dep],
   'sources' : files('tpu-test-camera.c', 'tpu-test-line.c')}
 
-foreach name : ['commands', 'count-people', 'docs', 'schema']
+foreach name : ['commands', 'count-people', 'docs', 'layers', 'schema']
   scripts += {'name' : 'product/' + name}
 endforeach
 scripts += {'name' : 'product/apps', 'depends' : [cameras_app, typelib]}

@@ -10,14 +10,14 @@
 G_BEGIN_DECLS
 
 typedef enum {
-  GST_TPU_ORIGIN_UNKNOWN,
-  GST_TPU_ORIGIN_LIVE,
+  GST_TPU_SOURCE_UNKNOWN,
+  GST_TPU_SOURCE_LIVE,
   /* A pipe, or a download without a length. Cameras come that way without saying they are live. */
-  GST_TPU_ORIGIN_ENDLESS,
-  GST_TPU_ORIGIN_FILE,
-} GstTpuOrigin;
+  GST_TPU_SOURCE_ENDLESS,
+  GST_TPU_SOURCE_FILE,
+} GstTpuSourceKind;
 
 /* Asks upstream of @sinkpad. The answer can be trusted once a frame or EOS has come. */
-GstTpuOrigin gst_tpu_origin_query (GstPad *sinkpad);
+GstTpuSourceKind gst_tpu_query_source_kind (GstPad *sinkpad);
 
 G_END_DECLS

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "gsttpumetaorigin.h"
+#include "gsttpusourcekind.h"
 
 #include <sys/stat.h>
 
@@ -33,16 +33,16 @@ is_endless (GstPad *sinkpad)
          !has_length (sinkpad);
 }
 
-GstTpuOrigin
-gst_tpu_origin_query (GstPad *sinkpad)
+GstTpuSourceKind
+gst_tpu_query_source_kind (GstPad *sinkpad)
 {
   g_autoptr (GstQuery) query = gst_query_new_latency ();
   gboolean is_live;
 
   if (!gst_pad_peer_query (sinkpad, query))
-    return GST_TPU_ORIGIN_UNKNOWN;
+    return GST_TPU_SOURCE_UNKNOWN;
   gst_query_parse_latency (query, &is_live, NULL, NULL);
   if (is_live)
-    return GST_TPU_ORIGIN_LIVE;
-  return is_endless (sinkpad) ? GST_TPU_ORIGIN_ENDLESS : GST_TPU_ORIGIN_FILE;
+    return GST_TPU_SOURCE_LIVE;
+  return is_endless (sinkpad) ? GST_TPU_SOURCE_ENDLESS : GST_TPU_SOURCE_FILE;
 }
