@@ -42,11 +42,15 @@ gst_tpu_post_message_at (const GstTpuPlace *place, GstElement *element, GstMessa
   gst_debug_log (place->category, is_info ? GST_LEVEL_INFO : GST_LEVEL_WARNING, place->file,
                  place->function, place->line, G_OBJECT (element), "%s: %s",
                  gst_message_type_get_name (type), error->message);
-  /* Of an info message, gst-launch prints only the debug text. */
-  gst_element_message_full_with_details (element, type, error->domain, error->code,
-                                         g_strdup (error->message),
-                                         is_info ? g_strdup (error->message) : NULL, place->file,
-                                         place->function, place->line, details);
+  /* Of an info message, gst-launch prints only the debug text, so that is the text itself. */
+  if (is_info)
+    gst_element_post_message (element, gst_message_new_info_with_details (GST_OBJECT (element),
+                                                                          (GError *) error,
+                                                                          error->message, details));
+  else
+    gst_element_message_full_with_details (element, type, error->domain, error->code,
+                                           g_strdup (error->message), NULL, place->file,
+                                           place->function, place->line, details);
 }
 
 void

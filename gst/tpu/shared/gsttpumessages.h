@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* Posts errors, warnings and notes on the bus. As with GST_ELEMENT_ERROR(), each also goes to the
- * debug log in the caller's category, and both name the caller's file, line and function. */
+ * debug log in the caller's category, with the caller's file, line and function. The debug text of
+ * an error or a warning has that place too. */
 
 #pragma once
 

@@ -4,6 +4,8 @@
 
 #include "tpu-test-broker.h"
 
+#include "gst/tpu-test-log.h"
+
 #include <sys/socket.h>
 
 /* Runs @command in the test's own folder, which becomes the current one. */
@@ -82,10 +84,11 @@ GST_START_TEST (test_a_password_comes_from_the_uri_or_a_file_and_is_never_shown)
 {
   g_autoptr (TestBroker) broker = NULL;
   g_autoptr (GstHarness) h = NULL;
-  g_autofree gchar *warnings = NULL, *graph = NULL;
+  g_autofree gchar *warnings = NULL, *graph = NULL, *logged = NULL;
 
   if (!has_tools ())
     return;
+  capture_debug_log ();
   run ("mosquitto_passwd -c -b passwords ann 'p@ss/w#rd'");
   broker = broker_new ("password_file passwords");
   g_free (test_write_file ("secret", "p@ss/w#rd\n", -1));
@@ -99,6 +102,12 @@ GST_START_TEST (test_a_password_comes_from_the_uri_or_a_file_and_is_never_shown)
   graph = gst_debug_bin_to_dot_data (GST_BIN (h->element), GST_DEBUG_GRAPH_SHOW_VERBOSE);
   assert_contains (graph, "mqtt://ann:***@127.0.0.1");
   fail_if (strstr (graph, "hunter2") != NULL);
+
+  logged = take_debug_log ();
+  assert_contains (logged, "Publishing to mqtt://ann:***@127.0.0.1");
+  assert_contains (logged, "lines delivered 3");
+  assert_contains (logged, "Not authorized");
+  fail_if (strstr (logged, "hunter2") || strstr (logged, "p%40ss") || strstr (logged, "p@ss"));
 }
 GST_END_TEST;
 

@@ -6,6 +6,7 @@ overlay_args = pango_dep.found() ? ['-DHAVE_OVERLAY'] : []
 foreach name : ['dma-buf', 'padding']
   suites += {'name' : 'gst/shared/' + name, 'deps' : layout_test_dep, 'c_args' : overlay_args}
 endforeach
+suites += {'name' : 'gst/shared/debug-log', 'deps' : element_test_dep, 'c_args' : overlay_args}
 
 views_test_dep = declare_dependency(
   link_with : static_library('test-views', 'tpu-test-views.c',
