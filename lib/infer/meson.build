@@ -1,7 +1,6 @@
 lib_sources += files(
-  'tpu-frame.c',
+  'tpu-frame-plan.c',
   'tpu-names.c',
   'tpu-model-file.c',
   'tpu-vision-model.c',
-  'tpu-frame-request.c',
 )

@@ -351,7 +351,7 @@ check_objects (GstTpuConvert *self, GstBuffer *buffer)
 static gboolean
 convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError **error)
 {
-  g_autoptr (TpuFrame) frame = tpu_video_frame_new (buffer, &self->info);
+  g_autoptr (TpuFrame) frame = tpu_frame_new (buffer, &self->info);
   TpuRect area = frame->area;
 
   if (self->needs_notes)

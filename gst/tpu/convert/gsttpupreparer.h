@@ -4,8 +4,8 @@
 
 #pragma once
 
-#include "infer/tpu-frame.h"
 #include "infer/tpu-vision-model.h"
+#include "shared/gsttpuframe.h"
 
 G_BEGIN_DECLS
 

@@ -12,9 +12,9 @@
 
 #pragma once
 
+#include "gsttpuframerequest.h"
 #include "gsttpuloan.h"
 #include "gsttpupacing.h"
-#include "infer/tpu-frame-request.h"
 
 #include <gst/gst.h>
 

@@ -279,7 +279,9 @@ attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuFrameRequest *req
 {
   tpu_buffer_add_tensors (buffer, request->name, request->tensors, FALSE, request->views,
                           &request->area);
-  tpu_tensor_view_write (self->srcpad, buffer, request);
+  /* Upstream's decoders would take what was found in a crop for the whole frame's. */
+  if (!request->regions || tpu_region_set_is_whole (request->regions))
+    tpu_tensor_view_write (self->srcpad, buffer, request->model, request->tensors);
 }
 
 static void
@@ -452,7 +454,7 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     find_liveness (self);
   loan = borrow_or_copy (self, &buffer);
 
-  frame = tpu_video_frame_new (buffer, &self->info);
+  frame = tpu_frame_new (buffer, &self->info);
   if (!frame->plan.is_turn_given)
     frame->plan.turn = gst_tpu_orientation_get_turn (&self->orientation, pad);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {

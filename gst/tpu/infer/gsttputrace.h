@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "infer/tpu-frame-request.h"
+#include "gsttpuframerequest.h"
 
 G_BEGIN_DECLS
 

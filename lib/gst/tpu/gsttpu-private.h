@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "infer/tpu-frame.h"
+#include "infer/tpu-frame-plan.h"
 #include "result/tpu-results.h"
 
 #include <gst/tpu/tpu.h>

@@ -201,18 +201,14 @@ wrap_tensor (TpuTensor *output, const gchar *id, gboolean is_column_major)
 }
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuVisionModel *model,
+                       const GPtrArray *outputs)
 {
-  const GPtrArray *outputs = request->tensors;
   TpuTensor *const *items = (TpuTensor *const *) outputs->pdata;
   TpuTensorGroup group;
   GstTensor **tensors;
 
-  /* Upstream's decoders would take what was found in a crop for the whole frame's. */
-  if (request->regions && !tpu_region_set_is_whole (request->regions))
-    return;
-  group =
-      tpu_tensor_group_find (tpu_decoder_get_family (request->model->decoder), items, outputs->len);
+  group = tpu_tensor_group_find (tpu_decoder_get_family (model->decoder), items, outputs->len);
   tensors = g_new (GstTensor *, outputs->len);
   for (guint i = 0; i < outputs->len; i++)
     tensors[i] = wrap_tensor (items[i], group.id ? group.tensor_ids[i] : items[i]->layer.name,
@@ -226,7 +222,8 @@ tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest 
 #else
 
 void
-tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request)
+tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuVisionModel *model,
+                       const GPtrArray *outputs)
 {
 }
 

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "infer/tpu-frame-request.h"
+#include "infer/tpu-vision-model.h"
 
 #include <gst/gst.h>
 
@@ -18,8 +18,9 @@ gboolean tpu_tensor_view_answer_query (GstPad *sinkpad, GstQuery *query);
 /* Takes @event. Returns: (transfer full): it, or if it has caps, those with @model's outputs */
 GstEvent *tpu_tensor_view_complete_event (GstEvent *event, const TpuVisionModel *model);
 
-/* Adds the tensors of @request, if they are of the whole frame, to the writable @buffer that is
+/* Adds @outputs, the TpuTensors of @model for a whole frame, to the writable @buffer that is
  * about to leave by @srcpad. New caps go ahead of it if the present ones describe other tensors. */
-void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuFrameRequest *request);
+void tpu_tensor_view_write (GstPad *srcpad, GstBuffer *buffer, const TpuVisionModel *model,
+                            const GPtrArray *outputs);
 
 G_END_DECLS

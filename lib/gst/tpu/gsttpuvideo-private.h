@@ -5,7 +5,7 @@
 #pragma once
 
 #include "draw/tpu-canvas.h"
-#include "infer/tpu-frame.h"
+#include "infer/tpu-frame-plan.h"
 
 #include <gst/video/video.h>
 
@@ -87,8 +87,5 @@ GstAllocator *tpu_video_recycler_new (void);
 
 /* Returns: (transfer none): the first sample of @component */
 guint8 *tpu_video_get_component (const GstVideoFrame *video, guint component);
-
-/* Returns: (transfer full): a frame that holds @buffer, with the plan that is on it */
-TpuFrame *tpu_video_frame_new (GstBuffer *buffer, const GstVideoInfo *info);
 
 G_END_DECLS

@@ -1,6 +1,5 @@
 lib_sources += files(
   'gsttpucounts.c',
-  'gsttpuframe.c',
   'gsttpuframeless.c',
   'gsttpugeometrymeta.c',
   'gsttpulog.c',

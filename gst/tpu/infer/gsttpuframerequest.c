@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-frame-request.h"
+#include "gsttpuframerequest.h"
 
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"

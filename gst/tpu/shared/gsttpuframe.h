@@ -5,28 +5,16 @@
 #pragma once
 
 #include "decode/tpu-decoder.h"
+#include "infer/tpu-frame-plan.h"
 #include "regions/tpu-chooser.h"
-#include "regions/tpu-view.h"
+
+#include <gst/video/video.h>
 
 G_BEGIN_DECLS
 
-/* What the user asked for, and the tensors if they have been made ahead. */
 typedef struct {
-  TpuInputSettings settings;
-  TpuTurn turn;
-  gboolean is_turn_given;     /* by the user; otherwise each element finds it from the tags */
-  TpuRegionSettings *regions; /* (owned) (nullable): NULL for the whole frame and no zones */
-  GPtrArray *tensors;         /* (owned) (nullable): TpuTensor */
-  GArray *views;              /* (owned) (nullable): the TpuView that each was made from */
-} TpuFramePlan;
-
-/* Returns: a copy of @plan with references of its own */
-TpuFramePlan tpu_frame_plan_copy (const TpuFramePlan *plan);
-void tpu_frame_plan_clear (TpuFramePlan *plan);
-
-/* The start of its owner's own structure. */
-typedef struct _TpuFrame TpuFrame;
-struct _TpuFrame {
+  GstBuffer *buffer; /* (owned) */
+  GstVideoInfo info;
   gsize number;   /* no other frame has it */
   TpuRect area;   /* the part of the image that results refer to */
   TpuRect region; /* the part of the image that the model may see */
@@ -38,15 +26,10 @@ struct _TpuFrame {
                         is needed */
   const TpuResults *earlier; /* (nullable): what it came with; lives as long as the frame */
   gboolean has_moved; /* the picture may have been cropped or turned since those were found */
+} TpuFrame;
 
-  /* These two may be called on a background thread. */
-  gboolean (*map) (TpuFrame *frame, TpuImage *image, GError **error);
-  void (*unmap) (TpuFrame *frame);
-
-  /* Frees the owner's structure; see tpu_frame_free(). */
-  void (*free) (TpuFrame *frame);
-};
-
+/* Returns: (transfer full): a frame that holds @buffer, with the plan that is on it */
+TpuFrame *tpu_frame_new (GstBuffer *buffer, const GstVideoInfo *info);
 void tpu_frame_free (TpuFrame *frame);
 
 /**
@@ -71,6 +54,5 @@ GPtrArray *tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLay
                               TpuTensorPool *pool, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuFrame, tpu_frame_free)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuFramePlan, tpu_frame_plan_clear)
 
 G_END_DECLS

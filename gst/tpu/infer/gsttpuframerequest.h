@@ -6,8 +6,8 @@
 
 #pragma once
 
-#include "tpu-frame.h"
-#include "tpu-vision-model.h"
+#include "infer/tpu-vision-model.h"
+#include "shared/gsttpuframe.h"
 
 G_BEGIN_DECLS
 

@@ -1,29 +1,40 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-frame.h"
+#include "gsttpuframe.h"
 
-/* Photos, which a model that stretches was trained on, are seldom further from its input's shape.
- */
+#include "gst/tpu/gsttpu-private.h"
+#include "gst/tpu/gsttpuvideo-private.h"
+
+/* A model that stretches was trained on photos, which are seldom stretched by more than this. */
 #define MOST_STRETCH 2
 
-TpuFramePlan
-tpu_frame_plan_copy (const TpuFramePlan *plan)
+TpuFrame *
+tpu_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
 {
-  if (plan->regions)
-    tpu_region_settings_ref (plan->regions);
-  if (plan->tensors)
-    g_ptr_array_ref (plan->tensors);
-  if (plan->views)
-    g_array_ref (plan->views);
-  return *plan;
-}
+  static gsize n_frames;
+  const TpuFramePlan *plan = tpu_buffer_get_plan (buffer);
+  TpuFrame *frame = g_new0 (TpuFrame, 1);
 
-void
-tpu_frame_plan_clear (TpuFramePlan *plan)
-{
-  g_clear_pointer (&plan->regions, tpu_region_settings_unref);
-  g_clear_pointer (&plan->tensors, g_ptr_array_unref);
-  g_clear_pointer (&plan->views, g_array_unref);
+  frame->buffer = gst_buffer_ref (buffer);
+  frame->info = *info;
+  frame->number = (gsize) g_atomic_pointer_add (&n_frames, 1) + 1;
+  frame->pixel_aspect = tpu_video_get_pixel_aspect (info);
+  frame->pts = GST_BUFFER_PTS (buffer);
+  if (GST_BUFFER_DURATION_IS_VALID (buffer))
+    frame->duration = MIN (GST_BUFFER_DURATION (buffer), TPU_LONGEST_FRAME);
+  else
+    frame->duration = tpu_video_get_frame_time (info);
+  tpu_video_get_geometry (buffer, info, &frame->area, &frame->region);
+  if (plan)
+    frame->plan = tpu_frame_plan_copy (plan);
+  frame->earlier = tpu_buffer_get_results (buffer);
+  frame->has_moved = frame->earlier && !tpu_buffer_has_same_geometry (buffer);
+  /* Results of another size are placed now, while the buffer tells how it was scaled. */
+  if ((plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS) ||
+      (frame->earlier && (frame->earlier->width != (guint) info->width ||
+                          frame->earlier->height != (guint) info->height)))
+    frame->known = tpu_buffer_collect_results (buffer, info);
+  return frame;
 }
 
 void
@@ -31,7 +42,14 @@ tpu_frame_free (TpuFrame *frame)
 {
   tpu_frame_plan_clear (&frame->plan);
   g_clear_pointer (&frame->known, tpu_results_unref);
-  frame->free (frame);
+  gst_buffer_unref (frame->buffer);
+  g_free (frame);
+}
+
+static gboolean
+map (TpuFrame *frame, GstVideoFrame *video, TpuImage *image, GError **error)
+{
+  return tpu_video_map (frame->buffer, &frame->info, GST_MAP_READ, video, image, error);
 }
 
 TpuRegionSet *
@@ -42,6 +60,7 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
   TpuConvertSpec spec;
   TpuRegionSet *chosen;
   TpuScene scene;
+  GstVideoFrame video;
   TpuImage image;
 
   if (!plan->regions)
@@ -63,11 +82,11 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
 
   /* Why a frame cannot be read is told when it is converted. */
   if (is_due && plan->regions->options.mode == TPU_REGIONS_MOTION &&
-      frame->map (frame, &image, NULL))
+      map (frame, &video, &image, NULL))
     scene.image = &image;
   chosen = tpu_chooser_choose (chooser, plan->regions, &scene);
   if (scene.image)
-    frame->unmap (frame);
+    gst_video_frame_unmap (&video);
   return chosen;
 }
 
@@ -152,6 +171,7 @@ tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLayer *layer, 
   g_autoptr (GPtrArray) tensors =
       g_ptr_array_new_full (views->len, (GDestroyNotify) tpu_tensor_unref);
   gboolean is_mapped = FALSE;
+  GstVideoFrame video;
   TpuImage image;
 
   for (guint i = 0; i < views->len; i++) {
@@ -159,7 +179,7 @@ tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLayer *layer, 
     TpuTensor *tensor = find_made (&frame->plan, view, layer);
 
     if (!tensor && !is_mapped)
-      is_mapped = frame->map (frame, &image, error);
+      is_mapped = map (frame, &video, &image, error);
     if (!tensor && is_mapped)
       tensor = tpu_view_convert (view, &image, layer, pool, error);
     if (!tensor)
@@ -167,6 +187,6 @@ tpu_frame_convert (TpuFrame *frame, const GArray *views, const TpuLayer *layer, 
     g_ptr_array_add (tensors, tensor);
   }
   if (is_mapped)
-    frame->unmap (frame);
+    gst_video_frame_unmap (&video);
   return tensors->len == views->len ? g_steal_pointer (&tensors) : NULL;
 }
