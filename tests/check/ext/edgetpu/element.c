@@ -87,6 +87,42 @@ GST_START_TEST (test_the_fallback_stands_in_meanwhile)
 }
 GST_END_TEST;
 
+static gint n_loads, n_loads_in_chain, n_failovers;
+
+static void
+count_steps (GstDebugCategory *category, GstDebugLevel level, const gchar *file,
+             const gchar *function, gint line, GObject *object, GstDebugMessage *message,
+             gpointer pushing_thread)
+{
+  const gchar *text = gst_debug_message_get (message);
+
+  if (g_str_has_prefix (text, "Loading "))
+    g_atomic_int_inc (g_thread_self () == pushing_thread ? &n_loads_in_chain : &n_loads);
+  if (g_str_has_prefix (text, "Failover: the fallback 'uncompiled'"))
+    g_atomic_int_inc (&n_failovers);
+}
+
+GST_START_TEST (test_a_stick_that_comes_late_loads_off_the_streaming_thread)
+{
+  EmuCoral *coral = plug_taught (UNPLUGGED);
+  g_autoptr (GstHarness) h = NULL;
+
+  require_litert ();
+  gst_debug_remove_log_function (gst_debug_log_default);
+  gst_debug_add_log_function (count_steps, g_thread_self (), NULL);
+  gst_debug_set_threshold_for_name ("tpuinfer", GST_LEVEL_INFO);
+  h = harness_new (INFER FALLBACK, SMALL_CAPS);
+  fail_unless (runs_on (h, "uncompiled", "cpu"));
+  fail_unless_equals_int (g_atomic_int_get (&n_failovers), 1);
+
+  /* This thread changed the state too, and so made the first loads. */
+  g_atomic_int_set (&n_loads_in_chain, 0);
+  plug_back_in (h, coral);
+  fail_unless_equals_int (g_atomic_int_get (&n_loads_in_chain), 0);
+  fail_unless (g_atomic_int_get (&n_loads) > 0);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_only_a_missing_stick_is_covered_for)
 {
   plug_taught (UNPLUGGED);
@@ -98,4 +134,6 @@ GST_START_TEST (test_only_a_missing_stick_is_covered_for)
 GST_END_TEST;
 
 TEST_SUITE (element, test_frames_fail_while_the_stick_is_away,
-            test_the_fallback_stands_in_meanwhile, test_only_a_missing_stick_is_covered_for);
+            test_the_fallback_stands_in_meanwhile,
+            test_a_stick_that_comes_late_loads_off_the_streaming_thread,
+            test_only_a_missing_stick_is_covered_for);
