@@ -12,7 +12,10 @@ folder, *databases = map(Path, sys.argv[1:])
 commands: dict[Path, object] = {}
 for database in databases:
     for command in json.loads(database.read_text()):
-        commands.setdefault(Path(command["directory"], command["file"]).resolve(), command)
+        source = Path(command["directory"], command["file"]).resolve()
+        # A build that was configured earlier may name files that have since moved.
+        if source.exists():
+            commands.setdefault(source, command)
 (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 longest_first = sorted(commands, key=lambda path: path.stat().st_size, reverse=True)
 print(*(path.relative_to(Path.cwd()) for path in longest_first), sep="\n")
