@@ -35,6 +35,13 @@ coral_probe (GBytes *model)
              : 0;
 }
 
+static void
+report_stick (const gchar *id, const gchar *version, TpuDeviceFunc func, gpointer user_data)
+{
+  func (&(TpuDeviceInfo){ id, NAME, version, TPU_DEVICE_MAY_VANISH, .max_instances = 1 },
+        user_data);
+}
+
 /* Where libusb does not start there are no sticks, which is nothing to complain of. */
 static gboolean
 coral_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
@@ -50,11 +57,47 @@ coral_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
     g_autofree gchar *id = g_strdup_printf (NAME ":%u", port->number);
     g_autofree gchar *version = g_strconcat ("Coral USB Accelerator on port ", port->path, NULL);
 
-    func (id, NAME, version, user_data);
+    report_stick (id, version, func, user_data);
   }
   g_array_unref (ports);
   libusb_exit (context);
   return TRUE;
+}
+
+static void
+count_device (const TpuDeviceInfo *info, gpointer count)
+{
+  ++*(guint *) count;
+}
+
+static guint
+count_sticks (void)
+{
+  guint count = 0;
+
+  coral_list_devices (count_device, &count, NULL);
+  return count;
+}
+
+/* "edgetpu" is every stick, or the first that will come. A stick need not be there yet. */
+static gboolean
+coral_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data, GError **error)
+{
+  g_autofree gchar *lower = g_ascii_strdown (id ? id : NAME, -1);
+
+  if (g_str_has_prefix (lower, NAME ":"))
+    report_stick (lower, "", func, user_data);
+  else if (g_str_equal (lower, NAME) && count_sticks () > 0)
+    coral_list_devices (func, user_data, NULL);
+  else if (g_str_equal (lower, NAME))
+    report_stick (NAME ":0", "", func, user_data);
+  return TRUE;
+}
+
+static gboolean
+coral_is_safe_option (const gchar *name)
+{
+  return g_strv_contains ((const gchar *const[]){ "clock", "firmware", "timeout", NULL }, name);
 }
 
 static void
@@ -188,23 +231,15 @@ acquire_stick (TpuInstance *instance, GError **error)
   return TRUE;
 }
 
-static void
-count_device (const gchar *id, const gchar *kind, const gchar *version, gpointer user_data)
-{
-  ++*(guint *) user_data;
-}
-
 static gboolean
 coral_attach (TpuInstance *instance, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  guint count = 0;
 
   if (acquire_stick (instance, &cause) && tpu_coral_stick_wait (instance->stick, &cause))
     return TRUE;
 
-  coral_list_devices (count_device, &count, NULL);
-  if (count > 0 || !tpu_coral_usb_says_absent (cause))
+  if (count_sticks () > 0 || !tpu_coral_usb_says_absent (cause))
     g_propagate_error (error, g_steal_pointer (&cause));
   else
     g_set_error (error, TPU_ERROR, TPU_ERROR_UNAVAILABLE,
@@ -254,7 +289,7 @@ write_outputs (TpuInstance *instance, TpuRun *run, GError **error)
 static gboolean
 coral_run (TpuInstance *instance, TpuRun *run, GError **error)
 {
-  TpuCoralRun job = { instance->package, .is_cancelled = is_cancelled, .user_data = run };
+  TpuCoralRun stick_run = { instance->package, .is_cancelled = is_cancelled, .user_data = run };
   gboolean ok;
 
   if (!g_atomic_pointer_get (&instance->stick) && !coral_attach (instance, error))
@@ -264,12 +299,13 @@ coral_run (TpuInstance *instance, TpuRun *run, GError **error)
 
     tpu_coral_program_set_input (instance->program, i, input->data, input->size);
   }
-  job.caching = tpu_coral_program_get_caching (instance->program);
-  job.inference = tpu_coral_program_get_inference (instance->program);
-  ok = tpu_coral_stick_run (instance->stick, &job, error);
-  for (guint kind = 0; kind < G_N_ELEMENTS (job.spans); kind++) {
-    if (job.spans[kind].completed)
-      tpu_host->add_event (run, kind, job.spans[kind].submitted, job.spans[kind].completed);
+  stick_run.caching = tpu_coral_program_get_caching (instance->program);
+  stick_run.inference = tpu_coral_program_get_inference (instance->program);
+  ok = tpu_coral_stick_run (instance->stick, &stick_run, error);
+  for (guint kind = 0; kind < G_N_ELEMENTS (stick_run.spans); kind++) {
+    if (stick_run.spans[kind].completed)
+      tpu_host->add_event (run, kind, stick_run.spans[kind].submitted,
+                           stick_run.spans[kind].completed);
   }
   return ok && write_outputs (instance, run, error);
 }
@@ -288,10 +324,9 @@ tpu_backend_entry (const TpuHost *host)
 {
   static const TpuAccelerator accelerator = {
     .title = "a Coral Edge TPU",
-    .compiler = "edgetpu_compiler",
+    .compiler = "edgetpu_compiler, as a quantised TFLite model",
+    .host = "litert",
     .read_layers = coral_read_layers,
-    .attach = coral_attach,
-    .is_ready = coral_is_ready,
   };
   static const TpuBackend backend = {
     .abi_version = TPU_BACKEND_ABI,
@@ -300,7 +335,11 @@ tpu_backend_entry (const TpuHost *host)
     .accelerator = &accelerator,
     .probe = coral_probe,
     .list_devices = coral_list_devices,
+    .find_devices = coral_find_devices,
+    .is_safe_option = coral_is_safe_option,
     .load = coral_load,
+    .attach = coral_attach,
+    .is_ready = coral_is_ready,
     .describe = coral_describe,
     .run = coral_run,
     .cancel = coral_cancel,

@@ -14,9 +14,9 @@ typedef enum {
   STATE_DOWN,
 } State;
 
-/* A job in the hands of the stick's thread. */
+/* A run in the hands of the stick's thread. */
 typedef struct {
-  TpuCoralRun *job;
+  TpuCoralRun *run;
   gboolean is_done;
   GError *error;
 } Ticket;
@@ -30,7 +30,7 @@ struct _TpuCoralStick {
   TpuCoralUsb usb;
   guint64 token;
   GHashTable *cached; /* the digests of the packages whose parameters are on the chip */
-  gint64 rest;        /* after the next fault; 0 unless no job has worked since the last */
+  gint64 rest;        /* after the next fault; 0 unless no run has worked since the last */
 
   /* The lock is never held across a transfer. */
   GMutex lock;
@@ -44,31 +44,31 @@ G_LOCK_DEFINE_STATIC (sticks);
 static GSList *sticks;
 
 static gboolean
-execute (TpuCoralPipes *pipes, TpuCoralRun *job, TpuEventKind kind, GError **error)
+execute (TpuCoralPipes *pipes, TpuCoralRun *run, TpuEventKind kind, GError **error)
 {
   gint64 submitted = tpu_now ();
 
-  if (!tpu_coral_pipes_execute (pipes, kind == TPU_EVENT_INFERENCE ? job->inference : job->caching,
-                                job->is_cancelled, job->user_data, error))
+  if (!tpu_coral_pipes_execute (pipes, kind == TPU_EVENT_INFERENCE ? run->inference : run->caching,
+                                run->is_cancelled, run->user_data, error))
     return FALSE;
-  job->spans[kind] = (TpuCoralSpan){ submitted, tpu_now () };
+  run->spans[kind] = (TpuCoralSpan){ submitted, tpu_now () };
   return TRUE;
 }
 
 static gboolean
-run_job (TpuCoralStick *stick, TpuCoralPipes *pipes, TpuCoralRun *job, GError **error)
+execute_run (TpuCoralStick *stick, TpuCoralPipes *pipes, TpuCoralRun *run, GError **error)
 {
-  const TpuCoralPackage *package = job->package;
+  const TpuCoralPackage *package = run->package;
 
   if (package->inference->token == 0 || package->inference->token != stick->token)
     g_hash_table_remove_all (stick->cached);
   if (package->caching && !g_hash_table_contains (stick->cached, package->digest)) {
-    if (!execute (pipes, job, TPU_EVENT_PARAMETER_CACHING, error))
+    if (!execute (pipes, run, TPU_EVENT_PARAMETER_CACHING, error))
       return FALSE;
     stick->token = package->caching->token;
     g_hash_table_add (stick->cached, g_strdup (package->digest));
   }
-  return execute (pipes, job, TPU_EVENT_INFERENCE, error);
+  return execute (pipes, run, TPU_EVENT_INFERENCE, error);
 }
 
 /* With the lock held. */
@@ -98,7 +98,8 @@ serve (TpuCoralStick *stick, GError **error)
     Ticket *ticket = stick->ticket;
 
     g_mutex_unlock (&stick->lock);
-    ok = ticket ? run_job (stick, pipes, ticket->job, error) : tpu_coral_pipes_watch (pipes, error);
+    ok = ticket ? execute_run (stick, pipes, ticket->run, error)
+                : tpu_coral_pipes_watch (pipes, error);
     g_mutex_lock (&stick->lock);
     if (ok && ticket) {
       stick->rest = 0;
@@ -269,13 +270,13 @@ tpu_coral_stick_is_ready (TpuCoralStick *stick, GError **error)
 }
 
 gboolean
-tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *job, GError **error)
+tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *run, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stick->lock);
-  Ticket ticket = { .job = job };
+  Ticket ticket = { .run = run };
 
   while (stick->state == STATE_OPENING || stick->ticket) {
-    if (job->is_cancelled && job->is_cancelled (job->user_data)) {
+    if (run->is_cancelled && run->is_cancelled (run->user_data)) {
       g_set_error_literal (error, TPU_ERROR, TPU_ERROR_CANCELLED, "The run was cancelled.");
       return FALSE;
     }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One stick, shared by all the models that use it. Its own thread opens it, runs one job at a time,
+/* One stick, shared by all the models that use it. Its own thread opens it, does one run at a time,
  * answers its interrupts, and after a fault opens it again, for as long as that takes. Safe from
  * any thread. */
 
@@ -50,11 +50,11 @@ gboolean tpu_coral_stick_wait (TpuCoralStick *stick, GError **error);
 /* Whether it is open. Never blocks. */
 gboolean tpu_coral_stick_is_ready (TpuCoralStick *stick, GError **error);
 
-/* Blocks until @job is done. Just after a fault it waits for one attempt to open the stick; once
- * that has failed, jobs fail at once until the stick is back. */
-gboolean tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *job, GError **error);
+/* Blocks until @run is done. Just after a fault it waits for one attempt to open the stick; once
+ * that has failed, runs fail at once until the stick is back. */
+gboolean tpu_coral_stick_run (TpuCoralStick *stick, TpuCoralRun *run, GError **error);
 
-/* Makes the jobs ask whether they are cancelled. Never blocks. */
+/* Makes the runs ask whether they are cancelled. Never blocks. */
 void tpu_coral_stick_wake (TpuCoralStick *stick);
 
 G_END_DECLS

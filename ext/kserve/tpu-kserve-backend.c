@@ -19,28 +19,18 @@ struct _TpuInstance {
   TpuKserveReply *reply; /* made at the first run, when the layers are known */
 };
 
-static guint
-probe (GBytes *model)
-{
-  return tpu_kserve_address_has_scheme (model) ? G_MAXUINT : 0;
-}
-
-/* Servers are known only from a model's address. */
 static gboolean
-list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
+list_servers (const gchar *text, TpuDeviceFunc func, gpointer user_data, GError **error)
 {
-  return TRUE;
-}
-
-static gboolean
-list_servers (GBytes *model, TpuDeviceFunc func, gpointer user_data, GError **error)
-{
-  g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (model, error);
+  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
+  g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (bytes, error);
 
   for (guint i = 0; address && i < address->servers->len; i++) {
     g_autofree gchar *id = g_strconcat ("kserve:", address->servers->pdata[i], NULL);
 
-    func (id, TPU_DEVICE_KIND_SERVER, "", user_data);
+    func (
+        &(TpuDeviceInfo){ id, "server", "", .flags = TPU_DEVICE_IS_REMOTE | TPU_DEVICE_MAY_VANISH },
+        user_data);
   }
   return address != NULL;
 }
@@ -153,7 +143,9 @@ unload (TpuInstance *self)
 const TpuBackend *
 tpu_backend_entry (const TpuHost *host)
 {
+  static const gchar *const schemes[] = { "kserve", "kserves", NULL };
   static const TpuRemote remote = {
+    .schemes = schemes,
     .list_servers = list_servers,
     .open = tpu_kserve_service_open,
     .attach = tpu_kserve_service_attach,
@@ -165,8 +157,6 @@ tpu_backend_entry (const TpuHost *host)
     .name = "kserve",
     .format = "kserve:// addresses",
     .remote = &remote,
-    .probe = probe,
-    .list_devices = list_devices,
     .load = load,
     .describe = describe,
     .run = run_model,

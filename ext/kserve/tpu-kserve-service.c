@@ -227,9 +227,10 @@ init_server (TpuService *service, guint index, GHashTable *options, GError **err
 }
 
 TpuService *
-tpu_kserve_service_open (GBytes *model, GHashTable *const *options, GError **error)
+tpu_kserve_service_open (const gchar *text, GHashTable *const *options, GError **error)
 {
-  TpuKserveAddress *address = tpu_kserve_address_parse (model, error);
+  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
+  TpuKserveAddress *address = tpu_kserve_address_parse (bytes, error);
   TpuService *service;
   gboolean ok = TRUE;
 

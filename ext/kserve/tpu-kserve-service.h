@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 typedef struct _TpuKserveServer TpuKserveServer;
 
 /* These four are TpuRemote's. */
-TpuService *tpu_kserve_service_open (GBytes *model, GHashTable *const *options, GError **error);
+TpuService *tpu_kserve_service_open (const gchar *text, GHashTable *const *options, GError **error);
 gboolean tpu_kserve_service_attach (TpuService *service, GCancellable *cancellable, GError **error);
 gboolean tpu_kserve_service_is_ready (TpuService *service, guint index, GError **error);
 void tpu_kserve_service_close (TpuService *service);

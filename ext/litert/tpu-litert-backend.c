@@ -44,7 +44,8 @@ litert_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
     return FALSE;
 
   /* The library does not tell its release. */
-  func ("cpu", "cpu", "LiteRT 2.2 or later", user_data);
+  func (&(TpuDeviceInfo){ "cpu", "cpu", "LiteRT 2.2 or later", .flags = TPU_DEVICE_SHARES_CPU },
+        user_data);
   return TRUE;
 }
 
@@ -356,6 +357,12 @@ litert_run (TpuInstance *instance, TpuRun *run, GError **error)
   return FALSE;
 }
 
+static gboolean
+litert_is_safe_option (const gchar *name)
+{
+  return g_strv_contains ((const gchar *const[]){ "kernels", "precision", NULL }, name);
+}
+
 const TpuBackend *
 tpu_backend_entry (const TpuHost *host)
 {
@@ -367,6 +374,7 @@ tpu_backend_entry (const TpuHost *host)
     .probe = tpu_tflite_file_probe,
     .prune = tpu_tflite_prune,
     .list_devices = litert_list_devices,
+    .is_safe_option = litert_is_safe_option,
     .load = litert_load,
     .describe = litert_describe,
     .run = litert_run,

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
   const gchar *prefix;       /* of the device's id */
   const gchar *library_name; /* in GetAvailableProviders() */
-  const gchar *kind;
+  const gchar *kind;         /* these two are of the units that are listed */
+  TpuDeviceFlags flags;
   const gchar *unit_key;
   const gchar *named_unit; /* where units have names and not numbers, one that always exists */
   const gchar *unit_node;  /* a printf pattern for a file that exists if the unit does */
@@ -148,6 +149,7 @@ static const Provider providers[] = {
       .prefix = "openvino:",
       .library_name = "OpenVINOExecutionProvider",
       .kind = "cpu",
+      .flags = TPU_DEVICE_SHARES_CPU,
       .unit_key = "device_type",
       .named_unit = "CPU",
       .precision_key = "precision",
@@ -209,7 +211,7 @@ tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
 
   g_autofree gchar *version = g_strconcat ("ONNX Runtime ", tpu_ort.version, NULL);
 
-  func ("cpu", "cpu", version, user_data);
+  func (&(TpuDeviceInfo){ "cpu", "cpu", version, .flags = TPU_DEVICE_SHARES_CPU }, user_data);
   for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
     const Provider *provider = &providers[i];
     guint count = is_in_library (provider) ? count_units (provider) : 0;
@@ -218,18 +220,17 @@ tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
       g_autofree gchar *id = provider->named_unit
                                  ? g_strconcat (provider->prefix, provider->named_unit, NULL)
                                  : g_strdup_printf ("%s%u", provider->prefix, unit);
-      func (id, provider->kind, version, user_data);
+      func (&(TpuDeviceInfo){ id, provider->kind, version, .flags = provider->flags }, user_data);
     }
   }
   return TRUE;
 }
 
-gboolean
-tpu_ort_has_device (const gchar *id, GError **error)
+/* Whether @id names a unit of @provider, and the library has that provider. */
+static gboolean
+check_device (const Provider *provider, const gchar *id, GError **error)
 {
-  const Provider *provider = find_provider (id);
-
-  if (!provider || !tpu_ort_open (error))
+  if (!tpu_ort_open (error))
     return FALSE;
 
   const gchar *unit = id + strlen (provider->prefix);
@@ -248,6 +249,43 @@ tpu_ort_has_device (const gchar *id, GError **error)
                  "GST_TPU_ONNXRUNTIME_LIBRARY to a build that has it, or use device=cpu.",
                  id, provider->library_name, tpu_ort.version, present);
     return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+tpu_ort_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data, GError **error)
+{
+  const Provider *provider = id ? find_provider (id) : NULL;
+
+  if (!provider)
+    return TRUE;
+  if (!check_device (provider, id, error))
+    return FALSE;
+  func (&(TpuDeviceInfo){ id, "accelerator", .version = "" }, user_data);
+  return TRUE;
+}
+
+/* Some of the providers' options load engines, tables and libraries from files, and others save the
+ * model. They differ from release to release and are passed on unread, so they are judged by the
+ * words in their names. None of this back end's own options has such a word. */
+gboolean
+tpu_ort_is_safe_option (const gchar *name)
+{
+  static const gchar *const words[] = {
+    "cache",   "calibration_table_name",
+    "config",  "context",
+    "dir",     "dump",
+    "file",    "folder",
+    "package", "path",
+    "save",
+  };
+  g_autoptr (GString) lower = g_string_ascii_down (g_string_new (name));
+
+  g_string_replace (lower, "profile", " ", 0);
+  for (guint i = 0; i < G_N_ELEMENTS (words); i++) {
+    if (strstr (lower->str, words[i]))
+      return FALSE;
   }
   return TRUE;
 }
@@ -306,7 +344,7 @@ tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *sett
                  device);
     return FALSE;
   }
-  if (!tpu_ort_has_device (device, error) ||
+  if (!check_device (provider, device, error) ||
       !add_implied_options (provider, settings, precision, provider_options, error))
     return FALSE;
 

@@ -10,7 +10,9 @@ G_BEGIN_DECLS
 
 /* See TpuBackend. */
 gboolean tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error);
-gboolean tpu_ort_has_device (const gchar *id, GError **error);
+gboolean tpu_ort_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data,
+                               GError **error);
+gboolean tpu_ort_is_safe_option (const gchar *name);
 
 /**
  * tpu_ort_provider_append:

@@ -18,7 +18,7 @@ G_BEGIN_DECLS
 /* GIO's, which only a back end for servers needs. */
 typedef struct _GCancellable GCancellable;
 
-#define TPU_BACKEND_ABI 2
+#define TPU_BACKEND_ABI 3
 
 #define TPU_MAX_RANK 8
 #define TPU_DIM_FREE (-1)
@@ -93,7 +93,8 @@ typedef struct {
   gsize size;
 } TpuRunInput;
 
-/* One call of a model. The runtime keeps more behind these fields. */
+/* One execution on an instance, for one or several requests. The runtime keeps more behind these
+ * fields. */
 typedef struct {
   const TpuRunInput *inputs; /* one for each input layer */
   const gboolean *wanted;    /* one for each output layer; at least one is set */
@@ -104,11 +105,28 @@ typedef struct {
 /* Times are nanoseconds of CLOCK_MONOTONIC. */
 typedef void (*TpuOperatorFunc) (const gchar *name, gint64 start, gint64 end, gpointer user_data);
 
-/* The kind of the devices that a TpuRemote lists. */
-#define TPU_DEVICE_KIND_SERVER "server"
+/* All that the runtime knows of a device's nature. With none, the device is always there, and works
+ * beside the CPU, as a GPU does. */
+typedef enum {
+  /* It computes on the CPU's cores, and has no other flag. All such devices have one scheduler,
+   * which pauses a background run by pausing the thread that called run(). */
+  TPU_DEVICE_SHARES_CPU = 1 << 0,
+  /* It may be absent, or leave and come back. Its waiting requests then move to other devices. */
+  TPU_DEVICE_MAY_VANISH = 1 << 1,
+  /* It is a server, which other hosts may be using too. See TpuRemote. */
+  TPU_DEVICE_IS_REMOTE = 1 << 2,
+} TpuDeviceFlags;
 
-typedef void (*TpuDeviceFunc) (const gchar *id, const gchar *kind, const gchar *version,
-                               gpointer user_data);
+/* Back ends that drive one device give it the same id, flags and limit. */
+typedef struct {
+  const gchar *id;             /* what the user types: "cpu", "cuda:0" */
+  const gchar *kind, *version; /* only for showing: "gpu", "ONNX Runtime 1.24.2" */
+  TpuDeviceFlags flags;
+  guint max_instances; /* of one model; 0 for any number */
+} TpuDeviceInfo;
+
+/* @info need not outlive the call. */
+typedef void (*TpuDeviceFunc) (const TpuDeviceInfo *info, gpointer user_data);
 
 typedef struct _TpuInstance TpuInstance;
 
@@ -117,10 +135,14 @@ typedef struct _TpuService TpuService;
 
 /* Nothing here outlives the call of load(), except @package, @on_operator and its data. */
 typedef struct {
-  GBytes *model;       /* take a reference to keep it */
+  GBytes *model;       /* take a reference to keep it; NULL for a model on a server */
   const gchar *name;   /* the file, for messages */
-  const gchar *device; /* "cpu", or an id that has_device() accepted */
+  const gchar *device; /* an id that this back end gave to a TpuDeviceFunc */
   guint threads;       /* 1 or more; with 1 no thread is started. Idle threads must sleep. */
+
+  /* (nullable): the files that belong to @model, such as its weights: name to GBytes. A back end
+   * never reads them from disk itself, because only these bytes have been verified. */
+  GHashTable *side_files;
 
   /* The user's options for this device, string to string. An unknown one is an error. */
   GHashTable *options;
@@ -171,23 +193,16 @@ typedef struct {
                            GError **error);
 } TpuHost;
 
-/* What a back end adds if it runs compiled models on devices that come and go. Their ids are its
- * name, a colon and a number. Each takes one instance of a model, which loads without it. */
+/* What a back end adds if it runs models that were compiled for its devices alone. */
 typedef struct {
   const gchar *title;    /* for messages: "a Coral Edge TPU" */
-  const gchar *compiler; /* for messages */
+  const gchar *compiler; /* for messages: what a model needs compiling with */
+  const gchar *host;     /* for messages: the back end to install for operators on the CPU */
 
   /* The layers of the whole graph and of the package, as far as the file tells them, even of a
    * model that load() refuses. */
   gboolean (*read_layers) (GBytes *model, const gchar *name, TpuSignature *signature,
                            GError **error);
-
-  /* Blocks while it opens the device; run() does that too if need be. After TPU_ERROR_UNAVAILABLE,
-   * here or in a run, it keeps trying in the background. Any thread. */
-  gboolean (*attach) (TpuInstance *instance, GError **error);
-
-  /* Whether the device is open. Any thread; must not block. */
-  gboolean (*is_ready) (TpuInstance *instance, GError **error);
 } TpuAccelerator;
 
 /* What a back end adds if its models are addresses, and run on servers. Each server is a device,
@@ -195,12 +210,17 @@ typedef struct {
  * after a good attach(). A run that fails, unless with TPU_ERROR_CANCELLED, is repeated on another
  * server if one is ready. */
 typedef struct {
-  /* Calls @func once for each server that @model names. */
-  gboolean (*list_servers) (GBytes *model, TpuDeviceFunc func, gpointer user_data, GError **error);
+  /* The schemes of its addresses, in lower case, and NULL last. An address has the form
+   * SCHEME://HOST[,HOST...]/NAME[/versions/VERSION], and those parts are shown to users. */
+  const gchar *const *schemes;
+
+  /* Calls @func once for each server that @address names. */
+  gboolean (*list_servers) (const gchar *address, TpuDeviceFunc func, gpointer user_data,
+                            GError **error);
 
   /* Starts asking the servers for the model, and does not wait. @options has the user's for each
    * server. Returns: (transfer full) (nullable) */
-  TpuService *(*open) (GBytes *model, GHashTable *const *options, GError **error);
+  TpuService *(*open) (const gchar *address, GHashTable *const *options, GError **error);
 
   /* Blocks, for a short time at most, until each server has been asked once, or until
    * @cancellable (nullable) is cancelled. One that is ready is enough. Any thread. */
@@ -217,24 +237,35 @@ typedef struct {
   guint abi_version; /* TPU_BACKEND_ABI; any other is refused at load */
   const gchar *name;
   const gchar *format;               /* for messages: "ONNX" */
+  gint rank;                         /* of back ends that can do the same, the highest is used */
   const TpuAccelerator *accelerator; /* (nullable) */
   const TpuRemote *remote;           /* (nullable) */
   gboolean hosts_packages;           /* load() takes TpuLoadSettings.package */
 
-  /* How well the start of @model looks like this back end's format: 0 is not at all, and the
-   * highest wins. A truncated file still matches. Opens no library. */
+  /* How well the start of @model looks like a format that this back end reads: 0 is not at all.
+   * The highest score decides the format, and every back end that gives it may run the model, so
+   * back ends for one format use one probe. A truncated file still matches. Opens no library.
+   * NULL in a back end that reads only addresses. */
   guint (*probe) (GBytes *model);
 
   /* Optional. Any bytes may be given. Returns: (transfer full): @model with only @outputs, and the
    * operators that they need; or as it is, if it lacks one of them */
   GBytes *(*prune) (GBytes *model, const gchar *const *outputs);
 
-  /* Opens the library, and calls @func for each device that it can run on, "cpu" included. */
+  /* Opens the library, and calls @func for each device that it can run on, "cpu" included. NULL in
+   * a back end that reads only addresses. */
   gboolean (*list_devices) (TpuDeviceFunc func, gpointer user_data, GError **error);
 
-  /* Optional. For ids that list_devices() cannot enumerate, such as "openvino:GPU". FALSE without
-   * an error if @id is not this back end's to judge. */
-  gboolean (*has_device) (const gchar *id, GError **error);
+  /* Optional. Calls @func for what an @id that is not listed stands for: a device that cannot be
+   * enumerated ("openvino:GPU"), one that may come later, or a group. A NULL @id stands for the
+   * device to wait for when none is listed. Does nothing if @id is not this back end's to judge.
+   * Returns: FALSE, with the reason, if @id is this back end's and is wrong */
+  gboolean (*find_devices) (const gchar *id, TpuDeviceFunc func, gpointer user_data,
+                            GError **error);
+
+  /* Whether the option @name may be set for a model that is verified or sealed: whatever its value,
+   * it makes the library read no other file, and write the model nowhere. If NULL, none may. */
+  gboolean (*is_safe_option) (const gchar *name);
 
   /* Optional. Called once on each thread, before it first loads or runs anything on @device. */
   void (*bind_thread) (const gchar *device);
@@ -242,10 +273,17 @@ typedef struct {
   /* May block, and may run in several threads at once. Returns: (transfer full) (nullable) */
   TpuInstance *(*load) (const TpuLoadSettings *settings, GError **error);
 
+  /* These two are for local devices that may vanish, on which load() works without the device.
+   * attach() blocks while it opens the device; run() does that too if need be. After
+   * TPU_ERROR_UNAVAILABLE, from either, the back end keeps trying in the background. is_ready()
+   * says whether the device is open, and must not block. Any thread. */
+  gboolean (*attach) (TpuInstance *instance, GError **error);
+  gboolean (*is_ready) (TpuInstance *instance, GError **error);
+
   /* Called before the first run. */
   gboolean (*describe) (TpuInstance *instance, TpuSignature *signature, GError **error);
 
-  /* Blocks until each wanted output is written to get_output()'s memory. One call at a time for
+  /* Blocks until each wanted output is written to get_output()'s memory. One run at a time for
    * each instance, not always on the same thread. */
   gboolean (*run) (TpuInstance *instance, TpuRun *run, GError **error);
 

@@ -19,10 +19,10 @@ void
 tpu_cores_add_worker (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
-  GQueue *workers = &pool->site->device->background;
+  GQueue *workers = &tpu_pool_get_scheduler (pool)->background;
   GList *link = workers->tail;
 
-  /* One that fills ahead stays behind those whose instance it will need. */
+  /* A worker that fills ahead stays behind those whose instance it will need. */
   while (link && pool->admitted <= pool->site->instances &&
          get_priority (link->data) > get_priority (worker))
     link = link->prev;
@@ -42,7 +42,7 @@ is_awaited (const TpuWorker *worker)
 }
 
 guint
-tpu_cores_share (TpuDevice *cpu)
+tpu_cores_share (TpuScheduler *cpu)
 {
   guint urgent = cpu->load[TPU_BAND_URGENT] + cpu->n_finishing;
   guint taken = urgent + tpu_headroom_get_cores (&cpu->headroom), served = 0;

@@ -8,45 +8,63 @@
 G_LOCK_DEFINE_STATIC (devices);
 static GHashTable *devices;
 
+/* With the lock of the devices held. */
+static TpuScheduler *
+get_scheduler (TpuDeviceFlags flags)
+{
+  static TpuScheduler cpu;
+  TpuScheduler *own;
+
+  if (flags & TPU_DEVICE_SHARES_CPU) {
+    if (cpu.capacity == 0)
+      cpu.capacity = tpu_cpu_count_cores ();
+    return &cpu;
+  }
+  own = g_new0 (TpuScheduler, 1);
+  own->capacity = 1;
+  return own;
+}
+
+/* With the lock of the devices held. */
 static TpuDevice *
-device_get (const gchar *id, const gchar *kind)
+get_device (const TpuDeviceInfo *info)
+{
+  TpuDevice *device;
+
+  if (!devices)
+    devices = g_hash_table_new (g_str_hash, g_str_equal);
+  if ((device = g_hash_table_lookup (devices, info->id)))
+    return device;
+  device = g_new (TpuDevice, 1);
+  *device = (TpuDevice){
+    .id = g_intern_string (info->id),
+    .kind = g_intern_string (info->kind),
+    .version = g_intern_static_string (""),
+    .flags = info->flags,
+    .max_instances = info->max_instances,
+    .scheduler = get_scheduler (info->flags),
+  };
+  g_hash_table_insert (devices, (gpointer) device->id, device);
+  return device;
+}
+
+void
+tpu_device_collect (const TpuDeviceInfo *info, gpointer list)
 {
   TpuDevice *device;
 
   G_LOCK (devices);
-  if (!devices)
-    devices = g_hash_table_new (g_str_hash, g_str_equal);
-  device = g_hash_table_lookup (devices, id);
-  if (!device) {
-    device = g_new0 (TpuDevice, 1);
-    device->id = g_intern_string (id);
-    device->kind = g_intern_string (kind);
-    device->version = g_intern_static_string ("");
-    device->is_cpu = g_str_equal (id, TPU_DEVICE_CPU);
-    device->is_remote = g_str_equal (kind, TPU_DEVICE_KIND_SERVER);
-    device->capacity = device->is_cpu ? tpu_cpu_count_cores () : 1;
-    g_hash_table_insert (devices, (gpointer) device->id, device);
-  }
-  G_UNLOCK (devices);
-  return device;
-}
-
-/* Several back ends may drive one device: its version names them all. */
-static void
-add_listed (const gchar *id, const gchar *kind, const gchar *version, gpointer user_data)
-{
-  TpuDevice *device = device_get (id, kind);
-
-  G_LOCK (devices);
-  if (!strstr (device->version, version)) {
+  device = get_device (info);
+  /* Several back ends may drive one device: its version names them all. */
+  if (!strstr (device->version, info->version)) {
     g_autofree gchar *all =
-        g_strconcat (device->version, *device->version ? ", " : "", version, NULL);
+        g_strconcat (device->version, *device->version ? ", " : "", info->version, NULL);
 
     device->version = g_intern_string (all);
   }
   G_UNLOCK (devices);
-  if (!g_ptr_array_find (user_data, device, NULL))
-    g_ptr_array_add (user_data, device);
+  if (!g_ptr_array_find (list, device, NULL))
+    g_ptr_array_add (list, device);
 }
 
 GPtrArray *
@@ -55,19 +73,21 @@ tpu_device_list (GPtrArray *problems)
   const GPtrArray *backends = tpu_modules_list ();
   GPtrArray *list = g_ptr_array_new ();
 
-  g_ptr_array_add (list, device_get (TPU_DEVICE_CPU, "cpu"));
+  tpu_device_collect (&(TpuDeviceInfo){ TPU_DEVICE_CPU, "cpu", "", .flags = TPU_DEVICE_SHARES_CPU },
+                      list);
   for (guint i = 0; i < backends->len; i++) {
     const TpuBackend *backend = backends->pdata[i];
     g_autoptr (GError) error = NULL;
 
-    if (!backend->list_devices (add_listed, list, &error) && problems)
+    if (backend->list_devices && !backend->list_devices (tpu_device_collect, list, &error) &&
+        problems)
       g_ptr_array_add (problems, g_strdup_printf ("%s: %s", backend->name, error->message));
   }
   return list;
 }
 
-static TpuDevice *
-find_listed (const GPtrArray *list, const gchar *id)
+TpuDevice *
+tpu_devices_find (const GPtrArray *list, const gchar *id)
 {
   for (guint i = 0; i < list->len; i++) {
     if (g_ascii_strcasecmp (tpu_device_get_id (list->pdata[i]), id) == 0)
@@ -76,16 +96,8 @@ find_listed (const GPtrArray *list, const gchar *id)
   return NULL;
 }
 
-/* Returns: (nullable): NULL without an error if @backend knows nothing of @id */
-static TpuDevice *
-find_unlisted (const TpuBackend *backend, const gchar *id, GError **error)
-{
-  return backend->has_device && backend->has_device (id, error) ? device_get (id, "accelerator")
-                                                                : NULL;
-}
-
-static gchar *
-join_ids (const GPtrArray *list)
+gchar *
+tpu_devices_to_string (const GPtrArray *list)
 {
   GString *text = g_string_new (NULL);
 
@@ -94,14 +106,28 @@ join_ids (const GPtrArray *list)
   return g_string_free (text, FALSE);
 }
 
+/* Returns: (nullable): NULL without an error if @backend knows nothing of @id. A device that may
+ * vanish is listed whenever it is there, so it is not found here. */
+static TpuDevice *
+find_unlisted (const TpuBackend *backend, const gchar *id, GError **error)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new ();
+  TpuDevice *device;
+
+  if (!backend->find_devices || !backend->find_devices (id, tpu_device_collect, found, error))
+    return NULL;
+  device = tpu_devices_find (found, id);
+  return device && !(device->flags & TPU_DEVICE_MAY_VANISH) ? device : NULL;
+}
+
 TpuDevice *
 tpu_device_open (const gchar *id, GError **error)
 {
   g_autoptr (GPtrArray) list = tpu_device_list (NULL);
   const GPtrArray *backends = tpu_modules_list ();
-  TpuDevice *device = g_str_equal (id, "any") ? list->pdata[0] : find_listed (list, id);
+  TpuDevice *device = g_str_equal (id, "any") ? list->pdata[0] : tpu_devices_find (list, id);
   g_autoptr (GError) cause = NULL;
-  g_autofree gchar *ids = join_ids (list);
+  g_autofree gchar *ids = tpu_devices_to_string (list);
 
   for (guint i = 0; i < backends->len && !device && !cause; i++)
     device = find_unlisted (backends->pdata[i], id, &cause);
@@ -112,133 +138,6 @@ tpu_device_open (const gchar *id, GError **error)
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                  "There is no device '%s'. Set device= to one of: %s.", id, ids);
   return device;
-}
-
-/* Returns: (nullable): the back end of the accelerators that @id names: all of them, or one */
-static const TpuBackend *
-find_accelerator (const gchar *id)
-{
-  const GPtrArray *backends = tpu_modules_list ();
-
-  for (guint i = 0; i < backends->len; i++) {
-    const TpuBackend *backend = backends->pdata[i];
-    gsize length = strlen (backend->name);
-
-    if (backend->accelerator && g_ascii_strncasecmp (id, backend->name, length) == 0 &&
-        (id[length] == ':' || id[length] == '\0'))
-      return backend;
-  }
-  return NULL;
-}
-
-/* An accelerator need not be there yet. */
-static TpuDevice *
-open_accelerator (const TpuBackend *backend, const TpuBackend *owner, const gchar *id,
-                  const gchar *name, GError **error)
-{
-  g_autofree gchar *lower = g_ascii_strdown (id, -1);
-
-  if (owner == backend)
-    return device_get (lower, backend->name);
-  if (owner)
-    g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-                 "'%s' is not compiled for %s, so it cannot run on '%s'. It needs compiling with "
-                 "%s, as a quantised TFLite model; or set device=cpu.",
-                 name, owner->accelerator->title, id, owner->accelerator->compiler);
-  else
-    g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-                 "'%s' is compiled for %s, and cannot run on '%s'. Set device=auto, or use the "
-                 "uncompiled file.",
-                 name, backend->accelerator->title, id);
-  return NULL;
-}
-
-static TpuDevice *
-open_for_backend (const TpuBackend *backend, const GPtrArray *listed, const gchar *id,
-                  const gchar *name, GError **error)
-{
-  TpuDevice *device = find_listed (listed, id);
-  const TpuBackend *owner = find_accelerator (id);
-  g_autofree gchar *ids = NULL;
-
-  if (!device && (owner || backend->accelerator))
-    return open_accelerator (backend, owner, id, name, error);
-  if (device || (device = find_unlisted (backend, id, NULL)))
-    return device;
-  if (!tpu_device_open (id, error))
-    return NULL;
-  ids = join_ids (listed);
-  g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-               "The %s model '%s' cannot run on '%s'. Convert it for that device, or set device= "
-               "to one of: %s.",
-               backend->format, name, id, ids);
-  return NULL;
-}
-
-static gboolean
-is_any (const gchar *id)
-{
-  return *id == '\0' || g_ascii_strcasecmp (id, "auto") == 0 || g_ascii_strcasecmp (id, "any") == 0;
-}
-
-static GPtrArray *
-choose_servers (const TpuBackend *backend, GBytes *model, GStrv ids, GError **error)
-{
-  g_autoptr (GPtrArray) servers = g_ptr_array_new ();
-
-  if (!backend->remote->list_servers (model, add_listed, servers, error))
-    return NULL;
-  for (gchar **id = ids; *id; id++) {
-    if (!is_any (*id)) {
-      g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-                   "A model on a server cannot run on '%s'. Set device=auto, and name the servers "
-                   "in model=, with commas between.",
-                   *id);
-      return NULL;
-    }
-  }
-  return g_steal_pointer (&servers);
-}
-
-GPtrArray *
-tpu_device_choose (const TpuBackend *backend, GBytes *model, const gchar *ids, const gchar *name,
-                   GError **error)
-{
-  g_autoptr (GPtrArray) listed = g_ptr_array_new ();
-  g_autoptr (GPtrArray) chosen = g_ptr_array_new ();
-  g_auto (GStrv) words = g_strsplit_set (ids ? ids : "", ", ", 0);
-  TpuDevice *device;
-
-  if (backend->remote)
-    return choose_servers (backend, model, words, error);
-  if (!backend->list_devices (add_listed, listed, error)) {
-    g_prefix_error (error, "Cannot run the %s model '%s'. ", backend->format, name);
-    return NULL;
-  }
-  for (gchar **id = words; *id; id++) {
-    if (is_any (*id) || (backend->accelerator && g_ascii_strcasecmp (*id, backend->name) == 0))
-      continue;
-    if (!(device = open_for_backend (backend, listed, *id, name, error)))
-      return NULL;
-    if (!g_ptr_array_find (chosen, device, NULL))
-      g_ptr_array_add (chosen, device);
-  }
-
-  if (chosen->len == 0 && (device = find_listed (listed, TPU_DEVICE_CPU)))
-    g_ptr_array_add (chosen, device);
-  if (chosen->len > 0)
-    return g_steal_pointer (&chosen);
-  if (listed->len == 0 && backend->accelerator) {
-    g_autofree gchar *first = g_strconcat (backend->name, ":0", NULL);
-
-    g_ptr_array_add (listed, device_get (first, backend->name));
-  }
-  if (listed->len > 0)
-    return g_steal_pointer (&listed);
-  g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-               "No device here runs the %s model '%s'. Attach one, or use the model's CPU version.",
-               backend->format, name);
-  return NULL;
 }
 
 const gchar *

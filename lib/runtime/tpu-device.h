@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* Where models run. There is one TpuDevice for each id, for the life of the process, and all who
- * name it share its scheduler. Safe from any thread. */
+ * name it share its scheduler. The devices that share the CPU have one scheduler between them. Safe
+ * from any thread. */
 
 #pragma once
 
@@ -39,7 +40,8 @@ const gchar *tpu_device_get_kind (TpuDevice *device);
 /* Of the hardware, or of the runtimes that drive it; empty until the device has been listed. */
 const gchar *tpu_device_get_version (TpuDevice *device);
 
-/* Returns: for how long the whole device has worked, in nanoseconds; half of it counts half */
+/* Returns: for how long the whole device has worked, in nanoseconds; half of it counts half.
+ * Devices that share the CPU give the CPU's time. */
 gint64 tpu_device_get_busy_time (TpuDevice *device);
 
 G_END_DECLS

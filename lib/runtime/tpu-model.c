@@ -1,48 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-modules.h"
+/* The life of an open model: who shares it, what it tells of itself, and its end. tpu-model-open.c
+ * builds it. */
+
 #include "tpu-options.h"
 #include "tpu-private.h"
-
-#include <errno.h>
-
-/* Past these, more instances cost memory and more threads are not used well. */
-#define MOST_DEFAULT_INSTANCES 16
-#define MOST_DEFAULT_THREADS 4
-/* Enough to hide the network's delay, and to give a server something to batch. */
-#define DEFAULT_IN_FLIGHT 4
 
 /* Guards the list, and the drop of a last reference. */
 G_LOCK_DEFINE_STATIC (models);
 static GList *models;
-
-/* Single-threaded instances give the most frames for each core; with many cores a few threads each
- * cut the latency and the memory. */
-static void
-choose_counts (TpuSite *site, const TpuModelSettings *settings)
-{
-  guint cores;
-
-  site->instances = settings->instances;
-  site->threads = settings->threads;
-  site->input_threads = settings->input_threads;
-  site->output_threads = settings->output_threads;
-  if (site->device->is_remote && site->instances == 0)
-    site->instances = DEFAULT_IN_FLIGHT;
-  if (!site->device->is_cpu) {
-    site->instances = site->model->backend->accelerator ? 1 : MAX (site->instances, 1);
-    site->threads = MAX (site->threads, 1);
-    site->input_threads = MAX (site->input_threads, 1);
-    site->output_threads = MAX (site->output_threads, 1);
-    return;
-  }
-  cores = site->device->capacity;
-  if (site->threads == 0)
-    site->threads =
-        CLAMP (cores / (site->instances ? site->instances : 4), 1, MOST_DEFAULT_THREADS);
-  if (site->instances == 0)
-    site->instances = CLAMP (cores / site->threads, 1, MOST_DEFAULT_INSTANCES);
-}
 
 static void
 model_free (TpuModel *model)
@@ -53,7 +19,7 @@ model_free (TpuModel *model)
     g_clear_pointer (&model->sites[i].options, g_hash_table_unref);
   }
   if (model->service)
-    model->backend->remote->close (model->service);
+    model->remote->close (model->service);
   if (model->profiler.func)
     model->profiler.unref (model->profiler.user_data);
   g_free (model->sites);
@@ -61,60 +27,34 @@ model_free (TpuModel *model)
   tpu_signature_clear (&model->signature);
   tpu_signature_clear (&model->package);
   tpu_tensor_pool_unref (model->tensors);
-  g_bytes_unref (model->bytes);
+  g_clear_pointer (&model->bytes, g_bytes_unref);
+  g_clear_pointer (&model->side_files, g_hash_table_unref);
+  g_free (model->address);
   g_mutex_clear (&model->build_lock);
   g_free (model->cache_dir);
   g_free (model->name);
   g_free (model);
 }
 
-static TpuModel *
-model_new (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, GError **error)
+static gboolean
+file_differs_in (gpointer name, gpointer bytes, gpointer others)
 {
-  const TpuBackend *backend = tpu_modules_find_for_model (bytes, name, error);
-  GPtrArray *devices =
-      backend ? tpu_device_choose (backend, bytes, settings->devices, name, error) : NULL;
-  TpuModel *model;
+  GBytes *other = g_hash_table_lookup (others, name);
 
-  if (!devices)
-    return NULL;
+  return !other || !g_bytes_equal (bytes, other);
+}
 
-  model = g_new (TpuModel, 1);
-  *model = (TpuModel){
-    .refs = 1,
-    .backend = backend,
-    .bytes = backend->prune && settings->outputs && settings->outputs[0]
-                 ? backend->prune (bytes, settings->outputs)
-                 : g_bytes_ref (bytes),
-    .name = g_strdup (name),
-    .cache_dir = settings->cache_dir && *settings->cache_dir && !settings->shuns_cache
-                     ? g_strdup (settings->cache_dir)
-                     : NULL,
-    .serial_load = settings->serial_load,
-    .profiler = settings->profiler,
-    .devices = devices,
-    .sites = g_new0 (TpuSite, devices->len),
-    .n_sites = devices->len,
-    .tensors = tpu_tensor_pool_new (),
-  };
-  tpu_signature_init (&model->signature);
-  tpu_signature_init (&model->package);
-  g_mutex_init (&model->build_lock);
-  if (model->profiler.func)
-    model->profiler.ref (model->profiler.user_data);
-
-  for (guint i = 0; i < model->n_sites; i++) {
-    TpuSite *site = &model->sites[i];
-
-    site->model = model;
-    site->device = devices->pdata[i];
-    choose_counts (site, settings);
-    if (!(site->options = tpu_options_parse (settings->options, site->device, devices, error))) {
-      model_free (model);
-      return NULL;
-    }
-  }
-  return model;
+static gboolean
+sources_equal (const TpuModel *a, const TpuModel *b)
+{
+  if (a->address || b->address)
+    return g_strcmp0 (a->address, b->address) == 0;
+  if (!g_bytes_equal (a->bytes, b->bytes))
+    return FALSE;
+  if (!a->side_files || !b->side_files)
+    return a->side_files == b->side_files;
+  return g_hash_table_size (a->side_files) == g_hash_table_size (b->side_files) &&
+         !g_hash_table_find (a->side_files, file_differs_in, b->side_files);
 }
 
 static gboolean
@@ -125,31 +65,30 @@ models_equal (const TpuModel *a, const TpuModel *b)
   for (guint i = 0; i < a->n_sites; i++) {
     const TpuSite *x = &a->sites[i], *y = &b->sites[i];
 
-    if (x->device != y->device || x->instances != y->instances || x->threads != y->threads ||
-        x->input_threads != y->input_threads || x->output_threads != y->output_threads ||
-        !tpu_options_equal (x->options, y->options))
+    if (x->backend != y->backend || x->device != y->device || x->instances != y->instances ||
+        x->threads != y->threads || x->input_threads != y->input_threads ||
+        x->output_threads != y->output_threads || !tpu_options_equal (x->options, y->options))
       return FALSE;
   }
-  return g_bytes_equal (a->bytes, b->bytes);
+  return sources_equal (a, b);
 }
 
 /* Servers that are away may be back with another model, which a new client should get. */
 static gboolean
-may_share (TpuModel *model, gboolean shuns_cache)
+may_share (TpuModel *model, gboolean is_guarded)
 {
-  return !(shuns_cache && model->cache_dir) &&
+  return !(is_guarded && model->cache_dir) &&
          (!g_atomic_int_get (&model->is_served) || tpu_model_is_ready (model, NULL));
 }
 
-/* Takes @model. Returns: (transfer full): its twin, if there is one */
-static TpuModel *
-model_share (TpuModel *model, gboolean shuns_cache)
+TpuModel *
+tpu_model_share (TpuModel *model, gboolean is_guarded)
 {
   TpuModel *twin = NULL;
 
   G_LOCK (models);
   for (GList *link = models; link && !twin; link = link->next) {
-    if (may_share (link->data, shuns_cache) && models_equal (link->data, model))
+    if (may_share (link->data, is_guarded) && models_equal (link->data, model))
       twin = link->data;
   }
   if (twin)
@@ -162,158 +101,6 @@ model_share (TpuModel *model, gboolean shuns_cache)
     return model;
   model_free (model);
   return twin;
-}
-
-/* Returns: how many elements one call takes: 1, a batch size fixed at export, or G_MAXUINT */
-static guint
-find_max_batch (const TpuSignature *signature)
-{
-  const TpuLayer *first = &g_array_index (signature->inputs, TpuLayer, 0);
-  gint64 fixed = first->shape.rank == 4 && first->shape.dims[0] > 1 ? first->shape.dims[0] : 0;
-  const GArray *sides[] = { signature->inputs, signature->outputs };
-
-  for (guint side = 0; side < G_N_ELEMENTS (sides); side++) {
-    for (guint i = 0; i < sides[side]->len; i++) {
-      const TpuLayer *layer = &g_array_index (sides[side], TpuLayer, i);
-
-      if (fixed ? layer->shape.rank == 0 || layer->shape.dims[0] != fixed : !layer->batched)
-        return 1;
-    }
-  }
-  return fixed ? MIN (fixed, G_MAXINT) : G_MAXUINT;
-}
-
-static gboolean
-describe (TpuModel *model, const TpuPool *pool, GError **error)
-{
-  TpuSignature *signature = &model->signature;
-
-  tpu_signature_clear (signature);
-  tpu_signature_init (signature);
-  if (!model->backend->describe (pool->instances[0], signature, error))
-    return FALSE;
-  if (pool->graphs) {
-    g_array_set_size (signature->inputs, 0);
-    g_array_set_size (signature->outputs, 0);
-    if (!model->graph_backend->describe (pool->graphs[0], signature, error))
-      return FALSE;
-  }
-  if (signature->inputs->len == 0 || signature->outputs->len == 0) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-                 "'%s' has %u inputs and %u outputs, so it cannot run. Export it again.",
-                 model->name, signature->inputs->len, signature->outputs->len);
-    return FALSE;
-  }
-  model->max_batch = find_max_batch (signature);
-  return TRUE;
-}
-
-static gboolean
-open_service (TpuModel *model, GError **error)
-{
-  g_autofree GHashTable **options = g_new (GHashTable *, model->n_sites);
-
-  for (guint i = 0; i < model->n_sites; i++)
-    options[i] = model->sites[i].options;
-  model->service = model->backend->remote->open (model->bytes, options, error);
-  return model->service != NULL;
-}
-
-static gboolean
-attach_service (TpuModel *model, GCancellable *cancellable, GError **error)
-{
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
-  TpuPool *const *pools = model->sites[0].pools;
-
-  if (!model->backend->remote->attach (model->service, cancellable, error))
-    return FALSE;
-  locker = g_mutex_locker_new (&model->build_lock);
-  if (model->max_batch == 0 &&
-      !describe (model, pools[pools[TPU_BAND_URGENT] ? TPU_BAND_URGENT : TPU_BAND_BACKGROUND],
-                 error))
-    return FALSE;
-  g_atomic_int_set (&model->is_served, TRUE);
-  return TRUE;
-}
-
-gboolean
-tpu_model_prepare (TpuModel *model, guint priority, GError **error)
-{
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->build_lock);
-
-  if (model->cache_dir && g_mkdir_with_parents (model->cache_dir, 0700) != 0) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
-                 "Cannot make the cache folder '%s': %s. Set cache-dir= to a writable folder.",
-                 model->cache_dir, g_strerror (errno));
-    return FALSE;
-  }
-  if (model->backend->remote && !model->service && !open_service (model, error))
-    return FALSE;
-  for (guint i = 0; i < model->n_sites; i++) {
-    TpuSite *site = &model->sites[i];
-    TpuBand band = tpu_device_get_band (site->device, priority);
-
-    if (!site->pools[band] && !(site->pools[band] = tpu_pool_new (site, band, error)))
-      return FALSE;
-    if (model->max_batch == 0 && !model->service && !describe (model, site->pools[band], error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-TpuModel *
-tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, GError **error)
-{
-  static const TpuModelSettings defaults;
-  g_autoptr (TpuModel) model = NULL;
-
-  if (!settings)
-    settings = &defaults;
-  if (!(model = model_new (bytes, name, settings, error)))
-    return NULL;
-  model = model_share (model, settings->shuns_cache);
-  if (!tpu_model_prepare (model, settings->priority, error))
-    return NULL;
-  /* Only its servers know a remote model's layers, so it cannot stay detached. */
-  if (model->service
-          ? !settings->is_patient && !attach_service (model, settings->cancellable, error)
-          : !settings->detached && !tpu_model_attach (model, error))
-    return NULL;
-  return g_steal_pointer (&model);
-}
-
-const gchar *
-tpu_model_read_layers (GBytes *bytes, const gchar *name, TpuSignature *signature)
-{
-  const TpuBackend *backend = tpu_modules_find_for_model (bytes, name, NULL);
-
-  if (!backend || !backend->accelerator ||
-      !backend->accelerator->read_layers (bytes, name, signature, NULL))
-    return NULL;
-  return backend->name;
-}
-
-gboolean
-tpu_model_attach (TpuModel *model, GError **error)
-{
-  const TpuAccelerator *accelerator = model->backend->accelerator;
-  guint n_failed = 0;
-
-  if (model->service)
-    return attach_service (model, NULL, error);
-  for (guint i = 0; accelerator && i < model->n_sites; i++) {
-    g_autoptr (GError) cause = NULL;
-
-    if (accelerator->attach (model->sites[i].pools[TPU_BAND_URGENT]->instances[0], &cause))
-      continue;
-    if (++n_failed == model->n_sites ||
-        !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE)) {
-      g_propagate_error (error, g_steal_pointer (&cause));
-      return FALSE;
-    }
-    g_message ("%s", cause->message);
-  }
-  return TRUE;
 }
 
 gboolean
@@ -361,7 +148,7 @@ tpu_model_get_signature (TpuModel *model)
 const gchar *
 tpu_model_get_backend_name (TpuModel *model)
 {
-  return model->backend->name;
+  return model->sites[0].backend->name;
 }
 
 const GPtrArray *

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A loaded model: its layers, and its instances on one or more devices. Opening the same bytes with
- * the same settings gives the same TpuModel. Safe from any thread but the runtime's own. */
+/* A loaded model: its layers, and its instances on one or more devices. Opening the same source
+ * with the same settings gives the same TpuModel. Safe from any thread but the runtime's own. */
 
 #pragma once
 
 #include "tpu-device.h"
+#include "tpu-source.h"
 #include "tpu-tensor.h"
 
 G_BEGIN_DECLS
@@ -29,6 +30,7 @@ typedef struct {
 /* All zero gives the defaults. */
 typedef struct {
   const gchar *devices; /* (nullable): "auto", or ids with commas between */
+  const gchar *backend; /* (nullable): "auto", or the name of the one back end that may run it */
   guint instances;      /* on each device; 0 chooses by the cores, or a few for a server */
   guint threads;        /* of each instance; 0 chooses by the cores */
 
@@ -47,20 +49,28 @@ typedef struct {
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
   gboolean is_patient;
-  gboolean shuns_cache;      /* neither uses @cache_dir, nor shares a model that uses one */
+
+  /* The model is verified or sealed. It takes only the options that its back end calls safe, and
+   * neither uses @cache_dir nor shares a model that uses one. */
+  union {
+    gboolean is_guarded, shuns_cache;
+  };
+
   GCancellable *cancellable; /* (nullable): ends the wait for servers, and any trial run */
 } TpuModelSettings;
 
 /**
- * tpu_model_open:
- * @bytes: a file's content, or the text of an address
- * @name: the file, for messages
+ * tpu_model_open_source:
  * @settings: (nullable)
  *
  * Blocks while the instances are built, and the accelerators opened or the servers asked.
  *
  * Returns: (transfer full) (nullable)
  */
+TpuModel *tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings,
+                                 GError **error);
+
+/* The same, for a model that is one file. @name is for messages. */
 TpuModel *tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings,
                           GError **error);
 
@@ -80,7 +90,7 @@ TpuModel *tpu_model_ref (TpuModel *model);
 /* The last one unloads the instances and ends their threads. */
 void tpu_model_unref (TpuModel *model);
 
-/* These return (transfer none) what never changes. */
+/* These return (transfer none) what never changes. The back end is that of the first device. */
 const TpuSignature *tpu_model_get_signature (TpuModel *model);
 const gchar *tpu_model_get_backend_name (TpuModel *model);
 const GPtrArray *tpu_model_get_devices (TpuModel *model);

@@ -17,19 +17,33 @@ static GHashTable *folders; /* a back end's name to the folder of its module */
 static GString *problems;   /* a sentence for each module that did not load */
 static TpuHost host;
 
+G_LOCK_DEFINE_STATIC (logging);
 static GLogFunc log_func;
+static GSList *unhandled_domains; /* of the back ends that loaded before there was a log_func */
+
+/* With the logging lock held. Takes @domain. */
+static void
+handle_domain (gchar *domain)
+{
+  if (!log_func) {
+    unhandled_domains = g_slist_prepend (unhandled_domains, domain);
+    return;
+  }
+  g_log_set_handler (domain, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG, log_func,
+                     NULL);
+  g_free (domain);
+}
 
 void
 tpu_modules_set_log_func (GLogFunc func)
 {
-  static gsize once;
-
-  if (g_once_init_enter (&once)) {
+  G_LOCK (logging);
+  if (!log_func) {
     log_func = func;
-    g_log_set_handler (G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG,
-                       func, NULL);
-    g_once_init_leave (&once, 1);
+    handle_domain (g_strdup (G_LOG_DOMAIN));
+    g_clear_slist (&unhandled_domains, (GDestroyNotify) handle_domain);
   }
+  G_UNLOCK (logging);
 }
 
 static GModule *
@@ -79,7 +93,6 @@ load_module (const gchar *folder, const gchar *file)
   g_autofree gchar *path = g_build_filename (folder, file, NULL);
   g_autofree gchar *name = g_strndup (file + strlen (MODULE_PREFIX),
                                       strlen (file) - strlen (MODULE_PREFIX MODULE_SUFFIX));
-  g_autofree gchar *domain = g_strconcat ("tpu-", name, NULL);
   const TpuBackend *(*entry) (const TpuHost *);
   const TpuBackend *backend;
   GModule *module;
@@ -99,9 +112,9 @@ load_module (const gchar *folder, const gchar *file)
     return;
   }
 
-  if (log_func)
-    g_log_set_handler (domain, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO | G_LOG_LEVEL_DEBUG, log_func,
-                       NULL);
+  G_LOCK (logging);
+  handle_domain (g_strconcat ("tpu-", name, NULL));
+  G_UNLOCK (logging);
   g_hash_table_insert (folders, g_steal_pointer (&name), g_strdup (folder));
   g_ptr_array_add (backends, (gpointer) backend);
 }
@@ -132,9 +145,13 @@ load_beside_library (void)
 }
 
 static gint
-compare_names (gconstpointer a, gconstpointer b)
+compare_ranks (gconstpointer a, gconstpointer b)
 {
-  return strcmp ((*(const TpuBackend *const *) a)->name, (*(const TpuBackend *const *) b)->name);
+  const TpuBackend *x = *(const TpuBackend *const *) a, *y = *(const TpuBackend *const *) b;
+
+  if (x->rank != y->rank)
+    return x->rank > y->rank ? -1 : 1;
+  return strcmp (x->name, y->name);
 }
 
 const GPtrArray *
@@ -154,7 +171,7 @@ tpu_modules_list (void)
     for (gchar **folder = extra; *folder; folder++)
       load_folder (*folder);
     load_beside_library ();
-    g_ptr_array_sort (backends, compare_names);
+    g_ptr_array_sort (backends, compare_ranks);
     g_once_init_leave (&once, 1);
   }
   return backends;
@@ -167,70 +184,15 @@ tpu_modules_get_problems (void)
   return problems->str;
 }
 
-const TpuBackend *
-tpu_modules_find_host (GBytes *model, const gchar *name, GError **error)
+gboolean
+tpu_backend_reads_address (const TpuBackend *backend, const gchar *text)
 {
-  const GPtrArray *all = tpu_modules_list ();
+  for (guint i = 0; backend->remote && backend->remote->schemes[i]; i++) {
+    const gchar *scheme = backend->remote->schemes[i];
 
-  for (guint i = 0; i < all->len; i++) {
-    const TpuBackend *backend = all->pdata[i];
-
-    if (backend->hosts_packages && backend->probe (model) > 0)
-      return backend;
+    if (g_ascii_strncasecmp (text, scheme, strlen (scheme)) == 0 &&
+        g_str_has_prefix (text + strlen (scheme), "://"))
+      return TRUE;
   }
-  g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
-               "'%s' has operators that run on the CPU, and no back end for them is installed. "
-               "Install gst-tpu's litert back end.%s",
-               name, problems->str);
-  return NULL;
-}
-
-static gboolean
-is_address (GBytes *model)
-{
-  gsize size;
-  const gchar *text = g_bytes_get_data (model, &size);
-
-  return size > strlen ("kserve") && g_ascii_strncasecmp (text, "kserve", strlen ("kserve")) == 0;
-}
-
-const TpuBackend *
-tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error)
-{
-  const GPtrArray *all = tpu_modules_list ();
-  g_autoptr (GString) formats = g_string_new (NULL);
-  const TpuBackend *best = NULL;
-  guint best_score = 0;
-
-  for (guint i = 0; i < all->len; i++) {
-    const TpuBackend *backend = all->pdata[i];
-    guint score = backend->probe (model);
-
-    g_string_append_printf (formats, "%s%s", i > 0 ? ", " : "", backend->format);
-    if (score > best_score) {
-      best = backend;
-      best_score = score;
-    }
-  }
-  if (best)
-    return best;
-
-  if (is_address (model))
-    g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
-                 "No back end for models on servers is installed. Install gst-tpu's kserve back "
-                 "end, which needs libcurl.%s",
-                 problems->str);
-  else if (all->len == 0)
-    g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
-                 "Cannot run '%s': no back end is installed. Install gst-tpu's onnxruntime or "
-                 "litert back end.%s",
-                 name, problems->str);
-  else
-    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-                 "'%s' is not a model in a format that the installed back ends read (%s). Export "
-                 "the model to one of these, install the back end for its format "
-                 "(gst-tpu-backend-onnxruntime or gst-tpu-backend-litert), or download it again if "
-                 "it should be one.%s",
-                 name, formats->str, problems->str);
-  return NULL;
+  return FALSE;
 }

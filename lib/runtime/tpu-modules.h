@@ -10,19 +10,17 @@
 G_BEGIN_DECLS
 
 /* Sends the log of the runtime and of each back end to @func instead of the terminal. Only the
- * first call counts, and only before any back end is loaded. */
+ * first call counts. */
 void tpu_modules_set_log_func (GLogFunc func);
 
-/* Returns: (transfer none): each TpuBackend, all loaded by the first call */
+/* Returns: (transfer none): each TpuBackend, by falling rank and then by name; all are loaded by
+ * the first call */
 const GPtrArray *tpu_modules_list (void);
 
 /* Returns: (transfer none): a sentence for each module that did not load, each after a space */
 const gchar *tpu_modules_get_problems (void);
 
-/* Returns: (transfer none) (nullable): the back end for @model, chosen by its content */
-const TpuBackend *tpu_modules_find_for_model (GBytes *model, const gchar *name, GError **error);
-
-/* Returns: (transfer none) (nullable): the back end for the operators around @model's package */
-const TpuBackend *tpu_modules_find_host (GBytes *model, const gchar *name, GError **error);
+/* Whether @text starts with one of @backend's schemes, in any case, and "://". */
+gboolean tpu_backend_reads_address (const TpuBackend *backend, const gchar *text);
 
 G_END_DECLS

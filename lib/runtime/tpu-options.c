@@ -2,14 +2,14 @@
 
 #include "tpu-options.h"
 
-#include "base/tpu-error.h"
+#include "tpu-private.h"
 
 #include <string.h>
 
 static gboolean
 has_id (gconstpointer device, gconstpointer id)
 {
-  return g_ascii_strcasecmp (tpu_device_get_id ((TpuDevice *) device), id) == 0;
+  return g_ascii_strcasecmp (((const TpuDevice *) device)->id, id) == 0;
 }
 
 GHashTable *

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Builds and ends the instances and threads of a model on one device, in one band. */
+/* The instances of a model on one device, in one band: loads them, lends them to the pool's
+ * workers, and unloads them. */
 
-#include "tpu-modules.h"
 #include "tpu-private.h"
 
 typedef struct {
@@ -21,13 +21,14 @@ build_instance (gpointer data)
   const TpuSite *site = build->pool->site;
   const TpuModel *model = site->model;
   gboolean is_graph = build->list == build->pool->graphs;
-  const TpuBackend *backend = is_graph ? model->graph_backend : model->backend;
+  const TpuBackend *backend = is_graph ? build->pool->graph_backend : site->backend;
   g_autoptr (GHashTable) none = g_hash_table_new (g_str_hash, g_str_equal);
   const TpuLoadSettings settings = {
     .model = model->bytes,
     .name = model->name,
     .device = is_graph ? TPU_DEVICE_CPU : site->device->id,
     .threads = site->threads,
+    .side_files = model->side_files,
     .options = is_graph ? none : site->options,
     .cache_dir = model->cache_dir,
     .sibling = build->sibling,
@@ -87,64 +88,16 @@ build_all (TpuPool *pool, GError **error)
   return TRUE;
 }
 
-/* One for each worker, so that the CPU's operators of one request overlap the next's package. */
-static gboolean
-build_graphs (TpuPool *pool, GError **error)
+/* With a graph for each worker, the CPU's operators of one request overlap the next's package. */
+gboolean
+tpu_pool_load_graphs (TpuPool *pool, const TpuBackend *backend, GError **error)
 {
-  TpuModel *model = pool->site->model;
   guint count = tpu_site_count_workers (pool->site);
 
-  if (!model->backend->accelerator)
-    return TRUE;
-  if (model->package.inputs->len == 0 &&
-      !model->backend->describe (pool->instances[0], &model->package, error))
-    return FALSE;
-  if (!model->package.custom_op)
-    return TRUE;
-  if (!(model->graph_backend = tpu_modules_find_host (model->bytes, model->name, error)))
-    return FALSE;
+  pool->graph_backend = backend;
   pool->graphs = g_new0 (TpuInstance *, count);
   return build_instances (pool, pool->graphs, 0, 1, NULL, error) &&
          build_instances (pool, pool->graphs, 1, count, pool->graphs[0], error);
-}
-
-/* With the lock held. */
-static void
-count_instances (TpuPool *pool, gboolean is_counted)
-{
-  TpuDevice *device = pool->site->device;
-  guint count = pool->site->instances;
-
-  if (is_counted == pool->is_counted || device->is_cpu)
-    return;
-  pool->is_counted = is_counted;
-  device->n_instances = is_counted ? device->n_instances + count : device->n_instances - count;
-  device->capacity =
-      device->is_remote ? MAX (device->n_instances, 1) : MAX (device->capacity, count);
-}
-
-static gboolean
-start_workers (TpuPool *pool, GError **error)
-{
-  for (guint i = 0; i < tpu_site_count_workers (pool->site); i++) {
-    TpuWorker *worker = &pool->workers[i];
-
-    *worker = (TpuWorker){
-      .pool = pool, .requests = g_ptr_array_new (), .wake_at = G_MAXINT64, .instance = -1
-    };
-    g_cond_init (&worker->cond);
-    g_queue_push_tail (&pool->idle, worker);
-    worker->thread =
-        g_thread_try_new (pool->band == TPU_BAND_URGENT ? "tpu-urgent" : "tpu-background",
-                          tpu_worker_run, worker, error);
-    if (!worker->thread)
-      return FALSE;
-  }
-
-  g_mutex_lock (&tpu_lock);
-  count_instances (pool, TRUE);
-  g_mutex_unlock (&tpu_lock);
-  return TRUE;
 }
 
 TpuPool *
@@ -158,7 +111,7 @@ tpu_pool_new (TpuSite *site, TpuBand band, GError **error)
   pool->taken = g_new0 (gboolean, site->instances);
   pool->workers = g_new0 (TpuWorker, tpu_site_count_workers (site));
   g_cond_init (&pool->instance_freed);
-  if (build_all (pool, error) && build_graphs (pool, error) && start_workers (pool, error))
+  if (build_all (pool, error))
     return pool;
   tpu_pool_free (pool);
   return NULL;
@@ -171,7 +124,7 @@ tpu_pool_free (TpuPool *pool)
 
   g_mutex_lock (&tpu_lock);
   pool->stopping = TRUE;
-  count_instances (pool, FALSE);
+  tpu_scheduler_count_instances (pool, FALSE);
   g_mutex_unlock (&tpu_lock);
 
   for (guint i = 0; i < tpu_site_count_workers (site) && pool->workers[i].pool; i++) {
@@ -185,11 +138,11 @@ tpu_pool_free (TpuPool *pool)
   }
   for (guint i = 0; pool->graphs && i < tpu_site_count_workers (site); i++) {
     if (pool->graphs[i])
-      site->model->graph_backend->unload (pool->graphs[i]);
+      pool->graph_backend->unload (pool->graphs[i]);
   }
   for (guint i = 0; i < site->instances; i++) {
     if (pool->instances[i])
-      site->model->backend->unload (pool->instances[i]);
+      site->backend->unload (pool->instances[i]);
   }
   g_cond_clear (&pool->instance_freed);
   g_queue_clear (&pool->idle);
@@ -198,4 +151,43 @@ tpu_pool_free (TpuPool *pool)
   g_free (pool->graphs);
   g_free (pool->instances);
   g_free (pool);
+}
+
+/* Returns: a free instance, after leaving one for each worker that was admitted earlier; or -1 */
+static gint
+find_instance (TpuWorker *worker)
+{
+  TpuPool *pool = worker->pool;
+  gint ahead = g_queue_index (&pool->filling, worker);
+
+  for (guint i = 0; i < pool->site->instances; i++) {
+    if (!pool->taken[i] && ahead-- <= 0)
+      return (gint) i;
+  }
+  return -1;
+}
+
+void
+tpu_pool_take_instance (TpuWorker *worker)
+{
+  TpuPool *pool = worker->pool;
+
+  while ((worker->instance = find_instance (worker)) < 0) {
+    if (tpu_worker_holds_up_a_request (worker))
+      return;
+    g_cond_wait (&pool->instance_freed, &tpu_lock);
+  }
+  pool->taken[worker->instance] = TRUE;
+  g_queue_remove (&pool->filling, worker);
+}
+
+void
+tpu_pool_return_instance (TpuWorker *worker)
+{
+  TpuPool *pool = worker->pool;
+
+  pool->taken[worker->instance] = FALSE;
+  worker->instance = -1;
+  if (pool->admitted > pool->site->instances)
+    g_cond_broadcast (&pool->instance_freed);
 }

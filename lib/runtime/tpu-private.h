@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* The runtime's own structures. A field marked (lock) is guarded by tpu_lock, which is held only to
- * move pointers and counts: never across a callback, a run or a load. */
+ * move pointers and counts: never across a callback, a run or a load. tpu-scheduler.c says how the
+ * parts work together. */
 
 #pragma once
 
@@ -23,10 +24,8 @@ typedef enum {
   TPU_N_BANDS,
 } TpuBand;
 
-struct _TpuDevice {
-  const gchar *id, *kind, *version;
-  gboolean is_cpu, is_remote;
-
+/* Shares out the time of one device, or of all the devices that share the CPU. */
+typedef struct {
   /* The CPU's cores, fixed. Elsewhere (lock), and at least 1: the most instances of one model, or
    * on a server, which does its own sharing, @n_instances. */
   guint capacity;
@@ -41,13 +40,22 @@ struct _TpuDevice {
   gboolean is_shared; /* a background worker is running */
   cpu_set_t claimed;  /* the cores on which the urgent runs began */
   TpuHeadroom headroom;
+} TpuScheduler;
+
+/* Only @version ever changes, under a lock of tpu-device.c. */
+struct _TpuDevice {
+  const gchar *id, *kind, *version;
+  TpuDeviceFlags flags;
+  guint max_instances;
+  TpuScheduler *scheduler;
 };
 
 typedef struct _TpuPool TpuPool;
 
-/* A model on one device. */
+/* A model on one device, through one back end. */
 typedef struct {
   TpuModel *model;
+  const TpuBackend *backend;
   TpuDevice *device;
   guint instances, threads, input_threads, output_threads;
   GHashTable *options;
@@ -56,8 +64,9 @@ typedef struct {
 
 struct _TpuModel {
   gint refs;
-  const TpuBackend *backend;
-  GBytes *bytes;
+  GBytes *bytes;          /* (nullable) */
+  GHashTable *side_files; /* (nullable) */
+  gchar *address;         /* (nullable) */
   gchar *name, *cache_dir;
   gboolean serial_load;
   TpuProfiler profiler;
@@ -68,15 +77,15 @@ struct _TpuModel {
   GMutex build_lock;
   TpuSignature signature;
 
-  /* Where an accelerator runs one operator of the graph: its layers, and who runs the others. */
+  /* Where an accelerator runs one operator of the graph: that operator's layers. */
   TpuSignature package;
-  const TpuBackend *graph_backend; /* (nullable) */
 
-  /* Where servers run it; each is set once, under the build_lock. */
+  /* Where servers run it. The service and is_served are set once, under the build_lock. */
+  const TpuRemote *remote; /* (nullable) */
   TpuService *service;
-  gint is_served; /* atomic: they have told the signature */
+  gint is_served; /* atomic: the servers have told the signature */
 
-  guint max_batch; /* elements in one call; G_MAXUINT if free, and 0 until the signature is read */
+  guint max_batch; /* elements in one run; G_MAXUINT if free, and 0 until the signature is read */
 };
 
 /* A thread that takes requests through filling, running and their done callback. */
@@ -97,7 +106,8 @@ struct _TpuPool {
   TpuSite *site;
   TpuBand band;
   TpuInstance **instances;
-  TpuInstance **graphs; /* (nullable): for each worker, its own of the model's graph_backend */
+  const TpuBackend *graph_backend; /* (nullable): runs the operators around the model's package */
+  TpuInstance **graphs; /* (nullable): an instance of the graph_backend for each worker */
   gboolean *taken;      /* (lock) for each instance */
   GCond instance_freed;
   TpuWorker *workers;
@@ -107,7 +117,7 @@ struct _TpuPool {
   gint64 cost;         /* (lock) the usual device time of a request; 0 if unknown */
   gint64 last_used;    /* (lock) */
   gboolean stopping;   /* (lock) */
-  gboolean is_counted; /* in its device's n_instances */
+  gboolean is_counted; /* in its scheduler's n_instances */
 };
 
 /* A queue's lane to one pool. */
@@ -149,7 +159,7 @@ struct _TpuRequest {
   guint batch_size;       /* (lock) */
   gint64 gather_deadline; /* (lock) */
   gint64 deadline;
-  guint n_repeats; /* of calls that failed on a server */
+  guint n_repeats; /* of runs that failed on a server */
   TpuDoneFunc done;
   gpointer done_data;
   GError *error;
@@ -160,17 +170,37 @@ struct _TpuRequest {
   TpuQueue *queue;
   guint64 position;
   TpuRoute *route;
-  TpuWorker *worker; /* while it fills or runs */
-  gint64 estimate;   /* what its lane was charged for this turn */
-  gint64 settled;    /* its device time in earlier turns */
+  TpuDevice *moved_from; /* (nullable): the device that vanished while it waited, for the log */
+  TpuWorker *worker;     /* while it fills or runs */
+  gint64 estimate;       /* what its lane was charged for this turn */
+  gint64 settled;        /* its device time in earlier turns */
   gboolean started, retired;
 };
 
-static inline TpuBand
-tpu_device_get_band (const TpuDevice *device, guint priority)
+static inline gboolean
+tpu_site_shares_cpu (const TpuSite *site)
 {
-  return (device->is_cpu || device->is_remote) && priority > 0 ? TPU_BAND_BACKGROUND
-                                                               : TPU_BAND_URGENT;
+  return (site->device->flags & TPU_DEVICE_SHARES_CPU) != 0;
+}
+
+static inline gboolean
+tpu_site_may_vanish (const TpuSite *site)
+{
+  return (site->device->flags & TPU_DEVICE_MAY_VANISH) != 0;
+}
+
+static inline gboolean
+tpu_site_is_remote (const TpuSite *site)
+{
+  return (site->device->flags & TPU_DEVICE_IS_REMOTE) != 0;
+}
+
+static inline TpuBand
+tpu_site_get_band (const TpuSite *site, guint priority)
+{
+  return (tpu_site_shares_cpu (site) || tpu_site_is_remote (site)) && priority > 0
+             ? TPU_BAND_BACKGROUND
+             : TPU_BAND_URGENT;
 }
 
 static inline guint
@@ -183,7 +213,7 @@ tpu_site_count_workers (const TpuSite *site)
 static inline guint
 tpu_site_get_weight (const TpuSite *site)
 {
-  return site->device->is_cpu ? MIN (site->threads, site->device->capacity) : 1;
+  return tpu_site_shares_cpu (site) ? MIN (site->threads, site->device->scheduler->capacity) : 1;
 }
 
 static inline gboolean
@@ -192,7 +222,7 @@ tpu_model_has_fixed_batch (const TpuModel *model)
   return model->max_batch > 1 && model->max_batch < G_MAXUINT;
 }
 
-/* Returns: how many elements one call takes at most */
+/* Returns: how many elements one run takes at most */
 static inline guint
 tpu_model_get_batch_limit (const TpuModel *model)
 {
@@ -206,83 +236,147 @@ static inline gboolean
 tpu_site_is_ready (const TpuSite *site, GError **error)
 {
   const TpuModel *model = site->model;
-  const TpuAccelerator *accelerator = model->backend->accelerator;
 
-  if (model->service)
-    return model->backend->remote->is_ready (model->service, site - model->sites, error);
-  return !accelerator || accelerator->is_ready (site->pools[TPU_BAND_URGENT]->instances[0], error);
+  if (!tpu_site_may_vanish (site))
+    return TRUE;
+  if (tpu_site_is_remote (site))
+    return model->remote->is_ready (model->service, site - model->sites, error);
+  return site->backend->is_ready (site->pools[TPU_BAND_URGENT]->instances[0], error);
 }
 
 static inline gboolean
 tpu_pool_is_pausable (const TpuPool *pool)
 {
-  return pool->band == TPU_BAND_BACKGROUND && pool->site->device->is_cpu;
+  return pool->band == TPU_BAND_BACKGROUND && tpu_site_shares_cpu (pool->site);
+}
+
+static inline TpuScheduler *
+tpu_pool_get_scheduler (const TpuPool *pool)
+{
+  return pool->site->device->scheduler;
 }
 
 static inline TpuPolicy *
 tpu_pool_get_policy (const TpuPool *pool)
 {
-  return &pool->site->device->policies[pool->band];
+  return &tpu_pool_get_scheduler (pool)->policies[pool->band];
 }
 
-/* Returns: (transfer container) (nullable): the devices that @ids names for a model of @backend */
-GPtrArray *tpu_device_choose (const TpuBackend *backend, GBytes *model, const gchar *ids,
-                              const gchar *name, GError **error);
+static inline TpuPool *
+tpu_lane_get_pool (const TpuLane *lane)
+{
+  return ((const TpuRoute *) lane)->pool;
+}
 
-/* Builds the pools for @priority that are missing. */
+/* Whether @request has elements left to run. */
+static inline gboolean
+tpu_request_is_due (TpuRequest *request)
+{
+  return !request->error && !g_atomic_int_get (&request->cancelled) &&
+         request->n_done < request->n_elements;
+}
+
+/* With the lock held, or on @worker's thread. */
+static inline gboolean
+tpu_worker_has_cancelled_request (const TpuWorker *worker)
+{
+  for (guint i = 0; i < worker->requests->len; i++) {
+    if (g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* With the lock held. Whether one of @worker's requests should not wait for the rest: it is
+ * cancelled, or it is done and the rest need a server, which may never answer. */
+static inline gboolean
+tpu_worker_holds_up_a_request (const TpuWorker *worker)
+{
+  for (guint i = 0; tpu_site_is_remote (worker->pool->site) && i < worker->requests->len; i++) {
+    if (!tpu_request_is_due (worker->requests->pdata[i]))
+      return TRUE;
+  }
+  return tpu_worker_has_cancelled_request (worker);
+}
+
+/* The functions below are in the order of their files, and a file calls only into later ones. */
+
+/* tpu-model-open.c: builds the pools for @priority that are missing. */
 gboolean tpu_model_prepare (TpuModel *model, guint priority, GError **error);
 
+/* tpu-device.c: a TpuDeviceFunc that adds the TpuDevice of @info to the GPtrArray @list, once. */
+void tpu_device_collect (const TpuDeviceInfo *info, gpointer list);
+
+/* Returns: (transfer none) (nullable): the TpuDevice in @list that has @id, in any case */
+TpuDevice *tpu_devices_find (const GPtrArray *list, const gchar *id);
+
+/* Returns: (transfer full): the ids in @list, for a message */
+gchar *tpu_devices_to_string (const GPtrArray *list);
+
+/* tpu-worker.c: starts the threads of @pool, which tpu_pool_free() ends. */
+gboolean tpu_workers_start (TpuPool *pool, GError **error);
+
+/* tpu-request.c: checks sizes and completeness; of a request that is yet to be filled, only its
+ * outputs. */
+gboolean tpu_request_check (TpuRequest *request, GError **error);
+
+/* Without the lock: calls the client's fill function, unless that is done. */
+void tpu_request_fill (TpuRequest *request);
+
+/* Without the lock: calls the done callback, takes @request off its queue, and drops the queue's
+ * reference. */
+void tpu_request_retire (TpuRequest *request);
+
+/* tpu-mark.c, with the lock held: counts a retired @request in the marks behind it. */
+void tpu_marks_pass (TpuQueue *queue, const TpuRequest *request);
+
+/* tpu-model.c. Takes @model, which has no pools yet.
+ * Returns: (transfer full): an open model that is the same, if there is one; or else @model */
+TpuModel *tpu_model_share (TpuModel *model, gboolean is_guarded);
+
+/* tpu-pool.c. Returns: (transfer full) (nullable): a pool with its instances, and no threads yet */
 TpuPool *tpu_pool_new (TpuSite *site, TpuBand band, GError **error);
+
+/* Gives each worker an instance of @backend, for the operators around the model's package. */
+gboolean tpu_pool_load_graphs (TpuPool *pool, const TpuBackend *backend, GError **error);
 
 /* No queue leads to @pool any more. */
 void tpu_pool_free (TpuPool *pool);
 
-/* The body of a worker's thread. */
-gpointer tpu_worker_run (gpointer data);
+/* With the lock held, which the first drops while it waits. It gives up, leaving the worker's
+ * `instance` at -1, if the worker holds up a request. */
+void tpu_pool_take_instance (TpuWorker *worker);
+void tpu_pool_return_instance (TpuWorker *worker);
 
-/* With the lock held, which the first drops while it waits. It gives up, leaving `instance` at -1,
- * for a request that is cancelled. */
-void tpu_worker_take_instance (TpuWorker *worker);
-void tpu_worker_return_instance (TpuWorker *worker);
+/* tpu-routing.c, with the lock held. Returns: the route of @queue that would finish one more
+ * request first, on a device that is ready if there is one */
+TpuRoute *tpu_routing_choose (TpuQueue *queue);
 
-/* With the lock held, or on @worker's thread. */
-gboolean tpu_worker_has_cancelled_request (const TpuWorker *worker);
-
-/* Checks sizes and completeness; of a request that is yet to be filled, only its outputs. */
-gboolean tpu_request_check (TpuRequest *request, GError **error);
-
-/* These two call back, so the lock is not held. */
-void tpu_request_fill (TpuRequest *request);
-void tpu_request_complete (TpuRequest *request);
-
-/* Without the lock: completes @request, takes it off its queue, and drops the queue's reference. */
-void tpu_queue_retire (TpuRequest *request);
+/* With the lock held: makes @request wait on @route. */
+void tpu_routing_enqueue (TpuRoute *route, TpuRequest *request);
 
 /* With the lock held: moves what waits for @pool's device to the other devices of each model. */
-void tpu_queue_evacuate (TpuPool *pool);
+void tpu_routing_evacuate (TpuPool *pool);
 
-/* With the lock held: counts a retired @request in the marks behind it. */
-void tpu_marks_pass (TpuQueue *queue, const TpuRequest *request);
+/* tpu-scheduler.c, with the lock held: adds @pool's instances to its device, or takes them off. */
+void tpu_scheduler_count_instances (TpuPool *pool, gboolean is_counted);
 
-/* With the lock held: gives a @worker that was just admitted its place in the CPU's background. */
-void tpu_cores_add_worker (TpuWorker *worker);
-
-/* With the lock held: pauses and resumes the background's workers.
- * Returns: the highest priority number among those that run, in either band; or G_MAXUINT */
-guint tpu_cores_share (TpuDevice *cpu);
-
-/* With the lock held: starts whatever may start in the band of @pool's device. */
+/* With the lock held: starts whatever may start in the band of @pool's scheduler. */
 void tpu_scheduler_dispatch (TpuPool *pool);
 
 /* With the lock held: what is left of @worker's requests does not need the device. */
 void tpu_scheduler_vacate (TpuWorker *worker);
 
 /* With the lock held: @worker's requests have run or, if they are due and @preempted, wait again.
- * It is left with those that are to be retired. */
+ * The worker is left with those that are to be retired. */
 void tpu_scheduler_release (TpuWorker *worker, gboolean preempted);
 
-/* With the lock held. Returns: the route of @queue that would finish one more request first, on
- * a device that is ready if there is one */
-TpuRoute *tpu_scheduler_choose_route (TpuQueue *queue);
+/* tpu-cores.c, with the lock held: gives a @worker that was just admitted its place in the CPU's
+ * background. */
+void tpu_cores_add_worker (TpuWorker *worker);
+
+/* With the lock held: pauses and resumes the background's workers.
+ * Returns: the highest priority number among those that run, in either band; or G_MAXUINT */
+guint tpu_cores_share (TpuScheduler *cpu);
 
 G_END_DECLS

@@ -36,32 +36,6 @@ tpu_queue_free (TpuQueue *queue)
   g_free (queue);
 }
 
-static void
-enqueue (TpuRoute *route, TpuRequest *request)
-{
-  request->route = route;
-  tpu_policy_push (tpu_pool_get_policy (route->pool), &route->lane, request, tpu_now ());
-}
-
-void
-tpu_queue_evacuate (TpuPool *pool)
-{
-  for (GList *link = tpu_pool_get_policy (pool)->lanes.head; link; link = link->next) {
-    TpuLane *lane = link->data;
-    TpuRequest *request;
-
-    while ((request = g_queue_peek_head (&lane->waiting))) {
-      TpuRoute *route = tpu_scheduler_choose_route (request->queue);
-
-      if (route == request->route || !tpu_site_is_ready (route->pool->site, NULL))
-        break;
-      tpu_policy_withdraw (lane, request);
-      enqueue (route, request);
-      tpu_scheduler_dispatch (route->pool);
-    }
-  }
-}
-
 gboolean
 tpu_queue_set_priority (TpuQueue *queue, guint priority, GError **error)
 {
@@ -72,7 +46,7 @@ tpu_queue_set_priority (TpuQueue *queue, guint priority, GError **error)
   queue->priority = priority;
   for (guint i = 0; i < queue->model->n_sites; i++) {
     TpuSite *site = &queue->model->sites[i];
-    TpuBand band = tpu_device_get_band (site->device, priority);
+    TpuBand band = tpu_site_get_band (site, priority);
     TpuRoute *route = &queue->routes[i][band], *other = &queue->routes[i][!band];
     TpuRequest *request;
 
@@ -84,7 +58,7 @@ tpu_queue_set_priority (TpuQueue *queue, guint priority, GError **error)
     tpu_policy_set_priority (tpu_pool_get_policy (route->pool), &route->lane, priority);
     while ((request = g_queue_peek_head (&other->lane.waiting))) {
       tpu_policy_withdraw (&other->lane, request);
-      enqueue (route, request);
+      tpu_routing_enqueue (route, request);
     }
     tpu_scheduler_dispatch (route->pool);
   }
@@ -109,7 +83,7 @@ tpu_queue_submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done, gpoint
   request->position = ++queue->n_submitted;
   request->timing.priority = queue->priority;
   g_queue_push_tail (&queue->requests, tpu_request_ref (request));
-  enqueue (tpu_scheduler_choose_route (queue), request);
+  tpu_routing_enqueue (tpu_routing_choose (queue), request);
   tpu_scheduler_dispatch (request->route->pool);
   g_mutex_unlock (&tpu_lock);
   return TRUE;
@@ -129,30 +103,6 @@ tpu_queue_run (TpuQueue *queue, TpuRequest *request, GError **error)
   if (request->error)
     g_propagate_error (error, g_error_copy (request->error));
   return request->error == NULL;
-}
-
-void
-tpu_queue_retire (TpuRequest *request)
-{
-  TpuQueue *queue = request->queue;
-
-  tpu_request_complete (request);
-
-  g_mutex_lock (&tpu_lock);
-  g_queue_remove (&queue->requests, request);
-  queue->device_time += request->timing.device_ns;
-  tpu_marks_pass (queue, request);
-  request->retired = TRUE;
-  g_mutex_unlock (&tpu_lock);
-
-  /* Not under the lock, since freeing a tensor may call its owner. The queue outlasts this, or the
-   * model's last reference could fall to one of the model's own threads. */
-  tpu_request_unref (request);
-
-  g_mutex_lock (&tpu_lock);
-  queue->n_held--;
-  g_cond_broadcast (&queue->progress);
-  g_mutex_unlock (&tpu_lock);
 }
 
 /* With the lock held. */
@@ -188,7 +138,7 @@ tpu_queue_began_starving (TpuQueue *queue)
 
   queue->was_starving = queue->priority > 0;
   for (guint i = 0; i < queue->model->n_sites; i++) {
-    TpuBand band = tpu_device_get_band (queue->model->sites[i].device, queue->priority);
+    TpuBand band = tpu_site_get_band (&queue->model->sites[i], queue->priority);
 
     queue->was_starving &= queue->routes[i][band].lane.is_starving;
   }
@@ -207,16 +157,16 @@ tpu_queue_withdraw (TpuQueue *queue, TpuRequest *request)
   g_mutex_unlock (&tpu_lock);
 
   if (taken)
-    tpu_queue_retire (request);
+    tpu_request_retire (request);
   return taken;
 }
 
-/* With the lock held. A call that is shared with other queues' requests is made again for those:
+/* With the lock held. A run that is shared with other queues' requests is made again for those:
  * one by one, or a client that cancels again and again could starve them. */
 static void
 interrupt (TpuWorker *worker)
 {
-  const TpuBackend *backend = worker->pool->site->model->backend;
+  const TpuBackend *backend = worker->pool->site->backend;
 
   for (guint i = 0; i < worker->requests->len; i++)
     ((TpuRequest *) worker->requests->pdata[i])->batch_size = 1;
@@ -255,7 +205,7 @@ tpu_queue_cancel (TpuQueue *queue)
   g_mutex_unlock (&tpu_lock);
 
   for (guint i = 0; i < taken->len; i++)
-    tpu_queue_retire (taken->pdata[i]);
+    tpu_request_retire (taken->pdata[i]);
 }
 
 void

@@ -240,8 +240,8 @@ tpu_request_fill (TpuRequest *request)
     tpu_request_check (request, &request->error);
 }
 
-void
-tpu_request_complete (TpuRequest *request)
+static void
+complete (TpuRequest *request)
 {
   for (guint i = 0; request->filled && i < request->model->signature.inputs->len; i++)
     g_ptr_array_set_size (request->inputs[i], 0);
@@ -252,4 +252,28 @@ tpu_request_complete (TpuRequest *request)
   }
   if (request->done)
     request->done (request, request->error, request->done_data);
+}
+
+void
+tpu_request_retire (TpuRequest *request)
+{
+  TpuQueue *queue = request->queue;
+
+  complete (request);
+
+  g_mutex_lock (&tpu_lock);
+  g_queue_remove (&queue->requests, request);
+  queue->device_time += request->timing.device_ns;
+  tpu_marks_pass (queue, request);
+  request->retired = TRUE;
+  g_mutex_unlock (&tpu_lock);
+
+  /* Not under the lock, since freeing a tensor may call its owner. The queue outlasts this, or the
+   * model's last reference could fall to one of the model's own threads. */
+  tpu_request_unref (request);
+
+  g_mutex_lock (&tpu_lock);
+  queue->n_held--;
+  g_cond_broadcast (&queue->progress);
+  g_mutex_unlock (&tpu_lock);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One run of a model, on one element or a batch. A request is filled in by one thread, submitted
- * once, and read again from its done callback on. */
+/* One piece of work for a model: one element or a batch. A request is filled in by one thread,
+ * submitted once, and read again from its done callback on. */
 
 #pragma once
 
@@ -21,7 +21,7 @@ typedef struct {
   gint64 created;
   gint64 submitted;  /* the first element went to the device */
   gint64 completed;  /* the last one was done */
-  gint64 device_ns;  /* of a call that it shared with other requests, its part */
+  gint64 device_ns;  /* of a run that it shared with other requests, its part */
   GArray *events;    /* TpuEvent */
   TpuDevice *device; /* (nullable) */
   guint priority;
@@ -66,7 +66,7 @@ gboolean tpu_request_add_output (TpuRequest *request, const gchar *name, TpuTens
  * checked then, and let go as soon as it has run. */
 void tpu_request_set_fill (TpuRequest *request, TpuFillFunc fill, gpointer user_data);
 
-/* Lets the request wait, until @deadline at most, to run in one call with others from any queue:
+/* Lets the request wait, until @deadline at most, to share one run with others from any queue:
  * up to @batch_size in all. Without a batch dimension in the model it has no effect. */
 void tpu_request_set_gathering (TpuRequest *request, guint batch_size, gint64 deadline);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One call of a back end: puts batch elements together, and hands the outputs back out. */
+/* One run on an instance: puts batch elements together, and hands the outputs back out. */
 
 #pragma once
 
@@ -10,12 +10,9 @@ G_BEGIN_DECLS
 
 struct _TpuWorker;
 
-/* Whether @request has elements left to run. */
-gboolean tpu_run_is_due (TpuRequest *request);
-
 /**
  * tpu_run_next:
- * @worker: with filled requests of one model; one whose call fails gets the error. It holds an
+ * @worker: with filled requests of one model; one whose run fails gets the error. It holds an
  *   instance, unless its pool has graphs.
  *
  * Runs as many of the elements that are left as the model takes at once.

@@ -1,20 +1,29 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Hands waiting requests to workers, in the policy's order, as far as the device has room. */
+/* Hands waiting requests to workers, in the policy's order, as far as the device has room.
+ *
+ * Each device has a TpuScheduler, and the devices that share the CPU have one between them. A model
+ * has a pool of instances and worker threads for each of its devices and bands, and a client's
+ * queue has a lane to each of those pools. A request goes this way:
+ *
+ * 1. tpu-routing.c puts it in the lane where it would be done first.
+ * 2. tpu_scheduler_dispatch() asks tpu-policy.c whose turn it is, among the lanes whose pool has an
+ *    idle worker. It gives that worker the request, with any others that complete its batch, counts
+ *    the worker in the device's load, and wakes it. The worker is then "admitted".
+ * 3. The worker (tpu-worker.c) fills its requests, takes an instance, and runs them (tpu-run.c).
+ *    Between two runs of one request it gives way to more urgent work.
+ * 4. tpu_scheduler_release() charges the lane the device time that was really used, and takes the
+ *    worker off the load. The worker dispatches, and then calls the done callbacks.
+ *
+ * The scheduler has no thread. Whoever changes what could start (a submission, a cancellation, the
+ * end of a run) dispatches while holding tpu_lock. For a batch that is still gathering, an idle
+ * worker is told when to wake and dispatch. The scheduler never calls a worker: it only writes the
+ * worker's fields and signals its condition. On the CPU each dispatch ends in tpu-cores.c, which
+ * pauses the background's workers while urgent ones need their cores. */
 
 #include "tpu-private.h"
-#include "tpu-run.h"
-
-/* A cost that has not been confirmed for this many times its length is measured again. */
-#define STALE_COST 50
 
 GMutex tpu_lock;
-
-static TpuPool *
-get_pool (const TpuLane *lane)
-{
-  return ((const TpuRoute *) lane)->pool;
-}
 
 static TpuRequest *
 get_first (const TpuLane *lane)
@@ -23,14 +32,14 @@ get_first (const TpuLane *lane)
 }
 
 static void
-count_busy_time (TpuDevice *device, gint64 now)
+count_busy_time (TpuScheduler *scheduler, gint64 now)
 {
-  guint load = device->load[TPU_BAND_URGENT] + device->load[TPU_BAND_BACKGROUND];
+  guint load = scheduler->load[TPU_BAND_URGENT] + scheduler->load[TPU_BAND_BACKGROUND];
 
   if (load > 0)
-    device->busy_time +=
-        (now - device->busy_until) * MIN (load, device->capacity) / device->capacity;
-  device->busy_until = now;
+    scheduler->busy_time +=
+        (now - scheduler->busy_until) * MIN (load, scheduler->capacity) / scheduler->capacity;
+  scheduler->busy_until = now;
 }
 
 gint64
@@ -38,8 +47,23 @@ tpu_device_get_busy_time (TpuDevice *device)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&tpu_lock);
 
-  count_busy_time (device, tpu_now ());
-  return device->busy_time;
+  count_busy_time (device->scheduler, tpu_now ());
+  return device->scheduler->busy_time;
+}
+
+void
+tpu_scheduler_count_instances (TpuPool *pool, gboolean is_counted)
+{
+  TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
+  guint count = pool->site->instances;
+
+  if (is_counted == pool->is_counted || tpu_site_shares_cpu (pool->site))
+    return;
+  pool->is_counted = is_counted;
+  scheduler->n_instances =
+      is_counted ? scheduler->n_instances + count : scheduler->n_instances - count;
+  scheduler->capacity = tpu_site_is_remote (pool->site) ? MAX (scheduler->n_instances, 1)
+                                                        : MAX (scheduler->capacity, count);
 }
 
 /* A worker that fills ahead, while all instances run, takes none of the device. */
@@ -47,9 +71,9 @@ static void
 set_admitted (TpuPool *pool, guint admitted, gint64 now)
 {
   const TpuSite *site = pool->site;
-  guint *load = &site->device->load[pool->band];
+  guint *load = &site->device->scheduler->load[pool->band];
 
-  count_busy_time (site->device, now);
+  count_busy_time (site->device->scheduler, now);
   *load -= MIN (pool->admitted, site->instances) * tpu_site_get_weight (site);
   *load += MIN (admitted, site->instances) * tpu_site_get_weight (site);
   pool->admitted = admitted;
@@ -60,8 +84,8 @@ can_join (TpuLane *lane, gpointer user_data)
 {
   const TpuLane *leader = user_data;
 
-  return get_pool (lane) == get_pool (leader) && lane->priority == leader->priority &&
-         get_first (lane)->batch_size > 1;
+  return tpu_lane_get_pool (lane) == tpu_lane_get_pool (leader) &&
+         lane->priority == leader->priority && get_first (lane)->batch_size > 1;
 }
 
 /* Returns: when the batch that @leader's first request would lead must start: 0 if it is full */
@@ -71,7 +95,8 @@ get_batch_deadline (TpuLane *leader)
   guint missing = get_first (leader)->batch_size;
   gint64 deadline = G_MAXINT64;
 
-  for (GList *link = tpu_pool_get_policy (get_pool (leader))->lanes.head; link; link = link->next) {
+  for (GList *link = tpu_pool_get_policy (tpu_lane_get_pool (leader))->lanes.head; link;
+       link = link->next) {
     TpuLane *lane = link->data;
 
     if (lane->waiting.length == 0 || !can_join (lane, leader))
@@ -88,11 +113,12 @@ get_batch_deadline (TpuLane *leader)
 static gboolean
 device_has_room (const TpuLane *lane)
 {
-  const TpuPool *pool = get_pool (lane);
+  const TpuPool *pool = tpu_lane_get_pool (lane);
   const TpuSite *site = pool->site;
 
   return pool->admitted >= site->instances ||
-         site->device->load[pool->band] + tpu_site_get_weight (site) <= site->device->capacity;
+         site->device->scheduler->load[pool->band] + tpu_site_get_weight (site) <=
+             site->device->scheduler->capacity;
 }
 
 /* The kernel can share out the cores, so the most urgent streams of a band never wait for another
@@ -100,16 +126,17 @@ device_has_room (const TpuLane *lane)
 static gboolean
 may_overcommit (const TpuLane *lane)
 {
-  const TpuPool *pool = get_pool (lane);
+  const TpuPool *pool = tpu_lane_get_pool (lane);
 
-  return pool->site->device->is_cpu && tpu_policy_may_reserve (tpu_pool_get_policy (pool), lane);
+  return tpu_site_shares_cpu (pool->site) &&
+         tpu_policy_may_reserve (tpu_pool_get_policy (pool), lane);
 }
 
 static gboolean
 can_start (TpuLane *lane, gpointer user_data)
 {
   const gint64 *now = user_data;
-  TpuPool *pool = get_pool (lane);
+  TpuPool *pool = tpu_lane_get_pool (lane);
   TpuWorker *worker = g_queue_peek_head (&pool->idle);
   guint room = pool->site->instances;
   gint64 deadline;
@@ -150,14 +177,14 @@ assign (TpuWorker *worker, TpuLane *lane, gint64 now)
 void
 tpu_scheduler_dispatch (TpuPool *pool)
 {
-  TpuDevice *device = pool->site->device;
+  TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
   TpuPolicy *policy = tpu_pool_get_policy (pool);
   gint64 now = tpu_now ();
   TpuLane *lane, *other;
 
   while ((lane = tpu_policy_pick (policy, now, can_start, &now)) &&
          (device_has_room (lane) || may_overcommit (lane))) {
-    TpuWorker *worker = g_queue_pop_head (&get_pool (lane)->idle);
+    TpuWorker *worker = g_queue_pop_head (&tpu_lane_get_pool (lane)->idle);
     guint batch_size = get_first (lane)->batch_size;
 
     assign (worker, lane, now);
@@ -172,8 +199,8 @@ tpu_scheduler_dispatch (TpuPool *pool)
       tpu_cores_add_worker (worker);
     g_cond_signal (&worker->cond);
   }
-  if (device->is_cpu)
-    tpu_policy_watch (&device->policies[TPU_BAND_BACKGROUND], tpu_cores_share (device), now);
+  if (tpu_site_shares_cpu (pool->site))
+    tpu_policy_watch (&scheduler->policies[TPU_BAND_BACKGROUND], tpu_cores_share (scheduler), now);
   else
     tpu_policy_watch (policy, tpu_policy_get_served (policy), now);
 }
@@ -186,7 +213,7 @@ tpu_scheduler_vacate (TpuWorker *worker)
   if (!worker->is_admitted)
     return;
   worker->is_admitted = FALSE;
-  g_queue_remove (&pool->site->device->background, worker);
+  g_queue_remove (&tpu_pool_get_scheduler (pool)->background, worker);
   /* A graph may end before it reaches its package. */
   if (g_queue_remove (&pool->filling, worker))
     g_cond_broadcast (&pool->instance_freed);
@@ -203,7 +230,7 @@ tpu_scheduler_release (TpuWorker *worker, gboolean preempted)
   for (guint i = worker->requests->len; i-- > 0;) {
     TpuRequest *request = worker->requests->pdata[i];
     gint64 total = request->timing.device_ns;
-    gboolean resumes = preempted && tpu_run_is_due (request);
+    gboolean resumes = preempted && tpu_request_is_due (request);
 
     tpu_policy_finish (&request->route->lane, request->estimate, total - request->settled,
                        resumes ? request : NULL);
@@ -215,80 +242,4 @@ tpu_scheduler_release (TpuWorker *worker, gboolean preempted)
       pool->cost = pool->cost ? (3 * pool->cost + total) / 4 : total;
   }
   tpu_scheduler_vacate (worker);
-}
-
-static gint64
-get_fresh_cost (const TpuPool *pool, gint64 now)
-{
-  gboolean stale = pool->admitted == 0 && now - pool->last_used > STALE_COST * pool->cost;
-
-  return stale ? 0 : pool->cost;
-}
-
-/* Other hosts load a server too, so it may stall at any time. Returns: the age of the oldest
- * request in flight */
-static gint64
-get_longest_wait (const TpuPool *pool, gint64 now)
-{
-  gint64 oldest = now;
-
-  for (guint i = 0; i < tpu_site_count_workers (pool->site); i++) {
-    if (pool->workers[i].is_admitted)
-      oldest = MIN (oldest, pool->workers[i].admitted_at);
-  }
-  return now - oldest;
-}
-
-/* Returns: how long until a new request on @route would be done, if it takes @cost */
-static gint64
-predict (const TpuRoute *route, gint64 cost)
-{
-  const TpuPool *pool = route->pool;
-  gint64 own = 0, others = 0;
-
-  for (GList *link = tpu_pool_get_policy (pool)->lanes.head; link; link = link->next) {
-    const TpuLane *lane = link->data;
-    guint ahead =
-        lane->running + (lane->priority <= route->lane.priority ? lane->waiting.length : 0);
-
-    if (get_pool (lane) == pool)
-      own += ahead;
-    else
-      others += ahead * get_pool (lane)->cost * tpu_site_get_weight (get_pool (lane)->site);
-  }
-  /* Requests in flight slow each other down by a measure that only the server knows. */
-  if (pool->site->device->is_remote)
-    return cost + own * cost / pool->site->instances;
-  return (own / pool->site->instances + 1) * cost + others / pool->site->device->capacity;
-}
-
-TpuRoute *
-tpu_scheduler_choose_route (TpuQueue *queue)
-{
-  const TpuModel *model = queue->model;
-  gint64 now = tpu_now (), best_time = G_MAXINT64;
-  TpuRoute *best = NULL;
-
-  for (guint i = 0; i < model->n_sites; i++) {
-    TpuRoute *route =
-        &queue->routes[i][tpu_device_get_band (model->sites[i].device, queue->priority)];
-    gint64 cost = get_fresh_cost (route->pool, now), time;
-
-    /* A device of unknown speed gets enough to measure it, and more only if all are unknown. */
-    if (cost == 0)
-      cost = route->lane.running + route->lane.waiting.length < route->pool->site->instances
-                 ? 1
-                 : MAX (route->pool->cost, TPU_SECOND);
-    if (route->pool->site->device->is_remote) {
-      gint64 wait = get_longest_wait (route->pool, now);
-
-      cost = MAX (cost, wait);
-    }
-    time = tpu_site_is_ready (route->pool->site, NULL) ? predict (route, cost) : G_MAXINT64 - 1;
-    if (time < best_time) {
-      best = route;
-      best_time = time;
-    }
-  }
-  return best;
 }

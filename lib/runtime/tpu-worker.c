@@ -2,71 +2,10 @@
 
 /* A request stays on one thread from filling to its done callback, and holds an instance only while
  * it runs. With more workers than instances the three stages overlap. Where an accelerator runs
- * only a part of the graph, the call takes the instance for just that part. */
+ * only a part of the graph, the run takes the instance for just that part. */
 
 #include "tpu-private.h"
 #include "tpu-run.h"
-
-/* Returns: a free instance, after leaving one for each worker that was admitted earlier; or -1 */
-static gint
-find_instance (TpuWorker *worker)
-{
-  TpuPool *pool = worker->pool;
-  gint ahead = g_queue_index (&pool->filling, worker);
-
-  for (guint i = 0; i < pool->site->instances; i++) {
-    if (!pool->taken[i] && ahead-- <= 0)
-      return (gint) i;
-  }
-  return -1;
-}
-
-gboolean
-tpu_worker_has_cancelled_request (const TpuWorker *worker)
-{
-  for (guint i = 0; i < worker->requests->len; i++) {
-    if (g_atomic_int_get (&((TpuRequest *) worker->requests->pdata[i])->cancelled))
-      return TRUE;
-  }
-  return FALSE;
-}
-
-/* Whether one of @worker's requests should not wait for the rest: it is cancelled, or it is done
- * and they need a server, which may never answer. */
-static gboolean
-holds_up_a_request (const TpuWorker *worker)
-{
-  for (guint i = 0; worker->pool->site->device->is_remote && i < worker->requests->len; i++) {
-    if (!tpu_run_is_due (worker->requests->pdata[i]))
-      return TRUE;
-  }
-  return tpu_worker_has_cancelled_request (worker);
-}
-
-void
-tpu_worker_take_instance (TpuWorker *worker)
-{
-  TpuPool *pool = worker->pool;
-
-  while ((worker->instance = find_instance (worker)) < 0) {
-    if (holds_up_a_request (worker))
-      return;
-    g_cond_wait (&pool->instance_freed, &tpu_lock);
-  }
-  pool->taken[worker->instance] = TRUE;
-  g_queue_remove (&pool->filling, worker);
-}
-
-void
-tpu_worker_return_instance (TpuWorker *worker)
-{
-  TpuPool *pool = worker->pool;
-
-  pool->taken[worker->instance] = FALSE;
-  worker->instance = -1;
-  if (pool->admitted > pool->site->instances)
-    g_cond_broadcast (&pool->instance_freed);
-}
 
 /* Whether the worker's device has failed, and another one could take its request. */
 static gboolean
@@ -83,31 +22,55 @@ must_give_way (TpuWorker *worker, gboolean has_run)
 {
   TpuRequest *request = worker->requests->pdata[0];
 
-  if (holds_up_a_request (worker))
+  if (tpu_worker_holds_up_a_request (worker))
     return TRUE;
-  if (worker->pool->site->device->is_remote)
+  if (tpu_site_is_remote (worker->pool->site))
     return is_stranded (worker);
-  return worker->requests->len == 1 && tpu_run_is_due (request) &&
+  return worker->requests->len == 1 && tpu_request_is_due (request) &&
          (is_stranded (worker) ||
           (has_run &&
            tpu_policy_is_outranked (tpu_pool_get_policy (worker->pool), &request->route->lane)));
 }
 
-/* A worker can be paused only between these two, so never while it holds the lock. */
+static void
+allow_pause (TpuWorker *worker, gboolean is_allowed)
+{
+  if (worker->pause)
+    tpu_pause_allow (worker->pause, is_allowed);
+}
+
+/* A worker can be paused only while it works, so never while it holds the lock. */
 static void
 unlock_to_work (TpuWorker *worker)
 {
   g_mutex_unlock (&tpu_lock);
-  if (worker->pause)
-    tpu_pause_allow (worker->pause, TRUE);
+  allow_pause (worker, TRUE);
 }
 
 static void
 lock_after_work (TpuWorker *worker)
 {
-  if (worker->pause)
-    tpu_pause_allow (worker->pause, FALSE);
+  allow_pause (worker, FALSE);
   g_mutex_lock (&tpu_lock);
+}
+
+/* Without the lock: logs what the scheduler decided for the requests that @worker was given. */
+static void
+log_decisions (const TpuWorker *worker)
+{
+  const TpuSite *site = worker->pool->site;
+
+  for (guint i = 0; i < worker->requests->len; i++) {
+    TpuRequest *request = worker->requests->pdata[i];
+
+    if (request->moved_from)
+      g_info ("Request %" G_GUINT64_FORMAT " of '%s' moved from %s, which is not ready, to %s",
+              request->id, site->model->name, request->moved_from->id, site->device->id);
+    request->moved_from = NULL;
+  }
+  if (worker->requests->len > 1)
+    g_debug ("%u requests of '%s' run as a batch on %s", worker->requests->len, site->model->name,
+             site->device->id);
 }
 
 /* Called and returns with the lock held. Requests that wait again are no longer the worker's. */
@@ -115,18 +78,21 @@ static void
 run_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
-  TpuDevice *device = pool->site->device;
+  TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
   gboolean more = TRUE, preempted;
   /* How long urgent work waits for a core tells how many the background must leave free. */
-  gboolean is_watched = pool->band == TPU_BAND_URGENT && device->background.length > 0;
+  gboolean is_watched = pool->band == TPU_BAND_URGENT && scheduler->background.length > 0;
   gint64 delay = 0;
   gint core = sched_getcpu ();
 
   if (is_watched) {
-    CPU_SET (core, &device->claimed);
-    tpu_cores_share (device);
+    CPU_SET (core, &scheduler->claimed);
+    tpu_cores_share (scheduler);
   }
-  unlock_to_work (worker);
+  g_mutex_unlock (&tpu_lock);
+  /* The log has locks too, which a paused worker should not hold. */
+  log_decisions (worker);
+  allow_pause (worker, TRUE);
   if (is_watched)
     delay = tpu_now () - worker->admitted_at - tpu_cpu_get_delay ();
   for (guint i = 0; i < worker->requests->len; i++)
@@ -134,7 +100,7 @@ run_requests (TpuWorker *worker)
   lock_after_work (worker);
 
   if (!pool->graphs)
-    tpu_worker_take_instance (worker);
+    tpu_pool_take_instance (worker);
   preempted = must_give_way (worker, FALSE);
   while (more && !preempted) {
     unlock_to_work (worker);
@@ -145,16 +111,16 @@ run_requests (TpuWorker *worker)
     preempted = more && must_give_way (worker, TRUE);
   }
   if (is_watched)
-    CPU_CLR (core, &device->claimed);
+    CPU_CLR (core, &scheduler->claimed);
   if (is_watched && !more)
-    tpu_headroom_learn (&device->headroom, tpu_now () - worker->admitted_at, delay,
-                        device->is_shared);
+    tpu_headroom_learn (&scheduler->headroom, tpu_now () - worker->admitted_at, delay,
+                        scheduler->is_shared);
   if (worker->instance >= 0)
-    tpu_worker_return_instance (worker);
+    tpu_pool_return_instance (worker);
 
   tpu_scheduler_release (worker, preempted);
   if (!tpu_site_is_ready (pool->site, NULL))
-    tpu_queue_evacuate (pool);
+    tpu_routing_evacuate (pool);
 }
 
 /* Called and returns with the lock held. An urgent worker on the CPU keeps its core until its done
@@ -163,24 +129,24 @@ static void
 retire_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
-  TpuDevice *device = pool->site->device;
-  gboolean keeps_core = device->is_cpu && pool->band == TPU_BAND_URGENT;
+  TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
+  gboolean keeps_core = tpu_site_shares_cpu (pool->site) && pool->band == TPU_BAND_URGENT;
 
-  device->n_finishing += keeps_core;
+  scheduler->n_finishing += keeps_core;
   tpu_scheduler_dispatch (pool);
   g_mutex_unlock (&tpu_lock);
   for (guint i = 0; i < worker->requests->len; i++)
-    tpu_queue_retire (worker->requests->pdata[i]);
+    tpu_request_retire (worker->requests->pdata[i]);
   g_mutex_lock (&tpu_lock);
-  device->n_finishing -= keeps_core;
+  scheduler->n_finishing -= keeps_core;
 }
 
-gpointer
-tpu_worker_run (gpointer data)
+static gpointer
+work (gpointer data)
 {
   TpuWorker *worker = data;
   TpuPool *pool = worker->pool;
-  const TpuBackend *backend = pool->site->model->backend;
+  const TpuBackend *backend = pool->site->backend;
   TpuPause *pause = tpu_pool_is_pausable (pool) ? tpu_pause_new () : NULL;
 
   if (backend->bind_thread)
@@ -190,7 +156,7 @@ tpu_worker_run (gpointer data)
   worker->pause = pause;
   /* A request may have come before this thread could be paused. */
   if (pause)
-    tpu_cores_share (pool->site->device);
+    tpu_cores_share (tpu_pool_get_scheduler (pool));
   while (!pool->stopping) {
     if (worker->requests->len > 0) {
       run_requests (worker);
@@ -208,4 +174,27 @@ tpu_worker_run (gpointer data)
   g_mutex_unlock (&tpu_lock);
   g_clear_pointer (&pause, tpu_pause_free);
   return NULL;
+}
+
+gboolean
+tpu_workers_start (TpuPool *pool, GError **error)
+{
+  for (guint i = 0; i < tpu_site_count_workers (pool->site); i++) {
+    TpuWorker *worker = &pool->workers[i];
+
+    *worker = (TpuWorker){
+      .pool = pool, .requests = g_ptr_array_new (), .wake_at = G_MAXINT64, .instance = -1
+    };
+    g_cond_init (&worker->cond);
+    g_queue_push_tail (&pool->idle, worker);
+    worker->thread = g_thread_try_new (
+        pool->band == TPU_BAND_URGENT ? "tpu-urgent" : "tpu-background", work, worker, error);
+    if (!worker->thread)
+      return FALSE;
+  }
+
+  g_mutex_lock (&tpu_lock);
+  tpu_scheduler_count_instances (pool, TRUE);
+  g_mutex_unlock (&tpu_lock);
+  return TRUE;
 }

@@ -2,6 +2,8 @@
 
 #include "tpu-address.h"
 
+#include "runtime/tpu-source.h"
+
 #include <string.h>
 
 #define SCHEME "[a-z][a-z0-9+.-]*://"
@@ -41,7 +43,7 @@ get_regex (Pattern pattern)
 {
   static const gchar *const texts[N_PATTERNS] = {
     [PATTERN_ADDRESS] = ":/|^[^/]*:.*@|^[\\w.-]+:\\d+/|^\\d+(?:\\.\\d+){3}/|\\?.*=",
-    [PATTERN_SERVERS] = "^(kserves?://(?:[,; ]*+(?>" HOST "))+[,; ]*"
+    [PATTERN_SERVERS] = "^(" SCHEME "(?:[,; ]*+(?>" HOST "))+[,; ]*"
                         "/[^/?#;]*(?:/versions/[^/?#;]*)?/?)([?#;][^@]*)?$",
     [PATTERN_START] = "^(" SCHEME ")([^/?#]*)(.*)",
     [PATTERN_HOST] = "^(?:" HOST ")?$",
@@ -112,7 +114,8 @@ show_servers (const gchar *address)
   g_autoptr (GMatchInfo) match = NULL;
   g_autofree gchar *safe = NULL;
 
-  if (!g_regex_match (get_regex (PATTERN_SERVERS), address, 0, &match))
+  if (!tpu_source_is_address (address) ||
+      !g_regex_match (get_regex (PATTERN_SERVERS), address, 0, &match))
     return NULL;
   safe = g_match_info_fetch (match, 1);
   return g_strconcat (safe, address[strlen (safe)] ? TPU_HIDDEN : "", NULL);

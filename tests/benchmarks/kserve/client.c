@@ -42,7 +42,6 @@ int
 main (int argc, char **argv)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) address = NULL;
   g_autoptr (TpuModel) model = NULL;
   g_autoptr (TpuQueue) queue = NULL;
   g_autoptr (TpuTensor) input = NULL, output = NULL;
@@ -53,9 +52,9 @@ main (int argc, char **argv)
 
   if (argc != 4 || !g_ascii_string_to_unsigned (argv[3], 10, 1, G_MAXINT, &count, NULL))
     return 2;
-  address = g_bytes_new (argv[1], strlen (argv[1]));
   check (g_file_get_contents (argv[2], &data, &size, &error), &error);
-  check ((model = tpu_model_open (address, argv[1], NULL, &error)) != NULL, &error);
+  model = tpu_model_open_source (&(TpuSource){ argv[1], .address = argv[1] }, NULL, &error);
+  check (model != NULL, &error);
   check ((queue = tpu_queue_new (model, 0, &error)) != NULL, &error);
   input = tpu_tensor_new (
       NULL, &g_array_index (tpu_model_get_signature (model)->inputs, TpuLayer, 0), NULL, NULL);

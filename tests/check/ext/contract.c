@@ -62,7 +62,7 @@ is_cancelled (TpuRun *base)
 }
 
 static void
-ignore_device (const gchar *id, const gchar *kind, const gchar *version, gpointer user_data)
+ignore_device (const TpuDeviceInfo *info, gpointer user_data)
 {
 }
 

@@ -37,7 +37,7 @@ take_log (void)
 }
 
 static void
-ignore_device (const gchar *id, const gchar *kind, const gchar *version, gpointer user_data)
+ignore_device (const TpuDeviceInfo *info, gpointer user_data)
 {
 }
 

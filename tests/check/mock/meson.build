@@ -4,9 +4,10 @@ if get_option('b_sanitize') == 'thread'
     dependencies : check_deps, kwargs : check_options)
 endif
 
+mock_library = shared_library('gsttpu-mock', 'tpu-mock.c',
+  c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
+  dependencies : base_dep)
+subdir('twin')
+
 # Tests link it too, to steer the copy that the runtime loads.
-mock_dep = declare_dependency(
-  link_whole : thread_annotations,
-  link_with : shared_library('gsttpu-mock', 'tpu-mock.c',
-    c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
-    dependencies : base_dep))
+mock_dep = declare_dependency(link_whole : thread_annotations, link_with : mock_library)

@@ -2,8 +2,6 @@
 
 #include "tpu-mock.h"
 
-#include "runtime/tpu-backend.h"
-
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,7 +11,7 @@
 #define MAX_RUNS 1000
 
 struct _TpuInstance {
-  const gchar *device;
+  const gchar *backend, *device;
   gint64 batch;
   gboolean echo, detects;
 };
@@ -22,6 +20,7 @@ static const TpuHost *host;
 static GMutex lock;
 static GCond changed;
 static GArray *runs;
+static gboolean twin_has_library;
 static gboolean holding, holding_loads, allowed[256], failing[256];
 static guint free_loads_left;
 static MockCounts counts;
@@ -40,6 +39,14 @@ mock_install (void)
     return;
   g_setenv ("GST_TPU_BACKEND_PATH", MOCK_DIR, TRUE);
   runs = g_array_new (FALSE, FALSE, sizeof (MockRun));
+}
+
+void
+mock_install_twin (gboolean has_library)
+{
+  mock_install ();
+  g_setenv ("GST_TPU_BACKEND_PATH", MOCK_DIR G_SEARCHPATH_SEPARATOR_S MOCK_DIR "/twin", TRUE);
+  twin_has_library = has_library;
 }
 
 void
@@ -133,10 +140,29 @@ probe (GBytes *model)
 static gboolean
 list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
 {
-  func ("cpu", "cpu", "Mock 1", user_data);
-  func ("mock:0", "npu", "Mock 1", user_data);
-  func ("mock:1", "npu", "Mock 1", user_data);
+  func (&(TpuDeviceInfo){ "cpu", "cpu", "Mock 1", .flags = TPU_DEVICE_SHARES_CPU }, user_data);
+  func (&(TpuDeviceInfo){ "mock:0", "npu", .version = "Mock 1" }, user_data);
+  func (&(TpuDeviceInfo){ "mock:1", "npu", .version = "Mock 1" }, user_data);
   return TRUE;
+}
+
+static gboolean
+list_twin_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
+{
+  if (!twin_has_library) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_BACKEND, "The twin has no library.");
+    return FALSE;
+  }
+  func (&(TpuDeviceInfo){ "twin:gpu", "gpu", .version = "Twin 1" }, user_data);
+  func (&(TpuDeviceInfo){ "twin:cpu", "cpu", "Twin 1", .flags = TPU_DEVICE_SHARES_CPU }, user_data);
+  func (&(TpuDeviceInfo){ "mock:1", "npu", .version = "Twin 1" }, user_data);
+  return TRUE;
+}
+
+static gboolean
+is_safe_option (const gchar *name)
+{
+  return g_str_equal (name, "colour");
 }
 
 static TpuInstance *
@@ -146,7 +172,7 @@ load (const TpuLoadSettings *settings, GError **error)
   TpuInstance *instance = g_new (TpuInstance, 1);
 
   *instance =
-      (TpuInstance){ g_intern_string (settings->device),
+      (TpuInstance){ "mock", g_intern_string (settings->device),
                      has_word (settings->model, "batch")  ? TPU_DIM_FREE
                      : has_word (settings->model, "four") ? 4
                                                           : 1,
@@ -162,10 +188,21 @@ load (const TpuLoadSettings *settings, GError **error)
     counts.loading--;
   }
   counts.loads++;
+  counts.side_files = settings->side_files ? g_hash_table_size (settings->side_files) : 0;
   counts.with_sibling += settings->sibling != NULL;
   counts.load_nice = getpriority (PRIO_PROCESS, gettid ());
   g_strlcpy (counts.options, colour ? colour : "", sizeof counts.options);
   unlock_and_tell ();
+  return instance;
+}
+
+static TpuInstance *
+load_twin (const TpuLoadSettings *settings, GError **error)
+{
+  TpuInstance *instance = load (settings, error);
+
+  instance->backend = "twin";
+  instance->echo |= has_word (settings->model, "differs");
   return instance;
 }
 
@@ -231,6 +268,7 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
   const guint8 *pixels = run->inputs[0].data;
   gint64 batch = run->inputs[0].shape.dims[0];
   MockRun record = { .batch = batch,
+                     .backend = instance->backend,
                      .device = instance->device,
                      .input = pixels,
                      .wants_scores = run->wanted[0],
@@ -286,7 +324,29 @@ tpu_backend_entry (const TpuHost *given)
     .format = "Mock",
     .probe = probe,
     .list_devices = list_devices,
+    .is_safe_option = is_safe_option,
     .load = load,
+    .describe = describe,
+    .run = run_model,
+    .cancel = cancel,
+    .unload = unload,
+  };
+
+  host = given;
+  return &backend;
+}
+
+const TpuBackend *
+mock_get_twin (const TpuHost *given)
+{
+  static const TpuBackend backend = {
+    .abi_version = TPU_BACKEND_ABI,
+    .name = "twin",
+    .format = "Mock",
+    .rank = 1,
+    .probe = probe,
+    .list_devices = list_twin_devices,
+    .load = load_twin,
     .describe = describe,
     .run = run_model,
     .cancel = cancel,

@@ -7,18 +7,22 @@
  * "batch" gives it a free batch dimension and "four" a fixed one. Its input is "image", uint8
  * [1,8,8,3], whose first byte is the element's tag. Its output "scores", float32 [1,3], is the
  * first pixel over 255, and with the word "echo" a second output "echo", uint8 [1,1], is the tag.
- * The word "boxes" instead makes it a detector, whose three objects have those scores. */
+ * The word "boxes" instead makes it a detector, whose three objects have those scores.
+ *
+ * Its twin is a second back end for the same models, of a higher rank. The twin's devices are
+ * "twin:cpu", which shares the CPU, "twin:gpu" and "mock:1". With the word "differs" the twin alone
+ * gives the model an "echo". */
 
 #pragma once
 
-#include <glib.h>
+#include "runtime/tpu-backend.h"
 
 #define MOCK_SIDE 8
 
 typedef struct {
   guint8 tags[8];
   guint batch;
-  const gchar *device;
+  const gchar *backend, *device;
   gconstpointer input;
   gboolean wants_scores;
   gint nice;
@@ -29,11 +33,18 @@ typedef struct {
   guint loading; /* at this moment */
   guint with_sibling;
   gint load_nice;    /* of the last load */
+  guint side_files;  /* how many the last load was given */
   gchar options[64]; /* the last load's option "colour" */
 } MockCounts;
 
 /* Makes the runtime find this back end. Call it before anything is loaded. */
 void mock_install (void);
+
+/* The same, for the mock and its twin. Without @has_library the twin loads, but cannot run. */
+void mock_install_twin (gboolean has_library);
+
+/* For the twin's module. */
+const TpuBackend *mock_get_twin (const TpuHost *host);
 
 /* Forgets the runs so far. From now on each run waits for mock_allow(). */
 void mock_hold (void);

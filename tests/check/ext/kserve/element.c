@@ -188,10 +188,9 @@ static TpuModel *
 open_model (const Server *server, const gchar *name)
 {
   g_autofree gchar *address = g_strdup_printf ("kserve://127.0.0.1:%u/%s", server->port, name);
-  g_autoptr (GBytes) bytes = g_bytes_new (address, strlen (address));
 
-  return tpu_model_open (bytes, address,
-                         &(TpuModelSettings){ .instances = 1, .options = NO_TIMEOUT }, NULL);
+  return tpu_model_open_source (&(TpuSource){ address, .address = address },
+                                &(TpuModelSettings){ .instances = 1, .options = NO_TIMEOUT }, NULL);
 }
 
 static gboolean

@@ -165,6 +165,41 @@ GST_START_TEST (test_mistakes_are_explained)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_guarded_model_takes_no_option_that_leads_to_a_file)
+{
+  static const gchar *const unsafe[] = {
+    "trt_engine_cache_enable=1",
+    "load_config=x",
+    "ep.context_enable=1",
+    "cache_dir=x",
+    "trt_dump_subgraphs=1",
+    "profiling_FILE=x",
+    "trt_onnx_model_folder=x",
+    "cuda:0/backend_path=x",
+    "qnn_saver=x",
+    "op_packages=x",
+    "trt_int8_calibration_table_name=x",
+  };
+
+  require_fake ();
+  for (guint i = 0; i < G_N_ELEMENTS (unsafe); i++) {
+    g_autofree gchar *message =
+        refusal (ONNX, "conv", WITH (.devices = "cuda:0", .options = unsafe[i], .is_guarded = TRUE),
+                 TPU_ERROR_SETTINGS);
+
+    assert_contains (message, "could make the back end read files");
+  }
+
+  g_autoptr (TpuModel) model =
+      try_model (ONNX, "conv",
+                 WITH (.devices = "cuda:0", .is_guarded = TRUE,
+                       .options = "optimisation=basic,gpu_mem_limit=1,trt_profile_min_shapes=x"),
+                 NULL);
+
+  assert_conv_gives (model, 4);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_providers_are_listed_with_their_kind)
 {
   require_fake ();
@@ -207,6 +242,7 @@ ort_providers_suite (void)
   tcase_add_test (general, test_threads_are_told_not_to_spin);
   tcase_add_test (general, test_cpu_steps_in_when_allowed);
   tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
+  tcase_add_test (general, test_a_guarded_model_takes_no_option_that_leads_to_a_file);
   tcase_add_test (general, test_providers_are_listed_with_their_kind);
   tcase_add_test (general, test_old_library_is_refused);
   return suite;

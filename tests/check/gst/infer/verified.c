@@ -322,7 +322,7 @@ GST_START_TEST (test_neither_the_cache_nor_an_option_leads_to_files)
 
   assert_start_fails (TRUSTING "model=m.onnx options=\"precision=fp32, trt_engine_cache_enable=1\"",
                       "'trt_engine_cache_enable' could", NULL);
-  assert_start_fails ("tpuinfer model=m.onnx.sealed key-file=seal.key options=qnn:0/backend_path=x",
+  assert_start_fails ("tpuinfer model=m.onnx.sealed key-file=seal.key options=cpu/backend_path=x",
                       "backend_path' could", NULL);
 }
 GST_END_TEST;

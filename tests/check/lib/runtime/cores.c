@@ -83,6 +83,44 @@ GST_START_TEST (test_the_background_pauses_on_an_urgent_core_but_never_for_good)
 }
 GST_END_TEST;
 
+/* Urgent work on one of the CPU's devices pauses the background on another, either way round. */
+GST_START_TEST (test_devices_that_share_the_cpu_share_its_priorities)
+{
+  static const gchar *const devices[] = { "cpu", "twin:cpu" };
+
+  keep_to_one_core ();
+  mock_install_twin (TRUE);
+  for (guint i = 0; i < G_N_ELEMENTS (devices); i++) {
+    g_autoptr (TpuModel) slow = NULL, fast = NULL;
+    g_autoptr (TpuQueue) background =
+        open_queue ("", &(TpuModelSettings){ .devices = devices[i], .priority = 1 }, &slow);
+    g_autoptr (TpuQueue) urgent =
+        open_queue ("", &(TpuModelSettings){ .devices = devices[!i] }, &fast);
+
+    mock_hold ();
+    mock_allow (1, FALSE);
+    submit_tag (urgent, fast, 2);
+    run_filled (background, slow, fill_after_three_pauses);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_urgent_work_beside_the_cpu_pauses_nothing)
+{
+  g_autoptr (TpuModel) slow = NULL, fast = NULL;
+  g_autoptr (TpuQueue) background = NULL, urgent = NULL;
+
+  keep_to_one_core ();
+  mock_install_twin (TRUE);
+  background = open_queue ("", &background_settings, &slow);
+  urgent = open_queue ("", &(TpuModelSettings){ .devices = "twin:gpu" }, &fast);
+  mock_hold ();
+  mock_allow (1, FALSE);
+  submit_tag (urgent, fast, 2);
+  run_filled (background, slow, fill_without_a_pause);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_an_idle_urgent_stream_pauses_nothing)
 {
   g_autoptr (TpuModel) model = NULL;
@@ -185,6 +223,8 @@ GST_END_TEST;
 
 TEST_SUITE (cores, test_the_background_runs_as_any_other_program_does,
             test_the_background_pauses_on_an_urgent_core_but_never_for_good,
+            test_devices_that_share_the_cpu_share_its_priorities,
+            test_urgent_work_beside_the_cpu_pauses_nothing,
             test_an_idle_urgent_stream_pauses_nothing,
             test_the_background_keeps_the_cores_that_urgent_work_leaves,
             test_the_background_keeps_off_an_urgent_core_while_it_is_used,
