@@ -215,8 +215,8 @@ gst_tpu_infer_finalize (GObject *object)
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
-  gst_tpu_stream_free (self->stream);
   gst_tpu_loader_free (self->loader);
+  gst_tpu_stream_free (self->stream);
   g_free (self->profile_location);
   g_mutex_clear (&self->task_lock);
   G_OBJECT_CLASS (gst_tpu_infer_parent_class)->finalize (object);

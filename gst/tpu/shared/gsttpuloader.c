@@ -128,8 +128,12 @@ gst_tpu_loader_new (GstElement *element, GstDebugCategory *category,
 void
 gst_tpu_loader_free (GstTpuLoader *loader)
 {
+  /* The element may be freed by the loader's thread or by the application's. The lock orders this
+   * after both in a way that ThreadSanitizer sees, which GObject's reference count does not. */
+  g_mutex_lock (&loader->lock);
   tpu_model_config_clear (&loader->config);
   tpu_model_config_clear (&loader->working);
+  g_mutex_unlock (&loader->lock);
   g_cond_clear (&loader->has_settled);
   g_mutex_clear (&loader->lock);
   g_free (loader);
@@ -437,6 +441,7 @@ static gpointer
 run_thread (gpointer data)
 {
   GstTpuLoader *loader = data;
+  GstElement *element = loader->element;
 
   g_mutex_lock (&loader->lock);
   while (is_in_charge (loader) && has_step (loader)) {
@@ -450,7 +455,7 @@ run_thread (gpointer data)
   if (is_in_charge (loader))
     loader->thread = NULL;
   g_mutex_unlock (&loader->lock);
-  gst_object_unref (loader->element);
+  gst_object_unref (element);
   return NULL;
 }
 
