@@ -123,6 +123,7 @@ complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
   TpuModelSettings runtime = given ? *given : (TpuModelSettings){ 0 };
 
   runtime.devices = config->device;
+  runtime.backend = config->backend;
   runtime.options = config->options;
   runtime.cache_dir = config->cache_dir;
   runtime.instances = config->instances;

@@ -22,6 +22,7 @@ typedef struct {
   gint64 submitted;  /* the first element went to the device */
   gint64 completed;  /* the last one was done */
   gint64 device_ns;  /* of a run that it shared with other requests, its part */
+  guint batch_size;  /* the elements in its last run, of all requests together */
   GArray *events;    /* TpuEvent */
   TpuDevice *device; /* (nullable) */
   guint priority;

@@ -236,6 +236,7 @@ finish_element (const Run *run, guint position, gint64 start, gint64 end, const 
   if (timing->submitted == 0)
     timing->submitted = start;
   timing->completed = end;
+  timing->batch_size = run->elements->len;
   timing->device_ns += run->device_ns / run->elements->len;
   if (position == 0 || get_element (run, position - 1)->request != request)
     g_array_append_vals (timing->events, run->events->data, run->events->len);

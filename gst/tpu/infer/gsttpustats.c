@@ -85,13 +85,14 @@ gst_tpu_stats_add_frame (GstTpuStats *stats, GstElement *element, const GstTpuEn
   } else {
     stats->n_regions += request->found->len;
     add_timings (stats, entry);
-    GST_CAT_LEVEL_LOG (GST_CAT_DEFAULT, status == TPU_STATUS_LATE ? GST_LEVEL_DEBUG : GST_LEVEL_LOG,
-                       element,
-                       "Frame %" GST_TIME_FORMAT " is %s: %u regions on %s, %" GST_STIME_FORMAT
-                       " after its capture",
-                       GST_TIME_ARGS (pts), tpu_status_name (status), request->found->len,
-                       GST_STR_NULL (request->inference.device),
-                       GST_STIME_ARGS (request->finished - entry->captured));
+    GST_CAT_LEVEL_LOG (
+        GST_CAT_DEFAULT, status == TPU_STATUS_LATE ? GST_LEVEL_DEBUG : GST_LEVEL_LOG, element,
+        "Frame %" GST_TIME_FORMAT " is %s: %u regions on %s in a batch of %u, %" GST_STIME_FORMAT
+        " after its capture",
+        GST_TIME_ARGS (pts), tpu_status_name (status), request->found->len,
+        GST_STR_NULL (request->inference.device),
+        tpu_request_get_timing (request->request)->batch_size,
+        GST_STIME_ARGS (request->finished - entry->captured));
   }
 }
 

@@ -20,7 +20,9 @@ def complete(*words):
         'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gst_tpu; echo ${COMPREPLY[*]}'
     )
     return set(
-        run("bash", "-c", script, SOURCE / "tools/gst-tpu/gst-tpu.bash", TOOL, *words).stdout.split()
+        run(
+            "bash", "-c", script, SOURCE / "tools/gst-tpu/gst-tpu.bash", TOOL, *words
+        ).stdout.split()
     )
 
 
@@ -238,6 +240,17 @@ class Bench(Scratch):
         self.assertIn("--shape", tool("bench", MODELS / "echo-free.onnx", status=2).stderr)
         bench(MODELS / "echo-free.onnx", "--shape=1x9")
         self.assertIn("1 to 64", tool("bench", DETECTOR, "--batch-size=0", status=2).stderr)
+
+
+class Backend(Scratch):
+    def test_each_command_that_loads_a_model_obeys_it(self):
+        model = MODELS / "colour.onnx"
+        launch(f"{ball(1)} ! jpegenc ! filesink location=ball.jpg")
+        self.assertIn("backend=onnxruntime", tool("inspect", "--backend=onnxruntime", model).stdout)
+        self.assertTrue(tool("run", "--backend=onnxruntime", model, "ball.jpg").stdout)
+        for words in (["inspect", model], ["bench", model], ["run", model, "ball.jpg"]):
+            with self.subTest(words[0]):
+                self.assertIn("backend=", tool(*words, "--backend=litert", status=1).stderr)
 
 
 if __name__ == "__main__":

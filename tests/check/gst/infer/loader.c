@@ -73,5 +73,29 @@ GST_START_TEST (test_a_load_that_outlives_a_stop_is_thrown_away)
 }
 GST_END_TEST;
 
-TEST_SUITE (infer_loader, test_tpuconvert_has_a_new_model_by_the_next_frame,
+GST_START_TEST (test_backend_binds_the_model_and_not_its_fallback)
+{
+  g_autoptr (GstHarness) h = NULL;
+  g_autofree gchar *warning = NULL;
+  gint chosen, kept;
+
+  assert_start_fails ("tpuinfer model=@colour.onnx@ backend=litert", "colour.onnx",
+                      "backend=", NULL);
+  h = harness_new (
+      "tpuinfer model=@colour.onnx@ backend=onnxruntime fallback-model=@colour.tflite@",
+      SMALL_CAPS);
+  g_object_get (find_element (h, "tpuinfer"), "backend", &chosen, NULL);
+
+  gst_util_set_object_arg (G_OBJECT (find_element (h, "tpuinfer")), "backend", "litert");
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "The old model carries on");
+  g_object_get (find_element (h, "tpuinfer"), "backend", &kept, NULL);
+  fail_unless_equals_int (kept, chosen);
+  push_small_frames (h, 0, 1);
+  assert_next_frame (h, 0, GST_TPU_STATUS_DONE);
+}
+GST_END_TEST;
+
+TEST_SUITE (infer_loader, test_backend_binds_the_model_and_not_its_fallback,
+            test_tpuconvert_has_a_new_model_by_the_next_frame,
             test_a_load_that_outlives_a_stop_is_thrown_away);

@@ -193,7 +193,7 @@ GST_START_TEST (test_each_decision_is_in_the_log_with_its_element)
     "<net> When the model is busy, frames are skipped",
     "<net> Frame 0:00:00.040000000 is skipped: interval",
     "<net> Frame 0:00:00.080000000 is skipped: overload",
-    "<net> Frame 0:00:00.320000000 is done: 1 regions on cpu",
+    "<net> Frame 0:00:00.320000000 is done: 1 regions on cpu in a batch of 1",
     "<net> Swapping the model",
     "for a batch of 2",
     "<net> The latency changes to",
