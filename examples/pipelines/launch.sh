@@ -14,7 +14,7 @@ stdout=/dev/fd/3
 # launch WORDS...: becomes gst-launch-1.0, with its warnings on standard error. gst-launch prints
 # them on standard output among its chatter, which can hold a camera's password, and -q hides both.
 launch() {
-  LANGUAGE=en exec gst-launch-1.0 --no-position "$@" 3>&1 > >(
+  ORT_DISABLE_TELEMETRY=1 LANGUAGE=en exec gst-launch-1.0 --no-position "$@" 3>&1 > >(
     trap '' INT TERM
     exec sed -un -e '/^WARNING: \|^progress /p' -e '/^INFO:/{n;p}' >&2
   )

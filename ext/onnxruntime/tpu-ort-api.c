@@ -2,6 +2,8 @@
 
 #include "tpu-ort-api.h"
 
+#define FIRST_WITH_TELEMETRY 29 /* on Linux, as a minor version of 1 */
+
 TpuOrt tpu_ort;
 
 static GPrivate logged_error = G_PRIVATE_INIT (g_free);
@@ -68,6 +70,12 @@ tpu_ort_take_string (char *text)
 }
 
 static gboolean
+is_older (const gchar *version, guint minor)
+{
+  return g_str_has_prefix (version, "1.") && g_ascii_strtoull (version + 2, NULL, 10) < minor;
+}
+
+static gboolean
 bind_slots (GModule *module, GError **error)
 {
   const TpuOrtBase *(*get_base) (void);
@@ -82,9 +90,8 @@ bind_slots (GModule *module, GError **error)
 
   /* Asked for a table that is too new, the library complains on the terminal. */
   const gchar *version = get_base ()->get_version ();
-  gboolean too_old = g_str_has_prefix (version, "1.") &&
-                     g_ascii_strtoull (version + 2, NULL, 10) < TPU_ORT_API_VERSION;
-  const TpuOrtSlot *slots = too_old ? NULL : get_base ()->get_slots (TPU_ORT_API_VERSION);
+  const TpuOrtSlot *slots =
+      is_older (version, TPU_ORT_API_VERSION) ? NULL : get_base ()->get_slots (TPU_ORT_API_VERSION);
 
   if (!slots) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
@@ -102,6 +109,24 @@ bind_slots (GModule *module, GError **error)
   /* NOLINTEND(bugprone-macro-parentheses) */
   tpu_ort.version = version;
   return TRUE;
+}
+
+/* Creating an environment stores an id for the machine and sends an event, before
+ * DisableTelemetryEvents() can be called. Only this variable prevents that, and a library must not
+ * set it, as other threads may be reading the environment. */
+static gboolean
+check_telemetry (GModule *module, GError **error)
+{
+  if (is_older (tpu_ort.version, FIRST_WITH_TELEMETRY) ||
+      g_strcmp0 (g_getenv ("ORT_DISABLE_TELEMETRY"), "1") == 0)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
+               "'%s' is ONNX Runtime %s, which may report to its maker when it starts, and has no "
+               "call to prevent that. "
+               "Start the program with ORT_DISABLE_TELEMETRY=1 in its environment, or use a "
+               "version before 1.%d.",
+               g_module_name (module), tpu_ort.version, FIRST_WITH_TELEMETRY);
+  return FALSE;
 }
 
 static gboolean
@@ -126,13 +151,10 @@ start (GError **error)
   static const gchar *const names[] = { "libonnxruntime.so.1", "libonnxruntime.so", NULL };
   g_autoptr (GError) cause = NULL;
 
-  /* Some builds report to their maker unless this is set when they load. */
-  g_setenv ("ORT_DISABLE_TELEMETRY", "1", FALSE);
-
   GModule *module = tpu_host->open_library (
       "onnxruntime", names, "Install ONNX Runtime (libonnxruntime-dev), or run scripts/setup.",
       error);
-  if (!module || !bind_slots (module, error))
+  if (!module || !bind_slots (module, error) || !check_telemetry (module, error))
     return FALSE;
 
   if (tpu_ort_check (tpu_ort.CreateEnvWithCustomLogger (on_log, NULL, TPU_ORT_LOGGING_LEVEL_WARNING,

@@ -26,6 +26,7 @@ test_env = environment()
 test_env.set('CK_DEFAULT_TIMEOUT', '60')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 test_env.set('G_DEBUG', 'fatal-criticals')
+test_env.set('ORT_DISABLE_TELEMETRY', '1')
 test_env.set('G_SLICE', 'always-malloc')
 # mallinfo2() counts the freed blocks that each thread keeps at hand as in use.
 test_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')

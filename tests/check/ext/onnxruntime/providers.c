@@ -227,6 +227,42 @@ GST_START_TEST (test_old_library_is_refused)
 }
 GST_END_TEST;
 
+static const struct {
+  const gchar *version, *variable;
+  gboolean is_refused;
+} telemetry_cases[] = {
+  { "1.28.0", NULL, FALSE }, { "1.29.0", NULL, TRUE }, { "1.32.0", "0", TRUE },
+  { "2.0.0", NULL, TRUE },   { "1.32.0", "1", FALSE },
+};
+
+/* The stand-in claims each version, and passes calls on to the pinned library. */
+GST_START_TEST (test_a_library_that_may_report_is_not_started)
+{
+  const gchar *variable = telemetry_cases[__i__].variable;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TpuModel) model = NULL;
+
+  if (!g_file_test (EXT_BUILD_DIR "/onnxruntime/libonnxruntime.so.1", G_FILE_TEST_EXISTS)) {
+    test_skip ("the back end is not built");
+    return;
+  }
+  g_setenv ("GST_TPU_ONNXRUNTIME_LIBRARY", FAKE_ORT, TRUE);
+  g_setenv ("FAKE_ORT_VERSION", telemetry_cases[__i__].version, TRUE);
+  if (variable)
+    g_setenv ("ORT_DISABLE_TELEMETRY", variable, TRUE);
+  else
+    g_unsetenv ("ORT_DISABLE_TELEMETRY");
+  /* Should the real library be a new one after all, this too turns its telemetry off. */
+  g_setenv ("ORT_RUNNING_UNIT_TESTS", "1", TRUE);
+
+  model = try_model (ONNX, "conv", DEFAULTS, &error);
+  fail_unless_equals_int (model == NULL, telemetry_cases[__i__].is_refused);
+  if (error)
+    assert_contains (error->message, "ORT_DISABLE_TELEMETRY=1");
+  fail_unless_equals_string (g_getenv ("ORT_DISABLE_TELEMETRY"), variable);
+}
+GST_END_TEST;
+
 static Suite *
 ort_providers_suite (void)
 {
@@ -245,6 +281,8 @@ ort_providers_suite (void)
   tcase_add_test (general, test_a_guarded_model_takes_no_option_that_leads_to_a_file);
   tcase_add_test (general, test_providers_are_listed_with_their_kind);
   tcase_add_test (general, test_old_library_is_refused);
+  tcase_add_loop_test (general, test_a_library_that_may_report_is_not_started, 0,
+                       G_N_ELEMENTS (telemetry_cases));
   return suite;
 }
 
