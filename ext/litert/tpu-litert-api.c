@@ -2,7 +2,9 @@
 
 #include "tpu-litert-api.h"
 
-#include "tpu-litert-log.h"
+#include <stdlib.h>
+
+#define MOST_ERRORS 2 /* the cause, then the operator; the rest repeats them */
 
 #define CURE "Run scripts/setup, or set GST_TPU_LITERT_LIBRARY to libLiteRt.so 2.2 or later."
 
@@ -13,7 +15,7 @@ enum {
   OPTION_ACCELERATORS = 24,
   OPTION_LOG_LEVEL = 25,
   VALUE_INTEGER = 2,
-  LOG_WARNINGS = 2,
+  LOG_SILENT = 4,
 };
 
 G_STATIC_ASSERT (sizeof (LiteRtTensorType) == 72);
@@ -24,14 +26,42 @@ TpuLiteRt tpu_litert;
 gboolean
 tpu_litert_check (gint status, GError **error)
 {
-  g_autofree gchar *logged = tpu_litert_log_take_errors ();
-
-  if (status == LITERT_OK)
-    return TRUE;
-  if (logged)
-    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_FAILED, logged);
-  else
+  if (status != LITERT_OK)
     g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED, "status %d", status);
+  return status == LITERT_OK;
+}
+
+/* Logs the lines of @messages. Returns: (transfer full): the first of them, as one clause */
+static gchar *
+summarise (const gchar *messages)
+{
+  g_autofree gchar *valid = g_utf8_make_valid (messages, -1);
+  g_auto (GStrv) lines = g_strsplit (g_strstrip (valid), "\n", 0);
+  GString *summary = g_string_new (NULL);
+
+  for (guint i = 0; lines[i]; i++) {
+    g_message ("%s", lines[i]);
+    if (i < MOST_ERRORS)
+      g_string_append_printf (summary, "%s%s", i > 0 ? "; " : "", lines[i]);
+    while (summary->len > 0 && strchr (". ", summary->str[summary->len - 1]))
+      g_string_truncate (summary, summary->len - 1);
+  }
+  return g_string_free (summary, FALSE);
+}
+
+gboolean
+tpu_litert_check_compiled (LiteRtCompiled *compiled, gint status, GError **error)
+{
+  g_autofree gchar *summary = NULL;
+  char *messages = NULL;
+
+  /* The messages are taken after a success too, or they would pile up. */
+  if (tpu_litert.CompiledModelGetErrorMessages (compiled, &messages) == LITERT_OK && *messages)
+    summary = summarise (messages);
+  free (messages);
+  if (status == LITERT_OK || !summary)
+    return tpu_litert_check (status, error);
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_FAILED, summary);
   return FALSE;
 }
 
@@ -110,7 +140,7 @@ start (GError **error)
 {
   static const gchar *const names[] = { "libLiteRt.so", NULL };
   static const LiteRtEnvironmentOption options[] = {
-    { OPTION_LOG_LEVEL, { VALUE_INTEGER, LOG_WARNINGS } },
+    { OPTION_LOG_LEVEL, { VALUE_INTEGER, LOG_SILENT } },
     { OPTION_ACCELERATORS, { VALUE_INTEGER, LITERT_HARDWARE_CPU } },
   };
   GModule *module = tpu_host->open_library ("litert", names, CURE, error);
@@ -118,7 +148,6 @@ start (GError **error)
   if (!module || !bind_functions (module, error))
     return FALSE;
 
-  tpu_litert_log_divert (tpu_litert.CreateEnvironment);
   if (!tpu_litert_check (
           tpu_litert.CreateEnvironment (G_N_ELEMENTS (options), options, &tpu_litert.environment),
           error)) {

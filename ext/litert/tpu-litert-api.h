@@ -82,6 +82,7 @@ typedef struct {
   X (gint, CreateCompiledModel, \
      (LiteRtEnvironment *, LiteRtModel *, LiteRtOptions *, LiteRtCompiled **)) \
   X (void, DestroyCompiledModel, (LiteRtCompiled *)) \
+  X (gint, CompiledModelGetErrorMessages, (LiteRtCompiled *, char **)) \
   X (gint, SetCompiledModelCancellationFunction, (LiteRtCompiled *, gpointer, bool (*) (gpointer))) \
   X (gint, CompiledModelResizeInputTensor, (LiteRtCompiled *, gsize, gsize, const gint *, gsize)) \
   X (gint, GetCompiledModelOutputTensorLayouts, \
@@ -114,9 +115,12 @@ extern TpuLiteRt tpu_litert;
 /* Safe from any thread. A failure is not remembered: the library may be installed later. */
 gboolean tpu_litert_open (GError **error);
 
-/* Returns: TRUE if @status is LITERT_OK; else @error has what the library has logged on this thread
- * since the last check, with the code TPU_ERROR_FAILED */
+/* Returns: TRUE if @status is LITERT_OK; else @error has the code TPU_ERROR_FAILED */
 gboolean tpu_litert_check (gint status, GError **error);
+
+/* The same for a call on @compiled. What that has reported since the last check goes to the log,
+ * and is the text of @error. */
+gboolean tpu_litert_check_compiled (LiteRtCompiled *compiled, gint status, GError **error);
 
 /* Returns: (transfer full) (nullable): a buffer that uses @data in place */
 LiteRtBuffer *tpu_litert_wrap (TpuDataType type, const TpuShape *shape, gconstpointer data,

@@ -212,9 +212,10 @@ resize_input (TpuInstance *instance, guint index, const TpuShape *shape, GError 
   for (guint i = 0; i < shape->rank; i++)
     dims[i] = (gint) shape->dims[i];
   instance->layouts_stale = TRUE;
-  if (!tpu_litert_check (tpu_litert.CompiledModelResizeInputTensor (instance->program.compiled, 0,
-                                                                    index, dims, shape->rank),
-                         error))
+  if (!tpu_litert_check_compiled (instance->program.compiled,
+                                  tpu_litert.CompiledModelResizeInputTensor (
+                                      instance->program.compiled, 0, index, dims, shape->rank),
+                                  error))
     return FALSE;
   *current = *shape;
   return TRUE;
@@ -270,10 +271,11 @@ static gboolean
 bind_outputs (TpuInstance *instance, TpuRun *run, GError **error)
 {
   if (instance->layouts_stale &&
-      !tpu_litert_check (tpu_litert.GetCompiledModelOutputTensorLayouts (instance->program.compiled,
-                                                                         0, instance->n_outputs,
-                                                                         instance->layouts, true),
-                         error))
+      !tpu_litert_check_compiled (
+          instance->program.compiled,
+          tpu_litert.GetCompiledModelOutputTensorLayouts (
+              instance->program.compiled, 0, instance->n_outputs, instance->layouts, true),
+          error))
     return FALSE;
   instance->layouts_stale = FALSE;
 
@@ -310,10 +312,11 @@ invoke (TpuInstance *instance, TpuRun *run, GError **error)
   instance->sink.run = instance->program.package.run = NULL;
 
   if (instance->sink.error) {
+    tpu_litert_check_compiled (instance->program.compiled, status, NULL);
     g_propagate_error (error, g_steal_pointer (&instance->sink.error));
     return FALSE;
   }
-  return tpu_litert_check (status, error);
+  return tpu_litert_check_compiled (instance->program.compiled, status, error);
 }
 
 static void

@@ -2,6 +2,7 @@
 
 #include "tpu-litert-compile.h"
 
+#include "formats/tflite/tpu-tflite-operator.h"
 #include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
 
@@ -15,6 +16,15 @@ static const TpuOptionChoice choices[N_CHOICES] = {
   [KERNELS] = { "kernels", { "xnnpack", "builtin", "reference" } },
   [PRECISION] = { "precision", { "auto", "fp32", "fp16" } },
 };
+
+enum {
+  KERNELS_XNNPACK,
+  KERNELS_BUILTIN,
+};
+
+/* Makes a compiled model keep its errors for tpu_litert_check_compiled(), instead of printing them.
+ */
+#define KEEP_ERRORS "error_reporter_mode = 2\n"
 
 enum {
   XNNPACK_INT8 = 1 << 0,
@@ -83,8 +93,75 @@ create_options (TpuLiteRtProgram *program, const TpuLoadSettings *settings, TpuL
                                               error))
     return FALSE;
 
-  return !settings->on_operator || add_text_options (program->options, "runtime_options_string",
-                                                     "enable_profiling = true\n", error);
+  return add_text_options (
+      program->options, "runtime_options_string",
+      settings->on_operator ? KEEP_ERRORS "enable_profiling = true\n" : KEEP_ERRORS, error);
+}
+
+/* One attempt to compile a file. */
+typedef struct {
+  const TpuLoadSettings *settings;
+  guint chosen[N_CHOICES];
+  TpuLiteRtSink *sink;
+  LiteRtLayout *layouts;
+  guint n_outputs;
+} Recipe;
+
+static gboolean
+read_model (TpuLiteRtProgram *program, GBytes *bytes)
+{
+  program->bytes = g_bytes_ref (bytes);
+  return tpu_litert.CreateModelFromBuffer (tpu_litert.environment, g_bytes_get_data (bytes, NULL),
+                                           g_bytes_get_size (bytes), &program->model) == LITERT_OK;
+}
+
+/* Returns: FALSE on a failure, whose cause LiteRT frees with the half-made model */
+static gboolean
+create_compiled (TpuLiteRtProgram *program, const Recipe *recipe)
+{
+  return create_options (program, recipe->settings, recipe->sink, NULL) &&
+         add_cpu_options (program->options, recipe->settings, recipe->chosen, program->cache,
+                          NULL) &&
+         tpu_litert.CreateCompiledModel (tpu_litert.environment, program->model, program->options,
+                                         &program->compiled) == LITERT_OK;
+}
+
+/* Prepares every operator, which is when LiteRT finds those that it cannot run. */
+static gboolean
+prepare (TpuLiteRtProgram *program, const Recipe *recipe, GError **error)
+{
+  return tpu_litert_check_compiled (
+      program->compiled,
+      tpu_litert.GetCompiledModelOutputTensorLayouts (program->compiled, 0, recipe->n_outputs,
+                                                      recipe->layouts, true),
+      error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuLiteRtProgram, tpu_litert_program_clear)
+
+static gboolean
+has_operator (const Recipe *recipe, TpuTfliteOperator op)
+{
+  g_autoptr (GBytes) bytes = tpu_tflite_declare_only (op);
+  g_auto (TpuLiteRtProgram) trial = { 0 };
+
+  return read_model (&trial, bytes) && create_compiled (&trial, recipe);
+}
+
+/* Returns: (transfer full) (nullable): the first built-in operator in the model that LiteRT lacks
+ */
+static gchar *
+find_missing_operator (const Recipe *recipe)
+{
+  g_autoptr (GArray) operators = tpu_tflite_list_operators (recipe->settings->model);
+
+  for (guint i = 0; i < operators->len; i++) {
+    TpuTfliteOperator op = g_array_index (operators, TpuTfliteOperator, i);
+
+    if (!has_operator (recipe, op))
+      return tpu_tflite_describe_operator (op);
+  }
+  return NULL;
 }
 
 /* Returns: (transfer full) (nullable): what @message has between @before and the first of @ends */
@@ -100,12 +177,10 @@ extract (const gchar *message, const gchar *before, const gchar *ends)
 }
 
 static void
-explain_failure (const TpuLoadSettings *settings, const guint *chosen, const gchar *message,
-                 GError **error)
+explain_failure (const Recipe *recipe, const gchar *message, GError **error)
 {
+  const TpuLoadSettings *settings = recipe->settings;
   g_autofree gchar *custom = extract (message, "unresolved custom op: ", ";");
-  g_autofree gchar *builtin = extract (message, "op for builtin opcode ", ".");
-  g_autofree gchar *number = extract (message, "builtin_code out of range: ", ".");
 
   if (custom) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -117,12 +192,7 @@ explain_failure (const TpuLoadSettings *settings, const guint *chosen, const gch
                  "'%s' uses TensorFlow's own (Flex) operators, which LiteRT does not have. Export "
                  "the model with built-in operators only.",
                  settings->name);
-  } else if (builtin || number) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-                 "'%s' uses the operator %s, which is newer than the installed LiteRT. Export the "
-                 "model with an older converter, or upgrade LiteRT.",
-                 settings->name, builtin ? builtin : number);
-  } else if (g_str_equal (choices[PRECISION].values[chosen[PRECISION]], "fp16")) {
+  } else if (g_str_equal (choices[PRECISION].values[recipe->chosen[PRECISION]], "fp16")) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                  "LiteRT cannot load '%s' with precision=fp16: %s. This processor or this model "
                  "may not have it: leave the option out.",
@@ -135,21 +205,44 @@ explain_failure (const TpuLoadSettings *settings, const guint *chosen, const gch
   }
 }
 
+/* Finds out why create_compiled() failed for @bytes. Without XNNPACK, LiteRT looks no further than
+ * the file's tables before it hands over the compiled model, and with it any later message. */
+static void
+diagnose (const Recipe *recipe, GBytes *bytes, GError **error)
+{
+  g_auto (TpuLiteRtProgram) trial = { 0 };
+  g_autoptr (GError) cause = NULL;
+  g_autofree gchar *missing = NULL;
+  Recipe plain = *recipe;
+
+  if (plain.chosen[KERNELS] == KERNELS_XNNPACK)
+    plain.chosen[KERNELS] = KERNELS_BUILTIN;
+  if (read_model (&trial, bytes) && create_compiled (&trial, &plain))
+    explain_failure (recipe,
+                     prepare (&trial, &plain, &cause)
+                         ? "XNNPACK refuses it, although options=kernels=builtin can load it"
+                         : cause->message,
+                     error);
+  else if ((missing = find_missing_operator (&plain)))
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' uses the operator %s, which is newer than the installed LiteRT. Export the "
+                 "model with an older converter, or upgrade LiteRT.",
+                 recipe->settings->name, missing);
+  else
+    explain_failure (recipe, "a tensor or an operator is wrongly described", error);
+}
+
 gboolean
 tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, GBytes *bytes,
                     TpuLiteRtSink *sink, LiteRtLayout *layouts, guint n_outputs, GError **error)
 {
+  Recipe recipe = { settings, { 0 }, sink, layouts, n_outputs };
   g_autoptr (GError) cause = NULL;
-  guint chosen[N_CHOICES];
 
-  if (!tpu_choices_parse (settings, "LiteRT", choices, N_CHOICES, chosen, NULL, error))
+  if (!tpu_choices_parse (settings, "LiteRT", choices, N_CHOICES, recipe.chosen, NULL, error))
     return FALSE;
 
-  program->bytes = g_bytes_ref (bytes);
-  if (!tpu_litert_check (
-          tpu_litert.CreateModelFromBuffer (tpu_litert.environment, g_bytes_get_data (bytes, NULL),
-                                            g_bytes_get_size (bytes), &program->model),
-          NULL)) {
+  if (!read_model (program, bytes)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' (%" G_GSIZE_FORMAT
                  " bytes) is truncated or damaged, or newer than the installed LiteRT. Download it "
@@ -159,19 +252,15 @@ tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, 
   }
 
   /* Only XNNPACK, the default, packs weights. */
-  program->cache = chosen[KERNELS] == 0 ? tpu_litert_cache_new (settings) : NULL;
+  program->cache =
+      recipe.chosen[KERNELS] == KERNELS_XNNPACK ? tpu_litert_cache_new (settings) : NULL;
 
-  if (!create_options (program, settings, sink, error) ||
-      !add_cpu_options (program->options, settings, chosen, program->cache, error))
+  if (!create_compiled (program, &recipe)) {
+    diagnose (&recipe, bytes, error);
     return FALSE;
-
-  gint status = tpu_litert.CreateCompiledModel (tpu_litert.environment, program->model,
-                                                program->options, &program->compiled);
-  if (status == LITERT_OK)
-    status = tpu_litert.GetCompiledModelOutputTensorLayouts (program->compiled, 0, n_outputs,
-                                                             layouts, true);
-  if (!tpu_litert_check (status, &cause)) {
-    explain_failure (settings, chosen, cause->message, error);
+  }
+  if (!prepare (program, &recipe, &cause)) {
+    explain_failure (&recipe, cause->message, error);
     return FALSE;
   }
 

@@ -42,13 +42,18 @@ tpu_tflite_get_custom_name (const TpuTfliteGraph *graph, TpuFlatTable op)
 }
 
 guint
-tpu_tflite_get_builtin (const TpuTfliteGraph *graph, TpuFlatTable op)
+tpu_tflite_read_code (TpuFlatTable code)
 {
-  TpuFlatTable code = get_code (graph, op);
   guint old = tpu_flat_uint (code, CODE_OLD_BUILTIN, 1, 0);
   guint builtin = tpu_flat_uint (code, CODE_BUILTIN, 4, 0);
 
   return MAX (old, builtin);
+}
+
+guint
+tpu_tflite_get_builtin (const TpuTfliteGraph *graph, TpuFlatTable op)
+{
+  return tpu_tflite_read_code (get_code (graph, op));
 }
 
 gboolean

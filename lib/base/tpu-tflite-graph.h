@@ -28,6 +28,8 @@ guint tpu_tflite_get_index (TpuFlatVector list, guint position);
 TpuFlatTable tpu_tflite_get_tensor (const TpuTfliteGraph *graph, TpuFlatVector list,
                                     guint position);
 
+/* Returns: the built-in operator that @code, an entry of a graph's codes, stands for */
+guint tpu_tflite_read_code (TpuFlatTable code);
 guint tpu_tflite_get_builtin (const TpuTfliteGraph *graph, TpuFlatTable op);
 
 /* Returns: (transfer none): "" for a built-in operator */

@@ -114,6 +114,18 @@ write_links (Writer *writer, const GArray *places)
   return (Field){ LINK, get_front (writer) };
 }
 
+/* Writes the table @root and the header. Returns: (transfer full): the front */
+static GByteArray *
+finish (Writer *writer, const Field root[MAX_FIELDS])
+{
+  Place place = write_table (writer, root);
+  guint8 *header = prepend (writer, 8, TPU_TENSOR_ALIGN, 0);
+
+  store (header, place - get_front (writer), 4);
+  memcpy (header + 4, TFLITE_IDENTIFIER, 4); /* NOLINT(bugprone-not-null-terminated-result) */
+  return g_byte_array_remove_range (writer->room, 0, writer->room->len - writer->length);
+}
+
 static Field
 keep_field (TpuFlatTable table, guint field)
 {
@@ -259,12 +271,7 @@ write_front (TpuFlatTable model, TpuFlatTable subgraph, gsize size)
   root[MODEL_SUBGRAPHS] = write_links (&writer, subgraphs);
   root[MODEL_BUFFERS] = write_links (&writer, buffers);
 
-  Place place = write_table (&writer, root);
-  guint8 *header = prepend (&writer, 8, TPU_TENSOR_ALIGN, 0);
-
-  store (header, place - get_front (&writer), 4);
-  memcpy (header + 4, TFLITE_IDENTIFIER, 4); /* NOLINT(bugprone-not-null-terminated-result) */
-  return g_byte_array_remove_range (writer.room, 0, writer.room->len - writer.length);
+  return finish (&writer, root);
 }
 
 static gboolean
@@ -306,4 +313,32 @@ tpu_tflite_add_sink (GBytes *bytes, const gchar *name, GError **error)
   memcpy (file, front->data, front->len);
   memcpy (file + front->len, data, size);
   return g_bytes_new_take (file, front->len + size);
+}
+
+/* Returns: a list of one new table */
+static Field
+write_list_of_one (Writer *writer, const Field fields[MAX_FIELDS])
+{
+  g_autoptr (GArray) list = g_array_new (FALSE, FALSE, sizeof (Place));
+
+  add_table (writer, list, fields);
+  return write_links (writer, list);
+}
+
+GBytes *
+tpu_tflite_declare_only (TpuTfliteOperator op)
+{
+  Writer writer = { .room = g_byte_array_new () };
+  Field none = write_numbers (&writer, NULL, 0);
+  Field root[MAX_FIELDS] = { [MODEL_VERSION] = { NUMBER, TFLITE_SCHEMA_VERSION } };
+
+  root[MODEL_CODES] = write_list_of_one (
+      &writer,
+      FIELDS ([CODE_OLD_BUILTIN] = { NUMBER, MIN (op.code, G_MAXINT8) },
+              [CODE_VERSION] = { NUMBER, op.version }, [CODE_BUILTIN] = { NUMBER, op.code }));
+  root[MODEL_SUBGRAPHS] =
+      write_list_of_one (&writer, FIELDS ([SUBGRAPH_TENSORS] = none, [SUBGRAPH_INPUTS] = none,
+                                          [SUBGRAPH_OUTPUTS] = none, [SUBGRAPH_OPERATORS] = none));
+  root[MODEL_BUFFERS] = write_list_of_one (&writer, FIELDS ([BUFFER_DATA] = none));
+  return g_byte_array_free_to_bytes (finish (&writer, root));
 }

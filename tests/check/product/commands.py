@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tpu_test import DETECTOR, MODELS, SOURCE, TOOL, lines_of, main, run
+from tpu_test import DETECTOR, LITERT_GREETING, MODELS, SOURCE, TOOL, lines_of, main, run
 
 FRAMES = 10
 
@@ -19,7 +19,7 @@ class Tool(unittest.TestCase):
         done = run(TOOL, "inspect", MODELS / "colour.tflite")
         self.assertIn("float32 [1,32,32,3]", done.stdout)
         self.assertIn("Family: classification", done.stdout)
-        self.assertEqual(done.stderr, "")
+        self.assertEqual(done.stderr.removeprefix(LITERT_GREETING), "")
 
     def test_inspect_gives_json_with_free_dimensions_as_null(self):
         model = json.loads(run(TOOL, "inspect", "--json", MODELS / "colour-batch.onnx").stdout)

@@ -14,6 +14,8 @@ BUILD = Path(os.environ["TEST_BUILD_DIR"])
 MODELS = BUILD / "tests/models"
 DETECTOR = MODELS / "bright-box.onnx"
 TOOL = BUILD / "tools/gst-tpu"
+# LiteRT prints this once, and has no call to turn it off.
+LITERT_GREETING = "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
 
 
 def run(*words, status=0, env=None):

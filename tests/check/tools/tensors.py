@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from scratch import Scratch, contents, tool
-from tpu_test import MODELS, TOOL, lines_of, main
+from tpu_test import LITERT_GREETING, MODELS, TOOL, lines_of, main
 
 ECHO = MODELS / "echo-float32.onnx"
 RECURRENT = MODELS / "recurrent.onnx"
@@ -150,7 +150,7 @@ class Feeds(Scratch):
                 "run", QUANTISED, "--state=sum:h", *TO_NPY, "--dequantize", "--input", *given
             )
             np.testing.assert_array_equal(np.load("out/sum.npy"), sums)
-            self.assertEqual(done.stderr, "")
+            self.assertEqual(done.stderr.removeprefix(LITERT_GREETING), "")
         done = tool("run", QUANTISED, "--state=sum:h", *TO_NPY, "--input=x.npy", "--json")
         self.assertEqual(json.loads(done.stdout)["outputs"][0]["zero_point"], -20)
         self.assertEqual(np.load("out/sum.npy").tolist(), (sums * 4 - 20).tolist())
