@@ -6,6 +6,7 @@ lib_sources += files(
   'tpu-class.c',
   'tpu-json.c',
   'tpu-mask.c',
+  'tpu-mosaic.c',
   'tpu-results.c',
   'tpu-timeline.c',
   'tpu-transform.c',

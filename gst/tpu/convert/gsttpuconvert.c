@@ -27,6 +27,7 @@
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpumodelproperties.h"
 #include "shared/gsttpuorientation.h"
+#include "shared/gsttpuplacement.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -60,7 +61,7 @@ struct _GstTpuConvert {
   GstTpuOrientation orientation;
   GstTpuPreparer *preparer; /* (nullable): for `model` */
   GstTpuClassCheck class_check;
-  gboolean needs_notes, needs_check, warned_of_geometry, is_failing;
+  gboolean needs_notes, needs_check, is_failing;
 };
 
 enum {
@@ -264,7 +265,7 @@ gst_tpu_convert_start (GstBaseTransform *transform)
   self->regions_changed = self->settings_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
   self->orientation = (GstTpuOrientation){ 0 };
-  self->warned_of_geometry = self->is_failing = FALSE;
+  self->is_failing = FALSE;
   if (update (self, &error) && gst_tpu_loader_start (self->loader, NULL, TRUE, &error))
     return TRUE;
   gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
@@ -332,10 +333,8 @@ check_objects (GstTpuConvert *self, GstBuffer *buffer)
 
   if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
     return TRUE;
-  if (!tpu_buffer_has_same_geometry (buffer))
-    gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_geometry,
-                       "An element may have cropped or turned the picture since its objects were "
-                       "found, so none is cut out. Put it before the first tpuinfer.");
+  if (!gst_tpu_require_place (GST_BASE_TRANSFORM_SINK_PAD (self), buffer, &self->info))
+    return FALSE;
   if (!self->class_check.has_started) {
     g_autoptr (TpuResults) all = tpu_buffer_collect_results (buffer, &self->info);
 

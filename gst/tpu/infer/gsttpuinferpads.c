@@ -2,6 +2,8 @@
 
 #include "gsttpuinferpads.h"
 
+#include "shared/gsttpuplacement.h"
+
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
@@ -452,6 +454,8 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
     return GST_FLOW_ERROR;
   if (!self->knows_liveness)
     find_liveness (self);
+  if (tpu_buffer_plans_objects (buffer) && !gst_tpu_require_place (pad, buffer, &self->info))
+    return GST_FLOW_ERROR;
   loan = borrow_or_copy (self, &buffer);
 
   frame = tpu_frame_new (buffer, &self->info);

@@ -16,6 +16,7 @@
 #include "gsttpusourcekind.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
+#include "shared/gsttpuplacement.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -56,6 +57,8 @@ struct _GstTpuMetaWriter {
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
+  gboolean has_geometry;
+  TpuGeometry geometry; /* of the last frame, if that had results */
   GstClockTime last_pts;
   GstTpuSourceKind source;
   WhenExists old_lines; /* what is yet to be done with them; "append" once that is settled */
@@ -178,6 +181,7 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   self->n_frames = 0;
+  self->has_geometry = FALSE;
   self->last_pts = GST_CLOCK_TIME_NONE;
   self->source = GST_TPU_SOURCE_UNKNOWN;
   g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
@@ -340,11 +344,24 @@ hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, 
   g_string_append_c (self->line, '\n');
 }
 
+/* A line gives the size of the frame that its results refer to, so lost ones may be written as they
+ * are if that size tells a reader which frame it is. */
+static gboolean
+can_report (GstTpuMetaWriter *self, const TpuResults *results)
+{
+  gboolean has_other_size =
+      (gint) results->width != self->info.width || (gint) results->height != self->info.height;
+
+  return self->geometry.certainty < TPU_CERTAINTY_LOST || !tpu_results_have_places (results) ||
+         (self->geometry.certainty == TPU_CERTAINTY_LOST && has_other_size);
+}
+
 static GstFlowReturn
 gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
-  const TpuResults *results = tpu_buffer_get_results (buffer);
+  const TpuFrameShape frame = tpu_frame_shape_from_info (&self->info);
+  const TpuResults *results = tpu_buffer_get_geometry (buffer, &frame, &self->geometry);
   g_autoptr (TpuResults) none =
       results ? NULL : tpu_results_new (self->info.width, self->info.height);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
@@ -357,6 +374,11 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   events_only = self->events_only;
   GST_OBJECT_UNLOCK (self);
 
+  self->has_geometry = results != NULL;
+  if (results && !can_report (self, results)) {
+    gst_tpu_post_lost_place (transform->sinkpad);
+    return GST_FLOW_ERROR;
+  }
   if (!follow_source (self))
     return GST_FLOW_ERROR;
   g_string_truncate (self->line, 0);
@@ -388,6 +410,8 @@ write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_
                  GstPad *json_pad)
 {
   g_autofree gchar *stream = get_stream (self);
+  g_autoptr (TpuResults) moved =
+      self->has_geometry ? tpu_geometry_move_frameless (&self->geometry, results) : NULL;
   g_autoptr (GstBuffer) timing = NULL;
   gboolean post_messages, events_only;
 
@@ -395,7 +419,7 @@ write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_
   if ((events_only ? results->events->len == 0 : is_implied) || !follow_source (self))
     return;
   g_string_truncate (self->line, 0);
-  hand_out (self, NULL, results, stream, post_messages);
+  hand_out (self, NULL, moved ? moved : results, stream, post_messages);
   if (!write_line (self) || !json_pad)
     return;
 

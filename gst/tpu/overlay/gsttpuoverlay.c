@@ -16,6 +16,7 @@
 #include "shared/gsttpuclasscheck.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
+#include "shared/gsttpuplacement.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -23,9 +24,9 @@
 #include "draw/tpu-hider.h"
 #include "draw/tpu-memory.h"
 #include "draw/tpu-painter.h"
+#include "draw/tpu-watch.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuvideo-private.h"
-#include "draw/tpu-watch.h"
 
 GST_DEBUG_CATEGORY_STATIC (gst_tpu_overlay_debug);
 #define GST_CAT_DEFAULT gst_tpu_overlay_debug
@@ -48,6 +49,7 @@ struct _GstTpuOverlay {
   TpuHider *hider;
   TpuMemory *memory;
   TpuTrails *trails;
+  TpuTransform way; /* how the last frame had moved since it first had results */
   GstTpuClassCheck class_check;
   gboolean warned_of_geometry, is_failing;
   gboolean hid_all; /* of the last frame */
@@ -159,6 +161,14 @@ gst_tpu_overlay_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCaps *s
   return tpu_video_info_from_caps (&GST_TPU_OVERLAY (transform)->info, caps);
 }
 
+static void
+forget_frames (GstTpuOverlay *self)
+{
+  tpu_hider_reset (self->hider);
+  tpu_memory_clear (self->memory);
+  tpu_trails_clear (self->trails);
+}
+
 static gboolean
 gst_tpu_overlay_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
@@ -166,60 +176,68 @@ gst_tpu_overlay_sink_event (GstBaseTransform *transform, GstEvent *event)
       GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START) {
     GST_DEBUG_OBJECT (transform, "Forgetting the earlier frames at %s",
                       GST_EVENT_TYPE_NAME (event));
-    tpu_hider_reset (GST_TPU_OVERLAY (transform)->hider);
-    tpu_memory_clear (GST_TPU_OVERLAY (transform)->memory);
-    tpu_trails_clear (GST_TPU_OVERLAY (transform)->trails);
+    forget_frames (GST_TPU_OVERLAY (transform));
   }
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_overlay_parent_class)->sink_event (transform, event);
 }
 
-/* Returns: the part of the image that the results cover */
-static TpuRect
-find_area (GstTpuOverlay *self, GstBuffer *buffer)
+/* Returns: how well the place of the results of @buffer is known */
+static TpuCertainty
+follow_geometry (GstTpuOverlay *self, GstBuffer *buffer)
 {
-  const TpuResults *results = tpu_buffer_get_results (buffer);
-  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-  TpuRect area, region;
+  const TpuFrameShape frame = tpu_frame_shape_from_info (&self->info);
+  TpuGeometry geometry;
 
-  /* A crop that was only noted on the buffer, after the inference, has not moved a pixel. */
-  if (results && meta && gst_buffer_get_video_crop_meta (buffer) && meta->width == results->width &&
-      meta->height == results->height)
-    return (TpuRect){ 0, 0, meta->width, meta->height };
-  tpu_video_get_geometry (buffer, &self->info, &area, &region);
-  return area;
+  if (!tpu_buffer_get_geometry (buffer, &frame, &geometry))
+    return TPU_CERTAINTY_TOLD;
+  tpu_geometry_rebase (&geometry);
+  /* What is held of earlier frames, and late results, lie where the picture was then. */
+  if (!tpu_transform_is_near (&geometry.since_first, &self->way, 1e-6))
+    forget_frames (self);
+  self->way = geometry.since_first;
+  return geometry.certainty;
+}
+
+/* Sets @area to the part of the image to work on, and turns off in @style what cannot be drawn
+ * there. Results that are in doubt hide what lies outside a crop meta too. */
+static void
+choose_area (GstTpuOverlay *self, GstBuffer *buffer, TpuCertainty certainty, TpuRect *area,
+             TpuStyle *style)
+{
+  const GstVideoMeta *image = gst_buffer_get_video_meta (buffer);
+  gboolean is_uncropped = FALSE;
+  TpuRect region;
+
+  tpu_video_get_geometry (buffer, &self->info, area, &region);
+  if (!style->hide || certainty == TPU_CERTAINTY_TOLD)
+    return;
+  gst_tpu_warn_once (GST_ELEMENT (self), &self->warned_of_geometry,
+                     "An element after tpuinfer may have cropped, turned, reshaped or mixed the "
+                     "picture, so all of it is hidden. Put that element before tpuinfer, or after "
+                     "tpuoverlay.");
+  if (image && gst_buffer_get_video_crop_meta (buffer)) {
+    is_uncropped = image->width != area->width || image->height != area->height;
+    *area = (TpuRect){ 0, 0, image->width, image->height };
+  }
+  if (is_uncropped || certainty >= TPU_CERTAINTY_LOST)
+    style->boxes = style->labels = style->keypoints = style->masks = style->ids = style->trails =
+        style->zones = style->counts = FALSE;
 }
 
 /* Returns: (transfer full): what to draw, in the pixels of @area */
 static TpuResults *
 gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gint64 hold)
 {
-  const TpuResults *results = tpu_buffer_get_results (buffer);
+  const TpuFrameShape frame = tpu_frame_shape_from_info (&self->info);
+  g_autoptr (TpuResults) results = tpu_buffer_place_results (buffer, &frame);
   TpuResults *shown = tpu_results_new (area->width, area->height);
   gint64 time = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) % G_MAXINT64 : 0;
 
-  shown->pixel_aspect = tpu_video_get_pixel_aspect (&self->info);
-  if (results) {
-    tpu_buffer_follow_stretching (buffer, shown, results);
+  shown->pixel_aspect = frame.pixel_aspect;
+  if (results)
     tpu_memory_complete (self->memory, shown, results, time, hold);
-  }
   tpu_buffer_import_results (buffer, shown);
   return shown;
-}
-
-/* Returns: FALSE, after a warning, if the results of @buffer cannot be relied on to be in place */
-static gboolean
-check_geometry (GstTpuOverlay *self, GstBuffer *buffer, gboolean hides)
-{
-  if (!tpu_buffer_get_results (buffer) || (hides ? tpu_buffer_is_placed_surely (buffer, &self->info)
-                                                 : tpu_buffer_has_same_geometry (buffer)))
-    return TRUE;
-  gst_tpu_warn_once (
-      GST_ELEMENT (self), &self->warned_of_geometry,
-      hides ? "An element after tpuinfer has cropped or turned the picture, or changed its shape, "
-              "so all of it is hidden. Put that element before tpuinfer, or after tpuoverlay."
-            : "An element after tpuinfer may have cropped or turned the picture, so results may be "
-              "drawn in the wrong place. Put it before tpuinfer, or after tpuoverlay.");
-  return FALSE;
 }
 
 /* Returns: (transfer full) (nullable): the TpuBox to hide, in the pixels of @area */
@@ -291,14 +309,15 @@ static GstFlowReturn
 gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
   GstTpuOverlay *self = GST_TPU_OVERLAY (transform);
-  TpuRect area = find_area (self, buffer);
+  const TpuCertainty certainty = follow_geometry (self, buffer);
+  const gboolean is_placed = certainty == TPU_CERTAINTY_TOLD;
   g_autoptr (TpuResults) shown = NULL;
   g_autoptr (GError) error = NULL;
   g_autofree gchar *font = NULL;
   g_autoptr (TpuClassFilter) hidden = NULL;
   g_autoptr (GArray) hidden_boxes = NULL;
-  gboolean is_placed;
   GstVideoFrame video;
+  TpuRect area;
   TpuCanvas canvas;
   TpuImage image;
   TpuStyle style;
@@ -317,11 +336,13 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   style.font = font;
   style.hide = hidden;
 
+  if (!hidden && !error && !gst_tpu_require_place (transform->sinkpad, buffer, &self->info))
+    return GST_FLOW_ERROR;
+  choose_area (self, buffer, certainty, &area, &style);
   shown = gather_results (self, buffer, &area, hold);
   if (error || (hidden && !tpu_hider_prepare (self->hider, hidden, shown, &error)))
     return fail_at (GST_TPU_HERE, self, error);
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, hidden, shown, "hide", "hidden");
-  is_placed = check_geometry (self, buffer, hidden != NULL);
   if (!hidden || !is_placed)
     tpu_hider_reset (self->hider);
   if (hidden && !(hidden_boxes = find_hidden (self, buffer, &area, shown, is_placed, &error)))
@@ -329,7 +350,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (hidden)
     log_hidden (self, buffer, hidden_boxes, &area,
                 is_placed ? tpu_hider_get_doubt (self->hider)
-                          : "the picture was moved in an unknown way after the inference");
+                          : "the picture may have moved in a way that was not told");
   style.hidden_boxes = hidden_boxes;
   tpu_trails_update (self->trails, shown, GST_BUFFER_PTS (buffer),
                      tpu_video_get_frame_time (&self->info));

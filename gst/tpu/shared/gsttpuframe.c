@@ -28,11 +28,7 @@ tpu_frame_new (GstBuffer *buffer, const GstVideoInfo *info)
   if (plan)
     frame->plan = tpu_frame_plan_copy (plan);
   frame->earlier = tpu_buffer_get_results (buffer);
-  frame->has_moved = frame->earlier && !tpu_buffer_has_same_geometry (buffer);
-  /* Results of another size are placed now, while the buffer tells how it was scaled. */
-  if ((plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS) ||
-      (frame->earlier && (frame->earlier->width != (guint) info->width ||
-                          frame->earlier->height != (guint) info->height)))
+  if (tpu_buffer_plans_objects (buffer))
     frame->known = tpu_buffer_collect_results (buffer, info);
   return frame;
 }
@@ -72,8 +68,7 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
                  frame->region.width, frame->region.height },
     .pts = frame->pts,
     .duration = frame->duration,
-    /* A class from the wrong pixels would be worse than none. */
-    .is_due = is_due && !(frame->has_moved && plan->regions->options.mode == TPU_REGIONS_OBJECTS),
+    .is_due = is_due,
     .known = frame->known,
     .input_width = (swaps ? spec.height : spec.width) / frame->pixel_aspect,
     .input_height = swaps ? spec.width : spec.height,

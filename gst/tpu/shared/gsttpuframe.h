@@ -25,7 +25,6 @@ typedef struct {
   TpuResults *known; /* (owned) (nullable): what has been found so far, in its own pixels, if that
                         is needed */
   const TpuResults *earlier; /* (nullable): what it came with; lives as long as the frame */
-  gboolean has_moved; /* the picture may have been cropped or turned since those were found */
 } TpuFrame;
 
 /* Returns: (transfer full): a frame that holds @buffer, with the plan that is on it */

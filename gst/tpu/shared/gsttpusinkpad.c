@@ -5,7 +5,7 @@
  * that a converter upstream negotiates as it would without it. */
 
 #include "gsttpusinkpad.h"
-#include "gsttpuscaler.h"
+#include "gsttpuplacement.h"
 
 #include "gsttpupaddebug.h"
 
@@ -185,7 +185,7 @@ gst_tpu_sink_pad_init (GstTpuSinkPad *self)
   g_signal_connect (self, "notify::caps", G_CALLBACK (on_caps), NULL);
   gst_pad_add_probe (GST_PAD (self), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH,
                      on_query, NULL, NULL);
-  gst_tpu_follow_scalers (GST_PAD (self));
+  gst_tpu_follow_geometry (GST_PAD (self));
 }
 
 static void

@@ -17,6 +17,7 @@
 #include "shared/gsttpuclasscheck.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
+#include "shared/gsttpuplacement.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -631,6 +632,8 @@ gst_tpu_track_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   g_autoptr (TpuResults) results = tpu_buffer_collect_results (buffer, &self->info);
   gboolean had_objects = results->objects->len > 0;
 
+  if (!gst_tpu_require_place (transform->sinkpad, buffer, &self->info))
+    return GST_FLOW_ERROR;
   track (self, results, GST_BUFFER_PTS (buffer));
   if (!gst_tpu_require_classes (GST_ELEMENT (self), &self->class_check, self->filter, results))
     return GST_FLOW_ERROR;

@@ -11,9 +11,10 @@ G_BEGIN_DECLS
  *
  * What every tpuinfer upstream found in a frame, and what that cost.
  *
- * The meta has no tags, so it survives copies, conversion and scaling, and is told of none of them:
- * its coordinates always refer to the size that gst_tpu_meta_get_frame_size() gives. Whatever its
- * functions return lives as long as the meta, and strings for ever.
+ * The meta survives copies, conversion and scaling. Its coordinates always refer to the size that
+ * gst_tpu_meta_get_frame_size() gives, and scaling changes neither. From GStreamer 1.28, a crop, a
+ * turn, borders or a mixer move them into the new frame; before 1.28 they stay those of the earlier
+ * frame. Whatever its functions return lives as long as the meta, and strings for ever.
  *
  * The meta, and each object, class, mask and event, is a boxed type. A copy from g_boxed_copy()
  * stays valid and unchanged whatever becomes of the buffer, and language bindings always make one.
@@ -172,7 +173,7 @@ GstTpuMeta *gst_buffer_get_tpu_meta (GstBuffer *buffer);
  * @width: (out):
  * @height: (out):
  *
- * Gives the size of the frame as it entered the last tpuinfer.
+ * Gives the size of the frame that the coordinates refer to.
  */
 void gst_tpu_meta_get_frame_size (const GstTpuMeta *meta, guint *width, guint *height);
 

@@ -3,6 +3,7 @@
 /* Carries a TpuFramePlan from tpuconvert to the next tpuinfer. */
 
 #include "gsttpu-private.h"
+#include "gsttpumetaapi.h"
 
 typedef struct {
   GstMeta meta;
@@ -36,6 +37,9 @@ meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpoi
 {
   TpuFramePlan plan = ((PlanMeta *) meta)->plan;
 
+  /* A plan for one input of a mixer is none for its output. */
+  if (tpu_move_is_matrix (type))
+    return FALSE;
   /* Other memory may hold a picture that was flipped, which the tensors would not show. */
   if (gst_buffer_n_memory (to) == 0 || gst_buffer_n_memory (from) == 0 ||
       gst_buffer_peek_memory (to, 0) != gst_buffer_peek_memory (from, 0)) {
@@ -53,6 +57,14 @@ tpu_buffer_get_plan (GstBuffer *buffer)
   PlanMeta *meta = find_meta (buffer, &api);
 
   return meta ? &meta->plan : NULL;
+}
+
+gboolean
+tpu_buffer_plans_objects (GstBuffer *buffer)
+{
+  const TpuFramePlan *plan = tpu_buffer_get_plan (buffer);
+
+  return plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS;
 }
 
 void

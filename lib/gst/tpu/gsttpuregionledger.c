@@ -6,7 +6,7 @@
 
 #include "gsttpuregionledger.h"
 
-#include "gsttpu-private.h"
+#include "gsttpumetaapi.h"
 
 typedef struct {
   GQuark type;
@@ -43,8 +43,18 @@ meta_free (GstMeta *meta, GstBuffer *buffer)
 static gboolean
 meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
 {
-  return gst_buffer_get_meta (to, get_api ()) ||
-         gst_buffer_add_meta (to, meta->info, ((Ledger *) meta)->entries);
+  Ledger *others = (Ledger *) gst_buffer_get_meta (to, get_api ());
+  GArray *entries = ((Ledger *) meta)->entries;
+
+  if (!others)
+    return gst_buffer_add_meta (to, meta->info, entries) != NULL;
+  /* A mixer puts the regions of each input after those of the last. */
+  if (!GST_META_TRANSFORM_IS_COPY (type)) {
+    g_autoptr (GArray) shared = others->entries;
+
+    others->entries = g_array_append_vals (g_array_copy (shared), entries->data, entries->len);
+  }
+  return TRUE;
 }
 
 static const GstMetaInfo *
@@ -95,6 +105,18 @@ tpu_region_ledger_read (GstBuffer *buffer)
     g_array_append_val (regions, region);
   }
   return regions;
+}
+
+gboolean
+tpu_region_ledger_has_new (GstBuffer *buffer)
+{
+  g_autoptr (GArray) regions = tpu_region_ledger_read (buffer);
+
+  for (guint i = 0; regions && i < regions->len; i++) {
+    if (g_array_index (regions, TpuLedgerRegion, i).kind == TPU_VIEW_NEW)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 void

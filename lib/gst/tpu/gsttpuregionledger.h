@@ -18,6 +18,9 @@ typedef struct {
 /* Returns: (transfer full) (nullable): TpuLedgerRegion, in the order of @buffer; NULL for none */
 GArray *tpu_region_ledger_read (GstBuffer *buffer);
 
+/* Whether @buffer has a region that its results do not account for. */
+gboolean tpu_region_ledger_has_new (GstBuffer *buffer);
+
 /* Notes the kinds of @regions, which are all that the writable @buffer has, in its order. */
 void tpu_region_ledger_write (GstBuffer *buffer, const GArray *regions);
 

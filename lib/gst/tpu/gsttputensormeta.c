@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "gsttpu-private.h"
+#include "gsttpumetaapi.h"
 
 #include "regions/tpu-rect.h"
 
@@ -63,7 +64,9 @@ meta_free (GstMeta *meta, GstBuffer *buffer)
 static gboolean
 meta_transform (GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data)
 {
-  return gst_buffer_add_meta (to, meta->info, &((GstTpuTensorMeta *) meta)->content) != NULL;
+  /* The region of a tensor is in the frame of one input, which a mixer's output does not tell. */
+  return !tpu_move_is_matrix (type) &&
+         gst_buffer_add_meta (to, meta->info, &((GstTpuTensorMeta *) meta)->content) != NULL;
 }
 
 void

@@ -13,9 +13,21 @@
 #include <json-glib/json-glib.h>
 
 #define FRAME_TIME (40 * GST_MSECOND)
+/* Goes after a compositor, which leaks an allocator that it is offered. */
+#define NO_ALLOCATOR "identity drop-allocation=true ! "
 #define SMALL_CAPS "video/x-raw,framerate=25/1,format=RGB,width=8,height=8"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GstHarness, gst_harness_teardown)
+
+/* Whether the GStreamer that runs tells a meta of crops, turns, borders and mixing. */
+static inline gboolean
+gstreamer_tells_moves (void)
+{
+  guint major, minor, micro, nano;
+
+  gst_version (&major, &minor, &micro, &nano);
+  return minor >= 28;
+}
 
 /* Loads this build's plugin and the mock back end. The functions that take a line do so too. */
 void install_plugin (void);

@@ -23,7 +23,6 @@ PARTS_OF_KERNELS = r"-(avx2|variants)\.h$"
 
 # Loops that are being undone, each by one of its files or folders.
 KNOWN = {
-    "lib/gst/tpu/gsttpumeta.c",
     "lib/runtime/tpu-run.c",
     "lib/runtime/tpu-worker.c",
 }

@@ -378,20 +378,24 @@ GST_START_TEST (test_a_tall_crop_is_not_squashed_for_a_detector)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_no_object_is_cut_from_a_picture_that_has_moved)
+GST_START_TEST (test_no_object_is_cut_from_the_place_that_it_has_left)
 {
   g_autoptr (GstHarness) h = harness_new ("videoflip video-direction=horiz ! " CROP MOCK, CAPS);
   TpuObject object = on_stripe (1, "a", 1, 0);
-  GstBuffer *frame = gst_harness_push_and_pull (h, frame_with (0, &object, 1));
-  g_autofree gchar *warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  GstFlowReturn flow = gst_harness_push (h, frame_with (0, &object, 1));
+  g_autofree gchar *error = NULL;
 
-  fail_unless_equals_int (get_inference (frame, 0).status, GST_TPU_STATUS_SKIPPED);
-  assert_colours (frame, "-");
-  assert_contains (warning, "none is cut out");
+  if (gstreamer_tells_moves ()) {
+    assert_colours (gst_harness_pull (h), "G");
+    return;
+  }
+  fail_unless_equals_int (flow, GST_FLOW_ERROR);
+  error = wait_for_message (h, GST_MESSAGE_ERROR);
+  assert_contains (error, "Move it before the first tpuinfer");
 }
 GST_END_TEST;
 
-TEST_SUITE (cascade, test_no_object_is_cut_from_a_picture_that_has_moved,
+TEST_SUITE (cascade, test_no_object_is_cut_from_the_place_that_it_has_left,
             test_a_tall_crop_is_not_squashed_for_a_detector,
             test_crops_go_as_one_batch_and_classes_land_on_their_objects,
             test_real_runtimes_take_any_number_of_crops,

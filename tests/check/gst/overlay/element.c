@@ -287,16 +287,22 @@ GST_START_TEST (test_random_results_on_tiny_and_odd_frames_stay_within_the_memor
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_flip_after_the_inference_is_warned_of)
+GST_START_TEST (test_a_flip_after_the_inference_is_followed_or_else_refused)
 {
-  g_autoptr (GstHarness) h = harness_new ("videoflip video-direction=horiz ! tpuoverlay", RGB_CAPS);
-  g_autofree gchar *warning = NULL;
+  g_autoptr (GstHarness) h =
+      harness_new ("videoflip video-direction=horiz ! tpuoverlay show-labels=false", RGB_CAPS);
+  GstFlowReturn flow = gst_harness_push (h, dark_frame_new (RGB_CAPS, NULL, TPU_STATUS_DONE));
+  g_autoptr (GstBuffer) frame = gst_harness_try_pull (h);
+  g_autofree gchar *error = NULL;
 
-  for (guint i = 0; i < 2; i++)
-    gst_harness_push (h, dark_frame_new (RGB_CAPS, NULL, TPU_STATUS_DONE));
-  warning = wait_for_message (h, GST_MESSAGE_WARNING);
-  assert_contains (warning, "cropped or turned");
-  fail_if (has_message (h, GST_MESSAGE_WARNING));
+  if (gstreamer_tells_moves ()) {
+    assert_drawn (frame, SIDE - 96, 48, SIDE - 32, 88);
+    fail_if (has_message (h, GST_MESSAGE_WARNING));
+    return;
+  }
+  fail_unless (flow == GST_FLOW_ERROR && !frame);
+  error = wait_for_message (h, GST_MESSAGE_ERROR);
+  assert_contains (error, "cropped or turned");
 }
 GST_END_TEST;
 
@@ -440,16 +446,17 @@ GST_START_TEST (test_a_stretched_picture_with_black_edges_is_not_taken_for_one_w
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_tracker_does_not_hide_that_the_picture_was_turned)
+GST_START_TEST (test_a_second_model_does_not_hide_that_the_picture_was_warped)
 {
-  g_autoptr (GstHarness) h = harness_new (
-      "tpuinfer model=@bright-box.onnx@ ! videoflip video-direction=horiz ! tputrack ! tpuoverlay",
-      RGB_CAPS);
-  g_autofree gchar *warning = NULL;
+  g_autoptr (GstHarness) h =
+      harness_new ("tpuinfer model=@bright-box.onnx@ ! videoconvert ! warptv ! "
+                   "tpuinfer model=@colour.onnx@ ! tpuoverlay",
+                   RGB_CAPS);
+  g_autofree gchar *error = NULL;
 
-  gst_buffer_unref (gst_harness_push_and_pull (h, box_frame_new (RGB_CAPS, 32, 16, 48, 48)));
-  warning = wait_for_message (h, GST_MESSAGE_WARNING);
-  assert_contains (warning, "cropped or turned");
+  gst_harness_push (h, box_frame_new (RGB_CAPS, 32, 16, 48, 48));
+  error = wait_for_message (h, GST_MESSAGE_ERROR);
+  assert_contains (error, "cropped or turned");
 }
 GST_END_TEST;
 
@@ -461,9 +468,10 @@ TEST_SUITE (overlay, test_a_box_and_its_label_have_their_place_and_colour_in_eve
             test_masks_skeletons_captions_and_timing_are_drawn,
             test_chosen_classes_lose_their_detail_on_skipped_frames_too,
             test_random_results_on_tiny_and_odd_frames_stay_within_the_memory,
-            test_a_flip_after_the_inference_is_warned_of, test_in_doubt_more_is_hidden_not_less,
+            test_a_flip_after_the_inference_is_followed_or_else_refused,
+            test_in_doubt_more_is_hidden_not_less,
             test_a_broken_frame_passes_undrawn_unless_something_is_to_be_hidden,
             test_a_model_does_not_stand_in_for_another_of_its_name,
             test_a_misspelt_class_is_warned_of, test_classes_that_can_match_nothing_are_an_error,
             test_a_stretched_picture_with_black_edges_is_not_taken_for_one_with_borders,
-            test_a_tracker_does_not_hide_that_the_picture_was_turned);
+            test_a_second_model_does_not_hide_that_the_picture_was_warped);

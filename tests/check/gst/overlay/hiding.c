@@ -359,34 +359,96 @@ GST_END_TEST;
 
 GST_START_TEST (test_all_is_hidden_where_results_cannot_be_placed)
 {
-  static const gchar *const changes[] = {
-    "videoflip video-direction=horiz",
-    "videoflip video-direction=180",
-    "videoflip video-direction=90r ! videoflip video-direction=ur-ll",
-    "videocrop left=4 top=4 ! videoscale method=nearest-neighbour ! " CAPS,
-    "videobox left=40 right=-40",
-    "videoscale ! video/x-raw,width=256,height=192,pixel-aspect-ratio=1/1 ! videoscale ! " CAPS,
-    "identity name=crop",
+  static const struct {
+    const gchar *line;
+    gboolean is_never_told, is_lost;
+  } changes[] = {
+    { "videoflip video-direction=horiz", FALSE, TRUE },
+    { "videoflip video-direction=180", FALSE, TRUE },
+    { "videoflip video-direction=90r ! videoflip video-direction=ur-ll", FALSE, TRUE },
+    { "videocrop left=4 top=4 ! videoscale method=nearest-neighbour ! " CAPS, FALSE, TRUE },
+    { "videobox left=40 right=-40", FALSE, TRUE },
+    { "videoscale ! video/x-raw,width=256,height=192,pixel-aspect-ratio=1/1 ! videoscale ! " CAPS,
+      FALSE, FALSE },
+    { "identity name=crop", TRUE, FALSE },
+    { "videoconvert ! warptv ! videoconvert ! " CAPS, TRUE, TRUE },
+    { "videoflip name=region video-direction=horiz", TRUE, TRUE },
   };
 
   for (guint i = 0; i < 2 * G_N_ELEMENTS (changes); i++) {
+    const gchar *change = changes[i / 2].line;
     g_autofree gchar *line =
-        g_strconcat (changes[i / 2], i % 2 ? " ! tputrack" : "", " ! " HIDE "all", NULL);
-    g_autoptr (GstHarness) h = harness_new (line, CAPS);
-    GstBuffer *frame = frame_new (0, &left);
+        g_strconcat (change, i % 2 ? " ! tputrack" : "", " ! " HIDE "all", NULL);
+    g_autoptr (GstHarness) h = NULL;
     g_autofree gchar *warning = NULL;
+    GstBuffer *frame;
 
+    if (gstreamer_tells_moves () && !changes[i / 2].is_never_told)
+      continue;
+    h = harness_new (line, CAPS);
+    frame = frame_new (0, &left);
     add_inference (frame, TPU_STATUS_DONE, 0, &left);
-    if (g_str_has_suffix (changes[i / 2], "name=crop")) {
+    if (strstr (change, "name=crop")) {
       GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta (frame);
 
       crop->x = crop->y = 16;
       crop->width = crop->height = 128;
     }
+    /* GStreamer 1.28 drops a region that touches the edge, although it tells of the flip. */
+    if (strstr (change, "name=region"))
+      gst_buffer_add_video_region_of_interest_meta (frame, "face", right.x, right.y, SIDE - right.x,
+                                                    FACE);
+    if (i % 2 && changes[i / 2].is_lost &&
+        !(gstreamer_tells_moves () && strstr (change, "name=region"))) {
+      fail_unless_equals_int (gst_harness_push (h, frame), GST_FLOW_ERROR);
+      fail_unless_equals_int (gst_harness_buffers_received (h), 0);
+      continue;
+    }
     assert_places (gst_harness_push_and_pull (h, frame), "HHH", line);
     warning = wait_for_message (h, GST_MESSAGE_WARNING);
     assert_contains (warning, "so all of it is hidden");
   }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_hiding_follows_a_move_that_is_told)
+{
+  /* Each change, and what undoes it. */
+  static const gchar *const changes[][2] = {
+    { "videoflip video-direction=horiz", "videoflip video-direction=horiz" },
+    { "videoflip video-direction=180", "videoflip video-direction=180" },
+    { "videoflip video-direction=90r", "videoflip video-direction=90l" },
+    { "videocrop left=30 bottom=40", "videobox left=-30 bottom=-40" },
+    { "videobox left=-20 right=20", "videobox left=20 right=-20" },
+    { "videoscale method=nearest-neighbour ! "
+      "video/x-raw,width=256,height=192,pixel-aspect-ratio=1/1",
+      "videocrop left=32 right=32" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
+    g_autofree gchar *line =
+        g_strdup_printf (FIND "interval=2 ! %s ! " HIDE "all ! %s ! " CAPS " ! identity",
+                         changes[i][0], changes[i][1]);
+    g_autoptr (GstHarness) h = harness_new (line, CAPS);
+
+    check_next (h, &left, gstreamer_tells_moves () ? "HSS" : "HHH", line);
+    check_next (h, &right, gstreamer_tells_moves () ? "HHS" : "HHH", line);
+    fail_unless_equals_int (has_message (h, GST_MESSAGE_WARNING), !gstreamer_tells_moves ());
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_camera_without_a_model_is_not_shown_over_one_with)
+{
+  static const gchar line[] =
+      "tee name=t ! queue ! " FIND "! mix.sink_0 t. ! queue ! videoflip video-direction=horiz ! "
+      "mix.sink_1 compositor name=mix sink_1::width=190 sink_1::height=192 ! " NO_ALLOCATOR
+      "videoconvert ! " CAPS " ! " HIDE "all";
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+
+  gst_harness_push (h, frame_new (0, &left));
+  gst_harness_push_event (h, gst_event_new_eos ());
+  assert_places (gst_harness_pull (h), "HHH", line);
 }
 GST_END_TEST;
 
@@ -480,6 +542,8 @@ TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_skipped_first_stage_and_an_unrelated_model,
             test_a_weak_region_of_another_element_is_hidden_after_a_tracker,
             test_all_is_hidden_where_results_cannot_be_placed,
+            test_hiding_follows_a_move_that_is_told,
+            test_a_camera_without_a_model_is_not_shown_over_one_with,
             test_a_tensor_that_was_made_before_a_flip_is_not_used,
             test_converting_and_scaling_leave_the_background_sharp,
             test_a_name_that_can_match_nothing_is_an_error_also_while_playing,

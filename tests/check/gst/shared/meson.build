@@ -8,6 +8,8 @@ foreach name : ['dma-buf', 'padding']
 endforeach
 suites += {'name' : 'gst/shared/debug-log', 'deps' : element_test_dep, 'c_args' : overlay_args}
 
+suites += {'name' : 'gst/shared/placement', 'deps' : element_test_dep}
+
 views_test_dep = declare_dependency(
   link_with : static_library('test-views', 'tpu-test-views.c',
     dependencies : [check_deps, element_test_dep], kwargs : check_options),

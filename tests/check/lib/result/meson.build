@@ -1,2 +1,3 @@
 suites += {'name' : 'lib/result/attributes'}
 suites += {'name' : 'lib/result/zones'}
+suites += {'name' : 'lib/result/transform'}
