@@ -210,7 +210,7 @@ GST_START_TEST (test_the_fallback_must_be_signed_and_a_server_cannot_be)
   assert_runs (TRUSTING "model=m.onnx fallback-model=f.tflite", NULL);
 
   /* With no host, so that a fault here connects to nothing. */
-  assert_start_fails (TRUSTING "model=kserve:///my%20net", "'my net'", "on a server", NULL);
+  assert_start_fails (TRUSTING "model=kserve:///my%20net", "'kserve:///***'", "on a server", NULL);
   put ("uri.onnx", "kserve:///net");
   assert_start_fails ("tpuinfer model=uri.onnx", "holds a server's URI", NULL);
 }
