@@ -491,7 +491,8 @@ install_properties (GObjectClass *klass)
   };
 
   gst_tpu_install_properties (klass, specs, N_PROPERTIES);
-  gst_tpu_install_model_properties (klass, N_PROPERTIES, TPU_SETTING_INPUT);
+  gst_tpu_install_model_properties (klass, N_PROPERTIES, TPU_SETTING_INPUT,
+                                    "Convert at once for this model, and attach its input");
 }
 
 static void

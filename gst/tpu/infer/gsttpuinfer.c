@@ -302,7 +302,7 @@ install_properties (GObjectClass *klass)
   };
 
   gst_tpu_install_properties (klass, specs, N_PROPERTIES);
-  gst_tpu_install_model_properties (klass, N_PROPERTIES, 0);
+  gst_tpu_install_model_properties (klass, N_PROPERTIES, 0, NULL);
 }
 
 static void

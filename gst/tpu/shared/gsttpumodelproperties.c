@@ -61,13 +61,18 @@ make_spec (const TpuSetting *setting)
 }
 
 void
-gst_tpu_install_model_properties (GObjectClass *klass, guint first_id, TpuSettingFlags flags)
+gst_tpu_install_model_properties (GObjectClass *klass, guint first_id, TpuSettingFlags flags,
+                                  const gchar *model_blurb)
 {
   const TpuSetting *setting;
 
   for (guint i = 0; (setting = tpu_setting_get (i)); i++) {
+    TpuSetting described = *setting;
+
+    if (model_blurb && g_str_equal (setting->name, "model"))
+      described.blurb = model_blurb;
     if ((setting->flags & flags) == flags)
-      g_object_class_install_property (klass, first_id + i, make_spec (setting));
+      g_object_class_install_property (klass, first_id + i, make_spec (&described));
   }
 }
 

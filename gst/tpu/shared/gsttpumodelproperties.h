@@ -10,8 +10,11 @@
 
 G_BEGIN_DECLS
 
-/* Installs a property, with ids from @first_id on, for each setting that has all of @flags. */
-void gst_tpu_install_model_properties (GObjectClass *klass, guint first_id, TpuSettingFlags flags);
+/* Installs a property, with ids from @first_id on, for each setting that has all of @flags.
+ * @model_blurb (nullable) is static, and says what `model` is for if the element does not run it.
+ */
+void gst_tpu_install_model_properties (GObjectClass *klass, guint first_id, TpuSettingFlags flags,
+                                       const gchar *model_blurb);
 
 /* Copy the property of @pspec, which is one of those, between @value and @config. A password in an
  * address is not given back, since that would put it in graph dumps and in gst-launch -v. */
