@@ -4,17 +4,11 @@
 
 #include "base/tpu-error.h"
 #include "model/tpu-model-folder.h"
+#include "runtime/tpu-resolve.h"
 #include "store/tpu-address.h"
 #include "store/tpu-seal.h"
 
 #include <string.h>
-
-gboolean
-tpu_vision_model_is_remote (const gchar *model)
-{
-  return model && (g_ascii_strncasecmp (model, "kserve://", strlen ("kserve://")) == 0 ||
-                   g_ascii_strncasecmp (model, "kserves://", strlen ("kserves://")) == 0);
-}
 
 /* The first segment of the path. It is shown whole, since it reaches results only once a server has
  * answered to it as a model's name. The back end says what is wrong with a URI that has none. */
@@ -45,45 +39,7 @@ name_file (const gchar *path, gboolean is_folder)
 const gchar *
 tpu_vision_model_make_name (const gchar *path, gboolean is_folder)
 {
-  return tpu_vision_model_is_remote (path) ? name_remote (path) : name_file (path, is_folder);
-}
-
-/* ONNX Runtime's providers have options that load engines and libraries from files, and others that
- * save the model. We pass options on unread, so their names are all there is to go by. */
-static gboolean
-check_options (const gchar *options, GError **error)
-{
-  g_autoptr (GRegex) regex = g_regex_new ("(?:^|,)\\s*([^,=]*(?:cache|config|context|dir|dump|file("
-                                          "?<!profile)|folder|path|save)[^,=]*)=",
-                                          G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-  g_autoptr (GMatchInfo) match = NULL;
-  g_autofree gchar *name = NULL;
-
-  if (!options || !g_regex_match (regex, options, 0, &match))
-    return TRUE;
-  name = g_match_info_fetch (match, 1);
-  g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
-               "The option '%s' could make the back end read files that are not verified, or write "
-               "the model out. Leave it out for a model that is verified or sealed.",
-               name);
-  return FALSE;
-}
-
-/* The runtime would take it for the model on that server, and send frames there. */
-static gboolean
-check_is_no_uri (const TpuModelFile *file, GError **error)
-{
-  gsize size;
-  const gchar *data = g_bytes_get_data (file->bytes, &size);
-  g_autofree gchar *start = g_strndup (data, MIN (size, strlen ("kserves://")));
-  g_autofree gchar *shown = g_filename_display_name (file->path);
-
-  if (!tpu_vision_model_is_remote (start))
-    return TRUE;
-  g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-               "'%s' holds a server's URI, and is not a model. Set model= to the URI itself.",
-               shown);
-  return FALSE;
+  return tpu_source_is_address (path) ? name_remote (path) : name_file (path, is_folder);
 }
 
 static gboolean
@@ -91,15 +47,31 @@ take_uri (TpuModelFile *file, const TpuModelConfig *config, GError **error)
 {
   file->path = tpu_address_show (config->model);
   file->name = name_remote (config->model);
-  file->bytes = g_bytes_new (config->model, strlen (config->model));
+  file->address = config->model;
+  file->bytes = g_bytes_new_static ("", 0);
   if (!config->trusted_key)
     return TRUE;
-  g_set_error (
-      error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
-      "The model '%s' is refused: it runs on a server, so no signature can show what it "
-      "is. Use a model file, or leave trusted-key out and check the server with kserves://.",
-      file->path);
+  g_set_error (error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
+               "The model '%s' is refused: it runs on a server, so no signature can show what it "
+               "is. Use a model file, or leave trusted-key out and reach the server over TLS.",
+               file->path);
   return FALSE;
+}
+
+/* For what is no address that a back end reads. A URI then gets the runtime's explanation, which is
+ * more use than being told that there is no such file. */
+static gboolean
+check_is_path (const gchar *model, GError **error)
+{
+  g_autoptr (GPtrArray) readers = NULL;
+  g_autofree gchar *shown = NULL;
+
+  if (!strstr (model, "://") || !g_uri_peek_scheme (model) ||
+      g_file_test (model, G_FILE_TEST_EXISTS))
+    return TRUE;
+  shown = tpu_address_show (model);
+  readers = tpu_resolve_readers (&(TpuSource){ shown, .address = model }, error);
+  return readers != NULL;
 }
 
 gboolean
@@ -112,15 +84,15 @@ tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **
   }
   if (!(file->trust = tpu_trust_new (config->trusted_key, config->key_file, error)))
     return FALSE;
-  if (tpu_vision_model_is_remote (config->model))
+  if (tpu_source_is_address (config->model))
     return take_uri (file, config, error);
 
-  if (!(file->path = tpu_model_folder_find (config->model, error)) ||
+  if (!check_is_path (config->model, error) ||
+      !(file->path = tpu_model_folder_find (config->model, error)) ||
       !(file->bytes = tpu_trust_read_model (file->trust, file->path, error)))
     return FALSE;
   file->name = name_file (config->model, !g_str_equal (file->path, config->model));
-  return check_is_no_uri (file, error) &&
-         (!tpu_trust_is_guarded (file->trust) || check_options (config->options, error));
+  return TRUE;
 }
 
 void

@@ -150,11 +150,13 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   shown = g_filename_display_name (file.path);
   self->name = file.name;
   /* A cache entry has no signature, and holds weights in the clear. */
-  runtime.shuns_cache |= tpu_trust_is_guarded (file.trust);
-  if (runtime.shuns_cache && unless_empty (runtime.cache_dir))
+  runtime.is_guarded |= tpu_trust_is_guarded (file.trust);
+  if (runtime.is_guarded && unless_empty (runtime.cache_dir))
     g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  if (!(self->model = tpu_model_open (file.bytes, shown, &runtime, error)) ||
+  if (!(self->model = tpu_model_open_source (
+            &(TpuSource){ shown, file.address ? NULL : file.bytes, .address = file.address },
+            &runtime, error)) ||
       !(self->queue = tpu_queue_new (self->model, runtime.priority, error)))
     return NULL;
 
@@ -166,7 +168,7 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   self->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
           .path = file.path,
-          .is_remote = tpu_vision_model_is_remote (config->model),
+          .is_remote = file.address != NULL,
           .trust = file.trust,
           .name = self->name,
           .bytes = file.bytes,
@@ -182,8 +184,7 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
 
   /* A server or a stick may work a moment later, and would then be decoded by a guess. */
   if (self->decoder && trial.failure &&
-      (tpu_vision_model_is_remote (config->model) ||
-       g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
+      (file.address || g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
     g_clear_pointer (&self->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
@@ -239,11 +240,10 @@ tpu_vision_model_open_probe (const TpuModelConfig *config, const TpuModelSetting
   g_autoptr (TpuVisionModel) self = NULL;
 
   patient.detached = patient.is_patient = TRUE;
-  if (tpu_vision_model_is_remote (config->model)) {
-    g_autoptr (GBytes) address = g_bytes_new (config->model, strlen (config->model));
+  if (tpu_source_is_address (config->model)) {
     g_autofree gchar *shown = tpu_address_show (config->model);
 
-    return tpu_model_open (address, shown, &patient, error);
+    return tpu_model_open_source (&(TpuSource){ shown, .address = config->model }, &patient, error);
   }
   if (!(self = tpu_vision_model_open_any (config, &patient, NULL, error)))
     return NULL;

@@ -22,9 +22,6 @@ typedef struct {
   TpuDecoder *decoder;  /* NULL only from tpu_vision_model_open_any() */
 } TpuVisionModel;
 
-/* Whether @model (nullable) names a model on a server, and not a file. */
-gboolean tpu_vision_model_is_remote (const gchar *model);
-
 /* Returns: what TpuVisionModel.name is for the model at @path */
 const gchar *tpu_vision_model_make_name (const gchar *path, gboolean is_folder);
 

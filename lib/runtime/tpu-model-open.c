@@ -335,11 +335,6 @@ tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings
 TpuModel *
 tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, GError **error)
 {
-  g_autofree gchar *text =
-      g_strndup (g_bytes_get_data (bytes, NULL), MIN (g_bytes_get_size (bytes), 20000));
-
-  if (tpu_source_is_address (text))
-    return tpu_model_open_source (&(TpuSource){ name, .address = text }, settings, error);
   return tpu_model_open_source (&(TpuSource){ name, .bytes = bytes }, settings, error);
 }
 

@@ -52,9 +52,7 @@ typedef struct {
 
   /* The model is verified or sealed. It takes only the options that its back end calls safe, and
    * neither uses @cache_dir nor shares a model that uses one. */
-  union {
-    gboolean is_guarded, shuns_cache;
-  };
+  gboolean is_guarded;
 
   GCancellable *cancellable; /* (nullable): ends the wait for servers, and any trial run */
 } TpuModelSettings;

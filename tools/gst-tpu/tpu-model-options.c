@@ -51,7 +51,7 @@ tpu_model_identify (const TpuModelConfig *config, TpuDigest *digest)
   g_autofree gchar *path = tpu_model_folder_find (config->model, NULL);
   GStatBuf status;
 
-  if (tpu_vision_model_is_remote (config->model) || !path)
+  if (tpu_source_is_address (config->model) || !path)
     tpu_digest_add_text (digest, "%s", config->model);
   /* One that is too large is about to be refused, and that must not wait for its digest. */
   else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE)

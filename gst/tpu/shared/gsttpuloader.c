@@ -378,7 +378,7 @@ is_passing (const Step *step, const GError *error)
   return g_cancellable_is_cancelled (step->runtime.cancellable) ||
          g_error_matches (error, TPU_ERROR, TPU_ERROR_UNAVAILABLE) ||
          (g_error_matches (error, TPU_ERROR, TPU_ERROR_FAILED) &&
-          tpu_vision_model_is_remote (step->config.model));
+          tpu_source_is_address (step->config.model));
 }
 
 /* The step that finishes the loading once a missing device has arrived. Choosing a decoder may take
@@ -502,7 +502,7 @@ gst_tpu_loader_is_remote (GstTpuLoader *loader)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
 
-  return tpu_vision_model_is_remote (loader->config.model);
+  return tpu_source_is_address (loader->config.model);
 }
 
 gboolean

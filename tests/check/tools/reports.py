@@ -144,7 +144,9 @@ class Inspect(Scratch):
 
         shutil.copy(BUILD / "lib/libgstreamer-tpu-1.0.so.0", ".")
         self.assertIn("no back end is installed", refusal(DETECTOR))
-        self.assertIn("Install gst-tpu's kserve back end", refusal("kserve://127.0.0.1:1/m"))
+        said = refusal("kserve://127.0.0.1:1/m")
+        self.assertIn("No installed back end reads the address 'kserve://127.0.0.1:1/", said)
+        self.assertIn("install the back end that `gst-tpu devices` says is missing", said)
 
     def test_each_fact_says_where_it_came_from(self):
         Path("d").write_text("[description]\nversion=1\n[input]\nstd=1,2,3\nfit=auto\n")

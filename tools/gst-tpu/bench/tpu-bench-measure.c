@@ -129,7 +129,7 @@ time_loads (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchMode
   if (!time_load (*plan, result, NULL, &model->cold, error))
     return FALSE;
   if (plan->config.trusted_key || plan->config.key_file ||
-      tpu_vision_model_is_remote (plan->config.model))
+      tpu_source_is_address (plan->config.model))
     return TRUE;
   if (!folder && !(folder = scratch = g_dir_make_tmp ("gst-tpu-XXXXXX", error)))
     return FALSE;

@@ -79,7 +79,7 @@ find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
   g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
 
   g_strv_builder_add (ids, model->devices);
-  for (guint i = 0; !tpu_vision_model_is_remote (plan->config.model) && i < devices->len; i++) {
+  for (guint i = 0; !tpu_source_is_address (plan->config.model) && i < devices->len; i++) {
     const TpuBenchResult attempt = { tpu_device_get_id (devices->pdata[i]), .instances = 1 };
     g_autoptr (TpuVisionModel) loaded = g_str_equal (attempt.devices, model->devices)
                                             ? NULL

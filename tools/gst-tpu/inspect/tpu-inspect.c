@@ -218,7 +218,7 @@ tpu_command_inspect (gchar **args)
   }
   if (!model || !*model || (words[1] && words[2]))
     tpu_set_usage_error (&error, "Give one MODEL.");
-  else if (destination && !*destination && tpu_vision_model_is_remote (model))
+  else if (destination && !*destination && tpu_source_is_address (model))
     tpu_set_usage_error (&error, "A server's model has no folder. Give --write-description=FILE.");
   else if (json && g_strcmp0 (destination, "-") == 0)
     tpu_set_usage_error (
