@@ -65,7 +65,9 @@ struct _GstTpuLoader {
   /* The thread that may take steps. One that finds another here has outlived a stop. */
   GThread *thread;
   GCancellable *cancellable; /* (nullable): of its last step */
-  gboolean is_joining;       /* that step is a join, and is under way */
+  gboolean is_opening;       /* that step is opening a model, which may take any time */
+  gboolean is_joining;       /* and is a join */
+  GThread *spawned;          /* (owned) (nullable): the last thread made since the start */
 };
 
 static void
@@ -274,6 +276,7 @@ begin_step (GstTpuLoader *loader, Step *step, const TpuModelConfig *config)
   step->runtime = hold_runtime (&loader->runtime);
   step->runtime.cancellable = g_cancellable_new ();
   g_set_object (&loader->cancellable, step->runtime.cancellable);
+  loader->is_opening = TRUE;
   g_mutex_unlock (&loader->lock);
 }
 
@@ -281,6 +284,15 @@ static gboolean
 is_in_charge (const GstTpuLoader *loader)
 {
   return loader->thread == g_thread_self ();
+}
+
+/* Takes the lock again, once the slow part of a step is over. */
+static void
+resume_step (GstTpuLoader *loader)
+{
+  g_mutex_lock (&loader->lock);
+  if (is_in_charge (loader))
+    loader->is_opening = loader->is_joining = FALSE;
 }
 
 /* With the lock held. Puts the models that @step has loaded in the place of the old ones. */
@@ -350,7 +362,7 @@ load (GstTpuLoader *loader, GError **error)
 
   begin_step (loader, &step, &loader->config);
   ok = open_models (loader, &step, &news.absence, &cause);
-  g_mutex_lock (&loader->lock);
+  resume_step (loader);
 
   if (is_in_charge (loader))
     loader->tried = change;
@@ -393,10 +405,8 @@ join (GstTpuLoader *loader)
   loader->is_joining = TRUE;
   begin_step (loader, &step, &loader->working);
   step.models.primary = open_model (loader, &step.config, &step.runtime, &cause);
-  g_mutex_lock (&loader->lock);
+  resume_step (loader);
 
-  if (is_in_charge (loader))
-    loader->is_joining = FALSE;
   if (is_in_charge (loader) && cause && is_passing (&step, cause)) {
     GST_INFO_OBJECT (loader->element, "The model cannot join yet: %s", cause->message);
     set_state (loader, AWAITING_DEVICE);
@@ -421,13 +431,14 @@ apply_priority (GstTpuLoader *loader)
   g_autoptr (GError) error = NULL;
 
   loader->has_new_priority = FALSE;
+  loader->is_opening = TRUE;
   g_mutex_unlock (&loader->lock);
   GST_INFO_OBJECT (loader->element, "Moving to priority %u", priority);
   if ((models.primary && !tpu_queue_set_priority (models.primary->queue, priority, &error)) ||
       (models.fallback && !tpu_queue_set_priority (models.fallback->queue, priority, &error)))
     gst_tpu_post (loader->element, GST_MESSAGE_WARNING, error, "The old priority stays.");
   models_clear (&models);
-  g_mutex_lock (&loader->lock);
+  resume_step (loader);
 }
 
 static gboolean
@@ -459,16 +470,16 @@ run_thread (gpointer data)
   return NULL;
 }
 
-/* With the lock held. The thread holds the element, and nobody waits for it to end, since a server
- * may never answer it. */
+/* With the lock held. The thread holds the element, since a stop may not wait for it. */
 static void
 wake_thread (GstTpuLoader *loader)
 {
   if (loader->thread || !has_step (loader))
     return;
+  /* The last thread has dropped the lock for good. */
+  g_clear_pointer (&loader->spawned, g_thread_join);
   gst_object_ref (loader->element);
-  loader->thread = g_thread_new ("tpu-load", run_thread, loader);
-  g_thread_unref (loader->thread);
+  loader->thread = loader->spawned = g_thread_new ("tpu-load", run_thread, loader);
 }
 
 void
@@ -536,10 +547,14 @@ void
 gst_tpu_loader_stop (GstTpuLoader *loader)
 {
   Step last = { 0 };
+  GThread *spawned;
+  gboolean ends_soon;
 
   g_mutex_lock (&loader->lock);
+  spawned = g_steal_pointer (&loader->spawned);
+  ends_soon = !loader->is_opening && spawned != g_thread_self ();
   loader->thread = NULL;
-  loader->is_joining = FALSE;
+  loader->is_opening = loader->is_joining = FALSE;
   last.runtime = loader->runtime;
   last.runtime.cancellable = g_steal_pointer (&loader->cancellable);
   loader->runtime = (TpuModelSettings){ .priority = last.runtime.priority };
@@ -549,6 +564,11 @@ gst_tpu_loader_stop (GstTpuLoader *loader)
   g_mutex_unlock (&loader->lock);
 
   g_cancellable_cancel (last.runtime.cancellable);
+  /* Waiting lets the application's last reference free the element, and not a thread's later on. */
+  if (spawned && ends_soon)
+    g_thread_join (spawned);
+  else if (spawned)
+    g_thread_unref (spawned);
   step_clear (&last);
 }
 

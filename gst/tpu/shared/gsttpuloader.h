@@ -74,7 +74,8 @@ gboolean gst_tpu_loader_is_remote (GstTpuLoader *loader);
 gboolean gst_tpu_loader_start (GstTpuLoader *loader, const TpuModelSettings *runtime, gboolean wait,
                                GError **error);
 
-/* Lets go of the models. A step that is under way is cancelled, and not waited for. */
+/* Lets go of the models. It waits for the thread, unless that is opening a model, which is
+ * cancelled. */
 void gst_tpu_loader_stop (GstTpuLoader *loader);
 
 /* Brings the model and its priority up to date in the background, if @loader has started. A failure

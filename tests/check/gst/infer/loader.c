@@ -96,6 +96,22 @@ GST_START_TEST (test_backend_binds_the_model_and_not_its_fallback)
 }
 GST_END_TEST;
 
-TEST_SUITE (infer_loader, test_backend_binds_the_model_and_not_its_fallback,
+GST_START_TEST (test_after_a_swap_a_stop_leaves_no_thread_with_the_element)
+{
+  for (guint i = 0; i < 10; i++) {
+    GstHarness *h = harness_new ("tpuinfer model=@colour.onnx@", SMALL_CAPS);
+    GstElement *infer = gst_object_ref (find_element (h, "tpuinfer"));
+
+    set_model (infer, "@mock@");
+    g_free (wait_for_message (h, GST_MESSAGE_ELEMENT));
+    gst_harness_teardown (h);
+    ASSERT_OBJECT_REFCOUNT (infer, "tpuinfer", 1);
+    gst_object_unref (infer);
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (infer_loader, test_after_a_swap_a_stop_leaves_no_thread_with_the_element,
+            test_backend_binds_the_model_and_not_its_fallback,
             test_tpuconvert_has_a_new_model_by_the_next_frame,
             test_a_load_that_outlives_a_stop_is_thrown_away);
