@@ -57,7 +57,7 @@ struct _GstTpuMetaWriter {
   GString *line;
   GstVideoInfo info;
   guint64 n_frames;
-  gboolean has_geometry;
+  gboolean has_geometry, warned_of_geometry;
   TpuGeometry geometry; /* of the last frame, if that had results */
   GstClockTime last_pts;
   GstTpuSourceKind source;
@@ -181,7 +181,7 @@ gst_tpu_meta_writer_start (GstBaseTransform *transform)
   g_autoptr (GError) error = NULL;
 
   self->n_frames = 0;
-  self->has_geometry = FALSE;
+  self->has_geometry = self->warned_of_geometry = FALSE;
   self->last_pts = GST_CLOCK_TIME_NONE;
   self->source = GST_TPU_SOURCE_UNKNOWN;
   g_object_get (self, "location", &location, "when-exists", &self->old_lines, NULL);
@@ -345,15 +345,24 @@ hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, 
 }
 
 /* A line gives the size of the frame that its results refer to, so lost ones may be written as they
- * are if that size tells a reader which frame it is. */
+ * are if that size tells a reader which frame it is. They are also written after an overlay, since
+ * the video may be turned after one, and one that hides must play on. */
 static gboolean
 can_report (GstTpuMetaWriter *self, const TpuResults *results)
 {
-  gboolean has_other_size =
-      (gint) results->width != self->info.width || (gint) results->height != self->info.height;
-
-  return self->geometry.certainty < TPU_CERTAINTY_LOST || !tpu_results_have_places (results) ||
-         (self->geometry.certainty == TPU_CERTAINTY_LOST && has_other_size);
+  if (self->geometry.certainty < TPU_CERTAINTY_LOST || !tpu_results_have_places (results))
+    return TRUE;
+  if (self->geometry.certainty == TPU_CERTAINTY_MIXED)
+    return FALSE;
+  if ((gint) results->width != self->info.width || (gint) results->height != self->info.height)
+    return TRUE;
+  if (!gst_tpu_has_passed_overlay (GST_BASE_TRANSFORM_SINK_PAD (self), &self->geometry))
+    return FALSE;
+  gst_tpu_warn_once (
+      GST_ELEMENT (self), &self->warned_of_geometry,
+      "An element after tpuinfer may have turned or shifted the picture. The results "
+      "are written for the frame as tpuinfer saw it.");
+  return TRUE;
 }
 
 static GstFlowReturn

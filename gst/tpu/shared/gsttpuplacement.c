@@ -23,6 +23,7 @@ GST_DEBUG_CATEGORY_STATIC (gst_tpu_placement_debug);
 typedef struct {
   gboolean is_found;      /* a pad on it has frames of the results' size */
   gboolean is_complete;   /* it starts at an element that attaches results */
+  gboolean has_overlay;   /* a tpuoverlay is on it */
   TpuTransform transform; /* what the scalers since that pad do */
   GstElement *suspect;    /* (owned) (nullable): the nearest element that may move the picture */
 } Way;
@@ -168,6 +169,7 @@ trace (GstPad *pad, const TpuFrameShape *base)
     way.is_complete = base && element && attaches_results (element);
     if (!src || way.is_complete)
       break;
+    way.has_overlay |= element && g_str_equal (G_OBJECT_TYPE_NAME (element), "GstTpuOverlay");
     gst_object_unref (sink);
     sink = find_input (element, src);
     if (sink && read_frame (sink, &frame)) {
@@ -276,6 +278,14 @@ gst_tpu_follow_geometry (GstPad *sink)
                            "Where results lie in the picture");
   gst_pad_add_probe (sink, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_data,
                      g_new0 (Follower, 1), g_free);
+}
+
+gboolean
+gst_tpu_has_passed_overlay (GstPad *sink, const TpuGeometry *geometry)
+{
+  g_auto (Way) way = trace (sink, &geometry->base);
+
+  return way.has_overlay;
 }
 
 void

@@ -12,6 +12,9 @@ G_BEGIN_DECLS
  * element attaches results, frameless ones are moved into its frame too. */
 void gst_tpu_follow_geometry (GstPad *sink);
 
+/* Whether the results of @geometry have been through a tpuoverlay on their way to @sink. */
+gboolean gst_tpu_has_passed_overlay (GstPad *sink, const TpuGeometry *geometry);
+
 /* Posts the error that results have lost their place on the way to @sink. */
 void gst_tpu_post_lost_place (GstPad *sink);
 

@@ -378,7 +378,7 @@ GST_START_TEST (test_all_is_hidden_where_results_cannot_be_placed)
   for (guint i = 0; i < 2 * G_N_ELEMENTS (changes); i++) {
     const gchar *change = changes[i / 2].line;
     g_autofree gchar *line =
-        g_strconcat (change, i % 2 ? " ! tputrack" : "", " ! " HIDE "all", NULL);
+        g_strconcat (change, i % 2 ? " ! tputrack" : "", " ! " HIDE "all ! tpumeta", NULL);
     g_autoptr (GstHarness) h = NULL;
     g_autofree gchar *warning = NULL;
     GstBuffer *frame;
