@@ -24,6 +24,13 @@ class Camera(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
+        if self.path == "/endless":
+            part = b"--part\r\nContent-Type: image/png\r\n\r\n" + self.server.picture + b"\r\n"
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=part")
+            self.end_headers()
+            self.wfile.write(part + b"--part--\r\n")
+            return
         picture = b"" if "gone" in self.path else self.server.picture
         self.send_response(200 if picture else 404, f"Nothing at {self.path}")
         self.send_header("Content-Length", len(picture))
@@ -117,6 +124,22 @@ class Addresses(Scratch):
         self.assertEqual(key.stat().st_mode & 0o777, 0o600)
         key.unlink()
         self.assertNotEqual(streams(tool("run", DETECTOR, uris[1])), [names[1]])
+
+    def test_a_cameras_log_is_kept_and_a_downloads_is_replaced(self):
+        def count_after(source, status=0, shell=()):
+            run(*shell, TOOL, "run", DETECTOR, source, "-o", "log", status=status)
+            return len(lines_of(Path("log").read_text(encoding="utf-8")))
+
+        self.assertEqual(count_after(f"http://{self.host}/endless"), 1)
+        with open("log", "a", encoding="utf-8") as log:
+            log.write('{"version":1,"str')
+        self.assertEqual(count_after(f"http://{self.host}/endless"), 2)
+        self.assertEqual(count_after(f"http://{self.host}/gone", 1), 2)
+        self.assertEqual(count_after("none://cam/live", 1), 2)
+        self.assertEqual(count_after("fd://0", shell=("sh", "-c", 'cat p.png | "$@"', "sh")), 3)
+        self.assertEqual(count_after(f"http://{self.host}/door.png"), 1)
+        self.assertEqual(count_after("p.png"), 1)
+        self.assertEqual(count_after("missing.png", 1), 0)
 
     def test_a_checkpoint_that_knows_whole_uris_resumes(self):
         def digest(data):

@@ -245,6 +245,17 @@ tpu_media_get_copy_path (const TpuMedia *media, TpuCopyKind kind)
   return g_strconcat (media->copy, ends[kind], NULL);
 }
 
+gboolean
+tpu_media_is_fleeting (const TpuMedia *media)
+{
+  const gchar *scheme;
+
+  if (media->path || media->problem)
+    return FALSE;
+  scheme = g_uri_peek_scheme (media->uri);
+  return g_strcmp0 (scheme, "http") != 0 && g_strcmp0 (scheme, "https") != 0;
+}
+
 void
 tpu_media_identify (const TpuMedia *media, TpuDigest *digest)
 {

@@ -50,6 +50,10 @@ void tpu_media_identify_copies (const TpuMedia *media, TpuDigest *digest);
 /* As tpu_media_identify(), for comparing with a checkpoint without `uri-names`. */
 void tpu_media_identify_unsafely (const TpuMedia *media, TpuDigest *digest);
 
+/* Whether @media is a camera, a pipe or a device, whose frames cannot be had again. An HTTP address
+ * is not known to be one, since it may be that of a file. */
+gboolean tpu_media_is_fleeting (const TpuMedia *media);
+
 /* Whether @media, which starts with a JPEG picture, is that alone, and no motion JPEG. */
 gboolean tpu_media_is_photo (const TpuMedia *media);
 

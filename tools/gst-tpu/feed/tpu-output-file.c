@@ -109,6 +109,23 @@ tpu_output_file_free (TpuOutputFile *file)
 }
 
 gboolean
+tpu_output_file_keep_lines (TpuOutputFile *file, GError **error)
+{
+  g_autoptr (GMappedFile) mapped = NULL;
+  const gchar *text;
+
+  if (!file->needs_cutting || file->checkpoint)
+    return TRUE;
+  if (!(mapped = g_mapped_file_new (file->path, FALSE, NULL)))
+    return refuse (file, error, "its earlier lines cannot be read", "Rename it first.");
+  text = g_mapped_file_get_contents (mapped);
+  file->size = g_mapped_file_get_length (mapped);
+  while (file->size > 0 && text[file->size - 1] != '\n')
+    file->size--;
+  return TRUE;
+}
+
+gboolean
 tpu_output_file_write (TpuOutputFile *file, gconstpointer data, gsize size, GError **error)
 {
   if (file->needs_cutting && (ftruncate (fileno (file->stream), (off_t) file->size) != 0 ||

@@ -26,6 +26,10 @@ TpuOutputFile *tpu_output_file_open (const gchar *path, gboolean follow, TpuFile
                                      TpuCheckpoint *checkpoint, const gchar *group, GError **error);
 void tpu_output_file_free (TpuOutputFile *file);
 
+/* Makes the first write follow the whole lines that the file has, and not replace them. It does
+ * nothing after a write, or to a file with a checkpoint, which says what that file holds. */
+gboolean tpu_output_file_keep_lines (TpuOutputFile *file, GError **error);
+
 gboolean tpu_output_file_write (TpuOutputFile *file, gconstpointer data, gsize size,
                                 GError **error);
 

@@ -88,12 +88,29 @@ set_fault (Play *play, const gchar *fault)
     play->fault = g_strdup (fault);
 }
 
+/* Cameras send video over HTTP as a download without a length, and do not say that it is live. */
+static void
+keep_log_of_endless (Play *play, GstPad *pad)
+{
+  GError *error = NULL;
+  gint64 length;
+
+  if (!play->media->path &&
+      !(gst_pad_peer_query_duration (pad, GST_FORMAT_TIME, &length) && length > 0) &&
+      !(gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, &length) && length > 0) &&
+      !tpu_output_file_keep_lines (play->lines, &error))
+    set_fatal (play, error);
+}
+
 static GstPadProbeReturn
 on_frame (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
   const GstBuffer *frame = info->data;
   Play *play = user_data;
 
+  /* Only this thread changes n_in. */
+  if (play->n_in == 0)
+    keep_log_of_endless (play, pad);
   g_mutex_lock (&play->lock);
   if (GST_BUFFER_PTS_IS_VALID (frame) && GST_BUFFER_DURATION_IS_VALID (frame)) {
     play->begin = play->n_in == 0 ? GST_BUFFER_PTS (frame) : play->begin;

@@ -150,6 +150,17 @@ save (Run *run, GError **error)
                               error);
 }
 
+/* Adds to an earlier run's lines if this run could not make them again. */
+static gboolean
+keep_log (Run *run, GError **error)
+{
+  for (guint i = 0; i < run->list->len; i++) {
+    if (tpu_media_is_fleeting (run->list->pdata[i]))
+      return tpu_output_file_keep_lines (run->lines, error);
+  }
+  return TRUE;
+}
+
 static gboolean
 start (Run *run, GError **error)
 {
@@ -165,7 +176,7 @@ start (Run *run, GError **error)
                                            run->basis->read, run->checkpoint, "output 0", error)) ||
       (settings->output && run->position == 0 &&
        !tpu_output_check_ours (settings->output, TPU_OUTPUT_RESULTS, error)) ||
-      (run->checkpoint && run->position == 0 && !save (run, error)))
+      !keep_log (run, error) || (run->checkpoint && run->position == 0 && !save (run, error)))
     return FALSE;
   if (!run->checkpoint)
     place_copies (run, 0);
@@ -202,6 +213,10 @@ play_next (Run *run, GError **error)
     }
     tpu_command_say ("%s", cause->message);
     run->n_failed++;
+    /* An address that gives no frame may be that of a camera that is down. */
+    if (n_frames == 0 && !media->path && !media->problem &&
+        !tpu_output_file_keep_lines (run->lines, error))
+      return FALSE;
   }
   run->n_frames += n_frames;
   run->position++;
