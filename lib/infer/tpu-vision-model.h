@@ -40,7 +40,7 @@ TpuVisionModel *tpu_vision_model_open (const TpuModelConfig *config,
 /* As tpu_vision_model_open(), but a model that loads is returned even if it cannot be decoded;
  * @problem then says why. */
 TpuVisionModel *tpu_vision_model_open_any (const TpuModelConfig *config,
-                                           const TpuModelSettings *runtime, GError **problem,
+                                           const TpuModelSettings *given, GError **problem,
                                            GError **error);
 
 /* Loads a model just long enough to learn how a picture becomes its input.

@@ -41,6 +41,9 @@ class Case(unittest.TestCase):
 
     def assert_refused(self, properties, *texts, **settings):
         pipeline = self.pipeline(*properties, **settings)
+        # gst-launch does not quit for an error that comes before its main loop runs. The end of the
+        # stream waits for the load, and so ends it after the error.
+        pipeline.process.stdin.close()
         self.assertNotEqual(pipeline.process.wait(PATIENCE), 0)
         for text in texts:
             self.assertIn(text, pipeline.output())
