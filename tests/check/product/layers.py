@@ -21,12 +21,6 @@ ENTRY_POINTS = ("gst/tpu/gsttpuplugin.c", "tools/gst-tpu/gst-tpu.c")
 # These are pieces of the kernels' source, and need that code and its compiler flags around them.
 PARTS_OF_KERNELS = r"-(avx2|variants)\.h$"
 
-# Loops that are being undone, each by one of its files or folders.
-KNOWN = {
-    "lib/runtime/tpu-run.c",
-    "lib/runtime/tpu-worker.c",
-}
-
 
 def relative(path):
     """Returns the path from the top, or None for what is not the product's."""
@@ -103,7 +97,6 @@ class Layers(unittest.TestCase):
         loops = [
             "\n".join(f"  {start} -> {end}: {why}" for (start, end), why in loop.items())
             for loop in find_loops(arrows)
-            if not any(start in KNOWN for start, _ in loop)
         ]
         self.assertFalse(bool(loops), "\n" + "\n\n".join(loops))
 
