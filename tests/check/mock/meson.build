@@ -10,4 +10,4 @@ mock_library = shared_library('gsttpu-mock', 'tpu-mock.c',
 subdir('twin')
 
 # Tests link it too, to steer the copy that the runtime loads.
-mock_dep = declare_dependency(link_whole : thread_annotations, link_with : mock_library)
+mock_dep = declare_dependency(link_whole : thread_annotations, link_with : [mock_library, mock_twin])
