@@ -5,6 +5,7 @@
 #include "base/tpu-error.h"
 #include "gsttpumessages.h"
 #include "gsttpumodelproperties.h"
+#include "runtime/tpu-resolve.h"
 #include "store/tpu-address.h"
 
 #include <gio/gio.h>
@@ -516,6 +517,20 @@ gst_tpu_loader_is_remote (GstTpuLoader *loader)
   return tpu_source_is_address (loader->config.model);
 }
 
+/* Whether @config has an address that is refused without asking any server. Such a load is not left
+ * to the thread: gst-launch can miss an error that another thread posts as the pipeline starts. */
+static gboolean
+has_wrong_address (const TpuModelConfig *config)
+{
+  const TpuSource source = { "the model", .address = config->model };
+  g_autoptr (GArray) targets = NULL;
+
+  if (!tpu_source_is_address (config->model))
+    return FALSE;
+  targets = tpu_resolve (&source, config->device, config->backend, NULL);
+  return targets == NULL;
+}
+
 gboolean
 gst_tpu_loader_start (GstTpuLoader *loader, const TpuModelSettings *runtime, gboolean wait,
                       GError **error)
@@ -530,7 +545,7 @@ gst_tpu_loader_start (GstTpuLoader *loader, const TpuModelSettings *runtime, gbo
   loader->has_new_priority = FALSE;
   loader->wanted++;
   set_state (loader, LOADING);
-  if (wait) {
+  if (wait || has_wrong_address (&loader->config)) {
     loader->thread = g_thread_self ();
     load (loader, &cause);
     if (cause) {
