@@ -73,7 +73,8 @@ tpu_hider_new (void)
   TpuHider *hider = g_new0 (TpuHider, 1);
 
   hider->converter = tpu_converter_new ();
-  hider->models = g_array_new (FALSE, FALSE, sizeof (TpuInference));
+  hider->models = g_array_new (FALSE, TRUE, sizeof (TpuInference));
+  g_array_set_clear_func (hider->models, (GDestroyNotify) tpu_inference_clear);
   hider->stages = g_array_new (FALSE, TRUE, sizeof (Stage));
   g_array_set_clear_func (hider->stages, stage_clear);
   return hider;
@@ -149,7 +150,8 @@ follow_models (TpuHider *hider, const GArray *inferences)
       are_same = FALSE;
     }
     own.events = own.findings = NULL;
-    g_array_index (hider->models, TpuInference, count++) = own;
+    tpu_inference_clear (&g_array_index (hider->models, TpuInference, count));
+    g_array_index (hider->models, TpuInference, count++) = tpu_inference_copy (&own);
   }
   g_array_set_size (hider->stages, count);
   g_array_set_size (hider->models, count);

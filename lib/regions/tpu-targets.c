@@ -7,11 +7,11 @@
 static gboolean
 has_label (const TpuInference *model, const TpuClassFilter *name)
 {
-  g_auto (GStrv) labels = g_strsplit (model->labels ? model->labels : "", "\n", -1);
+  for (guint i = 0; i < tpu_label_set_get_size (model->labels); i++) {
+    const gchar *label = tpu_label_set_get (model->labels, i);
 
-  for (gchar **label = labels; *label; label++) {
-    if (!(model->scope.gives == TPU_GIVES_PLACES && tpu_label_is_background (*label)) &&
-        tpu_class_filter_admits (name, &(TpuClass){ .index = -1, .label = *label }))
+    if (label && !(model->scope.gives == TPU_GIVES_PLACES && tpu_label_is_background (label)) &&
+        tpu_class_filter_admits (name, &(TpuClass){ .index = -1, .label = label }))
       return TRUE;
   }
   return FALSE;
@@ -38,8 +38,8 @@ match_name (const TpuClassFilter *name, const TpuInference *models, guint n_mode
     const TpuInference *model = &models[i];
 
     if (model->scope.gives == TPU_GIVES_PLACES &&
-        (is_all || (for_hiding && is_word && !model->labels) || has_number (&model->scope, name) ||
-         has_label (model, name)))
+        (is_all || (for_hiding && is_word && tpu_label_set_get_size (model->labels) == 0) ||
+         has_number (&model->scope, name) || has_label (model, name)))
       is_placed = can_match[i] = TRUE;
   }
   for (guint i = 0; for_hiding && !is_all && i < n_models; i++) {

@@ -8,7 +8,7 @@
 #define WRAPPING " \t\"'[]"
 
 struct _TpuClassFilter {
-  const gchar *text; /* interned */
+  gchar *text;
   gboolean admits_all;
   GPtrArray *names; /* each item of the list, as it was typed */
   GHashTable *numbers;
@@ -73,7 +73,7 @@ tpu_class_filter_new (const gchar *text)
   g_autofree gchar *valid = g_utf8_make_valid (text ? text : "", -1);
   g_auto (GStrv) names = g_strsplit_set (valid, ",;\r\n", -1);
 
-  filter->text = g_intern_string (valid);
+  filter->text = g_strdup (valid);
   filter->names = g_ptr_array_new_with_free_func (g_free);
   filter->words = g_ptr_array_new_with_free_func (g_free);
   filter->numbers = g_hash_table_new (NULL, NULL);
@@ -100,6 +100,7 @@ filter_clear (gpointer data)
 
   g_hash_table_unref (filter->numbers);
   g_hash_table_unref (filter->labels);
+  g_free (filter->text);
   g_ptr_array_unref (filter->words);
   g_ptr_array_unref (filter->names);
 }
@@ -113,7 +114,7 @@ tpu_class_filter_unref (TpuClassFilter *filter)
 const gchar *
 tpu_class_filter_get_text (const TpuClassFilter *filter)
 {
-  return filter->text;
+  return g_intern_string (filter->text);
 }
 
 const GPtrArray *
@@ -183,12 +184,15 @@ tpu_class_filter_find_stranger (const TpuClassFilter *filter, const TpuResults *
   g_autoptr (GHashTable) known = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
 
   for (guint i = 0; filter->words->len > 0 && i < results->inferences->len; i++) {
-    const gchar *text = g_array_index (results->inferences, TpuInference, i).labels;
-    g_autofree gchar *folded = g_utf8_casefold (text ? text : "", -1);
-    g_auto (GStrv) labels = g_strsplit (folded, "\n", -1);
+    const TpuLabelSet *labels = g_array_index (results->inferences, TpuInference, i).labels;
 
-    for (gchar **label = labels; *label; label++)
-      g_hash_table_add (known, g_strdup (unwrap (*label)));
+    for (guint j = 0; j < tpu_label_set_get_size (labels); j++) {
+      const gchar *label = tpu_label_set_get (labels, j);
+      g_autofree gchar *folded = label ? g_utf8_casefold (label, -1) : NULL;
+
+      if (folded)
+        g_hash_table_add (known, g_strdup (unwrap (folded)));
+    }
   }
   for (guint i = 0; g_hash_table_size (known) > 0 && i < filter->words->len; i++) {
     if (!g_hash_table_contains (known, filter->words->pdata[i]))

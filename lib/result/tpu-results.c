@@ -20,6 +20,7 @@ tpu_object_clear (TpuObject *object)
 void
 tpu_inference_clear (TpuInference *inference)
 {
+  g_clear_pointer (&inference->labels, tpu_label_set_unref);
   g_clear_pointer (&inference->events, g_array_unref);
   g_clear_pointer (&inference->findings, g_array_unref);
 }
@@ -185,6 +186,7 @@ tpu_results_make_finding (const TpuResults *results, const TpuClass *what, const
 TpuInference
 tpu_inference_copy (const TpuInference *inference)
 {
+  tpu_label_set_ref (inference->labels);
   share_list (inference->events);
   share_list (inference->findings);
   return *inference;

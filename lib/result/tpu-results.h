@@ -73,7 +73,7 @@ typedef struct {
 /* Times are nanoseconds of CLOCK_MONOTONIC, and 0 for what never happened. */
 typedef struct {
   const gchar *model;
-  const gchar *labels; /* (nullable): all that the model has, a line each */
+  TpuLabelSet *labels; /* (owned) (nullable): all that the model has */
   const gchar *device; /* (nullable): none took it */
   guint64 request;     /* 0 if none was made */
   guint priority;
@@ -169,7 +169,7 @@ gint tpu_counts_find (const GArray *list, const gchar *name, gboolean is_line);
 TpuFinding tpu_results_make_finding (const TpuResults *results, const TpuClass *what,
                                      const TpuBox *box);
 
-/* Returns: a copy of @inference that owns its share of the lists */
+/* Returns: a copy of @inference that owns its share of the labels and lists */
 TpuInference tpu_inference_copy (const TpuInference *inference);
 void tpu_inference_clear (TpuInference *inference);
 

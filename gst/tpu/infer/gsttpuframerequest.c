@@ -118,7 +118,7 @@ record_inference (TpuFrameRequest *request)
   TpuInference *inference = &request->inference;
 
   inference->model = request->name;
-  inference->labels = request->model->labels;
+  inference->labels = tpu_label_set_ref (tpu_decoder_get_labels (request->model->decoder));
   inference->device = timing->device ? tpu_device_get_id (timing->device) : NULL;
   inference->request = tpu_request_get_id (request->request);
   inference->priority = timing->priority;

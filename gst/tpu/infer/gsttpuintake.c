@@ -85,7 +85,7 @@ prepare_results (GstTpuEntry *entry, TpuFrame *frame, TpuVisionModel *model, gui
   entry->results->pixel_aspect = frame->pixel_aspect;
   entry->skipped =
       (TpuInference){ .model = tpu_results_find_free_name (frame->earlier, model->name),
-                      .labels = model->labels,
+                      .labels = tpu_label_set_ref (tpu_decoder_get_labels (model->decoder)),
                       .scope = tpu_frame_get_scope (frame, model->decoder),
                       .priority = priority,
                       .status = TPU_STATUS_SKIPPED,

@@ -5,9 +5,8 @@
  *
  * TEST_STRESS_SEED, TEST_STRESS_STEPS and TEST_SOAK_FRAMES ask for other runs, and longer ones. */
 
+#include "support/tpu-test-allocations.h"
 #include "tpu-test-line.h"
-
-#include <malloc.h>
 
 #define N_STREAMS 32
 #define FAILING_TAG 200
@@ -277,14 +276,6 @@ typedef struct {
   gsize heap;
   guint threads, descriptors;
 } Usage;
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-size_t __sanitizer_get_current_allocated_bytes (void);
-#define count_heap() __sanitizer_get_current_allocated_bytes ()
-#else
-#define count_heap() (mallinfo2 ().uordblks + mallinfo2 ().hblkhd)
-#endif
 
 static guint
 count_entries (const gchar *folder)

@@ -5,6 +5,16 @@
 #pragma once
 
 #include <glib.h>
+#include <malloc.h>
+
+/* count_heap() gives the bytes that are in use. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+size_t __sanitizer_get_current_allocated_bytes (void);
+#define count_heap() __sanitizer_get_current_allocated_bytes ()
+#else
+#define count_heap() (mallinfo2 ().uordblks + mallinfo2 ().hblkhd)
+#endif
 
 /* From now on, counts the allocations of @size bytes and more, from 0. Any thread. */
 void watch_allocations (gint size);

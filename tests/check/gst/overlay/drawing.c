@@ -73,6 +73,37 @@ GST_START_TEST (test_a_label_has_the_track_and_the_second_stage)
 }
 GST_END_TEST;
 
+/* Returns: where the plate in row @y ends, when a cat, or else the frame, has the text @text */
+static gint
+measure_text (const gchar *line, const gchar *text, gboolean of_object, gint y)
+{
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
+  g_autoptr (GstBuffer) frame = box_frame_new (CAPS, 0, 0, 0, 0);
+  TpuObject object = { .what = { "m", 0, "cat", 0.9f, NULL }, .box = { 10, 60, 20, 20 } };
+
+  tpu_attributes_add (of_object ? &object.attributes : &results->attributes,
+                      tpu_attribute_new_text ("app", text, 1));
+  if (of_object)
+    tpu_results_add_object (results, &object);
+  g_array_append_vals (results->inferences, &(TpuInference){ .model = "m" }, 1);
+  tpu_buffer_add_results (frame, results);
+  frame = gst_harness_push_and_pull (h, frame);
+  return find_end (frame, y);
+}
+
+GST_START_TEST (test_a_text_is_written_unless_its_object_is_hidden)
+{
+  gint plain = measure_plate ("tpuoverlay", NULL, 55);
+
+  fail_unless (measure_text ("tpuoverlay", "KL 1234", TRUE, 55) > plain + 30);
+  fail_unless_equals_int (measure_text ("tpuoverlay", "", TRUE, 55), plain);
+  fail_unless_equals_int (measure_text ("tpuoverlay hide=cat", "KL 1234", TRUE, 55), plain);
+  fail_unless (measure_text ("tpuoverlay", "HHHHHHHH", FALSE, 7) > 30);
+  fail_unless_equals_int (measure_text ("tpuoverlay show-labels=false", "HHHHHHHH", FALSE, 7), 0);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_trail_covers_the_last_two_seconds)
 {
   for (guint show = 0; show < 2; show++) {
@@ -175,8 +206,9 @@ draw_text (const gchar *label, const gchar *zones)
   GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
 
   g_object_set (find_element (h, "tputrack"), "zones", zones, NULL);
-  g_array_append_vals (results->inferences,
-                       (&(TpuInference){ "m", "cpu", .created = 1, .submitted = 1500000 }), 1);
+  g_array_append_vals (
+      results->inferences,
+      (&(TpuInference){ .model = "m", .device = "cpu", .created = 1, .submitted = 1500000 }), 1);
   tpu_buffer_add_results (frame, results);
   gst_buffer_add_video_region_of_interest_meta (frame, label, 10, 60, 20, 20);
   frame = gst_harness_push_and_pull (h, frame);
@@ -275,6 +307,7 @@ GST_START_TEST (test_a_second_stage_with_nothing_to_crop_has_nothing_to_show_or_
 GST_END_TEST;
 
 TEST_SUITE (drawing, test_a_label_has_the_track_and_the_second_stage,
+            test_a_text_is_written_unless_its_object_is_hidden,
             test_a_trail_covers_the_last_two_seconds,
             test_a_carried_box_is_drawn_in_place_of_the_one_last_seen,
             test_zones_and_lines_are_drawn_with_their_counts,

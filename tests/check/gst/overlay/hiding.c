@@ -267,11 +267,17 @@ with_labels (const gchar *line, const gchar *text)
 static void
 check_people (GstHarness *h, const Scene *scene, const gchar *expected, const gchar *what)
 {
+  static TpuLabelSet *labels; /* a model has the same set for every frame */
   guint index = gst_harness_buffers_received (h);
   g_autoptr (TpuResults) results = tpu_results_new (SIDE, SIDE);
-  TpuInference inference = { .model = "first", .labels = "person\n", .scope.n_classes = 1 };
+  TpuInference inference = { .model = "first",
+
+                             .scope.n_classes = 1 };
   GstBuffer *frame = frame_new (index, scene);
 
+  if (!labels)
+    labels = tpu_label_set_new ((const gchar *[]){ "person" }, 1);
+  inference.labels = tpu_label_set_ref (labels);
   tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.9f, NULL },
                                                  .box = { left.x - 10.4f, 56, 48, 96 } });
   tpu_results_add_object (results, &(TpuObject){ .what = { "first", 0, "person", 0.6f, NULL },

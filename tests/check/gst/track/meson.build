@@ -1,1 +1,2 @@
 suites += {'name' : 'gst/track/element', 'deps' : element_test_dep}
+suites += {'name' : 'gst/track/names', 'deps' : element_test_dep}
