@@ -104,18 +104,6 @@ run_trial (TpuTensor *input, gpointer user_data, GError **error)
   return tpu_vision_model_get_outputs (self, request);
 }
 
-static const gchar *
-join_labels (const TpuLabelSet *labels)
-{
-  g_autoptr (GString) text = g_string_new (NULL);
-
-  for (guint i = 0; i < tpu_label_set_get_size (labels); i++) {
-    if (tpu_label_set_get (labels, i))
-      g_string_append_printf (text, "%s\n", tpu_label_set_get (labels, i));
-  }
-  return g_intern_string (unless_empty (text->str));
-}
-
 /* Returns: @given (nullable) with what @config says of the runtime, whose texts it borrows */
 static TpuModelSettings
 complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
@@ -189,8 +177,6 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
   g_clear_error (&trial.failure);
-  if (self->decoder)
-    self->labels = join_labels (tpu_decoder_get_labels (self->decoder));
   return g_steal_pointer (&self);
 }
 

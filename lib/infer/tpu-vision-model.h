@@ -13,8 +13,7 @@ G_BEGIN_DECLS
 
 /* The fields are read-only. */
 typedef struct {
-  const gchar *name;   /* interned: the file's name without its extension, or the folder's */
-  const gchar *labels; /* (nullable): interned, as in TpuInference */
+  const gchar *name; /* interned: the file's name without its extension, or the folder's */
   TpuModel *model;
   TpuQueue *queue;
   GArray *outputs;      /* TpuLayer: those that are computed */
