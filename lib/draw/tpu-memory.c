@@ -62,7 +62,6 @@ remember (TpuMemory *memory, const TpuResults *results, const gchar *model, gint
   Memo *memo = g_new (Memo, 1);
 
   *memo = (Memo){ tpu_results_new (results->width, results->height), time };
-  memo->results->pixel_aspect = results->pixel_aspect;
   tpu_results_merge_scaled (memo->results, results);
   keep_model (memo->results, model);
   g_array_set_size (memo->results->inferences, 0);

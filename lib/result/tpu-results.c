@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* Shapes that differ by less than this are one shape, rounded to whole pixels. */
-#define SAME_SHAPE 0.005f
-
 void
 tpu_object_clear (TpuObject *object)
 {
@@ -272,35 +269,10 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuTransfo
     tpu_share_last_track (&results->last_track, from->last_track);
 }
 
-gboolean
-tpu_is_same_shape (gfloat first, gfloat second)
-{
-  return fabsf (first / second - 1) <= SAME_SHAPE;
-}
-
-TpuBox
-tpu_results_find_picture (const TpuResults *results, const TpuResults *from)
-{
-  TpuBox source = { 0, 0, from->width, from->height };
-  TpuBox target = { 0, 0, results->width, results->height };
-  gfloat wider = (source.width * from->pixel_aspect / source.height) /
-                 (target.width * results->pixel_aspect / target.height);
-
-  if (tpu_is_same_shape (wider, 1))
-    return target;
-  if (wider > 1)
-    target.height /= wider;
-  else
-    target.width *= wider;
-  target.x = (results->width - target.width) / 2;
-  target.y = (results->height - target.height) / 2;
-  return target;
-}
-
 void
 tpu_results_merge_scaled (TpuResults *results, const TpuResults *from)
 {
-  const TpuBox target = tpu_results_find_picture (results, from);
+  const TpuBox target = { 0, 0, results->width, results->height };
   const TpuTransform scaling =
       tpu_transform_from_boxes (&(TpuBox){ 0, 0, from->width, from->height }, &target);
 

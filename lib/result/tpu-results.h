@@ -181,14 +181,7 @@ void tpu_object_clear (TpuObject *object);
 void tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuTransform *transform,
                         const TpuBox *clip);
 
-/* Whether two frames, each given by its width over its height as shown, have the same shape. */
-gboolean tpu_is_same_shape (gfloat first, gfloat second);
-
-/* Returns: where the frame of @from lies in that of @results, once scaled. Where its shape has
- * changed too, it is taken to sit between centred bars, as videoscale leaves it. */
-TpuBox tpu_results_find_picture (const TpuResults *results, const TpuResults *from);
-
-/* As tpu_results_merge(), onto tpu_results_find_picture(). */
+/* As tpu_results_merge(), with the frame of @from stretched over that of @results. */
 void tpu_results_merge_scaled (TpuResults *results, const TpuResults *from);
 
 /* Models are told apart by name. Returns: the interned @model, or "MODEL-2" and so on if @results

@@ -63,10 +63,17 @@ tpu_transform_invert (const TpuTransform *transform, TpuTransform *inverse)
 }
 
 gboolean
+tpu_transform_is_near (const TpuTransform *a, const TpuTransform *b, gdouble slack)
+{
+  return fabs (a->xx - b->xx) <= slack && fabs (a->xy - b->xy) <= slack &&
+         fabs (a->x0 - b->x0) <= slack && fabs (a->yx - b->yx) <= slack &&
+         fabs (a->yy - b->yy) <= slack && fabs (a->y0 - b->y0) <= slack;
+}
+
+gboolean
 tpu_transform_is_identity (const TpuTransform *transform)
 {
-  return transform->xx == 1 && transform->xy == 0 && transform->x0 == 0 && transform->yx == 0 &&
-         transform->yy == 1 && transform->y0 == 0;
+  return tpu_transform_is_near (transform, &TPU_TRANSFORM_IDENTITY, 0);
 }
 
 TpuTurn

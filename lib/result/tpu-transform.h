@@ -48,6 +48,9 @@ gboolean tpu_transform_invert (const TpuTransform *transform, TpuTransform *inve
 
 gboolean tpu_transform_is_identity (const TpuTransform *transform);
 
+/* Whether no number of @a is further than @slack from that of @b. */
+gboolean tpu_transform_is_near (const TpuTransform *a, const TpuTransform *b, gdouble slack);
+
 /* Returns: the turn that is nearest to what @transform does. A grid of cells, such as a mask,
  * follows @transform when it is given this turn and its area is mapped as a box. */
 TpuTurn tpu_transform_get_turn (const TpuTransform *transform);

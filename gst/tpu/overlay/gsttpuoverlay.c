@@ -233,7 +233,6 @@ gather_results (GstTpuOverlay *self, GstBuffer *buffer, const TpuRect *area, gin
   TpuResults *shown = tpu_results_new (area->width, area->height);
   gint64 time = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) % G_MAXINT64 : 0;
 
-  shown->pixel_aspect = frame.pixel_aspect;
   if (results)
     tpu_memory_complete (self->memory, shown, results, time, hold);
   tpu_buffer_import_results (buffer, shown);

@@ -26,14 +26,6 @@ G_STATIC_ASSERT (offsetof (Matrix, rows) == offsetof (GstVideoMetaTransformMatri
 
 static const TpuBox unit = { 0, 0, 1, 1 };
 
-gboolean
-tpu_transform_is_near (const TpuTransform *a, const TpuTransform *b, gdouble slack)
-{
-  return fabs (a->xx - b->xx) <= slack && fabs (a->xy - b->xy) <= slack &&
-         fabs (a->x0 - b->x0) <= slack && fabs (a->yx - b->yx) <= slack &&
-         fabs (a->yy - b->yy) <= slack && fabs (a->y0 - b->y0) <= slack;
-}
-
 TpuFrameShape
 tpu_frame_shape_from_info (const GstVideoInfo *info)
 {

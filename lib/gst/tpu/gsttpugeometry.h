@@ -50,9 +50,6 @@ typedef struct {
   gboolean guesses_borders;
 } TpuMove;
 
-/* Whether no number of @a is further than @slack from that of @b. */
-gboolean tpu_transform_is_near (const TpuTransform *a, const TpuTransform *b, gdouble slack);
-
 TpuFrameShape tpu_frame_shape_from_info (const GstVideoInfo *info);
 TpuFrameShape tpu_frame_shape_from_results (const TpuResults *results);
 

@@ -165,8 +165,8 @@ GST_START_TEST (test_zones_follow_the_results_to_another_size)
   tpu_results_merge_scaled (large, small);
   tpu_zones_mark_objects (later, large);
   fail_unless_equals_int (tpu_zones_get_count (large->zones), 2);
-  assert_near (tpu_zones_get_bounds (large->zones, 0, 400, 200).x, 120, 0.01);
-  assert_near (tpu_zones_get_bounds (large->zones, 0, 400, 200).width, 40, 0.01);
+  assert_near (tpu_zones_get_bounds (large->zones, 0, 400, 200).x, 40, 0.01);
+  assert_near (tpu_zones_get_bounds (large->zones, 0, 400, 200).width, 80, 0.01);
   assert_near (tpu_zones_get_bounds (large->zones, 1, 400, 200).x, 200, 0.01);
 }
 GST_END_TEST;
