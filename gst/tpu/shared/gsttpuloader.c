@@ -5,7 +5,6 @@
 #include "base/tpu-error.h"
 #include "gsttpumessages.h"
 #include "gsttpumodelproperties.h"
-#include "runtime/tpu-resolve.h"
 #include "store/tpu-address.h"
 
 #include <gio/gio.h>
@@ -35,7 +34,8 @@ typedef struct {
 typedef struct {
   TpuModelConfig config;
   TpuModelSettings runtime;
-  Models models; /* those that it has loaded, and afterwards those that it has displaced */
+  Models models;   /* those that it has loaded, and afterwards those that it has displaced */
+  TpuModel *early; /* (nullable): from open_early(), kept until the first load shares it */
 } Step;
 
 /* What must be said once the lock has been dropped. */
@@ -61,6 +61,7 @@ struct _GstTpuLoader {
   gboolean has_new_priority;
 
   Models models;
+  TpuModel *early;        /* (nullable): from open_early(), kept until the first load shares it */
   TpuModelConfig working; /* what @models were loaded with */
 
   /* The thread that may take steps. One that finds another here has outlived a stop. */
@@ -356,6 +357,7 @@ static void
 load (GstTpuLoader *loader, GError **error)
 {
   guint64 change = loader->wanted;
+  G_GNUC_UNUSED g_autoptr (TpuModel) early = g_steal_pointer (&loader->early);
   g_autoptr (GError) cause = NULL;
   Step step = { 0 };
   News news = { 0 };
@@ -517,18 +519,17 @@ gst_tpu_loader_is_remote (GstTpuLoader *loader)
   return tpu_source_is_address (loader->config.model);
 }
 
-/* Whether @config has an address that is refused without asking any server. Such a load is not left
- * to the thread: gst-launch can miss an error that another thread posts as the pipeline starts. */
+/* With the lock held. Opens a model on a server as far as that needs no answer. If that fails, the
+ * load is not left to the thread: gst-launch can miss an error that another thread posts as the
+ * pipeline starts. Returns: FALSE if the settings are refused */
 static gboolean
-has_wrong_address (const TpuModelConfig *config)
+open_early (GstTpuLoader *loader)
 {
-  const TpuSource source = { "the model", .address = config->model };
-  g_autoptr (GArray) targets = NULL;
-
-  if (!tpu_source_is_address (config->model))
-    return FALSE;
-  targets = tpu_resolve (&source, config->device, config->backend, NULL);
-  return targets == NULL;
+  if (!tpu_source_is_address (loader->config.model))
+    return TRUE;
+  if (!loader->config.trusted_key)
+    loader->early = tpu_vision_model_open_probe (&loader->config, &loader->runtime, NULL);
+  return loader->early != NULL;
 }
 
 gboolean
@@ -545,7 +546,7 @@ gst_tpu_loader_start (GstTpuLoader *loader, const TpuModelSettings *runtime, gbo
   loader->has_new_priority = FALSE;
   loader->wanted++;
   set_state (loader, LOADING);
-  if (wait || has_wrong_address (&loader->config)) {
+  if (wait || !open_early (loader)) {
     loader->thread = g_thread_self ();
     load (loader, &cause);
     if (cause) {
@@ -566,6 +567,7 @@ gst_tpu_loader_stop (GstTpuLoader *loader)
   gboolean ends_soon;
 
   g_mutex_lock (&loader->lock);
+  g_clear_pointer (&loader->early, tpu_model_unref);
   spawned = g_steal_pointer (&loader->spawned);
   ends_soon = !loader->is_opening && spawned != g_thread_self ();
   loader->thread = NULL;
