@@ -25,12 +25,6 @@ tpu_cpu_get_flags (void)
   return flags;
 }
 
-const gchar *
-tpu_cpu_flags_name (TpuCpuFlags cpu)
-{
-  return cpu & TPU_CPU_AVX2 ? "AVX2" : cpu & TPU_CPU_NEON ? "NEON" : "plain C";
-}
-
 void
 tpu_kernels_init (TpuKernels *kernels, TpuCpuFlags cpu)
 {

@@ -120,9 +120,6 @@ typedef struct {
 /* Returns: what this CPU has, of what this build has kernels for */
 TpuCpuFlags tpu_cpu_get_flags (void);
 
-/* Returns: (transfer none): the name of the kernels that @cpu picks */
-const gchar *tpu_cpu_flags_name (TpuCpuFlags cpu);
-
 void tpu_kernels_init (TpuKernels *kernels, TpuCpuFlags cpu);
 
 void tpu_scale_init_c (TpuKernels *kernels);

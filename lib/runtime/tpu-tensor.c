@@ -25,7 +25,6 @@ typedef struct {
 struct _TpuTensorPool {
   GMutex lock;
   GQueue spare; /* the last released first, since it is the likeliest to be in the cache */
-  guint live;
 };
 
 static void
@@ -60,12 +59,6 @@ void
 tpu_tensor_pool_unref (TpuTensorPool *pool)
 {
   g_atomic_rc_box_release_full (pool, pool_clear);
-}
-
-guint
-tpu_tensor_pool_count_live (TpuTensorPool *pool)
-{
-  return g_atomic_int_get (&pool->live);
 }
 
 static gboolean
@@ -111,7 +104,6 @@ pool_give_back (TpuTensorPool *pool, Tensor *self)
 
   if (oldest)
     tensor_free (oldest->data);
-  g_atomic_int_add (&pool->live, -1);
   tpu_tensor_pool_unref (pool);
 }
 
@@ -171,10 +163,8 @@ tpu_tensor_new_for_key (TpuTensorPool *pool, const TpuLayer *layer, const TpuSha
   tensor.data = self->user_data;
   self->tensor = tensor;
   g_atomic_ref_count_init (&self->refs);
-  if (pool) {
+  if (pool)
     self->pool = g_atomic_rc_box_acquire (pool);
-    g_atomic_int_inc (&pool->live);
-  }
   return &self->tensor;
 }
 

@@ -23,9 +23,6 @@ TpuTensorPool *tpu_tensor_pool_new (void);
 /* Tensors from @pool stay valid. */
 void tpu_tensor_pool_unref (TpuTensorPool *pool);
 
-/* Returns: how many tensors from @pool are alive */
-guint tpu_tensor_pool_count_live (TpuTensorPool *pool);
-
 /**
  * tpu_tensor_new:
  * @pool: (nullable): where the memory comes from and returns to

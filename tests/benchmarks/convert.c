@@ -9,6 +9,7 @@
 
 #include "convert.h"
 
+#include "../check/lib/convert/tpu-test-kernels.h"
 #include "convert/tpu-convert-private.h"
 #include "tpu-bench-report.h"
 #include "tpu-bench-turns.h"
@@ -291,7 +292,7 @@ report (const Case *c, const gchar *figure, const Entrant *entrants, const gdoub
       row.at_most = orders == libyuv_orders  ? c->of_libyuv
                     : orders == floor_orders ? c->of_floor
                                              : 0;
-      row.note = orders == our_orders ? tpu_cpu_flags_name (cpu_flags) : entrants->order->steps;
+      row.note = orders == our_orders ? kernels_name (cpu_flags) : entrants->order->steps;
       times += n_rounds;
       entrants++;
     }

@@ -10,7 +10,7 @@
 int
 main (void)
 {
-  puts (tpu_cpu_flags_name (tpu_cpu_get_flags ()));
+  puts (kernels_name (tpu_cpu_get_flags ()));
   for (guint check = 0; check < N_KERNEL_CHECKS; check++) {
     guint32 digest;
     gint seed = kernel_check_run (check, &digest);

@@ -5,7 +5,14 @@
 
 #pragma once
 
-#include <glib.h>
+#include "convert/tpu-kernels.h"
+
+/* Returns: (transfer none): the name of the kernels that @cpu picks */
+static inline const gchar *
+kernels_name (TpuCpuFlags cpu)
+{
+  return cpu & TPU_CPU_AVX2 ? "AVX2" : cpu & TPU_CPU_NEON ? "NEON" : "plain C";
+}
 
 typedef enum {
   KERNEL_SQUASH,

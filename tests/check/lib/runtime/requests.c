@@ -411,6 +411,33 @@ GST_START_TEST (test_marks_run_out_and_come_back)
 }
 GST_END_TEST;
 
+static gint n_live_inputs;
+
+static void
+release_input (gpointer pooled)
+{
+  tpu_tensor_unref (pooled);
+  g_atomic_int_add (&n_live_inputs, -1);
+}
+
+/* As request_new(), with inputs that n_live_inputs counts. */
+static TpuRequest *
+counted_request_new (TpuModel *model, guint8 tag, guint count)
+{
+  TpuRequest *request = request_new (model, tag, 0);
+
+  for (guint i = 0; i < count; i++) {
+    TpuTensor *pooled = input_new (model, tag + i);
+    g_autoptr (TpuTensor) input =
+        tpu_tensor_new_wrapped (&pooled->layer, NULL, pooled->data, pooled->size + TPU_TENSOR_ALIGN,
+                                release_input, pooled, NULL);
+
+    g_atomic_int_inc (&n_live_inputs);
+    fail_unless (tpu_request_add_input (request, "image", input, NULL));
+  }
+  return request;
+}
+
 GST_START_TEST (test_random_use_completes_every_request_once)
 {
   for (guint seed = 0; seed < 6; seed++) {
@@ -426,7 +453,7 @@ GST_START_TEST (test_random_use_completes_every_request_once)
       queues[i] = tpu_queue_new (model, i % 3, NULL);
     for (guint i = 0; i < 300; i++) {
       TpuQueue *queue = queues[g_rand_int_range (rng, 0, 4)];
-      TpuRequest *request = request_new (model, i % 200, g_rand_int_range (rng, 1, 4));
+      TpuRequest *request = counted_request_new (model, i % 200, g_rand_int_range (rng, 1, 4));
       guint action = g_rand_int_range (rng, 0, 20);
 
       tpu_request_set_gathering (request, g_rand_int_range (rng, 1, 4),
@@ -450,7 +477,7 @@ GST_START_TEST (test_random_use_completes_every_request_once)
         fail_unless_equals_int (get_output_tag (requests->pdata[i], 0), i % 200);
     }
     g_ptr_array_set_size (requests, 0);
-    fail_unless_equals_int (tpu_tensor_pool_count_live (tpu_model_get_tensor_pool (model)), 0);
+    fail_unless_equals_int (g_atomic_int_get (&n_live_inputs), 0);
   }
 }
 GST_END_TEST;
