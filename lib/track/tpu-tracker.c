@@ -64,12 +64,6 @@ tpu_tracker_free (TpuTracker *tracker)
   g_free (tracker);
 }
 
-guint
-tpu_tracker_get_size (const TpuTracker *tracker)
-{
-  return tracker->tracks->len;
-}
-
 static TpuMoment
 get_moment (TpuTracker *tracker, const TpuTrack *track)
 {

@@ -55,9 +55,6 @@ void tpu_tracker_finish (TpuTracker *tracker, TpuResults *results);
 /* Returns: (transfer none): what keeps the totals */
 TpuCounter *tpu_tracker_get_counter (TpuTracker *tracker);
 
-/* Returns: the tracks that are open, confirmed or not */
-guint tpu_tracker_get_size (const TpuTracker *tracker);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuTracker, tpu_tracker_free)
 
 G_END_DECLS

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Arrows point one way, between the product's files and between its folders."""
+"""Arrows point one way, between the product's files and between its folders, and reach all code."""
 
 import graphlib
 import json
 import re
 import shlex
 import unittest
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise, takewhile
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -20,6 +20,9 @@ ENTRY_POINTS = ("gst/tpu/gsttpuplugin.c", "tools/gst-tpu/gst-tpu.c")
 
 # These are pieces of the kernels' source, and need that code and its compiler flags around them.
 PARTS_OF_KERNELS = r"-(avx2|variants)\.h$"
+
+# The runtime's own API is kept whole, also where no element calls it.
+RUNTIME_API = {"tpu_tensor_new_dma_buf"}
 
 
 def relative(path):
@@ -41,8 +44,8 @@ def flags_of(command):
     return [word for word in words if word.startswith(("-I", "-D"))]
 
 
-def find_calls():
-    """Maps each pair of sources to a function or table that the first takes from the second."""
+def read_symbols():
+    """Returns the sources that define each function or table, and each use as (source, name)."""
     sources = {str(BUILD / command["output"]): relative(command["file"]) for command in COMMANDS}
     built = [path for path in sources if Path(path).exists()]
     definers, needs = defaultdict(set), []
@@ -53,7 +56,23 @@ def find_calls():
         # A variable that starts as zero, such as a debug category, leads to no code.
         elif kind in "TDR":
             definers[symbol].add(sources[path[:-1]])
+    return definers, needs
+
+
+def find_calls(definers, needs):
+    """Maps each pair of sources to a function or table that the first takes from the second."""
     return {(user, owner): symbol for user, symbol in needs for owner in definers[symbol]}
+
+
+def find_unused(definers, needs):
+    """A call within one file, or in code that this build leaves out, shows only in the text."""
+    text = "".join(path.read_text() for top in TOPS for path in (SOURCE / top).rglob("*.c"))
+    mentions = Counter(re.findall(r"\w+", re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)))
+    public = (SOURCE / "tests/public-surface.txt").read_text()
+    used = {symbol for _, symbol in needs} | set(re.findall(r"c function (\w+)", public))
+    # A macro defines a type's function, so its one mention is a call.
+    names = {name for name, files in definers.items() if files and not name.endswith("_get_type")}
+    return {name for name in names - used if mentions[name] == 1}
 
 
 def find_includes():
@@ -90,7 +109,8 @@ def find_loops(arrows):
 
 
 class Layers(unittest.TestCase):
-    calls, includes = find_calls(), find_includes()
+    symbols = read_symbols()
+    calls, includes = find_calls(*symbols), find_includes()
 
     def assert_no_loop(self, arrows):
         self.assertGreater(len(arrows), 50, "too few arrows were read")
@@ -117,6 +137,9 @@ class Layers(unittest.TestCase):
                 for (start, end), why in (self.includes | self.calls).items()
             }
         )
+
+    def test_no_code_is_only_for_tests(self):
+        self.assertEqual(find_unused(*self.symbols), RUNTIME_API)
 
     def test_all_headers_can_be_included_together(self):
         flags = {flag: None for each in COMMANDS for flag in flags_of(each)}

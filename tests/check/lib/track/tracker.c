@@ -268,6 +268,7 @@ GST_START_TEST (test_tracks_are_bounded_and_ids_are_never_used_again)
   g_autoptr (Scene) scene = scene_new ("0,0,.5,.5", "0,.5 1,.5");
   g_autoptr (GRand) rng = g_rand_new_with_seed (1);
   guint64 last_id = 0, ended = 0;
+  guint n_tracked = 0;
 
   for (guint frame = 0; frame < 100000; frame++) {
     g_rand_set_seed (rng, frame / 10);
@@ -279,14 +280,18 @@ GST_START_TEST (test_tracks_are_bounded_and_ids_are_never_used_again)
       g_assert_true (event->kind != TPU_TRACK_APPEAR || event->track == ++last_id);
       ended += event->kind == TPU_TRACK_END;
     }
-    g_assert_cmpuint (tpu_tracker_get_size (scene->tracker), <=, 5);
+    g_assert_cmpuint (last_id - ended, <=, 5);
   }
-  fail_unless (last_id > 5000 && last_id - ended <= 5);
+  fail_unless (last_id > 5000);
 
+  /* With ids given at once, the new ones tell how much room the old tracks have left. */
+  scene->settings.evidence = 0;
   for (guint i = 0; i < TPU_MAX_TRACKS + 50; i++)
     scene_add (scene, i % 40 * 25, (guint) (i / 40) * 30, 0.9f);
   fail_if (tpu_tracker_update (scene->tracker, &scene->settings, scene->next, scene->pts, 0));
-  fail_unless_equals_int (tpu_tracker_get_size (scene->tracker), TPU_MAX_TRACKS);
+  for (guint i = 0; i < scene->next->objects->len; i++)
+    n_tracked += g_array_index (scene->next->objects, TpuObject, i).track != 0;
+  fail_unless (n_tracked >= TPU_MAX_TRACKS - 5 && n_tracked <= TPU_MAX_TRACKS);
   fail_unless_equals_int (scene->next->objects->len, TPU_MAX_TRACKS + 50);
 }
 GST_END_TEST;
