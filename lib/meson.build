@@ -37,7 +37,7 @@ tpu_dep = declare_dependency(link_with : tpu_lib, include_directories : lib_inc,
 
 import('pkgconfig').generate(tpu_lib,
   name : 'gstreamer-tpu-' + api_version,
-  description : 'Reads the results and tensors that the tpuinfer element attaches to buffers',
+  description : 'Reads and changes the results that the tpuinfer element attaches to buffers',
   requires : 'gstreamer-1.0',
   subdirs : 'gstreamer-' + api_version)
 

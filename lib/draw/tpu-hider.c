@@ -303,14 +303,18 @@ update_stage (TpuHider *hider, guint index, const TpuResults *results, const GAr
   }
 }
 
-/* Appends to @boxes those of @findings (nullable) that may be of a class in @filter. */
+/* Appends to @boxes those of @findings (nullable) that may be of a class in @filter. "all" means
+ * every object, so an attribute is chosen only by its label. */
 static void
 choose (GArray *boxes, const GArray *findings, const TpuClassFilter *filter)
 {
+  gboolean is_all = tpu_class_filter_admits (filter, &(TpuClass){ .index = G_MAXINT });
+
   for (guint i = 0; findings && i < findings->len; i++) {
     const TpuFinding *finding = &g_array_index (findings, TpuFinding, i);
 
-    if (tpu_class_filter_may_admit (filter, &finding->what))
+    if (finding->is_attribute ? !is_all && tpu_class_filter_admits (filter, &finding->what)
+                              : tpu_class_filter_may_admit (filter, &finding->what))
       g_array_append_val (boxes, finding->box);
   }
 }
@@ -326,6 +330,7 @@ doubt_crops (TpuHider *hider, guint index, const TpuResults *results, const TpuT
   Stage *stage = get_stage (hider, index);
 
   choose (objects, results->upstream, stage->crops);
+  choose (objects, results->edited, stage->crops);
   for (guint i = 0; i < index; i++) {
     if (get_model (hider, i)->scope.gives == TPU_GIVES_PLACES)
       choose (objects, get_stage (hider, i)->watch.held, stage->crops);
@@ -405,6 +410,7 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
       choose (things, stage->watch.held, hider->filter);
   }
   choose (things, results->upstream, hider->filter);
+  choose (things, results->edited, hider->filter);
   choose (things, listed, hider->filter);
 
   for (guint i = 0; i < doubts->len; i++)

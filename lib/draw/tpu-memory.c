@@ -69,6 +69,8 @@ remember (TpuMemory *memory, const TpuResults *results, const gchar *model, gint
   g_array_set_size (memo->results->counts, 0);
   g_clear_pointer (&memo->results->zones, tpu_zones_unref);
   g_clear_pointer (&memo->results->lines, tpu_zones_unref);
+  /* Hiding takes this list as proof that the frame itself was searched. */
+  g_clear_pointer (&memo->results->upstream, g_array_unref);
   g_hash_table_insert (memory->memos, (gpointer) model, memo);
 }
 

@@ -68,6 +68,7 @@ typedef struct {
   gboolean is_view; /* the model was shown this part; otherwise it found @what there */
   TpuClass what;    /* its index is negative if it may be of any class */
   TpuBox box;
+  gboolean is_attribute; /* an application classified what is at @box, which is no new object */
 } TpuFinding;
 
 /* Times are nanoseconds of CLOCK_MONOTONIC, and 0 for what never happened. */

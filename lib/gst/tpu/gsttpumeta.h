@@ -14,7 +14,8 @@ G_BEGIN_DECLS
  * The meta survives copies, conversion and scaling. Its coordinates always refer to the size that
  * gst_tpu_meta_get_frame_size() gives, and scaling changes neither. From GStreamer 1.28, a crop, a
  * turn, borders or a mixer move them into the new frame; before 1.28 they stay those of the earlier
- * frame. Whatever its functions return lives as long as the meta, and strings for ever.
+ * frame. Whatever its functions return lives as long as the meta, and strings for ever unless a
+ * function says otherwise. A #GstTpuEditor changes results.
  *
  * The meta, and each object, class, mask and event, is a boxed type. A copy from g_boxed_copy()
  * stays valid and unchanged whatever becomes of the buffer, and language bindings always make one.
@@ -214,6 +215,42 @@ const GstTpuClass *gst_tpu_meta_get_segment (const GstTpuMeta *meta, guint index
 const gfloat *gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length);
 
 /**
+ * gst_tpu_meta_get_nth_embedding:
+ * @model: (out) (transfer none):
+ * @values: (out) (transfer none) (array length=length):
+ * @length: (out):
+ *
+ * Gives each model's embedding of the frame, the last model's last.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_nth_embedding (const GstTpuMeta *meta, guint index, const gchar **model,
+                                         const gfloat **values, guint *length);
+
+/**
+ * gst_tpu_meta_get_text:
+ * @model: (out) (transfer none):
+ * @text: (out) (transfer none): lives only as long as @meta does
+ * @score: (out):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_text (const GstTpuMeta *meta, guint index, const gchar **model,
+                                const gchar **text, gfloat *score);
+
+/**
+ * gst_tpu_meta_get_values:
+ * @model: (out) (transfer none):
+ * @name: (out) (transfer none): lives only as long as @meta does
+ * @values: (out) (transfer none) (array length=length):
+ * @length: (out):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_values (const GstTpuMeta *meta, guint index, const gchar **model,
+                                  const gchar **name, const gfloat **values, guint *length);
+
+/**
  * gst_tpu_meta_get_inference:
  * @inference: (out caller-allocates):
  *
@@ -333,6 +370,43 @@ const GstTpuClass *gst_tpu_object_get_attribute (const GstTpuObject *object, gui
 const gfloat *gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length);
 
 /**
+ * gst_tpu_object_get_nth_embedding:
+ * @model: (out) (transfer none):
+ * @values: (out) (transfer none) (array length=length):
+ * @length: (out):
+ *
+ * Gives each model's embedding of the object, the last model's last.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_object_get_nth_embedding (const GstTpuObject *object, guint index,
+                                           const gchar **model, const gfloat **values,
+                                           guint *length);
+
+/**
+ * gst_tpu_object_get_text:
+ * @model: (out) (transfer none):
+ * @text: (out) (transfer none): lives only as long as @object does
+ * @score: (out):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_object_get_text (const GstTpuObject *object, guint index, const gchar **model,
+                                  const gchar **text, gfloat *score);
+
+/**
+ * gst_tpu_object_get_values:
+ * @model: (out) (transfer none):
+ * @name: (out) (transfer none): lives only as long as @object does
+ * @values: (out) (transfer none) (array length=length):
+ * @length: (out):
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_object_get_values (const GstTpuObject *object, guint index, const gchar **model,
+                                    const gchar **name, const gfloat **values, guint *length);
+
+/**
  * gst_tpu_object_get_zone:
  *
  * Returns: (nullable): the name of a zone that the object is in; %NULL past the last
@@ -354,6 +428,16 @@ gint gst_tpu_class_get_index (const GstTpuClass *klass);
  * Returns: (nullable): %NULL if the model has no name for the class
  */
 const gchar *gst_tpu_class_get_label (const GstTpuClass *klass);
+
+/**
+ * gst_tpu_class_peek_label: (rename-to gst_tpu_class_get_label)
+ *
+ * As gst_tpu_class_get_label(), which keeps each different label until the process ends. This keeps
+ * none, so it suits labels that an application makes up without end.
+ *
+ * Returns: (transfer none) (nullable): a label that lives only as long as @klass does
+ */
+const gchar *gst_tpu_class_peek_label (const GstTpuClass *klass);
 
 gfloat gst_tpu_class_get_score (const GstTpuClass *klass);
 

@@ -17,6 +17,54 @@ get_item (GArray *list, guint index)
                                    : NULL;
 }
 
+/* Returns: (transfer none) (nullable): number @index of the attributes of @kind */
+static const TpuAttribute *
+get_attribute (const TpuAttributes *list, TpuAttributeKind kind, guint index)
+{
+  for (guint i = 0; i < tpu_attributes_get_length (list); i++) {
+    if (list->at[i]->kind == kind && index-- == 0)
+      return list->at[i];
+  }
+  return NULL;
+}
+
+/* @name is optional. */
+static gboolean
+get_numbers (const TpuAttributes *list, TpuAttributeKind kind, guint index, const gchar **model,
+             const gchar **name, const gfloat **values, guint *length)
+{
+  const TpuAttribute *attribute = get_attribute (list, kind, index);
+
+  if (!attribute)
+    return FALSE;
+  *model = attribute->model;
+  if (name)
+    *name = attribute->name;
+  *values = attribute->items;
+  *length = attribute->length;
+  return TRUE;
+}
+
+static gboolean
+get_text (const TpuAttributes *list, guint index, const gchar **model, const gchar **text,
+          gfloat *score)
+{
+  const TpuAttribute *attribute;
+
+  for (guint i = 0; (attribute = get_attribute (list, TPU_ATTRIBUTE_TEXT, i)); i++) {
+    const TpuText *texts = attribute->items;
+
+    if (index < attribute->length) {
+      *model = attribute->model;
+      *text = texts[index].text;
+      *score = texts[index].score;
+      return TRUE;
+    }
+    index -= attribute->length;
+  }
+  return FALSE;
+}
+
 void
 tpu_box_split (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *height)
 {
@@ -77,6 +125,32 @@ gst_tpu_meta_get_embedding (const GstTpuMeta *meta, guint *length)
 {
   g_return_val_if_fail (meta != NULL, NULL);
   return tpu_attributes_get_last (meta->results->attributes, TPU_ATTRIBUTE_EMBEDDING, length);
+}
+
+gboolean
+gst_tpu_meta_get_nth_embedding (const GstTpuMeta *meta, guint index, const gchar **model,
+                                const gfloat **values, guint *length)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_numbers (meta->results->attributes, TPU_ATTRIBUTE_EMBEDDING, index, model, NULL,
+                      values, length);
+}
+
+gboolean
+gst_tpu_meta_get_text (const GstTpuMeta *meta, guint index, const gchar **model, const gchar **text,
+                       gfloat *score)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_text (meta->results->attributes, index, model, text, score);
+}
+
+gboolean
+gst_tpu_meta_get_values (const GstTpuMeta *meta, guint index, const gchar **model,
+                         const gchar **name, const gfloat **values, guint *length)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_numbers (meta->results->attributes, TPU_ATTRIBUTE_VALUES, index, model, name, values,
+                      length);
 }
 
 gboolean
@@ -234,6 +308,32 @@ gst_tpu_object_get_embedding (const GstTpuObject *object, guint *length)
                                   length);
 }
 
+gboolean
+gst_tpu_object_get_nth_embedding (const GstTpuObject *object, guint index, const gchar **model,
+                                  const gfloat **values, guint *length)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_numbers (((const TpuObject *) object)->attributes, TPU_ATTRIBUTE_EMBEDDING, index,
+                      model, NULL, values, length);
+}
+
+gboolean
+gst_tpu_object_get_text (const GstTpuObject *object, guint index, const gchar **model,
+                         const gchar **text, gfloat *score)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_text (((const TpuObject *) object)->attributes, index, model, text, score);
+}
+
+gboolean
+gst_tpu_object_get_values (const GstTpuObject *object, guint index, const gchar **model,
+                           const gchar **name, const gfloat **values, guint *length)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_numbers (((const TpuObject *) object)->attributes, TPU_ATTRIBUTE_VALUES, index, model,
+                      name, values, length);
+}
+
 const gchar *
 gst_tpu_object_get_zone (const GstTpuObject *object, guint index)
 {
@@ -263,6 +363,13 @@ gst_tpu_class_get_label (const GstTpuClass *klass)
 {
   g_return_val_if_fail (klass != NULL, NULL);
   return g_intern_string (((const TpuClass *) klass)->label);
+}
+
+const gchar *
+gst_tpu_class_peek_label (const GstTpuClass *klass)
+{
+  g_return_val_if_fail (klass != NULL, NULL);
+  return ((const TpuClass *) klass)->label;
 }
 
 gfloat

@@ -1,6 +1,10 @@
 lib_sources += files(
   'gsttpuattach.c',
   'gsttpucounts.c',
+  'gsttpueditor.c',
+  'gsttpueditorattributes.c',
+  'gsttpueditorchecks.c',
+  'gsttpueditprobe.c',
   'gsttpuframeless.c',
   'gsttpugeometry.c',
   'gsttpulog.c',
@@ -31,7 +35,7 @@ if analytics_dep.found()
   lib_c_args += ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API']
 endif
 
-public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h')
+public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h', 'gsttpueditor.h')
 install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
 
 lib_deps += dependency('gstreamer-allocators-1.0')

@@ -12,6 +12,7 @@ scripts += {'name' : 'product/figures', 'args' : meson.project_source_root() / '
 scripts += {'name' : 'product/install', 'depends' : typelib}
 if typelib.length() > 0
   scripts += {'name' : 'product/bindings', 'depends' : typelib}
+  scripts += {'name' : 'product/editing', 'depends' : typelib}
 endif
 
 # Each class is a suite of its own, so that they run side by side.

@@ -9,6 +9,9 @@ endforeach
 suites += {'name' : 'gst/shared/debug-log', 'deps' : element_test_dep, 'c_args' : overlay_args}
 
 suites += {'name' : 'gst/shared/placement', 'deps' : element_test_dep}
+if pango_dep.found()
+  suites += {'name' : 'gst/shared/editor', 'deps' : element_test_dep}
+endif
 
 views_test_dep = declare_dependency(
   link_with : static_library('test-views', 'tpu-test-views.c',
