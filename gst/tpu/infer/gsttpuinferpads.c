@@ -294,8 +294,8 @@ warn_if_starving (GstTpuInfer *self)
   if (model && tpu_queue_began_starving (model->queue))
     GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
                          ("This stream is starving: streams with a lower priority number leave it "
-                          "less than a tenth of the device's time. Give them a max-rate or a "
-                          "lighter model, or give this one the same priority."),
+                          "less than a tenth of the device's time. Raise their interval, give "
+                          "them a lighter model, or give this one the same priority."),
                          (NULL));
 }
 

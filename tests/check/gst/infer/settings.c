@@ -261,6 +261,7 @@ GST_START_TEST (test_a_starving_stream_warns_once)
   }
   gst_message_parse_warning (message, &warning, NULL);
   assert_contains (warning->message, "starving");
+  assert_contains (warning->message, "Raise their interval");
   push_small_frames (h, 2, 10);
   fail_if (has_message (h, GST_MESSAGE_WARNING) || has_message (urgent, GST_MESSAGE_WARNING));
 }
