@@ -3,10 +3,10 @@ lib_sources += files(
   'tpu-clusters.c',
   'tpu-combiner.c',
   'tpu-findings.c',
-  'tpu-mosaic.c',
   'tpu-motion.c',
   'tpu-region-settings.c',
   'tpu-seams.c',
+  'tpu-stitcher.c',
   'tpu-targets.c',
   'tpu-view.c',
 )

@@ -29,24 +29,24 @@ struct _TpuChooser {
 };
 
 TpuRegionSet *
-tpu_region_set_ref (TpuRegionSet *choice)
+tpu_region_set_ref (TpuRegionSet *chosen)
 {
-  return g_atomic_rc_box_acquire (choice);
+  return g_atomic_rc_box_acquire (chosen);
 }
 
 static void
-choice_clear (gpointer data)
+region_set_clear (gpointer data)
 {
-  TpuRegionSet *choice = data;
+  TpuRegionSet *chosen = data;
 
-  tpu_region_settings_unref (choice->settings);
-  g_array_unref (choice->regions);
+  tpu_region_settings_unref (chosen->settings);
+  g_array_unref (chosen->regions);
 }
 
 void
-tpu_region_set_unref (TpuRegionSet *choice)
+tpu_region_set_unref (TpuRegionSet *chosen)
 {
-  g_atomic_rc_box_release_full (choice, choice_clear);
+  g_atomic_rc_box_release_full (chosen, region_set_clear);
 }
 
 TpuChooser *
@@ -82,35 +82,35 @@ tpu_chooser_reset (TpuChooser *chooser)
 }
 
 static void
-add_region (TpuRegionSet *choice, const TpuBox *box, guint index, guint64 track)
+add_region (TpuRegionSet *chosen, const TpuBox *box, guint index, guint64 track)
 {
-  TpuRegion region = { tpu_rect_from_box (box, &choice->visible), index, track };
+  TpuRegion region = { tpu_rect_from_box (box, &chosen->visible), index, track };
 
-  g_array_append_val (choice->regions, region);
+  g_array_append_val (chosen->regions, region);
 }
 
 static void
-add_whole (TpuRegionSet *choice)
+add_whole (TpuRegionSet *chosen)
 {
-  const TpuBox box = tpu_rect_to_box (&choice->visible);
+  const TpuBox box = tpu_rect_to_box (&chosen->visible);
 
-  add_region (choice, &box, 0, 0);
+  add_region (chosen, &box, 0, 0);
 }
 
 static gboolean
-is_visible (const TpuRegionSet *choice, const TpuBox *box)
+is_visible (const TpuRegionSet *chosen, const TpuBox *box)
 {
-  const TpuBox visible = tpu_rect_to_box (&choice->visible);
+  const TpuBox visible = tpu_rect_to_box (&chosen->visible);
 
   return tpu_box_area (tpu_box_intersect (box, &visible)) > 0;
 }
 
 static gboolean
-is_stale (const TpuRegionSet *choice, gint64 since)
+is_stale (const TpuRegionSet *chosen, gint64 since)
 {
-  gint64 refresh = choice->settings->options.refresh;
+  gint64 refresh = chosen->settings->options.refresh;
 
-  return since == NEVER || (refresh >= 0 && choice->time - since >= refresh);
+  return since == NEVER || (refresh >= 0 && chosen->time - since >= refresh);
 }
 
 /* @zones is in pixels, or NULL for the whole frame. */
@@ -126,26 +126,26 @@ is_in_any (const TpuZones *zones, TpuPoint point)
 
 /* Returns: (transfer full) (nullable) */
 static TpuZones *
-resolve_zones (const TpuRegionSet *choice, const TpuScene *scene)
+resolve_zones (const TpuRegionSet *chosen, const TpuScene *scene)
 {
-  TpuZones *zones = choice->settings->zones;
+  TpuZones *zones = chosen->settings->zones;
 
   return zones ? tpu_zones_resolve (zones, scene->area.width, scene->area.height) : NULL;
 }
 
 static void
-choose_tiles (TpuRegionSet *choice)
+choose_tiles (TpuRegionSet *chosen)
 {
-  const TpuRegionSettings *settings = choice->settings;
-  const TpuRect *visible = &choice->visible;
+  const TpuRegionSettings *settings = chosen->settings;
+  const TpuRect *visible = &chosen->visible;
   gfloat step = 1 - settings->options.overlap;
   gfloat width = visible->width / (1 + (settings->columns - 1) * step);
   gfloat height = visible->height / (1 + (settings->rows - 1) * step);
 
-  add_whole (choice);
+  add_whole (chosen);
   for (guint row = 0; settings->columns * settings->rows > 1 && row < settings->rows; row++) {
     for (guint column = 0; column < settings->columns; column++)
-      add_region (choice,
+      add_region (chosen,
                   &(TpuBox){ visible->x + column * step * width, visible->y + row * step * height,
                              width, height },
                   0, 0);
@@ -153,16 +153,16 @@ choose_tiles (TpuRegionSet *choice)
 }
 
 static void
-choose_zones (TpuRegionSet *choice, const TpuScene *scene)
+choose_zones (TpuRegionSet *chosen, const TpuScene *scene)
 {
-  const TpuRegionSettings *settings = choice->settings;
+  const TpuRegionSettings *settings = chosen->settings;
 
   for (guint i = 0; i < tpu_zones_get_count (settings->zones); i++) {
     TpuBox box = tpu_zones_get_bounds (settings->zones, i, scene->area.width, scene->area.height);
     TpuBox grown = tpu_box_grow (&box, settings->options.margin);
 
-    if (is_visible (choice, &box))
-      add_region (choice, &grown, i, 0);
+    if (is_visible (chosen, &box))
+      add_region (chosen, &grown, i, 0);
   }
 }
 
@@ -204,12 +204,12 @@ is_forgotten (gpointer key, gpointer track, gpointer chooser)
 }
 
 static void
-choose_objects (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene)
+choose_objects (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene)
 {
-  const TpuRegionOptions *options = &choice->settings->options;
-  const TpuClassFilter *classes = choice->settings->classes;
+  const TpuRegionOptions *options = &chosen->settings->options;
+  const TpuClassFilter *classes = chosen->settings->classes;
   g_autoptr (GArray) list = g_array_new (FALSE, FALSE, sizeof (Wanted));
-  g_autoptr (TpuZones) zones = resolve_zones (choice, scene);
+  g_autoptr (TpuZones) zones = resolve_zones (chosen, scene);
 
   g_hash_table_foreach_remove (chooser->tracks, is_forgotten, chooser);
   for (guint i = 0; i < scene->known->objects->len; i++) {
@@ -218,18 +218,18 @@ choose_objects (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene
     Wanted wanted = { object, NULL };
 
     if (object->is_late || MIN (box->width, box->height) < options->min_size ||
-        !is_visible (choice, box) ||
+        !is_visible (chosen, box) ||
         (classes && !tpu_class_filter_admits (classes, &object->what)) ||
         !is_in_any (zones, tpu_box_get_anchor (box, TPU_BOX_POINT_CENTER)))
       continue;
     if (object->track)
       wanted.track = see_track (chooser, object->track);
-    if (!wanted.track || !scene->is_classifier || is_stale (choice, wanted.track->asked))
+    if (!wanted.track || !scene->is_classifier || is_stale (chosen, wanted.track->asked))
       g_array_append_val (list, wanted);
   }
 
   if (list->len > options->max_regions) {
-    choice->n_dropped = list->len - options->max_regions;
+    chosen->n_dropped = list->len - options->max_regions;
     g_array_sort (list, compare_wanted);
     g_array_set_size (list, options->max_regions);
   }
@@ -239,7 +239,7 @@ choose_objects (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene
 
     if (wanted->track)
       wanted->track->asked = chooser->timeline.now;
-    add_region (choice, &box, wanted->object->id, wanted->object->track);
+    add_region (chosen, &box, wanted->object->id, wanted->object->track);
   }
 }
 
@@ -258,12 +258,12 @@ unmark_outside (const TpuMotionMap *map, const TpuBox *bounds, const TpuZones *z
 
 /* Returns: (transfer full) (nullable): TpuBox; NULL where only the whole frame will do */
 static GArray *
-find_motion (TpuChooser *chooser, const TpuRegionSet *choice, const TpuScene *scene)
+find_motion (TpuChooser *chooser, const TpuRegionSet *chosen, const TpuScene *scene)
 {
-  const TpuRegionOptions *options = &choice->settings->options;
-  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
-  g_autoptr (TpuZones) zones = resolve_zones (choice, scene);
-  TpuRect picture = choice->visible;
+  const TpuRegionOptions *options = &chosen->settings->options;
+  const TpuBox bounds = tpu_rect_to_box (&chosen->visible);
+  g_autoptr (TpuZones) zones = resolve_zones (chosen, scene);
+  TpuRect picture = chosen->visible;
   TpuMotionMap map;
 
   picture.x += scene->area.x;
@@ -271,7 +271,7 @@ find_motion (TpuChooser *chooser, const TpuRegionSet *choice, const TpuScene *sc
   if (!chooser->motion)
     chooser->motion = tpu_motion_new (picture.width, picture.height);
   if (!scene->image || !tpu_motion_update (chooser->motion, scene->image, &picture,
-                                           options->motion_threshold, choice->time, &map))
+                                           options->motion_threshold, chosen->time, &map))
     return NULL;
   if (zones)
     unmark_outside (&map, &bounds, zones);
@@ -280,46 +280,46 @@ find_motion (TpuChooser *chooser, const TpuRegionSet *choice, const TpuScene *sc
 }
 
 static gboolean
-shows_whole (const TpuRegionSet *choice)
+shows_whole (const TpuRegionSet *chosen)
 {
-  return choice->regions->len > 0 && memcmp (&g_array_index (choice->regions, TpuRegion, 0).rect,
-                                             &choice->visible, sizeof choice->visible) == 0;
+  return chosen->regions->len > 0 && memcmp (&g_array_index (chosen->regions, TpuRegion, 0).rect,
+                                             &chosen->visible, sizeof chosen->visible) == 0;
 }
 
 gboolean
-tpu_region_set_is_whole (const TpuRegionSet *choice)
+tpu_region_set_is_whole (const TpuRegionSet *chosen)
 {
-  return choice->regions->len == 1 && shows_whole (choice);
+  return chosen->regions->len == 1 && shows_whole (chosen);
 }
 
 static void
-choose_motion (TpuChooser *chooser, TpuRegionSet *choice, const TpuScene *scene)
+choose_motion (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene)
 {
-  g_autoptr (GArray) boxes = find_motion (chooser, choice, scene);
-  gboolean refreshes = !boxes || is_stale (choice, chooser->refreshed);
-  gfloat whole = tpu_box_area (tpu_rect_to_box (&choice->visible));
+  g_autoptr (GArray) boxes = find_motion (chooser, chosen, scene);
+  gboolean refreshes = !boxes || is_stale (chosen, chooser->refreshed);
+  gfloat whole = tpu_box_area (tpu_rect_to_box (&chosen->visible));
 
   if (refreshes)
-    add_whole (choice);
+    add_whole (chosen);
   /* Otherwise what moved is still marked, unless the model has been busy for long. */
   else if (boxes->len == 0)
-    g_array_append_vals (choice->regions, chooser->owed->data, chooser->owed->len);
+    g_array_append_vals (chosen->regions, chooser->owed->data, chooser->owed->len);
   g_array_set_size (chooser->owed, 0);
   for (guint i = 0; boxes && i < boxes->len; i++) {
     const TpuBox *box = &g_array_index (boxes, TpuBox, i);
 
     /* Or a refresh would lose the small things that only a closer look finds. */
     if (!refreshes || 2 * tpu_box_area (*box) < whole)
-      add_region (choice, box, 0, 0);
+      add_region (chosen, box, 0, 0);
   }
-  if (shows_whole (choice))
-    chooser->refreshed = choice->time;
+  if (shows_whole (chosen))
+    chooser->refreshed = chosen->time;
 }
 
 TpuRegionSet *
 tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuScene *scene)
 {
-  TpuRegionSet *choice = g_atomic_rc_box_new (TpuRegionSet);
+  TpuRegionSet *chosen = g_atomic_rc_box_new (TpuRegionSet);
 
   if (settings != chooser->settings ||
       memcmp (&scene->visible, &chooser->visible, sizeof scene->visible) != 0) {
@@ -328,7 +328,7 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
     chooser->visible = scene->visible;
   }
   tpu_timeline_advance (&chooser->timeline, scene->pts, scene->duration);
-  *choice = (TpuRegionSet){ .settings = tpu_region_settings_ref (settings),
+  *chosen = (TpuRegionSet){ .settings = tpu_region_settings_ref (settings),
                             .regions = g_array_new (FALSE, FALSE, sizeof (TpuRegion)),
                             .visible = scene->visible,
                             .is_due = scene->is_due,
@@ -336,42 +336,42 @@ tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings, const TpuS
                             .time = chooser->timeline.now,
                             .epoch = chooser->epoch };
   if (!scene->is_due)
-    return choice;
+    return chosen;
 
   switch (settings->options.mode) {
     case TPU_REGIONS_FRAME:
-      add_whole (choice);
+      add_whole (chosen);
       break;
     case TPU_REGIONS_OBJECTS:
-      choose_objects (chooser, choice, scene);
+      choose_objects (chooser, chosen, scene);
       break;
     case TPU_REGIONS_TILES:
-      choose_tiles (choice);
+      choose_tiles (chosen);
       break;
     case TPU_REGIONS_ZONES:
-      choose_zones (choice, scene);
+      choose_zones (chosen, scene);
       break;
     case TPU_REGIONS_MOTION:
-      choose_motion (chooser, choice, scene);
+      choose_motion (chooser, chosen, scene);
       break;
   }
-  return choice;
+  return chosen;
 }
 
 void
-tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *choice)
+tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *chosen)
 {
-  if (choice->epoch != chooser->epoch)
+  if (chosen->epoch != chooser->epoch)
     return;
-  if (choice->settings->options.mode == TPU_REGIONS_MOTION) {
-    if (shows_whole (choice))
+  if (chosen->settings->options.mode == TPU_REGIONS_MOTION) {
+    if (shows_whole (chosen))
       chooser->refreshed = NEVER;
     g_array_set_size (chooser->owed, 0);
-    g_array_append_vals (chooser->owed, choice->regions->data, choice->regions->len);
+    g_array_append_vals (chooser->owed, chosen->regions->data, chosen->regions->len);
   }
-  for (guint i = 0; i < choice->regions->len; i++) {
+  for (guint i = 0; i < chosen->regions->len; i++) {
     Track *track =
-        g_hash_table_lookup (chooser->tracks, &g_array_index (choice->regions, TpuRegion, i).track);
+        g_hash_table_lookup (chooser->tracks, &g_array_index (chosen->regions, TpuRegion, i).track);
 
     if (track)
       track->asked = NEVER;

@@ -31,11 +31,11 @@ typedef struct {
   guint epoch; /* it changes when earlier results no longer hold */
 } TpuRegionSet;
 
-TpuRegionSet *tpu_region_set_ref (TpuRegionSet *choice);
-void tpu_region_set_unref (TpuRegionSet *choice);
+TpuRegionSet *tpu_region_set_ref (TpuRegionSet *chosen);
+void tpu_region_set_unref (TpuRegionSet *chosen);
 
 /* Whether its one region is all that is visible. */
-gboolean tpu_region_set_is_whole (const TpuRegionSet *choice);
+gboolean tpu_region_set_is_whole (const TpuRegionSet *chosen);
 
 /* A frame, and the model that is to see it. */
 typedef struct {
@@ -65,8 +65,8 @@ void tpu_chooser_reset (TpuChooser *chooser);
 TpuRegionSet *tpu_chooser_choose (TpuChooser *chooser, TpuRegionSettings *settings,
                                   const TpuScene *scene);
 
-/* Says that @choice will not be inferred after all, so that the next one makes up for it. */
-void tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *choice);
+/* Says that @chosen will not be inferred after all, so that the next one makes up for it. */
+void tpu_chooser_take_back (TpuChooser *chooser, const TpuRegionSet *chosen);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuRegionSet, tpu_region_set_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuChooser, tpu_chooser_free)

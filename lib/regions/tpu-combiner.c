@@ -2,8 +2,8 @@
 
 #include "tpu-combiner.h"
 
-#include "tpu-mosaic.h"
 #include "tpu-rect.h"
+#include "tpu-stitcher.h"
 
 /* An earlier object of which a region shows this much is there only if it was found again. */
 #define SHOWN_AGAIN 0.75f
@@ -44,22 +44,22 @@ tpu_combiner_free (TpuCombiner *combiner)
   g_free (combiner);
 }
 
-/* Returns: FALSE if @choice is from before what is remembered */
+/* Returns: FALSE if @chosen is from before what is remembered */
 static gboolean
-enter_epoch (TpuCombiner *combiner, const TpuRegionSet *choice)
+enter_epoch (TpuCombiner *combiner, const TpuRegionSet *chosen)
 {
-  if (choice->epoch > combiner->epoch) {
-    combiner->epoch = choice->epoch;
+  if (chosen->epoch > combiner->epoch) {
+    combiner->epoch = chosen->epoch;
     g_hash_table_remove_all (combiner->tracks);
     g_clear_pointer (&combiner->scene, tpu_results_unref);
   }
-  return choice->epoch == combiner->epoch;
+  return chosen->epoch == combiner->epoch;
 }
 
 static const TpuRegion *
-get_region (const TpuRegionSet *choice, guint index)
+get_region (const TpuRegionSet *chosen, guint index)
 {
-  return &g_array_index (choice->regions, TpuRegion, index);
+  return &g_array_index (chosen->regions, TpuRegion, index);
 }
 
 /* Gives @object what a model said of its whole crop. Segments go into the frame's map instead. */
@@ -74,12 +74,12 @@ classify (TpuObject *object, const TpuResults *found)
 
 /* Returns: (transfer full): a TpuSighting for each region */
 static GArray *
-list_sightings (const TpuRegionSet *choice, GPtrArray *found)
+list_sightings (const TpuRegionSet *chosen, GPtrArray *found)
 {
   GArray *sightings = g_array_new (FALSE, FALSE, sizeof (TpuSighting));
 
   for (guint i = 0; i < found->len; i++) {
-    TpuSighting sighting = { found->pdata[i], tpu_rect_to_box (&get_region (choice, i)->rect),
+    TpuSighting sighting = { found->pdata[i], tpu_rect_to_box (&get_region (chosen, i)->rect),
                              FALSE };
 
     g_array_append_val (sightings, sighting);
@@ -88,11 +88,11 @@ list_sightings (const TpuRegionSet *choice, GPtrArray *found)
 }
 
 static void
-add_crop (TpuCombiner *combiner, const TpuRegionSet *choice, const TpuRegion *region,
+add_crop (TpuCombiner *combiner, const TpuRegionSet *chosen, const TpuRegion *region,
           TpuResults *found, TpuResults *results, gboolean is_late)
 {
-  if (choice->is_classifier && region->track) {
-    Track track = { region->track, tpu_results_ref (found), choice->time };
+  if (chosen->is_classifier && region->track) {
+    Track track = { region->track, tpu_results_ref (found), chosen->time };
 
     g_hash_table_add (combiner->tracks, g_memdup2 (&track, sizeof track));
   } else if (!is_late) {
@@ -149,12 +149,12 @@ add_unmerged (TpuResults *results, const TpuResults *whole)
 
 /* A zone that is classified is listed as an object, to have somewhere for its classes. */
 static void
-add_zones (TpuResults *results, const TpuRegionSet *choice, const gchar *model, GPtrArray *found)
+add_zones (TpuResults *results, const TpuRegionSet *chosen, const gchar *model, GPtrArray *found)
 {
-  const TpuZones *zones = choice->settings->zones;
+  const TpuZones *zones = chosen->settings->zones;
 
   for (guint i = 0; i < found->len; i++) {
-    guint index = get_region (choice, i)->index;
+    guint index = get_region (chosen, i)->index;
     TpuObject object = {
       .what = tpu_class_new (model, index, tpu_zones_get_name (zones, index), 1),
       .box = tpu_zones_get_bounds (zones, index, results->width, results->height),
@@ -165,9 +165,9 @@ add_zones (TpuResults *results, const TpuRegionSet *choice, const gchar *model, 
   }
 }
 
-/* Returns: (transfer full): the objects of @scene that no region of @choice shows anew */
+/* Returns: (transfer full): the objects of @scene that no region of @chosen shows anew */
 static TpuResults *
-keep_unseen (const TpuResults *scene, const TpuRegionSet *choice)
+keep_unseen (const TpuResults *scene, const TpuRegionSet *chosen)
 {
   TpuResults *kept = tpu_results_new (scene->width, scene->height);
 
@@ -175,8 +175,8 @@ keep_unseen (const TpuResults *scene, const TpuRegionSet *choice)
     const TpuObject *object = &g_array_index (scene->objects, TpuObject, i);
     gboolean is_shown = FALSE;
 
-    for (guint j = 0; j < choice->regions->len; j++) {
-      const TpuBox shown = tpu_rect_to_box (&get_region (choice, j)->rect);
+    for (guint j = 0; j < chosen->regions->len; j++) {
+      const TpuBox shown = tpu_rect_to_box (&get_region (chosen, j)->rect);
 
       is_shown |= tpu_box_area (tpu_box_intersect (&object->box, &shown)) >=
                   SHOWN_AGAIN * tpu_box_area (object->box);
@@ -206,31 +206,31 @@ drop_outside (TpuResults *results, TpuZones *zones)
 
 /* Returns: (transfer full): the results of regions that are all views of one frame */
 static TpuResults *
-merge_views (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
+merge_views (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar *model,
              GPtrArray *found)
 {
   const TpuResults *first = found->pdata[0];
-  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
-  TpuRegionMode mode = choice->settings->options.mode;
+  const TpuBox bounds = tpu_rect_to_box (&chosen->visible);
+  TpuRegionMode mode = chosen->settings->options.mode;
   TpuResults *merged = tpu_results_new (first->width, first->height);
-  g_autoptr (GArray) sightings = list_sightings (choice, found);
+  g_autoptr (GArray) sightings = list_sightings (chosen, found);
   g_autoptr (TpuResults) unseen = NULL;
 
   add_best_classes (merged, model, found);
   if (found->len == 1 || mode == TPU_REGIONS_TILES)
     add_unmerged (merged, first);
-  tpu_mosaic_merge (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
+  tpu_stitch_segments (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
 
   if (combiner->scene) {
-    unseen = keep_unseen (combiner->scene, choice);
+    unseen = keep_unseen (combiner->scene, chosen);
     g_array_append_vals (sightings, (&(TpuSighting){ unseen, bounds, TRUE }), 1);
   }
   tpu_seams_merge (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
 
   if (mode == TPU_REGIONS_ZONES) {
-    drop_outside (merged, choice->settings->zones);
-    if (choice->is_classifier)
-      add_zones (merged, choice, model, found);
+    drop_outside (merged, chosen->settings->zones);
+    if (chosen->is_classifier)
+      add_zones (merged, chosen, model, found);
   } else if (mode == TPU_REGIONS_MOTION) {
     g_clear_pointer (&combiner->scene, tpu_results_unref);
     combiner->scene = tpu_results_ref (merged);
@@ -239,45 +239,45 @@ merge_views (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *mod
 }
 
 void
-tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
+tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar *model,
                   GPtrArray *found, TpuResults *results, gboolean is_late)
 {
-  const TpuBox bounds = tpu_rect_to_box (&choice->visible);
-  TpuRegionMode mode = choice->settings->options.mode;
+  const TpuBox bounds = tpu_rect_to_box (&chosen->visible);
+  TpuRegionMode mode = chosen->settings->options.mode;
   g_autoptr (TpuResults) merged = NULL;
   g_autoptr (GArray) sightings = NULL;
 
-  if (!enter_epoch (combiner, choice))
+  if (!enter_epoch (combiner, chosen))
     return;
   if (mode != TPU_REGIONS_OBJECTS) {
     merged = mode == TPU_REGIONS_FRAME ? tpu_results_ref (found->pdata[0])
-                                       : merge_views (combiner, choice, model, found);
+                                       : merge_views (combiner, chosen, model, found);
     tpu_results_merge_scaled (results, merged);
     return;
   }
 
   for (guint i = 0; i < found->len; i++)
-    add_crop (combiner, choice, get_region (choice, i), found->pdata[i], results, is_late);
-  sightings = list_sightings (choice, found);
-  tpu_mosaic_merge (results, (TpuSighting *) sightings->data, sightings->len, &bounds);
+    add_crop (combiner, chosen, get_region (chosen, i), found->pdata[i], results, is_late);
+  sightings = list_sightings (chosen, found);
+  tpu_stitch_segments (results, (TpuSighting *) sightings->data, sightings->len, &bounds);
 }
 
 static gboolean
-is_forgotten (gpointer track, gpointer value, gpointer choice)
+is_forgotten (gpointer track, gpointer value, gpointer chosen)
 {
   /* Later than the chooser, which must know to ask again. */
-  return ((TpuRegionSet *) choice)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
+  return ((TpuRegionSet *) chosen)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
 }
 
 /* A frame had no region although it was due. @earlier are its @count other inferences. */
 static TpuSkip
-explain_skip (const TpuRegionSet *choice, const TpuInference *earlier, guint count)
+explain_skip (const TpuRegionSet *chosen, const TpuInference *earlier, guint count)
 {
   TpuSkip skip = TPU_SKIP_EMPTY;
 
-  if (choice->settings->options.mode == TPU_REGIONS_MOTION)
+  if (chosen->settings->options.mode == TPU_REGIONS_MOTION)
     return TPU_SKIP_STILL;
-  if (choice->settings->options.mode != TPU_REGIONS_OBJECTS)
+  if (chosen->settings->options.mode != TPU_REGIONS_OBJECTS)
     return TPU_SKIP_UNSEEN;
   /* Objects may be missing only because an earlier stage did not look. */
   for (const TpuInference *other = earlier; other < earlier + count; other++) {
@@ -290,24 +290,24 @@ explain_skip (const TpuRegionSet *choice, const TpuInference *earlier, guint cou
 }
 
 void
-tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *choice, TpuResults *results)
+tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *chosen, TpuResults *results)
 {
   TpuInference *inferences = (TpuInference *) results->inferences->data;
   guint own = results->inferences->len - 1;
 
-  if (choice->is_due && choice->regions->len == 0)
-    inferences[own].skip = explain_skip (choice, inferences, own);
-  enter_epoch (combiner, choice);
+  if (chosen->is_due && chosen->regions->len == 0)
+    inferences[own].skip = explain_skip (chosen, inferences, own);
+  enter_epoch (combiner, chosen);
   for (guint i = 0; i < results->objects->len; i++) {
     TpuObject *object = &g_array_index (results->objects, TpuObject, i);
     Track *track = g_hash_table_lookup (combiner->tracks, &object->track);
 
     if (track) {
-      track->seen = choice->time;
+      track->seen = chosen->time;
       classify (object, track->found);
     }
   }
-  g_hash_table_foreach_remove (combiner->tracks, is_forgotten, (gpointer) choice);
-  if (choice->settings->zones)
-    tpu_zones_mark_objects (choice->settings->zones, results);
+  g_hash_table_foreach_remove (combiner->tracks, is_forgotten, (gpointer) chosen);
+  if (chosen->settings->zones)
+    tpu_zones_mark_objects (chosen->settings->zones, results);
 }

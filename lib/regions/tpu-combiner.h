@@ -18,17 +18,17 @@ void tpu_combiner_free (TpuCombiner *combiner);
 /**
  * tpu_combiner_add:
  * @model: interned
- * @found: a TpuResults for each region of @choice, in pixels of the frame
- * @results: where they go. For regions=objects it has the objects that @choice was made from,
+ * @found: a TpuResults for each region of @chosen, in pixels of the frame
+ * @results: where they go. For regions=objects it has the objects that @chosen was made from,
  *   unless @is_late.
- * @is_late: @results are those of a later frame than @choice
+ * @is_late: @results are those of a later frame than @chosen
  */
-void tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *choice, const gchar *model,
+void tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar *model,
                        GPtrArray *found, TpuResults *results, gboolean is_late);
 
 /* For every frame, inferred or not, after any tpu_combiner_add(): gives tracks their classes,
  * objects their zones, and the frame's own inference, the last in @results, its `skip`. */
-void tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *choice, TpuResults *results);
+void tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *chosen, TpuResults *results);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuCombiner, tpu_combiner_free)
 

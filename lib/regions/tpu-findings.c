@@ -40,10 +40,10 @@ add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRec
 
 /* A classifier speaks for its whole region, even if its input shows only the middle. */
 static void
-add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *choice, guint region,
+add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *chosen, guint region,
              const TpuRect *area)
 {
-  TpuBox box = choice ? tpu_rect_to_box (&g_array_index (choice->regions, TpuRegion, region).rect)
+  TpuBox box = chosen ? tpu_rect_to_box (&g_array_index (chosen->regions, TpuRegion, region).rect)
                       : (TpuBox){ 0, 0, area->width, area->height };
   guint count;
   const TpuClass *classes =
@@ -51,8 +51,8 @@ add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *choi
 
   add (findings, NULL, &box, area);
   /* The classes belong to the object, which is the crop without its margin. */
-  if (choice && choice->settings->options.mode == TPU_REGIONS_OBJECTS) {
-    gfloat margin = choice->settings->options.margin;
+  if (chosen && chosen->settings->options.mode == TPU_REGIONS_OBJECTS) {
+    gfloat margin = chosen->settings->options.margin;
 
     box = tpu_box_grow (&box, -margin / (1 + 2 * margin));
   }
@@ -65,7 +65,7 @@ add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *choi
 }
 
 GArray *
-tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *choice,
+tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *chosen,
                       const TpuRect *area, TpuGives gives)
 {
   const TpuResults *first = found->pdata[0];
@@ -77,7 +77,7 @@ tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet 
     if (gives == TPU_GIVES_PLACES)
       add_places (findings, results->objects, &g_array_index (views, TpuView, i), area);
     else
-      add_classes (findings, results, choice, i, area);
+      add_classes (findings, results, chosen, i, area);
   }
   return findings;
 }

@@ -13,12 +13,12 @@ G_BEGIN_DECLS
  * tpu_findings_extract:
  * @found: the TpuResults of each of @views, in pixels of the frame; their surplus is taken out
  * @views: TpuView
- * @choice: (nullable): the regions that @views show
+ * @chosen: (nullable): the regions that @views show
  * @area: the part of the image that is the frame
  *
  * Returns: (transfer full): what becomes TpuInference.findings
  */
-GArray *tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *choice,
+GArray *tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet *chosen,
                               const TpuRect *area, TpuGives gives);
 
 G_END_DECLS

@@ -85,7 +85,7 @@ check_regions (TpuRegionMode mode, const gchar *text, const TpuRect *frame)
   const TpuRegionOptions options = { mode, .margin = 0.1f, .overlap = 0.2f };
   g_autoptr (TpuResults) known = walk (frame, 0);
   g_autoptr (TpuChooser) chooser = tpu_chooser_new ();
-  g_autoptr (TpuRegionSet) choice = NULL;
+  g_autoptr (TpuRegionSet) chosen = NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuRegionSettings) settings = tpu_region_settings_new (
       &options, mode == TPU_REGIONS_OBJECTS ? text : NULL, mode == TPU_REGIONS_TILES ? text : NULL,
@@ -94,11 +94,11 @@ check_regions (TpuRegionMode mode, const gchar *text, const TpuRect *frame)
   check_outcome (settings != NULL, error);
   if (!settings)
     return;
-  choice = tpu_chooser_choose (chooser, settings,
+  chosen = tpu_chooser_choose (chooser, settings,
                                &(TpuScene){ *frame, *frame, .is_due = TRUE, .known = known });
-  g_assert_cmpuint (choice->regions->len, <=, TPU_MAX_REGIONS);
-  for (guint i = 0; i < choice->regions->len; i++) {
-    const TpuRect *rect = &g_array_index (choice->regions, TpuRegion, i).rect;
+  g_assert_cmpuint (chosen->regions->len, <=, TPU_MAX_REGIONS);
+  for (guint i = 0; i < chosen->regions->len; i++) {
+    const TpuRect *rect = &g_array_index (chosen->regions, TpuRegion, i).rect;
 
     g_assert_true (rect->width > 0 && rect->x + rect->width <= frame->width);
     g_assert_true (rect->height > 0 && rect->y + rect->height <= frame->height);

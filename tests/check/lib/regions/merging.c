@@ -5,7 +5,7 @@
 #include "support/tpu-test-attributes.h"
 #include "support/tpu-test.h"
 
-#include "regions/tpu-mosaic.h"
+#include "regions/tpu-stitcher.h"
 #include "result/tpu-box-index.h"
 #include "result/tpu-turn.h"
 
@@ -149,8 +149,8 @@ GST_START_TEST (test_segments_of_views_make_one_map_with_shares_of_the_frame)
 
   add_segments (a, "\1\2", &left, (gint[]){ 8, 15 }, 2);
   add_segments (b, "\0\1", &right, (gint[]){ 15 }, 1);
-  tpu_mosaic_merge (results, (TpuSighting[]){ { a, left, FALSE }, { b, right, FALSE } }, 2,
-                    &bounds);
+  tpu_stitch_segments (results, (TpuSighting[]){ { a, left, FALSE }, { b, right, FALSE } }, 2,
+                       &bounds);
 
   segments = segment_of (results, 0);
   cells = g_bytes_get_data (segments[0].mask.cells, NULL);

@@ -50,7 +50,7 @@ shoot (Camera *camera)
   const TpuScene scene = {
     all, all, camera->pts, .is_due = TRUE, .image = &image, .input_width = 96, .input_height = 96
   };
-  g_autoptr (TpuRegionSet) choice = NULL;
+  g_autoptr (TpuRegionSet) chosen = NULL;
 
   for (guint y = 0; y < HEIGHT; y++) {
     for (guint x = 0; x < WIDTH; x++) {
@@ -62,11 +62,11 @@ shoot (Camera *camera)
       pixels[y * WIDTH + x] = CLAMP (level + camera->offset, 0, 255);
     }
   }
-  choice = tpu_chooser_choose (camera->chooser, camera->settings, &scene);
+  chosen = tpu_chooser_choose (camera->chooser, camera->settings, &scene);
   if (camera->pts != G_MAXUINT64)
     camera->pts += FRAME_TIME;
-  fail_unless (choice->regions->len <= 1);
-  return choice->regions->len ? g_array_index (choice->regions, TpuRegion, 0).rect : (TpuRect){ 0 };
+  fail_unless (chosen->regions->len <= 1);
+  return chosen->regions->len ? g_array_index (chosen->regions, TpuRegion, 0).rect : (TpuRect){ 0 };
 }
 
 static guint

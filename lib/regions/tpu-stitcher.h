@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 
 /* Adds a segment to @results for each class in @sightings, with its share of @bounds. Where views
  * overlap, a class covers the background, and a later view's an earlier one's. */
-void tpu_mosaic_merge (TpuResults *results, const TpuSighting *sightings, guint count,
-                       const TpuBox *bounds);
+void tpu_stitch_segments (TpuResults *results, const TpuSighting *sightings, guint count,
+                          const TpuBox *bounds);
 
 G_END_DECLS

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-mosaic.h"
+#include "tpu-stitcher.h"
 
 #include "tpu-rect.h"
 
@@ -12,7 +12,7 @@ typedef struct {
   guint8 *cells;
   TpuClass classes[G_MAXUINT8 + 1]; /* by value, from 1 */
   guint n_classes;
-} Mosaic;
+} Stitcher;
 
 /* Returns: (nullable) */
 static const TpuMask *
@@ -26,16 +26,16 @@ get_map (const TpuSighting *sighting)
 
 /* Returns: 0 if there is no room for another class */
 static guint8
-find_value (Mosaic *mosaic, const TpuClass *what)
+find_value (Stitcher *stitcher, const TpuClass *what)
 {
-  for (guint value = 1; value <= mosaic->n_classes; value++) {
-    if (mosaic->classes[value].index == what->index)
+  for (guint value = 1; value <= stitcher->n_classes; value++) {
+    if (stitcher->classes[value].index == what->index)
       return value;
   }
-  if (mosaic->n_classes == G_MAXUINT8)
+  if (stitcher->n_classes == G_MAXUINT8)
     return 0;
-  mosaic->classes[++mosaic->n_classes] = *what;
-  return mosaic->n_classes;
+  stitcher->classes[++stitcher->n_classes] = *what;
+  return stitcher->n_classes;
 }
 
 static guint
@@ -45,23 +45,23 @@ find_cell (gfloat position, gfloat start, gfloat length, guint count)
 }
 
 static void
-paint (Mosaic *mosaic, const TpuSighting *sighting)
+paint (Stitcher *stitcher, const TpuSighting *sighting)
 {
-  const TpuBox *bounds = &mosaic->bounds, *shown = &sighting->shown;
+  const TpuBox *bounds = &stitcher->bounds, *shown = &sighting->shown;
   guint n_segments;
   const TpuSegment *segments =
       tpu_attributes_get_last (sighting->found->attributes, TPU_ATTRIBUTE_SEGMENTS, &n_segments);
   const TpuMask *map = &segments->mask;
   const guint8 *from = g_bytes_get_data (map->cells, NULL);
-  gfloat width = bounds->width / mosaic->width, height = bounds->height / mosaic->height;
+  gfloat width = bounds->width / stitcher->width, height = bounds->height / stitcher->height;
   TpuRect part =
       tpu_rect_from_box (&(TpuBox){ (shown->x - bounds->x) / width, (shown->y - bounds->y) / height,
                                     shown->width / width, shown->height / height },
-                         &(TpuRect){ 0, 0, mosaic->width, mosaic->height });
+                         &(TpuRect){ 0, 0, stitcher->width, stitcher->height });
   guint8 values[G_MAXUINT8 + 1] = { 0 };
 
   for (guint i = 0; i < n_segments; i++)
-    values[segments[i].value] = find_value (mosaic, &segments[i].what);
+    values[segments[i].value] = find_value (stitcher, &segments[i].what);
   for (guint y = part.y; y < part.y + part.height; y++) {
     const guint8 *row = from + map->width * find_cell (bounds->y + (y + 0.5f) * height, map->area.y,
                                                        map->area.height, map->height);
@@ -71,7 +71,7 @@ paint (Mosaic *mosaic, const TpuSighting *sighting)
                                            map->area.width, map->width)]];
 
       if (value)
-        mosaic->cells[y * mosaic->width + x] = value;
+        stitcher->cells[y * stitcher->width + x] = value;
     }
   }
 }
@@ -83,18 +83,18 @@ compare_shares (gconstpointer a, gconstpointer b)
 }
 
 static void
-add_segments (TpuResults *results, Mosaic *mosaic)
+add_segments (TpuResults *results, Stitcher *stitcher)
 {
-  gsize size = (gsize) mosaic->width * mosaic->height;
-  g_autoptr (GBytes) cells = g_bytes_new_take (mosaic->cells, size);
+  gsize size = (gsize) stitcher->width * stitcher->height;
+  g_autoptr (GBytes) cells = g_bytes_new_take (stitcher->cells, size);
   g_autoptr (GArray) segments = g_array_new (FALSE, FALSE, sizeof (TpuSegment));
   guint counts[G_MAXUINT8 + 1] = { 0 };
 
   for (gsize i = 0; i < size; i++)
-    counts[mosaic->cells[i]]++;
-  for (guint value = 1; value <= mosaic->n_classes; value++) {
-    TpuSegment segment = { mosaic->classes[value],
-                           { cells, mosaic->width, mosaic->height, mosaic->bounds },
+    counts[stitcher->cells[i]]++;
+  for (guint value = 1; value <= stitcher->n_classes; value++) {
+    TpuSegment segment = { stitcher->classes[value],
+                           { cells, stitcher->width, stitcher->height, stitcher->bounds },
                            value };
 
     if (counts[value] == 0)
@@ -104,16 +104,16 @@ add_segments (TpuResults *results, Mosaic *mosaic)
   }
   g_array_sort (segments, compare_shares);
   tpu_attributes_add (&results->attributes,
-                      tpu_attribute_new (TPU_ATTRIBUTE_SEGMENTS, mosaic->classes[1].model,
+                      tpu_attribute_new (TPU_ATTRIBUTE_SEGMENTS, stitcher->classes[1].model,
                                          segments->data, segments->len));
 }
 
 void
-tpu_mosaic_merge (TpuResults *results, const TpuSighting *sightings, guint count,
-                  const TpuBox *bounds)
+tpu_stitch_segments (TpuResults *results, const TpuSighting *sightings, guint count,
+                     const TpuBox *bounds)
 {
   gfloat across = 0, down = 0;
-  g_autofree Mosaic *mosaic = NULL;
+  g_autofree Stitcher *stitcher = NULL;
 
   /* As fine as the finest view. */
   for (guint i = 0; i < count; i++) {
@@ -127,14 +127,14 @@ tpu_mosaic_merge (TpuResults *results, const TpuSighting *sightings, guint count
   if (across == 0)
     return;
 
-  mosaic = g_new0 (Mosaic, 1);
-  mosaic->bounds = *bounds;
-  mosaic->width = CLAMP (across, 1, MIN (bounds->width, MOST_CELLS_ACROSS));
-  mosaic->height = CLAMP (down, 1, MIN (bounds->height, MOST_CELLS_ACROSS));
-  mosaic->cells = g_malloc0_n (mosaic->width, mosaic->height);
+  stitcher = g_new0 (Stitcher, 1);
+  stitcher->bounds = *bounds;
+  stitcher->width = CLAMP (across, 1, MIN (bounds->width, MOST_CELLS_ACROSS));
+  stitcher->height = CLAMP (down, 1, MIN (bounds->height, MOST_CELLS_ACROSS));
+  stitcher->cells = g_malloc0_n (stitcher->width, stitcher->height);
   for (guint i = 0; i < count; i++) {
     if (get_map (&sightings[i]))
-      paint (mosaic, &sightings[i]);
+      paint (stitcher, &sightings[i]);
   }
-  add_segments (results, mosaic);
+  add_segments (results, stitcher);
 }
