@@ -2,7 +2,7 @@
 
 /* `gst-tpu run` on pictures and videos: one after another, with a checkpoint between any two. */
 
-#include "tpu-run.h"
+#include "tpu-run-command.h"
 
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"

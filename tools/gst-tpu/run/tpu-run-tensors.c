@@ -2,7 +2,7 @@
 
 /* `gst-tpu run` on tensors: what the terminal sees of a TpuTensorRun. */
 
-#include "tpu-run.h"
+#include "tpu-run-command.h"
 
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"

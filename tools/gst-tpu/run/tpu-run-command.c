@@ -2,7 +2,7 @@
 
 /* The options of `gst-tpu run`. */
 
-#include "tpu-run.h"
+#include "tpu-run-command.h"
 
 #include "base/tpu-clock.h"
 #include "store/tpu-file.h"
