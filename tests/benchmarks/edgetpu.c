@@ -49,15 +49,15 @@ static void
 infer (const Bench *bench)
 {
   const GArray *inputs = bench->package->inference->inputs;
-  TpuCoralRun job = { .package = bench->package };
+  TpuCoralRun run = { .package = bench->package };
   g_autoptr (GError) error = NULL;
 
   for (guint i = 0; i < inputs->len; i++)
     tpu_coral_program_set_input (bench->program, i, bench->source,
                                  get_layer (inputs, i)->actual_size);
-  job.caching = tpu_coral_program_get_caching (bench->program);
-  job.inference = tpu_coral_program_get_inference (bench->program);
-  if (!tpu_coral_stick_run (bench->stick, &job, &error))
+  run.caching = tpu_coral_program_get_caching (bench->program);
+  run.inference = tpu_coral_program_get_inference (bench->program);
+  if (!tpu_coral_stick_run (bench->stick, &run, &error))
     g_error ("%s", error->message);
   relayout (bench);
 }

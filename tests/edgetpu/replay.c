@@ -157,15 +157,15 @@ run_elements (const Replay *replay, guint step, guint result, const Model *model
 
   for (; element < record_get_int (replay->records->pdata[step], "batch"); element++) {
     G_GNUC_UNUSED g_autoptr (GPtrArray) inputs = set_inputs (replay, step, model, element);
-    TpuCoralRun job = { model->package, tpu_coral_program_get_caching (model->program),
-                        .inference = tpu_coral_program_get_inference (model->program) };
+    TpuCoralRun execution = { model->package, tpu_coral_program_get_caching (model->program),
+                              .inference = tpu_coral_program_get_inference (model->program) };
     g_autoptr (GError) error = NULL;
 
-    if (!tpu_coral_stick_run (replay->stick, &job, &error) && !is_fatal)
+    if (!tpu_coral_stick_run (replay->stick, &execution, &error) && !is_fatal)
       player_disagree (step, "%s", error->message);
     if (error)
       break;
-    if (job.spans[TPU_EVENT_PARAMETER_CACHING].completed)
+    if (execution.spans[TPU_EVENT_PARAMETER_CACHING].completed)
       g_string_append (events, " parameter-caching");
     g_string_append (events, " inference");
     if (check_outputs (replay, step, result, model, element) !=
@@ -184,11 +184,11 @@ static void
 cache_refused (const Replay *replay, guint step, const Model *model)
 {
   g_autoptr (GArray) nothing = g_array_new (FALSE, FALSE, sizeof (TpuCoralTransfer));
-  TpuCoralRun job = { model->package, tpu_coral_program_get_caching (model->program),
-                      .inference = nothing };
+  TpuCoralRun execution = { model->package, tpu_coral_program_get_caching (model->program),
+                            .inference = nothing };
   g_autoptr (GError) error = NULL;
 
-  if (!tpu_coral_stick_run (replay->stick, &job, &error))
+  if (!tpu_coral_stick_run (replay->stick, &execution, &error))
     player_disagree (step, "%s", error->message);
 }
 

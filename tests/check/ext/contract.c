@@ -174,14 +174,14 @@ typedef struct {
   Run run;
   TpuInstance *instance;
   GError *error;
-} Job;
+} Runner;
 
 static gpointer
-run_job (gpointer data)
+run_once (gpointer data)
 {
-  Job *job = data;
+  Runner *runner = data;
 
-  backend->run (job->instance, &job->run.run, &job->error);
+  backend->run (runner->instance, &runner->run.run, &runner->error);
   return NULL;
 }
 
@@ -190,30 +190,30 @@ GST_START_TEST (test_cancel_stops_one_run_and_no_other)
   if (!open_backend (__i__))
     return;
 
-  Job job = { .instance = load (__i__, "count", PLAIN) };
+  Runner runner = { .instance = load (__i__, "count", PLAIN) };
   g_autoptr (GAsyncQueue) polls = g_async_queue_new ();
 
-  run_init (&job.run);
-  memcpy (job.run.x, INT64S (G_MAXINT64), sizeof (gint64));
-  job.run.polls = polls;
+  run_init (&runner.run);
+  memcpy (runner.run.x, INT64S (G_MAXINT64), sizeof (gint64));
+  runner.run.polls = polls;
 
-  GThread *thread = g_thread_new ("endless", run_job, &job);
+  GThread *thread = g_thread_new ("endless", run_once, &runner);
   g_async_queue_pop (polls);
-  g_atomic_int_set (&job.run.cancelled, TRUE);
+  g_atomic_int_set (&runner.run.cancelled, TRUE);
   if (backend->cancel)
-    backend->cancel (job.instance);
+    backend->cancel (runner.instance);
   g_thread_join (thread);
-  fail_unless (g_error_matches (job.error, TPU_ERROR, TPU_ERROR_CANCELLED));
-  g_clear_error (&job.error);
+  fail_unless (g_error_matches (runner.error, TPU_ERROR, TPU_ERROR_CANCELLED));
+  g_clear_error (&runner.error);
 
   if (backend->cancel)
-    backend->cancel (job.instance);
-  run_init (&job.run);
-  memcpy (job.run.x, INT64S (5), sizeof (gint64));
-  run_job (&job);
-  assert_no_error (job.error);
-  fail_unless (memcmp ((const guint8 *) job.run.y[0], INT64S (5), sizeof (gint64)) == 0);
-  backend->unload (job.instance);
+    backend->cancel (runner.instance);
+  run_init (&runner.run);
+  memcpy (runner.run.x, INT64S (5), sizeof (gint64));
+  run_once (&runner);
+  assert_no_error (runner.error);
+  fail_unless (memcmp ((const guint8 *) runner.run.y[0], INT64S (5), sizeof (gint64)) == 0);
+  backend->unload (runner.instance);
 }
 GST_END_TEST;
 
@@ -223,24 +223,24 @@ GST_START_TEST (test_siblings_run_at_once_and_outlive_the_first)
     return;
 
   TpuInstance *first = load (__i__, "positives", PLAIN);
-  Job jobs[4] = { 0 };
-  GThread *threads[G_N_ELEMENTS (jobs)];
+  Runner runners[4] = { 0 };
+  GThread *threads[G_N_ELEMENTS (runners)];
 
-  for (guint i = 0; i < G_N_ELEMENTS (jobs); i++) {
-    jobs[i].instance = load (__i__, "positives", (TpuLoadSettings){ .sibling = first });
-    run_init (&jobs[i].run);
-    fill (&jobs[i].run, i + 1);
-    jobs[i].run.wanted[1] = TRUE;
+  for (guint i = 0; i < G_N_ELEMENTS (runners); i++) {
+    runners[i].instance = load (__i__, "positives", (TpuLoadSettings){ .sibling = first });
+    run_init (&runners[i].run);
+    fill (&runners[i].run, i + 1);
+    runners[i].run.wanted[1] = TRUE;
   }
   backend->unload (first);
 
-  for (guint i = 0; i < G_N_ELEMENTS (jobs); i++)
-    threads[i] = g_thread_new ("sibling", run_job, &jobs[i]);
-  for (guint i = 0; i < G_N_ELEMENTS (jobs); i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (runners); i++)
+    threads[i] = g_thread_new ("sibling", run_once, &runners[i]);
+  for (guint i = 0; i < G_N_ELEMENTS (runners); i++) {
     g_thread_join (threads[i]);
-    assert_no_error (jobs[i].error);
-    assert_near (jobs[i].run.y[1][7], i + 1, 0);
-    backend->unload (jobs[i].instance);
+    assert_no_error (runners[i].error);
+    assert_near (runners[i].run.y[1][7], i + 1, 0);
+    backend->unload (runners[i].instance);
   }
 }
 GST_END_TEST;

@@ -282,12 +282,12 @@ GST_START_TEST (test_a_cached_frame_gives_the_same_tensor)
   g_autoptr (TpuConverter) converter = tpu_converter_new ();
 
   for (guint i = 0; i < 3000; i++) {
-    g_autoptr (Job) job = job_new_random (rng);
-    g_autoptr (Guarded) want = job_run (job, converter, rng);
+    g_autoptr (Conversion) conversion = conversion_new_random (rng);
+    g_autoptr (Guarded) want = conversion_run (conversion, converter, rng);
     g_autoptr (Guarded) got = NULL;
 
-    job->frame->image.cached = TRUE;
-    got = job_run (job, converter, rng);
+    conversion->frame->image.cached = TRUE;
+    got = conversion_run (conversion, converter, rng);
     assert_same_bytes (want, got);
   }
 }
@@ -299,38 +299,38 @@ GST_START_TEST (test_any_one_argument_may_change)
   g_autoptr (TpuConverter) kept = tpu_converter_new ();
   g_autoptr (Frame) frame = frame_new (TPU_PIXELS_NV12, 90, 70, 0, FALSE, rng);
   g_autoptr (Frame) flipped = frame_new (TPU_PIXELS_NV12, 90, 70, 5, TRUE, rng);
-  Job job = { frame, spec_make (20, 16), { { 0, 0, 80, 60 }, { 0, 0, 18, 14 } } };
+  Conversion conversion = { frame, spec_make (20, 16), { { 0, 0, 80, 60 }, { 0, 0, 18, 14 } } };
   guint *const fields[] = {
     (guint *) &frame->image.format,
     (guint *) &frame->image.full_range,
     (guint *) &frame->image.cosited_x,
     (guint *) &frame->image.cosited_y,
-    &job.placement.source.x,
-    &job.placement.source.y,
-    &job.placement.source.width,
-    &job.placement.source.height,
-    &job.placement.target.x,
-    &job.placement.target.width,
-    &job.placement.target.height,
-    (guint *) &job.spec.planar,
-    &job.spec.pad,
+    &conversion.placement.source.x,
+    &conversion.placement.source.y,
+    &conversion.placement.source.width,
+    &conversion.placement.source.height,
+    &conversion.placement.target.x,
+    &conversion.placement.target.width,
+    &conversion.placement.target.height,
+    (guint *) &conversion.spec.planar,
+    &conversion.spec.pad,
   };
 
   for (guint i = 0; i < 200; i++) {
     g_autoptr (TpuConverter) fresh = tpu_converter_new ();
-    g_autoptr (Guarded) want = job_run (&job, fresh, rng);
-    g_autoptr (Guarded) got = job_run (&job, kept, rng);
+    g_autoptr (Guarded) want = conversion_run (&conversion, fresh, rng);
+    g_autoptr (Guarded) got = conversion_run (&conversion, kept, rng);
     guint choice = g_rand_int_range (rng, 0, G_N_ELEMENTS (fields) + 3);
 
     assert_same_bytes (want, got);
     if (choice < G_N_ELEMENTS (fields))
       *fields[choice] ^= 1;
     else if (choice % 3 == 0)
-      job.spec.filter ^= TPU_FILTER_AREA;
+      conversion.spec.filter ^= TPU_FILTER_AREA;
     else if (choice % 3 == 1)
-      job.spec.channels = 4 - job.spec.channels;
+      conversion.spec.channels = 4 - conversion.spec.channels;
     else
-      job.frame = job.frame == frame ? flipped : frame;
+      conversion.frame = conversion.frame == frame ? flipped : frame;
   }
 }
 GST_END_TEST;
@@ -340,16 +340,16 @@ GST_START_TEST (test_keeping_bars_writes_the_picture_alone)
   g_autoptr (TpuConverter) converter = tpu_converter_new ();
 
   for (guint i = 0; i < 200; i++) {
-    g_autoptr (Job) job = job_new_random (rng);
-    g_autoptr (Guarded) want = job_run (job, converter, rng);
+    g_autoptr (Conversion) conversion = conversion_new_random (rng);
+    g_autoptr (Guarded) want = conversion_run (conversion, converter, rng);
     g_autoptr (Guarded) got = NULL;
 
-    job->frame->image.full_range ^= TRUE;
-    got = job_run (job, converter, rng);
-    job->frame->image.full_range ^= TRUE;
-    job->spec.pad = 255 - job->spec.pad;
-    tpu_converter_run_keeping_bars (converter, &job->frame->image, &job->spec, &job->placement,
-                                    got->data);
+    conversion->frame->image.full_range ^= TRUE;
+    got = conversion_run (conversion, converter, rng);
+    conversion->frame->image.full_range ^= TRUE;
+    conversion->spec.pad = 255 - conversion->spec.pad;
+    tpu_converter_run_keeping_bars (converter, &conversion->frame->image, &conversion->spec,
+                                    &conversion->placement, got->data);
     assert_same_bytes (want, got);
   }
 }

@@ -27,9 +27,9 @@ GST_START_TEST (test_whole_conversions)
   for (guint seed = 0; seed < 4000; seed++) {
     g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
     g_autoptr (TpuConverter) plain = tpu_converter_new_for_cpu (0);
-    g_autoptr (Job) job = job_new_random (rng);
-    g_autoptr (Guarded) want = job_run (job, plain, rng);
-    g_autoptr (Guarded) got = job_run (job, fast, rng);
+    g_autoptr (Conversion) conversion = conversion_new_random (rng);
+    g_autoptr (Guarded) want = conversion_run (conversion, plain, rng);
+    g_autoptr (Guarded) got = conversion_run (conversion, fast, rng);
 
     fail_unless (memcmp (want->data, got->data, want->size) == 0, "seed %u", seed);
   }

@@ -38,12 +38,12 @@ get_weight (const Footprint *footprint, gint sample)
 
 /* Returns: 0..1, or -0.5..0.5 for chroma */
 static gdouble
-get_component (const Job *job, guint c, guint x, guint y)
+get_component (const Conversion *conversion, guint c, guint x, guint y)
 {
-  const GstVideoFormatInfo *info = job->frame->info;
-  const TpuImage *image = &job->frame->image;
-  const TpuRect *source = &job->placement.source, *target = &job->placement.target;
-  gboolean area = job->spec.filter == TPU_FILTER_AREA;
+  const GstVideoFormatInfo *info = conversion->frame->info;
+  const TpuImage *image = &conversion->frame->image;
+  const TpuRect *source = &conversion->placement.source, *target = &conversion->placement.target;
+  gboolean area = conversion->spec.filter == TPU_FILTER_AREA;
   Footprint across = get_footprint (source->x, source->width, x, target->width, info->w_sub[c],
                                     image->cosited_x, area);
   Footprint down = get_footprint (source->y, source->height, y, target->height, info->h_sub[c],
@@ -54,7 +54,7 @@ get_component (const Job *job, guint c, guint x, guint y)
     for (gint i = floor (across.centre - across.width / 2);
          i < across.centre + across.width / 2 + 1; i++) {
       sum += get_weight (&across, i) * get_weight (&down, j) *
-             frame_get (job->frame, c, CLAMP (i, across.first, across.last),
+             frame_get (conversion->frame, c, CLAMP (i, across.first, across.last),
                         CLAMP (j, down.first, down.last));
     }
   }
@@ -65,23 +65,23 @@ get_component (const Job *job, guint c, guint x, guint y)
 
 /* Sets @pixel to 0..255, in the tensor's order. */
 static void
-get_pixel (const Job *job, guint x, guint y, gdouble pixel[3])
+get_pixel (const Conversion *conversion, guint x, guint y, gdouble pixel[3])
 {
-  const GstVideoFormatInfo *info = job->frame->info;
-  const TpuRect *target = &job->placement.target;
-  gdouble kr = job->frame->image.kr, kb = job->frame->image.kb;
+  const GstVideoFormatInfo *info = conversion->frame->info;
+  const TpuRect *target = &conversion->placement.target;
+  gdouble kr = conversion->frame->image.kr, kb = conversion->frame->image.kb;
   gdouble in[3], rgb[3];
 
   if (x < target->x || x >= target->x + target->width || y < target->y ||
       y >= target->y + target->height) {
-    pixel[0] = pixel[1] = pixel[2] = job->spec.pad;
+    pixel[0] = pixel[1] = pixel[2] = conversion->spec.pad;
     return;
   }
   for (guint c = 0; c < 3; c++) {
     rgb[c] = in[c] =
-        get_component (job, MIN (c, info->n_components - 1), x - target->x, y - target->y);
+        get_component (conversion, MIN (c, info->n_components - 1), x - target->x, y - target->y);
   }
-  if (job->spec.channels == 1) {
+  if (conversion->spec.channels == 1) {
     rgb[0] = rgb[1] = rgb[2] =
         GST_VIDEO_FORMAT_INFO_IS_RGB (info) ? 0.299 * in[0] + 0.587 * in[1] + 0.114 * in[2] : in[0];
   } else if (GST_VIDEO_FORMAT_INFO_IS_YUV (info)) {
@@ -90,7 +90,7 @@ get_pixel (const Job *job, guint x, guint y, gdouble pixel[3])
     rgb[1] = (in[0] - kr * rgb[0] - kb * rgb[2]) / (1 - kr - kb);
   }
   for (guint c = 0; c < 3; c++)
-    pixel[job->spec.order == TPU_ORDER_BGR ? 2 - c : c] = 255 * CLAMP (rgb[c], 0, 1);
+    pixel[conversion->spec.order == TPU_ORDER_BGR ? 2 - c : c] = 255 * CLAMP (rgb[c], 0, 1);
 }
 
 static gdouble
@@ -107,9 +107,10 @@ get_value (const TpuConvertSpec *spec, guint channel, gdouble pixel)
 
 /* @tolerance is in 0..255 units. */
 static void
-check_against_formulas (const Job *job, const Guarded *tensor, gdouble tolerance, guint seed)
+check_against_formulas (const Conversion *conversion, const Guarded *tensor, gdouble tolerance,
+                        guint seed)
 {
-  const TpuConvertSpec *spec = &job->spec;
+  const TpuConvertSpec *spec = &conversion->spec;
 
   if (spec->type == TPU_TYPE_FLOAT16)
     tolerance += 0.1;
@@ -117,14 +118,14 @@ check_against_formulas (const Job *job, const Guarded *tensor, gdouble tolerance
     guint x = i % spec->width, y = i / spec->width;
     gdouble pixel[3];
 
-    get_pixel (job, x, y, pixel);
+    get_pixel (conversion, x, y, pixel);
     for (guint c = 0; c < MIN (spec->channels, 3); c++) {
       gdouble got = tensor_get (spec, tensor, c, x, y);
 
       if (!(got >= get_value (spec, c, pixel[c] - tolerance) &&
             got <= get_value (spec, c, pixel[c] + tolerance))) {
         ck_abort_msg ("seed %u, %s: channel %u at %u,%u is %g, not %g", seed,
-                      job->frame->info->name, c, x, y, got, get_value (spec, c, pixel[c]));
+                      conversion->frame->info->name, c, x, y, got, get_value (spec, c, pixel[c]));
       }
     }
   }
@@ -136,17 +137,17 @@ GST_START_TEST (test_noise_follows_the_formulas)
 
   for (guint seed = 0; seed < 1500; seed++) {
     g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
-    g_autoptr (Job) job = job_new_random (rng);
-    g_autoptr (Guarded) tensor = job_run (job, converter, rng);
-    gdouble tolerance = job->frame->info->bits == 8 ? 0.1 : 0.15;
+    g_autoptr (Conversion) conversion = conversion_new_random (rng);
+    g_autoptr (Guarded) tensor = conversion_run (conversion, converter, rng);
+    gdouble tolerance = conversion->frame->info->bits == 8 ? 0.1 : 0.15;
 
     /* A pair of 8-bit weights can put a sample half a level out, and the matrix multiplies that. */
-    if (job->frame->info->bits == 8) {
-      gdouble error = job->spec.filter == TPU_FILTER_AREA ? 1 : 0.5;
+    if (conversion->frame->info->bits == 8) {
+      gdouble error = conversion->spec.filter == TPU_FILTER_AREA ? 1 : 0.5;
 
-      tolerance += error * (GST_VIDEO_FORMAT_INFO_IS_YUV (job->frame->info) ? 3.3 : 1.17);
+      tolerance += error * (GST_VIDEO_FORMAT_INFO_IS_YUV (conversion->frame->info) ? 3.3 : 1.17);
     }
-    check_against_formulas (job, tensor, tolerance, seed);
+    check_against_formulas (conversion, tensor, tolerance, seed);
   }
 }
 GST_END_TEST;
@@ -171,14 +172,14 @@ GST_START_TEST (test_extreme_ratios_follow_the_formulas)
     const guint *size = sizes[i / 2 / G_N_ELEMENTS (formats)];
     g_autoptr (Frame) frame =
         frame_new (formats[i / 2 % G_N_ELEMENTS (formats)], size[0], size[1], 0, FALSE, rng);
-    Job job = { frame,
-                spec_make (size[2], size[3]),
-                { { 0, 0, size[0], size[1] }, { 0, 0, size[2], size[3] } } };
+    Conversion conversion = { frame,
+                              spec_make (size[2], size[3]),
+                              { { 0, 0, size[0], size[1] }, { 0, 0, size[2], size[3] } } };
     g_autoptr (Guarded) tensor = NULL;
 
-    job.spec.filter = i % 2 ? TPU_FILTER_AREA : TPU_FILTER_BILINEAR;
-    tensor = job_run (&job, converter, rng);
-    check_against_formulas (&job, tensor, 1.75, i);
+    conversion.spec.filter = i % 2 ? TPU_FILTER_AREA : TPU_FILTER_BILINEAR;
+    tensor = conversion_run (&conversion, converter, rng);
+    check_against_formulas (&conversion, tensor, 1.75, i);
   }
 }
 GST_END_TEST;
@@ -192,16 +193,16 @@ GST_START_TEST (test_area_of_wide_frames_follows_the_formulas)
   for (guint height = 13; height < 200; height += 11) {
     g_autoptr (Frame) frame =
         frame_new (__i__, 131 + height, height + 1, height % 3, height & 2, rng);
-    Job job = { frame,
-                spec_make (37, 6),
-                { { height % 2, 1, 128 + height, height }, { 0, 0, 37, 6 } } };
+    Conversion conversion = { frame,
+                              spec_make (37, 6),
+                              { { height % 2, 1, 128 + height, height }, { 0, 0, 37, 6 } } };
     g_autoptr (Guarded) tensor = NULL;
 
-    job.spec.filter = TPU_FILTER_AREA;
+    conversion.spec.filter = TPU_FILTER_AREA;
     frame->image.cosited_y = height & 4;
-    tensor = job_run (&job, converter, rng);
-    check_against_formulas (&job, tensor, GST_VIDEO_FORMAT_INFO_IS_YUV (frame->info) ? 3.3 : 1.5,
-                            height);
+    tensor = conversion_run (&conversion, converter, rng);
+    check_against_formulas (&conversion, tensor,
+                            GST_VIDEO_FORMAT_INFO_IS_YUV (frame->info) ? 3.3 : 1.5, height);
   }
 }
 GST_END_TEST;
@@ -245,7 +246,7 @@ GST_START_TEST (test_colours_agree_with_gstreamer)
   for (guint i = 0; i < 2 * G_N_ELEMENTS (matrices); i++) {
     /* The spare rows keep GStreamer's reads clear of the guard page. */
     g_autoptr (Frame) frame = frame_new (__i__, rect.width, rect.height + 2, 0, FALSE, rng);
-    Job job = { frame, spec_make (rect.width, rect.height), { rect, rect } };
+    Conversion conversion = { frame, spec_make (rect.width, rect.height), { rect, rect } };
     g_autofree guint16 *want = NULL;
     g_autoptr (Guarded) got = NULL;
     gdouble kr, kb, worst = 0, tolerance = 0;
@@ -258,10 +259,10 @@ GST_START_TEST (test_colours_agree_with_gstreamer)
     frame_paint (frame);
 
     want = convert_with_gstreamer (frame, rect.height, matrices[i / 2]);
-    got = job_run (&job, converter, rng);
-    for (guint n = 0; n < spec_count (&job.spec); n++) {
+    got = conversion_run (&conversion, converter, rng);
+    for (guint n = 0; n < spec_count (&conversion.spec); n++) {
       guint c = n % 3, pixel = n / 3;
-      gdouble value = tensor_get (&job.spec, got, c, pixel % rect.width, pixel / rect.width);
+      gdouble value = tensor_get (&conversion.spec, got, c, pixel % rect.width, pixel / rect.width);
 
       worst = fmax (worst, fabs (value - want[4 * pixel + 1 + c] / 257.0));
     }

@@ -315,8 +315,8 @@ random_spec (GRand *rng)
   return spec;
 }
 
-Job *
-job_new_random (GRand *rng)
+Conversion *
+conversion_new_random (GRand *rng)
 {
   static const gfloat matrices[][2] = { { 0.299f, 0.114f },
                                         { 0.2126f, 0.0722f },
@@ -326,37 +326,38 @@ job_new_random (GRand *rng)
   guint width = random_side (rng, 700), height = random_side (rng, 120);
   guint spare = g_rand_boolean (rng) ? g_rand_int_range (rng, 1, 40) : 0;
   TpuRect region = { 0, 0, width, height };
-  Job *job = g_new (Job, 1);
+  Conversion *conversion = g_new (Conversion, 1);
 
-  job->frame = frame_new (format, width, height, spare, g_rand_boolean (rng), rng);
-  job->frame->image.kr = matrix[0];
-  job->frame->image.kb = matrix[1];
-  job->frame->image.full_range = g_rand_boolean (rng);
-  job->frame->image.cosited_x = g_rand_boolean (rng);
-  job->frame->image.cosited_y = g_rand_boolean (rng);
+  conversion->frame = frame_new (format, width, height, spare, g_rand_boolean (rng), rng);
+  conversion->frame->image.kr = matrix[0];
+  conversion->frame->image.kb = matrix[1];
+  conversion->frame->image.full_range = g_rand_boolean (rng);
+  conversion->frame->image.cosited_x = g_rand_boolean (rng);
+  conversion->frame->image.cosited_y = g_rand_boolean (rng);
   if (g_rand_boolean (rng)) {
     region.width = g_rand_int_range (rng, 1, width + 1);
     region.height = g_rand_int_range (rng, 1, height + 1);
     region.x = g_rand_int_range (rng, 0, width - region.width + 1);
     region.y = g_rand_int_range (rng, 0, height - region.height + 1);
   }
-  job->spec = random_spec (rng);
-  job->placement = tpu_convert_place (&job->spec, &region);
-  return job;
+  conversion->spec = random_spec (rng);
+  conversion->placement = tpu_convert_place (&conversion->spec, &region);
+  return conversion;
 }
 
 void
-job_free (Job *job)
+conversion_free (Conversion *conversion)
 {
-  frame_free (job->frame);
-  g_free (job);
+  frame_free (conversion->frame);
+  g_free (conversion);
 }
 
 Guarded *
-job_run (const Job *job, TpuConverter *converter, GRand *rng)
+conversion_run (const Conversion *conversion, TpuConverter *converter, GRand *rng)
 {
-  Guarded *tensor = tensor_new (&job->spec, rng);
+  Guarded *tensor = tensor_new (&conversion->spec, rng);
 
-  tpu_converter_run (converter, &job->frame->image, &job->spec, &job->placement, tensor->data);
+  tpu_converter_run (converter, &conversion->frame->image, &conversion->spec,
+                     &conversion->placement, tensor->data);
   return tensor;
 }

@@ -55,14 +55,14 @@ typedef struct {
   Frame *frame;
   TpuConvertSpec spec;
   TpuPlacement placement;
-} Job;
+} Conversion;
 
-Job *job_new_random (GRand *rng);
-void job_free (Job *job);
+Conversion *conversion_new_random (GRand *rng);
+void conversion_free (Conversion *conversion);
 
 /* Returns: (transfer full): the tensor, which held noise before */
-Guarded *job_run (const Job *job, TpuConverter *converter, GRand *rng);
+Guarded *conversion_run (const Conversion *conversion, TpuConverter *converter, GRand *rng);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Guarded, guarded_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Frame, frame_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (Job, job_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Conversion, conversion_free)
