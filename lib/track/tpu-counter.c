@@ -165,29 +165,29 @@ leave (TpuCounter *counter, const Visit *visit, guint index, const TpuMoment *mo
 }
 
 static void
-enter (TpuCounter *counter, TpuTrackPath *route, guint index, const TpuMoment *moment)
+enter (TpuCounter *counter, TpuTrackPath *path, guint index, const TpuMoment *moment)
 {
   TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
   Visit visit = { g_ref_string_acquire (count->name), g_array_index (counter->epochs, guint, index),
                   moment->time };
 
-  if (!route->visits)
-    route->visits = named_list_new (sizeof (Visit));
-  g_array_append_val (route->visits, visit);
+  if (!path->visits)
+    path->visits = named_list_new (sizeof (Visit));
+  g_array_append_val (path->visits, visit);
   count->inside++;
   report (moment,
           (TpuTrackEvent){ .kind = TPU_TRACK_ENTER, .name = count->name, .count = ++count->in });
 }
 
 static void
-visit_zones (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
+visit_zones (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
              gfloat margin)
 {
   guint64 visited = 0;
 
   G_STATIC_ASSERT (TPU_MAX_ZONES <= 64);
-  for (guint i = route->visits ? route->visits->len : 0; i-- > 0;) {
-    const Visit *visit = &g_array_index (route->visits, Visit, i);
+  for (guint i = path->visits ? path->visits->len : 0; i-- > 0;) {
+    const Visit *visit = &g_array_index (path->visits, Visit, i);
     gint index = find_zone (counter, visit);
 
     if (index >= 0) {
@@ -199,12 +199,12 @@ visit_zones (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, 
         continue;
       leave (counter, visit, index, moment);
     }
-    g_array_remove_index (route->visits, i);
+    g_array_remove_index (path->visits, i);
   }
   for (guint i = 0; i < tpu_zones_get_count (counter->zones); i++) {
     if (!(visited >> i & 1) &&
         tpu_outline_contains (tpu_zones_get_outline (counter->zones, i), point))
-      enter (counter, route, i, moment);
+      enter (counter, path, i, moment);
   }
 }
 
@@ -248,25 +248,25 @@ cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
                                    .count = passage->crossings > 0 ? ++count->in : ++count->out });
 }
 
-/* Returns: the passage of @route at the line @name, taken out of it, or a new one. It borrows
+/* Returns: the passage of @path at the line @name, taken out of it, or a new one. It borrows
  * @name. */
 static Passage
-take_passage (TpuTrackPath *route, GRefString *name)
+take_passage (TpuTrackPath *path, GRefString *name)
 {
-  for (guint i = 0; route->passages && i < route->passages->len; i++) {
-    Passage passage = g_array_index (route->passages, Passage, i);
+  for (guint i = 0; path->passages && i < path->passages->len; i++) {
+    Passage passage = g_array_index (path->passages, Passage, i);
 
     if (g_str_equal (passage.name, name)) {
       passage.name = name;
-      g_array_remove_index_fast (route->passages, i);
+      g_array_remove_index_fast (path->passages, i);
       return passage;
     }
   }
-  return (Passage){ name, 0, route->has_moved };
+  return (Passage){ name, 0, path->has_moved };
 }
 
 static void
-pass_lines (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
+pass_lines (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
             gfloat margin)
 {
   Passage near[TPU_MAX_ZONES];
@@ -274,49 +274,49 @@ pass_lines (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, T
 
   for (guint i = 0; i < tpu_zones_get_count (counter->lines); i++) {
     const TpuOutline *line = tpu_zones_get_outline (counter->lines, i);
-    Passage passage = take_passage (route, line->name);
+    Passage passage = take_passage (path, line->name);
 
-    passage.crossings += count_crossings (line, route->point, point);
+    passage.crossings += count_crossings (line, path->point, point);
     if (tpu_outline_get_distance (line, FALSE, point) > margin)
       cross (counter, &passage, moment);
     else
       near[n_near++] = passage;
   }
-  if (!route->passages && n_near > 0)
-    route->passages = named_list_new (sizeof (Passage));
+  if (!path->passages && n_near > 0)
+    path->passages = named_list_new (sizeof (Passage));
   for (guint i = 0; i < n_near; i++)
     g_ref_string_acquire (near[i].name);
-  if (route->passages)
-    g_array_append_vals (g_array_set_size (route->passages, 0), near, n_near);
+  if (path->passages)
+    g_array_append_vals (g_array_set_size (path->passages, 0), near, n_near);
 }
 
 void
-tpu_counter_move (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment, TpuPoint point,
+tpu_counter_move (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
                   gfloat margin)
 {
-  visit_zones (counter, route, moment, point, margin);
-  pass_lines (counter, route, moment, point, margin);
-  route->point = point;
-  route->has_moved = TRUE;
+  visit_zones (counter, path, moment, point, margin);
+  pass_lines (counter, path, moment, point, margin);
+  path->point = point;
+  path->has_moved = TRUE;
 }
 
 void
-tpu_counter_finish (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment)
+tpu_counter_finish (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment)
 {
   /* One who steps through a door may be out of sight before being clear of the line. */
-  for (guint i = 0; route->passages && i < route->passages->len; i++) {
-    if (g_array_index (route->passages, Passage, i).was_clear)
-      cross (counter, &g_array_index (route->passages, Passage, i), moment);
+  for (guint i = 0; path->passages && i < path->passages->len; i++) {
+    if (g_array_index (path->passages, Passage, i).was_clear)
+      cross (counter, &g_array_index (path->passages, Passage, i), moment);
   }
-  for (guint i = 0; route->visits && i < route->visits->len; i++) {
-    const Visit *visit = &g_array_index (route->visits, Visit, i);
+  for (guint i = 0; path->visits && i < path->visits->len; i++) {
+    const Visit *visit = &g_array_index (path->visits, Visit, i);
     gint index = find_zone (counter, visit);
 
     if (index >= 0)
       leave (counter, visit, index, moment);
   }
-  g_clear_pointer (&route->passages, g_array_unref);
-  g_clear_pointer (&route->visits, g_array_unref);
+  g_clear_pointer (&path->passages, g_array_unref);
+  g_clear_pointer (&path->visits, g_array_unref);
 }
 
 void

@@ -38,11 +38,11 @@ void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lin
 
 /* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
  * the edge, so that a box that trembles there is not counted again and again. */
-void tpu_counter_move (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment,
+void tpu_counter_move (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment,
                        TpuPoint point, gfloat margin);
 
-/* The track has ended, and so leaves its zones. Clears @route. */
-void tpu_counter_finish (TpuCounter *counter, TpuTrackPath *route, const TpuMoment *moment);
+/* The track has ended, and so leaves its zones. Clears @path. */
+void tpu_counter_finish (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment);
 
 /* Adds a TpuCount for each zone, then for each line, in the place of any of the same name. */
 void tpu_counter_put_counts (const TpuCounter *counter, GArray *counts);

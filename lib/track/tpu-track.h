@@ -20,7 +20,7 @@ struct _TpuTrack {
   TpuObject object; /* as it was last seen */
   TpuTrack *parent; /* (nullable): the track of that object's parent */
   TpuKalman filter;
-  TpuTrackPath route;
+  TpuTrackPath path;
 
   gint64 born, seen;
   gint64 sought;   /* the last frame that its model looked at */

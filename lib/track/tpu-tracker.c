@@ -89,7 +89,7 @@ end_track (TpuTracker *tracker, TpuTrack *track)
   track->has_ended = TRUE;
   if (!track->id)
     return;
-  tpu_counter_finish (tracker->counter, &track->route, &last);
+  tpu_counter_finish (tracker->counter, &track->path, &last);
   report (tracker, track, TPU_TRACK_END);
 }
 
@@ -261,7 +261,7 @@ note_sighting (Frame *frame, TpuTrack *track, guint id)
     return;
   moment = get_moment (tracker, track);
   tpu_counter_move (
-      tracker->counter, &track->route, &moment, tpu_box_get_anchor (box, settings->anchor),
+      tracker->counter, &track->path, &moment, tpu_box_get_anchor (box, settings->anchor),
       settings->margin > 0 ? MAX (settings->margin * sqrtf (box->width * box->height), LEAST_MARGIN)
                            : 0);
 }
@@ -280,7 +280,7 @@ start_track (Frame *frame, const TpuObject *object, gint64 time)
     return;
   }
   track = tpu_track_new (object, time, frame->now);
-  track->route.point = tpu_box_get_anchor (&object->box, frame->settings->anchor);
+  track->path.point = tpu_box_get_anchor (&object->box, frame->settings->anchor);
   g_ptr_array_add (frame->tracker->tracks, track);
   note_sighting (frame, track, object->id);
 }
