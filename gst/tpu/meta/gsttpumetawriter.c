@@ -388,7 +388,7 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
     gst_tpu_post_lost_place (transform->sinkpad);
     return GST_FLOW_ERROR;
   }
-  if (!follow_source (self))
+  if ((!results && !gst_tpu_require_unmixed (transform->sinkpad)) || !follow_source (self))
     return GST_FLOW_ERROR;
   g_string_truncate (self->line, 0);
   if (!events_only || (results && results->events->len > 0)) {

@@ -51,6 +51,14 @@ has_any (const gchar *text, const gchar *const *words)
   return *words != NULL;
 }
 
+static gboolean
+has_class (GstElement *element, const gchar *const *words)
+{
+  const gchar *klass = gst_element_get_metadata (element, GST_ELEMENT_METADATA_KLASS);
+
+  return klass && has_any (klass, words);
+}
+
 /* Hardware converters can crop and turn too, each under its own names. */
 static gboolean
 is_set_to_move (GstElement *element)
@@ -86,7 +94,6 @@ keeps_places (GstElement *element, gboolean resizes)
     "textoverlay", "timeoverlay",  "videoflip",    "videomedian",
     NULL
   };
-  const gchar *klass = gst_element_get_metadata (element, GST_ELEMENT_METADATA_KLASS);
   GstElementFactory *factory = gst_element_get_factory (element);
 
   /* An element that passes its buffers on has not dropped the witness. */
@@ -94,7 +101,7 @@ keeps_places (GstElement *element, gboolean resizes)
       (gst_base_transform_is_passthrough (GST_BASE_TRANSFORM (element)) ||
        gst_base_transform_is_in_place (GST_BASE_TRANSFORM (element))))
     return TRUE;
-  return ((klass && has_any (klass, classes)) ||
+  return (has_class (element, classes) ||
           (factory && g_strv_contains (filters, GST_OBJECT_NAME (factory)))) &&
          !is_set_to_move (element);
 }
@@ -304,9 +311,70 @@ gst_tpu_post_lost_place (GstPad *sink)
       (NULL));
 }
 
+/* Returns: (transfer full) (nullable): the mixer that feeds @pad, unless an element between them
+ * may bring objects of its own or, as an overlay that hides does, has dealt with their loss */
+static GstElement *
+find_mixer (GstPad *pad)
+{
+  g_autoptr (GstPad) sink = gst_object_ref (pad);
+
+  for (guint i = 0; sink && i < MOST_LINKS; i++) {
+    g_autoptr (GstPad) src = gst_pad_get_peer (sink);
+    g_autoptr (GstElement) element = src ? gst_pad_get_parent_element (src) : NULL;
+
+    if (element && !GST_IS_BIN (element)) {
+      if (has_class (element, (const gchar *[]){ "Compositor", NULL }))
+        return g_steal_pointer (&element);
+      if (!has_class (element, (const gchar *[]){ "Generic", "Converter", "Scaler", NULL }) &&
+          !g_str_equal (G_OBJECT_TYPE_NAME (element), "GstTpuConvert"))
+        return NULL;
+    }
+    gst_object_unref (sink);
+    sink = src ? find_input (element, src) : NULL;
+  }
+  return NULL;
+}
+
+/* A GstElementForeachPadFunc, which stops at the first @pad that results come to. */
+static gboolean
+gets_no_results (GstElement *mixer, GstPad *pad, gpointer has_results)
+{
+  g_auto (Way) way = trace (pad, &(TpuFrameShape){ 0 });
+
+  *(gboolean *) has_results = way.is_complete;
+  return !way.is_complete;
+}
+
+gboolean
+gst_tpu_require_unmixed (GstPad *sink)
+{
+  g_autoptr (GstElement) mixer = NULL, element = NULL;
+  g_autofree gchar *name = NULL;
+  gboolean had_results = FALSE;
+  guint major, minor, micro, nano;
+
+  /* A newer mixer keeps results, and its frame has none only while its inputs bring none. */
+  gst_version (&major, &minor, &micro, &nano);
+  if (minor >= 28 || !(mixer = find_mixer (sink)))
+    return TRUE;
+  gst_element_foreach_sink_pad (mixer, gets_no_results, &had_results);
+  if (!had_results)
+    return TRUE;
+  element = gst_pad_get_parent_element (sink);
+  name = gst_element_get_name (mixer);
+  GST_ELEMENT_ERROR (element, STREAM, FAILED,
+                     ("%s drops the results of tpuinfer, as mixers do before GStreamer 1.28. Move "
+                      "it before the first tpuinfer, or give each of its inputs a %s of its own.",
+                      name, GST_OBJECT_NAME (gst_element_get_factory (element))),
+                     (NULL));
+  return FALSE;
+}
+
 gboolean
 gst_tpu_require_place (GstPad *sink, GstBuffer *buffer, const GstVideoInfo *info)
 {
+  if (!tpu_buffer_get_results (buffer))
+    return gst_tpu_require_unmixed (sink);
   if (tpu_buffer_can_place_results (buffer, info))
     return TRUE;
   gst_tpu_post_lost_place (sink);

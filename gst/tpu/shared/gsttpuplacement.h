@@ -18,8 +18,11 @@ gboolean gst_tpu_has_passed_overlay (GstPad *sink, const TpuGeometry *geometry);
 /* Posts the error that results have lost their place on the way to @sink. */
 void gst_tpu_post_lost_place (GstPad *sink);
 
-/* Returns: FALSE, after that error, if the results of @buffer cannot be placed in a frame of @info
- */
+/* For a frame without results. Returns: FALSE, after an error, if a mixer has dropped them */
+gboolean gst_tpu_require_unmixed (GstPad *sink);
+
+/* Returns: FALSE, after one of those errors, if the results of @buffer have been dropped, or cannot
+ * be placed in a frame of @info */
 gboolean gst_tpu_require_place (GstPad *sink, GstBuffer *buffer, const GstVideoInfo *info);
 
 G_END_DECLS

@@ -250,7 +250,8 @@ GST_END_TEST;
 GST_START_TEST (test_each_camera_of_a_mosaic_keeps_its_objects_in_its_tile)
 {
   static const TpuBox expected[] = { { 16, 8, 32, 16 }, { 168, 4, 16, 8 } };
-  g_autoptr (GstHarness) h = harness_new (MOSAIC " ! tpumeta", CAPS);
+  g_autoptr (GstHarness) h =
+      harness_new (gstreamer_tells_moves () ? MOSAIC " ! tpumeta" : MOSAIC, CAPS);
   g_autoptr (TpuResults) results = NULL;
   g_autoptr (GstBuffer) frame = NULL;
   GstVideoInfo info;
@@ -280,9 +281,68 @@ GST_START_TEST (test_each_camera_of_a_mosaic_keeps_its_objects_in_its_tile)
 }
 GST_END_TEST;
 
+#define MIXER "compositor name=mover ! " NO_ALLOCATOR "videoconvert ! queue ! "
+
+/* Returns: (transfer full): a harness of @line that has had one frame, and its end */
+static GstHarness *
+mix_one_frame (const gchar *line)
+{
+  GstHarness *h = harness_new (line, CAPS);
+
+  gst_harness_push (h, frame_new (0));
+  gst_harness_push_event (h, gst_event_new_eos ());
+  return h;
+}
+
+GST_START_TEST (test_a_mixer_keeps_results_or_else_is_refused)
+{
+  static const gchar *const lines[] = {
+    FIND " ! " MIXER TRACK,
+    FIND " ! " MIXER "tpumeta",
+    FIND " ! " MIXER "tpuoverlay",
+    FIND " ! " MIXER "tpuconvert regions=objects ! tpuinfer model=@colour.onnx@",
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (lines); i++) {
+    g_autoptr (GstHarness) h = mix_one_frame (lines[i]);
+
+    if (gstreamer_tells_moves ()) {
+      g_autoptr (GstBuffer) frame = gst_harness_pull (h);
+
+      fail_unless_equals_int (tpu_buffer_get_results (frame)->objects->len, 1);
+    } else {
+      g_autofree gchar *error = wait_for_message (h, GST_MESSAGE_ERROR);
+
+      assert_contains (error, "mover drops the results");
+      fail_unless_equals_int (gst_harness_buffers_received (h), 0);
+    }
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_mixer_is_no_error_where_nothing_is_missed)
+{
+  static const gchar *const lines[] = {
+    "identity ! " MIXER "tpumeta",
+    FIND " ! " MIXER FIND " ! " TRACK,
+    FIND " ! " MIXER "tpuoverlay hide=all ! tpumeta",
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (lines); i++) {
+    g_autoptr (GstHarness) h = mix_one_frame (lines[i]);
+    g_autoptr (GstBuffer) frame = gst_harness_pull (h);
+
+    fail_unless (frame);
+    fail_if (has_message (h, GST_MESSAGE_ERROR));
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (placement, test_a_move_is_followed_or_else_refused,
             test_each_reader_refuses_a_move_that_is_not_told,
             test_scalers_and_filters_that_move_nothing_are_followed, test_a_crop_meta_is_followed,
             test_tpumeta_gives_the_size_of_the_frame_that_its_boxes_are_in,
             test_classes_of_the_frame_need_no_place, test_results_after_the_last_frame_follow_it,
-            test_each_camera_of_a_mosaic_keeps_its_objects_in_its_tile);
+            test_each_camera_of_a_mosaic_keeps_its_objects_in_its_tile,
+            test_a_mixer_keeps_results_or_else_is_refused,
+            test_a_mixer_is_no_error_where_nothing_is_missed);
