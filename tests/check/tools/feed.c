@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The parsers of lib/feed, on bytes that have gone wrong. */
+/* The parsers of the command's feeds, on bytes that have gone wrong. */
 
 #include "support/tpu-test.h"
 
