@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "tpu-test-log.h"
+#include "support/tpu-test-leaks.h"
 
 G_LOCK_DEFINE_STATIC (lines);
 static GString *lines;
@@ -23,8 +24,7 @@ void
 capture_debug_log (void)
 {
   lines = g_string_new (NULL);
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (keep_line, NULL, NULL);
+  test_set_log_function (keep_line, NULL);
   gst_debug_set_threshold_from_string ("tpu*:9", TRUE);
 }
 

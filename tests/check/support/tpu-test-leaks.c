@@ -4,7 +4,7 @@
  * tell that from any other g_malloc(), so what libraries allocate before main(), and what interning
  * does, is left out of LeakSanitizer's check instead. */
 
-#include <glib.h>
+#include "tpu-test-leaks.h"
 
 /* They are NULL without a sanitizer. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -39,4 +39,13 @@ g_intern_string (const gchar *string)
   quark = g_quark_from_string (string);
   check_again ();
   return g_quark_to_string (quark);
+}
+
+void
+test_set_log_function (GstLogFunction func, gpointer user_data)
+{
+  stop_checking ();
+  gst_debug_remove_log_function (gst_debug_log_default);
+  gst_debug_add_log_function (func, user_data, NULL);
+  check_again ();
 }

@@ -3,6 +3,7 @@
 /* tpuinfer on a stick that comes and goes. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-leaks.h"
 #include "tpu-test-coral.h"
 
 #define INFER                                                                                      \
@@ -108,8 +109,7 @@ GST_START_TEST (test_a_stick_that_comes_late_loads_off_the_streaming_thread)
   g_autoptr (GstHarness) h = NULL;
 
   require_litert ();
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (count_steps, g_thread_self (), NULL);
+  test_set_log_function (count_steps, g_thread_self ());
   gst_debug_set_threshold_for_name ("tpuinfer", GST_LEVEL_INFO);
   h = harness_new (INFER FALLBACK, SMALL_CAPS);
   fail_unless (runs_on (h, "uncompiled", "cpu"));

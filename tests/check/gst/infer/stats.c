@@ -3,6 +3,7 @@
 /* What tpuinfer tells of its decisions: the `stats` property, and the debug log. */
 
 #include "gst/tpu-test-element.h"
+#include "support/tpu-test-leaks.h"
 
 #define ONE_AT_A_TIME "tpuinfer name=net model=@mock@ instances=1"
 
@@ -203,8 +204,7 @@ GST_START_TEST (test_each_decision_is_in_the_log_with_its_element)
   GstHarness *h;
 
   heard = g_string_new (NULL);
-  gst_debug_remove_log_function (gst_debug_log_default);
-  gst_debug_add_log_function (hear, NULL, NULL);
+  test_set_log_function (hear, NULL);
   gst_debug_set_threshold_for_name ("tpuinfer", GST_LEVEL_LOG);
 
   h = overload_new ();

@@ -228,9 +228,13 @@ GST_START_TEST (test_a_flush_or_stopping_ends_the_wait_of_a_file)
     else
       stop (h);
     g_thread_join (thread);
-    /* A wait that had run out of patience would have gone on to the next frames. */
-    fail_unless (get_stats (h).dropped + get_stats (h).queued <= 2);
-    fail_unless (!flush || (get_stats (h).connected && get_stats (h).dropped == 0));
+    /* A wait that had run out of patience would have given the broker up. A stop ends the wait
+     * just before it closes the pad, so further frames may slip in there, and be dropped. */
+    if (flush)
+      fail_unless (get_stats (h).connected && get_stats (h).dropped == 0 &&
+                   get_stats (h).queued <= 2);
+    else
+      fail_unless (get_stats (h).dropped > 0 && get_stats (h).queued == 0);
     fail_if (has_message (h, GST_MESSAGE_ERROR));
   }
 }

@@ -136,12 +136,12 @@ guint
 frame_get (const Frame *frame, guint component, guint x, guint y)
 {
   const guint8 *sample = locate (frame, component, x, y);
+  guint high = GST_VIDEO_FORMAT_INFO_IS_LE (frame->info) ? 1 : 0;
 
   if (frame->info->bits == 8)
     return *sample;
-  return (GST_VIDEO_FORMAT_INFO_IS_LE (frame->info) ? GST_READ_UINT16_LE (sample)
-                                                    : GST_READ_UINT16_BE (sample)) >>
-             frame->info->shift[component] &
+  /* Byte by byte, since rows may start at odd addresses. */
+  return (guint) (sample[high] << 8 | sample[1 - high]) >> frame->info->shift[component] &
          ((1 << frame->info->depth[component]) - 1);
 }
 
@@ -149,14 +149,15 @@ void
 frame_set (Frame *frame, guint component, guint x, guint y, guint value)
 {
   guint8 *sample = locate (frame, component, x, y);
+  guint high = GST_VIDEO_FORMAT_INFO_IS_LE (frame->info) ? 1 : 0;
 
   value <<= frame->info->shift[component];
-  if (frame->info->bits == 8)
+  if (frame->info->bits == 8) {
     *sample = value;
-  else if (GST_VIDEO_FORMAT_INFO_IS_LE (frame->info))
-    GST_WRITE_UINT16_LE (sample, value);
-  else
-    GST_WRITE_UINT16_BE (sample, value);
+  } else {
+    sample[high] = value >> 8;
+    sample[1 - high] = value;
+  }
 }
 
 /* Returns: a component of the waves at a pixel: 0..1, or -0.5..0.5 for chroma */
