@@ -25,6 +25,7 @@ skip_is_allowed() {
     "upstream's "*' leaks') [[ $build == build-sanitize || $build == build-1.28 ]] ;;
 
     # These depend on the machine.
+    "Qualcomm's plug-in is absent") [[ $(uname -m) != x86_64 ]] ;;
     'NEON is checked with '*) dpkg-query -s gcc-multilib &>/dev/null ;;
     'this CPU runs the plain C kernels alone') ! grep -qwE 'avx2|asimd' /proc/cpuinfo ;;
     'the kernel does not count what threads run') ! grep -qs '^[1-9]' /proc/$$/schedstat ;;

@@ -105,6 +105,12 @@ bind_slots (GModule *module, GError **error)
 #define BIND(position, result, name, parameters)                                                   \
   tpu_ort.name = (result (*) parameters) slots[position];
   TPU_ORT_SLOTS (BIND)
+  slots = is_older (version, TPU_ORT_PLUGIN_API_VERSION)
+              ? NULL
+              : get_base ()->get_slots (TPU_ORT_PLUGIN_API_VERSION);
+  if (slots) {
+    TPU_ORT_PLUGIN_SLOTS (BIND)
+  }
 #undef BIND
   /* NOLINTEND(bugprone-macro-parentheses) */
   tpu_ort.version = version;

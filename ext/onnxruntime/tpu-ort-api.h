@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 
 #define TPU_ORT_DECLARE_CONSTANT(name, value) TPU_##name = (value),
 enum {
-  TPU_ORT_CONSTANTS (TPU_ORT_DECLARE_CONSTANT)
+  TPU_ORT_CONSTANTS (TPU_ORT_DECLARE_CONSTANT) TPU_ORT_PLUGIN_CONSTANTS (TPU_ORT_DECLARE_CONSTANT)
 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration */
@@ -24,6 +24,7 @@ typedef struct {
   OrtAllocator *allocator;
   OrtMemoryInfo *cpu_memory;
   TPU_ORT_SLOTS (TPU_ORT_DECLARE_SLOT)
+  TPU_ORT_PLUGIN_SLOTS (TPU_ORT_DECLARE_SLOT) /* NULL in a library that is too old */
 } TpuOrt;
 
 /* Constant once tpu_ort_open() has succeeded. */

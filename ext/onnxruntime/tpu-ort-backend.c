@@ -4,6 +4,7 @@
 
 #include "formats/onnx/tpu-onnx-file.h"
 #include "formats/onnx/tpu-onnx-prune.h"
+#include "formats/onnx/tpu-onnx-shapes.h"
 #include "tpu-ort-layers.h"
 #include "tpu-ort-provider.h"
 #include "tpu-ort-session.h"
@@ -299,6 +300,8 @@ tpu_backend_entry (const TpuHost *host)
     .format = "ONNX",
     .probe = tpu_onnx_file_probe,
     .prune = tpu_onnx_prune,
+    .get_fixing = tpu_ort_get_fixing,
+    .fix_shapes = tpu_onnx_shapes_fix,
     .list_devices = tpu_ort_list_devices,
     .find_devices = tpu_ort_find_devices,
     .is_safe_option = tpu_ort_is_safe_option,

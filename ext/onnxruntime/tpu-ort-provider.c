@@ -2,9 +2,21 @@
 
 #include "tpu-ort-provider.h"
 
-#include <errno.h>
+#include "formats/onnx/tpu-onnx-shapes.h"
+#include "tpu-ort-plugins.h"
+#include "tpu-ort-tensorrt.h"
 
 #define MAX_UNITS 64
+
+/* Qualcomm builds its NPU's library for x86 too, where it computes on the CPU. It must be told
+ * which chip to be, or real models fail for want of memory: 43 is the Snapdragon 8 Gen 2. */
+#ifdef __x86_64__
+#define QNN_REMARK "the NPU is emulated on the CPU"
+#define QNN_SOC_MODEL "43"
+#else
+#define QNN_REMARK NULL
+#define QNN_SOC_MODEL NULL
+#endif
 
 typedef struct {
   const gchar *const *keys;
@@ -15,15 +27,17 @@ typedef struct {
 typedef struct {
   const gchar *prefix;       /* of the device's id */
   const gchar *library_name; /* in GetAvailableProviders() */
-  const gchar *kind;         /* these two are of the units that are listed */
-  TpuDeviceFlags flags;
+  const gchar *cure;         /* for its absence */
+  const gchar *needs;        /* what it cannot start without */
+  const gchar *remark;       /* (nullable): what a user must know of it on this machine */
+  TpuFixing fixing;
+  const gchar *kind; /* of the units that are listed */
   const gchar *unit_key;
   const gchar *named_unit; /* where units have names and not numbers, one that always exists */
   const gchar *unit_node;  /* a printf pattern for a file that exists if the unit does */
   const gchar *precision_key, *fp32, *fp16;
   const gchar *threads_key;
-  const gchar *default_key, *default_value;
-  void (*place_cache) (const TpuLoadSettings *settings, GHashTable *table);
+  void (*complete) (const TpuLoadSettings *settings, GHashTable *table);
   OrtStatus *(*append) (OrtSessionOptions *options, const Pairs *pairs);
 } Provider;
 
@@ -57,11 +71,16 @@ append_tensorrt (OrtSessionOptions *options, const Pairs *pairs)
   tpu_ort.ReleaseTensorRTProviderOptions (tensorrt);
 
   /* What TensorRT declines stays on the same GPU. */
-  for (guint i = 0; !status && i < pairs->count; i++) {
+  const gchar *keys[] = { "device_id", "use_tf32" }, *values[] = { "0", "0" };
+  guint count = 1;
+
+  for (guint i = 0; i < pairs->count; i++) {
     if (g_str_equal (pairs->keys[i], "device_id"))
-      status = append_cuda (options, &(Pairs){ pairs->keys + i, pairs->values + i, 1 });
+      values[0] = pairs->values[i];
+    else if (g_str_equal (pairs->keys[i], "trt_fp16_enable") && g_str_equal (pairs->values[i], "0"))
+      count = 2;
   }
-  return status;
+  return status ? status : append_cuda (options, &(Pairs){ keys, values, count });
 }
 
 static OrtStatus *
@@ -78,78 +97,65 @@ append_qnn (OrtSessionOptions *options, const Pairs *pairs)
                                                         pairs->count);
 }
 
-/* Returns: whether TensorRT is to keep its engines: as the user says, or else if there is a folder
- */
-static gboolean
-keeps_engines (const TpuLoadSettings *settings, GHashTable *table)
+static void
+add_default (GHashTable *table, const gchar *key, const gchar *value)
 {
-  const gchar *wanted = g_hash_table_lookup (table, "trt_engine_cache_enable");
-
-  if (wanted)
-    return !g_str_equal (wanted, "0") && g_ascii_strcasecmp (wanted, "false") != 0;
-  return settings->cache_dir != NULL;
+  if (key && value && !g_hash_table_contains (table, key))
+    g_hash_table_insert (table, g_strdup (key), g_strdup (value));
 }
 
-/* The provider names an engine by the graph's layers and not by its weights, so all fine-tunes of
- * one architecture would run the first one's engine. Each model therefore gets its own folder. */
+/* The provider looks for a bare name beside ONNX Runtime, and a plug-in has its own copy. */
 static void
-place_tensorrt_cache (const TpuLoadSettings *settings, GHashTable *table)
+complete_qnn (const TpuLoadSettings *settings, GHashTable *table)
 {
-  const gchar *given = g_hash_table_lookup (table, "trt_engine_cache_path");
-  const gchar *calibration = g_hash_table_lookup (table, "trt_int8_calibration_table_name");
-  const gchar *parent = given ? given : settings->cache_dir ? settings->cache_dir : "";
-  g_autofree gchar *digest = NULL, *name = NULL, *folder = NULL;
+  const TpuOrtPlugin *plugin = tpu_ort_plugins_find (settings->device);
+  g_autofree gchar *folder = plugin ? g_path_get_dirname (plugin->path) : g_strdup ("");
+  g_autofree gchar *path = g_build_filename (folder, "libQnnHtp.so", NULL);
 
-  if (!keeps_engines (settings, table))
-    return;
-  digest = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, settings->model);
-  name = g_strconcat ("tensorrt-", digest, NULL);
-  folder = g_build_filename (parent, name, NULL);
-  if (g_mkdir_with_parents (folder, 0700) != 0) {
-    g_message ("TensorRT's engine is not kept, as '%s' cannot be made: %s", folder,
-               g_strerror (errno));
-    g_hash_table_insert (table, g_strdup ("trt_engine_cache_enable"), g_strdup ("0"));
-    return;
-  }
-
-  /* The provider looks for this file in the cache's folder, and the user put it in the one given.
-   */
-  if (calibration) {
-    g_autofree gchar *base = g_canonicalize_filename (given ? given : ".", NULL);
-
-    g_hash_table_insert (table, g_strdup ("trt_int8_calibration_table_name"),
-                         g_canonicalize_filename (calibration, base));
-  }
-  g_hash_table_insert (table, g_strdup ("trt_engine_cache_enable"), g_strdup ("1"));
-  g_hash_table_insert (table, g_strdup ("trt_engine_cache_path"), g_steal_pointer (&folder));
+  if (!g_hash_table_contains (table, "backend_type"))
+    add_default (table, "backend_path", path);
+  add_default (table, "soc_model", QNN_SOC_MODEL);
 }
 
 static const Provider providers[] = {
   {
       .prefix = "cuda:",
       .library_name = "CUDAExecutionProvider",
+      .cure = "Install the Python package onnxruntime-gpu, and set GST_TPU_ONNXRUNTIME_LIBRARY to "
+              "its libonnxruntime.so",
+      .needs = "NVIDIA's driver, CUDA and cuDNN",
+      .fixing = TPU_FIX_SIZES,
       .kind = "gpu",
       .unit_key = "device_id",
       .unit_node = "/dev/nvidia%u",
+      .precision_key = "use_tf32",
+      .fp32 = "0",
       .append = append_cuda,
   },
   {
       .prefix = "tensorrt:",
       .library_name = "TensorrtExecutionProvider",
+      .cure = "Install TensorRT and the Python package onnxruntime-gpu, and set "
+              "GST_TPU_ONNXRUNTIME_LIBRARY to its libonnxruntime.so",
+      .needs = "NVIDIA's driver, CUDA, cuDNN and TensorRT",
+      .fixing = TPU_FIX_BATCH_RANGE,
       .kind = "gpu",
       .unit_key = "device_id",
       .unit_node = "/dev/nvidia%u",
       .precision_key = "trt_fp16_enable",
       .fp32 = "0",
       .fp16 = "1",
-      .place_cache = place_tensorrt_cache,
+      .complete = tpu_ort_tensorrt_complete,
       .append = append_tensorrt,
   },
   {
       .prefix = "openvino:",
       .library_name = "OpenVINOExecutionProvider",
+      .cure = "Install the Python package onnxruntime-openvino, and set "
+              "GST_TPU_ONNXRUNTIME_LIBRARY to its libonnxruntime.so",
+      .needs = "the device's driver (for a GPU, intel-opencl-icd)",
+      .fixing = TPU_FIX_SIZES,
       .kind = "cpu",
-      .flags = TPU_DEVICE_SHARES_CPU,
       .unit_key = "device_type",
       .named_unit = "CPU",
       .precision_key = "precision",
@@ -161,31 +167,53 @@ static const Provider providers[] = {
   {
       .prefix = "qnn:",
       .library_name = "QNNExecutionProvider",
+      .cure = "Install the Python package onnxruntime-qnn, and set " TPU_ORT_PLUGINS_VARIABLE
+              " to its libonnxruntime_providers_qnn.so",
+      .remark = QNN_REMARK,
+      .needs = "Qualcomm's FastRPC driver and its libcdsprpc.so",
+      .fixing = TPU_FIX_ALL,
       .kind = "npu",
       .unit_key = "device_id",
       .precision_key = "enable_htp_fp16_precision",
       .fp32 = "0",
       .fp16 = "1",
-      .default_key = "backend_path",
-      .default_value = "libQnnHtp.so",
+      .complete = complete_qnn,
       .append = append_qnn,
   },
 };
 
-static const Provider *
-find_provider (const gchar *id)
-{
-  for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
-    if (g_str_has_prefix (id, providers[i].prefix))
-      return &providers[i];
-  }
-  return NULL;
-}
+/* Nothing is known of a plug-in that has no row above, and most NPUs take no free dimension. */
+static const Provider other_plugin = { .needs = "its maker's driver", .fixing = TPU_FIX_ALL };
+
+/* What a device's id stands for. */
+typedef struct {
+  const Provider *provider;
+  const TpuOrtPlugin *plugin; /* (nullable): has the provider, in place of the library */
+  const gchar *prefix, *unit;
+} Target;
 
 static gboolean
 is_in_library (const Provider *provider)
 {
-  return g_strv_contains ((const gchar *const *) tpu_ort.providers, provider->library_name);
+  return provider->library_name &&
+         g_strv_contains ((const gchar *const *) tpu_ort.providers, provider->library_name);
+}
+
+/* Returns: FALSE if no provider, present or not, has ids like @id */
+static gboolean
+find_target (const gchar *id, Target *target)
+{
+  const TpuOrtPlugin *plugin = tpu_ort_open (NULL) ? tpu_ort_plugins_find (id) : NULL;
+
+  *target = (Target){ &other_plugin, plugin, plugin ? plugin->prefix : NULL, NULL };
+  for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
+    /* A plug-in's units have numbers. */
+    if (g_str_has_prefix (id, providers[i].prefix) && !(plugin && providers[i].named_unit))
+      *target = (Target){ &providers[i], plugin, providers[i].prefix, NULL };
+  }
+  if (target->prefix)
+    target->unit = id + strlen (target->prefix);
+  return target->prefix != NULL;
 }
 
 /* Asking a provider would start its driver. Units count from 0, whichever nodes are visible. */
@@ -203,6 +231,44 @@ count_units (const Provider *provider)
   return count;
 }
 
+static guint
+count_plugin_units (const Target *target)
+{
+  guint count = target->plugin->devices->len;
+
+  return target->provider == &other_plugin ? count : MIN (count, count_units (target->provider));
+}
+
+static void
+list_units (const gchar *prefix, TpuDeviceFunc func, gpointer user_data)
+{
+  Target target;
+
+  if (!find_target (prefix, &target) || !(target.plugin || is_in_library (target.provider)))
+    return;
+
+  const Provider *provider = target.provider;
+  guint count = target.plugin ? count_plugin_units (&target) : count_units (provider);
+  g_autoptr (GString) version = g_string_new ("ONNX Runtime ");
+
+  g_string_append (version, tpu_ort.version);
+  if (target.plugin)
+    g_string_append (version, " with a plug-in");
+  if (provider->remark)
+    g_string_append_printf (version, "; %s", provider->remark);
+
+  for (guint unit = 0; unit < count; unit++) {
+    g_autofree gchar *id = provider->named_unit ? g_strconcat (prefix, provider->named_unit, NULL)
+                                                : g_strdup_printf ("%s%u", prefix, unit);
+    const gchar *kind =
+        provider->kind ? provider->kind : tpu_ort_plugin_get_kind (target.plugin, unit);
+
+    func (&(TpuDeviceInfo){ id, kind, version->str,
+                            .flags = g_str_equal (kind, "cpu") ? TPU_DEVICE_SHARES_CPU : 0 },
+          user_data);
+  }
+}
+
 gboolean
 tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
 {
@@ -210,44 +276,65 @@ tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
     return FALSE;
 
   g_autofree gchar *version = g_strconcat ("ONNX Runtime ", tpu_ort.version, NULL);
+  const GPtrArray *plugins = tpu_ort_plugins_list ();
 
   func (&(TpuDeviceInfo){ "cpu", "cpu", version, .flags = TPU_DEVICE_SHARES_CPU }, user_data);
   for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
-    const Provider *provider = &providers[i];
-    guint count = is_in_library (provider) ? count_units (provider) : 0;
-
-    for (guint unit = 0; unit < count; unit++) {
-      g_autofree gchar *id = provider->named_unit
-                                 ? g_strconcat (provider->prefix, provider->named_unit, NULL)
-                                 : g_strdup_printf ("%s%u", provider->prefix, unit);
-      func (&(TpuDeviceInfo){ id, provider->kind, version, .flags = provider->flags }, user_data);
-    }
+    if (!tpu_ort_plugins_find (providers[i].prefix))
+      list_units (providers[i].prefix, func, user_data);
   }
+  for (guint i = 0; i < plugins->len; i++)
+    list_units (((const TpuOrtPlugin *) plugins->pdata[i])->prefix, func, user_data);
   return TRUE;
 }
 
-/* Whether @id names a unit of @provider, and the library has that provider. */
 static gboolean
-check_device (const Provider *provider, const gchar *id, GError **error)
+check_plugin (const Target *target, const gchar *id, guint unit, GError **error)
 {
+  const TpuOrtPlugin *plugin = target->plugin;
+
+  if (plugin->problem)
+    g_set_error (
+        error, TPU_ERROR, TPU_ERROR_DEVICE,
+        "The device '%s' needs the plug-in '%s', which cannot be used: %s. Check that path "
+        "in " TPU_ORT_PLUGINS_VARIABLE ", and install its maker's package and driver.",
+        id, plugin->path, plugin->problem);
+  else if (unit >= count_plugin_units (target))
+    g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
+                 "The plug-in '%s' has no device '%s'. Check that its driver is installed.",
+                 plugin->path, id);
+  else
+    return TRUE;
+  return FALSE;
+}
+
+/* Whether @id names a unit of the provider, and that provider is there. @unit gets its number. */
+static gboolean
+check_device (const Target *target, const gchar *id, guint64 *unit, GError **error)
+{
+  const Provider *provider = target->provider;
+
   if (!tpu_ort_open (error))
     return FALSE;
 
-  const gchar *unit = id + strlen (provider->prefix);
-  if (provider->named_unit ? *unit == '\0'
-                           : !g_ascii_string_to_unsigned (unit, 10, 0, MAX_UNITS - 1, NULL, NULL)) {
+  *unit = 0;
+  if (provider->named_unit
+          ? *target->unit == '\0'
+          : !g_ascii_string_to_unsigned (target->unit, 10, 0, MAX_UNITS - 1, unit, NULL)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                  "'%s' does not name a unit of the device. Write it like '%s%s'.", id,
-                 provider->prefix, provider->named_unit ? provider->named_unit : "0");
+                 target->prefix, provider->named_unit ? provider->named_unit : "0");
     return FALSE;
   }
+  if (target->plugin)
+    return check_plugin (target, id, *unit, error);
 
   if (!is_in_library (provider)) {
     g_autofree gchar *present = g_strjoinv (", ", tpu_ort.providers);
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-                 "The device '%s' needs %s, but this ONNX Runtime %s has only %s. Set "
-                 "GST_TPU_ONNXRUNTIME_LIBRARY to a build that has it, or use device=cpu.",
-                 id, provider->library_name, tpu_ort.version, present);
+                 "The device '%s' needs %s, but this ONNX Runtime %s has only %s. %s; or use "
+                 "device=cpu.",
+                 id, provider->library_name, tpu_ort.version, present, provider->cure);
     return FALSE;
   }
   return TRUE;
@@ -256,14 +343,31 @@ check_device (const Provider *provider, const gchar *id, GError **error)
 gboolean
 tpu_ort_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data, GError **error)
 {
-  const Provider *provider = id ? find_provider (id) : NULL;
+  Target target;
+  guint64 unit;
 
-  if (!provider)
+  if (!id || !find_target (id, &target))
     return TRUE;
-  if (!check_device (provider, id, error))
+  if (!check_device (&target, id, &unit, error))
     return FALSE;
   func (&(TpuDeviceInfo){ id, "accelerator", .version = "" }, user_data);
   return TRUE;
+}
+
+TpuFixing
+tpu_ort_get_fixing (GBytes *model, const gchar *device)
+{
+  Target target;
+
+  if (!find_target (device, &target))
+    return TPU_FIX_NOTHING;
+
+  g_autoptr (GArray) inputs = tpu_onnx_shapes_list_free (model);
+
+  if (inputs->len == 0)
+    return TPU_FIX_NOTHING;
+  /* Of OpenVINO's devices, only the NPU is compiled anew for each batch size. */
+  return strstr (target.unit, "NPU") ? TPU_FIX_ALL : target.provider->fixing;
 }
 
 /* Some of the providers' options load engines, tables and libraries from files, and others save the
@@ -290,42 +394,42 @@ tpu_ort_is_safe_option (const gchar *name)
   return TRUE;
 }
 
-static void
-add_default (GHashTable *table, const gchar *key, const gchar *value)
-{
-  if (key && !g_hash_table_contains (table, key))
-    g_hash_table_insert (table, g_strdup (key), g_strdup (value));
-}
-
 static gboolean
-add_implied_options (const Provider *provider, const TpuLoadSettings *settings,
-                     const gchar *precision, GHashTable *table, GError **error)
+add_implied_options (const Target *target, const TpuLoadSettings *settings, const gchar *precision,
+                     GHashTable *table, GError **error)
 {
+  const Provider *provider = target->provider;
   const gchar *device = settings->device;
   g_autofree gchar *threads = g_strdup_printf ("%u", settings->threads);
   gboolean half = g_strcmp0 (precision, "fp16") == 0;
 
-  if (half && !provider->precision_key) {
+  if (precision && !provider->precision_key) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "The device '%s' has its own option for precision, if any. Leave out "
+                 "precision=%s, and see its maker's manual.",
+                 device, precision);
+    return FALSE;
+  }
+  if (half && !provider->fp16) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                  "The device '%s' runs a model in the precision of its file. Leave out "
                  "precision=fp16, and export the model in float16 instead.",
                  device);
     return FALSE;
   }
-  if (g_hash_table_contains (table, provider->unit_key)) {
+  if (provider->unit_key && g_hash_table_contains (table, provider->unit_key)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                  "The option '%s' follows from the device's id, '%s'. Set it there.",
                  provider->unit_key, device);
     return FALSE;
   }
 
-  add_default (table, provider->unit_key, device + strlen (provider->prefix));
+  add_default (table, provider->unit_key, target->unit);
   add_default (table, provider->threads_key, threads);
-  add_default (table, provider->default_key, provider->default_value);
   if (precision)
     add_default (table, provider->precision_key, half ? provider->fp16 : provider->fp32);
-  if (provider->place_cache)
-    provider->place_cache (settings, table);
+  if (provider->complete)
+    provider->complete (settings, table);
   return TRUE;
 }
 
@@ -334,19 +438,22 @@ tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *sett
                          const gchar *precision, GHashTable *provider_options, GError **error)
 {
   const gchar *device = settings->device;
-  const Provider *provider = find_provider (device);
   g_autoptr (GError) cause = NULL;
+  Target target;
+  guint64 unit;
   guint count;
 
-  if (!provider) {
+  if (!find_target (device, &target)) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                  "ONNX models do not run on '%s'. Use device=cpu, or a model made for that device.",
                  device);
     return FALSE;
   }
-  if (!check_device (provider, device, error) ||
-      !add_implied_options (provider, settings, precision, provider_options, error))
+  if (!check_device (&target, device, &unit, error) ||
+      !add_implied_options (&target, settings, precision, provider_options, error))
     return FALSE;
+  if (target.provider->remark && !settings->sibling)
+    g_message ("'%s' runs on '%s', where %s.", settings->name, device, target.provider->remark);
 
   g_autofree const gchar **keys =
       (const gchar **) g_hash_table_get_keys_as_array (provider_options, &count);
@@ -357,14 +464,18 @@ tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *sett
 
   /* A provider logs why it failed, and returns only "Failed to load shared library". */
   g_free (tpu_ort_take_logged_error ());
-  if (tpu_ort_check (provider->append (options, &(Pairs){ keys, values, count }), &cause))
+  const OrtEpDevice *chosen = target.plugin ? target.plugin->devices->pdata[unit] : NULL;
+  OrtStatus *status = chosen ? tpu_ort.SessionOptionsAppendExecutionProvider_V2 (
+                                   options, tpu_ort.env, &chosen, 1, keys, values, count)
+                             : target.provider->append (options, &(Pairs){ keys, values, count });
+  if (tpu_ort_check (status, &cause))
     return TRUE;
 
   g_autofree gchar *logged = tpu_ort_take_logged_error ();
 
   g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-               "ONNX Runtime %s cannot open the device '%s': %s. Check its driver and libraries, "
-               "and the options given for it.",
-               tpu_ort.version, device, logged ? logged : cause->message);
+               "ONNX Runtime %s cannot open the device '%s': %s. Check the options given for "
+               "it, and install %s.",
+               tpu_ort.version, device, logged ? logged : cause->message, target.provider->needs);
   return FALSE;
 }

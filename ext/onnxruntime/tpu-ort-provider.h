@@ -12,6 +12,7 @@ G_BEGIN_DECLS
 gboolean tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error);
 gboolean tpu_ort_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data,
                                GError **error);
+TpuFixing tpu_ort_get_fixing (GBytes *model, const gchar *device);
 gboolean tpu_ort_is_safe_option (const gchar *name);
 
 /**

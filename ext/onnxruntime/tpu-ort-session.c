@@ -146,9 +146,12 @@ explain_failure (const TpuLoadSettings *settings, guint code, const gchar *messa
                  settings->name, op[1], tpu_ort.version);
   } else if (strstr (message, "fallback to CPU EP")) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-                 "The device '%s' cannot run every operator of '%s'. Set the option "
+                 "The device '%s' cannot run every operator of '%s'. %sSet the option "
                  "cpu-fallback=true to run the others on the CPU, or use device=cpu.",
-                 settings->device, settings->name);
+                 settings->device, settings->name,
+                 tpu_ort_get_fixing (settings->model, settings->device) == TPU_FIX_ALL
+                     ? "Its inputs have free sizes, so first try an export with fixed ones. "
+                     : "");
   } else if (!is_on_cpu (settings)) {
     g_set_error (
         error, TPU_ERROR, TPU_ERROR_DEVICE,
@@ -233,6 +236,28 @@ open_handle (const TpuLoadSettings *settings, TpuOrtProfile *profile, GError **e
   return options ? load_from_file (settings, options, error) : NULL;
 }
 
+/* TensorRT refuses a range for a graph that it shares with other providers, since it then wants
+ * the ranges of the values between them too. */
+static OrtSession *
+open_with_or_without_range (const TpuLoadSettings *settings, TpuOrtProfile *profile, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  OrtSession *handle = open_handle (settings, profile, &cause);
+  TpuLoadSettings unbounded = *settings;
+
+  if (!cause)
+    return handle;
+  if (settings->batch_limit == 0 || !strstr (cause->message, "no associated shape profiles")) {
+    g_propagate_error (error, g_steal_pointer (&cause));
+    return NULL;
+  }
+  g_message ("TensorRT runs only parts of '%s', so it builds an engine whenever a batch is the "
+             "largest or smallest so far. With batch-size=1 it builds once, at load.",
+             settings->name);
+  unbounded.batch_limit = 0;
+  return open_handle (&unbounded, profile, error);
+}
+
 TpuOrtSession *
 tpu_ort_session_new (const TpuLoadSettings *settings, GError **error)
 {
@@ -253,7 +278,7 @@ tpu_ort_session_new (const TpuLoadSettings *settings, GError **error)
       return NULL;
   }
 
-  session->handle = open_handle (settings, session->profile, error);
+  session->handle = open_with_or_without_range (settings, session->profile, error);
   if (!session->handle ||
       !tpu_ort_layers_read (session->handle, settings, session->inputs, session->outputs, error))
     return NULL;

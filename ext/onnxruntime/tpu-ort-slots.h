@@ -9,8 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Of ONNX Runtime 1.17, the oldest that has every slot below. */
+/* Of ONNX Runtime 1.17, the oldest that has all of TPU_ORT_SLOTS. */
 #define TPU_ORT_API_VERSION 17
+
+/* Likewise for TPU_ORT_PLUGIN_SLOTS, without which only plug-in providers are lost. */
+#define TPU_ORT_PLUGIN_API_VERSION 22
 
 /* X (name, value): each is the library's constant of the same name. */
 #define TPU_ORT_CONSTANTS(X)                                                                       \
@@ -23,6 +26,11 @@
   X (ORT_ENABLE_ALL, 99)                                                                           \
   X (OrtDeviceAllocator, 0)                                                                        \
   X (OrtMemTypeDefault, 0)
+
+#define TPU_ORT_PLUGIN_CONSTANTS(X)                                                                \
+  X (OrtHardwareDeviceType_CPU, 0)                                                                 \
+  X (OrtHardwareDeviceType_GPU, 1)                                                                 \
+  X (OrtHardwareDeviceType_NPU, 2)
 
 /* X (our type, the library's, its value) */
 #define TPU_ORT_ELEMENT_TYPES(X)                                                                   \
@@ -112,11 +120,22 @@
   X (275, OrtStatus *, SessionOptionsAppendExecutionProvider_OpenVINO_V2, \
      (OrtSessionOptions *, const char *const *, const char *const *, size_t))
 
+#define TPU_ORT_PLUGIN_SLOTS(X) \
+  X (301, OrtStatus *, RegisterExecutionProviderLibrary, (OrtEnv *, const char *, const char *)) \
+  X (303, OrtStatus *, GetEpDevices, (const OrtEnv *, const OrtEpDevice *const **, size_t *)) \
+  X (304, OrtStatus *, SessionOptionsAppendExecutionProvider_V2, \
+     (OrtSessionOptions *, OrtEnv *, const OrtEpDevice *const *, size_t, const char *const *, \
+      const char *const *, size_t)) \
+  X (307, unsigned, HardwareDevice_Type, (const OrtHardwareDevice *)) \
+  X (316, const OrtHardwareDevice *, EpDevice_Device, (const OrtEpDevice *))
+
 /* clang-format on */
 
 typedef struct OrtAllocator OrtAllocator;
 typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
 typedef struct OrtEnv OrtEnv;
+typedef struct OrtEpDevice OrtEpDevice;
+typedef struct OrtHardwareDevice OrtHardwareDevice;
 typedef struct OrtMemoryInfo OrtMemoryInfo;
 typedef struct OrtRunOptions OrtRunOptions;
 typedef struct OrtSession OrtSession;

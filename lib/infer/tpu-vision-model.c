@@ -121,6 +121,120 @@ complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
   return runtime;
 }
 
+/* What one opening of a vision model works from. */
+typedef struct {
+  const TpuModelConfig *config;
+  const TpuModelFile *file;
+  TpuSource source;
+  GStrv outputs;
+} Opening;
+
+static void
+unload (TpuVisionModel *self)
+{
+  g_clear_pointer (&self->queue, tpu_queue_free);
+  g_clear_pointer (&self->outputs, g_array_unref);
+  g_clear_pointer (&self->model, tpu_model_unref);
+}
+
+static gboolean
+load (TpuVisionModel *self, const Opening *from, const TpuModelSettings *runtime, GError **error)
+{
+  unload (self);
+  if (!(self->model = tpu_model_open_source (&from->source, runtime, error)) ||
+      !(self->queue = tpu_queue_new (self->model, runtime->priority, error)))
+    return FALSE;
+  self->outputs = choose_outputs (tpu_model_get_signature (self->model)->outputs, from->outputs,
+                                  from->source.name, error);
+  return self->outputs != NULL;
+}
+
+static void
+choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancellable,
+                GError **problem)
+{
+  const TpuModelFile *file = from->file;
+  TpuSignature signature = *tpu_model_get_signature (self->model);
+  Trial trial = { self, cancellable, NULL };
+
+  signature.outputs = self->outputs;
+  self->decoder = tpu_decoder_new (
+      &(TpuDecoderSource){
+          .path = file->path,
+          .is_remote = file->address != NULL,
+          .trust = file->trust,
+          .name = self->name,
+          .bytes = file->bytes,
+          .signature = &signature,
+          .trial = run_trial,
+          .trial_data = &trial,
+          .constants = self->constants,
+          .labels = unless_empty (from->config->labels),
+          .description = unless_empty (from->config->description),
+          .family = from->config->decoder,
+      },
+      problem);
+
+  /* A server or a stick may work a moment later, and would then be decoded by a guess. */
+  if (self->decoder && trial.failure &&
+      (file->address || g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
+    g_clear_pointer (&self->decoder, tpu_decoder_free);
+    g_propagate_error (problem, g_steal_pointer (&trial.failure));
+  }
+  g_clear_error (&trial.failure);
+}
+
+/* Returns: (transfer full): a TpuLayer for each input, in the shape that the decoder gives it */
+static GArray *
+list_inputs (const TpuVisionModel *self)
+{
+  GArray *inputs = g_array_copy (tpu_model_get_signature (self->model)->inputs);
+
+  for (guint i = 0; i <= self->constants->len; i++) {
+    const TpuLayer *sized = i < self->constants->len
+                                ? &((TpuTensor *) self->constants->pdata[i])->layer
+                                : tpu_decoder_get_input (self->decoder);
+
+    g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, sized->name)).shape = sized->shape;
+  }
+  return inputs;
+}
+
+/* The decoder chooses the sizes of free inputs, and may need trial runs for that. A device that
+ * compiles must know the sizes first, so for such a device the decoder is chosen on the CPU. A
+ * model that the CPU cannot load goes to the device as it is. */
+static gboolean
+load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
+                 GError **problem, GError **error)
+{
+  const TpuModelSettings on_cpu = {
+    .devices = TPU_DEVICE_CPU,
+    .backend = runtime.backend,
+    .instances = 1,
+    .threads = 1,
+    .outputs = runtime.outputs,
+    .priority = runtime.priority,
+    .is_guarded = runtime.is_guarded,
+  };
+  g_autoptr (GError) undecoded = NULL;
+  g_autoptr (GArray) inputs = NULL;
+
+  if (tpu_model_wants_inputs (&from->source, &runtime) && load (self, from, &on_cpu, NULL)) {
+    choose_decoder (self, from, runtime.cancellable, &undecoded);
+    runtime.inputs = inputs = self->decoder ? list_inputs (self) : NULL;
+  }
+  if (!load (self, from, &runtime, error)) {
+    if (undecoded)
+      g_prefix_error (error, "%s Without its size: ", undecoded->message);
+    return FALSE;
+  }
+  if (undecoded)
+    g_propagate_error (problem, g_steal_pointer (&undecoded));
+  else if (!self->decoder)
+    choose_decoder (self, from, runtime.cancellable, problem);
+  return TRUE;
+}
+
 TpuVisionModel *
 tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings *given,
                            GError **problem, GError **error)
@@ -130,54 +244,20 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   g_autofree gchar *shown = NULL;
   g_auto (GStrv) outputs = tpu_names_split (config->outputs);
   TpuModelSettings runtime = complete_runtime (config, given);
-  Trial trial = { self, runtime.cancellable, NULL };
-  TpuSignature signature;
+  Opening from = { config, &file, .outputs = outputs };
 
   if (!tpu_model_file_read (&file, config, error))
     return NULL;
   shown = g_filename_display_name (file.path);
   self->name = file.name;
+  self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
   /* A cache entry has no signature, and holds weights in the clear. */
   runtime.is_guarded |= tpu_trust_is_guarded (file.trust);
   if (runtime.is_guarded && unless_empty (runtime.cache_dir))
     g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  if (!(self->model = tpu_model_open_source (
-            &(TpuSource){ shown, file.address ? NULL : file.bytes, .address = file.address },
-            &runtime, error)) ||
-      !(self->queue = tpu_queue_new (self->model, runtime.priority, error)))
-    return NULL;
-
-  signature = *tpu_model_get_signature (self->model);
-  if (!(self->outputs = choose_outputs (signature.outputs, outputs, shown, error)))
-    return NULL;
-  signature.outputs = self->outputs;
-  self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  self->decoder = tpu_decoder_new (
-      &(TpuDecoderSource){
-          .path = file.path,
-          .is_remote = file.address != NULL,
-          .trust = file.trust,
-          .name = self->name,
-          .bytes = file.bytes,
-          .signature = &signature,
-          .trial = run_trial,
-          .trial_data = &trial,
-          .constants = self->constants,
-          .labels = unless_empty (config->labels),
-          .description = unless_empty (config->description),
-          .family = config->decoder,
-      },
-      problem);
-
-  /* A server or a stick may work a moment later, and would then be decoded by a guess. */
-  if (self->decoder && trial.failure &&
-      (file.address || g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
-    g_clear_pointer (&self->decoder, tpu_decoder_free);
-    g_propagate_error (problem, g_steal_pointer (&trial.failure));
-  }
-  g_clear_error (&trial.failure);
-  return g_steal_pointer (&self);
+  from.source = (TpuSource){ shown, file.address ? NULL : file.bytes, .address = file.address };
+  return load_and_choose (self, &from, runtime, problem, error) ? g_steal_pointer (&self) : NULL;
 }
 
 TpuVisionModel *
@@ -210,11 +290,8 @@ tpu_vision_model_read_input (const TpuModelConfig *config, const TpuModelSetting
     self = tpu_vision_model_open (&least, &detached, error);
   else
     g_propagate_error (error, g_steal_pointer (&problem));
-  if (self) {
-    g_clear_pointer (&self->queue, tpu_queue_free);
-    g_clear_pointer (&self->outputs, g_array_unref);
-    g_clear_pointer (&self->model, tpu_model_unref);
-  }
+  if (self)
+    unload (self);
   return self;
 }
 
@@ -248,11 +325,9 @@ clear_model (gpointer data)
 {
   TpuVisionModel *self = data;
 
-  g_clear_pointer (&self->queue, tpu_queue_free);
+  unload (self);
   g_clear_pointer (&self->decoder, tpu_decoder_free);
   g_clear_pointer (&self->constants, g_ptr_array_unref);
-  g_clear_pointer (&self->outputs, g_array_unref);
-  g_clear_pointer (&self->model, tpu_model_unref);
 }
 
 void

@@ -12,7 +12,7 @@ static const TpuSetting settings[] = {
     .blurb = "An .onnx or .tflite file, a folder that holds one, or kserve://HOST:PORT/NAME" },
   { "fallback-model", AT (fallback_model), .flags = TPU_SETTING_ADDRESS | TPU_SETTING_OWN,
     .nick = "Fallback model",
-    .blurb = "A model for the CPU, which stands in while no Coral or server works" },
+    .blurb = "A model for the CPU, which stands in while the device or server does not work" },
   { "labels", AT (labels), .nick = "Labels",
     .blurb = "A file of class names, if the model has none", .value = "FILE",
     .help = "The class names" },

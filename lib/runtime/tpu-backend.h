@@ -71,6 +71,10 @@ typedef struct {
   GHashTable *properties; /* owned strings to owned strings, such as ONNX's metadata_props */
   guint batch_limit;      /* the most elements that a free batch dimension takes; 0 for any */
 
+  /* (nullable): interned words for how much of the graph a device took, where the CPU runs the
+   * rest: "62 of 64 operators". */
+  const gchar *device_share;
+
   /* The rest is for the package that a compiler made for an accelerator. Its own layers have the
    * shape batch, y, x, z of one execution. */
   GArray *device_inputs, *device_outputs;
@@ -128,6 +132,15 @@ typedef struct {
 /* @info need not outlive the call. */
 typedef void (*TpuDeviceFunc) (const TpuDeviceInfo *info, gpointer user_data);
 
+/* What a device must know of a model's free dimensions before it compiles the model. Each asks more
+ * than the one before. */
+typedef enum {
+  TPU_FIX_NOTHING,
+  TPU_FIX_SIZES,       /* all but the batch */
+  TPU_FIX_BATCH_RANGE, /* and the largest batch */
+  TPU_FIX_ALL,         /* it takes no free dimension, so the batch is 1 */
+} TpuFixing;
+
 typedef struct _TpuInstance TpuInstance;
 
 /* A model on its servers. */
@@ -139,6 +152,9 @@ typedef struct {
   const gchar *name;   /* the file, for messages */
   const gchar *device; /* an id that this back end gave to a TpuDeviceFunc */
   guint threads;       /* 1 or more; with 1 no thread is started. Idle threads must sleep. */
+
+  /* If not 0, only the batch is free in @model's inputs, and no run has a larger one than this. */
+  guint batch_limit;
 
   /* (nullable): the files that belong to @model, such as its weights: name to GBytes. A back end
    * never reads them from disk itself, because only these bytes have been verified. */
@@ -252,9 +268,19 @@ typedef struct {
    * operators that they need; or as it is, if it lacks one of them */
   GBytes *(*prune) (GBytes *model, const gchar *const *outputs);
 
+  /* Optional, and both or neither. Any bytes may be given. get_fixing() gives TPU_FIX_NOTHING if
+   * @model has no free input. fix_shapes() takes a TpuLayer for some inputs, and keeps a dimension
+   * free that is free there too. Returns: (transfer full): @model, declaring those shapes */
+  TpuFixing (*get_fixing) (GBytes *model, const gchar *device);
+  GBytes *(*fix_shapes) (GBytes *model, const GArray *inputs);
+
   /* Opens the library, and calls @func for each device that it can run on, "cpu" included. NULL in
    * a back end that reads only addresses. */
   gboolean (*list_devices) (TpuDeviceFunc func, gpointer user_data, GError **error);
+
+  /* Optional. The same for devices that take too long to find each time that a model loads. It is
+   * called when the user asks for a list, and find_devices() finds them by id. */
+  void (*list_costly_devices) (TpuDeviceFunc func, gpointer user_data);
 
   /* Optional. Calls @func for what an @id that is not listed stands for: a device that cannot be
    * enumerated ("openvino:GPU"), one that may come later, or a group. A NULL @id stands for the

@@ -84,6 +84,60 @@ prune (const TpuBackend *backend, GBytes *bytes, const gchar *const *outputs)
                                                  : g_bytes_ref (bytes);
 }
 
+/* Returns: the most that any of @targets asks. A request may go to each, so all get the same. */
+static TpuFixing
+get_fixing (const GArray *targets, GBytes *bytes)
+{
+  TpuFixing most = TPU_FIX_NOTHING;
+
+  if (!bytes || !g_array_index (targets, TpuTarget, 0).backend->fix_shapes)
+    return most;
+  for (guint i = 0; i < targets->len; i++) {
+    const TpuTarget *target = &g_array_index (targets, TpuTarget, i);
+    TpuFixing own = target->backend->get_fixing
+                        ? target->backend->get_fixing (bytes, target->device->id)
+                        : TPU_FIX_NOTHING;
+
+    most = MAX (most, own);
+  }
+  return most;
+}
+
+gboolean
+tpu_model_wants_inputs (const TpuSource *source, const TpuModelSettings *settings)
+{
+  g_autoptr (GArray) targets = NULL;
+
+  if (!source->bytes || settings->inputs || settings->keeps_shapes)
+    return FALSE;
+  targets = tpu_resolve (source, settings->devices, settings->backend, NULL);
+  return targets && get_fixing (targets, source->bytes) != TPU_FIX_NOTHING;
+}
+
+/* Writes the sizes of @settings into the model's bytes, as far as its devices ask for that. */
+static void
+fix_shapes (TpuModel *model, const GArray *targets, const TpuModelSettings *settings)
+{
+  TpuFixing fixing = settings->inputs ? get_fixing (targets, model->bytes) : TPU_FIX_NOTHING;
+  gboolean has_range = fixing == TPU_FIX_BATCH_RANGE && settings->batch_size > 1;
+  g_autoptr (GArray) inputs = NULL;
+  g_autoptr (GBytes) original = NULL;
+
+  if (fixing == TPU_FIX_NOTHING)
+    return;
+  inputs = g_array_copy ((GArray *) settings->inputs);
+  for (guint i = 0; i < inputs->len; i++) {
+    TpuLayer *layer = &g_array_index (inputs, TpuLayer, i);
+
+    if (!layer->batched || layer->shape.dims[0] != 1 || !(has_range || fixing == TPU_FIX_SIZES))
+      continue;
+    layer->shape.dims[0] = TPU_DIM_FREE;
+    model->batch_limit = has_range ? settings->batch_size : 0;
+  }
+  original = model->bytes;
+  model->bytes = g_array_index (targets, TpuTarget, 0).backend->fix_shapes (original, inputs);
+}
+
 static TpuModel *
 model_new (const TpuSource *source, const TpuModelSettings *settings, GError **error)
 {
@@ -113,6 +167,7 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
     .n_sites = targets->len,
     .tensors = tpu_tensor_pool_new (),
   };
+  fix_shapes (model, targets, settings);
   tpu_signature_init (&model->signature);
   tpu_signature_init (&model->package);
   g_mutex_init (&model->build_lock);
@@ -155,8 +210,12 @@ find_max_batch (const TpuSignature *signature)
 static gboolean
 read_signature (const TpuPool *pool, TpuSignature *signature, GError **error)
 {
+  guint limit = pool->site->model->batch_limit;
+
   if (!pool->site->backend->describe (pool->instances[0], signature, error))
     return FALSE;
+  if (limit > 0 && (signature->batch_limit == 0 || limit < signature->batch_limit))
+    signature->batch_limit = limit;
   if (!pool->graphs)
     return TRUE;
   g_array_set_size (signature->inputs, 0);

@@ -60,7 +60,8 @@ sources_equal (const TpuModel *a, const TpuModel *b)
 static gboolean
 models_equal (const TpuModel *a, const TpuModel *b)
 {
-  if (a->n_sites != b->n_sites || a->profiler.user_data != b->profiler.user_data)
+  if (a->n_sites != b->n_sites || a->batch_limit != b->batch_limit ||
+      a->profiler.user_data != b->profiler.user_data)
     return FALSE;
   for (guint i = 0; i < a->n_sites; i++) {
     const TpuSite *x = &a->sites[i], *y = &b->sites[i];

@@ -46,6 +46,12 @@ typedef struct {
   TpuProfiler profiler;
   guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
 
+  /* (nullable): a TpuLayer for each input, in the shape that every element will have. A device that
+   * compiles for its sizes gets those, and may then refuse any others. */
+  const GArray *inputs;
+  guint batch_size;      /* the most elements that such a device is to run at once; 0 means 1 */
+  gboolean keeps_shapes; /* the client's shapes vary, so none are to be chosen for it */
+
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
   gboolean is_patient;
@@ -68,7 +74,11 @@ typedef struct {
 TpuModel *tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings,
                                  GError **error);
 
-/* The same, for a model that is one file. @name is for messages. */
+/* Whether the model has free inputs, and one of its devices should be told TpuModelSettings.inputs.
+ * Loads nothing. */
+gboolean tpu_model_wants_inputs (const TpuSource *source, const TpuModelSettings *settings);
+
+/* As tpu_model_open_source(), for a model that is one file. @name is for messages. */
 TpuModel *tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings,
                           GError **error);
 

@@ -46,10 +46,13 @@ tpu_modules_set_log_func (GLogFunc func)
   G_UNLOCK (logging);
 }
 
+/* A library looks for its own parts beside the path that it was opened by, so links are followed.
+ */
 static GModule *
 open_resident (const gchar *path)
 {
-  GModule *module = g_module_open (path, G_MODULE_BIND_LOCAL);
+  g_autofree gchar *real = strchr (path, '/') ? realpath (path, NULL) : NULL;
+  GModule *module = g_module_open (real ? real : path, G_MODULE_BIND_LOCAL);
 
   if (module)
     g_module_make_resident (module);

@@ -12,12 +12,32 @@ has_id (gconstpointer device, gconstpointer id)
   return g_ascii_strcasecmp (((const TpuDevice *) device)->id, id) == 0;
 }
 
+GStrv
+tpu_options_split (const gchar *text, const gchar *separators)
+{
+  g_autoptr (GStrvBuilder) items = g_strv_builder_new ();
+  g_autoptr (GString) item = g_string_new (NULL);
+
+  for (const gchar *at = text ? text : ""; *at; at++) {
+    if (strchr (separators, *at)) {
+      g_strv_builder_add (items, item->str);
+      g_string_truncate (item, 0);
+      continue;
+    }
+    if (g_str_has_prefix (at, "\\,"))
+      at++;
+    g_string_append_c (item, *at);
+  }
+  g_strv_builder_add (items, item->str);
+  return g_strv_builder_end (items);
+}
+
 GHashTable *
 tpu_options_parse (const gchar *text, TpuDevice *device, const GPtrArray *devices, GError **error)
 {
   g_autoptr (GHashTable) options = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   g_autoptr (GHashTable) specific = g_hash_table_new (g_str_hash, g_str_equal);
-  g_auto (GStrv) items = g_strsplit (text ? text : "", ",", 0);
+  g_auto (GStrv) items = tpu_options_split (text, ",");
 
   for (gchar **item = items; *item; item++) {
     gchar *name = g_strstrip (*item), *value = strchr (name, '='), *slash;
@@ -27,7 +47,7 @@ tpu_options_parse (const gchar *text, TpuDevice *device, const GPtrArray *device
     if (!value || value == name) {
       g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                    "The option '%s' is not of the form name=value. Write options as "
-                   "name=value,DEVICE/name=value.",
+                   "name=value,DEVICE/name=value, and a comma inside a value as \\,.",
                    name);
       return NULL;
     }

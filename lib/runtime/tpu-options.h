@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* The user's settings for a back end: "name=value" items with commas between. "DEVICE/name=value"
- * is for that device alone, and beats an item for all. */
+ * is for that device alone, and beats an item for all. "\," is a comma inside an item. */
 
 #pragma once
 
 #include "tpu-device.h"
 
 G_BEGIN_DECLS
+
+/* Cuts @text (nullable) at each of @separators, but not at a comma that follows a backslash.
+ * Returns: (transfer full): the items, without those backslashes */
+GStrv tpu_options_split (const gchar *text, const gchar *separators);
 
 /**
  * tpu_options_parse:

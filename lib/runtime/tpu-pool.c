@@ -28,6 +28,7 @@ build_instance (gpointer data)
     .name = model->name,
     .device = is_graph ? TPU_DEVICE_CPU : site->device->id,
     .threads = site->threads,
+    .batch_limit = model->batch_limit,
     .side_files = model->side_files,
     .options = is_graph ? none : site->options,
     .cache_dir = model->cache_dir,

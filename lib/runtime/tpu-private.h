@@ -85,7 +85,8 @@ struct _TpuModel {
   TpuService *service;
   gint is_served; /* atomic: the servers have told the signature */
 
-  guint max_batch; /* elements in one run; G_MAXUINT if free, and 0 until the signature is read */
+  guint batch_limit; /* the largest batch that it is compiled for; 0 for any */
+  guint max_batch;   /* elements in one run; G_MAXUINT if free, and 0 until the signature is read */
 };
 
 /* A thread that takes requests through filling, running and their done callback. */

@@ -94,6 +94,26 @@ def conv(weight: float = 0.5) -> OnnxGraph:
     return g
 
 
+def free_quantised() -> bytes:
+    """The mean of each channel, in 8 bits, for any size. Its sides have no names of their own."""
+    g = OnnxGraph()
+
+    def rounded(value: str) -> str:
+        step = g.constant(1 / 255, np.float32), g.constant(0, np.uint8)
+        return g.op("DequantizeLinear", g.op("QuantizeLinear", value, *step), *step)
+
+    image = rounded(g.input("image", np.float32, ["batch", 3, "?", "?"]))
+    weights = g.op(
+        "DequantizeLinear",
+        g.constant(np.eye(3).reshape(3, 3, 1, 1) * 255, np.uint8),
+        g.constant(1 / 255, np.float32),
+        g.constant(0, np.uint8),
+    )
+    means = rounded(g.op("GlobalAveragePool", rounded(g.op("Conv", image, weights))))
+    g.output("means", rounded(g.op("Flatten", means)), np.float32, ["batch", 3])
+    return g.serialize()
+
+
 def weights_as_inputs(ir_version: int) -> bytes:
     """Adds 2 * 3 to its input, the two factors being listed as inputs too."""
     g = OnnxGraph()
@@ -226,6 +246,7 @@ def models() -> dict[str, bytes]:
         "quantised.onnx": quantised(),
         "conv.onnx": conv().serialize(),
         "conv-other.onnx": conv(weight=0.25).serialize(),
+        "free-quantised.onnx": free_quantised(),
         "weight-inputs.onnx": weights_as_inputs(7),
         "weight-inputs-ir3.onnx": weights_as_inputs(3),
         "lookup.onnx": lookup(),

@@ -2,6 +2,7 @@
 onnx_format = static_library('onnx-format',
   'tpu-onnx-file.c',
   'tpu-onnx-prune.c',
+  'tpu-onnx-shapes.c',
   'tpu-protobuf.c',
   dependencies : host_dep,
   gnu_symbol_visibility : 'hidden',

@@ -173,6 +173,7 @@ start (GstTpuInfer *self)
   GST_OBJECT_LOCK (self);
   wait = wait && !self->async_load;
   runtime.serial_load = !self->parallel_load;
+  runtime.batch_size = self->settings.batch_size;
   profile = self->profile;
   location = g_strdup (self->profile_location ? self->profile_location : "");
   GST_OBJECT_UNLOCK (self);

@@ -34,8 +34,9 @@ typedef struct {
 typedef struct {
   TpuModelConfig config;
   TpuModelSettings runtime;
-  Models models;   /* those that it has loaded, and afterwards those that it has displaced */
-  TpuModel *early; /* (nullable): from open_early(), kept until the first load shares it */
+  Models models;    /* those that it has loaded, and afterwards those that it has displaced */
+  TpuModel *early;  /* (nullable): from open_early(), kept until the first load shares it */
+  gboolean is_swap; /* a model works already, and is not to be given up for a fallback */
 } Step;
 
 /* What must be said once the lock has been dropped. */
@@ -245,6 +246,16 @@ open_fallback (GstTpuLoader *loader, const Step *step, GError **error)
   return fallback;
 }
 
+/* Whether @error says that this machine lacks the device or its library, or that the device refuses
+ * the model. Unlike a stick or a server, that is not waited for. */
+static gboolean
+is_lasting_absence (const Step *step, const GError *error)
+{
+  return !step->is_swap && !tpu_source_is_address (step->config.model) &&
+         (g_error_matches (error, TPU_ERROR, TPU_ERROR_DEVICE) ||
+          g_error_matches (error, TPU_ERROR, TPU_ERROR_BACKEND));
+}
+
 /* Without the lock. With a fallback, a missing device is no error, and is told in @absence. */
 static gboolean
 open_models (GstTpuLoader *loader, Step *step, GError **absence, GError **error)
@@ -256,7 +267,8 @@ open_models (GstTpuLoader *loader, Step *step, GError **absence, GError **error)
 
   if (loader->client->only_reads && !(config->model && *config->model))
     return TRUE;
-  if (!(models->primary = open_model (loader, config, &step->runtime, &cause))) {
+  models->primary = open_model (loader, config, &step->runtime, &cause);
+  if (!models->primary && !(has_fallback && is_lasting_absence (step, cause))) {
     if (!has_fallback || !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE)) {
       g_propagate_error (error, g_steal_pointer (&cause));
       return FALSE;
@@ -363,6 +375,7 @@ load (GstTpuLoader *loader, GError **error)
   News news = { 0 };
   gboolean ok;
 
+  step.is_swap = loader->models.primary != NULL;
   begin_step (loader, &step, &loader->config);
   ok = open_models (loader, &step, &news.absence, &cause);
   resume_step (loader);

@@ -11,6 +11,8 @@
  *                 |          ^
  *                 +-> AWAITING_DEVICE <-> JOINING   the device was missing at the load
  *
+ * Where the machine lacks the device or its library, the fallback stands in until the next load.
+ *
  * All that blocks is a step of the loader's thread, which runs only while there are steps to take.
  * It loads whenever what is wanted has changed, it finishes the loading of a model whose device has
  * arrived, and it applies a new priority. A swap is that same load: the state and the old model

@@ -5,6 +5,7 @@
 
 #include "formats/onnx/tpu-onnx-file.h"
 #include "formats/onnx/tpu-onnx-prune.h"
+#include "formats/onnx/tpu-onnx-shapes.h"
 #include "formats/tflite/tpu-tflite-check.h"
 #include "formats/tflite/tpu-tflite-file.h"
 #include "formats/tflite/tpu-tflite-prune.h"
@@ -42,6 +43,22 @@ read_onnx_layer (GBytes *file, const gchar *name, gboolean is_input)
   check_layer (&layer);
 }
 
+/* Returns: (transfer full): @file with a size for each free dimension */
+static GBytes *
+fix_onnx_shapes (GBytes *file)
+{
+  g_autoptr (GArray) inputs = tpu_onnx_shapes_list_free (file);
+
+  for (guint i = 0; i < inputs->len; i++) {
+    TpuLayer *layer = &g_array_index (inputs, TpuLayer, i);
+
+    check_layer (layer);
+    for (guint dim = 0; dim < layer->shape.rank; dim++)
+      layer->shape.dims[dim] = 300;
+  }
+  return tpu_onnx_shapes_fix (file, inputs);
+}
+
 /* The layers have the names that most seeds give them. */
 static void
 fuzz_onnx (GBytes *file)
@@ -49,7 +66,8 @@ fuzz_onnx (GBytes *file)
   g_autoptr (GHashTable) properties =
       g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   g_autoptr (GBytes) pruned = tpu_onnx_prune (file, (const gchar *[]){ "y", NULL });
-  g_autoptr (GBytes) plain = tpu_onnx_file_drop_weight_inputs (pruned);
+  g_autoptr (GBytes) fixed = fix_onnx_shapes (pruned);
+  g_autoptr (GBytes) plain = tpu_onnx_file_drop_weight_inputs (fixed);
   g_autoptr (GError) error = NULL;
   gboolean ok = tpu_onnx_file_check (file, "model", &error);
 

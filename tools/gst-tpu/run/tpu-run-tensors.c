@@ -149,7 +149,8 @@ tpu_run_tensors (const TpuRunBasis *basis, TpuTensorRunSettings settings, gboole
   Report report;
 
   undecoded.decoder = "none";
-  if (!(loaded = tpu_vision_model_open_any (&undecoded, NULL, NULL, &error)))
+  if (!(loaded = tpu_vision_model_open_any (&undecoded, &(TpuModelSettings){ .keeps_shapes = TRUE },
+                                            NULL, &error)))
     return tpu_command_fail (error);
   settings.model = loaded->model;
   settings.outputs = loaded->outputs;

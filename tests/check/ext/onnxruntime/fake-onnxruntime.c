@@ -2,7 +2,8 @@
 
 /* The real ONNX Runtime, made to claim every provider, and the version in $FAKE_ORT_VERSION. A
  * provider logs the options that it gets, refuses one called "bad", and takes no operator. A
- * session logs its configuration, and its runs fail with $FAKE_ORT_RUN_ERROR if that is set. */
+ * session logs its configuration, and its runs fail with $FAKE_ORT_RUN_ERROR if that is set. With
+ * $FAKE_ORT_REFUSES_RANGES, TensorRT refuses a range of shapes as it does for a part of a graph. */
 
 #include "tpu-ort-slots.h"
 
@@ -53,6 +54,8 @@ append_named (void *options, const char *provider, const char *const *keys,
   for (size_t i = 0; i < count; i++) {
     if (g_str_equal (keys[i], "bad"))
       return create_status (1, "/src/options.cc:12 void ort::Parse(const Map&) Unknown key bad.");
+    if (g_str_has_prefix (keys[i], "trt_profile") && g_getenv ("FAKE_ORT_REFUSES_RANGES"))
+      return create_status (1, "Following input(s) has no associated shape profiles provided: t");
     g_log ("tpu-onnxruntime", G_LOG_LEVEL_INFO, "%s %s=%s", provider, keys[i], values[i]);
   }
   return NULL;
@@ -100,6 +103,8 @@ get_slots (uint32_t api_version)
     SLOT_SessionOptionsAppendExecutionProvider_TensorRT_V2,
   };
 
+  if (api_version != TPU_ORT_API_VERSION)
+    return real->get_slots (api_version);
   memcpy (slots, real->get_slots (api_version), sizeof slots);
   for (guint i = 0; i < G_N_ELEMENTS (unneeded); i++)
     slots[unneeded[i]] = (TpuOrtSlot) succeed;

@@ -7,8 +7,16 @@ fake_ort = shared_module('fake-onnxruntime', 'fake-onnxruntime.c',
   c_args : ext_c_args,
   dependencies : [ort_slots_dep, gmodule_dep])
 test_models += fake_ort
-suites += {'name' : 'ext/onnxruntime/providers', 'deps' : fixture_dep,
-  'c_args' : [ext_c_args, '-DFAKE_ORT="@0@"'.format(fake_ort.full_path())]}
+foreach name : ['providers', 'shapes']
+  suites += {'name' : 'ext/onnxruntime/' + name, 'deps' : [fixture_dep, element_test_dep],
+    'c_args' : [ext_c_args, '-DFAKE_ORT="@0@"'.format(fake_ort.full_path())]}
+endforeach
+
+# A sanitizer would judge Qualcomm's closed library, whose faults we cannot mend.
+if get_option('b_sanitize') == 'none'
+  suites += {'name' : 'ext/onnxruntime/qnn', 'deps' : [fixture_dep, element_test_dep],
+    'c_args' : '-DQNN_DIR="@0@"'.format(meson.project_source_root() / '.deps/qnn/onnxruntime_qnn')}
+endif
 
 # Only the header is wanted: nothing is linked.
 ort_header_args = []

@@ -2,17 +2,11 @@
 
 /* ONNX Runtime's devices other than the CPU, against fake-onnxruntime.c. */
 
-#include "ext/fixture.h"
+#include "fake-onnxruntime.h"
+
+#include "gst/tpu-test-element.h"
 
 #include <unistd.h>
-
-#define require_fake()                                                                             \
-  G_STMT_START                                                                                     \
-  {                                                                                                \
-    g_setenv ("GST_TPU_ONNXRUNTIME_LIBRARY", FAKE_ORT, TRUE);                                      \
-    require_backend (ONNX);                                                                        \
-  }                                                                                                \
-  G_STMT_END
 
 GST_START_TEST (test_absent_provider_is_refused)
 {
@@ -26,7 +20,49 @@ GST_START_TEST (test_absent_provider_is_refused)
   g_autofree gchar *message = refusal (ONNX, "conv", WITH (.devices = "qnn:0"), TPU_ERROR_DEVICE);
   assert_contains (message, "needs QNNExecutionProvider");
   assert_contains (message, "CPUExecutionProvider");
-  assert_contains (message, "GST_TPU_ONNXRUNTIME_LIBRARY");
+  assert_contains (message, "onnxruntime-qnn, and set GST_TPU_ONNXRUNTIME_PLUGINS");
+}
+GST_END_TEST;
+
+static const struct {
+  const gchar *variable, *value, *device, *cause;
+} absences[] = {
+  { "GST_TPU_ONNXRUNTIME_PLUGINS", "/absent/libnpu.so", "npu:0", "needs the plug-in" },
+  { "GST_TPU_ONNXRUNTIME_LIBRARY", "/absent/libonnxruntime.so", "cuda:0", "Install ONNX Runtime" },
+  { "GST_TPU_ONNXRUNTIME_LIBRARY", FAKE_ORT, "cuda:0 options=bad=1", "install NVIDIA's driver" },
+};
+
+GST_START_TEST (test_the_fallback_model_stands_in_aloud_for_what_is_absent)
+{
+  g_setenv (absences[__i__].variable, absences[__i__].value, TRUE);
+  require_backend (TFLITE);
+
+  g_autofree gchar *alone =
+      g_strconcat ("tpuinfer model=@colour.onnx@ device=", absences[__i__].device, NULL);
+  g_autofree gchar *line = g_strconcat (alone, " fallback-model=@colour.tflite@", NULL);
+  g_autoptr (GstHarness) h = harness_new (line, SMALL_CAPS);
+  g_autofree gchar *warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  g_autoptr (GstBuffer) frame = gst_harness_push_and_pull (h, small_frame_new (0));
+
+  assert_contains (warning, absences[__i__].cause);
+  assert_contains (warning, "Meanwhile the fallback-model");
+  fail_unless_equals_int (get_inference (frame, 0).status, GST_TPU_STATUS_DONE);
+  fail_unless_equals_string (get_inference (frame, 0).device, "cpu");
+  assert_start_fails (alone, absences[__i__].cause, NULL);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_model_that_works_is_not_swapped_for_the_fallback)
+{
+  require_fake ();
+
+  g_autoptr (GstHarness) h = harness_new (
+      "tpuinfer model=@colour.onnx@ device=cuda:0 fallback-model=@colour.onnx@", SMALL_CAPS);
+  g_autofree gchar *warning = NULL;
+
+  g_object_set (find_element (h, "tpuinfer"), "device", "absent:0", NULL);
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "The old model carries on");
 }
 GST_END_TEST;
 
@@ -43,6 +79,11 @@ static const struct {
   { "openvino:GPU",
     "precision=fp32",
     { "OpenVINO device_type=GPU", "OpenVINO precision=FP32", "OpenVINO num_of_threads=1" } },
+  { "openvino:AUTO:GPU",
+    "openvino:AUTO:GPU/load_config={\"GPU\":{}\\,\"CPU\":{}},precision=fp16",
+    { "device_type=AUTO:GPU\n", "load_config={\"GPU\":{},\"CPU\":{}}\n", "precision=FP16" } },
+  { "cuda:0", "precision=fp32,cpu-fallback=false", { "CUDA use_tf32=0" } },
+  { "tensorrt:0", "precision=fp32,cpu-fallback=false", { "trt_fp16_enable=0", "CUDA use_tf32=0" } },
   { "qnn:0", NULL, { "QNN device_id=0", "QNN backend_path=libQnnHtp.so" } },
   { "qnn:0", "backend_path=libQnnGpu.so", { "QNN backend_path=libQnnGpu.so" } },
 };
@@ -88,13 +129,14 @@ GST_START_TEST (test_models_that_differ_in_their_weights_share_no_engine)
   g_autofree gchar *first = find_engine_folder ("conv", root, NULL);
   g_autofree gchar *second = find_engine_folder ("conv-other", root, NULL);
   g_autofree gchar *given = find_engine_folder ("conv", NULL, options);
+  g_autofree gchar *half = find_engine_folder ("conv", root, "precision=fp16");
 
-  fail_unless (first && second && given && g_str_has_prefix (first, root));
-  fail_if (g_str_equal (first, second));
+  fail_unless (first && second && given && half && g_str_has_prefix (first, root));
+  fail_if (g_str_equal (first, second) || g_str_equal (first, half));
   fail_unless_equals_string (given, first);
   fail_if (find_engine_folder ("conv", NULL, NULL));
   fail_if (find_engine_folder ("conv", root, "trt_engine_cache_enable=0"));
-  fail_unless (rmdir (first) == 0 && rmdir (second) == 0 && rmdir (root) == 0);
+  fail_unless (rmdir (first) == 0 && rmdir (second) == 0 && rmdir (half) == 0 && rmdir (root) == 0);
 }
 GST_END_TEST;
 
@@ -213,6 +255,31 @@ GST_START_TEST (test_providers_are_listed_with_their_kind)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_library_from_before_plugins_says_so)
+{
+  g_setenv ("FAKE_ORT_VERSION", "1.21.0", TRUE);
+  g_setenv ("GST_TPU_ONNXRUNTIME_PLUGINS", "/opt/libonnxruntime_providers_qnn.so", TRUE);
+  require_fake ();
+
+  g_autofree gchar *message = refusal (ONNX, "conv", WITH (.devices = "qnn:0"), TPU_ERROR_DEVICE);
+  assert_contains (message, "1.21.0 takes no plug-ins, which came with 1.22");
+}
+GST_END_TEST;
+
+/* ONNX Runtime looks for its providers beside the path that it was opened by. */
+GST_START_TEST (test_a_link_to_the_library_is_followed)
+{
+  g_autofree gchar *link = test_temp_path ("link.so");
+
+  fail_unless (symlink (FAKE_ORT, link) == 0);
+  g_setenv ("GST_TPU_ONNXRUNTIME_LIBRARY", link, TRUE);
+  require_backend (ONNX);
+
+  g_autofree gchar *log = take_log ();
+  assert_contains (log, "/libfake-onnxruntime.so'");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_old_library_is_refused)
 {
   if (!g_file_test (EXT_BUILD_DIR "/onnxruntime", G_FILE_TEST_IS_DIR)) {
@@ -273,6 +340,9 @@ ort_providers_suite (void)
   tcase_add_test (general, test_absent_provider_is_refused);
   tcase_add_loop_test (general, test_provider_gets_its_options_and_the_cpu_does_not_step_in, 0,
                        G_N_ELEMENTS (provider_cases));
+  tcase_add_loop_test (general, test_the_fallback_model_stands_in_aloud_for_what_is_absent, 0,
+                       G_N_ELEMENTS (absences));
+  tcase_add_test (general, test_a_model_that_works_is_not_swapped_for_the_fallback);
   tcase_add_test (general, test_models_that_differ_in_their_weights_share_no_engine);
   tcase_add_loop_test (general, test_a_wrong_declared_shape_is_known_in_each_wording, 0, 2);
   tcase_add_test (general, test_threads_are_told_not_to_spin);
@@ -280,6 +350,8 @@ ort_providers_suite (void)
   tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
   tcase_add_test (general, test_a_guarded_model_takes_no_option_that_leads_to_a_file);
   tcase_add_test (general, test_providers_are_listed_with_their_kind);
+  tcase_add_test (general, test_a_library_from_before_plugins_says_so);
+  tcase_add_test (general, test_a_link_to_the_library_is_followed);
   tcase_add_test (general, test_old_library_is_refused);
   tcase_add_loop_test (general, test_a_library_that_may_report_is_not_started, 0,
                        G_N_ELEMENTS (telemetry_cases));
