@@ -340,13 +340,30 @@ check_device (const Target *target, const gchar *id, guint64 *unit, GError **err
   return TRUE;
 }
 
+static gboolean
+check_plugins (GError **error)
+{
+  const GPtrArray *plugins = tpu_ort_open (NULL) ? tpu_ort_plugins_list () : NULL;
+
+  for (guint i = 0; plugins && i < plugins->len; i++) {
+    const TpuOrtPlugin *plugin = plugins->pdata[i];
+    g_autofree gchar *id = g_strconcat (plugin->prefix, "0", NULL);
+
+    if (!check_plugin (&(Target){ &other_plugin, .plugin = plugin }, id, 0, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean
 tpu_ort_find_devices (const gchar *id, TpuDeviceFunc func, gpointer user_data, GError **error)
 {
   Target target;
   guint64 unit;
 
-  if (!id || !find_target (id, &target))
+  if (!id)
+    return check_plugins (error);
+  if (!find_target (id, &target))
     return TRUE;
   if (!check_device (&target, id, &unit, error))
     return FALSE;

@@ -7,12 +7,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mosquitto.h>
-#include <mqtt_protocol.h>
 #include <netdb.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+
+/* From 2.1 mosquitto.h includes what this header has, and this name draws a warning. */
+#if LIBMOSQUITTO_VERSION_NUMBER < 2001000
+#include <mqtt_protocol.h>
+#endif
 
 #define KEEPALIVE_SECONDS 15
 #define ONLINE "online"

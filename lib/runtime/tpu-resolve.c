@@ -8,6 +8,7 @@
 #include "tpu-resolve.h"
 
 #include "tpu-modules.h"
+#include "tpu-options.h"
 #include "tpu-private.h"
 
 /* A file that starts with an address has its scheme within this many bytes. */
@@ -303,7 +304,7 @@ tpu_resolve (const TpuSource *source, const gchar *devices, const gchar *backend
 {
   g_autoptr (GPtrArray) readers = tpu_resolve_readers (source, error);
   g_autoptr (GArray) targets = g_array_new (FALSE, FALSE, sizeof (TpuTarget));
-  g_auto (GStrv) ids = g_strsplit_set (devices ? devices : "", ", ", 0);
+  g_auto (GStrv) ids = tpu_options_split (devices, ", ");
   g_autofree gchar *name = g_strstrip (g_strdup (backend ? backend : ""));
   gboolean is_narrowed;
 

@@ -126,6 +126,8 @@ bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
     choices->devices ? choices->devices[0] : NULL,
     choices->instances->len > 0 ? g_array_index (choices->instances, guint, 0) : 0,
     .threads = choices->threads->len > 0 ? g_array_index (choices->threads, guint, 0) : 0,
+    /* A device that compiles for one batch size would hide that the model takes any. */
+    .batch_size = choices->sweep || choices->batch_sizes->len > 0 ? 2 : 1,
   };
   g_autoptr (GArray) results = g_array_new (FALSE, FALSE, sizeof (TpuBenchResult));
   g_auto (TpuBenchModel) model = { 0 };

@@ -84,12 +84,40 @@ GST_START_TEST (test_a_dynamic_export_gives_what_the_cpu_does)
 }
 GST_END_TEST;
 
+/* Returns: (transfer full): the zoo's picture of a person, with the pose that @device finds */
+static GstBuffer *
+find_pose (const gchar *zoo, const gchar *device)
+{
+  g_autofree gchar *line = g_strdup_printf (
+      "filesrc location=\"%s/images/person.png\" ! pngdec ! tpuinfer instances=1 device=%s "
+      "model=\"%s/models/yolo26_pose_256_qdq_int8.onnx\"",
+      zoo, device, zoo);
+  g_autoptr (GstHarness) h = gst_harness_new_parse (line);
+
+  gst_harness_play (h);
+  return gst_harness_pull (h);
+}
+
 GST_START_TEST (test_a_real_quantised_model_gives_what_the_cpu_does)
 {
-  g_autofree gchar *path = test_shared_path ("zoo/models/yolo26_pose_256_qdq_int8.onnx");
+  g_autofree gchar *zoo = test_shared_path ("zoo");
+  gfloat x, y, width, height;
 
-  if (path && use_plugins (PLUGIN))
-    assert_near (compare_with_cpu ((TpuModelConfig){ path, .decoder = "none" }), 0, 0.1);
+  if (!zoo || !use_plugins (PLUGIN))
+    return;
+  install_plugin ();
+
+  g_autoptr (GstBuffer) cpu = find_pose (zoo, "cpu");
+  g_autoptr (GstBuffer) npu = find_pose (zoo, "qnn:0");
+  const GstTpuObject *want = gst_tpu_meta_get_object (gst_buffer_get_tpu_meta (cpu), 0);
+  const GstTpuObject *got = gst_tpu_meta_get_object (gst_buffer_get_tpu_meta (npu), 0);
+
+  /* One step of the model's output is about a pixel of this picture, or 0.02 of a score. */
+  fail_unless_equals_string (get_inference (npu, 0).device, "qnn:0");
+  gst_tpu_object_get_box (want, &x, &y, &width, &height);
+  assert_box (npu, x, y, width, height, 5);
+  assert_near (gst_tpu_class_get_score (gst_tpu_object_get_class (got)),
+               gst_tpu_class_get_score (gst_tpu_object_get_class (want)), 0.06);
 }
 GST_END_TEST;
 
