@@ -57,11 +57,58 @@ round_to_tenth (gfloat value)
 }
 
 static void
+append_box (GString *json, const TpuBox *box)
+{
+  gfloat x = round_to_tenth (box->x), y = round_to_tenth (box->y);
+
+  /* The edges are rounded, not the size, so that a clipped box stays within the frame. */
+  tpu_json_begin_object (json, "box");
+  tpu_json_add_fixed (json, "x", x, TPU_PIXEL_DECIMALS);
+  tpu_json_add_fixed (json, "y", y, TPU_PIXEL_DECIMALS);
+  tpu_json_add_fixed (json, "width", round_to_tenth (box->x + box->width) - x, TPU_PIXEL_DECIMALS);
+  tpu_json_add_fixed (json, "height", round_to_tenth (box->y + box->height) - y,
+                      TPU_PIXEL_DECIMALS);
+  tpu_json_end_object (json);
+}
+
+static void
+append_movement (GString *json, const TpuObject *object)
+{
+  const TpuMovement *movement = &object->movement;
+  gfloat speed = hypotf (movement->velocity.x, movement->velocity.y);
+
+  if (!object->track)
+    return;
+  tpu_json_add_integer (json, "age_ns", movement->age);
+  if (movement->is_stationary)
+    tpu_json_add_flag (json, "stationary", TRUE);
+  if (movement->has_velocity)
+    tpu_json_add_fixed (json, "speed", speed, TPU_PIXEL_DECIMALS);
+  if (speed > 0)
+    tpu_json_add_fixed (json, "heading", tpu_movement_get_heading (movement), 1);
+  if (movement->has_ground_velocity)
+    tpu_json_add_fixed (json, "ground_speed",
+                        hypotf (movement->ground_velocity.x, movement->ground_velocity.y), 3);
+  if (movement->has_ground_velocity && speed > 0)
+    tpu_json_add_fixed (json, "ground_heading", tpu_movement_get_ground_heading (movement), 1);
+  if (!object->dwells)
+    return;
+  tpu_json_begin_list (json, "dwell");
+  for (guint i = 0; i < object->dwells->len; i++) {
+    const TpuDwell *dwell = &g_array_index (object->dwells, TpuDwell, i);
+
+    tpu_json_begin_object (json, NULL);
+    tpu_json_add_text (json, "zone", dwell->zone);
+    tpu_json_add_integer (json, "duration_ns", movement->age - dwell->age);
+    tpu_json_end_object (json);
+  }
+  tpu_json_end_list (json);
+}
+
+static void
 append_object (GString *json, gconstpointer item)
 {
   const TpuObject *object = item;
-  const TpuBox *box = &object->box;
-  gfloat x = round_to_tenth (box->x), y = round_to_tenth (box->y);
 
   tpu_json_add_integer (json, "id", object->id);
   if (object->has_parent)
@@ -72,17 +119,11 @@ append_object (GString *json, gconstpointer item)
   if (object->is_predicted)
     tpu_json_add_flag (json, "predicted", TRUE);
 
-  /* The edges are rounded, not the size, so that a clipped box stays within the frame. */
-  tpu_json_begin_object (json, "box");
-  tpu_json_add_fixed (json, "x", x, TPU_PIXEL_DECIMALS);
-  tpu_json_add_fixed (json, "y", y, TPU_PIXEL_DECIMALS);
-  tpu_json_add_fixed (json, "width", round_to_tenth (box->x + box->width) - x, TPU_PIXEL_DECIMALS);
-  tpu_json_add_fixed (json, "height", round_to_tenth (box->y + box->height) - y,
-                      TPU_PIXEL_DECIMALS);
-  tpu_json_end_object (json);
+  append_box (json, &object->box);
 
-  tpu_attributes_append_json (json, object->attributes, box);
+  tpu_attributes_append_json (json, object->attributes, &object->box);
   append_zone_names (json, object->zones);
+  append_movement (json, object);
 }
 
 static void
@@ -121,35 +162,6 @@ append_inference (GString *json, gconstpointer item)
 }
 
 static void
-append_track_event (GString *json, gconstpointer item)
-{
-  const TpuTrackEvent *event = item;
-
-  append_text (json, "kind", tpu_track_event_name (event->kind));
-  tpu_json_add_unsigned (json, "track", event->track);
-  tpu_class_append_json (json, &event->what, "score");
-  append_text (json, event->kind == TPU_TRACK_CROSS ? "line" : "zone", event->name);
-  if (event->kind == TPU_TRACK_CROSS)
-    append_text (json, "direction", event->is_in ? "in" : "out");
-  if (event->name)
-    tpu_json_add_unsigned (json, "count", event->count);
-  if (event->kind == TPU_TRACK_END || event->kind == TPU_TRACK_LEAVE)
-    tpu_json_add_integer (json, "duration_ns", event->duration);
-}
-
-static void
-append_count (GString *json, gconstpointer item)
-{
-  const TpuCount *count = item;
-
-  append_text (json, count->is_line ? "line" : "zone", count->name);
-  tpu_json_add_unsigned (json, "in", count->in);
-  tpu_json_add_unsigned (json, "out", count->out);
-  if (!count->is_line)
-    tpu_json_add_integer (json, "inside", count->inside);
-}
-
-static void
 append_time (GString *json, gint64 time)
 {
   g_autoptr (GDateTime) date = g_date_time_new_from_unix_utc (time / G_USEC_PER_SEC);
@@ -162,6 +174,90 @@ append_time (GString *json, gint64 time)
               g_date_time_get_hour (date), g_date_time_get_minute (date),
               g_date_time_get_second (date), (gint) (time % G_USEC_PER_SEC / 1000));
   tpu_json_add_text (json, "time", text);
+}
+
+static void
+append_classes (GString *json, const TpuAttributes *attributes)
+{
+  guint count = tpu_attributes_count_items (attributes, TPU_ATTRIBUTE_CLASSES);
+
+  if (count == 0)
+    return;
+  tpu_json_begin_list (json, "classes");
+  for (guint i = 0; i < count; i++) {
+    tpu_json_begin_object (json, NULL);
+    tpu_class_append_json (json, tpu_attributes_get_item (attributes, TPU_ATTRIBUTE_CLASSES, i),
+                           "score");
+    tpu_json_end_object (json);
+  }
+  tpu_json_end_list (json);
+}
+
+static void
+append_track_event (GString *json, const TpuTrackEvent *event, const TpuFrameInfo *info)
+{
+  const TpuTrackEventKind kind = event->kind;
+
+  append_text (json, "kind", tpu_track_event_name (kind));
+  tpu_json_add_unsigned (json, "track", event->track);
+  tpu_class_append_json (json, &event->object.what, "score");
+  append_text (json, kind == TPU_TRACK_CROSS ? "line" : "zone", event->name);
+  if (kind == TPU_TRACK_CROSS)
+    append_text (json, "direction", event->is_in ? "in" : "out");
+  if (event->name && kind != TPU_TRACK_LOITER)
+    tpu_json_add_unsigned (json, "count", event->count);
+  if (kind == TPU_TRACK_END || kind == TPU_TRACK_LEAVE || kind == TPU_TRACK_MOVE ||
+      kind == TPU_TRACK_LOITER)
+    tpu_json_add_integer (json, "duration_ns", event->duration);
+  append_text (json, "id", event->id);
+  append_pts (json, info->pts);
+  append_time (json, info->time);
+  append_box (json, &event->object.box);
+  append_classes (json, event->object.attributes);
+  append_movement (json, &event->object);
+}
+
+static void
+append_track_events (GString *json, const GArray *events, const TpuFrameInfo *info)
+{
+  if (events->len == 0)
+    return;
+  tpu_json_begin_list (json, "events");
+  for (guint i = 0; i < events->len; i++) {
+    tpu_json_begin_object (json, NULL);
+    append_track_event (json, &g_array_index (events, TpuTrackEvent, i), info);
+    tpu_json_end_object (json);
+  }
+  tpu_json_end_list (json);
+}
+
+static void
+append_numbers (GString *json, const TpuCount *count)
+{
+  tpu_json_add_unsigned (json, "in", count->in);
+  tpu_json_add_unsigned (json, "out", count->out);
+  if (count->is_line)
+    return;
+  tpu_json_add_integer (json, "inside", count->inside);
+  tpu_json_add_integer (json, "moving", count->inside - count->stationary);
+  tpu_json_add_integer (json, "stationary", count->stationary);
+}
+
+static void
+append_class_count (GString *json, gconstpointer item)
+{
+  append_text (json, "label", ((const TpuCount *) item)->name);
+  append_numbers (json, item);
+}
+
+static void
+append_count (GString *json, gconstpointer item)
+{
+  const TpuCount *count = item;
+
+  append_text (json, count->is_line ? "line" : "zone", count->name);
+  append_numbers (json, count);
+  append_list (json, "classes", count->classes, append_class_count);
 }
 
 void
@@ -180,7 +276,7 @@ tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults
   append_list (json, "objects", results->objects, append_object);
   tpu_attributes_append_json (json, results->attributes,
                               &(TpuBox){ 0, 0, results->width, results->height });
-  append_list (json, "events", results->events, append_track_event);
+  append_track_events (json, results->events, info);
   append_list (json, "counts", results->counts, append_count);
   append_list (json, "inferences", results->inferences, append_inference);
   tpu_json_end_object (json);

@@ -77,7 +77,9 @@ tpu_mosaic_join (const TpuResults *others, guint n_tiles, TpuResults *tile)
   for (guint i = 0; i < tile->events->len; i++) {
     TpuTrackEvent *event = &g_array_index (tile->events, TpuTrackEvent, i);
 
-    rename_model (&event->what.model, names);
+    rename_model (&event->object.what.model, names);
+    rename_attributes (&event->object.attributes, names);
+    event->object.track += first_track;
     event->track += first_track;
   }
   for (guint i = 0; i < tile->inferences->len; i++)

@@ -12,6 +12,7 @@ tpu_object_clear (TpuObject *object)
   tpu_class_clear (&object->what);
   g_clear_pointer (&object->attributes, tpu_attributes_unref);
   g_clear_pointer (&object->zones, g_array_unref);
+  g_clear_pointer (&object->dwells, g_array_unref);
 }
 
 void
@@ -59,7 +60,8 @@ track_event_clear (gpointer data)
 {
   TpuTrackEvent *event = data;
 
-  tpu_class_clear (&event->what);
+  tpu_object_clear (&event->object);
+  g_clear_pointer (&event->id, g_ref_string_release);
   g_clear_pointer (&event->name, g_ref_string_release);
 }
 
@@ -73,7 +75,9 @@ void
 tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count)
 {
   for (guint i = 0; i < count; i++) {
-    tpu_label_set_ref (events[i].what.labels);
+    tpu_object_copy (&events[i].object);
+    if (events[i].id)
+      g_ref_string_acquire (events[i].id);
     if (events[i].name)
       g_ref_string_acquire (events[i].name);
   }
@@ -83,7 +87,10 @@ tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count)
 static void
 count_clear (gpointer data)
 {
-  g_ref_string_release (((TpuCount *) data)->name);
+  TpuCount *count = data;
+
+  g_ref_string_release (count->name);
+  g_clear_pointer (&count->classes, g_array_unref);
 }
 
 GArray *
@@ -95,9 +102,16 @@ tpu_counts_new (void)
 void
 tpu_counts_add (GArray *list, const TpuCount *counts, guint count)
 {
-  for (guint i = 0; i < count; i++)
-    g_ref_string_acquire (counts[i].name);
-  g_array_append_vals (list, counts, count);
+  for (guint i = 0; i < count; i++) {
+    TpuCount copy = counts[i];
+
+    g_ref_string_acquire (copy.name);
+    if (copy.classes) {
+      copy.classes = tpu_counts_new ();
+      tpu_counts_add (copy.classes, (TpuCount *) counts[i].classes->data, counts[i].classes->len);
+    }
+    g_array_append_val (list, copy);
+  }
 }
 
 gint
@@ -195,12 +209,14 @@ tpu_object_copy (const TpuObject *object)
   tpu_label_set_ref (object->what.labels);
   tpu_attributes_ref (object->attributes);
   share_list (object->zones);
+  share_list (object->dwells);
   return *object;
 }
 
 TpuObject
 tpu_object_transform (const TpuObject *object, const TpuTransform *transform)
 {
+  const TpuTransform linear = { transform->xx, transform->xy, 0, transform->yx, transform->yy, 0 };
   TpuObject copy = *object;
 
   copy.what = tpu_class_copy (&object->what);
@@ -208,6 +224,8 @@ tpu_object_transform (const TpuObject *object, const TpuTransform *transform)
   copy.attributes = NULL;
   tpu_attributes_merge (&copy.attributes, object->attributes, transform);
   copy.zones = share_list (object->zones);
+  copy.dwells = share_list (object->dwells);
+  copy.movement.velocity = tpu_transform_point (&linear, object->movement.velocity);
   return copy;
 }
 
@@ -237,6 +255,21 @@ merge_objects (TpuResults *results, const TpuResults *from, const TpuTransform *
   }
 }
 
+/* An event stays even if its object is outside @clip, since the counts include it. */
+static void
+merge_events (TpuResults *results, const TpuResults *from, const TpuTransform *transform,
+              const TpuBox *clip)
+{
+  for (guint i = 0; i < from->events->len; i++) {
+    TpuTrackEvent event = g_array_index (from->events, TpuTrackEvent, i);
+
+    event.object = tpu_object_transform (&event.object, transform);
+    event.object.box = tpu_box_intersect (&event.object.box, clip);
+    tpu_track_events_add (results->events, &event, 1);
+    tpu_object_clear (&event.object);
+  }
+}
+
 static void
 merge_zones (TpuZones **zones, TpuZones *more, const TpuTransform *transform)
 {
@@ -257,7 +290,7 @@ tpu_results_merge (TpuResults *results, const TpuResults *from, const TpuTransfo
 
     g_array_append_val (results->inferences, inference);
   }
-  tpu_track_events_add (results->events, (TpuTrackEvent *) from->events->data, from->events->len);
+  merge_events (results, from, transform, clip);
   tpu_counts_add (results->counts, (TpuCount *) from->counts->data, from->counts->len);
   merge_zones (&results->zones, from->zones, transform);
   merge_zones (&results->lines, from->lines, transform);
@@ -323,6 +356,27 @@ tpu_box_overlap (const TpuBox *a, const TpuBox *b)
   return shared / (a->width * a->height + b->width * b->height - shared);
 }
 
+/* It is rounded to a tenth first, so that no way of printing it shows 360. */
+static gfloat
+get_bearing (gfloat east, gfloat north)
+{
+  return east == 0 && north == 0
+             ? 0
+             : fmodf (roundf (atan2f (east, north) * 1800 / G_PI) + 3600, 3600) / 10;
+}
+
+gfloat
+tpu_movement_get_heading (const TpuMovement *movement)
+{
+  return get_bearing (movement->velocity.x, -movement->velocity.y);
+}
+
+gfloat
+tpu_movement_get_ground_heading (const TpuMovement *movement)
+{
+  return get_bearing (movement->ground_velocity.x, movement->ground_velocity.y);
+}
+
 const gchar *
 tpu_status_name (TpuStatus status)
 {
@@ -334,7 +388,8 @@ tpu_status_name (TpuStatus status)
 const gchar *
 tpu_track_event_name (TpuTrackEventKind kind)
 {
-  static const gchar *const names[] = { "appear", "end", "enter", "leave", "cross" };
+  static const gchar *const names[] = { "appear", "end",  "enter", "leave",
+                                        "cross",  "stop", "move",  "loiter" };
 
   return names[kind];
 }

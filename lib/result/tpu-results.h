@@ -10,6 +10,21 @@
 
 G_BEGIN_DECLS
 
+/* How a tracked object moves. Velocities are per second. */
+typedef struct {
+  gint64 age; /* nanoseconds since it was first seen */
+  gboolean is_stationary;
+  gboolean has_velocity, has_ground_velocity;
+  TpuPoint velocity;        /* in pixels */
+  TpuPoint ground_velocity; /* in metres */
+} TpuMovement;
+
+/* A zone that a tracked object has entered and not left. */
+typedef struct {
+  GRefString *zone;
+  gint64 age; /* that of the object when it came in */
+} TpuDwell;
+
 typedef struct {
   guint id;      /* its place in the frame's list */
   TpuClass what; /* (owned) */
@@ -26,6 +41,8 @@ typedef struct {
   gboolean is_predicted; /* the tracker carried it here */
   gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
   gboolean is_surplus;   /* see TpuDecodeSettings.lists_surplus */
+  TpuMovement movement;  /* only with a @track */
+  GArray *dwells;        /* (owned) (nullable): TpuDwell, shared as @zones is */
 } TpuObject;
 
 typedef enum {
@@ -96,25 +113,32 @@ typedef enum {
   TPU_TRACK_ENTER, /* a zone */
   TPU_TRACK_LEAVE,
   TPU_TRACK_CROSS, /* a line */
+  TPU_TRACK_STOP,  /* it has become stationary */
+  TPU_TRACK_MOVE,
+  TPU_TRACK_LOITER, /* it has been in a zone for long */
 } TpuTrackEventKind;
 
 /* What the tracker saw happen. */
 typedef struct {
   TpuTrackEventKind kind;
   guint64 track;
-  TpuClass what;    /* as the object was last seen */
+  GRefString *id;   /* (nullable): a UUID */
+  TpuObject object; /* as it was last seen */
   GRefString *name; /* (nullable): the zone or the line */
   gboolean is_in;   /* crossing: from left to right, seen along the line from its first point */
   guint64 count;    /* how often this has now happened at @name, in this direction */
-  gint64 duration;  /* ending or leaving: nanoseconds since it appeared or entered */
+  gint64 duration;  /* nanoseconds since it appeared, entered or stopped */
 } TpuTrackEvent;
 
-/* The running counts of one zone or line. */
+/* The running counts of one zone or line, or of one class there. */
 typedef struct {
   GRefString *name;
   gboolean is_line;
-  guint64 in, out; /* tracks that entered and left, or that crossed each way */
-  guint inside;    /* tracks that are in the zone now */
+  guint64 in, out;  /* tracks that entered and left, or that crossed each way */
+  guint inside;     /* objects that are in the zone now */
+  guint stationary; /* those of @inside that are */
+  guint open;       /* tracks that have entered and not left, in sight or not */
+  GArray *classes;  /* (owned) (nullable): TpuCount, named by label or else by number */
 } TpuCount;
 
 /* See tpu-zones.h. */
@@ -215,10 +239,15 @@ tpu_box_join (const TpuBox *a, const TpuBox *b)
 /* Returns: the area that @a and @b share, over the area that they cover */
 gfloat tpu_box_overlap (const TpuBox *a, const TpuBox *b);
 
+/* Both return degrees from 0 to below 360. In the picture 0 is up and 90 is to the right. On the
+ * ground 0 is along y and 90 is along x. */
+gfloat tpu_movement_get_heading (const TpuMovement *movement);
+gfloat tpu_movement_get_ground_heading (const TpuMovement *movement);
+
 /* Returns: (transfer none): "done", "skipped", "late" or "failed" */
 const gchar *tpu_status_name (TpuStatus status);
 
-/* Returns: (transfer none): "appear", "end", "enter", "leave" or "cross" */
+/* Returns: (transfer none): the `kind` in JSON, such as "enter" */
 const gchar *tpu_track_event_name (TpuTrackEventKind kind);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuResults, tpu_results_unref)

@@ -6,22 +6,44 @@
 #define USUAL_STEP (SECOND / 30)
 /* A wild timestamp moves time no further, so that it cannot overflow. */
 #define LONGEST_STEP (7200 * SECOND)
+/* A step is a leap if it is longer than this, and than so many usual ones. */
+#define LEAST_LEAP SECOND
+#define STEPS_IN_LEAP 3
+
+/* Returns: from @from to @to; 0 if that is not forward */
+static gint64
+get_step (guint64 from, guint64 to)
+{
+  return to > from ? MIN (to - from, (guint64) LONGEST_STEP) : 0;
+}
 
 void
 tpu_timeline_advance (TpuTimeline *timeline, guint64 pts, gint64 frame_time)
 {
-  gboolean has_pts = pts != TPU_NO_PTS;
+  const gboolean has_pts = pts != TPU_NO_PTS;
+  const gint64 usual = frame_time > 0 ? frame_time : timeline->step ? timeline->step : USUAL_STEP;
+  const gint64 leap = MAX (LEAST_LEAP, STEPS_IN_LEAP * MAX (usual, timeline->step));
+  const gint64 from_base = has_pts && timeline->has_base ? get_step (timeline->base_pts, pts) : 0;
+  const gint64 step = has_pts && timeline->has_pts ? get_step (timeline->pts, pts) : 0;
+  /* The time that doubted frames were given since the base. */
+  const gint64 guessed = timeline->now - timeline->base_time;
+  gboolean is_believed = TRUE;
 
-  if (has_pts && timeline->has_pts && pts > timeline->pts) {
-    gint64 step = MIN (pts - timeline->pts, (guint64) LONGEST_STEP);
-
-    timeline->now += step;
-    if (step <= SECOND)
-      timeline->step = step;
-  } else if (frame_time > 0) {
-    timeline->now += frame_time;
+  if (from_base > guessed && from_base <= guessed + leap) {
+    timeline->now = timeline->base_time + from_base;
+    timeline->step = guessed == 0 ? step : timeline->step;
+  } else if (step > 0 && guessed > 0) {
+    /* The leap was real. One backwards takes no time. */
+    timeline->step = from_base > 0 ? MIN (step, from_base) : step;
+    timeline->now += MAX (from_base - guessed, timeline->step);
   } else {
-    timeline->now += timeline->step ? timeline->step : USUAL_STEP;
+    timeline->now += usual;
+    is_believed = has_pts && !timeline->has_base;
+  }
+  if (is_believed) {
+    timeline->has_base = TRUE;
+    timeline->base_pts = pts;
+    timeline->base_time = timeline->now;
   }
   timeline->pts = pts;
   timeline->has_pts = has_pts;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A time that only moves forward, from timestamps that may be missing, equal or out of order. */
+/* A time that only moves forward, from timestamps that may be missing, equal or out of order.
+ * A timestamp that leaps is believed only when the next one goes on from it. */
 
 #pragma once
 
@@ -16,6 +17,10 @@ typedef struct {
   gint64 step;      /* the last believable one */
   guint64 pts;      /* of the current frame */
   gboolean has_pts; /* whether it had one */
+  /* The last frame whose timestamp was believed. */
+  gboolean has_base;
+  guint64 base_pts;
+  gint64 base_time;
 } TpuTimeline;
 
 /* Moves on to the next frame. @frame_time, 0 if unknown, serves where timestamps do not. */

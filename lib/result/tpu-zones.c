@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* A click at the frame's edge, or its last pixel, lies within this share of the frame from it. */
+#define EDGE_SHARE 0.01f
+
 typedef struct {
   TpuOutline outline;
   TpuPoint *fractions; /* (nullable): of the frame, to add to the outline's points */
@@ -14,6 +17,8 @@ typedef struct {
 struct _TpuZones {
   guint count;
   gboolean has_fractions;
+  /* The frame that the pixels are of, or 0. The width is atomic, and is set last and read first. */
+  gint tied_width, tied_height;
   Zone zones[TPU_MAX_ZONES];
 };
 
@@ -91,11 +96,23 @@ tpu_zones_get_outline (const TpuZones *zones, guint index)
   return &zones->zones[index].outline;
 }
 
+static gboolean
+needs_scaling (const TpuZones *zones, guint width, guint height)
+{
+  guint tied_width = g_atomic_int_get (&zones->tied_width);
+
+  return tied_width != 0 && (tied_width != width || (guint) zones->tied_height != height);
+}
+
 static TpuPoint
-get_point (const Zone *zone, guint index, guint width, guint height)
+get_point (const TpuZones *zones, const Zone *zone, guint index, guint width, guint height)
 {
   TpuPoint point = zone->outline.points[index];
 
+  if (needs_scaling (zones, width, height)) {
+    point.x = (gdouble) point.x * width / zones->tied_width;
+    point.y = (gdouble) point.y * height / zones->tied_height;
+  }
   if (zone->fractions) {
     point.x += zone->fractions[index].x * width;
     point.y += zone->fractions[index].y * height;
@@ -104,11 +121,14 @@ get_point (const Zone *zone, guint index, guint width, guint height)
 }
 
 static void
-get_extent (const Zone *zone, guint width, guint height, TpuPoint *least, TpuPoint *most)
+get_extent (const TpuZones *zones, guint index, guint width, guint height, TpuPoint *least,
+            TpuPoint *most)
 {
-  *least = *most = get_point (zone, 0, width, height);
+  const Zone *zone = &zones->zones[index];
+
+  *least = *most = get_point (zones, zone, 0, width, height);
   for (guint i = 1; i < zone->outline.n_points; i++) {
-    TpuPoint point = get_point (zone, i, width, height);
+    TpuPoint point = get_point (zones, zone, i, width, height);
 
     *least = (TpuPoint){ MIN (least->x, point.x), MIN (least->y, point.y) };
     *most = (TpuPoint){ MAX (most->x, point.x), MAX (most->y, point.y) };
@@ -121,7 +141,7 @@ tpu_zones_get_bounds (const TpuZones *zones, guint index, guint frame_width, gui
   TpuPoint least, most;
   gfloat x, y;
 
-  get_extent (&zones->zones[index], frame_width, frame_height, &least, &most);
+  get_extent (zones, index, frame_width, frame_height, &least, &most);
   x = CLAMP (least.x, 0, frame_width);
   y = CLAMP (least.y, 0, frame_height);
   return (TpuBox){ x, y, CLAMP (most.x, x, frame_width) - x, CLAMP (most.y, y, frame_height) - y };
@@ -133,7 +153,7 @@ tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint frame_hei
   for (guint i = 0; i < tpu_zones_get_count (zones); i++) {
     TpuPoint least, most;
 
-    get_extent (&zones->zones[i], frame_width, frame_height, &least, &most);
+    get_extent (zones, i, frame_width, frame_height, &least, &most);
     if (most.x > 0 && most.y > 0 && least.x < frame_width && least.y < frame_height)
       continue;
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
@@ -145,12 +165,22 @@ tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint frame_hei
   return TRUE;
 }
 
+void
+tpu_zones_tie (TpuZones *zones, guint frame_width, guint frame_height)
+{
+  if (!zones || g_atomic_int_get (&zones->tied_width) != 0 ||
+      !tpu_zones_check_frame (zones, frame_width, frame_height, NULL))
+    return;
+  zones->tied_height = frame_height;
+  g_atomic_int_set (&zones->tied_width, frame_width);
+}
+
 TpuZones *
 tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_height)
 {
   TpuZones *resolved;
 
-  if (!zones->has_fractions)
+  if (!zones->has_fractions && !needs_scaling (zones, frame_width, frame_height))
     return tpu_zones_ref (zones);
   resolved = tpu_zones_new ();
   for (guint i = 0; i < zones->count; i++) {
@@ -158,7 +188,7 @@ tpu_zones_resolve (TpuZones *zones, guint frame_width, guint frame_height)
     TpuPoint *points = append_outline (resolved, zone->outline.name, zone->outline.n_points);
 
     for (guint j = 0; j < zone->outline.n_points; j++)
-      points[j] = get_point (zone, j, frame_width, frame_height);
+      points[j] = get_point (zones, zone, j, frame_width, frame_height);
   }
   return resolved;
 }
@@ -220,6 +250,48 @@ tpu_outline_contains (const TpuOutline *zone, TpuPoint point)
   return inside;
 }
 
+static gfloat
+keep_off_edges (gfloat place, guint size)
+{
+  gfloat border = MIN (size * EDGE_SHARE + 1, size / 2.f);
+
+  return CLAMP (place, border, size - border);
+}
+
+gboolean
+tpu_outline_holds (const TpuOutline *zone, TpuPoint point, guint frame_width, guint frame_height)
+{
+  TpuPoint inner = { keep_off_edges (point.x, frame_width),
+                     keep_off_edges (point.y, frame_height) };
+
+  return tpu_outline_contains (zone, point) ||
+         ((inner.x != point.x || inner.y != point.y) && tpu_outline_contains (zone, inner));
+}
+
+gboolean
+tpu_outline_find_cuts (const TpuOutline *zone, TpuPoint from, TpuPoint to, gfloat *first,
+                       gfloat *last)
+{
+  gfloat dx = to.x - from.x, dy = to.y - from.y;
+
+  *first = 1;
+  *last = 0;
+  for (guint i = 0, j = zone->n_points - 1; i < zone->n_points; j = i++) {
+    TpuPoint a = zone->points[i], b = zone->points[j];
+    gfloat side_a = dx * (a.y - from.y) - dy * (a.x - from.x);
+    gfloat side_b = dx * (b.y - from.y) - dy * (b.x - from.x), share;
+
+    if ((side_a > 0) == (side_b > 0))
+      continue;
+    share = ((a.x - from.x) * (b.y - a.y) - (a.y - from.y) * (b.x - a.x)) / (side_b - side_a);
+    if (share >= 0 && share <= 1) {
+      *first = MIN (*first, share);
+      *last = MAX (*last, share);
+    }
+  }
+  return *first <= *last;
+}
+
 gfloat
 tpu_outline_get_distance (const TpuOutline *outline, gboolean is_closed, TpuPoint point)
 {
@@ -264,7 +336,7 @@ tpu_results_mark_zones (TpuResults *results, TpuBoxPoint anchor)
     for (guint j = 0; j < tpu_zones_get_count (results->zones); j++) {
       const TpuOutline *zone = tpu_zones_get_outline (results->zones, j);
 
-      if (!tpu_outline_contains (zone, point))
+      if (!tpu_outline_holds (zone, point, results->width, results->height))
         continue;
       if (!object->zones) {
         object->zones = g_array_new (FALSE, FALSE, sizeof (GRefString *));

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Named parts of a frame, or named lines across it. Immutable and reference-counted, so any thread
+/* Named parts of a frame, or named lines across it. They are reference-counted, and any thread
  * may use them. docs/tracking.md has the syntax:
  *
  *   door: 100,50,200,400; yard: 0,50% 100%,50% 100%,100% 0,100%
@@ -57,6 +57,10 @@ TpuBox tpu_zones_get_bounds (const TpuZones *zones, guint index, guint frame_wid
 gboolean tpu_zones_check_frame (const TpuZones *zones, guint frame_width, guint frame_height,
                                 GError **error);
 
+/* Makes the pixels of @zones (nullable) those of a frame of this size, so that they are scaled for
+ * any other. Only the first size that has room for them all counts. */
+void tpu_zones_tie (TpuZones *zones, guint frame_width, guint frame_height);
+
 /* Sets the `zones` of each object in @results, and remembers @zones there for later elements. */
 void tpu_zones_mark_objects (TpuZones *zones, TpuResults *results);
 
@@ -79,6 +83,15 @@ const TpuOutline *tpu_zones_get_outline (const TpuZones *zones, guint index);
 TpuZones *tpu_zones_merge (TpuZones *zones, TpuZones *more, const TpuTransform *transform);
 
 gboolean tpu_outline_contains (const TpuOutline *zone, TpuPoint point);
+
+/* As tpu_outline_contains(), but a zone that stops just short of the frame's edge reaches it. */
+gboolean tpu_outline_holds (const TpuOutline *zone, TpuPoint point, guint frame_width,
+                            guint frame_height);
+
+/* Whether the straight way from @from to @to cuts the edge of @zone. If so, @first and @last are
+ * where, as shares of the way. */
+gboolean tpu_outline_find_cuts (const TpuOutline *zone, TpuPoint from, TpuPoint to, gfloat *first,
+                                gfloat *last);
 
 /* Returns: how far @point is from the edge of a zone, which @is_closed, or from a line */
 gfloat tpu_outline_get_distance (const TpuOutline *outline, gboolean is_closed, TpuPoint point);

@@ -2,7 +2,11 @@ lib_sources += files(
   'tpu-assignment.c',
   'tpu-association.c',
   'tpu-counter.c',
+  'tpu-ground.c',
   'tpu-kalman.c',
+  'tpu-path.c',
+  'tpu-speedometer.c',
+  'tpu-stillness.c',
   'tpu-track.c',
   'tpu-tracker.c',
 )

@@ -10,18 +10,6 @@ struct _TpuCounter {
   GArray *idle;   /* TpuCount: the totals of names that are not among the places, oldest first */
 };
 
-typedef struct {
-  GRefString *name;
-  guint epoch; /* of its count: a zone may be removed, and another given its name */
-  gint64 since;
-} Visit;
-
-typedef struct {
-  GRefString *name;
-  gint crossings;     /* inwards, less those outwards, since it came near */
-  gboolean was_clear; /* it came from somewhere, and did not begin on the line */
-} Passage;
-
 TpuCounter *
 tpu_counter_new (void)
 {
@@ -45,22 +33,6 @@ tpu_counter_free (TpuCounter *counter)
 }
 
 static void
-release_name (gpointer item)
-{
-  g_ref_string_release (*(GRefString **) item);
-}
-
-/* Returns: (transfer full): a list of Visit or of Passage. Each starts with a name that it owns. */
-static GArray *
-named_list_new (guint item_size)
-{
-  GArray *list = g_array_new (FALSE, FALSE, item_size);
-
-  g_array_set_clear_func (list, release_name);
-  return list;
-}
-
-static void
 replace_zones (TpuZones **field, TpuZones *zones)
 {
   if (zones)
@@ -69,35 +41,69 @@ replace_zones (TpuZones **field, TpuZones *zones)
   *field = zones;
 }
 
-/* Returns: the count that a new zone or line starts with */
-static TpuCount
-take_idle (TpuCounter *counter, GRefString *name, gboolean is_line)
+/* Calls @change for @count and for each of its classes. */
+static void
+change_count (TpuCount *count, void (*change) (TpuCount *))
+{
+  change (count);
+  for (guint i = 0; count->classes && i < count->classes->len; i++)
+    change (&g_array_index (count->classes, TpuCount, i));
+}
+
+static void
+change_counts (GArray *counts, void (*change) (TpuCount *))
+{
+  for (guint i = 0; i < counts->len; i++)
+    change_count (&g_array_index (counts, TpuCount, i), change);
+}
+
+static void
+zero_totals (TpuCount *count)
+{
+  count->in = count->out = 0;
+}
+
+static void
+zero_inside (TpuCount *count)
+{
+  count->inside = count->stationary = 0;
+}
+
+static void
+let_all_out (TpuCount *count)
+{
+  count->out += count->open;
+  count->open = 0;
+  zero_inside (count);
+}
+
+/* Adds the count of a new zone or line, with the totals that its name had before. */
+static void
+add_count (TpuCounter *counter, GRefString *name, gboolean is_line)
 {
   gint index = tpu_counts_find (counter->idle, name, is_line);
-  TpuCount count = { .name = name, .is_line = is_line };
 
-  if (index >= 0) {
-    count = g_array_index (counter->idle, TpuCount, index);
-    count.name = name;
-    g_array_remove_index (counter->idle, index);
+  if (index < 0) {
+    tpu_counts_add (counter->counts, &(TpuCount){ .name = name, .is_line = is_line }, 1);
+    return;
   }
-  return count;
+  tpu_counts_add (counter->counts, &g_array_index (counter->idle, TpuCount, index), 1);
+  g_array_remove_index (counter->idle, index);
 }
 
 /* Keeps the totals of the zones and lines in @before that have gone. */
 static void
-keep_idle (TpuCounter *counter, const GArray *before)
+keep_idle (TpuCounter *counter, GArray *before)
 {
   for (guint i = 0; i < before->len; i++) {
-    TpuCount count = g_array_index (before, TpuCount, i);
+    TpuCount *count = &g_array_index (before, TpuCount, i);
 
-    if ((!count.in && !count.out) ||
-        tpu_counts_find (counter->counts, count.name, count.is_line) >= 0)
+    if ((!count->in && !count->out) ||
+        tpu_counts_find (counter->counts, count->name, count->is_line) >= 0)
       continue;
     /* Whoever was in the zone has left with it. */
-    count.out += count.inside;
-    count.inside = 0;
-    tpu_counts_add (counter->idle, &count, 1);
+    change_count (count, let_all_out);
+    tpu_counts_add (counter->idle, count, 1);
   }
   if (counter->idle->len > TPU_MAX_IDLE_COUNTS)
     g_array_remove_range (counter->idle, 0, counter->idle->len - TPU_MAX_IDLE_COUNTS);
@@ -124,10 +130,11 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
     for (guint i = 0; i < tpu_zones_get_count (places); i++) {
       GRefString *name = tpu_zones_get_name (places, i);
       gint old = tpu_counts_find (counts, name, is_line);
-      TpuCount count =
-          old < 0 ? take_idle (counter, name, is_line) : g_array_index (counts, TpuCount, old);
 
-      tpu_counts_add (counter->counts, &count, 1);
+      if (old < 0)
+        add_count (counter, name, is_line);
+      else
+        tpu_counts_add (counter->counts, &g_array_index (counts, TpuCount, old), 1);
       g_array_append_vals (counter->epochs,
                            old < 0 ? &counter->epoch : &g_array_index (epochs, guint, old), 1);
     }
@@ -135,188 +142,68 @@ tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines)
   keep_idle (counter, counts);
 }
 
-static void
-report (const TpuMoment *moment, TpuTrackEvent event)
+const TpuZones *
+tpu_counter_get_places (const TpuCounter *counter, gboolean of_lines)
 {
-  event.track = moment->track;
-  event.what = moment->what;
-  tpu_track_events_add (moment->events, &event, 1);
+  return of_lines ? counter->lines : counter->zones;
 }
 
-/* Returns: the index of the zone of @visit, or -1 if that is gone */
-static gint
-find_zone (const TpuCounter *counter, const Visit *visit)
+gint
+tpu_counter_find (const TpuCounter *counter, const gchar *name, gboolean is_line)
 {
-  gint index = tpu_counts_find (counter->counts, visit->name, FALSE);
-
-  return index >= 0 && g_array_index (counter->epochs, guint, index) == visit->epoch ? index : -1;
+  return tpu_counts_find (counter->counts, name, is_line);
 }
 
-static void
-leave (TpuCounter *counter, const Visit *visit, guint index, const TpuMoment *moment)
+guint
+tpu_counter_get_epoch (const TpuCounter *counter, guint index)
 {
-  TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
-
-  count->inside--;
-  report (moment, (TpuTrackEvent){ .kind = TPU_TRACK_LEAVE,
-                                   .name = visit->name,
-                                   .count = ++count->out,
-                                   .duration = moment->time - visit->since });
+  return g_array_index (counter->epochs, guint, index);
 }
 
-static void
-enter (TpuCounter *counter, TpuTrackPath *path, guint index, const TpuMoment *moment)
+/* Returns: (nullable): the count of the class @name at @place; NULL if there are too many */
+static TpuCount *
+get_class_count (TpuCount *place, const gchar *name)
 {
-  TpuCount *count = &g_array_index (counter->counts, TpuCount, index);
-  Visit visit = { g_ref_string_acquire (count->name), g_array_index (counter->epochs, guint, index),
-                  moment->time };
+  gint index;
 
-  if (!path->visits)
-    path->visits = named_list_new (sizeof (Visit));
-  g_array_append_val (path->visits, visit);
-  count->inside++;
-  report (moment,
-          (TpuTrackEvent){ .kind = TPU_TRACK_ENTER, .name = count->name, .count = ++count->in });
-}
+  if (!place->classes)
+    place->classes = tpu_counts_new ();
+  index = tpu_counts_find (place->classes, name, place->is_line);
+  if (index < 0 && place->classes->len < TPU_MAX_COUNTED_CLASSES) {
+    TpuCount count = { .name = g_ref_string_new (name), .is_line = place->is_line };
 
-static void
-visit_zones (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
-             gfloat margin)
-{
-  guint64 visited = 0;
-
-  G_STATIC_ASSERT (TPU_MAX_ZONES <= 64);
-  for (guint i = path->visits ? path->visits->len : 0; i-- > 0;) {
-    const Visit *visit = &g_array_index (path->visits, Visit, i);
-    gint index = find_zone (counter, visit);
-
-    if (index >= 0) {
-      const TpuOutline *zone = tpu_zones_get_outline (counter->zones, index);
-
-      visited |= G_GUINT64_CONSTANT (1) << index;
-      if (tpu_outline_contains (zone, point) ||
-          tpu_outline_get_distance (zone, TRUE, point) <= margin)
-        continue;
-      leave (counter, visit, index, moment);
-    }
-    g_array_remove_index (path->visits, i);
+    index = place->classes->len;
+    g_array_append_val (place->classes, count);
   }
-  for (guint i = 0; i < tpu_zones_get_count (counter->zones); i++) {
-    if (!(visited >> i & 1) &&
-        tpu_outline_contains (tpu_zones_get_outline (counter->zones, i), point))
-      enter (counter, path, i, moment);
-  }
-}
-
-/* Whether @point is on the right hand of one who goes from @a to @b. On the way itself it is not.
- */
-static gboolean
-is_right_of (TpuPoint a, TpuPoint b, TpuPoint point)
-{
-  return ((gdouble) b.x - a.x) * ((gdouble) point.y - a.y) >
-         ((gdouble) b.y - a.y) * ((gdouble) point.x - a.x);
-}
-
-/* Returns: how often the step from @from to @to crosses @line inwards, less how often outwards */
-static gint
-count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to)
-{
-  gint crossings = 0;
-
-  for (guint i = 1; i < line->n_points; i++) {
-    TpuPoint a = line->points[i - 1], b = line->points[i];
-    gint change = is_right_of (a, b, to) - is_right_of (a, b, from);
-
-    if (change != 0 && is_right_of (from, to, a) != is_right_of (from, to, b))
-      crossings += change;
-  }
-  return crossings;
+  return index < 0 ? NULL : &g_array_index (place->classes, TpuCount, index);
 }
 
 static void
-cross (TpuCounter *counter, const Passage *passage, const TpuMoment *moment)
+add_numbers (TpuCount *count, const TpuCount *more)
 {
-  gint index = passage->crossings ? tpu_counts_find (counter->counts, passage->name, TRUE) : -1;
-  TpuCount *count;
-
-  if (index < 0)
-    return;
-  count = &g_array_index (counter->counts, TpuCount, index);
-  report (moment, (TpuTrackEvent){ .kind = TPU_TRACK_CROSS,
-                                   .name = count->name,
-                                   .is_in = passage->crossings > 0,
-                                   .count = passage->crossings > 0 ? ++count->in : ++count->out });
+  count->in += more->in;
+  count->out += more->out;
+  count->open += count->is_line ? 0 : more->in - more->out;
+  count->inside += more->inside;
+  count->stationary += more->stationary;
 }
 
-/* Returns: the passage of @path at the line @name, taken out of it, or a new one. It borrows
- * @name. */
-static Passage
-take_passage (TpuTrackPath *path, GRefString *name)
+const TpuCount *
+tpu_counter_add (TpuCounter *counter, guint index, const TpuClass *what, const TpuCount *more)
 {
-  for (guint i = 0; path->passages && i < path->passages->len; i++) {
-    Passage passage = g_array_index (path->passages, Passage, i);
+  TpuCount *place = &g_array_index (counter->counts, TpuCount, index), *of_class;
+  g_autofree gchar *number = what->label ? NULL : g_strdup_printf ("%d", what->index);
 
-    if (g_str_equal (passage.name, name)) {
-      passage.name = name;
-      g_array_remove_index_fast (path->passages, i);
-      return passage;
-    }
-  }
-  return (Passage){ name, 0, path->has_moved };
-}
-
-static void
-pass_lines (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
-            gfloat margin)
-{
-  Passage near[TPU_MAX_ZONES];
-  guint n_near = 0;
-
-  for (guint i = 0; i < tpu_zones_get_count (counter->lines); i++) {
-    const TpuOutline *line = tpu_zones_get_outline (counter->lines, i);
-    Passage passage = take_passage (path, line->name);
-
-    passage.crossings += count_crossings (line, path->point, point);
-    if (tpu_outline_get_distance (line, FALSE, point) > margin)
-      cross (counter, &passage, moment);
-    else
-      near[n_near++] = passage;
-  }
-  if (!path->passages && n_near > 0)
-    path->passages = named_list_new (sizeof (Passage));
-  for (guint i = 0; i < n_near; i++)
-    g_ref_string_acquire (near[i].name);
-  if (path->passages)
-    g_array_append_vals (g_array_set_size (path->passages, 0), near, n_near);
+  add_numbers (place, more);
+  if ((of_class = get_class_count (place, number ? number : what->label)))
+    add_numbers (of_class, more);
+  return place;
 }
 
 void
-tpu_counter_move (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment, TpuPoint point,
-                  gfloat margin)
+tpu_counter_clear_inside (TpuCounter *counter)
 {
-  visit_zones (counter, path, moment, point, margin);
-  pass_lines (counter, path, moment, point, margin);
-  path->point = point;
-  path->has_moved = TRUE;
-}
-
-void
-tpu_counter_finish (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment)
-{
-  /* One who steps through a door may be out of sight before being clear of the line. */
-  for (guint i = 0; path->passages && i < path->passages->len; i++) {
-    if (g_array_index (path->passages, Passage, i).was_clear)
-      cross (counter, &g_array_index (path->passages, Passage, i), moment);
-  }
-  for (guint i = 0; path->visits && i < path->visits->len; i++) {
-    const Visit *visit = &g_array_index (path->visits, Visit, i);
-    gint index = find_zone (counter, visit);
-
-    if (index >= 0)
-      leave (counter, visit, index, moment);
-  }
-  g_clear_pointer (&path->passages, g_array_unref);
-  g_clear_pointer (&path->visits, g_array_unref);
+  change_counts (counter->counts, zero_inside);
 }
 
 void
@@ -331,21 +218,11 @@ tpu_counter_put_counts (const TpuCounter *counter, GArray *counts)
   tpu_counts_add (counts, (TpuCount *) counter->counts->data, counter->counts->len);
 }
 
-static void
-zero_totals (GArray *counts)
-{
-  for (guint i = 0; i < counts->len; i++) {
-    TpuCount *count = &g_array_index (counts, TpuCount, i);
-
-    count->in = count->out = 0;
-  }
-}
-
 void
 tpu_counter_reset (TpuCounter *counter)
 {
-  zero_totals (counter->counts);
-  zero_totals (counter->idle);
+  change_counts (counter->counts, zero_totals);
+  change_counts (counter->idle, zero_totals);
 }
 
 /* Returns: (nullable): the count, in use or idle, that has the name of @like */
@@ -365,12 +242,22 @@ tpu_counter_set_total (TpuCounter *counter, const TpuCount *total)
 {
   TpuCount *count = find_total (counter, total);
 
-  if (count) {
-    count->in = total->in;
-    count->out = total->out;
-  } else {
-    tpu_counts_add (counter->idle,
-                    &(TpuCount){ total->name, total->is_line, total->in, total->out, 0 }, 1);
+  if (!count) {
+    tpu_counts_add (counter->idle, &(TpuCount){ .name = total->name, .is_line = total->is_line },
+                    1);
+    count = &g_array_index (counter->idle, TpuCount, counter->idle->len - 1);
+  }
+  change_count (count, zero_totals);
+  count->in = total->in;
+  count->out = total->out;
+  for (guint i = 0; total->classes && i < total->classes->len; i++) {
+    const TpuCount *given = &g_array_index (total->classes, TpuCount, i);
+    TpuCount *of_class = get_class_count (count, given->name);
+
+    if (of_class) {
+      of_class->in = given->in;
+      of_class->out = given->out;
+    }
   }
 }
 
@@ -387,11 +274,15 @@ tpu_counter_copy_totals (TpuCounter *counter, const TpuCounter *from)
 void
 tpu_counter_refresh (const TpuCounter *counter, GArray *counts)
 {
-  for (guint i = 0; i < counts->len; i++) {
-    TpuCount *stale = &g_array_index (counts, TpuCount, i);
-    const TpuCount *count = find_total (counter, stale);
+  const guint length = counts->len;
 
-    if (count)
-      *stale = (TpuCount){ stale->name, count->is_line, count->in, count->out, count->inside };
+  /* Counts own their classes, so fresh copies are appended and the stale ones removed. */
+  for (guint i = 0; i < length; i++) {
+    const TpuCount stale = g_array_index (counts, TpuCount, i);
+    const TpuCount *count = find_total (counter, &stale);
+
+    tpu_counts_add (counts, count ? count : &stale, 1);
   }
+  if (length > 0)
+    g_array_remove_range (counts, 0, length);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Turns the way that each track takes into events at zones and lines, and counts them. For one
- * thread at a time. */
+/* Keeps the counts of a stream's zones and lines, in all and for each class. For one thread at a
+ * time. */
 
 #pragma once
 
@@ -10,24 +10,10 @@
 G_BEGIN_DECLS
 
 #define TPU_MAX_IDLE_COUNTS 4096
+/* At each zone or line. Further classes are only in its sums. */
+#define TPU_MAX_COUNTED_CLASSES 256
 
 typedef struct _TpuCounter TpuCounter;
-
-/* What the counter knows of one track. Starts zeroed but for @point, where it was first seen. */
-typedef struct {
-  TpuPoint point;
-  GArray *visits;   /* (owned) (nullable): the zones that it is in */
-  GArray *passages; /* (owned) (nullable): the lines that it is on */
-  gboolean has_moved;
-} TpuTrackPath;
-
-/* A track at one moment. */
-typedef struct {
-  guint64 track;
-  TpuClass what;
-  gint64 time;
-  GArray *events; /* TpuTrackEvent: where its events go */
-} TpuMoment;
 
 TpuCounter *tpu_counter_new (void);
 void tpu_counter_free (TpuCounter *counter);
@@ -36,13 +22,22 @@ void tpu_counter_free (TpuCounter *counter);
  * goes are kept for its return, for the latest %TPU_MAX_IDLE_COUNTS names. */
 void tpu_counter_set_places (TpuCounter *counter, TpuZones *zones, TpuZones *lines);
 
-/* The track is now at @point. To leave a zone or to cross a line it must get @margin pixels past
- * the edge, so that a box that trembles there is not counted again and again. */
-void tpu_counter_move (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment,
-                       TpuPoint point, gfloat margin);
+/* Returns: (transfer none) (nullable) */
+const TpuZones *tpu_counter_get_places (const TpuCounter *counter, gboolean of_lines);
 
-/* The track has ended, and so leaves its zones. Clears @path. */
-void tpu_counter_finish (TpuCounter *counter, TpuTrackPath *path, const TpuMoment *moment);
+/* Returns: the index of a count, or -1. Those of the zones come first, in their order. */
+gint tpu_counter_find (const TpuCounter *counter, const gchar *name, gboolean is_line);
+
+/* Returns: a number that tells this zone from an earlier one of the same name */
+guint tpu_counter_get_epoch (const TpuCounter *counter, guint index);
+
+/* Adds the numbers of @more to count @index, and to that of the class @what there.
+ * Returns: (transfer none): count @index */
+const TpuCount *tpu_counter_add (TpuCounter *counter, guint index, const TpuClass *what,
+                                 const TpuCount *more);
+
+/* Sets each `inside` and `stationary` to 0, so that they can be counted afresh. */
+void tpu_counter_clear_inside (TpuCounter *counter);
 
 /* Adds a TpuCount for each zone, then for each line, in the place of any of the same name. */
 void tpu_counter_put_counts (const TpuCounter *counter, GArray *counts);

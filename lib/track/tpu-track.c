@@ -33,8 +33,7 @@ void
 tpu_track_free (TpuTrack *track)
 {
   tpu_object_clear (&track->object);
-  g_clear_pointer (&track->path.visits, g_array_unref);
-  g_clear_pointer (&track->path.passages, g_array_unref);
+  tpu_path_clear (&track->path);
   g_free (track);
 }
 
@@ -122,6 +121,5 @@ tpu_track_scale (TpuTrack *track, gfloat scale_x, gfloat scale_y)
   tpu_object_clear (&track->object);
   track->object = scaled;
   tpu_kalman_scale (&track->filter, scale_x, scale_y);
-  track->path.point.x *= scale_x;
-  track->path.point.y *= scale_y;
+  tpu_path_scale (&track->path, scale_x, scale_y);
 }

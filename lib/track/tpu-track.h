@@ -6,8 +6,8 @@
 #pragma once
 
 #include "tpu-association.h"
-#include "tpu-counter.h"
 #include "tpu-kalman.h"
+#include "tpu-path.h"
 
 G_BEGIN_DECLS
 
@@ -20,7 +20,7 @@ struct _TpuTrack {
   TpuObject object; /* as it was last seen */
   TpuTrack *parent; /* (nullable): the track of that object's parent */
   TpuKalman filter;
-  TpuTrackPath path;
+  TpuPath path;
 
   gint64 born, seen;
   gint64 sought;   /* the last frame that its model looked at */

@@ -4,12 +4,10 @@
 
 #include "tpu-track.h"
 
-#include <math.h>
-
-/* In pixels: a small box still trembles by whole ones. */
-#define LEAST_MARGIN 2
 /* If inferences are fewer nanoseconds apart, a second opinion on a new object is worth the wait. */
 #define SHORT_WAIT 100000000
+/* One who moves is still taken to be there after being missed for this many nanoseconds. */
+#define BRIEF_MISS 250000000
 
 struct _TpuTracker {
   GPtrArray *tracks; /* TpuTrack, oldest first */
@@ -20,6 +18,8 @@ struct _TpuTracker {
   gint64 last_look;
 
   TpuCounter *counter;
+  TpuPathSettings path_settings; /* of the last frame; the ground is only valid during it */
+  gint64 last_appearance;
   TpuZones *inherited; /* (nullable): the zones of an earlier element */
   GArray *events;      /* TpuTrackEvent, for the next frame */
 };
@@ -67,18 +67,15 @@ tpu_tracker_free (TpuTracker *tracker)
 static TpuMoment
 get_moment (TpuTracker *tracker, const TpuTrack *track)
 {
-  return (TpuMoment){ track->id, track->object.what, track->seen, tracker->events };
-}
-
-static void
-report (TpuTracker *tracker, const TpuTrack *track, TpuTrackEventKind kind)
-{
-  TpuTrackEvent event = { .kind = kind,
-                          .track = track->id,
-                          .what = track->object.what,
-                          .duration = kind == TPU_TRACK_END ? track->seen - track->born : 0 };
-
-  tpu_track_events_add (tracker->events, &event, 1);
+  return (TpuMoment){ .settings = &tracker->path_settings,
+                      .counter = tracker->counter,
+                      .events = tracker->events,
+                      .width = tracker->width,
+                      .height = tracker->height,
+                      .track = track->id,
+                      .object = &track->object,
+                      .time = track->seen,
+                      .born = track->born };
 }
 
 static void
@@ -87,10 +84,8 @@ end_track (TpuTracker *tracker, TpuTrack *track)
   TpuMoment last = get_moment (tracker, track);
 
   track->has_ended = TRUE;
-  if (!track->id)
-    return;
-  tpu_counter_finish (tracker->counter, &track->path, &last);
-  report (tracker, track, TPU_TRACK_END);
+  if (track->id)
+    tpu_path_finish (&track->path, &last);
 }
 
 static void
@@ -99,6 +94,7 @@ end_tracks (TpuTracker *tracker)
   for (guint i = 0; i < tracker->tracks->len; i++)
     end_track (tracker, tracker->tracks->pdata[i]);
   g_ptr_array_set_size (tracker->tracks, 0);
+  tpu_counter_clear_inside (tracker->counter);
 }
 
 static void
@@ -116,6 +112,7 @@ tpu_tracker_finish (TpuTracker *tracker, TpuResults *results)
   end_tracks (tracker);
   tracker->timeline = (TpuTimeline){ 0 };
   tracker->has_looked = FALSE;
+  tracker->last_appearance = 0;
   if (results)
     hand_over_events (tracker, results);
 }
@@ -247,23 +244,16 @@ has_earned_id (const Frame *frame, const TpuTrack *track)
 static void
 note_sighting (Frame *frame, TpuTrack *track, guint id)
 {
-  const TpuTrackSettings *settings = frame->settings;
-  const TpuBox *box = &track->object.box;
   TpuTracker *tracker = frame->tracker;
   TpuMoment moment;
 
   frame->fates[id].track = track;
   if (!track->id && has_earned_id (frame, track)) {
     track->id = (gsize) g_atomic_pointer_add (tracker->last_id, 1) + 1;
-    report (tracker, track, TPU_TRACK_APPEAR);
+    tracker->last_appearance = track->seen;
   }
-  if (!track->id)
-    return;
   moment = get_moment (tracker, track);
-  tpu_counter_move (
-      tracker->counter, &track->path, &moment, tpu_box_get_anchor (box, settings->anchor),
-      settings->margin > 0 ? MAX (settings->margin * sqrtf (box->width * box->height), LEAST_MARGIN)
-                           : 0);
+  tpu_path_see (&track->path, &moment);
 }
 
 static void
@@ -280,7 +270,6 @@ start_track (Frame *frame, const TpuObject *object, gint64 time)
     return;
   }
   track = tpu_track_new (object, time, frame->now);
-  track->path.point = tpu_box_get_anchor (&object->box, frame->settings->anchor);
   g_ptr_array_add (frame->tracker->tracks, track);
   note_sighting (frame, track, object->id);
 }
@@ -308,9 +297,13 @@ rest_if_still (Frame *frame, const gchar *model)
   }
   for (guint i = 0; is_still && i < tracks->len; i++) {
     TpuTrack *track = tracks->pdata[i];
+    TpuMoment moment;
 
-    if (track->object.what.model == model && track->misses == 0)
-      tpu_track_rest (track, frame->now);
+    if (track->object.what.model != model || track->misses > 0)
+      continue;
+    tpu_track_rest (track, frame->now);
+    moment = get_moment (frame->tracker, track);
+    tpu_path_see (&track->path, &moment);
   }
 }
 
@@ -468,6 +461,28 @@ carry (Frame *frame, TpuTrack *track, guint depth)
   track->place = object.id;
 }
 
+/* Counts who is in each zone, and tells the frame's objects how they move. */
+static void
+count_inside (Frame *frame)
+{
+  TpuTracker *tracker = frame->tracker;
+
+  tpu_counter_clear_inside (tracker->counter);
+  for (guint i = 0; i < tracker->tracks->len; i++) {
+    const TpuTrack *track = tracker->tracks->pdata[i];
+    gint64 grace = track->path.movement.is_stationary ? frame->settings->max_age : BRIEF_MISS;
+    /* One who is missed when somebody new appears may be that newcomer. */
+    gboolean is_there = track->misses == 0 || (track->seen >= tracker->last_appearance &&
+                                               track->sought - track->seen <= grace);
+
+    if (is_there)
+      tpu_path_count_inside (&track->path, tracker->counter, &track->object.what);
+    if (track->id && track->place != TPU_NOT_LISTED)
+      tpu_path_describe (&track->path, frame->now - track->born,
+                         &g_array_index (frame->results->objects, TpuObject, track->place));
+  }
+}
+
 gboolean
 tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults *results,
                     guint64 pts, gint64 frame_time)
@@ -482,6 +497,7 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
     tpu_share_last_track (&tracker->last_id, results->last_track);
   else
     tpu_share_last_track (&results->last_track, tracker->last_id);
+  tracker->path_settings = settings->path;
   follow_size (tracker, results->width, results->height);
   settle_places (tracker, settings, results);
 
@@ -496,7 +512,8 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
     carry (&frame, tracker->tracks->pdata[i], results->inferences->len);
   remove_ended (&frame);
 
-  tpu_results_mark_zones (results, settings->anchor);
+  count_inside (&frame);
+  tpu_results_mark_zones (results, settings->path.anchor);
   hand_over_events (tracker, results);
   return !frame.is_full;
 }

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "tpu-counter.h"
+#include "tpu-path.h"
 
 #include "result/tpu-class-filter.h"
 #include "result/tpu-timeline.h"
@@ -20,15 +20,14 @@ typedef struct {
   gfloat threshold; /* the least score that starts a track */
   gfloat evidence;  /* the sum of scores that earns a track its id */
   gint64 max_age;   /* nanoseconds for which a track that is not found is kept */
-  TpuBoxPoint anchor;
-  gfloat margin;           /* around zones and lines, in sizes of the object */
+  TpuPathSettings path;
   TpuZones *zones, *lines; /* (nullable) */
   TpuClassFilter *classes; /* (nullable): all */
 } TpuTrackSettings;
 
 #define TPU_TRACK_DEFAULTS                                                                         \
   ((TpuTrackSettings){                                                                             \
-      .threshold = 0.25f, .evidence = 0.75f, .max_age = 1000000000, .margin = 0.15f })
+      .threshold = 0.25f, .evidence = 0.75f, .max_age = 1000000000, .path = TPU_PATH_DEFAULTS })
 
 typedef struct _TpuTracker TpuTracker;
 

@@ -52,7 +52,7 @@ struct _GstTpuConvert {
   GstVideoOrientationMethod direction;
   TpuInputSettings wanted; /* without mean and std, which are yet to be read */
   gchar *mean, *std;
-  gboolean regions_changed, settings_changed;
+  gboolean regions_changed, zones_changed, settings_changed;
 
   /* The streaming thread. */
   GstVideoInfo info;
@@ -160,6 +160,7 @@ gst_tpu_convert_set_property (GObject *object, guint id, const GValue *value, GP
   }
   GST_OBJECT_LOCK (self);
   gst_tpu_store_value (find_field (self, id), value);
+  self->zones_changed |= id == PROP_ZONES;
   if (id <= PROP_MAX_REGIONS)
     self->regions_changed = TRUE;
   else if (id <= PROP_STD)
@@ -209,6 +210,12 @@ update_regions (GstTpuConvert *self, GError **error)
   if (changed)
     settings =
         tpu_region_settings_new (&self->options, self->classes, self->tiles, self->zones, error);
+  /* Zones that were not set again stay tied to the frame size that they were given for. */
+  if (settings && settings->zones && self->regions && !self->zones_changed) {
+    tpu_zones_unref (settings->zones);
+    settings->zones = tpu_zones_ref (self->regions->zones);
+  }
+  self->zones_changed &= !settings;
   GST_OBJECT_UNLOCK (self);
 
   if (!settings)
@@ -381,6 +388,7 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
     g_clear_error (&error);
   }
   update_model (self);
+  tpu_zones_tie (self->regions->zones, self->info.width, self->info.height);
   warn_of_settings (self);
   if (!check_objects (self, buffer))
     return GST_FLOW_ERROR;

@@ -43,6 +43,10 @@ enum {
   PROP_THRESHOLD,
   PROP_EVIDENCE,
   PROP_MAX_AGE,
+  PROP_ENTER_TIME,
+  PROP_LOITER_TIME,
+  PROP_STATIONARY_TIME,
+  PROP_GROUND,
   PROP_COUNTS,
   N_PROPERTIES,
 };
@@ -52,7 +56,7 @@ struct _GstTpuTrack {
 
   /* Under the object lock. */
   TpuTrackSettings wanted; /* without its pointers */
-  gchar *classes, *zones, *lines;
+  gchar *classes, *zones, *lines, *ground;
   gboolean changed[N_PROPERTIES];
 
   /* Under @lock, so that any thread can set the totals between two frames. */
@@ -68,6 +72,7 @@ struct _GstTpuTrack {
   GstVideoInfo info;
   TpuClassFilter *filter;
   TpuZones *parsed_zones, *parsed_lines;
+  TpuGround *parsed_ground; /* (nullable) */
   gboolean checked_source, is_live, is_file;
   gboolean has_sought;   /* in a file, since the last frame */
   GstClockTime last_pts; /* of that frame */
@@ -96,11 +101,15 @@ find_field (GstTpuTrack *self, guint id)
     [PROP_CLASSES] = &self->classes,
     [PROP_ZONES] = &self->zones,
     [PROP_LINES] = &self->lines,
-    [PROP_ANCHOR] = &self->wanted.anchor,
-    [PROP_MARGIN] = &self->wanted.margin,
+    [PROP_ANCHOR] = &self->wanted.path.anchor,
+    [PROP_MARGIN] = &self->wanted.path.margin,
     [PROP_THRESHOLD] = &self->wanted.threshold,
     [PROP_EVIDENCE] = &self->wanted.evidence,
     [PROP_MAX_AGE] = &self->wanted.max_age,
+    [PROP_ENTER_TIME] = &self->wanted.path.enter_time,
+    [PROP_LOITER_TIME] = &self->wanted.path.loiter_time,
+    [PROP_STATIONARY_TIME] = &self->wanted.path.stationary_time,
+    [PROP_GROUND] = &self->ground,
   };
 
   return fields[id];
@@ -235,6 +244,27 @@ update_places (GstTpuTrack *self, guint id, GstMessageType type)
   return TRUE;
 }
 
+/* A wrong value is posted as a message of @type, and leaves the ground as it was. */
+static gboolean
+update_ground (GstTpuTrack *self, GstMessageType type)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree gchar *text = NULL;
+  TpuGround *parsed = NULL;
+
+  if (!take_change (self, PROP_GROUND, &text))
+    return TRUE;
+  if (text && *g_strstrip (text) && !(parsed = tpu_ground_parse (text, &error))) {
+    gst_tpu_post (GST_ELEMENT (self), type, error,
+                  type == GST_MESSAGE_WARNING ? "The previous one stays in use." : NULL);
+    return FALSE;
+  }
+  g_clear_pointer (&self->parsed_ground, tpu_ground_free);
+  self->parsed_ground = parsed;
+  self->checked_places = FALSE;
+  return TRUE;
+}
+
 static void
 update_classes (GstTpuTrack *self)
 {
@@ -247,10 +277,11 @@ update_classes (GstTpuTrack *self)
 }
 
 static void
-check_places (GstTpuTrack *self, const TpuZones *places)
+fit_places (GstTpuTrack *self, TpuZones *places)
 {
   g_autoptr (GError) error = NULL;
 
+  tpu_zones_tie (places, self->info.width, self->info.height);
   if (!tpu_zones_check_frame (places, self->info.width, self->info.height, &error))
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
 }
@@ -262,10 +293,13 @@ update_settings (GstTpuTrack *self)
 
   update_places (self, PROP_ZONES, GST_MESSAGE_WARNING);
   update_places (self, PROP_LINES, GST_MESSAGE_WARNING);
+  update_ground (self, GST_MESSAGE_WARNING);
   update_classes (self);
   if (!self->checked_places) {
-    check_places (self, self->parsed_zones);
-    check_places (self, self->parsed_lines);
+    fit_places (self, self->parsed_zones);
+    fit_places (self, self->parsed_lines);
+    if (self->parsed_ground)
+      tpu_ground_fit (self->parsed_ground, self->info.width, self->info.height);
     self->checked_places = TRUE;
   }
 
@@ -274,6 +308,7 @@ update_settings (GstTpuTrack *self)
   GST_OBJECT_UNLOCK (self);
   settings.zones = self->parsed_zones;
   settings.lines = self->parsed_lines;
+  settings.path.ground = self->parsed_ground;
   settings.classes = self->filter;
   return settings;
 }
@@ -282,16 +317,18 @@ static void
 log_events (GstTpuTrack *self, const TpuResults *results, guint first)
 {
   static const gchar *const verbs[] = {
-    [TPU_TRACK_APPEAR] = "appears", [TPU_TRACK_END] = "ends",       [TPU_TRACK_ENTER] = "enters ",
-    [TPU_TRACK_LEAVE] = "leaves ",  [TPU_TRACK_CROSS] = "crosses ",
+    [TPU_TRACK_APPEAR] = "appears", [TPU_TRACK_END] = "ends",
+    [TPU_TRACK_ENTER] = "enters ",  [TPU_TRACK_LEAVE] = "leaves ",
+    [TPU_TRACK_CROSS] = "crosses ", [TPU_TRACK_STOP] = "stops",
+    [TPU_TRACK_MOVE] = "moves off", [TPU_TRACK_LOITER] = "loiters in ",
   };
 
   for (guint i = first; i < results->events->len; i++) {
     const TpuTrackEvent *event = &g_array_index (results->events, TpuTrackEvent, i);
 
     GST_DEBUG_OBJECT (self, "Track %" G_GUINT64_FORMAT " (class %d, score %.2f) %s%s%s",
-                      event->track, event->what.index, event->what.score, verbs[event->kind],
-                      event->name ? event->name : "",
+                      event->track, event->object.what.index, event->object.what.score,
+                      verbs[event->kind], event->name ? event->name : "",
                       event->kind != TPU_TRACK_CROSS ? ""
                       : event->is_in                 ? " in"
                                                      : " out");
@@ -334,6 +371,7 @@ gst_tpu_track_stop (GstBaseTransform *transform)
   g_clear_pointer (&self->filter, tpu_class_filter_unref);
   g_clear_pointer (&self->parsed_zones, tpu_zones_unref);
   g_clear_pointer (&self->parsed_lines, tpu_zones_unref);
+  g_clear_pointer (&self->parsed_ground, tpu_ground_free);
   return TRUE;
 }
 
@@ -359,11 +397,13 @@ gst_tpu_track_start (GstBaseTransform *transform)
 
   GST_OBJECT_LOCK (self);
   self->changed[PROP_CLASSES] = self->changed[PROP_ZONES] = self->changed[PROP_LINES] = TRUE;
+  self->changed[PROP_GROUND] = TRUE;
   GST_OBJECT_UNLOCK (self);
   if (error)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
   if (error || !update_places (self, PROP_ZONES, GST_MESSAGE_ERROR) ||
-      !update_places (self, PROP_LINES, GST_MESSAGE_ERROR)) {
+      !update_places (self, PROP_LINES, GST_MESSAGE_ERROR) ||
+      !update_ground (self, GST_MESSAGE_ERROR)) {
     gst_tpu_track_stop (transform);
     return FALSE;
   }
@@ -651,6 +691,7 @@ gst_tpu_track_finalize (GObject *object)
   g_free (self->classes);
   g_free (self->zones);
   g_free (self->lines);
+  g_free (self->ground);
   tpu_tracker_free (self->tracker);
   tpu_counter_free (self->at_start);
   tpu_counter_free (self->at_stream);
@@ -695,11 +736,11 @@ install_properties (GObjectClass *klass)
         NULL, flags),
     [PROP_ANCHOR] = g_param_spec_enum (
         "anchor", "Anchor", "The point of an object that must be in a zone or cross a line",
-        gst_tpu_register_enum (&anchor_type, "GstTpuAnchor", anchors), defaults.anchor, flags),
+        gst_tpu_register_enum (&anchor_type, "GstTpuAnchor", anchors), defaults.path.anchor, flags),
     [PROP_MARGIN] = g_param_spec_float (
         "margin", "Margin",
         "How far past a line or out of a zone an object must get, as a share of its size", 0, 10,
-        defaults.margin, flags),
+        defaults.path.margin, flags),
     [PROP_THRESHOLD] = g_param_spec_float (
         "threshold", "Threshold",
         "The least score that starts a track; weaker objects continue one, or are removed", 0, 1,
@@ -710,6 +751,23 @@ install_properties (GObjectClass *klass)
     [PROP_MAX_AGE] = g_param_spec_int64 (
         "max-age", "Maximum age", "Nanoseconds for which an object that is not found keeps its id",
         0, 3600 * GST_SECOND, defaults.max_age, flags),
+    [PROP_ENTER_TIME] = g_param_spec_int64 (
+        "enter-time", "Enter time",
+        "Nanoseconds for which an object must be in a zone before it has entered", 0,
+        86400 * GST_SECOND, defaults.path.enter_time, flags),
+    [PROP_LOITER_TIME] = g_param_spec_int64 (
+        "loiter-time", "Loiter time",
+        "Nanoseconds in a zone after which an object gets one 'loiter' event; 0 is never", 0,
+        86400 * GST_SECOND, defaults.path.loiter_time, flags),
+    [PROP_STATIONARY_TIME] = g_param_spec_int64 (
+        "stationary-time", "Stationary time",
+        "Nanoseconds in one place after which an object is stationary", GST_SECOND / 10,
+        86400 * GST_SECOND, defaults.path.stationary_time, flags),
+    [PROP_GROUND] = g_param_spec_string (
+        "ground", "Ground",
+        "For speeds in metres: the corners in the frame of a rectangle on the ground, and its "
+        "size, as 'X,Y X,Y X,Y X,Y = 3.5x20'; or any four points, and the X,Y of each in metres",
+        NULL, flags),
     [PROP_COUNTS] = g_param_spec_boxed (
         "counts", "Counts",
         "The running counts of each zone and line. Setting it presets the totals that it names",

@@ -90,6 +90,9 @@ typedef struct {
  * @GST_TPU_EVENT_ENTER: it has entered a zone
  * @GST_TPU_EVENT_LEAVE: it has left a zone
  * @GST_TPU_EVENT_CROSS: it has crossed a line
+ * @GST_TPU_EVENT_STOP: it has become stationary
+ * @GST_TPU_EVENT_MOVE: it has moved off again
+ * @GST_TPU_EVENT_LOITER: it has been in a zone for tputrack's `loiter-time`
  */
 typedef enum {
   GST_TPU_EVENT_APPEAR,
@@ -97,6 +100,9 @@ typedef enum {
   GST_TPU_EVENT_ENTER,
   GST_TPU_EVENT_LEAVE,
   GST_TPU_EVENT_CROSS,
+  GST_TPU_EVENT_STOP,
+  GST_TPU_EVENT_MOVE,
+  GST_TPU_EVENT_LOITER,
 } GstTpuEventKind;
 
 /**
@@ -107,7 +113,8 @@ typedef enum {
  * @name: (nullable): the zone or the line
  * @is_in: whether a line was crossed in its direction `in`
  * @count: how often this has now happened at @name, in this direction
- * @duration: for an end or a leaving, the time since the track appeared or entered
+ * @duration: for an end, a leaving, loitering or moving off, the time since the track appeared,
+ *   entered or stopped
  *
  * What tputrack saw happen.
  */
@@ -131,6 +138,7 @@ typedef struct {
  * @n_in: the tracks that have entered, or crossed inwards
  * @n_out: those that have left, or crossed outwards
  * @n_inside: those that are in the zone now
+ * @n_stationary: those of @n_inside that are stationary
  *
  * The running counts of one of tputrack's zones or lines.
  */
@@ -138,7 +146,7 @@ typedef struct {
   const gchar *name;
   gboolean is_line;
   guint64 n_in, n_out;
-  guint n_inside;
+  guint n_inside, n_stationary;
 
   /*< private >*/
   gint64 reserved[GST_PADDING];
@@ -278,12 +286,40 @@ gboolean gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEven
 gboolean gst_tpu_meta_dup_event (const GstTpuMeta *meta, guint index, GstTpuEvent **event);
 
 /**
+ * gst_tpu_meta_get_event_id:
+ *
+ * Returns: (transfer none) (nullable): the UUID of event @index, which lasts only as long as @meta;
+ * %NULL past the last
+ */
+const gchar *gst_tpu_meta_get_event_id (const GstTpuMeta *meta, guint index);
+
+/**
+ * gst_tpu_meta_get_event_object:
+ *
+ * Returns: (transfer none) (nullable): the object of event @index as it was last seen, with its
+ * box, classes and speed; %NULL past the last. It is not in the frame's list, so its id means
+ * nothing.
+ */
+const GstTpuObject *gst_tpu_meta_get_event_object (const GstTpuMeta *meta, guint index);
+
+/**
  * gst_tpu_meta_get_count:
  * @count: (out caller-allocates):
  *
  * Returns: %FALSE past the last
  */
 gboolean gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count);
+
+/**
+ * gst_tpu_meta_get_class_count:
+ * @index: of the zone or line, as for gst_tpu_meta_get_count()
+ * @class_index: from 0, among the classes that were counted there
+ * @count: (out caller-allocates): its name is the class's label, or else its number
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_class_count (const GstTpuMeta *meta, guint index, guint class_index,
+                                       GstTpuCount *count);
 
 /**
  * gst_tpu_object_get_id:
@@ -352,6 +388,49 @@ guint64 gst_tpu_object_get_track (const GstTpuObject *object);
  * Returns: whether tputrack carried the object here, and no model saw it in this frame
  */
 gboolean gst_tpu_object_is_predicted (const GstTpuObject *object);
+
+/**
+ * gst_tpu_object_get_age:
+ *
+ * Returns: the time since its track was first seen; 0 if it has none
+ */
+GstClockTime gst_tpu_object_get_age (const GstTpuObject *object);
+
+/**
+ * gst_tpu_object_is_stationary:
+ *
+ * Returns: whether its track stays in place
+ */
+gboolean gst_tpu_object_is_stationary (const GstTpuObject *object);
+
+/**
+ * gst_tpu_object_get_speed:
+ * @speed: (out): in pixels a second
+ * @heading: (out): in degrees, clockwise from up
+ *
+ * Returns: %FALSE if it has no track, or has only just been found
+ */
+gboolean gst_tpu_object_get_speed (const GstTpuObject *object, gfloat *speed, gfloat *heading);
+
+/**
+ * gst_tpu_object_get_ground_speed:
+ * @speed: (out): in metres a second
+ * @heading: (out): in degrees, from the ground's y axis towards its x axis
+ *
+ * Returns: %FALSE if that is not known, as without tputrack's `ground`
+ */
+gboolean gst_tpu_object_get_ground_speed (const GstTpuObject *object, gfloat *speed,
+                                          gfloat *heading);
+
+/**
+ * gst_tpu_object_get_dwell:
+ * @duration: (out): its time there so far
+ *
+ * Returns: (nullable): the name of a zone that its track has entered and not left; %NULL past the
+ * last
+ */
+const gchar *gst_tpu_object_get_dwell (const GstTpuObject *object, guint index,
+                                       GstClockTime *duration);
 
 /**
  * gst_tpu_object_get_attribute:

@@ -6,8 +6,10 @@
 
 #include "gsttpu-private.h"
 
+#include <math.h>
+
 G_STATIC_ASSERT ((gint) GST_TPU_STATUS_FAILED == (gint) TPU_STATUS_FAILED);
-G_STATIC_ASSERT ((gint) GST_TPU_EVENT_CROSS == (gint) TPU_TRACK_CROSS);
+G_STATIC_ASSERT ((gint) GST_TPU_EVENT_LOITER == (gint) TPU_TRACK_LOITER);
 
 /* Returns: (nullable) */
 static gconstpointer
@@ -191,7 +193,7 @@ gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
   *event = (GstTpuEvent){
     .kind = (GstTpuEventKind) from->kind,
     .track = from->track,
-    .what = (const GstTpuClass *) &from->what,
+    .what = (const GstTpuClass *) &from->object.what,
     .name = g_intern_string (from->name),
     .is_in = from->is_in,
     .count = from->count,
@@ -200,13 +202,31 @@ gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
   return TRUE;
 }
 
-gboolean
-gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
+const gchar *
+gst_tpu_meta_get_event_id (const GstTpuMeta *meta, guint index)
 {
-  const TpuCount *from;
+  const TpuTrackEvent *event;
 
-  g_return_val_if_fail (meta != NULL, FALSE);
-  from = get_item (meta->results->counts, index);
+  g_return_val_if_fail (meta != NULL, NULL);
+  event = get_item (meta->results->events, index);
+  return event ? event->id : NULL;
+}
+
+const GstTpuObject *
+gst_tpu_meta_get_event_object (const GstTpuMeta *meta, guint index)
+{
+  const TpuTrackEvent *event;
+
+  g_return_val_if_fail (meta != NULL, NULL);
+  event = get_item (meta->results->events, index);
+  return event ? (const GstTpuObject *) &event->object : NULL;
+}
+
+static gboolean
+get_count (GArray *counts, guint index, GstTpuCount *count)
+{
+  const TpuCount *from = get_item (counts, index);
+
   if (!from)
     return FALSE;
   *count = (GstTpuCount){
@@ -215,8 +235,27 @@ gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
     .n_in = from->in,
     .n_out = from->out,
     .n_inside = from->inside,
+    .n_stationary = from->stationary,
   };
   return TRUE;
+}
+
+gboolean
+gst_tpu_meta_get_count (const GstTpuMeta *meta, guint index, GstTpuCount *count)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_count (meta->results->counts, index, count);
+}
+
+gboolean
+gst_tpu_meta_get_class_count (const GstTpuMeta *meta, guint index, guint class_index,
+                              GstTpuCount *count)
+{
+  const TpuCount *place;
+
+  g_return_val_if_fail (meta != NULL, FALSE);
+  place = get_item (meta->results->counts, index);
+  return place && get_count (place->classes, class_index, count);
 }
 
 guint
@@ -290,6 +329,61 @@ gst_tpu_object_is_predicted (const GstTpuObject *object)
 {
   g_return_val_if_fail (object != NULL, FALSE);
   return ((const TpuObject *) object)->is_predicted;
+}
+
+static const TpuMovement *
+get_movement (const GstTpuObject *object)
+{
+  return &((const TpuObject *) object)->movement;
+}
+
+GstClockTime
+gst_tpu_object_get_age (const GstTpuObject *object)
+{
+  g_return_val_if_fail (object != NULL, 0);
+  return get_movement (object)->age;
+}
+
+gboolean
+gst_tpu_object_is_stationary (const GstTpuObject *object)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_movement (object)->is_stationary;
+}
+
+gboolean
+gst_tpu_object_get_speed (const GstTpuObject *object, gfloat *speed, gfloat *heading)
+{
+  const TpuMovement *movement;
+
+  g_return_val_if_fail (object != NULL, FALSE);
+  movement = get_movement (object);
+  *speed = hypotf (movement->velocity.x, movement->velocity.y);
+  *heading = tpu_movement_get_heading (movement);
+  return movement->has_velocity;
+}
+
+gboolean
+gst_tpu_object_get_ground_speed (const GstTpuObject *object, gfloat *speed, gfloat *heading)
+{
+  const TpuMovement *movement;
+
+  g_return_val_if_fail (object != NULL, FALSE);
+  movement = get_movement (object);
+  *speed = hypotf (movement->ground_velocity.x, movement->ground_velocity.y);
+  *heading = tpu_movement_get_ground_heading (movement);
+  return movement->has_ground_velocity;
+}
+
+const gchar *
+gst_tpu_object_get_dwell (const GstTpuObject *object, guint index, GstClockTime *duration)
+{
+  const TpuDwell *dwell;
+
+  g_return_val_if_fail (object != NULL, NULL);
+  dwell = get_item (((const TpuObject *) object)->dwells, index);
+  *duration = dwell ? get_movement (object)->age - dwell->age : 0;
+  return dwell ? g_intern_string (dwell->zone) : NULL;
 }
 
 const GstTpuClass *

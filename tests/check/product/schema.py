@@ -57,6 +57,8 @@ class Schema(unittest.TestCase):
         labelled = f"{DETECT} labels={shlex.quote(str(SOURCE / 'examples/labels/face.txt'))}"
         crops = "tpuconvert regions=objects"
         tracker = "tputrack zones=left:0,0,65%,100% 'lines=gate: 65%,0 65%,100%'"
+        tracker += " 'ground=0,0 1,0 1,1 0,1 = 8x6' loiter-time=500000000"
+        still = BALL.replace("ball", "white")
         short = "fakesrc sizetype=fixed sizemax=8 ! video/x-raw,format=RGB,width=64,height=64"
         cls.frames = [
             *frames_of(f"{BALL} ! {labelled} interval=2 ! {tracker}", 50),
@@ -66,12 +68,15 @@ class Schema(unittest.TestCase):
             *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {DETECT} max-latency=0", 15),
             *frames_of(f"{BALL.replace('ball', 'ball is-live=true')} ! {WAITING} ! {tracker}", 2),
             *frames_of(f"{short},framerate=1/1 ! {DETECT}", 1, status=1),
+            *frames_of(f"{still} ! {DETECT} ! {tracker} stationary-time=200000000", 7),
             *frames_of(BALL, 1),
         ]
         if ZOO.exists():
             classifier = shlex.quote(str(ZOO / "models/mobilenet_v1_0.25_224_1_metadata_1.tflite"))
             classify = f"tpuinfer model={classifier} threshold=0"
-            cls.frames += frames_of(f"{BALL} ! {DETECT} ! {crops} ! {classify} ! {classify}", 1)
+            cls.frames += frames_of(
+                f"{BALL} ! {DETECT} ! {crops} ! {classify} ! {classify} ! tputrack", 1
+            )
             cls.frames += zoo_frames("movenet_single_pose_lightning_ptq.tflite", "squat.png")
             cls.frames += zoo_frames("yolov8n_320_quant_pc_ii_seg_coco-st.tflite", "bus.png")
             cls.frames += zoo_frames("deeplabv3.tflite", "bird.png")
@@ -84,7 +89,9 @@ class Schema(unittest.TestCase):
 
     def test_every_line_is_valid(self):
         self.assertEqual(self.values("inferences", "status"), {"done", "skipped", "late", "failed"})
-        self.assertLessEqual({"appear", "enter", "leave", "cross"}, self.values("events", "kind"))
+        self.assertLessEqual(
+            {"appear", "enter", "leave", "cross", "stop", "loiter"}, self.values("events", "kind")
+        )
         for frame in self.frames:
             VALIDATOR.validate(frame)
             self.assertLessEqual(given_fields(frame), LISTED)

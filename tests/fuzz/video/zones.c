@@ -74,7 +74,7 @@ check_counts (const TpuTrackSettings *settings, const TpuRect *frame)
       const TpuCount *count = &g_array_index (results->counts, TpuCount, i);
 
       g_assert_cmpuint (count->in + count->out, <=, step + 1);
-      g_assert_true (count->is_line || count->in == count->out + count->inside);
+      g_assert_true (count->is_line || count->in == count->out + count->open);
     }
   }
 }

@@ -69,7 +69,7 @@ static const gchar rich_json[] =
     "\"box\":{\"x\":0.5,\"y\":1.0,\"width\":4.0,\"height\":6.0},"
     "\"keypoints\":[{\"name\":\"nose\",\"x\":1.2,\"y\":2.0,\"score\":0.5000},{\"x\":3.0,\"y\":4.0}]"
     ","
-    "\"mask_area\":18}],\"classes\":[{\"model\":\"m\",\"class\":7,\"score\":0.2500}],"
+    "\"mask_area\":18,\"age_ns\":0}],\"classes\":[{\"model\":\"m\",\"class\":7,\"score\":0.2500}],"
     "\"segments\":[{\"model\":\"m\",\"class\":15,\"label\":\"sky\",\"share\":0.5000}],"
     "\"embedding\":[0.5,-1e-09,null],"
     "\"embeddings\":[{\"model\":\"m\",\"data\":[0.5,-1e-09,null]}]}";
@@ -215,7 +215,7 @@ static GstBuffer *
 eventful_frame_new (guint index)
 {
   g_autoptr (TpuResults) results = tpu_results_new (8, 8);
-  TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f, NULL } };
+  TpuTrackEvent event = { .track = 7, .object.what = { "m", 0, "person", 0.5f, NULL } };
   GstBuffer *frame = small_frame_new (index);
 
   g_array_append_val (results->events, event);

@@ -268,7 +268,7 @@ GST_START_TEST (test_a_camera_drops_plain_lines_before_those_with_events)
   h = publisher_new (HOST, broker->port, "mqtt-queue-bytes=3000");
   for (guint i = 0; i < 3; i++) {
     g_autoptr (TpuResults) results = tpu_results_new (8, 8);
-    TpuTrackEvent event = { .track = 7, .what = { "m", 0, "person", 0.5f, NULL } };
+    TpuTrackEvent event = { .track = 7, .object.what = { "m", 0, "person", 0.5f, NULL } };
     GstBuffer *frame = small_frame_new (0);
 
     g_array_append_val (results->events, event);

@@ -61,7 +61,7 @@ GST_START_TEST (test_an_object_is_followed_over_skipped_frames_and_across_a_line
       assert_box (frame, 48, 2 * i, 32, 32, 3);
     gst_buffer_unref (frame);
   }
-  assert_counts (h, "[line, name=(string)gate, in=(guint64)1, out=(guint64)0;]");
+  assert_counts (h, "[line, name=(string)gate, in=(guint64)1, out=(guint64)0, classes=");
   gst_harness_teardown (h);
 
   fail_unless (g_file_get_contents (path, &text, NULL, NULL));
@@ -441,7 +441,7 @@ GST_START_TEST (test_a_late_result_after_the_last_frame_is_counted_by_each_track
   g_autoptr (GstEvent) event = NULL;
   const TpuResults *results;
 
-  push_cats (h, 0, 2);
+  push_cats (h, 1, 1);
   tpu_results_add_object (late, &cat);
   g_array_append_val (late->inferences, inference);
   gst_harness_push_event (h, tpu_event_new_frameless (late, FALSE));

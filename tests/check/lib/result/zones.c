@@ -177,9 +177,14 @@ GST_START_TEST (test_events_and_counts_as_json)
   const TpuClass what = { "m", 0, "person", 0.5f, NULL };
   g_autoptr (GRefString) awkward = g_ref_string_new ("a\"b"), zone = g_ref_string_new ("z"),
                          line = g_ref_string_new ("l");
-  const TpuTrackEvent events[] = { { TPU_TRACK_CROSS, 7, what, awkward, TRUE, 3, 0 },
-                                   { TPU_TRACK_LEAVE, 7, what, zone, FALSE, 2, 99 } };
-  const TpuCount counts[] = { { zone, FALSE, 3, 2, 1 }, { line, TRUE, 3, 0, 0 } };
+  const TpuObject object = { .what = what,
+                             .box = { 20, 40, 10, 20 },
+                             .track = 7,
+                             .movement = { .has_velocity = TRUE, .velocity = { -8, 0 } } };
+  const TpuTrackEvent events[] = { { TPU_TRACK_CROSS, 7, NULL, object, awkward, TRUE, 3, 0 },
+                                   { TPU_TRACK_LEAVE, 7, NULL, object, zone, FALSE, 2, 99 } };
+  const TpuCount counts[] = { { .name = zone, .in = 3, .out = 2, .inside = 1 },
+                              { .name = line, .is_line = TRUE, .in = 3 } };
   g_autofree gchar *json = NULL;
 
   tpu_track_events_add (results->events, events, 2);
@@ -188,9 +193,12 @@ GST_START_TEST (test_events_and_counts_as_json)
   json = to_json (copy);
   assert_contains (json, "\"events\":[{\"kind\":\"cross\",\"track\":7,\"model\":\"m\",\"class\":0,"
                          "\"label\":\"person\",\"score\":0.5000,\"line\":\"a\\\"b\","
-                         "\"direction\":\"in\",\"count\":3},");
-  assert_contains (json, "\"zone\":\"z\",\"count\":2,\"duration_ns\":99}]");
-  assert_contains (json, "\"counts\":[{\"zone\":\"z\",\"in\":3,\"out\":2,\"inside\":1},"
+                         "\"direction\":\"in\",\"count\":3,");
+  assert_contains (json, "\"box\":{\"x\":10.0,\"y\":20.0,\"width\":5.0,\"height\":10.0},"
+                         "\"age_ns\":0,\"speed\":4.0,\"heading\":270.0}");
+  assert_contains (json, "\"zone\":\"z\",\"count\":2,\"duration_ns\":99,");
+  assert_contains (json, "\"counts\":[{\"zone\":\"z\",\"in\":3,\"out\":2,\"inside\":1,"
+                         "\"moving\":1,\"stationary\":0},"
                          "{\"line\":\"l\",\"in\":3,\"out\":0}]");
 }
 GST_END_TEST;

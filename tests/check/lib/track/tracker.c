@@ -245,7 +245,7 @@ GST_START_TEST (test_rare_inferences_keep_a_track_but_silence_ends_it)
     fail_unless_equals_int (scene_run (scene, looks ? TPU_STATUS_DONE : TPU_STATUS_SKIPPED),
                             frame <= 25 || (frame >= 100 && frame <= 500));
   }
-  fail_unless_equals_string (scene->events->str, "appear 1, end 1, ");
+  fail_unless_equals_string (scene->events->str, "appear 1, stop 1, end 1, ");
 }
 GST_END_TEST;
 
