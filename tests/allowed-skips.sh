@@ -11,7 +11,8 @@ skip_is_allowed() {
     '../shared/'*' is absent') [[ ! -d ../shared ]] ;;
 
     # These come from conda-forge.
-    'GStreamer 1.28 is absent'* | 'Triton is not installed'* | "ONNX Runtime's header is absent")
+    'GStreamer 1.28 is absent'* | 'Triton is not installed'* | "ONNX Runtime's header is absent" | \
+      'lavapipe is absent')
       ! command -v micromamba >/dev/null
       ;;
 

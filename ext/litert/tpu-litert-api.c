@@ -12,9 +12,11 @@
 #define MARK_OF_2_2 "kLiteRtRuntimeBuiltin"
 
 enum {
+  OPTION_LIBRARY_FOLDER = 22,
   OPTION_ACCELERATORS = 24,
   OPTION_LOG_LEVEL = 25,
   VALUE_INTEGER = 2,
+  VALUE_TEXT = 8,
   LOG_SILENT = 4,
 };
 
@@ -113,25 +115,56 @@ tpu_litert_kernel_destroy (gpointer user_data)
   return LITERT_OK;
 }
 
+LiteRtEnvironment *
+tpu_litert_create_environment (gint hardware, const gchar *folder, GError **error)
+{
+  const LiteRtEnvironmentOption options[] = {
+    { OPTION_LOG_LEVEL, { VALUE_INTEGER, .integer = LOG_SILENT } },
+    { OPTION_ACCELERATORS, { VALUE_INTEGER, .integer = hardware } },
+    { OPTION_LIBRARY_FOLDER, { VALUE_TEXT, .text = folder ? folder : "" } },
+  };
+  LiteRtEnvironment *environment = NULL;
+
+  tpu_litert_check (tpu_litert.CreateEnvironment (G_N_ELEMENTS (options), options, &environment),
+                    error);
+  return environment;
+}
+
+typedef struct {
+  const gchar *name;
+  gpointer *address;
+} Symbol;
+
+/* Returns: (nullable): the name of the first of @symbols that @module lacks */
+static const gchar *
+bind_symbols (GModule *module, const Symbol *symbols, guint count)
+{
+  for (guint i = 0; i < count; i++) {
+    if (!g_module_symbol (module, symbols[i].name, symbols[i].address))
+      return symbols[i].name;
+  }
+  return NULL;
+}
+
 static gboolean
 bind_functions (GModule *module, GError **error)
 {
   gpointer mark;
 #define ENTRY(result, name, parameters) { "LiteRt" #name, (gpointer *) &tpu_litert.name },
-  const struct {
-    const gchar *name;
-    gpointer *address;
-  } functions[] = { { MARK_OF_2_2, &mark }, TPU_LITERT_FUNCTIONS (ENTRY) };
+  const Symbol needed[] = { { MARK_OF_2_2, &mark }, TPU_LITERT_FUNCTIONS (ENTRY) };
+  const Symbol optional[] = { { "LiteRtStaticLinkedAcceleratorCpuDef",
+                                (gpointer *) &tpu_litert.xnnpack },
+                              TPU_LITERT_ACCELERATOR_FUNCTIONS (ENTRY) };
 #undef ENTRY
+  const gchar *missing = bind_symbols (module, needed, G_N_ELEMENTS (needed));
 
-  for (guint i = 0; i < G_N_ELEMENTS (functions); i++) {
-    if (!g_module_symbol (module, functions[i].name, functions[i].address)) {
-      g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
-                   "'%s' is not LiteRT with the interface of version 2.2: it has no %s. " CURE,
-                   g_module_name (module), functions[i].name);
-      return FALSE;
-    }
+  if (missing) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
+                 "'%s' is not LiteRT with the interface of version 2.2: it has no %s. " CURE,
+                 g_module_name (module), missing);
+    return FALSE;
   }
+  tpu_litert.has_accelerator_calls = !bind_symbols (module, optional, G_N_ELEMENTS (optional));
   return TRUE;
 }
 
@@ -139,18 +172,13 @@ static gboolean
 start (GError **error)
 {
   static const gchar *const names[] = { "libLiteRt.so", NULL };
-  static const LiteRtEnvironmentOption options[] = {
-    { OPTION_LOG_LEVEL, { VALUE_INTEGER, LOG_SILENT } },
-    { OPTION_ACCELERATORS, { VALUE_INTEGER, LITERT_HARDWARE_CPU } },
-  };
   GModule *module = tpu_host->open_library ("litert", names, CURE, error);
 
   if (!module || !bind_functions (module, error))
     return FALSE;
 
-  if (!tpu_litert_check (
-          tpu_litert.CreateEnvironment (G_N_ELEMENTS (options), options, &tpu_litert.environment),
-          error)) {
+  tpu_litert.environment = tpu_litert_create_environment (LITERT_HARDWARE_CPU, NULL, error);
+  if (!tpu_litert.environment) {
     g_prefix_error (error, "LiteRT in '%s' does not start: ", g_module_name (module));
     return FALSE;
   }

@@ -14,7 +14,9 @@ G_BEGIN_DECLS
 #define LITERT_OK 0
 #define LITERT_MAX_RANK 8
 #define LITERT_HARDWARE_CPU 1
+#define LITERT_HARDWARE_GPU 2
 
+typedef struct _LiteRtAccelerator LiteRtAccelerator;
 typedef struct _LiteRtBuffer LiteRtBuffer;
 typedef struct _LiteRtCompiled LiteRtCompiled;
 typedef struct _LiteRtEnvironment LiteRtEnvironment;
@@ -35,12 +37,14 @@ typedef struct {
   LiteRtLayout layout;
 } LiteRtTensorType;
 
-/* The value is a union, of which only the integer is used. */
 typedef struct {
   gint tag;
   struct {
     gint type;
-    gint64 integer;
+    union {
+      gint64 integer;
+      const gchar *text;
+    };
   } value;
 } LiteRtEnvironmentOption;
 
@@ -64,6 +68,17 @@ typedef struct {
   guint64 subgraph;
   gint source;
 } LiteRtEvent;
+
+typedef gint (*LiteRtDelegateFunc) (gpointer runtime, LiteRtEnvironment *environment,
+                                    LiteRtAccelerator *accelerator, LiteRtOptions *options,
+                                    gpointer *wrapper);
+
+/* The first members of an accelerator's definition. */
+typedef struct {
+  guint16 size, major_version, minor_version, reserved;
+  gpointer get_name, get_version, get_hardware, compiles;
+  LiteRtDelegateFunc create_delegate;
+} LiteRtAcceleratorTable;
 
 /* clang-format off */
 
@@ -99,14 +114,26 @@ typedef struct {
   X (gint, GetNumProfilerEvents, (LiteRtProfiler *, gint *)) \
   X (gint, GetProfilerEvents, (LiteRtProfiler *, gint, LiteRtEvent *))
 
+/* LiteRT exports these and does not promise them, so the CPU does without. */
+#define TPU_LITERT_ACCELERATOR_FUNCTIONS(X) \
+  X (gint, CreateAccelerator, (LiteRtAccelerator **)) \
+  X (gint, SetAcceleratorGetName, (LiteRtAccelerator *, gpointer)) \
+  X (gint, SetAcceleratorGetHardwareSupport, (LiteRtAccelerator *, gpointer)) \
+  X (gint, SetDelegateFunction, (LiteRtAccelerator *, LiteRtDelegateFunc)) \
+  X (gint, RegisterAccelerator, (LiteRtEnvironment *, LiteRtAccelerator *, gpointer, GDestroyNotify)) \
+  X (gint, WrapDelegate, (gpointer, GDestroyNotify, gpointer *))
+
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration */
 #define TPU_LITERT_DECLARE(result, name, parameters) result (*name) parameters;
 
 typedef struct {
-  LiteRtEnvironment *environment;
+  LiteRtEnvironment *environment; /* the CPU's */
+  gboolean has_accelerator_calls; /* those functions, and @xnnpack */
+  const LiteRtAcceleratorTable *const *xnnpack;
   TPU_LITERT_FUNCTIONS (TPU_LITERT_DECLARE)
+  TPU_LITERT_ACCELERATOR_FUNCTIONS (TPU_LITERT_DECLARE)
 } TpuLiteRt;
 
 /* Constant once tpu_litert_open() has succeeded. */
@@ -114,6 +141,11 @@ extern TpuLiteRt tpu_litert;
 
 /* Safe from any thread. A failure is not remembered: the library may be installed later. */
 gboolean tpu_litert_open (GError **error);
+
+/* Has LiteRT's own accelerators for @hardware, from the @folder (nullable) of their libraries.
+ * Returns: (nullable): an environment that is never freed */
+LiteRtEnvironment *tpu_litert_create_environment (gint hardware, const gchar *folder,
+                                                  GError **error);
 
 /* Returns: TRUE if @status is LITERT_OK; else @error has the code TPU_ERROR_FAILED */
 gboolean tpu_litert_check (gint status, GError **error);

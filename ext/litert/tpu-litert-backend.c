@@ -37,21 +37,11 @@ struct _TpuInstance {
   LiteRtBuffer **outputs;
 };
 
-static gboolean
-litert_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
-{
-  if (!tpu_litert_open (error))
-    return FALSE;
-
-  /* The library does not tell its release. */
-  func (&(TpuDeviceInfo){ "cpu", "cpu", "LiteRT 2.2 or later", .flags = TPU_DEVICE_SHARES_CPU },
-        user_data);
-  return TRUE;
-}
-
 static void
 litert_unload (TpuInstance *instance)
 {
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = tpu_litert_device_lock (instance->program.device);
+
   tpu_litert_program_clear (&instance->program);
   tpu_tflite_file_clear (&instance->file);
   for (guint i = 0; i < instance->n_outputs; i++)
@@ -87,17 +77,27 @@ has_free_dim (const TpuShape *shape)
   return FALSE;
 }
 
+static gboolean
+has_free_inputs (const TpuTfliteFile *file)
+{
+  for (guint i = 0; i < file->inputs->len; i++) {
+    if (has_free_dim (&g_array_index (file->inputs, TpuLayer, i).shape))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 /* The kernels know better than the file, which gives SSD's outputs no shape at all. */
 static void
 settle_layers (TpuInstance *instance)
 {
-  gboolean inputs_fixed = TRUE, batched = instance->file.inputs->len > 0;
+  gboolean inputs_fixed = !has_free_inputs (&instance->file),
+           batched = instance->file.inputs->len > 0;
   GArray *inputs = instance->file.inputs, *outputs = instance->file.outputs;
 
   for (guint i = 0; i < inputs->len; i++) {
     const TpuShape *shape = &g_array_index (inputs, TpuLayer, i).shape;
 
-    inputs_fixed &= !has_free_dim (shape);
     batched &= shape->rank > 1 && shape->dims[0] == TPU_DIM_FREE;
   }
 
@@ -145,20 +145,35 @@ get_bytes_to_run (const TpuInstance *instance, const TpuLoadSettings *settings, 
   return tpu_tflite_add_sink (settings->model, settings->name, error);
 }
 
+/* Returns: (transfer none): interned */
+static const gchar *
+describe_share (const TpuInstance *instance)
+{
+  const TpuLiteRtShare *share = &instance->program.share;
+  g_autofree gchar *text =
+      g_strdup_printf ("%u of %u operators", share->taken, share->taken + share->left);
+
+  return g_intern_string (text);
+}
+
 static TpuInstance *
 litert_load (const TpuLoadSettings *settings, GError **error)
 {
   g_autoptr (TpuInstance) instance = g_new0 (TpuInstance, 1);
+  TpuLiteRtDevice device = tpu_litert_device_from_id (settings->device);
 
   instance->name = g_strdup (settings->name);
+  instance->program.device = device;
   if (!tpu_tflite_file_read (&instance->file, settings->model, settings->name, error) ||
-      (!settings->package &&
+      (!settings->package && device != TPU_LITERT_DELEGATE &&
        !tpu_tflite_check_is_for_cpu (settings->model, settings->name, error)) ||
-      !tpu_litert_open (error))
+      !tpu_litert_device_open (device, error))
     return NULL;
 
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = tpu_litert_device_lock (device);
   gboolean bindable = instance->file.outputs_bindable;
 
+  tpu_litert_share_init (&instance->program.share, has_free_inputs (&instance->file));
   instance->sink.layers = instance->file.outputs;
   instance->input_shapes = g_new0 (TpuShape, instance->file.inputs->len);
   instance->inputs = g_new0 (LiteRtBuffer *, instance->file.inputs->len);
@@ -184,6 +199,8 @@ litert_load (const TpuLoadSettings *settings, GError **error)
                          error))
     return NULL;
 
+  if (device != TPU_LITERT_CPU && !settings->sibling)
+    g_info ("%s runs %s of '%s'", settings->device, describe_share (instance), settings->name);
   if (bindable)
     settle_layers (instance);
   return g_steal_pointer (&instance);
@@ -196,6 +213,12 @@ litert_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
 
   g_array_append_vals (signature->inputs, file->inputs->data, file->inputs->len);
   g_array_append_vals (signature->outputs, file->outputs->data, file->outputs->len);
+  if (instance->program.device != TPU_LITERT_CPU) {
+    signature->device_share = describe_share (instance);
+
+    /* Each new size of batch would compile the graph again. */
+    signature->batch_limit = 1;
+  }
   return TRUE;
 }
 
@@ -212,6 +235,7 @@ resize_input (TpuInstance *instance, guint index, const TpuShape *shape, GError 
   for (guint i = 0; i < shape->rank; i++)
     dims[i] = (gint) shape->dims[i];
   instance->layouts_stale = TRUE;
+  tpu_litert_program_begin_resize (&instance->program);
   if (!tpu_litert_check_compiled (instance->program.compiled,
                                   tpu_litert.CompiledModelResizeInputTensor (
                                       instance->program.compiled, 0, index, dims, shape->rank),
@@ -278,6 +302,8 @@ bind_outputs (TpuInstance *instance, TpuRun *run, GError **error)
           error))
     return FALSE;
   instance->layouts_stale = FALSE;
+  if (!tpu_litert_program_check_share (&instance->program, instance->name, error))
+    return FALSE;
 
   for (guint i = 0; i < instance->n_outputs; i++) {
     gsize size;
@@ -329,6 +355,7 @@ release_buffers (LiteRtBuffer **buffers, guint count)
 static gboolean
 litert_run (TpuInstance *instance, TpuRun *run, GError **error)
 {
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = tpu_litert_device_lock (instance->program.device);
   g_autoptr (GError) cause = NULL;
 
   if (bind_inputs (instance, run, &cause) && bind_outputs (instance, run, &cause))
@@ -351,6 +378,11 @@ litert_run (TpuInstance *instance, TpuRun *run, GError **error)
                  "'%s' has a custom operator that only XNNPACK runs, and XNNPACK did not take it. "
                  "Leave the option kernels= out, or export the model without that operator.",
                  instance->name);
+  } else if (instance->program.device != TPU_LITERT_CPU && cause->code == TPU_ERROR_FAILED) {
+    g_set_error (error, TPU_ERROR, cause->code,
+                 "LiteRT failed to run '%s': %s. The device may have failed, or be too slow for "
+                 "this model: see what its driver printed, and try device=cpu.",
+                 instance->name, cause->message);
   } else {
     g_set_error (error, TPU_ERROR, cause->code,
                  "LiteRT failed to run '%s': %s. Check that the inputs have the sizes and values "
@@ -376,7 +408,9 @@ tpu_backend_entry (const TpuHost *host)
     .hosts_packages = TRUE,
     .probe = tpu_tflite_file_probe,
     .prune = tpu_tflite_prune,
-    .list_devices = litert_list_devices,
+    .list_devices = tpu_litert_list_devices,
+    .list_costly_devices = tpu_litert_list_costly_devices,
+    .find_devices = tpu_litert_find_devices,
     .is_safe_option = litert_is_safe_option,
     .load = litert_load,
     .describe = litert_describe,

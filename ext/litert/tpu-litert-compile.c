@@ -5,6 +5,7 @@
 #include "formats/tflite/tpu-tflite-operator.h"
 #include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
+#include "tpu-litert-chain.h"
 
 enum {
   KERNELS,
@@ -22,9 +23,18 @@ enum {
   KERNELS_BUILTIN,
 };
 
+enum {
+  PRECISION_AUTO,
+  PRECISION_FP32,
+  PRECISION_FP16,
+};
+
 /* Makes a compiled model keep its errors for tpu_litert_check_compiled(), instead of printing them.
  */
 #define KEEP_ERRORS "error_reporter_mode = 2\n"
+
+#define GPU_FP16 "precision = 1\n"
+#define GPU_FP32 "precision = 2\n"
 
 enum {
   XNNPACK_INT8 = 1 << 0,
@@ -58,7 +68,7 @@ add_cpu_options (LiteRtOptions *options, const TpuLoadSettings *settings, const 
 
   g_string_append_printf (text, "num_threads = %u\nkernel_mode = \"%s\"\n", settings->threads,
                           choices[KERNELS].values[chosen[KERNELS]]);
-  if (g_str_equal (choices[PRECISION].values[chosen[PRECISION]], "fp16"))
+  if (chosen[PRECISION] == PRECISION_FP16)
     g_string_append_printf (text, "flags = %d\n",
                             XNNPACK_INT8 | XNNPACK_UINT8 | XNNPACK_FORCE_FP16);
   if (cache)
@@ -75,9 +85,12 @@ static gboolean
 create_options (TpuLiteRtProgram *program, const TpuLoadSettings *settings, TpuLiteRtSink *sink,
                 GError **error)
 {
+  gint hardware =
+      LITERT_HARDWARE_CPU | (program->device == TPU_LITERT_GPU ? LITERT_HARDWARE_GPU : 0);
+
   if (!tpu_litert_check (tpu_litert.CreateOptions (&program->options), error) ||
-      !tpu_litert_check (
-          tpu_litert.SetOptionsHardwareAccelerators (program->options, LITERT_HARDWARE_CPU), error))
+      !tpu_litert_check (tpu_litert.SetOptionsHardwareAccelerators (program->options, hardware),
+                         error))
     return FALSE;
 
   if (sink &&
@@ -105,6 +118,7 @@ typedef struct {
   TpuLiteRtSink *sink;
   LiteRtLayout *layouts;
   guint n_outputs;
+  gboolean gpu_in_fp16;
 } Recipe;
 
 static gboolean
@@ -119,11 +133,17 @@ read_model (TpuLiteRtProgram *program, GBytes *bytes)
 static gboolean
 create_compiled (TpuLiteRtProgram *program, const Recipe *recipe)
 {
-  return create_options (program, recipe->settings, recipe->sink, NULL) &&
-         add_cpu_options (program->options, recipe->settings, recipe->chosen, program->cache,
-                          NULL) &&
-         tpu_litert.CreateCompiledModel (tpu_litert.environment, program->model, program->options,
-                                         &program->compiled) == LITERT_OK;
+  LiteRtEnvironment *environment = tpu_litert_device_open (program->device, NULL);
+
+  /* Left to itself, LiteRT computes in half precision wherever the GPU can. */
+  if (create_options (program, recipe->settings, recipe->sink, NULL) &&
+      add_cpu_options (program->options, recipe->settings, recipe->chosen, program->cache, NULL) &&
+      add_text_options (program->options, "gpu_options", recipe->gpu_in_fp16 ? GPU_FP16 : GPU_FP32,
+                        NULL))
+    program->compiled =
+        tpu_litert_chain_compile (environment, program->model, program->options,
+                                  program->delegate.handle, &program->share.counter);
+  return program->compiled != NULL;
 }
 
 /* Prepares every operator, which is when LiteRT finds those that it cannot run. */
@@ -192,7 +212,7 @@ explain_failure (const Recipe *recipe, const gchar *message, GError **error)
                  "'%s' uses TensorFlow's own (Flex) operators, which LiteRT does not have. Export "
                  "the model with built-in operators only.",
                  settings->name);
-  } else if (g_str_equal (choices[PRECISION].values[recipe->chosen[PRECISION]], "fp16")) {
+  } else if (recipe->chosen[PRECISION] == PRECISION_FP16) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                  "LiteRT cannot load '%s' with precision=fp16: %s. This processor or this model "
                  "may not have it: leave the option out.",
@@ -205,10 +225,10 @@ explain_failure (const Recipe *recipe, const gchar *message, GError **error)
   }
 }
 
-/* Finds out why create_compiled() failed for @bytes. Without XNNPACK, LiteRT looks no further than
- * the file's tables before it hands over the compiled model, and with it any later message. */
+/* Finds out why create_compiled() failed for @program. Without XNNPACK, LiteRT looks no further
+ * than the file's tables before it hands over the compiled model, and with it any later message. */
 static void
-diagnose (const Recipe *recipe, GBytes *bytes, GError **error)
+diagnose (const Recipe *recipe, const TpuLiteRtProgram *program, GError **error)
 {
   g_auto (TpuLiteRtProgram) trial = { 0 };
   g_autoptr (GError) cause = NULL;
@@ -217,7 +237,16 @@ diagnose (const Recipe *recipe, GBytes *bytes, GError **error)
 
   if (plain.chosen[KERNELS] == KERNELS_XNNPACK)
     plain.chosen[KERNELS] = KERNELS_BUILTIN;
-  if (read_model (&trial, bytes) && create_compiled (&trial, &plain))
+
+  gboolean is_readable = read_model (&trial, program->bytes) && create_compiled (&trial, &plain);
+
+  if (is_readable && program->device != TPU_LITERT_CPU)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "LiteRT cannot compile '%s' for '%s'%s. Export the model with fixed sizes and "
+                 "without loops, or set device=cpu.",
+                 recipe->settings->name, recipe->settings->device,
+                 recipe->gpu_in_fp16 ? " with precision=fp16, which not every GPU has" : "");
+  else if (is_readable)
     explain_failure (recipe,
                      prepare (&trial, &plain, &cause)
                          ? "XNNPACK refuses it, although options=kernels=builtin can load it"
@@ -232,14 +261,57 @@ diagnose (const Recipe *recipe, GBytes *bytes, GError **error)
     explain_failure (recipe, "a tensor or an operator is wrongly described", error);
 }
 
+/* A delegate may claim to follow a change of size, and go on computing the old one. Without that
+ * claim, LiteRT works out the new sizes before it offers the graph again. */
+void
+tpu_litert_program_begin_resize (TpuLiteRtProgram *program)
+{
+  program->share.taken = program->share.left = 0;
+  if (program->delegate.handle)
+    program->delegate.handle->flags &= ~(gint64) TFLITE_ALLOWS_DYNAMIC_TENSORS;
+}
+
+gboolean
+tpu_litert_program_check_share (const TpuLiteRtProgram *program, const gchar *name, GError **error)
+{
+  if (program->share.taken > 0 || program->share.left == 0)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+               "%s takes none of the %u operators of '%s', so all would run on the CPU. Use a "
+               "model that is made for it (for an NPU, quantised or compiled with its maker's "
+               "tool), or set device=cpu.",
+               program->device == TPU_LITERT_GPU ? "The GPU" : program->delegate.library,
+               program->share.left, name);
+  return FALSE;
+}
+
+/* Reads the user's options, and starts the delegate with those that are not LiteRT's. */
+static gboolean
+apply_options (TpuLiteRtProgram *program, Recipe *recipe, GError **error)
+{
+  g_autoptr (GHashTable) others =
+      program->device == TPU_LITERT_DELEGATE
+          ? g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free)
+          : NULL;
+
+  if (!tpu_choices_parse (recipe->settings, "LiteRT", choices, N_CHOICES, recipe->chosen, others,
+                          error))
+    return FALSE;
+  if (program->device == TPU_LITERT_GPU) {
+    recipe->gpu_in_fp16 = recipe->chosen[PRECISION] == PRECISION_FP16;
+    recipe->chosen[PRECISION] = PRECISION_AUTO;
+  }
+  return !others || tpu_litert_delegate_open (&program->delegate, others, error);
+}
+
 gboolean
 tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, GBytes *bytes,
                     TpuLiteRtSink *sink, LiteRtLayout *layouts, guint n_outputs, GError **error)
 {
-  Recipe recipe = { settings, { 0 }, sink, layouts, n_outputs };
+  Recipe recipe = { settings, { 0 }, sink, layouts, n_outputs, FALSE };
   g_autoptr (GError) cause = NULL;
 
-  if (!tpu_choices_parse (settings, "LiteRT", choices, N_CHOICES, recipe.chosen, NULL, error))
+  if (!apply_options (program, &recipe, error))
     return FALSE;
 
   if (!read_model (program, bytes)) {
@@ -251,12 +323,17 @@ tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, 
     return FALSE;
   }
 
-  /* Only XNNPACK, the default, packs weights. */
-  program->cache =
-      recipe.chosen[KERNELS] == KERNELS_XNNPACK ? tpu_litert_cache_new (settings) : NULL;
+  /* Only XNNPACK, the default, packs weights. Which it gets after a device depends on the driver.
+   */
+  if (recipe.chosen[KERNELS] == KERNELS_XNNPACK && program->device == TPU_LITERT_CPU)
+    program->cache = tpu_litert_cache_new (settings);
 
-  if (!create_compiled (program, &recipe)) {
-    diagnose (&recipe, bytes, error);
+  gboolean is_compiled = create_compiled (program, &recipe);
+
+  if (!tpu_litert_program_check_share (program, settings->name, error))
+    return FALSE;
+  if (!is_compiled) {
+    diagnose (&recipe, program, error);
     return FALSE;
   }
   if (!prepare (program, &recipe, &cause)) {
@@ -273,6 +350,7 @@ void
 tpu_litert_program_clear (TpuLiteRtProgram *program)
 {
   g_clear_pointer (&program->compiled, tpu_litert.DestroyCompiledModel);
+  tpu_litert_delegate_clear (&program->delegate);
   g_clear_pointer (&program->cache, tpu_litert_cache_free);
   g_clear_pointer (&program->options, tpu_litert.DestroyOptions);
   g_clear_pointer (&program->model, tpu_litert.DestroyModel);

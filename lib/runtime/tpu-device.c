@@ -67,8 +67,8 @@ tpu_device_collect (const TpuDeviceInfo *info, gpointer list)
     g_ptr_array_add (list, device);
 }
 
-GPtrArray *
-tpu_device_list (GPtrArray *problems)
+static GPtrArray *
+list_without_costly (GPtrArray *problems)
 {
   const GPtrArray *backends = tpu_modules_list ();
   GPtrArray *list = g_ptr_array_new ();
@@ -82,6 +82,21 @@ tpu_device_list (GPtrArray *problems)
     if (backend->list_devices && !backend->list_devices (tpu_device_collect, list, &error) &&
         problems)
       g_ptr_array_add (problems, g_strdup_printf ("%s: %s", backend->name, error->message));
+  }
+  return list;
+}
+
+GPtrArray *
+tpu_device_list (GPtrArray *problems)
+{
+  const GPtrArray *backends = tpu_modules_list ();
+  GPtrArray *list = list_without_costly (problems);
+
+  for (guint i = 0; i < backends->len; i++) {
+    const TpuBackend *backend = backends->pdata[i];
+
+    if (backend->list_costly_devices)
+      backend->list_costly_devices (tpu_device_collect, list);
   }
   return list;
 }
@@ -123,7 +138,7 @@ find_unlisted (const TpuBackend *backend, const gchar *id, GError **error)
 TpuDevice *
 tpu_device_open (const gchar *id, GError **error)
 {
-  g_autoptr (GPtrArray) list = tpu_device_list (NULL);
+  g_autoptr (GPtrArray) list = list_without_costly (NULL);
   const GPtrArray *backends = tpu_modules_list ();
   TpuDevice *device = g_str_equal (id, "any") ? list->pdata[0] : tpu_devices_find (list, id);
   g_autoptr (GError) cause = NULL;

@@ -259,6 +259,21 @@ explain_no_device (const TpuSource *source, const TpuBackend *reader, gboolean i
                  reader->format, source->name, id, ids);
 }
 
+/* A model that is compiled for an accelerator also runs through its maker's own library, which the
+ * host back end knows as a device that it does not list. */
+static gboolean
+add_host_devices (GArray *targets, const TpuSource *source, const TpuBackend *reader,
+                  const gchar *id)
+{
+  const TpuBackend *host =
+      reader->accelerator ? tpu_resolve_host (reader, source->bytes, source->name, NULL) : NULL;
+  g_autoptr (GPtrArray) found = g_ptr_array_new ();
+
+  if (host && host->find_devices && host->find_devices (id, tpu_device_collect, found, NULL))
+    add_targets (targets, host, found);
+  return found->len > 0;
+}
+
 /* Gives the devices that @id (nullable) stands for to the first of @readers that has them. */
 static gboolean
 add_devices (GArray *targets, const TpuSource *source, const GPtrArray *readers,
@@ -292,6 +307,8 @@ add_devices (GArray *targets, const TpuSource *source, const GPtrArray *readers,
         g_ptr_array_add (usable, listed->pdata[j]);
     }
   }
+  if (id && add_host_devices (targets, source, readers->pdata[0], id))
+    return TRUE;
   if (missing)
     g_propagate_error (error, g_steal_pointer (&missing));
   else

@@ -31,7 +31,14 @@ fetch_litert() {
     [x86_64]=0eb5067e9fc86a622953fd3fb077db95b1010e5e5fd4dc5d31ec52bcd045c9fd
     [aarch64]=fb21752e51cb9def7e154ccc65c7a12460d2c3c3116a50b4bb42e24dbc96128c
   )
+  local -A gpu_checksums=(
+    [x86_64]=baee6efa612185ac0386bc6facf101a3ca6b840b12a3355269b5d0f01f2c6390
+    [aarch64]=927f8e785eb1387882de752bade606e93f53d5e54fdbc3e6ce776ed56a5c698a
+  )
+  local wheel=ai-edge-litert==2.2.0 platform=--platform=manylinux_2_27_$1
+  local gpu=libLiteRtWebGpuAccelerator.so
   check_architecture "$1"
-  fetch_from_wheel ai-edge-litert==2.2.0 ai_edge_litert/libLiteRt.so "$2/libLiteRt.so" \
-    "${checksums[$1]}" "--platform=manylinux_2_27_$1"
+  fetch_from_wheel "$wheel" ai_edge_litert/libLiteRt.so "$2/libLiteRt.so" \
+    "${checksums[$1]}" "$platform"
+  fetch_from_wheel "$wheel" "ai_edge_litert/$gpu" "$2/$gpu" "${gpu_checksums[$1]}" "$platform"
 }

@@ -33,6 +33,16 @@ def double() -> bytes:
     return g.serialize()
 
 
+def square() -> bytes:
+    """Gives (x + x) squared, for a picture of one pixel."""
+    g = TfliteGraph()
+    x = g.input("x", np.float32, [-1, 1, 1, 3])
+    twice = g.tensor("twice", np.float32, [-1, 1, 1, 3])
+    g.op(Op.ADD, [x, x], [twice], ADD_OPTIONS)
+    g.op(Op.MUL, [twice, twice], [g.output("y", np.float32, [-1, 1, 1, 3])])
+    return g.serialize()
+
+
 def rows() -> bytes:
     g = TfliteGraph()
     inputs = [g.input("x", np.float32, [-1, 4]), g.constant([-1, 2], np.int32)]
@@ -211,6 +221,7 @@ def models() -> dict[str, bytes]:
         "types.tflite": types(computed_shape=False),
         "types-computed.tflite": types(computed_shape=True),
         "double.tflite": double(),
+        "square.tflite": square(),
         "rows.tflite": rows(),
         "positives.tflite": positives().serialize(),
         "positives-offsets.tflite": positives().serialize(weights_at=4096),

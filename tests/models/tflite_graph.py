@@ -35,6 +35,7 @@ class Op(IntEnum):
     ADD = 0
     CONV_2D = 3
     DEQUANTIZE = 6
+    MUL = 18
     RESHAPE = 22
     CUSTOM = 32
     GATHER = 36

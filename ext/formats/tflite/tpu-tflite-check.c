@@ -215,10 +215,13 @@ tpu_tflite_check_is_for_cpu (GBytes *bytes, const gchar *name, GError **error)
 {
   if (!tpu_tflite_declares_operator (bytes, TFLITE_EDGETPU_OPERATOR))
     return TRUE;
-  g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-               "'%s' is compiled for a Coral Edge TPU, and gst-tpu's edgetpu back end is missing. "
-               "Install that and libusb-1.0, or use the uncompiled file, usually the one without "
-               "'_edgetpu' in its name.",
-               name);
+  g_set_error (
+      error, TPU_ERROR, TPU_ERROR_DEVICE,
+      "'%s' is compiled for a Coral Edge TPU. For the USB stick, install gst-tpu's edgetpu "
+      "back end and libusb-1.0, and set device=auto. For another Coral, set "
+      "device=delegate:0 and options=library=libedgetpu.so.1. Or use the uncompiled file, usually "
+      "the one without "
+      "'_edgetpu' in its name.",
+      name);
   return FALSE;
 }

@@ -89,6 +89,9 @@ void
 tpu_inspect_print_text (const TpuInspection *report)
 {
   tpu_command_print ("Model: %s (%s)", report->name, report->backend);
+  if (report->signature->device_share)
+    tpu_command_print ("The device runs %s, and the CPU any others.",
+                       report->signature->device_share);
   print_layers ("Inputs", report->signature->inputs);
   print_layers ("Outputs", report->signature->outputs);
   if (report->signature->device_outputs->len > 0) {

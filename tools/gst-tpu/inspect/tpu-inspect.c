@@ -198,6 +198,7 @@ tpu_command_inspect (gchar **args)
       G_OPTION_ARG_CALLBACK, on_write, "Save one to edit: by default beside the model; - prints it",
       "FILE" },
     TPU_DECODER_OPTIONS (options),
+    tpu_model_option (&options, "device"),
     TPU_ENGINE_OPTIONS (options),
     TPU_KEY_OPTIONS (options),
     TPU_FLAG_OPTION ("json", json, "Print JSON"),
