@@ -221,7 +221,8 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
 
   if (tpu_model_wants_inputs (&from->source, &runtime) && load (self, from, &on_cpu, NULL)) {
     choose_decoder (self, from, runtime.cancellable, &undecoded);
-    runtime.inputs = inputs = self->decoder ? list_inputs (self) : NULL;
+    inputs = self->decoder ? list_inputs (self) : NULL;
+    runtime.inputs = inputs;
   }
   if (!load (self, from, &runtime, error)) {
     if (undecoded)

@@ -38,9 +38,9 @@ test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
 # These take several seconds each. They start first, so that no core waits for one at the end, and
 # `scripts/test quick` leaves them out.
-slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'product_acceptance_data',
-  'product_acceptance_geometry', 'product_acceptance_live', 'product_acceptance_privacy',
-  'product_acceptance_zoo', 'product_apps', 'product_stress']
+slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'ext_onnxruntime_qnn',
+  'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
+  'product_acceptance_privacy', 'product_acceptance_zoo', 'product_apps', 'product_stress']
 slow = {'suite' : 'slow', 'priority' : 1}
 
 foreach suite : suites

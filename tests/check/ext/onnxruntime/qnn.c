@@ -89,7 +89,7 @@ static GstBuffer *
 find_pose (const gchar *zoo, const gchar *device)
 {
   g_autofree gchar *line = g_strdup_printf (
-      "filesrc location=\"%s/images/person.png\" ! pngdec ! tpuinfer instances=1 device=%s "
+      "filesrc location=\"%s/images/squat.png\" ! pngdec ! tpuinfer instances=1 device=%s "
       "model=\"%s/models/yolo26_pose_256_qdq_int8.onnx\"",
       zoo, device, zoo);
   g_autoptr (GstHarness) h = gst_harness_new_parse (line);
@@ -112,10 +112,10 @@ GST_START_TEST (test_a_real_quantised_model_gives_what_the_cpu_does)
   const GstTpuObject *want = gst_tpu_meta_get_object (gst_buffer_get_tpu_meta (cpu), 0);
   const GstTpuObject *got = gst_tpu_meta_get_object (gst_buffer_get_tpu_meta (npu), 0);
 
-  /* One step of the model's output is about a pixel of this picture, or 0.02 of a score. */
+  /* One step of the model's output is about 7 pixels of this picture, or 0.02 of a score. */
   fail_unless_equals_string (get_inference (npu, 0).device, "qnn:0");
   gst_tpu_object_get_box (want, &x, &y, &width, &height);
-  assert_box (npu, x, y, width, height, 5);
+  assert_box (npu, x, y, width, height, 15);
   assert_near (gst_tpu_class_get_score (gst_tpu_object_get_class (got)),
                gst_tpu_class_get_score (gst_tpu_object_get_class (want)), 0.06);
 }
