@@ -13,6 +13,8 @@
 #define HANDOVER_SHARE (1 / 3.f)
 /* Boxes of one object in a row differ in width and height by less than this factor. */
 #define LIKE_SIZE 1.25f
+/* Two boxes that share this much are in the same place. */
+#define LIKE_PLACE 0.7f
 
 /* A stay in a zone. It is counted, or `has_entered`, once it has lasted for the enter time and the
  * track is on the margin of no other zone. */
@@ -349,7 +351,7 @@ pass_lines (TpuPath *path, const TpuMoment *moment, gfloat margin)
 
   for (guint i = 0; i < tpu_zones_get_count (lines); i++) {
     const TpuOutline *line = tpu_zones_get_outline (lines, i);
-    Passage passage = { line->name, 0, path->has_appeared };
+    Passage passage = { line->name, 0, path->has_counted };
 
     for (guint j = 0; j < get_length (before); j++) {
       if (g_str_equal (g_array_index (before, Passage, j).name, line->name))
@@ -413,7 +415,14 @@ believe (gfloat believed, gfloat last, gfloat seen, gfloat expected_step)
 {
   gboolean goes_on = expected_step * (seen - last) > 0;
 
-  return clamp_between ((goes_on ? last : believed) + expected_step, last, seen);
+  return clamp_between (goes_on ? last + expected_step : believed, last, seen);
+}
+
+/* Whether there have been two boxes, of which one may be bad. The third tells which. */
+static gboolean
+is_start_in_doubt (const TpuPath *path)
+{
+  return path->n_latest == 2 && !has_like_size (&path->latest[0].box, &path->latest[1].box);
 }
 
 static void
@@ -421,7 +430,10 @@ follow (TpuPath *path, const TpuMoment *moment)
 {
   const TpuPoint seen = tpu_box_get_anchor (&moment->object->box, moment->settings->anchor);
 
-  if (path->n_latest == 0) {
+  /* A first box that the next two contradict was a bad one, so the path starts afresh. */
+  if (path->n_latest == 0 ||
+      (is_start_in_doubt (path) &&
+       tpu_box_overlap (&path->latest[0].box, &moment->object->box) >= LIKE_PLACE)) {
     path->point = path->counted = seen;
     path->counted_time = moment->time;
   } else {
@@ -450,6 +462,7 @@ count_step (TpuPath *path, const TpuMoment *moment, gfloat zone_margin)
 {
   visit_zones (path, moment, zone_margin);
   pass_lines (path, moment, get_margin (moment));
+  path->has_counted = TRUE;
   path->counted = path->point;
   path->counted_time = moment->time;
 }
@@ -474,7 +487,8 @@ tpu_path_see (TpuPath *path, const TpuMoment *moment)
             (TpuTrackEvent){ .kind = path->movement.is_stationary ? TPU_TRACK_STOP : TPU_TRACK_MOVE,
                              .duration = moment->time - still_since });
   }
-  count_step (path, moment, get_margin (moment));
+  if (!is_start_in_doubt (path))
+    count_step (path, moment, get_margin (moment));
   path->has_appeared = TRUE;
 }
 

@@ -34,7 +34,7 @@ typedef struct {
   TpuPoint point;   /* where it is believed to be */
   TpuPoint counted; /* where it was when zones and lines last heard of it */
   gint64 counted_time;
-  gboolean has_appeared;
+  gboolean has_appeared, has_counted;
 
   GArray *visits;   /* (owned) (nullable): the zones that it is in, or about to enter */
   GArray *passages; /* (owned) (nullable): the lines that it is on */

@@ -215,6 +215,24 @@ GST_START_TEST (test_one_bad_box_makes_no_event_whether_the_object_stands_or_wal
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_bad_box_among_a_tracks_first_makes_no_event)
+{
+  for (guint bad = 0; bad < 3; bad++) {
+    g_autoptr (Scene) scene = scene_new ("low: 0,510,1000,400", "gate: 0,510 1000,510");
+
+    scene_run (scene, TPU_STATUS_DONE);
+    for (guint i = 0; i < 10; i++) {
+      TpuObject *object = scene_add (scene, 500, 500, 0.9f);
+
+      if (i == bad)
+        object->box = (TpuBox){ 480, 495, 40, 55 };
+      scene_run (scene, TPU_STATUS_DONE);
+    }
+    fail_unless_equals_string (scene->events->str, "appear 1, ");
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_one_stray_timestamp_makes_no_event_and_adds_no_time)
 {
   static const gint64 strays[] = { 3600 * GST_SECOND, 2 * GST_SECOND, -90 * GST_SECOND };
@@ -344,7 +362,8 @@ GST_START_TEST (test_a_zone_is_entered_only_after_the_enter_time)
 }
 GST_END_TEST;
 
-TEST_SUITE (events, test_one_bad_box_makes_no_event_whether_the_object_stands_or_walks,
+TEST_SUITE (events, test_a_bad_box_among_a_tracks_first_makes_no_event,
+            test_one_bad_box_makes_no_event_whether_the_object_stands_or_walks,
             test_one_stray_timestamp_makes_no_event_and_adds_no_time,
             test_a_real_gap_in_the_timestamps_counts_as_time,
             test_one_who_has_gone_is_not_inside_but_one_miss_changes_nothing,
