@@ -2,6 +2,7 @@
 
 #include "tpu-combiner.h"
 
+#include "result/tpu-ballot.h"
 #include "tpu-rect.h"
 #include "tpu-stitcher.h"
 
@@ -9,8 +10,9 @@
 #define SHOWN_AGAIN 0.75f
 
 typedef struct {
-  guint64 track; /* the key */
-  TpuResults *found;
+  guint64 track;       /* the key */
+  TpuAttributes *said; /* (nullable): the last answer, with the classes that won the vote */
+  GArray *ballots;     /* (nullable): for tpu_ballots_vote() */
   gint64 seen;
 } Track;
 
@@ -23,8 +25,11 @@ struct _TpuCombiner {
 static void
 track_free (gpointer data)
 {
-  tpu_results_unref (((Track *) data)->found);
-  g_free (data);
+  Track *track = data;
+
+  tpu_attributes_unref (track->said);
+  g_clear_pointer (&track->ballots, g_array_unref);
+  g_free (track);
 }
 
 TpuCombiner *
@@ -64,11 +69,11 @@ get_region (const TpuRegionSet *chosen, guint index)
 
 /* Gives @object what a model said of its whole crop. Segments go into the frame's map instead. */
 static void
-classify (TpuObject *object, const TpuResults *found)
+classify (TpuObject *object, const TpuAttributes *said)
 {
-  for (guint i = 0; i < tpu_attributes_get_length (found->attributes); i++) {
-    if (found->attributes->at[i]->kind != TPU_ATTRIBUTE_SEGMENTS)
-      tpu_attributes_add (&object->attributes, tpu_attribute_ref (found->attributes->at[i]));
+  for (guint i = 0; i < tpu_attributes_get_length (said); i++) {
+    if (said->at[i]->kind != TPU_ATTRIBUTE_SEGMENTS)
+      tpu_attributes_add (&object->attributes, tpu_attribute_ref (said->at[i]));
   }
 }
 
@@ -88,15 +93,28 @@ list_sightings (const TpuRegionSet *chosen, GPtrArray *found)
 }
 
 static void
+remember (TpuCombiner *combiner, guint64 id, const TpuResults *found, gint64 time)
+{
+  Track *track = g_hash_table_lookup (combiner->tracks, &id);
+
+  if (!track) {
+    track = g_memdup2 (&(Track){ .track = id }, sizeof *track);
+    g_hash_table_add (combiner->tracks, track);
+  }
+  tpu_attributes_unref (track->said);
+  track->said = tpu_attributes_ref (found->attributes);
+  track->seen = time;
+  tpu_ballots_vote (&track->ballots, &track->said, NULL);
+}
+
+static void
 add_crop (TpuCombiner *combiner, const TpuRegionSet *chosen, const TpuRegion *region,
           TpuResults *found, TpuResults *results, gboolean is_late)
 {
   if (chosen->is_classifier && region->track) {
-    Track track = { region->track, tpu_results_ref (found), chosen->time };
-
-    g_hash_table_add (combiner->tracks, g_memdup2 (&track, sizeof track));
+    remember (combiner, region->track, found, chosen->time);
   } else if (!is_late) {
-    classify (&g_array_index (results->objects, TpuObject, region->index), found);
+    classify (&g_array_index (results->objects, TpuObject, region->index), found->attributes);
   }
   for (guint i = 0; i < found->objects->len; i++) {
     TpuObject child = tpu_object_copy (&g_array_index (found->objects, TpuObject, i));
@@ -160,7 +178,7 @@ add_zones (TpuResults *results, const TpuRegionSet *chosen, const gchar *model, 
       .box = tpu_zones_get_bounds (zones, index, results->width, results->height),
     };
 
-    classify (&object, found->pdata[i]);
+    classify (&object, ((TpuResults *) found->pdata[i])->attributes);
     tpu_results_add_object (results, &object);
   }
 }
@@ -304,7 +322,7 @@ tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *chosen, TpuResul
 
     if (track) {
       track->seen = chosen->time;
-      classify (object, track->found);
+      classify (object, track->said);
     }
   }
   g_hash_table_foreach_remove (combiner->tracks, is_forgotten, (gpointer) chosen);

@@ -1,6 +1,7 @@
 lib_sources += files(
   'tpu-attribute-kinds.c',
   'tpu-attributes.c',
+  'tpu-ballot.c',
   'tpu-box-index.c',
   'tpu-class-filter.c',
   'tpu-class.c',

@@ -2,162 +2,418 @@
 
 #include "tpu-association.h"
 
+#include "result/tpu-ballot.h"
 #include "result/tpu-box-index.h"
+#include "tpu-looks.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#define SURE_SCORE 0.5f
-#define LEAST_OVERLAP 0.2f
-#define LEAST_WEAK_OVERLAP 0.3f
-/* A detector wavers between car and truck, but then the box stays. */
-#define LEAST_OTHER_CLASS_OVERLAP 0.6f
-/* By distance: how far to look, in standard deviations and in sizes of the box. */
+/* The terms of a pair's worth. They were fitted to the tuning sequences of docs/performance.md. */
+#define BASE_WORTH 4.4f
+#define OVERLAP_GAIN 2.2f
+#define PLACE_COST 1.6f
+#define SIZE_COST 2.f
+#define VAGUENESS_COST 0.4f
+#define WEAKNESS_COST 2.f
+#define SCORE_CHANGE_COST 0.9f
+#define MISS_COST 1.f
+#define LOOKS_GAIN 6.f
+/* The variance of a guess that has no vagueness. */
+#define SHARP_VARIANCE 0.005f
+/* Legs and arms change a box's width far more than its height. */
+#define WIDTH_WEIGHT 0.4f
+#define HEIGHT_WEIGHT 3.2f
+/* A track keeps an object from others only weakly if it is new, overdue or of another class. */
+#define DOUBT_WEIGHT 0.2f
+
+/* A detector wavers between car and truck, but then the box stays. So does a parked car's. */
+#define SAME_PLACE_OVERLAP 0.6f
+/* In standard deviations, squared. */
+#define SURPRISING_ERROR 9
+
+/* How far a second chance reaches: in standard deviations, and further in sizes of the box. */
 #define REACH_SPREADS 2.5f
 #define REACH_SIZES 0.5f
 #define FIRST_REACH_SIZES 1.5f
+#define HIDDEN_SIZES_PER_SECOND 1.5f
 #define LEAST_LIKENESS 0.5f
-/* Past this spread, in sizes of the box, overlap alone would favour whoever stepped into its place.
- */
-#define VAGUE_SPREAD 0.2f
-/* A track that is not confirmed keeps its object only from one that hardly fits. */
-#define NEW_TRACK_WEIGHT 0.1f
+/* A box that lies this much inside another may be a glitch of it. */
+#define LEAST_NESTING 0.8f
+#define MOST_COVER 0.4f
+/* Of rate_looks(). */
+#define LEAST_RESEMBLANCE 0.1f
 
-typedef enum {
-  PASS_SURE,     /* sure detections, and all tracks */
-  PASS_WEAK,     /* the other detections, and confirmed tracks */
-  PASS_NEW,      /* those that could start a track, and tracks that are not confirmed yet */
-  PASS_DISTANCE, /* whatever is left */
-} Pass;
+/* The picture has moved if the median of this many tracks is off by this share of its width. */
+#define FEWEST_DRIFTERS 3
+#define LEAST_DRIFT 0.001f
 
-static gboolean
-has_detection (Pass pass, const TpuDetection *detection, gfloat threshold)
+typedef struct {
+  TpuDetection *detections;
+  TpuForecast *forecasts;
+  guint n_detections, n_forecasts;
+  gfloat threshold;
+  const TpuBox *frame;
+
+  gfloat best_score;
+  gfloat stranger_distance; /* the usual one between the looks of two objects */
+  TpuPoint drift;           /* of the whole picture */
+  gboolean is_second_chance;
+} Matching;
+
+/* How a detection differs from a guess. */
+typedef struct {
+  TpuPoint offset;
+  gfloat area;                    /* their mean */
+  gfloat place_error, size_error; /* in standard deviations, squared */
+  gfloat overlap;
+  gfloat likeness; /* their overlap if they had one centre */
+  gfloat nesting;  /* the share of the smaller that lies in the larger */
+} Fit;
+
+static inline gfloat
+square (gfloat value)
 {
-  gfloat score = detection->object->what.score;
-
-  if (detection->forecast != TPU_UNASSIGNED)
-    return FALSE;
-  if (pass == PASS_SURE || pass == PASS_WEAK)
-    return (score >= MAX (threshold, SURE_SCORE)) == (pass == PASS_SURE);
-  return score >= threshold;
+  return value * value;
 }
 
-static gboolean
-has_forecast (Pass pass, const TpuForecast *forecast)
+static inline Fit
+get_fit (const Matching *matching, const TpuDetection *detection, const TpuGuess *guess)
 {
-  if (forecast->is_taken)
-    return FALSE;
-  if (pass == PASS_DISTANCE)
-    return forecast->misses <= (forecast->is_confirmed ? 1 : 0);
-  return pass == PASS_SURE || forecast->is_confirmed == (pass == PASS_WEAK);
+  const TpuSpan x = tpu_span_complete (detection->extent.x, guess->extent.x.length);
+  const TpuSpan y = tpu_span_complete (detection->extent.y, guess->extent.y.length);
+  const TpuSpan guess_x = tpu_span_complete (guess->extent.x, x.length);
+  const TpuSpan guess_y = tpu_span_complete (guess->extent.y, y.length);
+  gfloat dx = x.centre - guess_x.centre - matching->drift.x;
+  gfloat dy = y.centre - guess_y.centre - matching->drift.y;
+  gfloat width = (x.length + guess_x.length) / 2, height = (y.length + guess_y.length) / 2;
+  gfloat narrower = MIN (x.length, guess_x.length), lower = MIN (y.length, guess_y.length);
+  gfloat shared = CLAMP (width - fabsf (dx), 0, narrower) * CLAMP (height - fabsf (dy), 0, lower);
+  gfloat area = x.length * y.length, guess_area = guess_x.length * guess_y.length;
+
+  return (Fit){
+    .offset = { dx, dy },
+    .area = width * height,
+    .place_error = (square (dx) + square (dy)) / (guess->variance * width * height),
+    .size_error = (WIDTH_WEIGHT * square ((x.length - guess_x.length) / width) +
+                   HEIGHT_WEIGHT * square ((y.length - guess_y.length) / height)) /
+                  guess->length_variance,
+    .overlap = shared / (area + guess_area - shared),
+    .likeness = narrower * lower / (area + guess_area - narrower * lower),
+    .nesting = shared / MIN (area, guess_area),
+  };
 }
 
-/* Returns: 0 unless distance counts */
+/* Returns: the distance between the centres of @fit, in sizes of the box */
 static gfloat
-get_reach (Pass pass, const TpuForecast *forecast)
+get_distance (const Fit *fit)
 {
-  gfloat size = sqrtf (forecast->box.width * forecast->box.height);
+  return sqrtf ((square (fit->offset.x) + square (fit->offset.y)) / fit->area);
+}
 
-  if (pass != PASS_DISTANCE && !(forecast->misses == 0 && forecast->spread > VAGUE_SPREAD * size))
+/* Returns: in sizes of the box, how far from @guess a detection is worth rating */
+static gfloat
+get_reach (const Matching *matching, const TpuForecast *forecast, const TpuGuess *guess)
+{
+  gfloat reach = REACH_SPREADS * sqrtf (guess->variance);
+
+  if (!matching->is_second_chance)
+    return reach;
+  if (forecast->looks && forecast->misses > 0)
+    reach += HIDDEN_SIZES_PER_SECOND * forecast->seconds;
+  return reach + (forecast->hits > 1 ? REACH_SIZES : FIRST_REACH_SIZES);
+}
+
+/* Returns: from 0.5 for the same looks to -0.5 for a stranger's; 0 if that is unknown. The crop of
+ * a covered object shows another too, and so says less. */
+static gfloat
+rate_looks (const Matching *matching, const TpuDetection *detection, const TpuForecast *forecast)
+{
+  gfloat distance =
+      forecast->looks ? tpu_looks_get_distance (detection->embedding, forecast->looks) : -1;
+
+  if (distance < 0)
     return 0;
-  return REACH_SPREADS * forecast->spread +
-         (forecast->hits > 1 ? REACH_SIZES : FIRST_REACH_SIZES) * size;
+  return (0.5f - MIN (distance / matching->stranger_distance, 1)) * (1 - detection->cover);
 }
 
-/* Other elements' objects have labels, but no class numbers. */
+/* Errors have the long tails of Student's distribution, since boxes jump and people turn. */
+static gfloat
+rate_error (gfloat error)
+{
+  return logf (1 + error / 4);
+}
+
+static gfloat
+rate_first_chance (const Matching *matching, const TpuDetection *detection,
+                   const TpuForecast *forecast, const TpuGuess *guess, const Fit *fit)
+{
+  gfloat score_change = fabsf (detection->object->what.score - forecast->score);
+  gfloat worth;
+
+  if (forecast->standing == TPU_STANDING_HIDDEN ||
+      (forecast->standing == TPU_STANDING_PARKED && fit->overlap < SAME_PLACE_OVERLAP))
+    return 0;
+  worth = BASE_WORTH + OVERLAP_GAIN * fit->overlap - PLACE_COST * rate_error (fit->place_error) -
+          SIZE_COST * rate_error (fit->size_error) -
+          VAGUENESS_COST * logf (guess->variance / SHARP_VARIANCE) -
+          WEAKNESS_COST * (1 - detection->strength) * (1 + detection->cover) -
+          SCORE_CHANGE_COST * score_change / matching->best_score -
+          (forecast->misses > 0 ? MISS_COST : 0);
+  if (worth + LOOKS_GAIN / 2 <= 0)
+    return 0;
+  return worth + LOOKS_GAIN * rate_looks (matching, detection, forecast);
+}
+
+/* Whether the place of @forecast is still worth something without its looks. */
 static gboolean
-is_same_class (const TpuClass *a, const TpuClass *b)
+is_fresh (const TpuForecast *forecast)
 {
-  return a->index == b->index && (a->label == b->label || g_strcmp0 (a->label, b->label) == 0);
+  return forecast->misses <= (forecast->standing == TPU_STANDING_CONFIRMED ? 1 : 0);
 }
 
 static gfloat
-rate_by_distance (const TpuBox *a, const TpuBox *b, gfloat reach)
+rate_second_chance (const Matching *matching, const TpuDetection *detection,
+                    const TpuForecast *forecast, const TpuGuess *guess, const Fit *fit)
 {
-  gfloat dx = a->x - b->x + (a->width - b->width) / 2;
-  gfloat dy = a->y - b->y + (a->height - b->height) / 2;
-  gfloat nearness = 1 - sqrtf (dx * dx + dy * dy) / reach;
-  gfloat likeness = tpu_box_overlap (&(TpuBox){ 0, 0, a->width, a->height },
-                                     &(TpuBox){ 0, 0, b->width, b->height });
+  gfloat nearness = 1 - get_distance (fit) / get_reach (matching, forecast, guess);
+  gboolean is_glitch = forecast->misses == 0 && fit->nesting >= LEAST_NESTING;
+  gfloat looks;
 
-  return nearness > 0 && likeness >= LEAST_LIKENESS ? likeness * likeness * nearness : 0;
+  if (is_glitch)
+    nearness = MAX (nearness, fit->overlap);
+  if (nearness <= 0 || (fit->likeness < LEAST_LIKENESS && !is_glitch))
+    return 0;
+  looks = rate_looks (matching, detection, forecast);
+  if (looks >= LEAST_RESEMBLANCE)
+    return looks + nearness;
+  return is_fresh (forecast) && (looks >= 0 || is_glitch) ? square (fit->likeness) * nearness : 0;
 }
 
-/* Returns: the worth of the pair, which is impossible unless that is above 0 */
+/* Returns: the worth of the pair, which is impossible unless that is above 0. @guess gets the index
+ *   of the guess that fits best. */
 static gfloat
-rate (Pass pass, const TpuObject *object, const TpuForecast *forecast)
+rate (const Matching *matching, const TpuDetection *detection, const TpuForecast *forecast,
+      guint *guess)
 {
-  gfloat worth = tpu_box_overlap (&object->box, &forecast->box), reach = get_reach (pass, forecast);
+  const TpuClass *what = &detection->object->what;
+  gboolean is_same_class =
+      tpu_class_is_same (what, forecast->voted) || tpu_class_is_same (what, forecast->last);
+  gfloat best = 0;
 
-  if (!is_same_class (&object->what, &forecast->what))
-    return worth - LEAST_OTHER_CLASS_OVERLAP;
-  worth = MAX (worth - (pass == PASS_WEAK ? LEAST_WEAK_OVERLAP : LEAST_OVERLAP), 0);
-  if (pass == PASS_SURE && !forecast->is_confirmed)
-    worth *= NEW_TRACK_WEIGHT;
-  if (reach > 0 && pass != PASS_WEAK)
-    worth += rate_by_distance (&object->box, &forecast->box, reach);
-  return worth;
-}
+  for (guint i = 0; i < forecast->n_guesses; i++) {
+    const Fit fit = get_fit (matching, detection, &forecast->guesses[i]);
+    gfloat worth;
 
-/* Returns: (transfer full): the tracks that take part in @pass, each over all that it can reach */
-static TpuBoxIndex *
-index_forecasts (Pass pass, const TpuForecast *forecasts, guint count, const TpuBox *frame)
-{
-  TpuBoxIndex *index = tpu_box_index_new (frame, count);
-
-  for (guint i = 0; i < count; i++) {
-    const TpuBox *box = &forecasts[i].box;
-    gfloat reach;
-
-    if (!has_forecast (pass, &forecasts[i]))
+    if (!is_same_class && fit.overlap < SAME_PLACE_OVERLAP)
       continue;
-    reach = get_reach (pass, &forecasts[i]);
-    tpu_box_index_add (index, i,
-                       &(TpuBox){ box->x - reach, box->y - reach, box->width + 2 * reach,
-                                  box->height + 2 * reach });
+    worth = matching->is_second_chance
+                ? rate_second_chance (matching, detection, forecast, &forecast->guesses[i], &fit)
+                : rate_first_chance (matching, detection, forecast, &forecast->guesses[i], &fit);
+    if (worth > best) {
+      best = worth;
+      *guess = i;
+    }
+  }
+  if (forecast->standing != TPU_STANDING_CONFIRMED)
+    best *= DOUBT_WEIGHT;
+  return is_same_class ? best : best * DOUBT_WEIGHT;
+}
+
+/* Returns: (transfer full): the tracks that take part, each over all that it can reach */
+static TpuBoxIndex *
+index_forecasts (const Matching *matching)
+{
+  TpuBoxIndex *index = tpu_box_index_new (matching->frame, matching->n_forecasts);
+
+  for (guint i = 0; i < matching->n_forecasts; i++) {
+    const TpuForecast *forecast = &matching->forecasts[i];
+
+    if (forecast->is_taken ||
+        (matching->is_second_chance && !is_fresh (forecast) && !forecast->looks))
+      continue;
+    for (guint j = 0; j < forecast->n_guesses; j++) {
+      const TpuBox box = tpu_extent_to_box (&forecast->guesses[j].extent);
+      gfloat reach =
+          get_reach (matching, forecast, &forecast->guesses[j]) * sqrtf (box.width * box.height);
+
+      tpu_box_index_add (index, i,
+                         &(TpuBox){ box.x + matching->drift.x - reach,
+                                    box.y + matching->drift.y - reach, box.width + 2 * reach,
+                                    box.height + 2 * reach });
+    }
   }
   return index;
 }
 
-void
+static void
+join (const Matching *matching, TpuDetection *detection, guint chosen)
+{
+  TpuForecast *forecast = &matching->forecasts[chosen];
+  Fit fit;
+
+  forecast->is_taken = TRUE;
+  detection->forecast = chosen;
+  detection->guess = 0;
+  if (forecast->n_guesses > 1)
+    rate (matching, detection, forecast, &detection->guess);
+  fit = get_fit (matching, detection, &forecast->guesses[detection->guess]);
+  detection->is_surprising = MAX (fit.place_error, fit.size_error) > SURPRISING_ERROR;
+  detection->swerve = matching->is_second_chance ? get_distance (&fit) : 0;
+}
+
+/* Joins the detections and the forecasts that are still free. */
+static void
+match (const Matching *matching)
+{
+  g_autoptr (GArray) pairs =
+      g_array_sized_new (FALSE, FALSE, sizeof (TpuPair), 2 * matching->n_detections);
+  g_autofree guint *chosen = NULL;
+  g_autoptr (TpuBoxIndex) index = NULL;
+
+  for (guint row = 0; row < matching->n_detections; row++) {
+    const TpuDetection *detection = &matching->detections[row];
+    const guint *near;
+    guint n_near, guess;
+
+    if (detection->forecast != TPU_UNASSIGNED ||
+        (matching->is_second_chance &&
+         (detection->object->what.score < matching->threshold || detection->cover > MOST_COVER)))
+      continue;
+    if (!index)
+      index = index_forecasts (matching);
+    near = tpu_box_index_find (index, &detection->object->box, &n_near);
+    for (guint i = 0; i < n_near; i++) {
+      TpuPair pair = { row, near[i],
+                       rate (matching, detection, &matching->forecasts[near[i]], &guess) };
+
+      if (pair.worth > 0)
+        g_array_append_val (pairs, pair);
+    }
+  }
+  if (pairs->len == 0)
+    return;
+
+  chosen = g_new (guint, matching->n_detections);
+  tpu_assign ((TpuPair *) pairs->data, pairs->len, matching->n_detections, matching->n_forecasts,
+              chosen);
+  for (guint row = 0; row < matching->n_detections; row++) {
+    if (chosen[row] != TPU_UNASSIGNED)
+      join (matching, &matching->detections[row], chosen[row]);
+  }
+}
+
+static void
+match_afresh (const Matching *matching)
+{
+  for (guint i = 0; i < matching->n_detections; i++)
+    matching->detections[i].forecast = TPU_UNASSIGNED;
+  for (guint i = 0; i < matching->n_forecasts; i++)
+    matching->forecasts[i].is_taken = FALSE;
+  match (matching);
+}
+
+static gint
+compare_floats (gconstpointer a, gconstpointer b)
+{
+  gfloat first = *(const gfloat *) a, second = *(const gfloat *) b;
+
+  return (first > second) - (first < second);
+}
+
+/* Returns: the median of @values, which it sorts; 0 if that is within @least of 0 */
+static gfloat
+find_median (gfloat *values, guint count, gfloat least)
+{
+  guint above = 0, below = 0;
+
+  /* With a camera that stands still, this saves the sorting. */
+  for (guint i = 0; i < count; i++) {
+    above += values[i] > least;
+    below += values[i] < -least;
+  }
+  if (2 * MAX (above, below) <= count)
+    return 0;
+  qsort (values, count, sizeof *values, compare_floats);
+  return (values[count / 2] + values[(count - 1) / 2]) / 2;
+}
+
+/* Returns: how far most of the steady tracks were from their guesses, as when the camera shakes */
+static TpuPoint
+find_drift (const Matching *matching)
+{
+  g_autofree gfloat *x = g_new (gfloat, matching->n_detections);
+  g_autofree gfloat *y = g_new (gfloat, matching->n_detections);
+  gfloat least = LEAST_DRIFT * matching->frame->width;
+  guint count = 0;
+
+  for (guint i = 0; i < matching->n_detections; i++) {
+    const TpuDetection *detection = &matching->detections[i];
+    const TpuForecast *forecast;
+    Fit fit;
+
+    if (detection->forecast == TPU_UNASSIGNED)
+      continue;
+    forecast = &matching->forecasts[detection->forecast];
+    if (forecast->misses > 0 || forecast->hits <= 2)
+      continue;
+    fit = get_fit (matching, detection, &forecast->guesses[detection->guess]);
+    x[count] = fit.offset.x;
+    y[count++] = fit.offset.y;
+  }
+  if (count < FEWEST_DRIFTERS)
+    return (TpuPoint){ 0, 0 };
+  return (TpuPoint){ find_median (x, count, least), find_median (y, count, least) };
+}
+
+/* Models differ in how far apart they put two objects, so the tracks at hand give the measure. One
+ * pair at right angles is counted with them, since there may be few. */
+static gfloat
+find_stranger_distance (const TpuForecast *forecasts, guint count)
+{
+  const TpuAttribute *previous = NULL;
+  gfloat sum = 1;
+  guint n_pairs = 1;
+
+  for (guint i = 0; i < count; i++) {
+    gfloat distance;
+
+    if (!forecasts[i].looks)
+      continue;
+    distance = tpu_looks_get_distance (previous, forecasts[i].looks);
+    sum += MAX (distance, 0);
+    n_pairs += distance >= 0;
+    previous = forecasts[i].looks;
+  }
+  return sum / n_pairs;
+}
+
+TpuPoint
 tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *forecasts,
                guint n_forecasts, gfloat threshold, const TpuBox *frame)
 {
-  g_autoptr (GArray) pairs = g_array_sized_new (FALSE, FALSE, sizeof (TpuPair), 2 * n_detections);
-  g_autofree guint *chosen = g_new (guint, n_detections);
+  Matching matching = { .detections = detections,
+                        .forecasts = forecasts,
+                        .n_detections = n_detections,
+                        .n_forecasts = n_forecasts,
+                        .threshold = threshold,
+                        .frame = frame,
+                        .best_score = G_MINFLOAT,
+                        .stranger_distance = find_stranger_distance (forecasts, n_forecasts) };
 
+  /* Scores count as shares of the best, so a small model's are as good as a large one's. */
   for (guint i = 0; i < n_detections; i++)
-    detections[i].forecast = TPU_UNASSIGNED;
-  for (Pass pass = PASS_SURE; pass <= PASS_DISTANCE; pass++) {
-    g_autoptr (TpuBoxIndex) index = NULL;
+    matching.best_score = MAX (matching.best_score, detections[i].object->what.score);
+  for (guint i = 0; i < n_forecasts; i++)
+    matching.best_score = MAX (matching.best_score, forecasts[i].score);
+  for (guint i = 0; i < n_detections; i++)
+    detections[i].strength = detections[i].object->what.score / matching.best_score;
 
-    g_array_set_size (pairs, 0);
-    for (guint row = 0; row < n_detections; row++) {
-      const TpuObject *object = detections[row].object;
-      const guint *near;
-      guint n_near;
-
-      if (!has_detection (pass, &detections[row], threshold))
-        continue;
-      if (!index)
-        index = index_forecasts (pass, forecasts, n_forecasts, frame);
-      near = tpu_box_index_find (index, &object->box, &n_near);
-      for (guint i = 0; i < n_near; i++) {
-        TpuPair pair = { row, near[i], rate (pass, object, &forecasts[near[i]]) };
-
-        if (pair.worth > 0)
-          g_array_append_val (pairs, pair);
-      }
-    }
-    if (pairs->len == 0)
-      continue;
-
-    tpu_assign ((TpuPair *) pairs->data, pairs->len, n_detections, n_forecasts, chosen);
-    for (guint row = 0; row < n_detections; row++) {
-      if (chosen[row] == TPU_UNASSIGNED)
-        continue;
-      detections[row].forecast = chosen[row];
-      detections[row].has_swerved = pass == PASS_DISTANCE;
-      forecasts[chosen[row]].is_taken = TRUE;
-    }
-  }
+  match_afresh (&matching);
+  matching.drift = find_drift (&matching);
+  if (matching.drift.x != 0 || matching.drift.y != 0)
+    match_afresh (&matching);
+  matching.is_second_chance = TRUE;
+  match (&matching);
+  return matching.drift;
 }

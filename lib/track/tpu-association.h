@@ -1,36 +1,43 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Says which detection continues which track. After Zhang et al., "ByteTrack: Multi-Object Tracking
- * by Associating Every Detection Box" (2022): the sure detections choose first, and the weak ones
- * may then continue the tracks that are left. Distance counts beside overlap, for objects that move
- * by more than their size between two inferences. */
+/* Says which detection continues which track. Each pair is worth about the logarithm of its odds,
+ * and an optimal assignment takes the best total. Weak detections take part, as in ByteTrack (Zhang
+ * et al., 2022). Looks count, and the camera's own motion is taken out, as in BoT-SORT (Aharon et
+ * al., 2022). What is left gets a second chance by distance, as in C-BIoU (Yang et al., 2023). */
 
 #pragma once
 
-#include "result/tpu-results.h"
 #include "tpu-assignment.h"
+#include "tpu-detection.h"
 
 G_BEGIN_DECLS
 
+typedef enum {
+  TPU_STANDING_NEW, /* it has no id yet */
+  TPU_STANDING_CONFIRMED,
+  /* These two have been missed for so long that any other track comes first. */
+  TPU_STANDING_PARKED, /* it can be found in its place */
+  TPU_STANDING_HIDDEN, /* it can be found by its looks */
+} TpuStanding;
+
 /* Where a track is thought to be. */
 typedef struct {
-  TpuBox box;
-  gfloat spread; /* the standard deviation of its centre */
-  TpuClass what;
-  guint hits;   /* how often it was seen */
-  guint misses; /* inferences since then */
-  gboolean is_confirmed;
+  /* The second guess, if there is one, leaves out a last sighting that may have been a glitch. */
+  TpuGuess guesses[2];
+  guint n_guesses;
+  const TpuClass *voted, *last; /* its class */
+  const TpuAttribute *looks;    /* (nullable) */
+  gfloat score;                 /* its recent mean */
+  guint hits;                   /* how often it was seen */
+  guint misses;                 /* inferences since then */
+  gfloat seconds;               /* since then */
+  TpuStanding standing;
   gboolean is_taken; /* out */
 } TpuForecast;
 
-typedef struct {
-  const TpuObject *object;
-  guint forecast;       /* out: its index, or TPU_UNASSIGNED */
-  gboolean has_swerved; /* out: it is not where the track was heading */
-} TpuDetection;
-
-/* Detections that score under @threshold must fit a track well. */
-void tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *forecasts,
-                    guint n_forecasts, gfloat threshold, const TpuBox *frame);
+/* Detections that score under @threshold get no second chance. Returns: how far the whole picture
+ * was from the forecasts, as when the camera turns */
+TpuPoint tpu_associate (TpuDetection *detections, guint n_detections, TpuForecast *forecasts,
+                        guint n_forecasts, gfloat threshold, const TpuBox *frame);
 
 G_END_DECLS

@@ -6,17 +6,20 @@
 
 /* No motion is trusted for longer, in seconds. */
 #define HORIZON 3.f
+/* A box that ends within this share of the frame from its edge is cut off by it. */
+#define EDGE 0.005f
 
 /* Standard deviations, in sizes of the box and in seconds. */
-typedef struct {
-  gfloat sighting;     /* of the detector's error */
-  gfloat wander;       /* of the value, after a second */
-  gfloat acceleration; /* of the rate, after a second */
-  gfloat first_rate;
-} Noise;
+#define SIGHTING 0.08f    /* of the detector's error */
+#define WANDER 0.08f      /* of the centre, after a second */
+#define ACCELERATION 0.3f /* of its rate, after a second */
+#define FIRST_RATE 2.f
+#define LENGTH_SIGHTING 0.12f
+#define LENGTH_WANDER 0.12f
 
-static const Noise place_noise = { 0.06f, 0.1f, 0.5f, 2.f };
-static const Noise size_noise = { 0.1f, 0.2f, 0.1f, 0.2f };
+/* About the gains of a filter that has settled. */
+#define DRIFT_GAIN 0.25f
+#define DRIFT_RATE_GAIN 0.6f
 
 static inline gfloat
 square (gfloat value)
@@ -24,119 +27,115 @@ square (gfloat value)
   return value * value;
 }
 
-static gfloat
-get_size (gfloat width, gfloat height)
+static TpuSpan
+make_span (gfloat start, gfloat length, guint room)
 {
-  return sqrtf (MAX (width * height, 1));
+  return (TpuSpan){ start + length / 2, MAX (length, 1), start <= EDGE * room,
+                    start + length >= (1 - EDGE) * room };
 }
 
-static TpuKalmanAxis
-start_axis (gfloat value, const Noise *noise, gfloat size)
+TpuExtent
+tpu_extent_from_box (const TpuBox *box, guint frame_width, guint frame_height)
 {
-  return (TpuKalmanAxis){ value, 0, square (noise->sighting * size), 0,
-                          square (noise->first_rate * size) };
+  return (TpuExtent){ make_span (box->x, box->width, frame_width),
+                      make_span (box->y, box->height, frame_height) };
 }
 
 void
-tpu_kalman_init (TpuKalman *filter, const TpuBox *box)
+tpu_kalman_init (TpuKalman *filter, const TpuExtent *seen, gint64 time)
 {
-  gfloat size = get_size (box->width, box->height);
-
-  filter->x = start_axis (box->x + box->width / 2, &place_noise, size);
-  filter->y = start_axis (box->y + box->height / 2, &place_noise, size);
-  filter->width = start_axis (box->width, &size_noise, size);
-  filter->height = start_axis (box->height, &size_noise, size);
+  *filter = (TpuKalman){ .time = time,
+                         .extent = *seen,
+                         .variance = square (SIGHTING),
+                         .rate_variance = square (FIRST_RATE),
+                         .length_variance = square (LENGTH_SIGHTING) };
 }
 
-static inline TpuKalmanAxis
-advance (const TpuKalmanAxis *axis, const Noise *noise, gfloat size, gfloat t)
+static gfloat
+get_seconds (const TpuKalman *filter, gint64 time)
 {
-  gfloat push = square (noise->acceleration * size) * t;
-
-  return (TpuKalmanAxis){
-    axis->value + axis->rate * t,
-    axis->rate,
-    axis->variance + t * (2 * axis->covariance + t * (axis->rate_variance + push / 3) +
-                          square (noise->wander * size)),
-    axis->covariance + t * (axis->rate_variance + push / 2),
-    axis->rate_variance + push,
-  };
+  return CLAMP ((time - filter->time) * 1e-9f, 0, HORIZON);
 }
 
 static inline void
-correct (TpuKalmanAxis *axis, const Noise *noise, gfloat size, gfloat t, gfloat seen)
+advance (TpuKalman *filter, gfloat t)
 {
-  TpuKalmanAxis ahead = advance (axis, noise, size, t);
-  gfloat total = ahead.variance + square (noise->sighting * size);
-  gfloat gain = ahead.variance / total, rate_gain = ahead.covariance / total;
+  gfloat push = square (ACCELERATION) * t;
 
-  *axis = (TpuKalmanAxis){
-    ahead.value + gain * (seen - ahead.value),
-    ahead.rate + rate_gain * (seen - ahead.value),
-    ahead.variance * (1 - gain),
-    ahead.covariance * (1 - gain),
-    MAX (ahead.rate_variance - rate_gain * ahead.covariance, 0),
-  };
+  filter->extent.x.centre += filter->rate.x * t;
+  filter->extent.y.centre += filter->rate.y * t;
+  filter->variance +=
+      t * (2 * filter->covariance + t * (filter->rate_variance + push / 3) + square (WANDER));
+  filter->covariance += t * (filter->rate_variance + push / 2);
+  filter->rate_variance += push;
+  filter->length_variance += t * square (LENGTH_WANDER);
+}
+
+/* Moves @span towards @seen, whose cuts it takes on. Returns: how far apart their centres were */
+static inline gfloat
+correct (TpuSpan *span, TpuSpan seen, gfloat gain, gfloat length_gain)
+{
+  const TpuSpan ahead = tpu_span_complete (*span, seen.length);
+  gfloat error;
+
+  *span = tpu_span_complete (seen, ahead.length);
+  error = span->centre - ahead.centre;
+  span->centre = ahead.centre + gain * error;
+  span->length = ahead.length + length_gain * (span->length - ahead.length);
+  return error;
 }
 
 void
-tpu_kalman_update (TpuKalman *filter, const TpuBox *box, gfloat seconds, gboolean has_swerved)
+tpu_kalman_update (TpuKalman *filter, const TpuExtent *seen, gint64 time, gfloat swerve)
 {
-  gfloat size = get_size (box->width, box->height), t = CLAMP (seconds, 1e-4f, HORIZON);
-  gfloat x = box->x + box->width / 2, y = box->y + box->height / 2;
+  gfloat t = MAX (get_seconds (filter, time), 1e-4f);
+  gfloat total, gain, rate_gain, length_gain;
 
-  if (has_swerved) {
-    filter->x.rate_variance += square ((x - filter->x.value) / t - filter->x.rate);
-    filter->y.rate_variance += square ((y - filter->y.value) / t - filter->y.rate);
-  }
-  correct (&filter->x, &place_noise, size, t, x);
-  correct (&filter->y, &place_noise, size, t, y);
-  correct (&filter->width, &size_noise, size, t, box->width);
-  correct (&filter->height, &size_noise, size, t, box->height);
+  filter->rate_variance += square (swerve / t);
+  advance (filter, t);
+  total = filter->variance + square (SIGHTING);
+  gain = filter->variance / total;
+  rate_gain = filter->covariance / total;
+  length_gain = filter->length_variance / (filter->length_variance + square (LENGTH_SIGHTING));
+
+  filter->time = time;
+  filter->rate.x += rate_gain * correct (&filter->extent.x, seen->x, gain, length_gain);
+  filter->rate.y += rate_gain * correct (&filter->extent.y, seen->y, gain, length_gain);
+  filter->rate_variance = MAX (filter->rate_variance - rate_gain * filter->covariance, 0);
+  filter->variance = gain * square (SIGHTING);
+  filter->covariance = rate_gain * square (SIGHTING);
+  filter->length_variance *= 1 - length_gain;
 }
 
-/* A box that shrinks as it goes behind something must not vanish. */
-static gfloat
-predict_length (const TpuKalmanAxis *axis, gfloat t)
+void
+tpu_kalman_drift (TpuKalman *filter, TpuPoint drift, gint64 time)
 {
-  gfloat length = MAX (axis->value, 1);
+  /* The new rate holds from @time on, but the state is of the last sighting. */
+  gfloat gain = DRIFT_GAIN - DRIFT_RATE_GAIN * get_seconds (filter, time);
 
-  return CLAMP (length + axis->rate * t, length * 0.7f, length * 1.5f);
+  filter->extent.x.centre += gain * drift.x;
+  filter->extent.y.centre += gain * drift.y;
+  filter->rate.x += DRIFT_RATE_GAIN * drift.x;
+  filter->rate.y += DRIFT_RATE_GAIN * drift.y;
 }
 
-TpuBox
-tpu_kalman_predict (const TpuKalman *filter, gfloat seconds)
+TpuGuess
+tpu_kalman_predict (const TpuKalman *filter, gint64 time)
 {
-  gfloat t = CLAMP (seconds, 0, HORIZON);
-  gfloat width = predict_length (&filter->width, t), height = predict_length (&filter->height, t);
+  TpuKalman ahead = *filter;
 
-  return (TpuBox){ filter->x.value + filter->x.rate * t - width / 2,
-                   filter->y.value + filter->y.rate * t - height / 2, width, height };
-}
-
-gfloat
-tpu_kalman_get_spread (const TpuKalman *filter, gfloat seconds)
-{
-  gfloat size = get_size (filter->width.value, filter->height.value);
-  gfloat t = CLAMP (seconds, 0, HORIZON);
-
-  return sqrtf (MAX (advance (&filter->x, &place_noise, size, t).variance,
-                     advance (&filter->y, &place_noise, size, t).variance));
-}
-
-static void
-scale_axis (TpuKalmanAxis *axis, gfloat scale)
-{
-  *axis =
-      (TpuKalmanAxis){ axis->value * scale, axis->rate * scale, axis->variance * square (scale),
-                       axis->covariance * square (scale), axis->rate_variance * square (scale) };
+  advance (&ahead, get_seconds (filter, time));
+  return (TpuGuess){ ahead.extent, ahead.variance + square (SIGHTING),
+                     ahead.length_variance + square (LENGTH_SIGHTING) };
 }
 
 void
 tpu_kalman_scale (TpuKalman *filter, gfloat scale_x, gfloat scale_y)
 {
-  scale_axis (&filter->x, scale_x);
-  scale_axis (&filter->width, scale_x);
-  scale_axis (&filter->y, scale_y);
-  scale_axis (&filter->height, scale_y);
+  filter->extent.x.centre *= scale_x;
+  filter->extent.x.length *= scale_x;
+  filter->extent.y.centre *= scale_y;
+  filter->extent.y.length *= scale_y;
+  filter->rate.x *= scale_x;
+  filter->rate.y *= scale_y;
 }

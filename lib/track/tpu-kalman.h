@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A box that moves and grows at a steady rate: a Kalman filter in continuous time, so that frames
- * may come at any intervals. Its noise is in proportion to the box, so it suits any frame size. The
- * state stays at the last sighting; looking ahead changes nothing. */
+/* A box that moves at a steady rate: a Kalman filter in continuous time, so that frames may come at
+ * any intervals. Its noise is in proportion to the box, so it suits any frame size. The state stays
+ * at the last sighting; looking ahead changes nothing. Times are nanoseconds. */
 
 #pragma once
 
@@ -10,28 +10,64 @@
 
 G_BEGIN_DECLS
 
-/* The four measures of a box do not affect each other, so each has a filter of two states. */
+/* Where a box lies along one axis. */
 typedef struct {
-  gfloat value, rate;
-  gfloat variance, covariance, rate_variance;
-} TpuKalmanAxis;
+  gfloat centre, length;
+  /* Whether the frame's edge cuts off either end, so that the object may be longer. */
+  gboolean is_cut_before, is_cut_after;
+} TpuSpan;
 
 typedef struct {
-  TpuKalmanAxis x, y; /* of the centre */
-  TpuKalmanAxis width, height;
+  TpuSpan x, y;
+} TpuExtent;
+
+TpuExtent tpu_extent_from_box (const TpuBox *box, guint frame_width, guint frame_height);
+
+static inline TpuBox
+tpu_extent_to_box (const TpuExtent *extent)
+{
+  return (TpuBox){ extent->x.centre - extent->x.length / 2, extent->y.centre - extent->y.length / 2,
+                   extent->x.length, extent->y.length };
+}
+
+/* Returns: @span, made as long as @length where it is cut off and shorter */
+static inline TpuSpan
+tpu_span_complete (TpuSpan span, gfloat length)
+{
+  if ((span.is_cut_before || span.is_cut_after) && length > span.length) {
+    span.centre += (span.is_cut_after - span.is_cut_before) * (length - span.length) / 2;
+    span.length = length;
+  }
+  return span;
+}
+
+typedef struct {
+  gint64 time;
+  TpuExtent extent;
+  TpuPoint rate; /* of the centre, in pixels a second */
+  /* These are in sizes of the box, and hold for both axes. */
+  gfloat variance, covariance, rate_variance;
+  gfloat length_variance;
 } TpuKalman;
 
-void tpu_kalman_init (TpuKalman *filter, const TpuBox *box);
+/* Where the next sighting should be. */
+typedef struct {
+  TpuExtent extent;
+  /* Of that sighting, in sizes of the box. */
+  gfloat variance, length_variance;
+} TpuGuess;
 
-/* Takes in @box, seen @seconds after the last. With @has_swerved, the rates so far count for
- * little. */
-void tpu_kalman_update (TpuKalman *filter, const TpuBox *box, gfloat seconds, gboolean has_swerved);
+void tpu_kalman_init (TpuKalman *filter, const TpuExtent *seen, gint64 time);
 
-/* Returns: where the box is @seconds after it was last seen */
-TpuBox tpu_kalman_predict (const TpuKalman *filter, gfloat seconds);
+/* @swerve is 0, or how many sizes of the box @seen is off its course; the rate so far then counts
+ * for little. */
+void tpu_kalman_update (TpuKalman *filter, const TpuExtent *seen, gint64 time, gfloat swerve);
 
-/* Returns: the standard deviation of that box's centre, in pixels */
-gfloat tpu_kalman_get_spread (const TpuKalman *filter, gfloat seconds);
+/* Gives a box that was not seen at @time the correction that the others got from the @drift of the
+ * picture. */
+void tpu_kalman_drift (TpuKalman *filter, TpuPoint drift, gint64 time);
+
+TpuGuess tpu_kalman_predict (const TpuKalman *filter, gint64 time);
 
 /* Follows the frame to another size. */
 void tpu_kalman_scale (TpuKalman *filter, gfloat scale_x, gfloat scale_y);

@@ -5,8 +5,8 @@
 
 #pragma once
 
+#include "result/tpu-ballot.h"
 #include "tpu-association.h"
-#include "tpu-kalman.h"
 #include "tpu-path.h"
 
 G_BEGIN_DECLS
@@ -17,9 +17,18 @@ typedef struct _TpuTrack TpuTrack;
 
 struct _TpuTrack {
   guint64 id;       /* 0 until it is confirmed */
-  TpuObject object; /* as it was last seen */
+  TpuObject object; /* as it was last seen, with the classes that won the vote */
   TpuTrack *parent; /* (nullable): the track of that object's parent */
+
   TpuKalman filter;
+  gboolean is_doubtful; /* the last sighting was off its course, and may have been a glitch */
+  TpuKalman trusted;    /* if so, the filter without that sighting */
+
+  TpuClass last_class; /* (owned): whatever the vote says */
+  TpuBallot classes;
+  GArray *ballots;     /* (owned) (nullable): of later stages, for tpu_ballots_vote() */
+  TpuAttribute *looks; /* (owned) (nullable) */
+
   TpuPath path;
 
   gint64 born, seen;
@@ -27,23 +36,27 @@ struct _TpuTrack {
   gint64 told;     /* when word of @seen came; later, for a late inference */
   gint64 interval; /* from the word before that */
   guint hits, misses;
-  gfloat evidence; /* the sum of its scores */
+  gfloat score;    /* its recent mean */
+  gfloat evidence; /* the sum of its scores, each weighed by its strength */
 
   /* Of the current frame. */
   guint place; /* the id of its object in the results, or TPU_NOT_LISTED */
   gboolean has_ended;
 };
 
-/* @object was seen at @time, and it is @now. */
-TpuTrack *tpu_track_new (const TpuObject *object, gint64 time, gint64 now);
+/* @detection was seen at @time, and it is @now. */
+TpuTrack *tpu_track_new (const TpuDetection *detection, gint64 time, gint64 now);
 void tpu_track_free (TpuTrack *track);
 
-TpuForecast tpu_track_forecast (const TpuTrack *track, gint64 time);
+/* The forecast borrows from @track. */
+TpuForecast tpu_track_forecast (const TpuTrack *track, gint64 time, gint64 max_age);
 void tpu_track_see (TpuTrack *track, const TpuDetection *detection, gint64 time, gint64 now);
-void tpu_track_miss (TpuTrack *track, gint64 time);
 
-/* Nothing has moved, so it is @now where it was last seen. */
-void tpu_track_rest (TpuTrack *track, gint64 now);
+/* @drift is from tpu_associate(). */
+void tpu_track_miss (TpuTrack *track, gint64 time, TpuPoint drift);
+
+/* Nothing has moved, so it is @now where it was last seen, in a frame of this size. */
+void tpu_track_rest (TpuTrack *track, gint64 now, guint width, guint height);
 
 gboolean tpu_track_is_over (const TpuTrack *track, gint64 now, gint64 max_age);
 

@@ -5,7 +5,7 @@
 #include "tpu-track.h"
 
 /* If inferences are fewer nanoseconds apart, a second opinion on a new object is worth the wait. */
-#define SHORT_WAIT 100000000
+#define SHORT_WAIT 150000000
 /* One who moves is still taken to be there after being missed for this many nanoseconds. */
 #define BRIEF_MISS 250000000
 
@@ -38,6 +38,7 @@ typedef struct {
   TpuResults *results;
   gint64 now;
   Fate *fates;
+  guint *twins; /* for tpu_detections_survey(); an object without a twin has its own id */
   gboolean is_full;
 } Frame;
 
@@ -204,6 +205,22 @@ settle_places (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults
   tpu_counter_set_places (tracker->counter, results->zones, results->lines);
 }
 
+/* Returns: whether @inference says if @model looked at the frame. A model that is not listed, such
+ * as another element that decodes tensors, is taken to look when the first stages do. */
+static gboolean
+speaks_for (const Frame *frame, const TpuInference *inference, const gchar *model)
+{
+  const GArray *inferences = frame->results->inferences;
+
+  if (!model || inference->model == model)
+    return TRUE;
+  for (guint i = 0; i < inferences->len; i++) {
+    if (g_array_index (inferences, TpuInference, i).model == model)
+      return FALSE;
+  }
+  return !inference->scope.crops;
+}
+
 /* Returns: whether the frame has word from @model, whose look was then at @time. A NULL @model
  * stands for any. */
 static gboolean
@@ -217,12 +234,13 @@ find_look (const Frame *frame, const gchar *model, gint64 *time)
     const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
     gint64 then = frame->now;
 
-    if (model && inference->model != model)
+    if (!speaks_for (frame, inference, model))
       continue;
     is_listed = TRUE;
-    if (inference->status == TPU_STATUS_LATE)
+    if (inference->status == TPU_STATUS_LATE && inference->model == model)
       then = tpu_timeline_find (&frame->tracker->timeline, inference->pts);
-    else if (inference->status != TPU_STATUS_DONE && inference->skip != TPU_SKIP_EMPTY)
+    else if (inference->status != TPU_STATUS_DONE && inference->status != TPU_STATUS_LATE &&
+             inference->skip != TPU_SKIP_EMPTY)
       continue;
     *time = has_looked ? MAX (*time, then) : then;
     has_looked = TRUE;
@@ -257,8 +275,9 @@ note_sighting (Frame *frame, TpuTrack *track, guint id)
 }
 
 static void
-start_track (Frame *frame, const TpuObject *object, gint64 time)
+start_track (Frame *frame, const TpuDetection *detection, gint64 time)
 {
+  const TpuObject *object = detection->object;
   TpuTrack *track;
 
   if (object->what.score < frame->settings->threshold) {
@@ -269,7 +288,7 @@ start_track (Frame *frame, const TpuObject *object, gint64 time)
     frame->is_full = TRUE;
     return;
   }
-  track = tpu_track_new (object, time, frame->now);
+  track = tpu_track_new (detection, time, frame->now);
   g_ptr_array_add (frame->tracker->tracks, track);
   note_sighting (frame, track, object->id);
 }
@@ -293,7 +312,7 @@ rest_if_still (Frame *frame, const gchar *model)
   for (guint i = 0; i < inferences->len; i++) {
     const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
 
-    is_still |= inference->model == model && inference->skip == TPU_SKIP_STILL;
+    is_still |= inference->skip == TPU_SKIP_STILL && speaks_for (frame, inference, model);
   }
   for (guint i = 0; is_still && i < tracks->len; i++) {
     TpuTrack *track = tracks->pdata[i];
@@ -301,9 +320,29 @@ rest_if_still (Frame *frame, const gchar *model)
 
     if (track->object.what.model != model || track->misses > 0)
       continue;
-    tpu_track_rest (track, frame->now);
+    tpu_track_rest (track, frame->now, frame->results->width, frame->results->height);
     moment = get_moment (frame->tracker, track);
     tpu_path_see (&track->path, &moment);
+  }
+}
+
+/* Drops each object of @model that has a twin, which gets its children, and its attributes if it
+ * has none. */
+static void
+merge_twins (Frame *frame, const gchar *model)
+{
+  TpuObject *objects = (TpuObject *) frame->results->objects->data;
+
+  for (guint i = 0; i < frame->results->objects->len; i++) {
+    TpuObject *twin = &objects[frame->twins[i]];
+
+    if (objects[i].has_parent && frame->twins[objects[i].parent] < i)
+      objects[i].parent = frame->twins[objects[i].parent];
+    if (twin == &objects[i] || twin->what.model != model)
+      continue;
+    frame->fates[i].is_dropped = TRUE;
+    if (!twin->attributes)
+      twin->attributes = tpu_attributes_ref (objects[i].attributes);
   }
 }
 
@@ -317,6 +356,7 @@ update_model (Frame *frame, const gchar *model)
   g_autofree TpuTrack **tracks = g_new (TpuTrack *, all->len);
   guint n_detections = 0, n_tracks = 0;
   gboolean is_stale = FALSE;
+  TpuPoint drift;
   gint64 time;
 
   for (guint i = 0; i < objects->len; i++) {
@@ -335,7 +375,7 @@ update_model (Frame *frame, const gchar *model)
     if (track->object.what.model != model)
       continue;
     is_stale |= time < track->sought;
-    forecasts[n_tracks] = tpu_track_forecast (track, time);
+    forecasts[n_tracks] = tpu_track_forecast (track, time, frame->settings->max_age);
     tracks[n_tracks++] = track;
   }
   /* A late inference that a newer one has overtaken has nothing to add. */
@@ -344,15 +384,17 @@ update_model (Frame *frame, const gchar *model)
   if (is_stale)
     return;
 
-  tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold,
-                 &(TpuBox){ 0, 0, frame->results->width, frame->results->height });
+  n_detections = tpu_detections_survey (detections, n_detections, frame->results, frame->twins);
+  merge_twins (frame, model);
+  drift = tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold,
+                         &(TpuBox){ 0, 0, frame->results->width, frame->results->height });
   for (guint i = 0; i < n_tracks; i++) {
     if (!forecasts[i].is_taken && !is_out_of_view (frame, tracks[i]))
-      tpu_track_miss (tracks[i], time);
+      tpu_track_miss (tracks[i], time, drift);
   }
   for (guint i = 0; i < n_detections; i++) {
     if (detections[i].forecast == TPU_UNASSIGNED) {
-      start_track (frame, detections[i].object, time);
+      start_track (frame, &detections[i], time);
       continue;
     }
     tpu_track_see (tracks[detections[i].forecast], &detections[i], time, frame->now);
@@ -379,6 +421,7 @@ update_models (Frame *frame)
   for (guint i = 0; i < objects->len; i++) {
     const TpuObject *object = &g_array_index (objects, TpuObject, i);
 
+    frame->twins[i] = i;
     frame->fates[i].is_chosen = !classes || tpu_class_filter_admits (classes, &object->what);
     add_once (models, object->what.model);
   }
@@ -396,7 +439,8 @@ update_models (Frame *frame)
   }
 }
 
-/* Gives @object its track and, if it was seen late, its present place. Returns: FALSE to drop it */
+/* Gives @object its track, its voted classes and, if it was seen late, its present place. Returns:
+ * FALSE to drop it */
 static gboolean
 settle_object (const Frame *frame, const Fate *fate, TpuObject *object)
 {
@@ -404,9 +448,14 @@ settle_object (const Frame *frame, const Fate *fate, TpuObject *object)
 
   if (fate->is_chosen)
     object->track = track ? track->id : 0;
-  if (!track || !track->id || track->seen == frame->now)
+  if (!track || !track->id)
     return !fate->is_dropped;
   tpu_object_clear (object);
+  if (track->seen == frame->now) {
+    *object = tpu_object_copy (&track->object);
+    object->track = track->id;
+    return TRUE;
+  }
   return tpu_track_predict (track, frame->now, frame->results->width, frame->results->height,
                             object);
 }
@@ -488,7 +537,8 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
                     guint64 pts, gint64 frame_time)
 {
   g_autofree Fate *fates = g_new0 (Fate, results->objects->len);
-  Frame frame = { tracker, settings, results, 0, fates, FALSE };
+  g_autofree guint *twins = g_new (guint, results->objects->len);
+  Frame frame = { tracker, settings, results, 0, fates, twins, FALSE };
   gint64 time;
 
   tpu_timeline_advance (&tracker->timeline, pts, frame_time);

@@ -218,14 +218,14 @@ GST_START_TEST (test_a_track_is_classified_only_every_so_often)
 {
   g_autoptr (GstHarness) h = harness_new (CROP "refresh-interval=200000000" MOCK, CAPS);
 
-  /* It moves from red to green at frame 2, which is noticed at frame 5. */
+  /* It moves from red to green at frame 2, which is noticed at frame 5 and wins the vote at 10. */
   for (guint i = 0; i < 12; i++) {
     TpuObject objects[] = { on_stripe (i >= 2, "a", 1, 7), on_stripe (2, "no track", 1, 0) };
 
     gst_harness_push (h, frame_with (i, objects, 2));
   }
   for (guint i = 0; i < 12; i++)
-    assert_colours (gst_harness_pull (h), i < 5 ? "RB" : "GB");
+    assert_colours (gst_harness_pull (h), i < 10 ? "RB" : "GB");
   fail_unless_equals_uint64 (get_count (h, "regions"), 12 + 3);
 }
 GST_END_TEST;

@@ -3,6 +3,6 @@ scene_test_dep = declare_dependency(
     dependencies : check_deps, kwargs : check_options))
 
 suites += {'name' : 'lib/track/assignment'}
-foreach name : ['events', 'tracker']
+foreach name : ['events', 'identity', 'tracker']
   suites += {'name' : 'lib/track/' + name, 'deps' : scene_test_dep}
 endforeach

@@ -142,7 +142,9 @@ GST_START_TEST (test_a_class_may_waver_but_neighbours_of_other_classes_stay_apar
   scene_add (scene, 501, 500, 0.9f)->what.index = 1;
   scene_run (scene, TPU_STATUS_DONE);
   fail_unless_equals_int (scene_get (scene, 0)->track, 1);
-  fail_unless_equals_int (scene_see (scene, 520, 500), 2);
+  scene_add (scene, 520, 500, 0.9f)->what.index = 2;
+  scene_run (scene, TPU_STATUS_DONE);
+  fail_unless_equals_int (scene_get (scene, 0)->track, 2);
 }
 GST_END_TEST;
 
@@ -157,8 +159,8 @@ GST_START_TEST (test_each_model_is_skipped_on_its_own)
   scene_infer (scene, "other", TPU_STATUS_SKIPPED, 0);
   fail_unless_equals_int (scene_run (scene, TPU_STATUS_DONE), 1);
   fail_unless (scene_get (scene, 0)->track == 2 && scene_get (scene, 0)->is_predicted);
-  /* Where a model is not listed at all, no objects means none. */
-  fail_unless_equals_int (scene_run (scene, TPU_STATUS_SKIPPED), 0);
+  /* Where a model is not listed at all, it looks when the others do. */
+  fail_unless_equals_int (scene_run (scene, TPU_STATUS_DONE), 0);
 }
 GST_END_TEST;
 
