@@ -122,12 +122,13 @@ class RealServer(unittest.TestCase):
         self.assertEqual((shown["inputs"], shown["outputs"]), (local["inputs"], local["outputs"]))
 
     def test_an_unknown_model_or_version_is_an_error(self):
-        for path in ("no such?model#", "bright-box/versions/2"):
+        # What follows a "?" may be a secret, and is left out of messages.
+        for path, shown in (("no such?model#", "no such"), ("bright-box/versions/2", "bright-box")):
             with self.subTest(path):
                 pipeline = self.pipeline(f"model={self.origin}/{path}")
                 self.assertNotEqual(pipeline.process.wait(PATIENCE), 0)
                 self.assertIn("The model is unknown there", pipeline.output())
-                self.assertIn(f"'{path.split('/')[0]}'", pipeline.output())
+                self.assertIn(f"'{shown}'", pipeline.output())
 
     def test_a_request_that_outlives_its_deadline_is_dropped_without_blame(self):
         model = f"model={self.origin}/colour-batch"

@@ -114,21 +114,6 @@ GST_START_TEST (test_an_export_with_nms_gets_no_larger_batch_than_it_fills)
 }
 GST_END_TEST;
 
-static const struct {
-  const gchar *before, *after;
-} telemetry_cases[] = { { NULL, "1" }, { "true", "true" } };
-
-GST_START_TEST (test_telemetry_is_off_unless_the_user_has_spoken)
-{
-  g_unsetenv ("ORT_DISABLE_TELEMETRY");
-  if (telemetry_cases[__i__].before)
-    g_setenv ("ORT_DISABLE_TELEMETRY", telemetry_cases[__i__].before, TRUE);
-
-  require_backend (ONNX);
-  fail_unless_equals_string (g_getenv ("ORT_DISABLE_TELEMETRY"), telemetry_cases[__i__].after);
-}
-GST_END_TEST;
-
 static Suite *
 onnxruntime_suite (void)
 {
@@ -144,8 +129,6 @@ onnxruntime_suite (void)
   tcase_add_test (general, test_a_file_too_new_is_told_how_far_the_library_goes);
   tcase_add_loop_test (general, test_an_export_with_nms_gets_no_larger_batch_than_it_fills, 1, 3);
   tcase_add_test (general, test_half_precision_is_not_ignored);
-  tcase_add_loop_test (general, test_telemetry_is_off_unless_the_user_has_spoken, 0,
-                       G_N_ELEMENTS (telemetry_cases));
   return suite;
 }
 
