@@ -10,6 +10,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -19,6 +20,7 @@
 #endif
 
 #define KEEPALIVE_SECONDS 15
+#define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
 #define ONLINE "online"
 #define OFFLINE "offline"
 
@@ -142,6 +144,34 @@ check (const TpuMqttSession *self, gint status, GError **error)
   return FALSE;
 }
 
+/* A stop does not wait for a thread that is still connecting. At exit OpenSSL frees what such a
+ * thread reads certificates with, so the exit waits for it, though not for long. */
+static struct {
+  GMutex lock;
+  GCond changed;
+  guint count;
+} connecting;
+
+static void
+wait_for_connecting (void)
+{
+  gint64 end = g_get_monotonic_time () + EXIT_PATIENCE;
+
+  g_mutex_lock (&connecting.lock);
+  while (connecting.count > 0 && g_cond_wait_until (&connecting.changed, &connecting.lock, end)) {
+  }
+  g_mutex_unlock (&connecting.lock);
+}
+
+static void
+count_connecting (const TpuMqttTarget *target, gint change)
+{
+  g_mutex_lock (&connecting.lock);
+  connecting.count += target->is_encrypted ? change : 0;
+  g_cond_broadcast (&connecting.changed);
+  g_mutex_unlock (&connecting.lock);
+}
+
 static struct mosquitto *
 client_new (TpuMqttSession *self)
 {
@@ -152,8 +182,11 @@ client_new (TpuMqttSession *self)
   struct sigaction action;
 
   /* Not thread-safe. It is never undone, since that would unload OpenSSL's modules for all. */
-  if (!is_initialised)
+  if (!is_initialised) {
     is_initialised = mosquitto_lib_init () == MOSQ_ERR_SUCCESS;
+    /* Exit handlers run last first, so this comes before OpenSSL's. */
+    (void) atexit (wait_for_connecting);
+  }
 
   /* In 2.0.11, mosquitto_new() has the process ignore SIGPIPE, as GIO's sockets do. Other clients
    * may count on that, so only an application's own handler is put back. */
@@ -255,8 +288,14 @@ tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, GError **error)
 {
   gint status;
 
-  if (!session->client)
-    return open_socket (session, error);
+  if (!session->client) {
+    gboolean is_open;
+
+    count_connecting (session->target, 1);
+    is_open = open_socket (session, error);
+    count_connecting (session->target, -1);
+    return is_open;
+  }
 
   status = exchange (session, wake_fd);
   /* MQTT 5 comes first because it tells when a message is refused. */
