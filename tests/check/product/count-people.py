@@ -36,7 +36,9 @@ class CountPeople(unittest.TestCase):
         self.assertEqual(
             events, [("appear", None), ("cross", "in"), ("cross", "out"), ("end", None)]
         )
-        self.assertEqual(frames[-1]["counts"], [{"line": "my door", "in": 1, "out": 1}])
+        people = [{"label": "person", "in": 1, "out": 1}]
+        door = {"line": "my door", "in": 1, "out": 1, "classes": people}
+        self.assertEqual(frames[-1]["counts"], [door])
 
 
 if __name__ == "__main__":
