@@ -1,3 +1,4 @@
+suites += {'name' : 'lib/draw/arranger', 'sources' : files('../../../../lib/draw/tpu-arranger.c')}
 if pango_dep.found()
   suites += {'name' : 'lib/draw/lettering', 'deps' : pango_dep,
     'sources' : files('../../../../lib/draw/tpu-lettering.c')}
