@@ -7,6 +7,7 @@ plugin_sources = files(
   'infer/gsttpucollector.c',
   'infer/gsttpuentry.c',
   'infer/gsttpufifo.c',
+  'infer/gsttpufilters.c',
   'infer/gsttpuframerequest.c',
   'infer/gsttpuinfer.c',
   'infer/gsttpuinferdebug.c',

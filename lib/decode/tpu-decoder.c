@@ -356,6 +356,12 @@ tpu_decoder_judges_whole_picture (const TpuDecoder *decoder)
   return has_flag (decoder, TPU_FAMILY_WHOLE_PICTURE);
 }
 
+gboolean
+tpu_decoder_gives_boxes (const TpuDecoder *decoder)
+{
+  return !has_flag (decoder, TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_SEGMENTS);
+}
+
 const TpuLayer *
 tpu_decoder_get_input (const TpuDecoder *decoder)
 {
@@ -440,6 +446,7 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
                     const TpuDecodeSettings *settings, GError **error)
 {
   const TpuPlan *plan = &decoder->plan;
+  const gfloat threshold = settings->threshold >= 0 ? settings->threshold : plan->threshold;
   TpuDecoding decoding;
 
   if (!check_outputs (decoder, outputs, error))
@@ -448,7 +455,11 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
     .plan = plan,
     .outputs = outputs,
     .picture = *picture,
-    .threshold = settings->threshold >= 0 ? settings->threshold : plan->threshold,
+    .threshold = tpu_selection_get_lowest_threshold (settings->selection, threshold),
+    .usual_threshold = threshold,
+    .selection = settings->selection,
+    .to_fractions = settings->to_fractions,
+    .lists_surplus = settings->lists_surplus,
     .iou_threshold = settings->iou_threshold >= 0 ? settings->iou_threshold : plan->iou_threshold,
     .top_k = MIN (settings->top_k > 0 ? settings->top_k : plan->top_k, TPU_MAX_RESULTS),
     .results = tpu_results_new (decoder->input.width, decoder->input.height),

@@ -8,6 +8,7 @@
 #include "result/tpu-results.h"
 #include "runtime/tpu-tensor.h"
 #include "store/tpu-trust.h"
+#include "tpu-selection.h"
 
 G_BEGIN_DECLS
 
@@ -41,9 +42,15 @@ typedef struct {
   gfloat iou_threshold;
   guint top_k;
   const gchar *model; /* (nullable): interned; names the results instead of the source */
-  /* What top_k cuts follows the objects, marked is_surplus: one box around all of each class, and
-   * the whole picture, with the class -1, if there may be more than that. */
+  /* What was found but is not reported follows the objects, marked is_surplus. That is boxes around
+   * what top_k or @selection cut, and the whole picture, with the class -1, if there may be more.
+   * For a classifier it is the classes that it would report without @selection. */
   gboolean lists_surplus;
+  /* (nullable): classes and scores that it does not want are left out before top_k. Boxes that it
+   * does not want are listed, but not counted: one may be only a part of an object, so it is for
+   * the caller to remove them once it has joined the views. */
+  TpuSelection *selection;
+  TpuTransform to_fractions; /* for @selection: from the input to fractions of the frame */
 } TpuDecodeSettings;
 
 /* Something that the user should know: what was assumed, and the property that overrides it. */
@@ -64,6 +71,8 @@ const gchar *tpu_decoder_get_family (const TpuDecoder *decoder);
 
 /* Whether the model gives one answer for all that it is shown, as classifiers and embeddings do. */
 gboolean tpu_decoder_judges_whole_picture (const TpuDecoder *decoder);
+
+gboolean tpu_decoder_gives_boxes (const TpuDecoder *decoder);
 
 /* Returns: (transfer none): the picture's layer, with the shape of one frame: nothing is free */
 const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);

@@ -8,6 +8,8 @@
 
 /* A box that ends within this distance of the origin is in fractions of the input, not pixels. */
 #define RATIO_REACH 2.5f
+/* Unwanted objects past this many share one box for each class. */
+#define MOST_UNWANTED 300
 
 static gfloat
 to_score (gfloat value)
@@ -21,6 +23,23 @@ tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score)
   const gchar *label = tpu_label_set_get (decoding->labels, index);
 
   return (TpuClass){ decoding->model, (gint) index, label, to_score (score), decoding->labels };
+}
+
+gboolean
+tpu_decoding_wants (const TpuDecoding *decoding, const TpuClass *what)
+{
+  return tpu_selection_wants_class (decoding->selection, what) &&
+         what->score >=
+             tpu_selection_get_threshold (decoding->selection, what, decoding->usual_threshold);
+}
+
+void
+tpu_decoding_leave_out (TpuDecoding *decoding, const TpuClass *what, const TpuBox *box)
+{
+  if (decoding->lists_surplus)
+    tpu_results_add_object (
+        decoding->results,
+        &(TpuObject){ .what = tpu_class_copy (what), .box = *box, .is_surplus = TRUE });
 }
 
 void
@@ -83,12 +102,26 @@ sort_by_score (TpuCandidate *candidates, guint n)
   }
 }
 
+/* Sorts @candidates, and cuts them to the most. Unwanted ones get only the room that is left. */
 static void
 keep_best (GArray *candidates)
 {
+  TpuCandidate *list = (TpuCandidate *) candidates->data;
+  guint room = TPU_MAX_CANDIDATES, n_kept = 0;
+
   if (candidates->len > 1)
-    sort_by_score ((TpuCandidate *) candidates->data, candidates->len);
-  g_array_set_size (candidates, MIN (candidates->len, TPU_MAX_CANDIDATES));
+    sort_by_score (list, candidates->len);
+  if (candidates->len <= TPU_MAX_CANDIDATES)
+    return;
+  for (guint i = 0; room > 0 && i < candidates->len; i++)
+    room -= !list[i].is_unwanted;
+  for (guint i = 0; n_kept < TPU_MAX_CANDIDATES; i++) {
+    if (list[i].is_unwanted && room == 0)
+      continue;
+    room -= list[i].is_unwanted;
+    list[n_kept++] = list[i];
+  }
+  g_array_set_size (candidates, n_kept);
 }
 
 void
@@ -97,13 +130,22 @@ tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gflo
 {
   /* So that scaling to pixels, and taking an area, stay finite. */
   gboolean bounded = fabsf (box.x) + fabsf (box.y) + box.width + box.height < 1e9f;
-  TpuCandidate candidate = { box, to_score (score), 0, row, -1, FALSE };
+  TpuCandidate candidate = { box, to_score (score), 0, row, -1, FALSE, FALSE };
 
   if (!bounded || box.width <= 0 || box.height <= 0 || !isfinite (score) ||
       candidate.score < decoding->threshold ||
       !(class_index > -0.5f && class_index < TPU_MAX_CLASSES))
     return;
   candidate.class_index = lroundf (class_index);
+  if (decoding->selection) {
+    const TpuClass what = tpu_decoding_class (decoding, candidate.class_index, score);
+
+    candidate.is_unwanted = !tpu_decoding_wants (decoding, &what);
+    /* What the usual threshold lets through was found, and must be hidden, even if unwanted. */
+    if (what.score < decoding->usual_threshold &&
+        what.score < tpu_selection_get_threshold (decoding->selection, &what, 1))
+      return;
+  }
   if (decoding->candidates->len == 2 * TPU_MAX_CANDIDATES)
     keep_best (decoding->candidates);
   g_array_append_val (decoding->candidates, candidate);
@@ -124,6 +166,19 @@ are_ratios (const TpuDecoding *decoding)
   return 2 * small > decoding->candidates->len;
 }
 
+/* Whether @box, in pixels of the input, counts towards top-k. */
+static gboolean
+is_counted (const TpuDecoding *decoding, const TpuClass *what, const TpuBox *box)
+{
+  TpuBox shown;
+
+  if (!decoding->selection)
+    return TRUE;
+  shown = tpu_box_intersect (box, &decoding->picture);
+  shown = tpu_transform_box (&decoding->to_fractions, &shown);
+  return tpu_selection_wants_box (decoding->selection, what, &shown);
+}
+
 void
 tpu_decoding_add_objects (TpuDecoding *decoding)
 {
@@ -141,11 +196,14 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
       *box = (TpuBox){ box->x * results->width, box->y * results->height,
                        box->width * results->width, box->height * results->height };
     candidate->object = tpu_suppressor_find (&kept, box, candidate->class_index);
-    candidate->kept = candidate->object < 0 && results->objects->len < decoding->top_k;
+    candidate->kept = candidate->object < 0 && !candidate->is_unwanted &&
+                      decoding->n_counted < decoding->top_k &&
+                      results->objects->len < TPU_MAX_RESULTS;
     if (candidate->kept) {
       TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
       TpuObject object = { .what = tpu_class_copy (&what), .box = *box };
 
+      decoding->n_counted += is_counted (decoding, &what, box);
       candidate->object = (gint) results->objects->len;
       tpu_results_add_object (results, &object);
       tpu_suppressor_add (&kept, box, candidate->class_index);
@@ -153,37 +211,68 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
   }
 }
 
+/* Widens the surplus of the class of @candidate, which starts at object @first, to hold it. */
+static void
+join_surplus (TpuDecoding *decoding, guint first, const TpuCandidate *candidate)
+{
+  GArray *objects = decoding->results->objects;
+  TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
+
+  for (guint i = first; i < objects->len; i++) {
+    TpuObject *same = &g_array_index (objects, TpuObject, i);
+
+    if (same->what.index == what.index) {
+      same->box = tpu_box_join (&same->box, &candidate->box);
+      return;
+    }
+  }
+  tpu_decoding_leave_out (decoding, &what, &candidate->box);
+}
+
+/* Each unwanted object gets a box of its own, so that hiding it does not hide all between them. */
+static void
+add_unwanted (TpuDecoding *decoding)
+{
+  const TpuResults *results = decoding->results;
+  const guint end = results->objects->len + MOST_UNWANTED;
+  g_auto (TpuSuppressor) listed = { 0 };
+
+  tpu_suppressor_init (&listed, results->width, results->height, decoding->iou_threshold);
+  for (guint i = 0; i < decoding->candidates->len; i++) {
+    const TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
+    TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
+
+    if (!candidate->is_unwanted || candidate->object >= 0 ||
+        tpu_suppressor_find (&listed, &candidate->box, candidate->class_index) >= 0)
+      continue;
+    if (results->objects->len >= end) {
+      join_surplus (decoding, end, candidate);
+    } else {
+      tpu_decoding_leave_out (decoding, &what, &candidate->box);
+      tpu_suppressor_add (&listed, &candidate->box, candidate->class_index);
+    }
+  }
+}
+
 void
 tpu_decoding_add_surplus (TpuDecoding *decoding)
 {
-  GArray *objects = decoding->results->objects;
-  guint first = objects->len;
+  guint first = decoding->results->objects->len;
 
-  for (guint i = 0; first == decoding->top_k && i < decoding->candidates->len; i++) {
+  for (guint i = 0; i < decoding->candidates->len; i++) {
     const TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
-    TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
-    TpuObject *same = &g_array_index (objects, TpuObject, first);
-    const TpuObject *end = &g_array_index (objects, TpuObject, objects->len);
 
-    if (candidate->object >= 0)
-      continue;
-    while (same < end && same->what.index != what.index)
-      same++;
-    if (same < end)
-      same->box = tpu_box_join (&same->box, &candidate->box);
-    else
-      tpu_results_add_object (decoding->results, &(TpuObject){ .what = tpu_class_copy (&what),
-                                                               .box = candidate->box,
-                                                               .is_surplus = TRUE });
+    if (candidate->object < 0 && !candidate->is_unwanted)
+      join_surplus (decoding, first, candidate);
   }
+  if (decoding->selection)
+    add_unwanted (decoding);
   if (decoding->candidates->len >= TPU_MAX_CANDIDATES ||
       (tpu_attributes_count_items (decoding->results->attributes, TPU_ATTRIBUTE_SEGMENTS) ==
            decoding->top_k &&
        decoding->plan->n_classes != decoding->top_k))
-    tpu_results_add_object (decoding->results,
-                            &(TpuObject){ .what = { .model = decoding->model, .index = -1 },
-                                          .box = decoding->picture,
-                                          .is_surplus = TRUE });
+    tpu_decoding_leave_out (decoding, &(TpuClass){ .model = decoding->model, .index = -1 },
+                            &decoding->picture);
 }
 
 TpuObject *

@@ -6,6 +6,7 @@
 
 #include "tpu-plan.h"
 #include "tpu-scan.h"
+#include "tpu-selection.h"
 
 #include <math.h>
 
@@ -18,17 +19,24 @@ typedef struct {
   TpuBox box;
   gfloat score;
   guint class_index;
-  guint row;     /* the family's own reference */
-  gint object;   /* what it became, or was suppressed by; -1 for neither */
-  gboolean kept; /* it became @object */
+  guint row;            /* the family's own reference */
+  gint object;          /* what it became, or was suppressed by; -1 for neither */
+  gboolean kept;        /* it became @object */
+  gboolean is_unwanted; /* by its class or its score; it can only become surplus */
 } TpuCandidate;
 
 typedef struct {
   const TpuPlan *plan;
   TpuTensor *const *outputs; /* of the shapes that were probed, unless the plan is varying */
   TpuBox picture;
-  gfloat threshold, iou_threshold;
+  gfloat threshold;       /* no class is found under it */
+  gfloat usual_threshold; /* for the classes that have none of their own */
+  gfloat iou_threshold;
   guint top_k;
+  /* These three are as in TpuDecodeSettings. */
+  const TpuSelection *selection;
+  TpuTransform to_fractions;
+  gboolean lists_surplus;
   TpuResults *results; /* as large as the input */
 
   const gchar *model;
@@ -36,11 +44,18 @@ typedef struct {
   const GPtrArray *keypoint_names; /* (nullable) */
 
   GArray *candidates; /* TpuCandidate */
+  guint n_counted;    /* the objects that count towards top-k */
   gboolean ratios;    /* boxes were fractions of the input; set by tpu_decoding_add_objects() */
 } TpuDecoding;
 
 /* Returns: (transfer none): class @index with its label, and @score brought within 0..1 */
 TpuClass tpu_decoding_class (const TpuDecoding *decoding, guint index, gfloat score);
+
+/* Whether @what is of a class to report, and sure enough for that class. */
+gboolean tpu_decoding_wants (const TpuDecoding *decoding, const TpuClass *what);
+
+/* Lists @what at @box as surplus, if that was asked for. No object may be added after it. */
+void tpu_decoding_leave_out (TpuDecoding *decoding, const TpuClass *what, const TpuBox *box);
 
 /* Sorts @list, whose items start with a TpuClass, and cuts it to top-k. Equals keep their order. */
 void tpu_decoding_keep_top (const TpuDecoding *decoding, GArray *list);

@@ -19,6 +19,7 @@ typedef enum {
   TPU_FAMILY_ASSUMES_SCALE = 1 << 3,
   /* Where the plan has a class count, it picks the best channel, which needs no scale. */
   TPU_FAMILY_RANKS_CHANNELS = 1 << 4,
+  TPU_FAMILY_SEGMENTS = 1 << 5, /* it gives a map of classes, and no boxes */
 } TpuFamilyFlags;
 
 typedef struct {

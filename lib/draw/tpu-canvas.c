@@ -191,9 +191,10 @@ spread_rows (const Grid *grid, gint width, gboolean smooth)
 }
 
 static void
-spread_cells (TpuCanvas canvas, TpuComponent component, Bounds samples, const Grid *grid,
-              gboolean smooth)
+spread_cells (TpuCanvas canvas, TpuComponent component, TpuStencil stencil, Bounds pixels,
+              const Grid *grid, gboolean smooth)
 {
+  const Bounds samples = get_samples (&component, &pixels);
   gint width = samples.right - samples.left, height = samples.bottom - samples.top;
   g_autofree gfloat *lines = spread_rows (grid, width, smooth);
 
@@ -202,20 +203,24 @@ spread_cells (TpuCanvas canvas, TpuComponent component, Bounds samples, const Gr
     const gfloat *above = lines + (gsize) row * width, *below = lines + (gsize) ceilf (row) * width;
     guint8 *sample = locate (&component, samples.left, samples.top + y);
 
-    for (gint x = 0; x < width; x++, sample += component.step)
-      store (&canvas, sample, (gint) (above[x] + (below[x] - above[x]) * share));
+    for (gint x = 0; x < width; x++, sample += component.step) {
+      if (!stencil.alpha ||
+          get_cover (&stencil, &pixels, &component, samples.left + x, samples.top + y))
+        store (&canvas, sample, (gint) (above[x] + (below[x] - above[x]) * share));
+    }
   }
 }
 
 void
-tpu_canvas_obscure (const TpuCanvas *canvas, gint x, gint y, gint width, gint height, guint cells,
+tpu_canvas_obscure (const TpuCanvas *canvas, const TpuStencil *stencil, guint cells,
                     gboolean smooth)
 {
+  gint width = stencil->width, height = stencil->height;
   gint most = CLAMP (cells, 1, MAX_CELLS), longer = MAX (width, height);
   Bounds pixels;
   Grid grid;
 
-  if (!clip (canvas, x, y, width, height, &pixels))
+  if (!clip (canvas, stencil->x, stencil->y, width, height, &pixels))
     return;
   for (guint i = 0; i < canvas->n_components; i++) {
     const TpuComponent *component = &canvas->components[i];
@@ -225,6 +230,6 @@ tpu_canvas_obscure (const TpuCanvas *canvas, gint x, gint y, gint width, gint he
     grid.columns = MAX (MIN (most * width / longer, (samples.right - samples.left) / 3), 1);
     grid.rows = MAX (MIN (most * height / longer, (samples.bottom - samples.top) / 3), 1);
     average_cells (*canvas, *component, samples, &grid);
-    spread_cells (*canvas, *component, samples, &grid, smooth);
+    spread_cells (*canvas, *component, *stencil, pixels, &grid, smooth);
   }
 }

@@ -38,9 +38,9 @@ typedef struct {
 
 void tpu_canvas_paint (const TpuCanvas *canvas, const TpuStencil *stencil, TpuColor color);
 
-/* Replaces a rectangle by the means of @cells blocks along its longer side: flat, or with @smooth
- * blended into each other. Either way no finer detail is left. */
-void tpu_canvas_obscure (const TpuCanvas *canvas, gint x, gint y, gint width, gint height,
-                         guint cells, gboolean smooth);
+/* Replaces what @stencil covers at all by the means of @cells blocks along its longer side: flat,
+ * or with @smooth blended into each other. Either way no finer detail is left. */
+void tpu_canvas_obscure (const TpuCanvas *canvas, const TpuStencil *stencil, guint cells,
+                         gboolean smooth);
 
 G_END_DECLS

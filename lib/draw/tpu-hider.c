@@ -15,7 +15,6 @@
 #include "base/tpu-error.h"
 #include "regions/tpu-rect.h"
 #include "regions/tpu-targets.h"
-#include "tpu-shapes.h"
 #include "tpu-watch.h"
 
 /* Of a box's size, on each side: detectors cut off hair, chins and hands. */
@@ -242,7 +241,7 @@ list_results (const TpuResults *results)
   }
   for (guint i = 0;
        (segment = tpu_attributes_get_item (results->attributes, TPU_ATTRIBUTE_SEGMENTS, i)); i++) {
-    const TpuBox bounds = tpu_segment_get_bounds (segment);
+    const TpuBox bounds = tpu_mask_get_bounds (&segment->mask, segment->value);
     TpuFinding finding = tpu_results_make_finding (results, &segment->what, &bounds);
 
     finding.box = tpu_box_intersect (&finding.box, &whole);

@@ -2,6 +2,7 @@
 
 #include "tpu-painter.h"
 
+#include "tpu-arranger.h"
 #include "tpu-places.h"
 #include "tpu-shapes.h"
 
@@ -15,6 +16,7 @@
 
 struct _TpuPainter {
   TpuLettering *lettering;
+  TpuArranger *arranger;
 };
 
 /* Draws the attributes of one object, or of the frame. */
@@ -34,6 +36,7 @@ tpu_painter_new (void)
   TpuPainter *painter = g_new (TpuPainter, 1);
 
   painter->lettering = tpu_lettering_new ();
+  painter->arranger = tpu_arranger_new ();
   return painter;
 }
 
@@ -41,6 +44,7 @@ void
 tpu_painter_free (TpuPainter *painter)
 {
   tpu_lettering_free (painter->lettering);
+  tpu_arranger_free (painter->arranger);
   g_free (painter);
 }
 
@@ -88,17 +92,23 @@ is_object_hidden (const TpuStyle *style, const TpuObject *object)
         middle.y <= box->y + box->height)
       return TRUE;
   }
-  return is_hidden (style, &object->what);
+  return tpu_screens_cover (style->screens, middle) || is_hidden (style, &object->what);
 }
 
 static void
-hide (const TpuSheet *sheet, const TpuStyle *style, const TpuBox *box)
+hide (const TpuSheet *sheet, const TpuStyle *style, const TpuStencil *stencil)
 {
-  gint x = floorf (box->x), y = floorf (box->y);
+  tpu_canvas_obscure (sheet->canvas, stencil, HIDING_CELLS, style->hide_method == TPU_HIDE_BLUR);
+}
 
-  tpu_canvas_obscure (sheet->canvas, x, y, (gint) ceilf (box->x + box->width) - x,
-                      (gint) ceilf (box->y + box->height) - y, HIDING_CELLS,
-                      style->hide_method == TPU_HIDE_BLUR);
+static void
+hide_box (const TpuSheet *sheet, const TpuStyle *style, const TpuBox *box)
+{
+  TpuStencil stencil = { .x = floorf (box->x), .y = floorf (box->y) };
+
+  stencil.width = (gint) ceilf (box->x + box->width) - stencil.x;
+  stencil.height = (gint) ceilf (box->y + box->height) - stencil.y;
+  hide (sheet, style, &stencil);
 }
 
 static gchar *
@@ -175,7 +185,7 @@ pen_draw_segment (TpuPen *pen, const TpuSegment *segment)
   if (!self->style->masks || is_hidden (self->style, &segment->what) ||
       (segment->what.label && g_ascii_strcasecmp (segment->what.label, "background") == 0))
     return;
-  bounds = tpu_segment_get_bounds (segment);
+  bounds = tpu_mask_get_bounds (&segment->mask, segment->value);
   tpu_draw_mask (self->sheet->canvas, &segment->mask, segment->value, &bounds,
                  get_color (&segment->what));
 }
@@ -216,11 +226,12 @@ make_pen (TpuSheet *sheet, const TpuStyle *style, const TpuBox *bounds, TpuColor
                 .color = color };
 }
 
-/* Writes the object's track, its class, the best class from each later stage, and its texts. */
-static void
-draw_label (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
+/* Returns: (transfer full): the object's track, its class, the best class from each later stage,
+ * and its texts */
+static GStrv
+describe_object (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
 {
-  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
+  GPtrArray *words = g_ptr_array_new ();
   Pen pen = make_pen (sheet, style, &object->box, get_object_color (object));
 
   if (style->ids && object->track)
@@ -230,8 +241,44 @@ draw_label (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object)
   pen.is_hidden = object->attributes && is_object_hidden (style, object);
   tpu_attributes_write (object->attributes, &pen.parent);
   g_ptr_array_add (words, NULL);
-  tpu_sheet_draw_plate (sheet, (const gchar *const *) words->pdata, lroundf (object->box.x),
-                        lroundf (object->box.y), TRUE, pen.color);
+  return (GStrv) g_ptr_array_free (words, FALSE);
+}
+
+/* Joins a label that stands off from its box to that box. */
+static void
+draw_leader (const TpuSheet *sheet, const TpuLabel *label, TpuColor color)
+{
+  const TpuBox *box = &label->object, *plate = &label->plate;
+  const TpuBox shared = tpu_box_intersect (box, plate);
+  const gfloat x = shared.x + shared.width / 2;
+  const gfloat top = MIN (plate->y + plate->height, box->y + box->height);
+
+  if (shared.y - top > 1)
+    tpu_draw_path (sheet->canvas, (TpuPoint[]){ { x, top }, { x, shared.y } }, 2, sheet->line,
+                   color);
+}
+
+static void
+draw_labels (TpuPainter *painter, TpuSheet *sheet, const TpuStyle *style, const GArray *list)
+{
+  const TpuObject *objects = (const TpuObject *) list->data;
+  g_autoptr (GPtrArray) texts = g_ptr_array_new_full (list->len, (GDestroyNotify) g_strfreev);
+  g_autofree TpuLabel *labels = g_new (TpuLabel, list->len);
+
+  for (guint i = 0; i < list->len; i++) {
+    TpuStencil plate;
+
+    g_ptr_array_add (texts, describe_object (sheet, style, &objects[i]));
+    plate = tpu_sheet_measure_plate (sheet, texts->pdata[i]);
+    labels[i] = (TpuLabel){ objects[i].box, objects[i].track, { 0, 0, plate.width, plate.height } };
+  }
+  tpu_arranger_place (painter->arranger, labels, list->len,
+                      &(TpuBox){ 0, 0, sheet->canvas->width, sheet->canvas->height });
+  for (guint i = 0; i < list->len; i++)
+    draw_leader (sheet, &labels[i], get_object_color (&objects[i]));
+  for (guint i = list->len; i-- > 0;)
+    tpu_sheet_draw_plate (sheet, texts->pdata[i], labels[i].plate.x, labels[i].plate.y, FALSE,
+                          get_object_color (&objects[i]));
 }
 
 static void
@@ -258,7 +305,7 @@ tpu_painter_has_work (const TpuStyle *style, const TpuResults *results)
   return results->objects->len > 0 ||
          tpu_attributes_are_visible (results->attributes, style->labels) ||
          (style->zones && (results->zones || results->lines)) || style->timing ||
-         (style->hidden_boxes && style->hidden_boxes->len > 0);
+         style->screens->stencils || (style->hidden_boxes && style->hidden_boxes->len > 0);
 }
 
 void
@@ -275,7 +322,7 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
                           MAX (lroundf (size / 60) + 6, SMALLEST_LETTERS));
 
   for (guint i = 0; style->hidden_boxes && i < style->hidden_boxes->len; i++)
-    hide (&sheet, style, &g_array_index (style->hidden_boxes, TpuBox, i));
+    hide_box (&sheet, style, &g_array_index (style->hidden_boxes, TpuBox, i));
   tpu_attributes_draw (results->attributes, &pen.parent);
   if (style->zones)
     tpu_draw_places (&sheet, results);
@@ -283,8 +330,11 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
   /* The best come first in the list, and so last here, on top. */
   for (guint i = results->objects->len; i-- > 0;)
     draw_object (&sheet, style, &objects[i], trails);
-  for (guint i = results->objects->len; style->labels && i-- > 0;)
-    draw_label (&sheet, style, &objects[i]);
+  /* These come after the outlines and poses, which would give back some of what is behind them. */
+  for (guint i = 0; style->screens->stencils && i < style->screens->stencils->len; i++)
+    hide (&sheet, style, &g_array_index (style->screens->stencils, TpuStencil, i));
+  if (style->labels)
+    draw_labels (painter, &sheet, style, results->objects);
   if (style->zones)
     tpu_draw_place_names (&sheet, results, style->counts);
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "result/tpu-class-filter.h"
-#include "tpu-canvas.h"
+#include "tpu-screens.h"
 #include "tpu-trails.h"
 
 G_BEGIN_DECLS
@@ -23,6 +23,7 @@ typedef struct {
   const TpuClassFilter *hide; /* (nullable): the classes that get no mask or skeleton */
   TpuHideMethod hide_method;
   const GArray *hidden_boxes; /* (nullable): the TpuBox to make unrecognisable */
+  const TpuScreens *screens;  /* the fixed areas to make so */
 } TpuStyle;
 
 typedef struct _TpuPainter TpuPainter;

@@ -184,26 +184,3 @@ tpu_draw_mask (const TpuCanvas *canvas, const TpuMask *mask, guint8 value, const
   stencil.alpha = alpha;
   tpu_canvas_paint (canvas, &stencil, color);
 }
-
-TpuBox
-tpu_segment_get_bounds (const TpuSegment *segment)
-{
-  const TpuMask *mask = &segment->mask;
-  const guint8 *cell = mask->cells ? g_bytes_get_data (mask->cells, NULL) : NULL;
-  guint left = mask->width, top = mask->height, right = 0, bottom = 0;
-  gfloat width = mask->area.width / mask->width, height = mask->area.height / mask->height;
-
-  for (guint y = 0; cell && y < mask->height; y++) {
-    for (guint x = 0; x < mask->width; x++) {
-      if (*cell++ != segment->value)
-        continue;
-      left = MIN (left, x);
-      top = MIN (top, y);
-      right = MAX (right, x + 1);
-      bottom = y + 1;
-    }
-  }
-  return right == 0 ? (TpuBox){ 0 }
-                    : (TpuBox){ mask->area.x + left * width, mask->area.y + top * height,
-                                (right - left) * width, (bottom - top) * height };
-}

@@ -24,7 +24,4 @@ void tpu_draw_skeleton (const TpuCanvas *canvas, const TpuKeypoint *points, guin
 void tpu_draw_mask (const TpuCanvas *canvas, const TpuMask *mask, guint8 value,
                     const TpuBox *bounds, TpuColor color);
 
-/* Returns: the smallest box around the cells of @segment; all zero if it has none */
-TpuBox tpu_segment_get_bounds (const TpuSegment *segment);
-
 G_END_DECLS

@@ -2,9 +2,8 @@
 
 #include "tpu-sheet.h"
 
-gint
-tpu_sheet_draw_plate (const TpuSheet *sheet, const gchar *const *words, gint x, gint y,
-                      gboolean above, TpuColor color)
+TpuStencil
+tpu_sheet_measure_plate (const TpuSheet *sheet, const gchar *const *words)
 {
   TpuStencil plate = { .width = 2 * sheet->line };
 
@@ -14,6 +13,15 @@ tpu_sheet_draw_plate (const TpuSheet *sheet, const gchar *const *words, gint x, 
     plate.width += letters.width;
     plate.height = MAX (plate.height, letters.height);
   }
+  return plate;
+}
+
+gint
+tpu_sheet_draw_plate (const TpuSheet *sheet, const gchar *const *words, gint x, gint y,
+                      gboolean above, TpuColor color)
+{
+  TpuStencil plate = tpu_sheet_measure_plate (sheet, words);
+
   plate.x = MAX (MIN (x, sheet->canvas->width - plate.width), 0);
   plate.y = above && y >= plate.height ? y - plate.height : y;
   tpu_canvas_paint (sheet->canvas, &plate, color);

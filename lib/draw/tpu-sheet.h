@@ -18,6 +18,9 @@ typedef struct {
   gint caption_y; /* where the next caption goes */
 } TpuSheet;
 
+/* Returns: the plate that @words need, at 0, 0 */
+TpuStencil tpu_sheet_measure_plate (const TpuSheet *sheet, const gchar *const *words);
+
 /**
  * tpu_sheet_draw_plate:
  * @words: (array zero-terminated=1): each is cached by itself, so one that changes often, such as a

@@ -40,12 +40,12 @@ add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRec
 
 /* A classifier speaks for its whole region, even if its input shows only the middle. */
 static void
-add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *chosen, guint region,
+add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, guint region,
              const TpuRect *area)
 {
   TpuBox box = chosen ? tpu_rect_to_box (&g_array_index (chosen->regions, TpuRegion, region).rect)
                       : (TpuBox){ 0, 0, area->width, area->height };
-  guint count;
+  guint n_surplus = found->objects->len, count;
   const TpuClass *classes =
       tpu_attributes_get_last (found->attributes, TPU_ATTRIBUTE_CLASSES, &count);
 
@@ -56,12 +56,15 @@ add_classes (GArray *findings, const TpuResults *found, const TpuRegionSet *chos
 
     box = tpu_box_grow (&box, -margin / (1 + 2 * margin));
   }
-  for (guint i = 0; i < count; i++) {
-    const TpuClass *what = &classes[i];
+  /* Under a selection, the best class is the first of the surplus, and not of those reported. */
+  for (guint i = 0; i < n_surplus + count; i++) {
+    const TpuClass *what = i < n_surplus ? &g_array_index (found->objects, TpuObject, i).what
+                                         : &classes[i - n_surplus];
 
     if (i == 0 || what->score >= LIKELY)
       add (findings, what, &box, area);
   }
+  g_array_set_size (found->objects, 0);
 }
 
 GArray *

@@ -126,20 +126,36 @@ tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *la
   return upright;
 }
 
+/* Returns: what @view shows, in pixels of the frame */
+static TpuBox
+get_shown (const TpuView *view, const TpuRect *area)
+{
+  TpuBox shown = tpu_rect_to_box (&view->placement.source);
+
+  shown.x -= area->x;
+  shown.y -= area->y;
+  return shown;
+}
+
+TpuTransform
+tpu_view_get_transform (const TpuView *view, const TpuRect *area)
+{
+  const TpuBox in_input = tpu_rect_to_box (&view->placement.target);
+  const TpuBox in_frame = get_shown (view, area);
+  const TpuTransform unturn =
+      tpu_transform_from_turn (tpu_turn_invert (view->turn), view->spec.width, view->spec.height);
+  const TpuTransform to_frame = tpu_transform_from_boxes (&in_input, &in_frame);
+
+  return tpu_transform_compose (&unturn, &to_frame);
+}
+
 TpuResults *
 tpu_view_map_results (const TpuView *view, const TpuResults *found, const TpuRect *area)
 {
   TpuResults *results = tpu_results_new (area->width, area->height);
-  const TpuBox in_input = tpu_rect_to_box (&view->placement.target);
-  const TpuTransform unturn =
-      tpu_transform_from_turn (tpu_turn_invert (view->turn), found->width, found->height);
-  TpuBox in_frame = tpu_rect_to_box (&view->placement.source);
-  TpuTransform to_frame;
+  const TpuTransform to_frame = tpu_view_get_transform (view, area);
+  const TpuBox shown = get_shown (view, area);
 
-  in_frame.x -= area->x;
-  in_frame.y -= area->y;
-  to_frame = tpu_transform_from_boxes (&in_input, &in_frame);
-  to_frame = tpu_transform_compose (&unturn, &to_frame);
-  tpu_results_merge (results, found, &to_frame, &in_frame);
+  tpu_results_merge (results, found, &to_frame, &shown);
   return results;
 }

@@ -31,6 +31,9 @@ TpuBox tpu_view_get_picture (const TpuView *view);
 TpuTensor *tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *layer,
                              TpuTensorPool *pool, GError **error);
 
+/* Returns: what takes pixels of the input to those of the frame, which is @area of the image */
+TpuTransform tpu_view_get_transform (const TpuView *view, const TpuRect *area);
+
 /**
  * tpu_view_map_results:
  * @found: in pixels of the input

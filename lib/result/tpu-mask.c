@@ -53,3 +53,25 @@ tpu_mask_get_area (const TpuMask *mask, const TpuBox *box)
   }
   return area;
 }
+
+TpuBox
+tpu_mask_get_bounds (const TpuMask *mask, guint8 value)
+{
+  const guint8 *cell = mask->cells ? g_bytes_get_data (mask->cells, NULL) : NULL;
+  guint left = mask->width, top = mask->height, right = 0, bottom = 0;
+  gfloat width = mask->area.width / mask->width, height = mask->area.height / mask->height;
+
+  for (guint y = 0; cell && y < mask->height; y++) {
+    for (guint x = 0; x < mask->width; x++) {
+      if (*cell++ != value)
+        continue;
+      left = MIN (left, x);
+      top = MIN (top, y);
+      right = MAX (right, x + 1);
+      bottom = y + 1;
+    }
+  }
+  return right == 0 ? (TpuBox){ 0 }
+                    : (TpuBox){ mask->area.x + left * width, mask->area.y + top * height,
+                                (right - left) * width, (bottom - top) * height };
+}

@@ -21,4 +21,7 @@ void tpu_mask_transform (TpuMask *mask, const TpuTransform *transform);
 /* Returns: the pixels within @box whose cell is not 0 */
 gfloat tpu_mask_get_area (const TpuMask *mask, const TpuBox *box);
 
+/* Returns: the smallest box around the cells that hold @value; all zero if there are none */
+TpuBox tpu_mask_get_bounds (const TpuMask *mask, guint8 value);
+
 G_END_DECLS

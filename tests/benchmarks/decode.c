@@ -153,7 +153,7 @@ static TpuResults *
 decode (const Race *race)
 {
   return tpu_decoder_decode (race->decoder, &race->tensor, &(TpuBox){ 0, 0, SIDE, SIDE },
-                             &(TpuDecodeSettings){ -1, -1, 0, NULL, FALSE }, NULL);
+                             &(TpuDecodeSettings){ .threshold = -1, .iou_threshold = -1 }, NULL);
 }
 
 static void

@@ -72,6 +72,9 @@ add_found (GstTpuCollector *collector, const TpuFrameRequest *request, TpuResult
                       is_late);
   else
     tpu_results_merge_scaled (results, request->found->pdata[0]);
+  /* The objects of a classifier are its zones, which are not its to choose among. */
+  if (request->inference.scope.gives == TPU_GIVES_PLACES)
+    tpu_selection_apply (request->selection, results, first);
   for (guint i = first; i < results->objects->len; i++)
     g_array_index (results->objects, TpuObject, i).is_late = is_late;
 }

@@ -55,6 +55,7 @@ tpu_frame_request_new (TpuVisionModel *model, TpuFrame *frame, TpuRegionSet *reg
   self->settings = *settings;
   self->settings.model = self->public.name;
   self->settings.lists_surplus = TRUE;
+  self->public.selection = settings->selection ? tpu_selection_ref (settings->selection) : NULL;
   self->public.inference.scope = tpu_frame_get_scope (frame, model->decoder);
   self->keep_tensors = keep_tensors;
   self->public.views = tpu_frame_get_views (frame, regions, model->decoder);
@@ -70,6 +71,9 @@ decode_region (Private *self, guint index, GPtrArray *kept)
   const GArray *layers = request->model->outputs;
   const TpuView *view = &g_array_index (self->public.views, TpuView, index);
   const TpuBox picture = tpu_view_get_picture (view);
+  const TpuTransform to_frame = tpu_view_get_transform (view, &request->area);
+  const TpuTransform to_fractions = tpu_transform_from_boxes (
+      &(TpuBox){ 0, 0, request->area.width, request->area.height }, &(TpuBox){ 0, 0, 1, 1 });
   g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
   g_autoptr (TpuResults) found = NULL;
   TpuResults *results;
@@ -80,6 +84,7 @@ decode_region (Private *self, guint index, GPtrArray *kept)
     if (kept)
       g_ptr_array_add (kept, tpu_tensor_ref (outputs[i]));
   }
+  self->settings.to_fractions = tpu_transform_compose (&to_frame, &to_fractions);
   found = tpu_decoder_decode (request->model->decoder, outputs, &picture, &self->settings,
                               &request->error);
   if (!found)
@@ -195,6 +200,7 @@ tpu_frame_request_free (TpuFrameRequest *request)
   tpu_frame_request_release_frame (request);
   g_array_unref (request->views);
   g_clear_pointer (&request->regions, tpu_region_set_unref);
+  g_clear_pointer (&request->selection, tpu_selection_unref);
   g_clear_pointer (&request->found, g_ptr_array_unref);
   g_clear_pointer (&request->tensors, g_ptr_array_unref);
   tpu_inference_clear (&request->inference);

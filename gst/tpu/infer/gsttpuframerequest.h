@@ -21,9 +21,10 @@ struct _TpuFrameRequest {
   TpuVisionModel *model;
   const gchar *name; /* the name that its results bear */
   TpuRequest *request;
-  TpuRegionSet *regions; /* (nullable) */
-  GArray *views;         /* a TpuView for each region */
-  TpuRect area;          /* as in TpuFrame */
+  TpuRegionSet *regions;   /* (nullable) */
+  GArray *views;           /* a TpuView for each region */
+  TpuSelection *selection; /* (nullable): what is still to be applied to the joined views */
+  TpuRect area;            /* as in TpuFrame */
   guint64 pts;
 
   /* Set once the request is done. */

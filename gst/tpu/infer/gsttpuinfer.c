@@ -39,7 +39,8 @@ enum {
   PROP_PROFILE,
   PROP_PROFILE_LOCATION,
   PROP_STATS,
-  N_PROPERTIES, /* the model's follow */
+  N_PROPERTIES, /* the filters' follow */
+  FIRST_MODEL_PROPERTY = N_PROPERTIES + TPU_N_CRITERIA,
 };
 
 G_DEFINE_TYPE (GstTpuInfer, gst_tpu_infer, GST_TYPE_ELEMENT);
@@ -95,9 +96,13 @@ gst_tpu_infer_set_property (GObject *object, guint id, const GValue *value, GPar
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
-  if (id >= N_PROPERTIES) {
+  if (id >= FIRST_MODEL_PROPERTY) {
     gst_tpu_loader_set_property (self->loader, pspec, value);
     gst_tpu_loader_update (self->loader);
+    return;
+  }
+  if (id >= N_PROPERTIES) {
+    gst_tpu_filters_set (self->filters, id - N_PROPERTIES, value);
     return;
   }
   GST_OBJECT_LOCK (self);
@@ -116,8 +121,10 @@ gst_tpu_infer_get_property (GObject *object, guint id, GValue *value, GParamSpec
 {
   GstTpuInfer *self = GST_TPU_INFER (object);
 
-  if (id >= N_PROPERTIES) {
+  if (id >= FIRST_MODEL_PROPERTY) {
     gst_tpu_loader_get_property (self->loader, pspec, value);
+  } else if (id >= N_PROPERTIES) {
+    gst_tpu_filters_get (self->filters, id - N_PROPERTIES, value);
   } else if (id == PROP_STATS) {
     g_value_take_boxed (value, gst_tpu_stream_get_stats (self->stream));
   } else {
@@ -156,7 +163,16 @@ stop (GstTpuInfer *self)
   self->is_started = FALSE;
   GST_OBJECT_UNLOCK (self);
   gst_tpu_loader_stop (self->loader);
+  gst_tpu_filters_stop (self->filters);
   g_clear_pointer (&self->trace, gst_tpu_trace_unref);
+}
+
+static gboolean
+start_filters (GstTpuInfer *self, gboolean has_model, GError **error)
+{
+  g_autoptr (TpuVisionModel) model = has_model ? gst_tpu_stream_get_model (self->stream) : NULL;
+
+  return gst_tpu_filters_start (self->filters, model, error);
 }
 
 /* Blocks while the model loads, unless that is left to the background. Posts any error. */
@@ -183,7 +199,8 @@ start (GstTpuInfer *self)
     self->trace = gst_tpu_trace_open (location, &error);
   if (self->trace && profile == GST_TPU_PROFILE_DETAILED)
     runtime.profiler = gst_tpu_trace_get_profiler (self->trace);
-  if (error || !gst_tpu_loader_start (self->loader, &runtime, wait, &error)) {
+  if (error || !gst_tpu_loader_start (self->loader, &runtime, wait, &error) ||
+      !start_filters (self, wait, &error)) {
     stop (self);
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return FALSE;
@@ -218,6 +235,7 @@ gst_tpu_infer_finalize (GObject *object)
 
   gst_tpu_loader_free (self->loader);
   gst_tpu_stream_free (self->stream);
+  gst_tpu_filters_free (self->filters);
   g_free (self->profile_location);
   g_mutex_clear (&self->task_lock);
   G_OBJECT_CLASS (gst_tpu_infer_parent_class)->finalize (object);
@@ -230,6 +248,7 @@ gst_tpu_infer_init (GstTpuInfer *self)
 
   self->stream = gst_tpu_stream_new (GST_ELEMENT (self));
   self->loader = gst_tpu_loader_new (GST_ELEMENT (self), GST_CAT_DEFAULT, &client);
+  self->filters = gst_tpu_filters_new (GST_ELEMENT (self));
   g_mutex_init (&self->task_lock);
   gst_video_info_init (&self->info);
   gst_tpu_infer_add_pads (self);
@@ -303,7 +322,8 @@ install_properties (GObjectClass *klass)
   };
 
   gst_tpu_install_properties (klass, specs, N_PROPERTIES);
-  gst_tpu_install_model_properties (klass, N_PROPERTIES, 0, NULL);
+  gst_tpu_filters_install_properties (klass, N_PROPERTIES);
+  gst_tpu_install_model_properties (klass, FIRST_MODEL_PROPERTY, 0, NULL);
 }
 
 static void

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "gsttpufilters.h"
 #include "gsttpupools.h"
 #include "gsttpustream.h"
 #include "gsttputrace.h"
@@ -44,7 +45,8 @@ struct _GstTpuInfer {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
   GstTpuStream *stream;
-  GstTpuLoader *loader; /* has the properties of the model */
+  GstTpuLoader *loader;   /* has the properties of the model */
+  GstTpuFilters *filters; /* has those that choose among the results */
 
   /* Properties; under the object lock. */
   gboolean parallel_load, async_load;

@@ -435,6 +435,19 @@ drain_if_sync (GstTpuInfer *self)
   return !is_sync || gst_tpu_stream_drain (self->stream, FALSE);
 }
 
+/* Says what is to be said of the model and the filters. Returns: FALSE after an error */
+static gboolean
+prepare_frame (GstTpuInfer *self, GstTpuArrival *arrival)
+{
+  g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
+  const TpuFrame *frame = arrival->frame;
+
+  if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE))
+    gst_tpu_post_notes (GST_ELEMENT (self), model->decoder, &frame->plan.settings);
+  return gst_tpu_filters_prepare (self->filters, model, frame->area.width, frame->area.height,
+                                  &arrival->selection);
+}
+
 static GstFlowReturn
 sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
 {
@@ -461,13 +474,12 @@ sink_chain (GstPad *pad, GstObject *parent, GstBuffer *item)
   frame = tpu_frame_new (buffer, &self->info);
   if (!frame->plan.is_turn_given)
     frame->plan.turn = gst_tpu_orientation_get_turn (&self->orientation, pad);
-  if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE)) {
-    g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
-
-    gst_tpu_post_notes (GST_ELEMENT (self), model->decoder, &frame->plan.settings);
-  }
   arrival =
       (GstTpuArrival){ .frame = frame, .loan = loan, .is_too_late = is_too_late (self, buffer) };
+  if (!prepare_frame (self, &arrival)) {
+    tpu_frame_free (frame);
+    return GST_FLOW_ERROR;
+  }
   /* The timestamps of a file say nothing about when a frame was taken. */
   arrival.captured = tpu_now () - (get_live (self) ? (gint64) get_age (self, buffer) : 0);
   arrival.buffer = g_steal_pointer (&buffer);
@@ -549,6 +561,9 @@ follow_event (GstTpuInfer *self, GstEvent *event)
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_STREAM_START:
       self->knows_liveness = FALSE;
+      /* A camera that comes back shows the same scene, but the next file shows another. */
+      if (!get_live (self))
+        gst_tpu_filters_start_afresh (self->filters);
       break;
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);

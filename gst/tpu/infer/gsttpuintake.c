@@ -93,12 +93,14 @@ prepare_results (GstTpuEntry *entry, TpuFrame *frame, TpuVisionModel *model, gui
                       .created = entry->arrived };
 }
 
-/* Takes @frame. */
+/* Takes the frame of @arrival. */
 static void
-make_request (GstTpuIntake *intake, GstTpuEntry *entry, TpuFrame *frame, TpuVisionModel *model,
-              const GstTpuPacing *pacing)
+make_request (GstTpuIntake *intake, GstTpuEntry *entry, const GstTpuArrival *arrival,
+              TpuVisionModel *model, const GstTpuPacing *pacing)
 {
   const GstTpuStreamSettings *settings = &pacing->settings;
+  TpuDecodeSettings decode = settings->decode;
+  TpuFrame *frame = arrival->frame;
   TpuRequest *request;
 
   /* A frame that replaces another takes its deadline too, or frames could do so for ever. */
@@ -112,8 +114,9 @@ make_request (GstTpuIntake *intake, GstTpuEntry *entry, TpuFrame *frame, TpuVisi
         GST_TIME_ARGS (frame->pts), GST_STIME_ARGS (intake->gather_deadline - entry->arrived),
         settings->batch_size);
 
-  entry->request = tpu_frame_request_new (model, frame, entry->regions, &settings->decode,
-                                          settings->keep_tensors);
+  decode.selection = arrival->selection;
+  entry->request =
+      tpu_frame_request_new (model, frame, entry->regions, &decode, settings->keep_tensors);
   request = entry->request->request;
   tpu_request_set_gathering (request, settings->batch_size, intake->gather_deadline);
   tpu_request_set_deadline (request, entry->deadline);
@@ -150,7 +153,7 @@ gst_tpu_intake_admit (GstTpuIntake *intake, const GstTpuArrival *arrival, TpuVis
   /* Unless a flush cancels the request, only a model that is too slow leaves it without a result.
    */
   entry->skip_reason = GST_TPU_SKIP_OVERLOAD;
-  make_request (intake, entry, frame, model, pacing);
+  make_request (intake, entry, arrival, model, pacing);
   return entry;
 }
 

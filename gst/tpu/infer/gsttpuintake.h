@@ -15,10 +15,11 @@ typedef struct _GstTpuIntake GstTpuIntake;
 /* A frame as the sink pad hands it over. */
 typedef struct {
   GstBuffer *buffer;
-  TpuFrame *frame;      /* the picture in @buffer */
-  GstTpuLoan *loan;     /* (nullable): is held for as long as @buffer or @frame is */
-  gint64 captured;      /* by tpu_now() */
-  gboolean is_too_late; /* QoS says that the sink would drop it */
+  TpuFrame *frame;         /* the picture in @buffer */
+  GstTpuLoan *loan;        /* (nullable): is held for as long as @buffer or @frame is */
+  TpuSelection *selection; /* (nullable): what is wanted of it; the caller keeps it */
+  gint64 captured;         /* by tpu_now() */
+  gboolean is_too_late;    /* QoS says that the sink would drop it */
 } GstTpuArrival;
 
 /* @element is for the log, and outlives the intake. Returns: (transfer full) */

@@ -4,8 +4,9 @@
  * SECTION:element-tpuoverlay
  *
  * Draws the results that tpuinfer attached: boxes, labels, skeletons, masks and captions; and the
- * ids, trails, zones, lines and counts of tputrack. It can also make chosen classes unrecognisable.
- * It draws in the frame's own format, also after the frame has been converted or scaled.
+ * ids, trails, zones, lines and counts of tputrack. It can also make chosen classes and fixed areas
+ * unrecognisable. It draws in the frame's own format, also after the frame has been converted or
+ * scaled.
  *
  * |[
  * gst-launch-1.0 v4l2src ! tpuinfer model=yolov8n.onnx ! tpuoverlay hide=person ! autovideosink
@@ -39,8 +40,10 @@ struct _GstTpuOverlay {
 
   /* Under the object lock. */
   TpuStyle style; /* without its pointers */
-  gchar *font, *hide;
+  gchar *font, *hide, *hide_areas;
   TpuClassFilter *hidden; /* (nullable): from @hide */
+  TpuZones *areas;        /* (nullable): from @hide_areas */
+  GError *areas_error;    /* (nullable): why @hide_areas cannot be read */
   gint64 hold;
 
   /* The streaming thread. */
@@ -49,6 +52,7 @@ struct _GstTpuOverlay {
   TpuHider *hider;
   TpuMemory *memory;
   TpuTrails *trails;
+  TpuScreens screens;
   TpuTransform way; /* how the last frame had moved since it first had results */
   GstTpuClassCheck class_check;
   gboolean warned_of_geometry, is_failing;
@@ -67,6 +71,7 @@ enum {
   PROP_SHOW_ZONES,
   PROP_SHOW_COUNTS,
   PROP_HIDE,
+  PROP_HIDE_AREAS,
   PROP_HIDE_METHOD,
   PROP_HOLD,
   N_PROPERTIES,
@@ -100,6 +105,7 @@ find_field (GObject *object, guint id)
     [PROP_SHOW_ZONES] = &self->style.zones,
     [PROP_SHOW_COUNTS] = &self->style.counts,
     [PROP_HIDE] = &self->hide,
+    [PROP_HIDE_AREAS] = &self->hide_areas,
     [PROP_HIDE_METHOD] = &self->style.hide_method,
     [PROP_HOLD] = &self->hold,
   };
@@ -107,13 +113,50 @@ find_field (GObject *object, guint id)
   return fields[id];
 }
 
+/* With the object lock held. */
+static void
+parse_areas (GstTpuOverlay *self)
+{
+  g_clear_pointer (&self->areas, tpu_zones_unref);
+  g_clear_error (&self->areas_error);
+  if (!self->hide_areas || !*self->hide_areas)
+    return;
+  self->areas = tpu_zones_parse (self->hide_areas, &self->areas_error);
+  if (self->areas && tpu_zones_get_count (self->areas) == 0)
+    g_set_error_literal (
+        &self->areas_error, TPU_ERROR, TPU_ERROR_SETTINGS,
+        "It names no area. Write a rectangle as 'X,Y,WIDTH,HEIGHT', or leave it empty.");
+  g_prefix_error (&self->areas_error, "hide-areas= is wrong. ");
+}
+
+/* Returns: (transfer full) (nullable): the fixed areas to hide; NULL for none, or with an @error */
+static TpuZones *
+get_areas (GstTpuOverlay *self, GError **error)
+{
+  TpuZones *areas = NULL;
+
+  GST_OBJECT_LOCK (self);
+  if (self->areas_error)
+    g_propagate_error (error, g_error_copy (self->areas_error));
+  else if (self->areas)
+    areas = tpu_zones_ref (self->areas);
+  GST_OBJECT_UNLOCK (self);
+  return areas;
+}
+
 static void
 gst_tpu_overlay_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstTpuOverlay *self = GST_TPU_OVERLAY (object);
+  gboolean has_new_areas;
 
   GST_OBJECT_LOCK (self);
+  /* The same areas again keep the frame size that their pixels refer to. */
+  has_new_areas =
+      id == PROP_HIDE_AREAS && g_strcmp0 (self->hide_areas, g_value_get_string (value)) != 0;
   gst_tpu_store_value (find_field (object, id), value);
+  if (has_new_areas)
+    parse_areas (self);
   if (id == PROP_HIDE) {
     g_clear_pointer (&self->hidden, tpu_class_filter_unref);
     self->hidden = tpu_class_filter_new (self->hide);
@@ -133,7 +176,13 @@ static gboolean
 gst_tpu_overlay_start (GstBaseTransform *transform)
 {
   GstTpuOverlay *self = GST_TPU_OVERLAY (transform);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TpuZones) areas = get_areas (self, &error);
 
+  if (!areas && error) {
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+    return FALSE;
+  }
   self->painter = tpu_painter_new ();
   self->hider = tpu_hider_new ();
   self->memory = tpu_memory_new ();
@@ -148,6 +197,7 @@ gst_tpu_overlay_stop (GstBaseTransform *transform)
   GstTpuOverlay *self = GST_TPU_OVERLAY (transform);
 
   gst_tpu_class_check_clear (&self->class_check);
+  tpu_screens_clear (&self->screens);
   g_clear_pointer (&self->painter, tpu_painter_free);
   g_clear_pointer (&self->hider, tpu_hider_free);
   g_clear_pointer (&self->memory, tpu_memory_free);
@@ -222,6 +272,14 @@ choose_area (GstTpuOverlay *self, GstBuffer *buffer, TpuCertainty certainty, Tpu
   if (is_uncropped || certainty >= TPU_CERTAINTY_LOST)
     style->boxes = style->labels = style->keypoints = style->masks = style->ids = style->trails =
         style->zones = style->counts = FALSE;
+}
+
+static gboolean
+update_screens (GstTpuOverlay *self, const TpuRect *area, GError **error)
+{
+  g_autoptr (TpuZones) areas = get_areas (self, error);
+
+  return !*error && tpu_screens_update (&self->screens, areas, area->width, area->height, error);
 }
 
 /* Returns: (transfer full): what to draw, in the pixels of @area */
@@ -334,12 +392,14 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   GST_OBJECT_UNLOCK (self);
   style.font = font;
   style.hide = hidden;
+  style.screens = &self->screens;
 
   if (!hidden && !error && !gst_tpu_require_place (transform->sinkpad, buffer, &self->info))
     return GST_FLOW_ERROR;
   choose_area (self, buffer, certainty, &area, &style);
   shown = gather_results (self, buffer, &area, hold);
-  if (error || (hidden && !tpu_hider_prepare (self->hider, hidden, shown, &error)))
+  if (error || !update_screens (self, &area, &error) ||
+      (hidden && !tpu_hider_prepare (self->hider, hidden, shown, &error)))
     return fail_at (GST_TPU_HERE, self, error);
   gst_tpu_check_classes (GST_ELEMENT (self), &self->class_check, hidden, shown, "hide", "hidden");
   if (!hidden || !is_placed)
@@ -362,7 +422,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   if (!gst_tpu_video_pad_own_pixels (transform->srcpad, buffer, &error))
     return fail_at (GST_TPU_HERE, self, error);
   if (!tpu_video_map (buffer, &self->info, GST_MAP_READWRITE, &video, &image, &error))
-    return skip_frame (self, buffer, error, style.hide != NULL);
+    return skip_frame (self, buffer, error, style.hide || self->screens.stencils);
   self->is_failing = FALSE;
   canvas = tpu_video_make_canvas (&video, &image, &area);
   tpu_painter_draw (self->painter, &canvas, &style, shown, self->trails);
@@ -377,6 +437,9 @@ gst_tpu_overlay_finalize (GObject *object)
 
   g_free (self->font);
   g_free (self->hide);
+  g_free (self->hide_areas);
+  g_clear_pointer (&self->areas, tpu_zones_unref);
+  g_clear_error (&self->areas_error);
   g_clear_pointer (&self->hidden, tpu_class_filter_unref);
   G_OBJECT_CLASS (gst_tpu_overlay_parent_class)->finalize (object);
 }
@@ -419,6 +482,10 @@ install_properties (GObjectClass *klass)
     [PROP_HIDE] = g_param_spec_string (
         "hide", "Hide",
         "Labels or class numbers to make unrecognisable, with commas between, or all", NULL, flags),
+    [PROP_HIDE_AREAS] = g_param_spec_string (
+        "hide-areas", "Areas to hide",
+        "Rectangles or polygons, written as zones are, to make unrecognisable in every frame", NULL,
+        flags),
     [PROP_HIDE_METHOD] = g_param_spec_enum (
         "hide-method", "Hide method", "How to make them unrecognisable",
         gst_tpu_register_enum (&hide_method_type, "GstTpuHideMethod", hide_methods), TPU_HIDE_BLUR,

@@ -67,7 +67,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 /* Adds a class, with its raw value for a score. Cutting the list only when it has doubled keeps
  * the cost of a large top-k down. @to_beat rises to the value that the next must beat. */
 static void
-offer (TpuDecoding *decoding, GArray *best, guint index, gfloat value, gfloat *to_beat)
+offer (const TpuDecoding *decoding, GArray *best, guint index, gfloat value, gfloat *to_beat)
 {
   TpuClass entry = { .index = (gint) index, .score = value };
 
@@ -91,25 +91,48 @@ sum_exponentials (const TpuTable *table, gfloat highest)
   return sum;
 }
 
-static void
-decode (TpuDecoding *decoding, gconstpointer state)
+/* How one vector's values become scores. */
+typedef struct {
+  TpuTable table;
+  TpuActivation activation;
+  gfloat highest, sum; /* for a softmax */
+} Vector;
+
+static TpuClass
+make_class (const TpuDecoding *decoding, const Vector *vector, guint index, gfloat value)
 {
-  TpuTable table = tpu_table_of (decoding->outputs[0], 1, FALSE);
-  TpuActivation activation = decoding->plan->activation;
-  g_autoptr (GArray) best =
-      g_array_sized_new (FALSE, FALSE, sizeof (TpuClass), MIN (2 * decoding->top_k, table.rows));
-  gfloat highest = -INFINITY, lowest = INFINITY, to_beat = -INFINITY, sum, slack;
-  gfloat values[TPU_TABLE_BLOCK];
+  return tpu_decoding_class (decoding, index,
+                             vector->activation == TPU_ACTIVATION_SOFTMAX
+                                 ? expf (value - vector->highest) / vector->sum
+                                 : tpu_activate (vector->activation, &vector->table, 0, value));
+}
+
+/* Cuts @best, whose scores are raw values, to top-k, and gives it its true scores and labels. */
+static void
+finish_list (const TpuDecoding *decoding, const Vector *vector, GArray *best)
+{
+  tpu_decoding_keep_top (decoding, best);
+  for (guint i = 0; i < best->len; i++) {
+    TpuClass *entry = &g_array_index (best, TpuClass, i);
+
+    *entry = make_class (decoding, vector, entry->index, entry->score);
+  }
+}
+
+/* Fills @best with the best of all classes that reach the usual threshold, and completes @vector.
+ */
+static void
+rank_all (const TpuDecoding *decoding, Vector *vector, GArray *best)
+{
+  const TpuTable *table = &vector->table;
+  gfloat highest = -INFINITY, lowest = INFINITY, to_beat = -INFINITY;
+  gfloat slack = SLACK + tpu_table_step (table), values[TPU_TABLE_BLOCK];
   guint kept = 0;
 
-  if (is_bare_byte (&decoding->outputs[0]->layer)) {
-    table.scale = 1 / 255.0f;
-    table.zero_point = table.type == TPU_TYPE_INT8 ? G_MININT8 : 0;
-  }
-  for (guint first = 0; first < table.rows; first += TPU_TABLE_BLOCK) {
-    guint count = MIN (table.rows - first, TPU_TABLE_BLOCK);
+  for (guint first = 0; first < table->rows; first += TPU_TABLE_BLOCK) {
+    guint count = MIN (table->rows - first, TPU_TABLE_BLOCK);
 
-    tpu_table_read (&table, first, count, 0, values);
+    tpu_table_read (table, first, count, 0, values);
     for (guint i = 0; i < count; i++) {
       if (!isfinite (values[i]))
         continue;
@@ -119,24 +142,58 @@ decode (TpuDecoding *decoding, gconstpointer state)
         offer (decoding, best, first + i, values[i], &to_beat);
     }
   }
-  tpu_decoding_keep_top (decoding, best);
 
   /* The trial may have missed logits, if they all happened to lie within 0..1. */
-  slack = SLACK + tpu_table_step (&table);
-  if (!activation && (lowest < -slack || highest > 1 + slack))
-    activation = activation_for_logits (table.rows);
-  sum = activation == TPU_ACTIVATION_SOFTMAX ? sum_exponentials (&table, highest) : 1;
-  for (; kept < best->len; kept++) {
-    TpuClass *entry = &g_array_index (best, TpuClass, kept);
-    gfloat score = activation == TPU_ACTIVATION_SOFTMAX
-                       ? expf (entry->score - highest) / sum
-                       : tpu_activate (activation, &table, 0, entry->score);
+  if (!vector->activation && (lowest < -slack || highest > 1 + slack))
+    vector->activation = activation_for_logits (table->rows);
+  vector->highest = highest;
+  vector->sum =
+      vector->activation == TPU_ACTIVATION_SOFTMAX ? sum_exponentials (table, highest) : 1;
+  finish_list (decoding, vector, best);
+  while (kept < best->len &&
+         g_array_index (best, TpuClass, kept).score >= decoding->usual_threshold)
+    kept++;
+  g_array_set_size (best, kept);
+}
 
-    *entry = tpu_decoding_class (decoding, entry->index, score);
-    if (entry->score < decoding->threshold)
-      break;
+/* Fills @best with the best of the wanted classes. Their scores are still shares of all classes. */
+static void
+rank_wanted (const TpuDecoding *decoding, const Vector *vector, GArray *best)
+{
+  gfloat to_beat = -INFINITY;
+
+  for (guint i = 0; i < vector->table.rows; i++) {
+    gfloat value = tpu_table_get (&vector->table, i, 0);
+    TpuClass what;
+
+    if (!isfinite (value) || value <= to_beat)
+      continue;
+    what = make_class (decoding, vector, i, value);
+    if (tpu_decoding_wants (decoding, &what))
+      offer (decoding, best, i, value, &to_beat);
   }
-  tpu_decoding_add_attribute (decoding, TPU_ATTRIBUTE_CLASSES, g_array_set_size (best, kept));
+  finish_list (decoding, vector, best);
+}
+
+static void
+decode (TpuDecoding *decoding, gconstpointer state)
+{
+  Vector vector = { .table = tpu_table_of (decoding->outputs[0], 1, FALSE),
+                    .activation = decoding->plan->activation };
+  g_autoptr (GArray) best = g_array_sized_new (FALSE, FALSE, sizeof (TpuClass),
+                                               MIN (2 * decoding->top_k, vector.table.rows));
+
+  if (is_bare_byte (&decoding->outputs[0]->layer)) {
+    vector.table.scale = 1 / 255.0f;
+    vector.table.zero_point = vector.table.type == TPU_TYPE_INT8 ? G_MININT8 : 0;
+  }
+  rank_all (decoding, &vector, best);
+  if (decoding->selection) {
+    for (guint i = 0; i < best->len; i++)
+      tpu_decoding_leave_out (decoding, &g_array_index (best, TpuClass, i), &decoding->picture);
+    rank_wanted (decoding, &vector, g_array_set_size (best, 0));
+  }
+  tpu_decoding_add_attribute (decoding, TPU_ATTRIBUTE_CLASSES, best);
 }
 
 const TpuFamily tpu_family_classification = {

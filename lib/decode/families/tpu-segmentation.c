@@ -145,8 +145,8 @@ classify (const TpuDecoding *decoding, const Map *map, const TpuTable *table, gu
     return;
   }
   cut = decoding->plan->activation == TPU_ACTIVATION_SIGMOID
-            ? logf (decoding->threshold / (1 - decoding->threshold))
-            : decoding->threshold;
+            ? logf (decoding->usual_threshold / (1 - decoding->usual_threshold))
+            : decoding->usual_threshold;
   for (guint i = 0; i < count; i++)
     classes[i] = values[i] > cut ? 0 : NO_CLASS;
 }
@@ -203,7 +203,13 @@ add_segments (TpuDecoding *decoding, const TpuMask *mask, const Palette *palette
                                        (gfloat) counts[value] / ((right - left) * (bottom - top)));
     if (tpu_label_is_background (segment.what.label))
       continue;
-    g_array_append_val (segments, segment);
+    if (tpu_selection_wants_class (decoding->selection, &segment.what)) {
+      g_array_append_val (segments, segment);
+    } else {
+      const TpuBox bounds = tpu_mask_get_bounds (mask, value);
+
+      tpu_decoding_leave_out (decoding, &segment.what, &bounds);
+    }
   }
   tpu_decoding_keep_top (decoding, segments);
   tpu_decoding_add_attribute (decoding, TPU_ATTRIBUTE_SEGMENTS, segments);
@@ -235,7 +241,7 @@ const TpuFamily tpu_family_segmentation = {
   .name = "segmentation",
   .about = "Semantic segmentation: a map of classes, of their scores, or of one probability",
   .tasks = TPU_TASK_SEGMENT,
-  .flags = TPU_FAMILY_RANKS_CHANNELS,
+  .flags = TPU_FAMILY_RANKS_CHANNELS | TPU_FAMILY_SEGMENTS,
   .state_size = sizeof (Map),
   .match = match,
   .decode = decode,

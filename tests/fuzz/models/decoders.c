@@ -9,8 +9,9 @@
 static void
 read_settings (FuzzModel *model, const guint8 bytes[4])
 {
-  model->settings =
-      (TpuDecodeSettings){ bytes[0] / 255.0f, bytes[1] / 255.0f, bytes[2], NULL, FALSE };
+  model->settings = (TpuDecodeSettings){ .threshold = bytes[0] / 255.0f,
+                                         .iou_threshold = bytes[1] / 255.0f,
+                                         .top_k = bytes[2] };
   if (bytes[3] % 2)
     model->source.trial = NULL;
 }

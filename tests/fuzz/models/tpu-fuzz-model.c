@@ -69,7 +69,7 @@ fuzz_model_new (const gchar *layers)
   g_auto (GStrv) lines = g_strsplit (layers, "\n", MAX_LAYERS);
 
   tpu_signature_init (&model->signature);
-  model->settings = (TpuDecodeSettings){ -1, -1, 0, NULL, FALSE };
+  model->settings = (TpuDecodeSettings){ .threshold = -1, .iou_threshold = -1 };
   model->outputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
   model->values = g_bytes_new (NULL, 0);
   model->source = (TpuDecoderSource){

@@ -20,6 +20,11 @@ static const struct {
   { "tpuinfer", "threshold", "The least score to report", "SCORE" },
   { "tpuinfer", "iou-threshold", "The overlap above which two boxes are one", "SHARE" },
   { "tpuinfer", "top-k", "The most classes or objects to report", "N" },
+  { "tpuinfer", "classes", "The only labels or class numbers to report", "NAME,..." },
+  { "tpuinfer", "class-thresholds", "The least score for some classes", "NAME:SCORE;..." },
+  { "tpuinfer", "min-size", "The least size of a box, in pixels or %", "WxH" },
+  { "tpuinfer", "max-size", "The greatest size of a box", "WxH" },
+  { "tpuinfer", "ignore-areas", "Report nothing in these rectangles or polygons", "ZONES" },
   { "tpuinfer", "interval", "Infer one frame in this many", "N" },
   { "tpuinfer", "batch-size", "Frames of a video in one run", "N" },
   { "tpuconvert", "fit", "stretch, letterbox or crop", "HOW" },
@@ -31,6 +36,7 @@ static const struct {
   { "tpuconvert", "tiles", "Look at so many columns and rows of tiles", "CxR" },
   { "tpuconvert", "zones", "Look at these rectangles or polygons", "ZONES" },
   { "videoflip", "video-direction", "auto sets frames upright; identity, 90r, 180 or 90l", "TURN" },
+  { "tpuoverlay", "hide-areas", "Hide these rectangles or polygons in the copies", "ZONES" },
 };
 
 #define N_PROPERTIES G_N_ELEMENTS (properties)
@@ -107,6 +113,20 @@ choose_regions (Options *options, GError **error)
   return TRUE;
 }
 
+/* tpuinfer would refuse these too, but only once the model has loaded, and not as a wrong usage. */
+static gboolean
+check_filters (Options *options, GError **error)
+{
+  const gchar *texts[TPU_N_CRITERIA];
+  g_autoptr (GError) cause = NULL;
+  g_autoptr (TpuSelection) selection = NULL;
+
+  for (TpuCriterion i = 0; i < TPU_N_CRITERIA; i++)
+    texts[i] = *find_property (options, tpu_criterion_get_name (i));
+  selection = tpu_selection_parse (texts, &cause);
+  return selection || tpu_set_usage_error (error, "%s", cause->message);
+}
+
 static gboolean
 parse (gchar ***words, Options *o, GError **error)
 {
@@ -152,7 +172,7 @@ parse (gchar ***words, Options *o, GError **error)
   const TpuOptionSection sections[] = {
     { "Options", general },
     { "For pictures, videos, folders and URIs", media },
-    { "For those too, as on tpuinfer and tpuconvert", elements },
+    { "For those too, as on the elements", elements },
     { "For tensors", tensors },
     { NULL },
   };
@@ -165,7 +185,10 @@ parse (gchar ***words, Options *o, GError **error)
   if (!(o->checkpoint_interval >= 0 && o->checkpoint_interval <= MAX_SECONDS))
     return tpu_set_usage_error (error, "--checkpoint-interval must be 0 to %d.", MAX_SECONDS);
   if ((*words)[2]) {
-    return choose_regions (o, error) &&
+    if (*find_property (o, "hide-areas") && !o->annotate)
+      return tpu_set_usage_error (
+          error, "--hide-areas needs --annotate DIR, for the copies to hide them in.");
+    return choose_regions (o, error) && check_filters (o, error) &&
            check_unused (tensors,
                          "tensors, and cannot go with MEDIA, whose results go to --output FILE "
                          "and --annotate DIR.",

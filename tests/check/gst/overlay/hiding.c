@@ -251,6 +251,101 @@ GST_START_TEST (test_what_top_k_cuts_is_hidden)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_what_a_filter_removes_is_hidden)
+{
+  static const gchar *const lines[] = {
+    FIND "classes=1 ! " HIDE "0",
+    FIND "class-thresholds=0:0.95 ! " HIDE "all",
+    FIND "min-size=50 ! tputrack ! " HIDE "all",
+    FIND "max-size=10 interval=2 ! " HIDE "all",
+    "tpuconvert regions=tiles tiles=2x2 ! " FIND "ignore-areas=0,0,50%,100% ! " HIDE "all",
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (lines); i++) {
+    g_autoptr (GstHarness) h = harness_new (lines[i], CAPS);
+
+    for (guint j = 0; j < 2; j++) {
+      GstBuffer *frame = gst_harness_push_and_pull (h, frame_new (j, &left));
+
+      fail_unless_equals_int (tpu_buffer_get_results (frame)->objects->len, 0);
+      assert_places (frame, "HSS", lines[i]);
+    }
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_classifier_hides_by_its_best_class_whatever_it_reports)
+{
+  static const guint8 red[] = { 250, 100, 100 };
+  const Scene scene = { left.x, left.y, red, 0, 0 };
+  g_autoptr (GstHarness) unreported =
+      harness_new ("tpuinfer model=@colour.onnx@ classes=1 ! " HIDE "0", CAPS);
+  g_autoptr (GstHarness) reported =
+      harness_new ("tpuinfer model=@colour.onnx@ classes=1 ! " HIDE "1", CAPS);
+
+  check_next (unreported, &scene, "HHH", "the best class");
+  check_next (reported, &scene, "SSS", "a lesser class");
+}
+GST_END_TEST;
+
+#define AREAS "tpuoverlay show-boxes=false show-labels=false hide-areas="
+
+GST_START_TEST (test_fixed_areas_are_hidden_with_a_model_or_without)
+{
+  static const gchar *const cases[][2] = {
+    { AREAS "24,72,24,24", "HSS" },
+    { AREAS "\"a: 70%,30%,30%,30%; b: 0.1,0.3,0.2,0.3\" hide-method=pixelate", "HHS" },
+    /* The box around this polygon holds all three places. */
+    { AREAS "\"0,0 60,0 60,130 192,130 192,192 0,192\"", "HSS" },
+    { FIND "! " AREAS "24,72,24,24", "HSS" },
+    { FIND "! " AREAS "24,72,24,24 hide=all", "HHS" },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GstHarness) h = harness_new (cases[i][0], CAPS);
+
+    check_next (h, &right, cases[i][1], cases[i][0]);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_fixed_areas_in_pixels_are_hidden_both_ways_after_a_change_of_size)
+{
+  static const gchar *const half = "video/x-raw,framerate=25/1,format=RGB,width=96,height=96";
+  g_autoptr (GstHarness) h = harness_new (AREAS "\"12,36,12,12; 84,4,24,24\"", half);
+
+  gst_buffer_unref (gst_harness_push_and_pull (h, box_frame_new (half, 0, 0, 0, 0)));
+  gst_harness_set_src_caps_str (h, CAPS);
+  check_next (h, &empty, "HSH", "twice the size");
+}
+GST_END_TEST;
+
+GST_START_TEST (test_no_frame_passes_unless_its_fixed_areas_are_hidden)
+{
+  static const gchar *const wrong[][2] = { { "24,72,24", "X,Y,WIDTH,HEIGHT" },
+                                           { ";", "no area" },
+                                           { "200,0,10,10", "outside the frame" } };
+  g_autoptr (GstHarness) small = harness_new (AREAS "0,0,4,4", SMALL_CAPS);
+
+  assert_start_fails (AREAS "window", "hide-areas=", "X,Y,WIDTH,HEIGHT", NULL);
+  for (guint i = 0; i < G_N_ELEMENTS (wrong); i++) {
+    g_autoptr (GstHarness) h = harness_new (AREAS "24,72,24,24", CAPS);
+    GstElement *overlay = find_element (h, "tpuoverlay");
+    g_autofree gchar *error = NULL;
+
+    check_next (h, &empty, "HSS", "at first");
+    g_object_set (overlay, "hide-areas", "144,72,24,24", NULL);
+    check_next (h, &empty, "SHS", "moved");
+    g_object_set (overlay, "hide-areas", wrong[i][0], NULL);
+    fail_unless_equals_int (gst_harness_push (h, frame_new (2, &empty)), GST_FLOW_ERROR);
+    error = wait_for_message (h, GST_MESSAGE_ERROR);
+    assert_contains (error, wrong[i][1]);
+  }
+  gst_harness_push (small, broken_frame_new (0));
+  fail_unless_equals_int (gst_harness_buffers_received (small), 0);
+}
+GST_END_TEST;
+
 /* Returns: (transfer full): the line with LABELS made a file that holds @text */
 static gchar *
 with_labels (const gchar *line, const gchar *text)
@@ -543,6 +638,11 @@ TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_late_result_speaks_only_for_the_frame_that_it_saw,
             test_all_is_hidden_after_a_flush_a_new_stream_or_a_new_model,
             test_what_the_model_is_not_shown_is_hidden, test_what_top_k_cuts_is_hidden,
+            test_what_a_filter_removes_is_hidden,
+            test_a_classifier_hides_by_its_best_class_whatever_it_reports,
+            test_fixed_areas_are_hidden_with_a_model_or_without,
+            test_fixed_areas_in_pixels_are_hidden_both_ways_after_a_change_of_size,
+            test_no_frame_passes_unless_its_fixed_areas_are_hidden,
             test_an_object_that_a_second_stage_has_not_seen_is_hidden,
             test_a_class_that_is_reused_does_not_speak_for_a_changed_object,
             test_a_skipped_first_stage_and_an_unrelated_model,

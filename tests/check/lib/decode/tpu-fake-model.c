@@ -67,7 +67,7 @@ fake_new_from (const gchar *const *layers)
     fake_reshape (fake, fake->outputs->len, *layers);
   }
 
-  fake->settings = (TpuDecodeSettings){ -1, -1, 0, NULL, FALSE };
+  fake->settings = (TpuDecodeSettings){ .threshold = -1, .iou_threshold = -1 };
   fake->source = (TpuDecoderSource){
     .path = keep (fake, test_temp_path (name)),
     .name = g_intern_static_string ("model"),
