@@ -52,8 +52,8 @@ read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
   if (layers->len == 0)
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "Its metadata lists no numeric %s. State the model's layers in its configuration "
-                 "on the server.",
-                 side);
+                 "on the server; in KServe's Python server, with get_%s_types().",
+                 side, side);
   return layers->len > 0;
 }
 

@@ -9,7 +9,8 @@
 #define CHECK_THE_MODEL " Check the model's configuration and the log on the server."
 #define NOT_BINARY                                                                                 \
   "Its reply has no binary tensors. Use a server with the extension binary_tensor_data, and no "   \
-  "proxy that drops the header Inference-Header-Content-Length."
+  "proxy that drops the header Inference-Header-Content-Length. In KServe's Python server, "       \
+  "give the InferResponse use_binary_outputs=True."
 
 /* A tensor in the body. */
 typedef struct {

@@ -14,6 +14,8 @@ tpu_kserve_request_write (GString *text, const TpuKserveMetadata *metadata, cons
   tpu_json_begin_object (g_string_truncate (text, 0), NULL);
   tpu_json_begin_object (text, "parameters");
   tpu_json_add_unsigned (text, "priority", priority);
+  /* Each output says so too, but a model in KServe's Python server may look here alone. */
+  tpu_json_add_flag (text, "binary_data_output", TRUE);
   if (timeout > 0)
     tpu_json_add_integer (text, "timeout", timeout);
   tpu_json_end_object (text);

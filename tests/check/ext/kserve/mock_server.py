@@ -96,6 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         asked, pictures = json.loads(body[:split]), body[split:]
         count = asked["inputs"][0]["shape"][0]
         assert asked["inputs"][0]["parameters"]["binary_data_size"] == len(pictures)
+        assert asked["parameters"]["binary_data_output"] is True
         assert len(pictures) == count * PICTURE_SIZE
         mock.requests.put(SimpleNamespace(count=count, port=self.client_address[1], **asked))
         if mock.refusal and asked["parameters"]["priority"] > 1:

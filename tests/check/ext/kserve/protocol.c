@@ -185,9 +185,11 @@ GST_START_TEST (test_a_request_keeps_names_as_text)
       MODEL (LAYER ("\\`\\\\\\n", "INT8", "[-1]"), IMAGE "," LAYER ("y", "BOOL", "[]")), "", NULL);
   const TpuRun run = { &(TpuRunInput){ { 1, { 5 } }, NULL, 5 }, (gboolean[]){ FALSE, TRUE }, 2, 0 };
   g_autoptr (GString) text = g_string_new (NULL);
-  g_autofree gchar *want = requote ("{`parameters`:{`priority`:3,`timeout`:70},`inputs`:[" PART (
-      "\\`\\\\\\u000a", "INT8", "[5]",
-      "5") "],`outputs`:[{`name`:`y`,`parameters`:{`binary_data`:true}}]}");
+  g_autofree gchar *want =
+      requote ("{`parameters`:{`priority`:3,`binary_data_output`:true,"
+               "`timeout`:70},`inputs`:[" PART (
+                   "\\`\\\\\\u000a", "INT8", "[5]",
+                   "5") "],`outputs`:[{`name`:`y`,`parameters`:{`binary_data`:true}}]}");
 
   tpu_kserve_request_write (text, metadata, &run, 0, 70);
   fail_unless_equals_string (text->str, want);
