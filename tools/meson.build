@@ -1,6 +1,7 @@
-# The command's file formats are a library of their own, so that tests and fuzzers can link them.
+# The command's file formats and arithmetic are a library of their own, so that tests and fuzzers can link them.
 tool_inc = include_directories('gst-tpu')
 tool_formats = static_library('tool-formats',
+  'gst-tpu/devices/tpu-agreement.c',
   'gst-tpu/feed/tpu-bindings.c',
   'gst-tpu/feed/tpu-checkpoint.c',
   'gst-tpu/feed/tpu-copy-mark.c',
@@ -27,7 +28,10 @@ tool_sources = files(
   'gst-tpu/bench/tpu-bench-measure.c',
   'gst-tpu/bench/tpu-bench-report.c',
   'gst-tpu/bench/tpu-bench.c',
+  'gst-tpu/devices/tpu-device-test.c',
   'gst-tpu/devices/tpu-devices.c',
+  'gst-tpu/devices/tpu-report.c',
+  'gst-tpu/devices/tpu-samples.c',
   'gst-tpu/devices/tpu-self-test.c',
   'gst-tpu/gst-tpu.c',
   'gst-tpu/inspect/tpu-inspect-extent.c',
@@ -45,6 +49,7 @@ tool_sources = files(
   'gst-tpu/run/tpu-run-tensors.c',
   'gst-tpu/tpu-command-line.c',
   'gst-tpu/tpu-gstreamer.c',
+  'gst-tpu/tpu-model-inputs.c',
   'gst-tpu/tpu-model-options.c',
   'gst-tpu/tpu-progress.c',
   'gst-tpu/tpu-secrets.c',

@@ -26,8 +26,12 @@ static const TpuCommand commands[] = {
     "run yolov8n.onnx clips/ --output found.jsonl --checkpoint found.checkpoint\n"
     "run speech.tflite --input audio=frames.npy --output-dir out --format npy --dequantize\n"
     "run lstm.onnx --input x=steps/ --state h_out:h_in --output-dir out" },
-  { "self-test", "MODEL", "Try each Coral with a compiled model, and print a report",
-    tpu_command_self_test, "self-test mobilenet_edgetpu.tflite" },
+  { "self-test", "MODEL", "Compare each device with the CPU, and print a report",
+    tpu_command_self_test,
+    "self-test yolov8n.tflite\n"
+    "self-test yolov8n.onnx --device tensorrt:0 --options precision=fp16\n"
+    "self-test mobilenet_edgetpu.tflite --reference mobilenet.tflite\n"
+    "self-test kserve://gpu1:8000/yolox --reference yolox_nano.onnx" },
   { "keygen", "", "Make a key pair for signatures, or a key file for sealing", tpu_command_keygen,
     "keygen\n"
     "keygen --no-password --secret-key ci.key\n"

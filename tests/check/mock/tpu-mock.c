@@ -14,6 +14,7 @@ struct _TpuInstance {
   const gchar *backend, *device;
   gint64 batch;
   gboolean echo, detects;
+  gfloat gain, drift;
 };
 
 static const TpuHost *host;
@@ -165,18 +166,29 @@ is_safe_option (const gchar *name)
   return g_str_equal (name, "colour");
 }
 
+static gfloat
+get_number (const TpuLoadSettings *settings, const gchar *name, gfloat usual)
+{
+  const gchar *text = g_hash_table_lookup (settings->options, name);
+
+  return text ? (gfloat) g_ascii_strtod (text, NULL) : usual;
+}
+
 static TpuInstance *
 load (const TpuLoadSettings *settings, GError **error)
 {
   const gchar *colour = g_hash_table_lookup (settings->options, "colour");
   TpuInstance *instance = g_new (TpuInstance, 1);
 
-  *instance =
-      (TpuInstance){ "mock", g_intern_string (settings->device),
-                     has_word (settings->model, "batch")  ? TPU_DIM_FREE
-                     : has_word (settings->model, "four") ? 4
-                                                          : 1,
-                     has_word (settings->model, "echo"), has_word (settings->model, "boxes") };
+  *instance = (TpuInstance){ "mock",
+                             g_intern_string (settings->device),
+                             has_word (settings->model, "batch")  ? TPU_DIM_FREE
+                             : has_word (settings->model, "four") ? 4
+                                                                  : 1,
+                             has_word (settings->model, "echo"),
+                             has_word (settings->model, "boxes"),
+                             get_number (settings, "gain", 1),
+                             get_number (settings, "drift", 0) };
   g_mutex_lock (&lock);
   if (free_loads_left > 0) {
     free_loads_left--;
@@ -236,7 +248,8 @@ wait_for_turn (TpuRun *run, const MockRun *record)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
-  if (runs->len < MAX_RUNS)
+  /* A program that merely loads the module keeps no record. */
+  if (runs && runs->len < MAX_RUNS)
     g_array_append_vals (runs, record, 1);
   g_cond_broadcast (&changed);
   while (holding && !allowed[record->tags[0]] && !host->is_cancelled (run))
@@ -292,10 +305,11 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
     echo = host->get_output (run, 1, &(TpuShape){ 2, { batch, 1 } }, &size, NULL);
   for (gint64 i = 0; i < batch; i++) {
     for (guint channel = 0; scores && channel < 3; channel++)
-      scores[i * 3 + channel] = pixels[i * ELEMENT_SIZE + channel] / 255.f;
+      scores[i * 3 + channel] = pixels[i * ELEMENT_SIZE + channel] / 255.f * instance->gain;
     if (echo)
       echo[i] = pixels[i * ELEMENT_SIZE];
   }
+  instance->gain += instance->drift;
   return TRUE;
 }
 

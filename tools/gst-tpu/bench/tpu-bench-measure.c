@@ -4,9 +4,8 @@
 
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"
-#include "feed/tpu-bindings.h"
 #include "feed/tpu-digest.h"
-#include "feed/tpu-values.h"
+#include "tpu-model-inputs.h"
 #include "tpu-progress.h"
 
 #include <glib/gstdio.h>
@@ -45,45 +44,19 @@ tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError *
   return tpu_vision_model_open_any (&config, NULL, NULL, error);
 }
 
-/* Returns: (transfer none) (nullable): @layer as tpuinfer would give it, a size for a picture
- * included */
-static const TpuLayer *
-find_usual (const TpuVisionModel *loaded, const TpuLayer *layer)
-{
-  if (loaded->decoder && tpu_decoder_get_input (loaded->decoder)->name == layer->name)
-    return tpu_decoder_get_input (loaded->decoder);
-  for (guint i = 0; loaded->decoder && i < loaded->constants->len; i++) {
-    if (((TpuTensor *) loaded->constants->pdata[i])->layer.name == layer->name)
-      return &((TpuTensor *) loaded->constants->pdata[i])->layer;
-  }
-  return NULL;
-}
-
 static gboolean
 make_inputs (const TpuBenchPlan *plan, const TpuVisionModel *loaded, TpuBenchModel *model,
              GError **error)
 {
-  g_autoptr (GArray) bindings =
-      tpu_bindings_new (tpu_model_get_signature (loaded->model)->inputs, TRUE);
   g_autoptr (GRand) rng = g_rand_new_with_seed (plan->seed);
   g_autoptr (TpuDigest) digest = tpu_digest_new ();
 
-  model->inputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  if (!tpu_bindings_read_shapes (bindings, plan->shapes, error))
+  if (!(model->inputs = tpu_model_make_inputs (loaded, plan->shapes, rng, error)))
     return FALSE;
-  for (guint i = 0; i < bindings->len; i++) {
-    TpuBinding *binding = &g_array_index (bindings, TpuBinding, i);
-    const TpuLayer *usual = find_usual (loaded, &binding->layer);
-    TpuTensor *tensor;
+  for (guint i = 0; i < model->inputs->len; i++) {
+    const TpuTensor *tensor = model->inputs->pdata[i];
 
-    if (usual && !tpu_binding_require_shape (binding, NULL))
-      binding->layer = *usual;
-    if (!tpu_binding_require_shape (binding, error) ||
-        !(tensor = tpu_tensor_new (NULL, &binding->layer, NULL, error)))
-      return FALSE;
-    tpu_values_randomise (tensor, rng);
     tpu_digest_add (digest, tensor->data, tensor->size);
-    g_ptr_array_add (model->inputs, tensor);
   }
   model->input_digest = tpu_digest_to_string (digest);
   return TRUE;

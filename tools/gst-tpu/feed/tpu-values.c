@@ -78,11 +78,9 @@ set_integer (TpuTensor *tensor, gsize at, guint64 bits)
   }
 }
 
-static gdouble
-get_real (const TpuTensor *tensor, gsize at)
+gdouble
+tpu_values_get (const TpuTensor *tensor, const TpuLayer *layer, gsize at)
 {
-  const TpuLayer *layer = &tensor->layer;
-
   switch (layer->type) {
     case TPU_TYPE_FLOAT16:
       return from_half (((const guint16 *) tensor->data)[at]);
@@ -97,6 +95,12 @@ get_real (const TpuTensor *tensor, gsize at)
         return ((gdouble) get_integer (tensor, at) - layer->zero_point) * layer->scale;
       return (gdouble) get_integer (tensor, at);
   }
+}
+
+static gdouble
+get_real (const TpuTensor *tensor, gsize at)
+{
+  return tpu_values_get (tensor, &tensor->layer, at);
 }
 
 static guint64

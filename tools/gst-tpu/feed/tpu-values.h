@@ -10,6 +10,10 @@ G_BEGIN_DECLS
 
 gboolean tpu_layer_is_quantised (const TpuLayer *layer);
 
+/* Returns: the real value at @at, by the scale and zero point of @layer, which has @tensor's type
+ */
+gdouble tpu_values_get (const TpuTensor *tensor, const TpuLayer *layer, gsize at);
+
 /* Whether values of @type have only one meaning for @layer: its own type and floats always do, and
  * other integers do for a layer of plain integers. */
 gboolean tpu_values_can_take (const TpuLayer *layer, TpuDataType type);

@@ -122,7 +122,7 @@ GST_START_TEST (test_firmware_is_asked_for_and_found_in_the_data_folders)
   g_setenv ("XDG_DATA_HOME", own, TRUE);
   g_setenv ("XDG_DATA_DIRS", system, TRUE);
   missing = run_tool (CLASSIFIER, 1, "self-test", "--options=firmware=reload", CLASSIFIER);
-  assert_contains (missing, "own/gst-tpu/apex_latest_single_ep.bin' does not exist");
+  assert_contains (missing, "'.../apex_latest_single_ep.bin' does not exist");
   assert_contains (missing, "github.com/google-coral/libedgetpu");
   assert_contains (missing, "GST_TPU_EDGETPU_FIRMWARE");
 

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-samples.h"
+
+#include "convert/tpu-convert.h"
+#include "feed/tpu-values.h"
+#include "tpu-model-inputs.h"
+
+#include <math.h>
+#include <string.h>
+
+#define N_RECTANGLES 40
+#define GRAIN 16
+
+/* How far a nudge moves a float, as a share of the input's range. */
+#define HALF_NUDGE 0x1p-9
+#define SINGLE_NUDGE 0x1p-14
+
+/* Models answer much the same to all noise, so only a picture with shapes tells two inputs apart.
+ * The grain keeps neighbouring outputs from being tied. */
+static void
+paint (const TpuDecoder *decoder, TpuTensor *tensor, GRand *rng)
+{
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+  g_autofree guint8 *pixels = NULL;
+  TpuConvertSpec spec;
+  TpuRect all;
+  gint32 width, height;
+
+  tpu_decoder_get_spec (decoder, &(TpuInputSettings){ 0 }, &spec);
+  all = (TpuRect){ 0, 0, spec.width, spec.height };
+  width = (gint32) spec.width;
+  height = (gint32) spec.height;
+  pixels = g_malloc0_n (spec.height, (gsize) width * 3);
+  for (gint32 i = 0; i < N_RECTANGLES; i++) {
+    /* The first fills the picture, and the later ones shrink. */
+    gint32 across = i ? g_rand_int_range (rng, 1, width * 4 / (i + 4) + 2) : width;
+    gint32 down = i ? g_rand_int_range (rng, 1, height * 4 / (i + 4) + 2) : height;
+    gint32 left = g_rand_int_range (rng, 0, width - across + 1);
+    gint32 top = g_rand_int_range (rng, 0, height - down + 1);
+
+    for (gsize channel = 0; channel < 3; channel++) {
+      gint32 level = g_rand_int_range (rng, 0, 256 - GRAIN);
+
+      for (gsize y = top; y < (gsize) top + down; y++) {
+        for (gsize x = left; x < (gsize) left + across; x++)
+          pixels[(y * width + x) * 3 + channel] = level + g_rand_int (rng) % GRAIN;
+      }
+    }
+  }
+  tpu_converter_run (
+      converter,
+      &(TpuImage){
+          TPU_PIXELS_RGB, spec.width, spec.height, { pixels }, { width * 3 }, .full_range = TRUE },
+      &spec, &(TpuPlacement){ all, all }, tensor->data);
+}
+
+gboolean
+tpu_sample_make_inputs (TpuSample *sample, TpuVisionModel *model, const gchar *const *shapes,
+                        guint seed, GError **error)
+{
+  g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
+  const TpuLayer *picture = model->decoder ? tpu_decoder_get_input (model->decoder) : NULL;
+
+  if (!(sample->inputs = tpu_model_make_inputs (model, shapes, rng, error)))
+    return FALSE;
+  for (guint i = 0; picture && i < sample->inputs->len; i++) {
+    TpuTensor *tensor = sample->inputs->pdata[i];
+
+    if (tensor->layer.name == picture->name &&
+        tpu_shape_equal (&tensor->layer.shape, &picture->shape))
+      paint (model->decoder, tensor, rng);
+    for (guint j = 0; j < model->constants->len; j++) {
+      const TpuTensor *constant = model->constants->pdata[j];
+
+      if (constant->layer.name == tensor->layer.name && constant->size == tensor->size)
+        memcpy (tensor->data, constant->data, tensor->size);
+    }
+  }
+  return TRUE;
+}
+
+static TpuRequest *
+run (const GPtrArray *inputs, TpuVisionModel *model, GError **error)
+{
+  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (model);
+
+  for (guint i = 0; i < inputs->len; i++) {
+    TpuTensor *tensor = inputs->pdata[i];
+
+    if (!tpu_request_add_input (request, tensor->layer.name, tensor, error))
+      return NULL;
+  }
+  return tpu_queue_run (model->queue, request, error) ? g_steal_pointer (&request) : NULL;
+}
+
+TpuRequest *
+tpu_sample_run (const TpuSample *sample, TpuVisionModel *model, GError **error)
+{
+  return run (sample->inputs, model, error);
+}
+
+/* Moves each value up or down: a byte or a quantised value by one step, and a float by @share of
+ * the tensor's range. Other integers may be indexes, and stay. Returns: (transfer full) */
+static TpuTensor *
+nudge (TpuTensor *tensor, gdouble share, GRand *rng, GError **error)
+{
+  TpuLayer layer = tensor->layer;
+  gsize count = tensor->size / tpu_data_type_size (layer.type);
+  gdouble low = INFINITY, high = -INFINITY, step;
+  g_autoptr (TpuTensor) moved = NULL;
+
+  if (!tpu_data_type_is_float (layer.type) && !tpu_layer_is_quantised (&layer)) {
+    if (layer.type != TPU_TYPE_UINT8 && layer.type != TPU_TYPE_INT8)
+      return tpu_tensor_ref (tensor);
+    /* As a quantised layer it saturates. */
+    layer.scale = 1;
+    layer.zero_point = 0;
+  }
+  if (!(moved = tpu_tensor_new (NULL, &(TpuLayer){ layer.name, .type = TPU_TYPE_FLOAT64 },
+                                &layer.shape, error)))
+    return NULL;
+  for (gsize at = 0; at < count; at++) {
+    low = MIN (low, tpu_values_get (tensor, &layer, at));
+    high = MAX (high, tpu_values_get (tensor, &layer, at));
+  }
+  step = tpu_data_type_is_float (layer.type) ? share * (high - low) : layer.scale;
+  for (gsize at = 0; at < count; at++)
+    ((gdouble *) moved->data)[at] =
+        tpu_values_get (tensor, &layer, at) + (g_rand_boolean (rng) ? step : -step);
+  return tpu_values_convert (NULL, moved, &layer, error);
+}
+
+gboolean
+tpu_sample_learn (TpuSample *sample, TpuVisionModel *model, gboolean is_fp32, GError **error)
+{
+  g_autoptr (GRand) rng = g_rand_new_with_seed (0);
+
+  for (guint i = 0; i < G_N_ELEMENTS (sample->outputs); i++) {
+    g_autoptr (GPtrArray) inputs =
+        g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+    g_autoptr (TpuRequest) request = NULL;
+
+    for (guint j = 0; i > 0 && j < sample->inputs->len; j++) {
+      TpuTensor *tensor =
+          nudge (sample->inputs->pdata[j], is_fp32 ? SINGLE_NUDGE : HALF_NUDGE, rng, error);
+
+      if (!tensor)
+        return FALSE;
+      g_ptr_array_add (inputs, tensor);
+    }
+    if (!(request = run (i > 0 ? inputs : sample->inputs, model, error)))
+      return FALSE;
+    g_clear_pointer (&sample->outputs[i], g_ptr_array_unref);
+    sample->outputs[i] = tpu_vision_model_get_outputs (model, request);
+  }
+  return TRUE;
+}
+
+TpuExpectation
+tpu_sample_expect (const TpuSample *sample, guint index)
+{
+  TpuExpectation expectation = { .exact = sample->outputs[0]->pdata[index] };
+
+  for (guint i = 0; i < TPU_N_NUDGES; i++)
+    expectation.nudged[i] = sample->outputs[1 + i]->pdata[index];
+  return expectation;
+}
+
+void
+tpu_sample_clear (TpuSample *sample)
+{
+  g_clear_pointer (&sample->inputs, g_ptr_array_unref);
+  for (guint i = 0; i < G_N_ELEMENTS (sample->outputs); i++)
+    g_clear_pointer (&sample->outputs[i], g_ptr_array_unref);
+}
