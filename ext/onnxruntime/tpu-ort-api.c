@@ -28,11 +28,20 @@ tidy (const gchar *message)
   return text;
 }
 
+gboolean
+tpu_ort_says_provider_failed (const gchar *message)
+{
+  return message && (strstr (message, "SetupBackend failed") ||
+                     strstr (message, "OrtEp::GetCapability() for"));
+}
+
 static void
 on_log (void *user_data, unsigned severity, const char *category, const char *id,
         const char *location, const char *message)
 {
-  if (severity >= TPU_ORT_LOGGING_LEVEL_ERROR)
+  const gchar *last = g_private_get (&logged_error);
+
+  if (severity >= TPU_ORT_LOGGING_LEVEL_ERROR && !tpu_ort_says_provider_failed (last))
     g_private_replace (&logged_error, tidy (message));
   g_log (G_LOG_DOMAIN,
          severity >= TPU_ORT_LOGGING_LEVEL_WARNING ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_DEBUG, "%s",

@@ -37,7 +37,12 @@ gboolean tpu_ort_open (GError **error);
  * names, with the code TPU_ERROR_FAILED */
 gboolean tpu_ort_check (OrtStatus *status, GError **error);
 
-/* Returns: (transfer full) (nullable): the last error that the library logged on this thread */
+/* Whether the logged @message (nullable) says that a provider could not start. The library then
+ * goes on as if that provider had declined every operator. */
+gboolean tpu_ort_says_provider_failed (const gchar *message);
+
+/* Returns: (transfer full) (nullable): the last error that the library logged on this thread, or
+ * the first that says that a provider failed */
 gchar *tpu_ort_take_logged_error (void);
 
 /* Returns: (transfer full): a copy of @text, which is given back to the library's allocator */

@@ -450,6 +450,18 @@ add_implied_options (const Target *target, const TpuLoadSettings *settings, cons
   return TRUE;
 }
 
+void
+tpu_ort_provider_explain (const gchar *device, const gchar *cause, GError **error)
+{
+  Target target;
+
+  find_target (device, &target);
+  g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
+               "ONNX Runtime %s cannot open the device '%s': %s. Check the options given for "
+               "it, and install %s.",
+               tpu_ort.version, device, cause, target.provider->needs);
+}
+
 gboolean
 tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *settings,
                          const gchar *precision, GHashTable *provider_options, GError **error)
@@ -490,9 +502,6 @@ tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *sett
 
   g_autofree gchar *logged = tpu_ort_take_logged_error ();
 
-  g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
-               "ONNX Runtime %s cannot open the device '%s': %s. Check the options given for "
-               "it, and install %s.",
-               tpu_ort.version, device, logged ? logged : cause->message, target.provider->needs);
+  tpu_ort_provider_explain (device, logged ? logged : cause->message, error);
   return FALSE;
 }

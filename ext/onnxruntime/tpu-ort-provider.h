@@ -24,4 +24,8 @@ gboolean tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSetti
                                   const gchar *precision, GHashTable *provider_options,
                                   GError **error);
 
+/* Sets @error to say that @device, a provider's, does not open because of @cause, and what it
+ * needs. */
+void tpu_ort_provider_explain (const gchar *device, const gchar *cause, GError **error);
+
 G_END_DECLS

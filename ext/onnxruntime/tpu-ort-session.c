@@ -175,9 +175,16 @@ load (const TpuLoadSettings *settings, GBytes *model, OrtSessionOptions *options
   OrtStatus *status = tpu_ort.CreateSessionFromArray (tpu_ort.env, g_bytes_get_data (model, NULL),
                                                       g_bytes_get_size (model), options, &handle);
   guint code = status ? tpu_ort.GetErrorCode (status) : 0;
+  g_autofree gchar *logged = tpu_ort_take_logged_error ();
+  gboolean ok = tpu_ort_check (status, &cause);
 
-  if (!tpu_ort_check (status, &cause))
+  /* Where the CPU may step in, it has taken the whole model from a provider without a driver. */
+  if (!is_on_cpu (settings) && tpu_ort_says_provider_failed (logged)) {
+    g_clear_pointer (&handle, tpu_ort.ReleaseSession);
+    tpu_ort_provider_explain (settings->device, logged, error);
+  } else if (!ok) {
     explain_failure (settings, code, cause->message, error);
+  }
   return handle;
 }
 

@@ -285,7 +285,7 @@ typedef struct {
   /* Optional. Calls @func for what an @id that is not listed stands for: a device that cannot be
    * enumerated ("openvino:GPU"), one that may come later, or a group. A NULL @id stands for the
    * device to wait for when none is listed. Does nothing if @id is not this back end's to judge.
-   * Returns: FALSE, with the reason, if @id is this back end's and is wrong */
+   * Returns: FALSE, with the reason, if @id is wrong or, for NULL, if a device is set up badly */
   gboolean (*find_devices) (const gchar *id, TpuDeviceFunc func, gpointer user_data,
                             GError **error);
 

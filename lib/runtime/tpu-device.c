@@ -67,6 +67,11 @@ tpu_device_collect (const TpuDeviceInfo *info, gpointer list)
     g_ptr_array_add (list, device);
 }
 
+static void
+ignore_device (const TpuDeviceInfo *info, gpointer user_data)
+{
+}
+
 static GPtrArray *
 list_without_costly (GPtrArray *problems)
 {
@@ -79,8 +84,10 @@ list_without_costly (GPtrArray *problems)
     const TpuBackend *backend = backends->pdata[i];
     g_autoptr (GError) error = NULL;
 
-    if (backend->list_devices && !backend->list_devices (tpu_device_collect, list, &error) &&
-        problems)
+    if (backend->list_devices && backend->list_devices (tpu_device_collect, list, &error) &&
+        problems && backend->find_devices)
+      backend->find_devices (NULL, ignore_device, NULL, &error);
+    if (error && problems)
       g_ptr_array_add (problems, g_strdup_printf ("%s: %s", backend->name, error->message));
   }
   return list;

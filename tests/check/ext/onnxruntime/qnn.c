@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Plug-in providers, on Qualcomm's own, whose x86 library emulates its NPU. No test lets the CPU's
- * provider step in. */
+/* Plug-in providers, on Qualcomm's own, whose x86 library emulates its NPU. The CPU's provider
+ * runs no operator. */
 
 #include "ext/fixture.h"
 #include "gst/tpu-test-element.h"
@@ -160,17 +160,40 @@ GST_START_TEST (test_an_operator_that_the_npu_lacks_is_an_error)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_cpu_never_covers_for_a_missing_driver)
+{
+  static const gchar *const options[] = { "backend_path=/absent/npu.so",
+                                          "backend_path=/absent/npu.so,cpu-fallback=true" };
+
+  if (!use_plugins (PLUGIN))
+    return;
+  for (guint i = 0; i < G_N_ELEMENTS (options); i++) {
+    g_autofree gchar *message =
+        refusal (ONNX, "conv", WITH (.devices = "qnn:0", .options = options[i]), TPU_ERROR_DEVICE);
+
+    assert_contains (message, "/absent/npu.so");
+    assert_contains (message, "install Qualcomm's FastRPC driver");
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_plugin_that_is_missing_costs_only_its_devices)
 {
   if (!use_plugins ("/absent/libonnxruntime_providers_lost.so::" PLUGIN))
     return;
 
-  g_autoptr (GPtrArray) devices = tpu_device_list (NULL);
+  g_autoptr (GPtrArray) problems = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GPtrArray) devices = tpu_device_list (problems);
   g_autofree gchar *lost = refusal (ONNX, "conv", WITH (.devices = "lost:0"), TPU_ERROR_DEVICE);
   g_autofree gchar *second = refusal (ONNX, "conv", WITH (.devices = "qnn:1"), TPU_ERROR_DEVICE);
   g_autoptr (TpuModel) model = open_model (ONNX, "conv");
 
   fail_unless (g_ptr_array_find (devices, tpu_device_open ("qnn:0", NULL), NULL));
+  g_ptr_array_add (problems, NULL);
+
+  g_autofree gchar *listed = g_strjoinv ("\n", (GStrv) problems->pdata);
+
+  assert_contains (listed, "onnxruntime: The device 'lost:0' needs the plug-in");
   assert_contains (lost, "needs the plug-in '/absent/libonnxruntime_providers_lost.so'");
   assert_contains (second, "has no device 'qnn:1'");
   assert_conv_gives (model, 4);
@@ -202,5 +225,6 @@ TEST_SUITE (ort_qnn, test_a_dynamic_export_gives_what_the_cpu_does,
             test_a_real_quantised_model_gives_what_the_cpu_does,
             test_streams_of_two_priorities_are_run_and_timed,
             test_an_operator_that_the_npu_lacks_is_an_error,
+            test_the_cpu_never_covers_for_a_missing_driver,
             test_a_plugin_that_is_missing_costs_only_its_devices,
             test_any_plugin_runs_under_its_own_name);
