@@ -152,9 +152,7 @@ bind_functions (GModule *module, GError **error)
   gpointer mark;
 #define ENTRY(result, name, parameters) { "LiteRt" #name, (gpointer *) &tpu_litert.name },
   const Symbol needed[] = { { MARK_OF_2_2, &mark }, TPU_LITERT_FUNCTIONS (ENTRY) };
-  const Symbol optional[] = { { "LiteRtStaticLinkedAcceleratorCpuDef",
-                                (gpointer *) &tpu_litert.xnnpack },
-                              TPU_LITERT_ACCELERATOR_FUNCTIONS (ENTRY) };
+  const Symbol optional[] = { TPU_LITERT_ACCELERATOR_FUNCTIONS (ENTRY) };
 #undef ENTRY
   const gchar *missing = bind_symbols (module, needed, G_N_ELEMENTS (needed));
 
@@ -164,7 +162,14 @@ bind_functions (GModule *module, GError **error)
                  g_module_name (module), missing);
     return FALSE;
   }
-  tpu_litert.has_accelerator_calls = !bind_symbols (module, optional, G_N_ELEMENTS (optional));
+
+  /* XNNPACK's definition has one name in 2.2, and another in 2.4. */
+  gpointer *xnnpack = (gpointer *) &tpu_litert.xnnpack;
+
+  tpu_litert.has_accelerator_calls =
+      !bind_symbols (module, optional, G_N_ELEMENTS (optional)) &&
+      (g_module_symbol (module, "LiteRtStaticLinkedAcceleratorCpuDef", xnnpack) ||
+       g_module_symbol (module, "LiteRtStaticLinkedAcceleratorXnnpackDef", xnnpack));
   return TRUE;
 }
 

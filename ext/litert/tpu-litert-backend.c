@@ -141,6 +141,16 @@ get_bytes_to_run (const TpuInstance *instance, const TpuLoadSettings *settings, 
   if (instance->file.outputs_bindable)
     return g_bytes_ref (settings->model);
 
+  /* The GPU would take the operators that pack the outputs, and does not keep their bits. */
+  if (instance->program.device == TPU_LITERT_GPU) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' cannot run on the GPU: it computes sizes as it runs, or has an output that "
+                 "no operator writes. Export it with fixed sizes and without loops or NMS, or set "
+                 "device=cpu.",
+                 settings->name);
+    return NULL;
+  }
+
   g_info ("The outputs of '%s' are copied after each run", settings->name);
   return tpu_tflite_add_sink (settings->model, settings->name, error);
 }
@@ -173,7 +183,8 @@ litert_load (const TpuLoadSettings *settings, GError **error)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = tpu_litert_device_lock (device);
   gboolean bindable = instance->file.outputs_bindable;
 
-  tpu_litert_share_init (&instance->program.share, has_free_inputs (&instance->file));
+  tpu_litert_share_init (&instance->program.share, instance->file.n_operators,
+                         has_free_inputs (&instance->file));
   instance->sink.layers = instance->file.outputs;
   instance->input_shapes = g_new0 (TpuShape, instance->file.inputs->len);
   instance->inputs = g_new0 (LiteRtBuffer *, instance->file.inputs->len);

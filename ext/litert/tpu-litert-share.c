@@ -29,7 +29,13 @@ struct _TfLiteContext {
   gint (*get_node) (TfLiteContext *context, gint index, Node **node, gpointer *registration);
 };
 
-/* LiteRT calls this for each subgraph. Returns: 0, or TensorFlow Lite's error code */
+static gboolean
+is_own (const TpuLiteRtShare *share, const TfLiteContext *graph, gint operator_index)
+{
+  return graph != share->main_graph || operator_index < share->n_own;
+}
+
+/* LiteRT calls this for each subgraph, in order. Returns: 0, or TensorFlow Lite's error code */
 static gint
 count (TfLiteContext *context, TfLiteDelegate *counter)
 {
@@ -37,24 +43,27 @@ count (TfLiteContext *context, TfLiteDelegate *counter)
   IntArray *plan;
   gint status = context->get_plan (context, &plan);
 
+  if (!share->main_graph)
+    share->main_graph = context;
   for (gint i = 0; status == 0 && i < plan->size; i++) {
     gpointer registration;
     Node *node;
 
     if ((status = context->get_node (context, plan->data[i], &node, &registration)) != 0)
       break;
-    if (node->delegate)
-      share->taken += node->partition->replaced->size;
-    else
-      share->left++;
+    if (!node->delegate)
+      share->left += is_own (share, context, plan->data[i]);
+    for (gint j = 0; node->delegate && j < node->partition->replaced->size; j++)
+      share->taken += is_own (share, context, node->partition->replaced->data[j]);
   }
   return status;
 }
 
 void
-tpu_litert_share_init (TpuLiteRtShare *share, gboolean is_resized)
+tpu_litert_share_init (TpuLiteRtShare *share, guint n_own, gboolean is_resized)
 {
   *share =
-      (TpuLiteRtShare){ .counter = { share, count,
+      (TpuLiteRtShare){ .n_own = (gint) n_own,
+                        .counter = { share, count,
                                      .flags = is_resized ? 0 : TFLITE_ALLOWS_DYNAMIC_TENSORS } };
 }

@@ -26,10 +26,15 @@ struct _TfLiteDelegate {
 typedef struct {
   TfLiteDelegate counter;
   guint taken, left; /* operators */
+
+  /* The first subgraph, and how many of its operators are the file's. The sink's come after them.
+   */
+  const TfLiteContext *main_graph;
+  gint n_own;
 } TpuLiteRtShare;
 
 /* @share is never moved. With @is_resized, a new input size makes LiteRT hand the graph to every
  * delegate anew; LiteRT then takes no graph that computes sizes as it runs. */
-void tpu_litert_share_init (TpuLiteRtShare *share, gboolean is_resized);
+void tpu_litert_share_init (TpuLiteRtShare *share, guint n_own, gboolean is_resized);
 
 G_END_DECLS

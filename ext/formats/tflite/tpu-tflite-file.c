@@ -108,6 +108,7 @@ tpu_tflite_file_read (TpuTfliteFile *file, GBytes *bytes, const gchar *name, GEr
       !tpu_tflite_read_layers (&graph, FALSE, file->outputs, name, error))
     return FALSE;
 
+  file->n_operators = graph.operators.length;
   file->outputs_bindable = tpu_tflite_outputs_are_bindable (model, &graph, file->outputs);
   return TRUE;
 }

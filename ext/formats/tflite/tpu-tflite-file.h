@@ -9,8 +9,9 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  GArray *inputs;            /* TpuLayer */
-  GArray *outputs;           /* TpuLayer; the shapes are the converter's guess */
+  GArray *inputs;  /* TpuLayer */
+  GArray *outputs; /* TpuLayer; the shapes are the converter's guess */
+  guint n_operators;
   gboolean outputs_bindable; /* see tpu_tflite_outputs_are_bindable() */
 } TpuTfliteFile;
 

@@ -44,6 +44,18 @@ GST_START_TEST (test_a_new_size_reaches_the_delegate)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_operators_that_copy_outputs_are_not_counted)
+{
+  require_backend (TFLITE);
+
+  g_autoptr (TpuModel) model = open_on_delegate ("passthrough");
+  g_autoptr (TpuRequest) request = run_model (model, NULL, FLOATS (1, 2));
+
+  assert_output (request, "y", "[2]", FLOATS (3, 5));
+  fail_unless_equals_string (tpu_model_get_signature (model)->device_share, "1 of 1 operators");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_coral_model_goes_to_the_delegate)
 {
   require_backend (TFLITE);
@@ -142,6 +154,8 @@ GST_START_TEST (test_the_fallback_stands_in)
 GST_END_TEST;
 
 TEST_SUITE (delegates, test_the_cpu_runs_what_the_delegate_declines,
-            test_a_new_size_reaches_the_delegate, test_a_coral_model_goes_to_the_delegate,
-            test_refusals_name_the_cure, test_a_verified_model_loads_no_library,
-            test_frames_run_on_the_delegate, test_the_fallback_stands_in);
+            test_a_new_size_reaches_the_delegate,
+            test_the_operators_that_copy_outputs_are_not_counted,
+            test_a_coral_model_goes_to_the_delegate, test_refusals_name_the_cure,
+            test_a_verified_model_loads_no_library, test_frames_run_on_the_delegate,
+            test_the_fallback_stands_in);

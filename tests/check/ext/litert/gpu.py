@@ -86,6 +86,10 @@ class Software(unittest.TestCase):
         done = run(*words, MODELS / "ssd-tail.tflite", status=1, env=self.env)
         self.assertIn("The GPU takes none", done.stderr)
 
+    def test_a_graph_whose_outputs_it_would_spoil_is_refused_at_load(self):
+        words = (TOOL, "inspect", "--device=gpu:0", MODELS / "passthrough.tflite")
+        self.assertIn("cannot run on the GPU", run(*words, status=1, env=self.env).stderr)
+
     def test_a_missing_library_names_the_package(self):
         self.env["GST_TPU_LITERT_LIBRARY"] = shutil.copy(
             BUILD / "ext/litert/libLiteRt.so", self.folder
