@@ -27,6 +27,8 @@ test_env.set('CK_DEFAULT_TIMEOUT', '60')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('ORT_DISABLE_TELEMETRY', '1')
+# The machine's own GPU must not change what the suites see.
+test_env.set('VK_DRIVER_FILES', '/absent.json')
 test_env.set('G_SLICE', 'always-malloc')
 # mallinfo2() counts the freed blocks that each thread keeps at hand as in use.
 test_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')
@@ -38,7 +40,7 @@ test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
 # These take several seconds each. They start first, so that no core waits for one at the end, and
 # `scripts/test quick` leaves them out.
-slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'ext_onnxruntime_qnn',
+slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
   'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
   'product_acceptance_privacy', 'product_acceptance_zoo', 'product_apps', 'product_stress']
 slow = {'suite' : 'slow', 'priority' : 1}
