@@ -18,17 +18,21 @@
 #define WEAKNESS_COST 2.f
 #define SCORE_CHANGE_COST 0.9f
 #define MISS_COST 1.f
-#define LOOKS_GAIN 6.f
+#define LOOKS_GAIN 8.f
 /* The variance of a guess that has no vagueness. */
 #define SHARP_VARIANCE 0.005f
 /* Legs and arms change a box's width far more than its height. */
 #define WIDTH_WEIGHT 0.4f
 #define HEIGHT_WEIGHT 3.2f
-/* A track keeps an object from others only weakly if it is new, overdue or of another class. */
+/* A track keeps an object from others only weakly if it is new, or of another class. */
 #define DOUBT_WEIGHT 0.2f
 
-/* A detector wavers between car and truck, but then the box stays. So does a parked car's. */
+/* A detector wavers between car and truck, but then the box stays. */
 #define SAME_PLACE_OVERLAP 0.6f
+/* A parked object comes back on its spot. After a stay of so many seconds, a part of it will do. */
+#define LEAST_SPOT_OVERLAP 0.7f
+#define LONG_STAY 10
+#define LEAST_PART_OVERLAP 0.2f
 /* In standard deviations, squared. */
 #define SURPRISING_ERROR 9
 
@@ -38,11 +42,17 @@
 #define FIRST_REACH_SIZES 1.5f
 #define HIDDEN_SIZES_PER_SECOND 1.5f
 #define LEAST_LIKENESS 0.5f
-/* A box that lies this much inside another may be a glitch of it. */
+/* A box that lies this much inside another may be a part of it. */
 #define LEAST_NESTING 0.8f
 #define MOST_COVER 0.4f
 /* Of rate_looks(). */
 #define LEAST_RESEMBLANCE 0.1f
+
+/* Between the embeddings of two objects; the usual one serves while there are no two. */
+#define LEAST_STRANGER_DISTANCE 0.1f
+#define USUAL_STRANGER_DISTANCE 0.4f
+/* Looks speak neither for nor against a pair at this share of that distance. */
+#define NEUTRAL_DISTANCE 0.8f
 
 /* The picture has moved if the median of this many tracks is off by this share of its width. */
 #define FEWEST_DRIFTERS 3
@@ -80,10 +90,10 @@ square (gfloat value)
 static inline Fit
 get_fit (const Matching *matching, const TpuDetection *detection, const TpuGuess *guess)
 {
-  const TpuSpan x = tpu_span_complete (detection->extent.x, guess->extent.x.length);
-  const TpuSpan y = tpu_span_complete (detection->extent.y, guess->extent.y.length);
-  const TpuSpan guess_x = tpu_span_complete (guess->extent.x, x.length);
-  const TpuSpan guess_y = tpu_span_complete (guess->extent.y, y.length);
+  const TpuStretch x = tpu_stretch_complete (detection->extent.x, guess->extent.x.length);
+  const TpuStretch y = tpu_stretch_complete (detection->extent.y, guess->extent.y.length);
+  const TpuStretch guess_x = tpu_stretch_complete (guess->extent.x, x.length);
+  const TpuStretch guess_y = tpu_stretch_complete (guess->extent.y, y.length);
   gfloat dx = x.centre - guess_x.centre - matching->drift.x;
   gfloat dy = y.centre - guess_y.centre - matching->drift.y;
   gfloat width = (x.length + guess_x.length) / 2, height = (y.length + guess_y.length) / 2;
@@ -134,7 +144,8 @@ rate_looks (const Matching *matching, const TpuDetection *detection, const TpuFo
 
   if (distance < 0)
     return 0;
-  return (0.5f - MIN (distance / matching->stranger_distance, 1)) * (1 - detection->cover);
+  return CLAMP (NEUTRAL_DISTANCE - distance / matching->stranger_distance, -0.5f, 0.5f) *
+         (1 - detection->cover);
 }
 
 /* Errors have the long tails of Student's distribution, since boxes jump and people turn. */
@@ -151,9 +162,6 @@ rate_first_chance (const Matching *matching, const TpuDetection *detection,
   gfloat score_change = fabsf (detection->object->what.score - forecast->score);
   gfloat worth;
 
-  if (forecast->standing == TPU_STANDING_HIDDEN ||
-      (forecast->standing == TPU_STANDING_PARKED && fit->overlap < SAME_PLACE_OVERLAP))
-    return 0;
   worth = BASE_WORTH + OVERLAP_GAIN * fit->overlap - PLACE_COST * rate_error (fit->place_error) -
           SIZE_COST * rate_error (fit->size_error) -
           VAGUENESS_COST * logf (guess->variance / SHARP_VARIANCE) -
@@ -190,6 +198,17 @@ rate_second_chance (const Matching *matching, const TpuDetection *detection,
   return is_fresh (forecast) && (looks >= 0 || is_glitch) ? square (fit->likeness) * nearness : 0;
 }
 
+/* A spot is worth less than a good fit, so whatever passes over it keeps its own track. */
+static gfloat
+rate_spot (const TpuDetection *detection, const TpuForecast *forecast, const Fit *fit)
+{
+  gboolean is_part = forecast->stay >= LONG_STAY && fit->nesting >= LEAST_NESTING &&
+                     fit->overlap >= LEAST_PART_OVERLAP;
+  gboolean is_whole = fit->overlap * (1 - detection->cover) >= LEAST_SPOT_OVERLAP;
+
+  return is_part || is_whole ? OVERLAP_GAIN * fit->overlap : 0;
+}
+
 /* Returns: the worth of the pair, which is impossible unless that is above 0. @guess gets the index
  *   of the guess that fits best. */
 static gfloat
@@ -203,21 +222,37 @@ rate (const Matching *matching, const TpuDetection *detection, const TpuForecast
 
   for (guint i = 0; i < forecast->n_guesses; i++) {
     const Fit fit = get_fit (matching, detection, &forecast->guesses[i]);
-    gfloat worth;
+    gfloat worth = 0;
 
     if (!is_same_class && fit.overlap < SAME_PLACE_OVERLAP)
       continue;
-    worth = matching->is_second_chance
-                ? rate_second_chance (matching, detection, forecast, &forecast->guesses[i], &fit)
-                : rate_first_chance (matching, detection, forecast, &forecast->guesses[i], &fit);
+    if (i > 0 && forecast->stay > 0)
+      worth = rate_spot (detection, forecast, &fit);
+    else if (matching->is_second_chance)
+      worth = rate_second_chance (matching, detection, forecast, &forecast->guesses[i], &fit);
+    else if (forecast->standing != TPU_STANDING_OVERDUE)
+      worth = rate_first_chance (matching, detection, forecast, &forecast->guesses[i], &fit);
     if (worth > best) {
       best = worth;
       *guess = i;
     }
   }
-  if (forecast->standing != TPU_STANDING_CONFIRMED)
+  if (forecast->standing == TPU_STANDING_NEW)
     best *= DOUBT_WEIGHT;
   return is_same_class ? best : best * DOUBT_WEIGHT;
+}
+
+/* Whether to search for @forecast by its looks. One who has walked out of the frame is not hidden,
+ * and the next to come in there is most likely another. */
+static gboolean
+may_be_hidden (const Matching *matching, const TpuForecast *forecast)
+{
+  const TpuExtent *extent = &forecast->guesses[0].extent;
+  const TpuBox box = tpu_extent_to_box (extent), seen = tpu_box_intersect (&box, matching->frame);
+  gboolean was_at_edge = extent->x.is_cut_before || extent->x.is_cut_after ||
+                         extent->y.is_cut_before || extent->y.is_cut_after;
+
+  return forecast->looks && !(was_at_edge && 2 * seen.width * seen.height < box.width * box.height);
 }
 
 /* Returns: (transfer full): the tracks that take part, each over all that it can reach */
@@ -230,7 +265,7 @@ index_forecasts (const Matching *matching)
     const TpuForecast *forecast = &matching->forecasts[i];
 
     if (forecast->is_taken ||
-        (matching->is_second_chance && !is_fresh (forecast) && !forecast->looks))
+        (matching->is_second_chance && !is_fresh (forecast) && !may_be_hidden (matching, forecast)))
       continue;
     for (guint j = 0; j < forecast->n_guesses; j++) {
       const TpuBox box = tpu_extent_to_box (&forecast->guesses[j].extent);
@@ -366,14 +401,13 @@ find_drift (const Matching *matching)
   return (TpuPoint){ find_median (x, count, least), find_median (y, count, least) };
 }
 
-/* Models differ in how far apart they put two objects, so the tracks at hand give the measure. One
- * pair at right angles is counted with them, since there may be few. */
+/* Models differ in how far apart they put two objects, so the tracks at hand give the measure. */
 static gfloat
 find_stranger_distance (const TpuForecast *forecasts, guint count)
 {
   const TpuAttribute *previous = NULL;
-  gfloat sum = 1;
-  guint n_pairs = 1;
+  gfloat sum = 0;
+  guint n_pairs = 0;
 
   for (guint i = 0; i < count; i++) {
     gfloat distance;
@@ -385,7 +419,7 @@ find_stranger_distance (const TpuForecast *forecasts, guint count)
     n_pairs += distance >= 0;
     previous = forecasts[i].looks;
   }
-  return sum / n_pairs;
+  return n_pairs > 0 ? MAX (sum / n_pairs, LEAST_STRANGER_DISTANCE) : USUAL_STRANGER_DISTANCE;
 }
 
 TpuPoint

@@ -15,16 +15,16 @@ G_BEGIN_DECLS
 typedef enum {
   TPU_STANDING_NEW, /* it has no id yet */
   TPU_STANDING_CONFIRMED,
-  /* These two have been missed for so long that any other track comes first. */
-  TPU_STANDING_PARKED, /* it can be found in its place */
-  TPU_STANDING_HIDDEN, /* it can be found by its looks */
+  TPU_STANDING_OVERDUE, /* missed for so long that only its spot or its looks can find it */
 } TpuStanding;
 
 /* Where a track is thought to be. */
 typedef struct {
-  /* The second guess, if there is one, leaves out a last sighting that may have been a glitch. */
+  /* The second guess, if there is one, leaves out a last sighting that may have been a glitch. With
+   * a @stay, it is the spot where the object stood until it was missed. */
   TpuGuess guesses[2];
   guint n_guesses;
+  gfloat stay;                  /* the seconds that it stood there, or 0 */
   const TpuClass *voted, *last; /* its class */
   const TpuAttribute *looks;    /* (nullable) */
   gfloat score;                 /* its recent mean */

@@ -27,18 +27,18 @@ square (gfloat value)
   return value * value;
 }
 
-static TpuSpan
-make_span (gfloat start, gfloat length, guint room)
+static TpuStretch
+make_stretch (gfloat start, gfloat length, guint room)
 {
-  return (TpuSpan){ start + length / 2, MAX (length, 1), start <= EDGE * room,
-                    start + length >= (1 - EDGE) * room };
+  return (TpuStretch){ start + length / 2, MAX (length, 1), start <= EDGE * room,
+                       start + length >= (1 - EDGE) * room };
 }
 
 TpuExtent
 tpu_extent_from_box (const TpuBox *box, guint frame_width, guint frame_height)
 {
-  return (TpuExtent){ make_span (box->x, box->width, frame_width),
-                      make_span (box->y, box->height, frame_height) };
+  return (TpuExtent){ make_stretch (box->x, box->width, frame_width),
+                      make_stretch (box->y, box->height, frame_height) };
 }
 
 void
@@ -71,17 +71,18 @@ advance (TpuKalman *filter, gfloat t)
   filter->length_variance += t * square (LENGTH_WANDER);
 }
 
-/* Moves @span towards @seen, whose cuts it takes on. Returns: how far apart their centres were */
+/* Moves @stretch towards @seen, whose cuts it takes on. Returns: how far apart their centres were
+ */
 static inline gfloat
-correct (TpuSpan *span, TpuSpan seen, gfloat gain, gfloat length_gain)
+correct (TpuStretch *stretch, TpuStretch seen, gfloat gain, gfloat length_gain)
 {
-  const TpuSpan ahead = tpu_span_complete (*span, seen.length);
+  const TpuStretch ahead = tpu_stretch_complete (*stretch, seen.length);
   gfloat error;
 
-  *span = tpu_span_complete (seen, ahead.length);
-  error = span->centre - ahead.centre;
-  span->centre = ahead.centre + gain * error;
-  span->length = ahead.length + length_gain * (span->length - ahead.length);
+  *stretch = tpu_stretch_complete (seen, ahead.length);
+  error = stretch->centre - ahead.centre;
+  stretch->centre = ahead.centre + gain * error;
+  stretch->length = ahead.length + length_gain * (stretch->length - ahead.length);
   return error;
 }
 

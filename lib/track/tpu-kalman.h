@@ -15,10 +15,10 @@ typedef struct {
   gfloat centre, length;
   /* Whether the frame's edge cuts off either end, so that the object may be longer. */
   gboolean is_cut_before, is_cut_after;
-} TpuSpan;
+} TpuStretch;
 
 typedef struct {
-  TpuSpan x, y;
+  TpuStretch x, y;
 } TpuExtent;
 
 TpuExtent tpu_extent_from_box (const TpuBox *box, guint frame_width, guint frame_height);
@@ -30,15 +30,16 @@ tpu_extent_to_box (const TpuExtent *extent)
                    extent->x.length, extent->y.length };
 }
 
-/* Returns: @span, made as long as @length where it is cut off and shorter */
-static inline TpuSpan
-tpu_span_complete (TpuSpan span, gfloat length)
+/* Returns: @stretch, made as long as @length where it is cut off and shorter */
+static inline TpuStretch
+tpu_stretch_complete (TpuStretch stretch, gfloat length)
 {
-  if ((span.is_cut_before || span.is_cut_after) && length > span.length) {
-    span.centre += (span.is_cut_after - span.is_cut_before) * (length - span.length) / 2;
-    span.length = length;
+  if ((stretch.is_cut_before || stretch.is_cut_after) && length > stretch.length) {
+    stretch.centre +=
+        (stretch.is_cut_after - stretch.is_cut_before) * (length - stretch.length) / 2;
+    stretch.length = length;
   }
-  return span;
+  return stretch;
 }
 
 typedef struct {

@@ -23,6 +23,9 @@
 /* The share of a mean that each sighting makes up. */
 #define SCORE_WEIGHT 0.4f
 #define LOOKS_WEIGHT 0.1f
+/* A weak box mostly shows what hides the object, so its looks count by this power of its strength.
+ */
+#define LOOKS_POWER 4
 /* The evidence of a box that is wholly covered falls with this further power of its strength. */
 #define COVER_POWER 12.f
 
@@ -47,7 +50,8 @@ learn (TpuTrack *track, const TpuDetection *detection)
     track->evidence += what->score * powf (detection->strength, 1 + COVER_POWER * detection->cover);
   if (detection->embedding)
     tpu_looks_learn (&track->looks, detection->embedding,
-                     MAX (LOOKS_WEIGHT, 1.f / track->hits) * (1 - detection->cover));
+                     MAX (LOOKS_WEIGHT, 1.f / track->hits) * (1 - detection->cover) *
+                         powf (detection->strength, LOOKS_POWER));
 }
 
 TpuTrack *
@@ -116,9 +120,7 @@ get_standing (const TpuTrack *track, gint64 max_age)
 {
   if (!track->id)
     return TPU_STANDING_NEW;
-  if (!is_overdue (track, max_age))
-    return TPU_STANDING_CONFIRMED;
-  return is_parked (track) ? TPU_STANDING_PARKED : TPU_STANDING_HIDDEN;
+  return is_overdue (track, max_age) ? TPU_STANDING_OVERDUE : TPU_STANDING_CONFIRMED;
 }
 
 TpuForecast
@@ -126,6 +128,8 @@ tpu_track_forecast (const TpuTrack *track, gint64 time, gint64 max_age)
 {
   TpuForecast forecast = { .guesses = { tpu_kalman_predict (&track->filter, time) },
                            .n_guesses = 1,
+                           .stay = track->misses > 0 && is_parked (track) ? get_stay (track) * 1e-9f
+                                                                          : 0,
                            .voted = &track->object.what,
                            .last = &track->last_class,
                            .looks = track->looks,
@@ -214,8 +218,9 @@ tpu_track_predict (const TpuTrack *track, gint64 now, guint width, guint height,
   const TpuExtent ahead = tpu_kalman_predict (&track->filter, now).extent;
   const TpuExtent seen = tpu_extent_from_box (&track->object.box, width, height);
   /* The prediction includes what the frame's edge cut off, which must not stretch the keypoints. */
-  const TpuBox whole = tpu_extent_to_box (&(TpuExtent){
-      tpu_span_complete (seen.x, ahead.x.length), tpu_span_complete (seen.y, ahead.y.length) });
+  const TpuBox whole =
+      tpu_extent_to_box (&(TpuExtent){ tpu_stretch_complete (seen.x, ahead.x.length),
+                                       tpu_stretch_complete (seen.y, ahead.y.length) });
   const TpuBox box = tpu_extent_to_box (&ahead);
   gfloat left = MAX (box.x, 0), right = MIN (box.x + box.width, width);
   gfloat top = MAX (box.y, 0), bottom = MIN (box.y + box.height, height);

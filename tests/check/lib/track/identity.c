@@ -141,6 +141,19 @@ GST_START_TEST (test_a_parked_object_outlives_a_long_miss_but_is_not_listed)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_one_that_was_parked_for_long_is_found_as_it_is_uncovered)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, NULL);
+
+  for (guint frame = 0; frame < 300; frame++)
+    see_box (scene, (TpuBox){ 400, 500, 200, 100 });
+  see_nothing (scene, 500);
+  for (guint width = 60; width <= 200; width += 10)
+    see_box (scene, (TpuBox){ 400, 500, width, 100 });
+  fail_unless_equals_string (scene->events->str, "appear 1, stop 1, ");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_fast_object_keeps_its_id_at_both_edges)
 {
   for (guint i = 0; i < 32; i++) {
@@ -248,13 +261,28 @@ GST_START_TEST (test_looks_find_again_one_who_was_hidden_but_take_no_stranger)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_looks_do_not_bring_back_one_who_has_walked_out)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, NULL);
+
+  for (gint frame = -25; frame <= 65; frame++) {
+    if (frame <= 0 || frame >= 40)
+      add_dressed (scene, 980 + 3 * (frame <= 0 ? frame : 40 - frame), 500, 0);
+    scene_run (scene, TPU_STATUS_DONE);
+  }
+  fail_unless_equals_int (scene_get (scene, 0)->track, 2);
+}
+GST_END_TEST;
+
 TEST_SUITE (identity, test_two_classes_on_one_thing_are_one_track_with_the_usual_label,
             test_a_rider_and_a_bicycle_stay_two, test_a_second_stage_is_outvoted_by_its_own_answers,
             test_one_bad_box_breaks_no_track,
             test_a_parked_object_outlives_a_long_miss_but_is_not_listed,
+            test_one_that_was_parked_for_long_is_found_as_it_is_uncovered,
             test_a_fast_object_keeps_its_id_at_both_edges,
             test_a_crowd_keeps_its_ids_when_the_camera_jolts,
             test_a_weak_part_of_a_sure_object_gets_no_id,
             test_regions_of_an_unlisted_model_are_carried_over_skipped_frames,
             test_looks_tell_apart_two_who_meet,
-            test_looks_find_again_one_who_was_hidden_but_take_no_stranger);
+            test_looks_find_again_one_who_was_hidden_but_take_no_stranger,
+            test_looks_do_not_bring_back_one_who_has_walked_out);
