@@ -8,6 +8,8 @@ struct _TpuCounter {
   guint epoch;    /* rises when the places change */
   GArray *epochs; /* guint, beside @counts: when each began */
   GArray *idle;   /* TpuCount: the totals of names that are not among the places, oldest first */
+  gint number;    /* of the last class without a label */
+  gchar number_text[16];
 };
 
 TpuCounter *
@@ -178,6 +180,19 @@ get_class_count (TpuCount *place, const gchar *name)
   return index < 0 ? NULL : &g_array_index (place->classes, TpuCount, index);
 }
 
+/* Returns: (transfer none): valid until the next call. This runs for each object in each zone, so
+ * the text of the last number is kept. */
+static const gchar *
+get_class_name (TpuCounter *counter, const TpuClass *what)
+{
+  if (what->label)
+    return what->label;
+  if (!counter->number_text[0] || counter->number != what->index)
+    g_snprintf (counter->number_text, sizeof counter->number_text, "%d", what->index);
+  counter->number = what->index;
+  return counter->number_text;
+}
+
 static void
 add_numbers (TpuCount *count, const TpuCount *more)
 {
@@ -192,10 +207,9 @@ const TpuCount *
 tpu_counter_add (TpuCounter *counter, guint index, const TpuClass *what, const TpuCount *more)
 {
   TpuCount *place = &g_array_index (counter->counts, TpuCount, index), *of_class;
-  g_autofree gchar *number = what->label ? NULL : g_strdup_printf ("%d", what->index);
 
   add_numbers (place, more);
-  if ((of_class = get_class_count (place, number ? number : what->label)))
+  if ((of_class = get_class_count (place, get_class_name (counter, what))))
     add_numbers (of_class, more);
   return place;
 }
