@@ -13,6 +13,8 @@ def seeds() -> dict[str, list[bytes]]:
         ";".join(f"{10 * i},0,10,470" for i in range(64)),
         " ".join(f"{10 * i},{400 * (i % 2)}" for i in range(64)),
         "person, STRASSE; '7'\nall",
+        "10%,90% 90%,90% 60%,30% 40%,30% = 7x30",
+        "10,90 90,90 60,30 40,30 = 0,0 7,0 7.5,30 0,28",
         "3x2",
         "17 \u00d7 15",
     ]

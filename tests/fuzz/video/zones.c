@@ -115,17 +115,23 @@ tpu_fuzz (GBytes *input)
   g_autoptr (GError) zones_error = NULL, lines_error = NULL;
   g_autoptr (TpuZones) zones = tpu_zones_parse (text, &zones_error);
   g_autoptr (TpuZones) lines = tpu_zones_parse_lines (text, &lines_error);
+  g_autoptr (GError) ground_error = NULL;
+  g_autoptr (TpuGround) ground = tpu_ground_parse (text, &ground_error);
   TpuTrackSettings settings = TPU_TRACK_DEFAULTS;
 
   check_outcome (zones != NULL, zones_error);
   check_outcome (lines != NULL, lines_error);
+  check_outcome (ground != NULL, ground_error);
+  if (ground)
+    tpu_ground_fit (ground, frame->width, frame->height);
   if (zones)
     check_outlines (zones, frame);
   if (lines)
     check_outlines (lines, frame);
   settings.zones = zones;
   settings.lines = lines;
-  if (zones || lines)
+  settings.path.ground = ground;
+  if (zones || lines || ground)
     check_counts (&settings, frame);
   check_regions (TPU_REGIONS_OBJECTS, text, frame);
   check_regions (TPU_REGIONS_TILES, text, frame);
