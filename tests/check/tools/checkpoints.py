@@ -181,6 +181,7 @@ class Media(Scratch):
         for option in ("--classes=0", "--min-size=5%", "--hide-areas=0,0,9,9"):
             self.assertIn("other options", tool(*words, option, status=1).stderr)
         self.assertIn("WIDTHxHEIGHT", tool(*words, "--max-size=big", status=2).stderr)
+        self.assertIn("WIDTH,HEIGHT", tool(*words, "--hide-areas=door", status=2).stderr)
         os.remove("in/drawn/0.jpg")
         self.assertIn("copies have changed", tool(*words, status=1).stderr)
         shutil.copy("in/1.jpg", "in/0.jpg")

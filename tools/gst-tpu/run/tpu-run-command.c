@@ -113,14 +113,18 @@ choose_regions (Options *options, GError **error)
   return TRUE;
 }
 
-/* tpuinfer would refuse these too, but only once the model has loaded, and not as a wrong usage. */
+/* The elements would refuse these too, but only after the model has loaded, and not as a wrong
+ * usage. */
 static gboolean
 check_filters (Options *options, GError **error)
 {
   const gchar *texts[TPU_N_CRITERIA];
   g_autoptr (GError) cause = NULL;
   g_autoptr (TpuSelection) selection = NULL;
+  g_autoptr (TpuZones) hidden = tpu_zones_parse (*find_property (options, "hide-areas"), &cause);
 
+  if (!hidden)
+    return tpu_set_usage_error (error, "--hide-areas is wrong. %s", cause->message);
   for (TpuCriterion i = 0; i < TPU_N_CRITERIA; i++)
     texts[i] = *find_property (options, tpu_criterion_get_name (i));
   selection = tpu_selection_parse (texts, &cause);

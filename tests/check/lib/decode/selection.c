@@ -32,8 +32,7 @@ GST_START_TEST (test_thresholds_as_people_type_them)
     "person:60%, car,9:40 %;",
     "0=0.6,2=0.4,9=0.4",
     "{\"person\": 0.6, \"car\": 0.4, \"traffic light\": \"0.4\"}",
-    "'PERSON:\xc2\xa0"
-    "0.6\r\ncar: 0.4\r\ntraffic light: 0.4\r\n'",
+    "'PERSON:\u00a00.6\r\ncar: 0.4\r\ntraffic light: 0.4\r\n'",
     "0.4; person: 0.6",
     "person: 0.6, all: 0.4",
   };
@@ -57,16 +56,9 @@ wants_size (const TpuSelection *selection, const TpuClass *what, gfloat width, g
 GST_START_TEST (test_sizes_as_people_type_them)
 {
   static const gchar *const forms[] = {
-    "20x10",
-    "20 X 10",
-    "20pxx10PX",
-    "20px x 10px",
-    "10%",
-    "10%x10",
-    "20\xc3\x97"
-    "10",
-    "0.1",
-    "person: 20x10; car: 90",
+    "20x10",       "20 X 10", "20pxx10PX",
+    "20px x 10px", "10%",     "10%x10",
+    "20\u00d710",  "0.1",     "person: 20x10; car: 90",
     "90; 0=10%",
   };
 
