@@ -37,11 +37,14 @@ TpuVisionModel *
 tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError **error)
 {
   TpuModelConfig config = plan->config;
+  const TpuModelSettings runtime = { .inputs = plan->layers,
+                                     .batch_size = result->batch_size,
+                                     .keeps_shapes = plan->shapes != NULL };
 
   config.device = result->devices;
   config.instances = result->instances;
   config.threads = result->threads;
-  return tpu_vision_model_open_any (&config, NULL, NULL, error);
+  return tpu_vision_model_open_any (&config, &runtime, NULL, error);
 }
 
 static gboolean
@@ -53,10 +56,12 @@ make_inputs (const TpuBenchPlan *plan, const TpuVisionModel *loaded, TpuBenchMod
 
   if (!(model->inputs = tpu_model_make_inputs (loaded, plan->shapes, rng, error)))
     return FALSE;
+  model->layers = g_array_copy (tpu_model_get_signature (loaded->model)->inputs);
   for (guint i = 0; i < model->inputs->len; i++) {
     const TpuTensor *tensor = model->inputs->pdata[i];
 
     tpu_digest_add (digest, tensor->data, tensor->size);
+    g_array_index (model->layers, TpuLayer, i).shape = tensor->layer.shape;
   }
   model->input_digest = tpu_digest_to_string (digest);
   return TRUE;
@@ -121,6 +126,7 @@ tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBench
 {
   /* This load is not timed: it brings in the inference library, which no cache spares. */
   g_autoptr (TpuVisionModel) loaded = tpu_bench_open (plan, result, error);
+  TpuBenchPlan sized = *plan;
 
   if (!loaded || !make_inputs (plan, loaded, model, error))
     return FALSE;
@@ -130,13 +136,15 @@ tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBench
   model->is_batched =
       g_array_index (tpu_model_get_signature (loaded->model)->inputs, TpuLayer, 0).batched;
   g_clear_pointer (&loaded, tpu_vision_model_unref);
-  return time_loads (plan, result, model, error);
+  sized.layers = model->layers;
+  return time_loads (&sized, result, model, error);
 }
 
 void
 tpu_bench_model_clear (TpuBenchModel *model)
 {
   g_clear_pointer (&model->inputs, g_ptr_array_unref);
+  g_clear_pointer (&model->layers, g_array_unref);
   g_clear_pointer (&model->input_digest, g_free);
 }
 
@@ -268,6 +276,7 @@ tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model, TpuBenc
   gboolean ok = TRUE;
 
   undecoded.config.decoder = "none";
+  undecoded.layers = model->layers;
   if (!(trial.loaded = tpu_bench_open (&undecoded, result, error)))
     return FALSE;
   trial.done = g_async_queue_new ();

@@ -15,6 +15,7 @@ G_BEGIN_DECLS
 typedef struct {
   TpuModelConfig config;
   const gchar *const *shapes; /* (nullable): as tpu-bindings.h reads them */
+  const GArray *layers;       /* (nullable): those of TpuBenchModel, once they are known */
   guint seed;
   guint warmup; /* runs of each instance that are not timed */
   guint runs;   /* of each measurement; with 0, as many as fit in @duration */
@@ -27,6 +28,7 @@ typedef struct {
   gboolean is_batched;
   gint64 cold, cached; /* @cached is -1 where no cache may be used */
   GPtrArray *inputs;   /* (owned): a TpuTensor for each layer */
+  GArray *layers;      /* (owned): the TpuLayer of each of those */
   gchar *input_digest; /* (owned) */
 } TpuBenchModel;
 
