@@ -163,13 +163,14 @@ rate_first_chance (const Matching *matching, const TpuDetection *detection,
   gfloat worth;
 
   worth = BASE_WORTH + OVERLAP_GAIN * fit->overlap - PLACE_COST * rate_error (fit->place_error) -
-          SIZE_COST * rate_error (fit->size_error) -
-          VAGUENESS_COST * logf (guess->variance / SHARP_VARIANCE) -
           WEAKNESS_COST * (1 - detection->strength) * (1 + detection->cover) -
           SCORE_CHANGE_COST * score_change / matching->best_score -
           (forecast->misses > 0 ? MISS_COST : 0);
-  if (worth + LOOKS_GAIN / 2 <= 0)
+  /* Most pairs end here, since the terms that follow only cost, but for the looks. */
+  if (worth + (forecast->looks ? LOOKS_GAIN / 2 : 0) <= 0)
     return 0;
+  worth -= SIZE_COST * rate_error (fit->size_error) +
+           VAGUENESS_COST * logf (guess->variance / SHARP_VARIANCE);
   return worth + LOOKS_GAIN * rate_looks (matching, detection, forecast);
 }
 
