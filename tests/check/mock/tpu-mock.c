@@ -2,6 +2,7 @@
 
 #include "tpu-mock.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -189,6 +190,8 @@ load (const TpuLoadSettings *settings, GError **error)
                              has_word (settings->model, "boxes"),
                              get_number (settings, "gain", 1),
                              get_number (settings, "drift", 0) };
+  if (has_word (settings->model, "chatty"))
+    puts ("The mock has loaded.");
   g_mutex_lock (&lock);
   if (free_loads_left > 0) {
     free_loads_left--;

@@ -8,7 +8,8 @@
  * [1,8,8,3], whose first byte is the element's tag. Its output "scores", float32 [1,3], is the
  * first pixel over 255, and with the word "echo" a second output "echo", uint8 [1,1], is the tag.
  * The word "boxes" instead makes it a detector, whose three objects have those scores. The
- * option "gain" multiplies the scores, and "drift" is added to the gain after each run.
+ * option "gain" multiplies the scores, and "drift" is added to the gain after each run. With the
+ * word "chatty" each load prints a line, as some libraries do.
  *
  * Its twin is a second back end for the same models, of a higher rank. The twin's devices are
  * "twin:cpu", which shares the CPU, "twin:gpu" and "mock:1". With the word "differs" the twin alone

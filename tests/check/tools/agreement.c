@@ -82,8 +82,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_a_model_that_magnifies_rounding_gets_more_room)
 {
-  fail_unless (agrees (flat (&steps, 50), flat (&steps, 55), flat (&steps, 62), FALSE));
-  fail_if (agrees (flat (&steps, 50), flat (&steps, 55), flat (&steps, 75), FALSE));
+  fail_unless (agrees (flat (&steps, 50), flat (&steps, 55), flat (&steps, 72), FALSE));
+  fail_if (agrees (flat (&steps, 50), flat (&steps, 55), flat (&steps, 85), FALSE));
 
   /* One value that moves shows the step of a float layer that was quantised inside the model. */
   fail_unless (agrees (flat (&floats, 0), make (&floats, 1, 0.1, 0), flat (&floats, 0.2), FALSE));

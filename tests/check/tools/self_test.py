@@ -66,6 +66,12 @@ class Devices(Case):
         report = self_test("boxes.mock", "--device=mock:0")
         self.assertEqual(verdicts(report)["mock:0"], ["agrees", "agrees", "undecided"])
 
+    def test_what_a_library_prints_stays_out_of_the_json(self):
+        Path(MODEL).write_text("MOCK chatty")
+        done = tool("self-test", "--json", "--runs=2", MODEL)
+        self.assertTrue(json.loads(done.stdout)["passed"])
+        self.assertIn("The mock has loaded.", done.stderr)
+
     def test_real_back_ends_agree_with_themselves_under_other_options(self):
         for model, options in (
             (DETECTOR, "optimisation=none"),
@@ -115,6 +121,10 @@ class Servers(Case):
         self.assertEqual(verdicts(report), {"kserve:server1": ["agrees"], "kserve:server2": []})
         self.assertIn("HTTP 500", report["devices"][1]["error"])
         self.assertNotRegex(json.dumps(report), r"127\.0\.0\.1|hunter2|acme")
+
+    def test_a_cure_keeps_its_words(self):
+        report = self_test(f"kserve://{self.serve()}/unversioned", status=1)
+        self.assertIn("/versions/VERSION", report["devices"][0]["error"])
 
     def test_without_a_file_the_report_says_that_nothing_was_compared(self):
         report = self_test(f"kserve://{self.serve()}/m")

@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-/* A device may be this many times as far from the CPU as the worst nudge moved the CPU. */
-#define NUDGE_FACTOR 3
+/* A device may be this many times as far from the CPU as the worst nudge moved the CPU. Other
+ * kernels round with a bias that no nudge shows: LiteRT's own two sets are nearly four such moves
+ * apart on an int8 YOLOv8n. */
+#define NUDGE_FACTOR 5
 #define FREE_STEPS 2
 
 typedef struct {

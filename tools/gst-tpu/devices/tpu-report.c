@@ -5,20 +5,24 @@
 #include "tpu-commands.h"
 #include "tpu-secrets.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Some libraries log each operator of a model. */
 #define MOST_LOG_LINES 50
 
 /* These match the folders of a path, up to its last slash. A path in quotes may be relative, and
- * may have spaces. The system's own folders stay, since they tell which library was loaded. */
-#define NOT_THE_SYSTEMS "(?!/(?:usr|lib|lib64|dev|sys|proc)/)"
+ * may have spaces. The system's own folders stay, since they tell which library was loaded, and
+ * so does that part of a server's address. */
+#define NOT_THE_SYSTEMS "(?!/(?:usr|lib|lib64|dev|sys|proc|versions)/)"
 #define QUOTED_FOLDERS                                                                             \
   "(?<!\\w)(['\"])\\K" NOT_THE_SYSTEMS "(?:(?!\\1|://).)*/(?=(?:(?!\\1)[^/])*\\1)"
 #define BARE_FOLDERS "(?<![\\w/.:*-])" NOT_THE_SYSTEMS "(?:~|\\.\\.?)?/[^\\s'\",]*/"
 
 G_LOCK_DEFINE_STATIC (report);
 static GString *gathered;
+static gint real_output;
 static GPtrArray *servers;
 
 static gchar *log_domain;
@@ -29,6 +33,9 @@ void
 tpu_report_gather (void)
 {
   gathered = g_string_new (NULL);
+  real_output = fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (real_output >= 0)
+    dup2 (STDERR_FILENO, STDOUT_FILENO);
 }
 
 gchar *
@@ -36,6 +43,11 @@ tpu_report_take (void)
 {
   gchar *text;
 
+  fflush (stdout);
+  if (real_output >= 0) {
+    dup2 (real_output, STDOUT_FILENO);
+    close (real_output);
+  }
   G_LOCK (report);
   text = g_strdup (gathered->str);
   g_string_truncate (gathered, 0);

@@ -9,7 +9,8 @@
 
 G_BEGIN_DECLS
 
-/* Keeps the lines for tpu_report_take(), where they would be printed. */
+/* Keeps the lines for tpu_report_take(), where they would be printed. Until then, what a
+ * library prints goes to standard error, since it would spoil the JSON. */
 void tpu_report_gather (void);
 
 /* Returns: (transfer full): the lines that were gathered */

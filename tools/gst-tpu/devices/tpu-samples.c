@@ -12,9 +12,10 @@
 #define N_RECTANGLES 40
 #define GRAIN 16
 
-/* How far a nudge moves a float, as a share of the input's range. */
-#define HALF_NUDGE 0x1p-9
-#define SINGLE_NUDGE 0x1p-14
+/* How far a nudge moves a float, as a share of the input's range. A model that quantises its own
+ * input would round a smaller move away, so a gentler nudge moves fewer values. */
+#define FLOAT_NUDGE 0x1p-8
+#define GENTLE_SHARE 0x1p-8
 
 /* Models answer much the same to all noise, so only a picture with shapes tells two inputs apart.
  * The grain keeps neighbouring outputs from being tied. */
@@ -100,10 +101,10 @@ tpu_sample_run (const TpuSample *sample, TpuVisionModel *model, GError **error)
   return run (sample->inputs, model, error);
 }
 
-/* Moves each value up or down: a byte or a quantised value by one step, and a float by @share of
+/* Moves each value up or down: a byte or a quantised value by one step, and a float by a little of
  * the tensor's range. Other integers may be indexes, and stay. Returns: (transfer full) */
 static TpuTensor *
-nudge (TpuTensor *tensor, gdouble share, GRand *rng, GError **error)
+nudge (TpuTensor *tensor, gboolean is_gentle, GRand *rng, GError **error)
 {
   TpuLayer layer = tensor->layer;
   gsize count = tensor->size / tpu_data_type_size (layer.type);
@@ -124,10 +125,14 @@ nudge (TpuTensor *tensor, gdouble share, GRand *rng, GError **error)
     low = MIN (low, tpu_values_get (tensor, &layer, at));
     high = MAX (high, tpu_values_get (tensor, &layer, at));
   }
-  step = tpu_data_type_is_float (layer.type) ? share * (high - low) : layer.scale;
-  for (gsize at = 0; at < count; at++)
-    ((gdouble *) moved->data)[at] =
-        tpu_values_get (tensor, &layer, at) + (g_rand_boolean (rng) ? step : -step);
+  step = tpu_data_type_is_float (layer.type) ? FLOAT_NUDGE * (high - low) : layer.scale;
+  for (gsize at = 0; at < count; at++) {
+    gdouble move = g_rand_boolean (rng) ? step : -step;
+
+    if (is_gentle && tpu_data_type_is_float (layer.type) && g_rand_double (rng) >= GENTLE_SHARE)
+      move = 0;
+    ((gdouble *) moved->data)[at] = tpu_values_get (tensor, &layer, at) + move;
+  }
   return tpu_values_convert (NULL, moved, &layer, error);
 }
 
@@ -142,8 +147,7 @@ tpu_sample_learn (TpuSample *sample, TpuVisionModel *model, gboolean is_fp32, GE
     g_autoptr (TpuRequest) request = NULL;
 
     for (guint j = 0; i > 0 && j < sample->inputs->len; j++) {
-      TpuTensor *tensor =
-          nudge (sample->inputs->pdata[j], is_fp32 ? SINGLE_NUDGE : HALF_NUDGE, rng, error);
+      TpuTensor *tensor = nudge (sample->inputs->pdata[j], is_fp32, rng, error);
 
       if (!tensor)
         return FALSE;

@@ -23,7 +23,7 @@ typedef struct {
 gboolean tpu_sample_make_inputs (TpuSample *sample, TpuVisionModel *model,
                                  const gchar *const *shapes, guint seed, GError **error);
 
-/* Takes what @model gives as the expected outputs. With @is_fp32 the nudges are smaller. */
+/* Takes what @model gives as the expected outputs. With @is_fp32 the nudges are gentler. */
 gboolean tpu_sample_learn (TpuSample *sample, TpuVisionModel *model, gboolean is_fp32,
                            GError **error);
 

@@ -234,7 +234,7 @@ test_subject (TpuTestBed *bed, TpuModelConfig config, const Subject *subject, GS
   config.options = options;
   config.device = subject->address ? NULL : id;
   config.model = subject->address ? subject->address : config.model;
-  tpu_report_say ("%s: %s", id, version);
+  tpu_report_say ("%s: %s", id, subject->address ? "a server" : version);
   tpu_report_say ("  through %s%s%s", target->backend->name, *shown ? ", with " : "", shown);
   tpu_json_begin_object (json, NULL);
   add_clean (json, "id", id);
