@@ -98,8 +98,11 @@ tpu_report_clean (const gchar *text)
     return NULL;
   replace (&clean, QUOTED_FOLDERS, ".../");
   replace (&clean, BARE_FOLDERS, ".../");
-  for (guint i = 0; i < 2 * n_servers; i++)
-    replace_server (&clean, i % n_servers, i < n_servers);
+  /* Servers may differ only in their ports, so those names go first. */
+  for (guint i = 0; i < n_servers; i++)
+    replace_server (&clean, i, TRUE);
+  for (guint i = 0; i < n_servers; i++)
+    replace_server (&clean, i, FALSE);
   return clean;
 }
 
