@@ -26,7 +26,6 @@ typedef struct {
 } TpuDwell;
 
 typedef struct {
-  guint id;      /* its place in the frame's list */
   TpuClass what; /* (owned) */
   TpuBox box;
   TpuAttributes *attributes; /* (owned) (nullable) */
@@ -38,6 +37,7 @@ typedef struct {
   GArray *zones;
 
   guint64 track;         /* 0 if it has none */
+  guint id;              /* its place in the frame's list */
   gboolean is_predicted; /* the tracker carried it here */
   gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
   gboolean is_surplus;   /* see TpuDecodeSettings.lists_surplus */

@@ -22,11 +22,11 @@ struct _TpuWorker;
 gboolean tpu_run_next (struct _TpuWorker *worker);
 
 /* The functions of TpuHost that concern a run. */
-gpointer tpu_run_get_output (TpuRun *run, guint index, const TpuShape *shape, gsize *size,
+gpointer tpu_run_get_output (TpuRun *base, guint index, const TpuShape *shape, gsize *size,
                              GError **error);
-void tpu_run_add_event (TpuRun *run, TpuEventKind kind, gint64 submitted, gint64 completed);
-gboolean tpu_run_is_cancelled (TpuRun *run);
-gboolean tpu_run_package (TpuRun *run, gpointer const *inputs, gpointer const *outputs,
+void tpu_run_add_event (TpuRun *base, TpuEventKind kind, gint64 submitted, gint64 completed);
+gboolean tpu_run_is_cancelled (TpuRun *base);
+gboolean tpu_run_package (TpuRun *base, gpointer const *inputs, gpointer const *outputs,
                           GError **error);
 
 G_END_DECLS

@@ -396,7 +396,8 @@ GST_END_TEST;
 GST_START_TEST (test_shared_results_never_change)
 {
   g_autoptr (GstBuffer) frame = edit_one_frame (FIND " ! " APP, add_car);
-  g_autoptr (GstBuffer) copy = gst_buffer_copy (frame), held = gst_buffer_ref (frame);
+  g_autoptr (GstBuffer) copy = gst_buffer_copy (frame);
+  G_GNUC_UNUSED g_autoptr (GstBuffer) held = gst_buffer_ref (frame);
   g_autoptr (GstTpuEditor) editor = editor_new (frame, "rules");
 
   fail_unless (gst_tpu_editor_set_class (editor, 1, "van", 3, 0.5f, NULL));
