@@ -84,6 +84,14 @@ is_older (const gchar *version, guint minor)
   return g_str_has_prefix (version, "1.") && g_ascii_strtoull (version + 2, NULL, 10) < minor;
 }
 
+/* Asked for a table that is too new, the library complains on the terminal.
+ * Returns: (transfer none) (nullable) */
+static const TpuOrtSlot *
+find_slots (const TpuOrtBase *base, guint api_version)
+{
+  return is_older (base->get_version (), api_version) ? NULL : base->get_slots (api_version);
+}
+
 static gboolean
 bind_slots (GModule *module, GError **error)
 {
@@ -97,10 +105,8 @@ bind_slots (GModule *module, GError **error)
     return FALSE;
   }
 
-  /* Asked for a table that is too new, the library complains on the terminal. */
   const gchar *version = get_base ()->get_version ();
-  const TpuOrtSlot *slots =
-      is_older (version, TPU_ORT_API_VERSION) ? NULL : get_base ()->get_slots (TPU_ORT_API_VERSION);
+  const TpuOrtSlot *slots = find_slots (get_base (), TPU_ORT_API_VERSION);
 
   if (!slots) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,
@@ -114,11 +120,13 @@ bind_slots (GModule *module, GError **error)
 #define BIND(position, result, name, parameters)                                                   \
   tpu_ort.name = (result (*) parameters) slots[position];
   TPU_ORT_SLOTS (BIND)
-  slots = is_older (version, TPU_ORT_PLUGIN_API_VERSION)
-              ? NULL
-              : get_base ()->get_slots (TPU_ORT_PLUGIN_API_VERSION);
+  slots = find_slots (get_base (), TPU_ORT_PLUGIN_API_VERSION);
   if (slots) {
     TPU_ORT_PLUGIN_SLOTS (BIND)
+  }
+  slots = find_slots (get_base (), TPU_ORT_ASSIGNMENT_API_VERSION);
+  if (slots) {
+    TPU_ORT_ASSIGNMENT_SLOTS (BIND)
   }
 #undef BIND
   /* NOLINTEND(bugprone-macro-parentheses) */

@@ -24,7 +24,8 @@ typedef struct {
   OrtAllocator *allocator;
   OrtMemoryInfo *cpu_memory;
   TPU_ORT_SLOTS (TPU_ORT_DECLARE_SLOT)
-  TPU_ORT_PLUGIN_SLOTS (TPU_ORT_DECLARE_SLOT) /* NULL in a library that is too old */
+  TPU_ORT_PLUGIN_SLOTS (TPU_ORT_DECLARE_SLOT)     /* NULL in a library that is too old */
+  TPU_ORT_ASSIGNMENT_SLOTS (TPU_ORT_DECLARE_SLOT) /* likewise */
 } TpuOrt;
 
 /* Constant once tpu_ort_open() has succeeded. */

@@ -79,7 +79,10 @@ select_device (OrtSessionOptions *options, const TpuLoadSettings *settings, cons
                              : is_chosen (chosen, CPU_FALLBACK, "true");
 
   return tpu_ort_provider_append (options, settings, precision, provider_options, error) &&
-         (may_use_cpu || configure (options, "session.disable_cpu_ep_fallback", "1", error));
+         configure (options,
+                    may_use_cpu ? "session.record_ep_graph_assignment_info"
+                                : "session.disable_cpu_ep_fallback",
+                    "1", error);
 }
 
 static OrtSessionOptions *
@@ -167,6 +170,27 @@ explain_failure (const TpuLoadSettings *settings, guint code, const gchar *messa
   }
 }
 
+/* Whether the CPU has every operator. The library tells that only if select_device() asked it to.
+ */
+static gboolean
+is_left_to_cpu (const OrtSession *handle)
+{
+  const OrtEpAssignedSubgraph *const *parts;
+  size_t count;
+
+  if (!tpu_ort.Session_GetEpGraphAssignmentInfo ||
+      !tpu_ort_check (tpu_ort.Session_GetEpGraphAssignmentInfo (handle, &parts, &count), NULL))
+    return FALSE;
+  for (size_t i = 0; i < count; i++) {
+    const char *provider;
+
+    if (!tpu_ort_check (tpu_ort.EpAssignedSubgraph_GetEpName (parts[i], &provider), NULL) ||
+        !g_str_equal (provider, "CPUExecutionProvider"))
+      return FALSE;
+  }
+  return count > 0;
+}
+
 static OrtSession *
 load (const TpuLoadSettings *settings, GBytes *model, OrtSessionOptions *options, GError **error)
 {
@@ -184,6 +208,12 @@ load (const TpuLoadSettings *settings, GBytes *model, OrtSessionOptions *options
     tpu_ort_provider_explain (settings->device, logged, error);
   } else if (!ok) {
     explain_failure (settings, code, cause->message, error);
+  } else if (!is_on_cpu (settings) && is_left_to_cpu (handle)) {
+    g_clear_pointer (&handle, tpu_ort.ReleaseSession);
+    g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
+                 "The device '%s' takes none of the operators of '%s', so all would run on the "
+                 "CPU. Use a model that is made for it, or set device=cpu.",
+                 settings->device, settings->name);
   }
   return handle;
 }

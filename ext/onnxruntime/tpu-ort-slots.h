@@ -15,6 +15,9 @@
 /* Likewise for TPU_ORT_PLUGIN_SLOTS, without which only plug-in providers are lost. */
 #define TPU_ORT_PLUGIN_API_VERSION 22
 
+/* Likewise for TPU_ORT_ASSIGNMENT_SLOTS, which tell which provider has each part of a graph. */
+#define TPU_ORT_ASSIGNMENT_API_VERSION 24
+
 /* X (name, value): each is the library's constant of the same name. */
 #define TPU_ORT_CONSTANTS(X)                                                                       \
   X (ORT_LOGGING_LEVEL_WARNING, 2)                                                                 \
@@ -129,11 +132,17 @@
   X (307, unsigned, HardwareDevice_Type, (const OrtHardwareDevice *)) \
   X (316, const OrtHardwareDevice *, EpDevice_Device, (const OrtEpDevice *))
 
+#define TPU_ORT_ASSIGNMENT_SLOTS(X) \
+  X (407, OrtStatus *, Session_GetEpGraphAssignmentInfo, \
+     (const OrtSession *, const OrtEpAssignedSubgraph *const **, size_t *)) \
+  X (408, OrtStatus *, EpAssignedSubgraph_GetEpName, (const OrtEpAssignedSubgraph *, const char **))
+
 /* clang-format on */
 
 typedef struct OrtAllocator OrtAllocator;
 typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
 typedef struct OrtEnv OrtEnv;
+typedef struct OrtEpAssignedSubgraph OrtEpAssignedSubgraph;
 typedef struct OrtEpDevice OrtEpDevice;
 typedef struct OrtHardwareDevice OrtHardwareDevice;
 typedef struct OrtMemoryInfo OrtMemoryInfo;

@@ -3,7 +3,8 @@
 /* The real ONNX Runtime, made to claim every provider, and the version in $FAKE_ORT_VERSION. A
  * provider logs the options that it gets, refuses one called "bad", and takes no operator. A
  * session logs its configuration, and its runs fail with $FAKE_ORT_RUN_ERROR if that is set. With
- * $FAKE_ORT_REFUSES_RANGES, TensorRT refuses a range of shapes as it does for a part of a graph. */
+ * $FAKE_ORT_REFUSES_RANGES, TensorRT refuses a range of shapes as it does for a part of a graph.
+ * A session claims that a provider has its operators, unless $FAKE_ORT_IS_HONEST is set. */
 
 #include "tpu-ort-slots.h"
 
@@ -13,6 +14,10 @@
 enum {
   SLOT_CreateStatus = 0,
   TPU_ORT_SLOTS (SLOT_POSITION) N_SLOTS
+};
+
+enum {
+  TPU_ORT_ASSIGNMENT_SLOTS (SLOT_POSITION) N_LATER_SLOTS
 };
 
 static const TpuOrtBase *real;
@@ -90,6 +95,26 @@ configure (void *options, const char *key, const char *value)
   return add_entry (options, key, value);
 }
 
+static OrtStatus *
+name_provider (const void *part, const char **name)
+{
+  *name = "FakeExecutionProvider";
+  return NULL;
+}
+
+static const TpuOrtSlot *
+get_later_slots (uint32_t api_version)
+{
+  static TpuOrtSlot later[N_LATER_SLOTS];
+  const TpuOrtSlot *own = real->get_slots (api_version);
+
+  if (!own || api_version != TPU_ORT_ASSIGNMENT_API_VERSION || g_getenv ("FAKE_ORT_IS_HONEST"))
+    return own;
+  memcpy (later, own, sizeof later);
+  later[SLOT_EpAssignedSubgraph_GetEpName] = (TpuOrtSlot) name_provider;
+  return later;
+}
+
 static const TpuOrtSlot *
 get_slots (uint32_t api_version)
 {
@@ -104,7 +129,7 @@ get_slots (uint32_t api_version)
   };
 
   if (api_version != TPU_ORT_API_VERSION)
-    return real->get_slots (api_version);
+    return get_later_slots (api_version);
   memcpy (slots, real->get_slots (api_version), sizeof slots);
   for (guint i = 0; i < G_N_ELEMENTS (unneeded); i++)
     slots[unneeded[i]] = (TpuOrtSlot) succeed;

@@ -184,6 +184,21 @@ GST_START_TEST (test_cpu_steps_in_when_allowed)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_cpu_never_takes_the_whole_model)
+{
+  g_setenv ("FAKE_ORT_IS_HONEST", "1", TRUE);
+  require_fake ();
+  if (g_strcmp0 (tpu_device_get_version (tpu_device_open ("qnn:0", NULL)), "ONNX Runtime 1.24") <
+      0) {
+    test_skip ("this ONNX Runtime does not tell which provider has an operator");
+    return;
+  }
+
+  g_autofree gchar *message = refusal (ONNX, "conv", WITH (.devices = "cuda:0"), TPU_ERROR_DEVICE);
+  assert_contains (message, "'cuda:0' takes none of the operators of 'conv.onnx'");
+}
+GST_END_TEST;
+
 static const struct {
   const gchar *device, *options, *cause;
   TpuError code;
@@ -347,6 +362,7 @@ ort_providers_suite (void)
   tcase_add_loop_test (general, test_a_wrong_declared_shape_is_known_in_each_wording, 0, 2);
   tcase_add_test (general, test_threads_are_told_not_to_spin);
   tcase_add_test (general, test_cpu_steps_in_when_allowed);
+  tcase_add_test (general, test_the_cpu_never_takes_the_whole_model);
   tcase_add_loop_test (general, test_mistakes_are_explained, 0, G_N_ELEMENTS (mistake_cases));
   tcase_add_test (general, test_a_guarded_model_takes_no_option_that_leads_to_a_file);
   tcase_add_test (general, test_providers_are_listed_with_their_kind);

@@ -160,6 +160,21 @@ GST_START_TEST (test_an_operator_that_the_npu_lacks_is_an_error)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_the_npu_counts_as_used_where_the_cpu_may_step_in)
+{
+  if (!use_plugins (PLUGIN))
+    return;
+
+  g_autofree gchar *path = test_model_path ("free-quantised.onnx"), *description = describe_size ();
+  g_autoptr (TpuTensor) scores =
+      infer ((TpuModelConfig){ path, .description = description, .options = "cpu-fallback=true" },
+             "qnn:0");
+  const gfloat *means = scores->data;
+
+  fail_unless (means[0] < means[1] && means[1] < means[2]);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_the_cpu_never_covers_for_a_missing_driver)
 {
   static const gchar *const options[] = { "backend_path=/absent/npu.so",
@@ -225,6 +240,7 @@ TEST_SUITE (ort_qnn, test_a_dynamic_export_gives_what_the_cpu_does,
             test_a_real_quantised_model_gives_what_the_cpu_does,
             test_streams_of_two_priorities_are_run_and_timed,
             test_an_operator_that_the_npu_lacks_is_an_error,
+            test_the_npu_counts_as_used_where_the_cpu_may_step_in,
             test_the_cpu_never_covers_for_a_missing_driver,
             test_a_plugin_that_is_missing_costs_only_its_devices,
             test_any_plugin_runs_under_its_own_name);

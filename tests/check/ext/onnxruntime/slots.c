@@ -31,6 +31,9 @@ GST_START_TEST (test_declarations_match_the_header)
   TPU_ORT_PLUGIN_SLOTS (CHECK_SLOT)
   TPU_ORT_PLUGIN_CONSTANTS (CHECK_CONSTANT)
 #endif
+#if ORT_API_VERSION >= TPU_ORT_ASSIGNMENT_API_VERSION
+  TPU_ORT_ASSIGNMENT_SLOTS (CHECK_SLOT)
+#endif
   fail_unless_equals_int (offsetof (OrtApiBase, GetApi), offsetof (TpuOrtBase, get_slots));
   fail_unless_equals_int (offsetof (OrtApiBase, GetVersionString),
                           offsetof (TpuOrtBase, get_version));
