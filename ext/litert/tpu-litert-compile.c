@@ -2,6 +2,7 @@
 
 #include "tpu-litert-compile.h"
 
+#include "formats/tflite/tpu-tflite-check.h"
 #include "formats/tflite/tpu-tflite-operator.h"
 #include "formats/tflite/tpu-tflite-rewrite.h"
 #include "tpu-choices.h"
@@ -315,6 +316,8 @@ tpu_litert_compile (TpuLiteRtProgram *program, const TpuLoadSettings *settings, 
     return FALSE;
 
   if (!read_model (program, bytes)) {
+    if (!tpu_tflite_check_is_stateless (settings->model, settings->name, error))
+      return FALSE;
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' (%" G_GSIZE_FORMAT
                  " bytes) is truncated or damaged, or newer than the installed LiteRT. Download it "

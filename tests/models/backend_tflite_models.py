@@ -198,6 +198,13 @@ def short_weights() -> bytes:
     return g.serialize()
 
 
+def stateful() -> bytes:
+    g = TfliteGraph()
+    addends = [g.input("x", np.float32, [1]), g.variable("state", np.float32, [1])]
+    g.op(Op.ADD, addends, [g.output("y", np.float32, [1])], ADD_OPTIONS)
+    return g.serialize()
+
+
 def many_outputs(count: int) -> bytes:
     g = TfliteGraph()
     x = g.input("x", np.float32, [1])
@@ -247,6 +254,7 @@ def models() -> dict[str, bytes]:
         "stray-tensor.tflite": stray_tensor(),
         "overwrite.tflite": overwrite(),
         "short-weights.tflite": short_weights(),
+        "stateful.tflite": stateful(),
         "many-outputs.tflite": many_outputs(257),
         "shared-lists.tflite": shared_lists(200),
     }

@@ -107,6 +107,12 @@ class TfliteGraph:
         self.outputs.append(self.tensor(*tensor))
         return self.outputs[-1]
 
+    def variable(self, *tensor: Any) -> int:
+        """Takes the arguments of tensor()."""
+        index = self.tensor(*tensor)
+        self._tensors[index][5] = np.uint8(1)
+        return index
+
     def constant(self, values: npt.ArrayLike, dtype: npt.DTypeLike) -> int:
         array = np.asarray(values, dtype)
         index = self.tensor(f"constant{len(self._buffers)}", dtype, array.shape)

@@ -2,6 +2,8 @@
 
 #include "tpu-tflite-check.h"
 
+#define TENSOR_IS_VARIABLE 5
+
 static gboolean
 is_tensor_sound (const TpuTfliteGraph *graph, TpuFlatTable tensor)
 {
@@ -220,8 +222,29 @@ tpu_tflite_check_is_for_cpu (GBytes *bytes, const gchar *name, GError **error)
       "'%s' is compiled for a Coral Edge TPU. For the USB stick, install gst-tpu's edgetpu "
       "back end and libusb-1.0, and set device=auto. For another Coral, set "
       "device=delegate:0 and options=library=libedgetpu.so.1. Or use the uncompiled file, usually "
-      "the one without "
-      "'_edgetpu' in its name.",
+      "the one without '_edgetpu' in its name.",
       name);
   return FALSE;
+}
+
+gboolean
+tpu_tflite_check_is_stateless (GBytes *bytes, const gchar *name, GError **error)
+{
+  TpuFlatTable model =
+      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER);
+
+  for (guint i = 0; i < tpu_flat_vector (model, MODEL_SUBGRAPHS, 4).length; i++) {
+    TpuFlatVector tensors = tpu_tflite_get_graph (model, i).tensors;
+
+    for (guint j = 0; j < tensors.length; j++) {
+      if (!tpu_flat_uint (tpu_flat_table_at (tensors, j), TENSOR_IS_VARIABLE, 1, 0))
+        continue;
+      g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                   "'%s' keeps state in a variable tensor, as a fused LSTM does, and LiteRT has "
+                   "none. Export the model with its state as inputs and outputs.",
+                   name);
+      return FALSE;
+    }
+  }
+  return TRUE;
 }

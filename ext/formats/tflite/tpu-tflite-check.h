@@ -13,4 +13,7 @@ gboolean tpu_tflite_check (TpuFlatTable model, gsize size, const gchar *name, GE
 /* Refuses a file that is compiled for an Edge TPU. */
 gboolean tpu_tflite_check_is_for_cpu (GBytes *bytes, const gchar *name, GError **error);
 
+/* Refuses a file, which has passed tpu_tflite_check(), if it has a variable tensor. */
+gboolean tpu_tflite_check_is_stateless (GBytes *bytes, const gchar *name, GError **error);
+
 G_END_DECLS

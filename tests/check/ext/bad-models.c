@@ -38,6 +38,7 @@ static const struct {
   { TFLITE, TPU_ERROR_MODEL, "custom-op", "operator 'Frobnicate'", "built-in operators" },
   { TFLITE, TPU_ERROR_MODEL, "flex-op", "Flex", "built-in operators" },
   { TFLITE, TPU_ERROR_MODEL, "odd-type", "input 'x'", "numeric tensors" },
+  { TFLITE, TPU_ERROR_MODEL, "stateful", "a variable tensor", "state as inputs and outputs" },
   { TFLITE, TPU_ERROR_MODEL, "stray-tensor", "not among its tensors", "export it again" },
   { TFLITE, TPU_ERROR_MODEL, "ssd-no-options", "unreadable options", "export it again" },
   { TFLITE, TPU_ERROR_MODEL, "overwrite", "overwrites a tensor", "export it again" },
