@@ -219,9 +219,11 @@ rate (const Matching *matching, const TpuDetection *detection, const TpuForecast
   const TpuClass *what = &detection->object->what;
   gboolean is_same_class =
       tpu_class_is_same (what, forecast->voted) || tpu_class_is_same (what, forecast->last);
+  guint n_guesses =
+      forecast->is_last_resort && !matching->is_second_chance ? 1 : forecast->n_guesses;
   gfloat best = 0;
 
-  for (guint i = 0; i < forecast->n_guesses; i++) {
+  for (guint i = 0; i < n_guesses; i++) {
     const Fit fit = get_fit (matching, detection, &forecast->guesses[i]);
     gfloat worth = 0;
 

@@ -21,9 +21,11 @@ typedef enum {
 /* Where a track is thought to be. */
 typedef struct {
   /* The second guess, if there is one, leaves out a last sighting that may have been a glitch. With
-   * a @stay, it is the spot where the object stood until it was missed. */
+   * a @stay, it is the spot where the object stood until it was missed. As a last resort, it leaves
+   * out time that may not have passed. */
   TpuGuess guesses[2];
   guint n_guesses;
+  gboolean is_last_resort;      /* the second guess counts only in the second chance */
   gfloat stay;                  /* the seconds that it stood there, or 0 */
   const TpuClass *voted, *last; /* its class */
   const TpuAttribute *looks;    /* (nullable) */

@@ -7,6 +7,8 @@
 
 /* In pixels: a small box still trembles by whole ones. */
 #define LEAST_MARGIN 2
+/* A line that ends within this share of the frame from its edge reaches it, as a zone does. */
+#define EDGE_SHARE 0.01f
 /* One who stays in the next zone for this many nanoseconds has left the last, if they are further
  * from it than this share of the margin. */
 #define HANDOVER_TIME 1000000000
@@ -309,14 +311,36 @@ is_right_of (TpuPoint a, TpuPoint b, TpuPoint point)
          ((gdouble) b.y - a.y) * ((gdouble) point.x - a.x);
 }
 
+/* Returns: the @end of a line that comes from @before, moved on over the frame's edge if it is
+ * near that. Otherwise feet that the edge cuts off would go round a line drawn to the last pixel.
+ */
+static TpuPoint
+reach_edge (TpuPoint end, TpuPoint before, const TpuMoment *moment)
+{
+  const gfloat border_x = EDGE_SHARE * moment->width + 1,
+               border_y = EDGE_SHARE * moment->height + 1;
+  gfloat share;
+
+  if (end.x > border_x && end.x < moment->width - border_x && end.y > border_y &&
+      end.y < moment->height - border_y)
+    return end;
+  share = 2 * MAX (border_x, border_y) / MAX (hypotf (end.x - before.x, end.y - before.y), 1);
+  return (TpuPoint){ end.x + share * (end.x - before.x), end.y + share * (end.y - before.y) };
+}
+
 /* Returns: how often the step from @from to @to crosses @line inwards, less how often outwards */
 static gint
-count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to)
+count_crossings (const TpuOutline *line, TpuPoint from, TpuPoint to, const TpuMoment *moment)
 {
+  const TpuPoint *points = line->points;
+  const guint last = line->n_points - 1;
+  /* The ends of a ring would overlap if they were moved on. */
+  const gboolean is_open = points[0].x != points[last].x || points[0].y != points[last].y;
   gint crossings = 0;
 
   for (guint i = 1; i < line->n_points; i++) {
-    TpuPoint a = line->points[i - 1], b = line->points[i];
+    TpuPoint a = is_open && i == 1 ? reach_edge (points[0], points[1], moment) : points[i - 1];
+    TpuPoint b = is_open && i == last ? reach_edge (points[i], points[i - 1], moment) : points[i];
     gint change = is_right_of (a, b, to) - is_right_of (a, b, from);
 
     if (change != 0 && is_right_of (from, to, a) != is_right_of (from, to, b))
@@ -357,7 +381,7 @@ pass_lines (TpuPath *path, const TpuMoment *moment, gfloat margin)
       if (g_str_equal (g_array_index (before, Passage, j).name, line->name))
         passage = g_array_index (before, Passage, j);
     }
-    passage.crossings += count_crossings (line, path->counted, path->point);
+    passage.crossings += count_crossings (line, path->counted, path->point, moment);
     if (tpu_outline_get_distance (line, FALSE, path->point) > margin) {
       cross (path, moment, &passage);
     } else {

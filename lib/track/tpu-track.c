@@ -14,7 +14,7 @@
 
 /* An object that has kept its spot for this long is parked. It then outlives a miss that is so many
  * times as long as its stay, up to so many times max-age. */
-#define SHORTEST_PARKING (2 * TPU_SECOND)
+#define SHORTEST_PARKING (5 * TPU_SECOND / 4)
 #define PARKED_STAYS 10
 #define PARKED_AGES 60
 /* One whose looks are known is kept for so many times max-age. */
@@ -104,6 +104,11 @@ get_second_filter (const TpuTrack *track, TpuKalman *filter)
     tpu_kalman_init (filter, &spot, track->sought);
     return TRUE;
   }
+  if (track->slip > 0) {
+    *filter = track->filter;
+    filter->time += track->slip;
+    return TRUE;
+  }
   if (track->is_doubtful)
     *filter = track->trusted;
   return track->is_doubtful;
@@ -140,6 +145,7 @@ tpu_track_forecast (const TpuTrack *track, gint64 time, gint64 max_age)
                            .standing = get_standing (track, max_age) };
   TpuKalman second;
 
+  forecast.is_last_resort = track->slip > 0 && forecast.stay == 0;
   if (get_second_filter (track, &second))
     forecast.guesses[forecast.n_guesses++] = tpu_kalman_predict (&second, time);
   return forecast;
@@ -148,18 +154,23 @@ tpu_track_forecast (const TpuTrack *track, gint64 time, gint64 max_age)
 void
 tpu_track_see (TpuTrack *track, const TpuDetection *detection, gint64 time, gint64 now)
 {
+  const gint64 slip = detection->guess > 0 ? 0 : track->slip;
+
   if (detection->guess > 0)
     get_second_filter (track, &track->filter);
   /* Two surprises in a row are a real change of course. */
-  track->is_doubtful = detection->is_surprising && !track->is_doubtful;
-  if (track->is_doubtful)
+  track->is_doubtful = slip > 0 || (detection->is_surprising && !track->is_doubtful);
+  if (track->is_doubtful) {
     track->trusted = track->filter;
+    track->trusted.time += slip;
+  }
   tpu_kalman_update (&track->filter, &detection->extent, time, detection->swerve);
   learn (track, detection);
   track->seen = track->sought = time;
   track->interval = (now - track->told) / (track->misses + 1);
   track->told = now;
   track->misses = 0;
+  track->slip = 0;
 }
 
 void
@@ -177,6 +188,7 @@ tpu_track_rest (TpuTrack *track, gint64 now, guint width, guint height)
 
   tpu_kalman_init (&track->filter, &extent, now);
   track->is_doubtful = FALSE;
+  track->slip = 0;
   track->interval = now - track->told;
   track->seen = track->told = now;
 }

@@ -35,6 +35,7 @@ struct _TpuTrack {
   gint64 sought;   /* the last frame that its model looked at */
   gint64 told;     /* when word of @seen came; later, for a late inference */
   gint64 interval; /* from the word before that */
+  gint64 slip;     /* the time since @seen that a stray timestamp may have added */
   guint hits, misses;
   gfloat score;    /* its recent mean */
   gfloat evidence; /* the sum of its scores, each weighed by its strength */

@@ -2,17 +2,24 @@
 
 #include "tpu-tracker.h"
 
+#include "base/tpu-clock.h"
 #include "tpu-track.h"
 
 /* If inferences are fewer nanoseconds apart, a second opinion on a new object is worth the wait. */
 #define SHORT_WAIT 150000000
+/* One who has kept a spot for this many nanoseconds stands still. */
+#define SHORTEST_REST 500000000
 /* One who moves is still taken to be there after being missed for this many nanoseconds. */
 #define BRIEF_MISS 250000000
+/* A step in time that is this many times the one before may be a stray timestamp's. */
+#define SUDDEN_STEP 2.5
 
 struct _TpuTracker {
   GPtrArray *tracks; /* TpuTrack, oldest first */
   gsize *last_id;    /* as TpuResults.last_track */
   TpuTimeline timeline;
+  gint64 last_step;   /* of the timeline; 0 before the second frame */
+  gint64 steady_step; /* the one before, if that was sudden; else 0 */
   guint width, height;
   gboolean has_looked; /* any model, at any frame */
   gint64 last_look;
@@ -113,7 +120,7 @@ tpu_tracker_finish (TpuTracker *tracker, TpuResults *results)
   end_tracks (tracker);
   tracker->timeline = (TpuTimeline){ 0 };
   tracker->has_looked = FALSE;
-  tracker->last_appearance = 0;
+  tracker->last_appearance = tracker->last_step = tracker->steady_step = 0;
   if (results)
     hand_over_events (tracker, results);
 }
@@ -248,6 +255,29 @@ find_look (const Frame *frame, const gchar *model, gint64 *time)
   return has_looked || !is_listed;
 }
 
+/* Whether the last box of @track may be a bad one of a neighbour who stood still, and who is
+ * missed for the first time in the same inference. */
+static gboolean
+may_be_stray (const Frame *frame, const TpuTrack *track)
+{
+  const GPtrArray *tracks = frame->tracker->tracks;
+  const TpuBox *box = &track->object.box;
+
+  for (guint i = 0; i < tracks->len; i++) {
+    const TpuTrack *other = tracks->pdata[i];
+    const TpuBox *spot = &other->object.box;
+    const TpuBox around = { spot->x - spot->width / 2, spot->y - spot->height / 2, 2 * spot->width,
+                            2 * spot->height };
+
+    if (other->id && other->misses == 1 && other->sought == track->seen &&
+        other->object.what.model == track->object.what.model &&
+        other->seen - other->path.stillness.since >= SHORTEST_REST &&
+        tpu_box_overlap (&around, box) > 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean
 has_earned_id (const Frame *frame, const TpuTrack *track)
 {
@@ -255,7 +285,8 @@ has_earned_id (const Frame *frame, const TpuTrack *track)
   if (!frame->tracker->has_looked || frame->settings->evidence == 0)
     return TRUE;
   return track->evidence >= frame->settings->evidence &&
-         (track->hits > 1 || frame->now - frame->tracker->last_look >= SHORT_WAIT);
+         (track->hits > 1 || frame->now - frame->tracker->last_look >= SHORT_WAIT) &&
+         !may_be_stray (frame, track);
 }
 
 /* Only what was seen makes events: a prediction may overshoot a line that is never crossed. */
@@ -523,13 +554,35 @@ count_inside (Frame *frame)
     /* One who is missed when somebody new appears may be that newcomer. */
     gboolean is_there = track->misses == 0 || (track->seen >= tracker->last_appearance &&
                                                track->sought - track->seen <= grace);
+    /* One who could be carried, but is not listed, has been carried out of the frame. */
+    gboolean has_gone = track->place == TPU_NOT_LISTED &&
+                        tpu_track_can_be_carried (track, frame->now, frame->settings->max_age);
 
-    if (is_there)
+    if (is_there && !has_gone)
       tpu_path_count_inside (&track->path, tracker->counter, &track->object.what);
     if (track->id && track->place != TPU_NOT_LISTED)
       tpu_path_describe (&track->path, frame->now - track->born,
                          &g_array_index (frame->results->objects, TpuObject, track->place));
   }
+}
+
+/* A sudden step that is too short for the timeline to doubt may be lost frames or a stray
+ * timestamp. Each track keeps both beliefs until it is seen again. */
+static void
+advance (TpuTracker *tracker, guint64 pts, gint64 frame_time)
+{
+  const gint64 before = tracker->timeline.now, usual = MAX (tracker->last_step, frame_time);
+
+  tpu_timeline_advance (&tracker->timeline, pts,
+                        frame_time > 0 ? frame_time : tracker->steady_step);
+  tracker->steady_step = 0;
+  tracker->last_step = before > 0 ? tracker->timeline.now - before : 0;
+  if (usual <= 0 || tracker->last_step < SUDDEN_STEP * usual ||
+      tracker->last_step > TPU_SECOND + 3 * usual)
+    return;
+  tracker->steady_step = usual;
+  for (guint i = 0; i < tracker->tracks->len; i++)
+    ((TpuTrack *) tracker->tracks->pdata[i])->slip += tracker->last_step - usual;
 }
 
 gboolean
@@ -541,7 +594,7 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
   Frame frame = { tracker, settings, results, 0, fates, twins, FALSE };
   gint64 time;
 
-  tpu_timeline_advance (&tracker->timeline, pts, frame_time);
+  advance (tracker, pts, frame_time);
   frame.now = tracker->timeline.now;
   if (results->last_track)
     tpu_share_last_track (&tracker->last_id, results->last_track);

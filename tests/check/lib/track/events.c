@@ -252,6 +252,73 @@ GST_START_TEST (test_one_stray_timestamp_makes_no_event_and_adds_no_time)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_timestamp_under_a_second_ahead_breaks_no_track)
+{
+  for (guint ahead = 2; ahead <= 23; ahead += 3) {
+    for (guint pace = 5; pace <= 25; pace += 10) {
+      g_autoptr (Scene) scene = scene_new ("all: 0,0,1,1", NULL);
+
+      for (guint frame = 0; frame <= 20; frame++) {
+        scene->pts = (frame + (frame == 10 ? ahead : 0)) * STEP;
+        fail_unless_equals_int (scene_see (scene, 200 + pace * frame, 500), 1);
+      }
+      fail_unless_equals_string (scene->events->str, "appear 1, enter 1 all 1, ");
+    }
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_box_that_leaps_from_a_standing_object_makes_no_event)
+{
+  for (guint steps = 1; steps <= 5; steps += 4) {
+    g_autoptr (Scene) scene = scene_new ("right: 520,0,400,1000", NULL);
+
+    scene->step = steps * STEP;
+    for (guint i = 0; i < 30; i++)
+      scene_see (scene, i == 20 || i == 22 ? 555 : 500, 500);
+    fail_unless_equals_string (scene->events->str,
+                               steps == 1 ? "appear 1, " : "appear 1, stop 1, ");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_short_stay_outlives_a_long_miss)
+{
+  g_autoptr (Scene) scene = scene_new ("all: 0,0,1,1", NULL);
+
+  stand (scene, 500, 500, 38);
+  vanish (scene);
+  vanish (scene);
+  fail_unless_equals_int (scene_see (scene, 500, 500), 1);
+  assert_count (scene, 0, 1, 0, 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_one_who_is_carried_out_of_the_frame_is_not_inside)
+{
+  g_autoptr (Scene) scene = scene_new ("all: 0,0,1,1", NULL);
+
+  walk (scene, (TpuPoint){ 850, 500 }, (TpuPoint){ 970, 500 }, 0);
+  for (guint i = 0; i < 20; i++) {
+    guint listed = scene_run (scene, TPU_STATUS_SKIPPED);
+
+    assert_count (scene, 0, 1, 0, listed);
+  }
+  assert_count (scene, 0, 1, 0, 0);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_line_drawn_to_the_last_pixel_reaches_the_edge)
+{
+  g_autoptr (Scene) scene =
+      scene_new (NULL, "up: 500,999 500,0; down: 500,0 500,999; short: 500,0 500,980");
+
+  scene->settings.path.anchor = TPU_BOX_POINT_BOTTOM;
+  walk (scene, (TpuPoint){ 400, 950 }, (TpuPoint){ 600, 950 }, 0);
+  fail_unless_equals_string (scene->events->str, "appear 1, cross 1 up in 1, cross 1 down out 1, ");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_real_gap_in_the_timestamps_counts_as_time)
 {
   g_autoptr (Scene) scene = scene_new (NULL, NULL);
@@ -365,6 +432,11 @@ GST_END_TEST;
 TEST_SUITE (events, test_a_bad_box_among_a_tracks_first_makes_no_event,
             test_one_bad_box_makes_no_event_whether_the_object_stands_or_walks,
             test_one_stray_timestamp_makes_no_event_and_adds_no_time,
+            test_a_timestamp_under_a_second_ahead_breaks_no_track,
+            test_a_box_that_leaps_from_a_standing_object_makes_no_event,
+            test_a_short_stay_outlives_a_long_miss,
+            test_one_who_is_carried_out_of_the_frame_is_not_inside,
+            test_a_line_drawn_to_the_last_pixel_reaches_the_edge,
             test_a_real_gap_in_the_timestamps_counts_as_time,
             test_one_who_has_gone_is_not_inside_but_one_miss_changes_nothing,
             test_zones_that_are_jumped_count_in_their_order,
