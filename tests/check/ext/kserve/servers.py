@@ -71,10 +71,11 @@ class Requests(Case):
 
     def test_priority_and_deadline(self):
         mock = self.mock()
+        binary = {"binary_data_output": True}
         for priority, levels, sent in ((0, 0, 1), (3, 0, 4), (3, 2, 2), (2**31 - 1, 0, 2**31 - 1)):
             mock.config["dynamic_batching"] = {"priority_levels": levels}
             self.pipeline(model_on(mock), "decoder=none", f"priority={priority}").step()
-            self.assertEqual(mock.next_request().parameters, {"priority": sent})
+            self.assertEqual(mock.next_request().parameters, {"priority": sent} | binary)
         self.pipeline(model_on(mock), "decoder=none", f"max-latency={100 * 10**9}").step()
         self.assertTrue(40 * 10**6 < mock.next_request().parameters["timeout"] <= 100 * 10**6)
 
