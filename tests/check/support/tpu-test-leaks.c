@@ -6,6 +6,8 @@
 
 #include "tpu-test-leaks.h"
 
+#include <dlfcn.h>
+
 /* They are NULL without a sanitizer. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__ ((weak)) void __lsan_disable (void);
@@ -29,16 +31,37 @@ check_again (void)
     __lsan_enable ();
 }
 
-/* Stands in for GLib's. */
+void
+test_ignore_leaks (gboolean ignore)
+{
+  if (ignore)
+    stop_checking ();
+  else
+    check_again ();
+}
+
+/* These two stand in for GLib's. */
+GQuark
+g_quark_from_string (const gchar *string)
+{
+  static gpointer found;
+  GQuark (*real) (const gchar *) = g_atomic_pointer_get (&found);
+  GQuark quark;
+
+  if (!real) {
+    real = dlsym (RTLD_NEXT, "g_quark_from_string");
+    g_atomic_pointer_set (&found, (gpointer) real);
+  }
+  stop_checking ();
+  quark = real (string);
+  check_again ();
+  return quark;
+}
+
 const gchar *
 g_intern_string (const gchar *string)
 {
-  GQuark quark;
-
-  stop_checking ();
-  quark = g_quark_from_string (string);
-  check_again ();
-  return g_quark_to_string (quark);
+  return g_quark_to_string (g_quark_from_string (string));
 }
 
 void

@@ -2,6 +2,8 @@
 
 #include "tpu-test.h"
 
+#include "tpu-test-leaks.h"
+
 #include <ftw.h>
 #include <locale.h>
 #include <stdio.h>
@@ -104,7 +106,10 @@ test_init (gint *argc, gchar ***argv)
   GList *tracers;
 
   g_setenv ("GST_TRACERS", "leaks", FALSE);
+  /* GStreamer abandons the list of log functions that it makes here once a test adds one. */
+  test_ignore_leaks (TRUE);
   gst_check_init (argc, argv);
+  test_ignore_leaks (FALSE);
   g_unsetenv ("GST_TRACERS");
   if (!(tracers = gst_tracing_get_active_tracers ()))
     g_error ("The leak tracer did not load. Install GStreamer's plugin coretracers.");
