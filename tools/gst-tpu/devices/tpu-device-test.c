@@ -295,7 +295,7 @@ conclude (const Test *test, GString *json, GError **error)
                     (gdouble) test->bed->reference_time / (gdouble) MAX (test->time, 1));
   if (test->varies)
     tpu_report_say ("  note: the outputs for one input vary from run to run");
-  if (g_str_equal (test->digests[0], test->digests[1]))
+  if (g_strcmp0 (test->digests[0], test->digests[1]) == 0)
     tpu_report_say ("  note: both inputs gave the same outputs");
   if (!test->differences || !(test->bed->reference || test->varies))
     return TRUE;
