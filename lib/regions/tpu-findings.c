@@ -9,11 +9,11 @@
 
 /* @what is NULL for a view. */
 static void
-add (GArray *findings, const TpuClass *what, const TpuBox *box, const TpuRect *area)
+add (GArray *findings, const TpuClass *what, TpuBox box, const TpuRect *area)
 {
   TpuFinding finding = { .is_view = !what,
-                         .box = { box->x / area->width, box->y / area->height,
-                                  box->width / area->width, box->height / area->height } };
+                         .box = { box.x / area->width, box.y / area->height,
+                                  box.width / area->width, box.height / area->height } };
 
   if (what)
     finding.what = *what;
@@ -28,11 +28,11 @@ add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRec
 
   seen.x -= area->x;
   seen.y -= area->y;
-  add (findings, NULL, &seen, area);
+  add (findings, NULL, seen, area);
   for (guint i = 0; i < objects->len; i++) {
     const TpuObject *object = &g_array_index (objects, TpuObject, i);
 
-    add (findings, &object->what, &object->box, area);
+    add (findings, &object->what, object->box, area);
     n_listed += !object->is_surplus;
   }
   g_array_set_size (objects, n_listed);
@@ -49,7 +49,7 @@ add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, gu
   const TpuClass *classes =
       tpu_attributes_get_last (found->attributes, TPU_ATTRIBUTE_CLASSES, &count);
 
-  add (findings, NULL, &box, area);
+  add (findings, NULL, box, area);
   /* The classes belong to the object, which is the crop without its margin. */
   if (chosen && chosen->settings->options.mode == TPU_REGIONS_OBJECTS) {
     gfloat margin = chosen->settings->options.margin;
@@ -62,7 +62,7 @@ add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, gu
                                          : &classes[i - n_surplus];
 
     if (i == 0 || what->score >= LIKELY)
-      add (findings, what, &box, area);
+      add (findings, what, box, area);
   }
   g_array_set_size (found->objects, 0);
 }

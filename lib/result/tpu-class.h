@@ -25,8 +25,8 @@ guint tpu_label_set_get_size (const TpuLabelSet *set);
 const gchar *tpu_label_set_get (const TpuLabelSet *set, guint index);
 
 /* A class that is part of results owns its reference to @labels. A plain copy of the structure only
- * borrows it. */
-typedef struct {
+ * borrows it. The fields are in the order of the JSON's, which initialisers follow. */
+typedef struct {       // NOLINT(clang-analyzer-optin.performance.Padding)
   const gchar *model;  /* interned */
   gint index;          /* the model's own number for the class; negative if it has none */
   const gchar *label;  /* (nullable) */

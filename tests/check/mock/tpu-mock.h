@@ -46,7 +46,7 @@ void mock_install (void);
 void mock_install_twin (gboolean has_library);
 
 /* For the twin's module. */
-const TpuBackend *mock_get_twin (const TpuHost *host);
+const TpuBackend *mock_get_twin (const TpuHost *given);
 
 /* Forgets the runs so far. From now on each run waits for mock_allow(). */
 void mock_hold (void);

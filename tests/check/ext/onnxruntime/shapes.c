@@ -36,18 +36,17 @@ open_free (const gchar *device, guint width, TpuModelSettings runtime, GError **
 
 static const struct {
   const gchar *device;
-  guint batch_size;
   const gchar *shape;
-  guint batch_limit;
+  guint batch_size, batch_limit;
 } cases[] = {
-  { "cpu", 4, "[?,3,?,?]", 0 },
-  { "cuda:0", 1, "[?,3,24,200]", 0 },
-  { "openvino:GPU", 4, "[?,3,24,200]", 0 },
-  { "openvino:NPU", 4, "[1,3,24,200]", 0 },
-  { "tensorrt:0", 1, "[1,3,24,200]", 0 },
-  { "tensorrt:0", 4, "[?,3,24,200]", 4 },
-  { "qnn:0", 4, "[1,3,24,200]", 0 },
-  { "cpu,qnn:0", 4, "[1,3,24,200]", 0 },
+  { "cpu", "[?,3,?,?]", 4, 0 },
+  { "cuda:0", "[?,3,24,200]", 1, 0 },
+  { "openvino:GPU", "[?,3,24,200]", 4, 0 },
+  { "openvino:NPU", "[1,3,24,200]", 4, 0 },
+  { "tensorrt:0", "[1,3,24,200]", 1, 0 },
+  { "tensorrt:0", "[?,3,24,200]", 4, 4 },
+  { "qnn:0", "[1,3,24,200]", 4, 0 },
+  { "cpu,qnn:0", "[1,3,24,200]", 4, 0 },
 };
 
 GST_START_TEST (test_each_provider_gets_the_sizes_that_it_needs)

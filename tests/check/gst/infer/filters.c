@@ -33,7 +33,7 @@ GST_START_TEST (test_sizes_and_areas_are_of_the_whole_object_in_the_frame_as_it_
     "tpuconvert regions=motion ! ",
     "tpuconvert video-direction=90r fit=letterbox ! ",
     "tpuconvert video-direction=180 fit=crop ! ",
-    FIND "! tpuconvert regions=objects margin=0.2 ! ",
+    (FIND "! tpuconvert regions=objects margin=0.2 ! "),
   };
   static const struct {
     const gchar *filter;

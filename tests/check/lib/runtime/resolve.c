@@ -66,6 +66,7 @@ GST_START_TEST (test_a_named_back_end_gets_instances_of_its_own)
 
   mock_install_twin (TRUE);
   other = open_model ("", &WITH (.devices = "mock:1"));
+  fail_unless (other != NULL);
   assert_runs_on (WITH (.devices = "mock:1", .backend = "mock"), "mock", "mock:1");
   assert_runs_on (WITH (.backend = " Mock"), "mock", "cpu");
 }
