@@ -3,7 +3,6 @@ onnx_format = static_library('onnx-format',
   'tpu-onnx-file.c',
   'tpu-onnx-prune.c',
   'tpu-onnx-shapes.c',
-  'tpu-protobuf.c',
   dependencies : host_dep,
   gnu_symbol_visibility : 'hidden',
   build_by_default : false)

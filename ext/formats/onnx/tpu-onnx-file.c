@@ -2,8 +2,8 @@
 
 #include "tpu-onnx-file.h"
 
-#include "tpu-onnx-schema.h"
-#include "tpu-protobuf.h"
+#include "base/tpu-onnx-schema.h"
+#include "base/tpu-protobuf.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 
 #include "tpu-onnx-prune.h"
 
-#include "tpu-onnx-schema.h"
-#include "tpu-protobuf.h"
+#include "base/tpu-onnx-schema.h"
+#include "base/tpu-protobuf.h"
 
 /* onnx.proto reserves this number in a graph. */
 #define GRAPH_UNUSED 3

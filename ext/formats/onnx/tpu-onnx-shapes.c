@@ -6,8 +6,8 @@
 
 #include "tpu-onnx-shapes.h"
 
-#include "tpu-onnx-schema.h"
-#include "tpu-protobuf.h"
+#include "base/tpu-onnx-schema.h"
+#include "base/tpu-protobuf.h"
 
 #define WIRE_VARINT 0
 #define WIRE_DELIMITED 2
