@@ -32,6 +32,7 @@ enum {
   PROP_MODE,
   PROP_BATCH_SIZE,
   PROP_INTERVAL,
+  PROP_MAX_RATE,
   PROP_WHEN_BUSY,
   PROP_MAX_LATENCY,
   PROP_MAX_FRAMES,
@@ -80,6 +81,7 @@ find_field (GstTpuInfer *self, guint id)
     [PROP_MODE] = &self->mode,
     [PROP_BATCH_SIZE] = &self->settings.batch_size,
     [PROP_INTERVAL] = &self->settings.interval,
+    [PROP_MAX_RATE] = &self->settings.max_rate,
     [PROP_WHEN_BUSY] = &self->when_busy,
     [PROP_MAX_LATENCY] = &self->settings.max_latency,
     [PROP_MAX_FRAMES] = &self->settings.max_frames,
@@ -290,6 +292,10 @@ install_properties (GObjectClass *klass)
     [PROP_INTERVAL] = g_param_spec_uint ("interval", "Interval",
                                          "Infer one frame in this many (1 = every frame, 0 = none)",
                                          0, G_MAXINT, 1, playing),
+    [PROP_MAX_RATE] = g_param_spec_double (
+        "max-rate", "Maximum rate",
+        "The most inferences a second, by the frames' timestamps (0 = no limit)", 0, G_MAXINT, 0,
+        playing),
     [PROP_WHEN_BUSY] = g_param_spec_enum (
         "when-busy", "When busy", "What to do when frames come faster than the model runs",
         gst_tpu_register_enum (&busy_type, "GstTpuWhenBusy", busy_choices), GST_TPU_BUSY_AUTO,

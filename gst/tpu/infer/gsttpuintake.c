@@ -4,11 +4,13 @@
 
 #include "base/tpu-clock.h"
 #include "gsttpuinferdebug.h"
+#include "infer/tpu-rate.h"
 
 struct _GstTpuIntake {
   GstElement *element;
   TpuChooser *chooser;
   guint64 n_frames;
+  TpuRate rate;
   TpuRequest *newest;           /* (nullable): the last request, which the next frame may replace */
   TpuRegionSet *newest_regions; /* (nullable): the regions of that request */
   gint64 gather_deadline;       /* until when that request waits to fill a batch */
@@ -37,6 +39,7 @@ gst_tpu_intake_start_afresh (GstTpuIntake *intake)
 {
   g_clear_pointer (&intake->newest_regions, tpu_region_set_unref);
   tpu_chooser_reset (intake->chooser);
+  intake->rate = (TpuRate){ 0 };
 }
 
 void
@@ -129,6 +132,7 @@ gst_tpu_intake_admit (GstTpuIntake *intake, const GstTpuArrival *arrival, TpuVis
                       const GstTpuPacing *pacing)
 {
   TpuFrame *frame = arrival->frame;
+  gdouble max_rate = pacing->settings.max_rate;
   GstTpuEntry *entry = g_new0 (GstTpuEntry, 1);
 
   entry->buffer = arrival->buffer;
@@ -137,11 +141,16 @@ gst_tpu_intake_admit (GstTpuIntake *intake, const GstTpuArrival *arrival, TpuVis
   entry->arrived = tpu_now ();
   entry->deadline = gst_tpu_pacing_get_deadline (pacing, entry->arrived);
   entry->skip_reason = gst_tpu_pacing_judge (pacing, intake->n_frames++, frame->pts);
+  if (!tpu_rate_is_due (&intake->rate, max_rate, frame->pts))
+    entry->skip_reason = GST_TPU_SKIP_INTERVAL;
   if (entry->skip_reason == GST_TPU_SKIP_NONE && arrival->is_too_late)
     entry->skip_reason = GST_TPU_SKIP_OVERLOAD;
   if (frame->plan.regions)
     choose_regions (intake, entry, frame, model, pacing);
   prepare_results (entry, frame, model, pacing->settings.priority);
+  /* A second stage keeps its turn for a frame that has objects. A look for motion uses one up. */
+  if (entry->skip_reason == GST_TPU_SKIP_NONE || entry->skip_reason == GST_TPU_SKIP_STILL)
+    tpu_rate_choose (&intake->rate, max_rate, frame->pts);
 
   if (entry->skip_reason != GST_TPU_SKIP_NONE) {
     entry->state = GST_TPU_ENTRY_SKIPPED;

@@ -13,8 +13,12 @@
 #define USUAL_FRAME_TIME (TPU_SECOND / 30)
 /* A longer step between two timestamps is a gap, and says nothing of the frame rate. */
 #define LONGEST_FRAME_TIME (10 * TPU_SECOND)
-/* With `interval`, a file holds more frames to keep the workers fed, but no more than this. */
+/* A file of which only some frames are inferred holds more, to keep the workers fed, but no more
+ * than this. */
 #define MOST_SPARSE_FRAMES 32
+/* Where fewer than one frame in this many is inferred, more frames would cost much memory and feed
+ * few workers. They are then held only to fill batches. */
+#define LONGEST_FED_STEP 4
 /* How long a frame of a file, or of unknown duration, waits to fill a batch. */
 #define GATHER_TIME (40 * TPU_MILLISECOND)
 /* How long the end of a stream waits beyond the time that its inferences should take. */
@@ -66,13 +70,25 @@ gst_tpu_pacing_judge (const GstTpuPacing *pacing, guint64 index, guint64 pts)
   return GST_TPU_SKIP_NONE;
 }
 
+/* Returns: how many frames come for each that is inferred */
+static gdouble
+get_step (const GstTpuPacing *pacing)
+{
+  const GstTpuStreamSettings *settings = &pacing->settings;
+  gdouble frame_rate = (gdouble) TPU_SECOND / get_frame_time (pacing);
+
+  return MAX (settings->interval, settings->max_rate > 0 ? frame_rate / settings->max_rate : 0);
+}
+
 static guint
 get_wanted_frames (const GstTpuPacing *pacing)
 {
   const GstTpuStreamSettings *settings = &pacing->settings;
   /* Without skipping, enough to keep every worker fed. */
   guint inferred = (pacing->workers + 1) * MAX (settings->batch_size, 1) + 1;
-  guint sparse = MIN ((guint64) inferred * settings->interval, MOST_SPARSE_FRAMES);
+  gdouble step = get_step (pacing);
+  gboolean feeds = step <= LONGEST_FED_STEP || settings->batch_size > 1;
+  guint sparse = feeds ? (guint) MIN (inferred * step, MOST_SPARSE_FRAMES) : 0;
   guint frames = settings->skip ? LIVE_FRAMES : MAX (inferred, sparse);
   gint64 in_latency = MIN (settings->max_latency / get_frame_time (pacing) + 2, MOST_LIVE_FRAMES);
 

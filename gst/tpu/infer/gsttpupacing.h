@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 /* Why a frame has no result. */
 typedef enum {
   GST_TPU_SKIP_NONE,
-  GST_TPU_SKIP_INTERVAL,
+  GST_TPU_SKIP_INTERVAL, /* by `interval` or `max-rate` */
   GST_TPU_SKIP_OVERLOAD, /* the model, or what follows it, cannot keep up */
   GST_TPU_SKIP_STILL,
   GST_TPU_SKIP_EMPTY,
@@ -29,6 +29,7 @@ typedef struct {
   guint pool_size;    /* the buffers to be had, for frames that cannot be copied; else 0 */
   guint pool_sharers; /* the other streams that hold those buffers, before or after this one */
   guint interval;     /* infer one frame in this many; 0 for none */
+  gdouble max_rate;   /* infer no more than so many frames a second; 0 for no limit */
   gint64 max_latency; /* the longest that a frame waits for its result; negative for no limit */
   guint max_frames;   /* the most frames held; 0 chooses */
   guint batch_size;

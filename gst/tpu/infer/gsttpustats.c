@@ -11,7 +11,7 @@
 static const struct {
   const gchar *field, *cause;
 } skip_reasons[GST_TPU_N_SKIP_REASONS] = {
-  [GST_TPU_SKIP_INTERVAL] = { "skipped-interval", "interval leaves it out" },
+  [GST_TPU_SKIP_INTERVAL] = { "skipped-interval", "interval or max-rate leaves it out" },
   [GST_TPU_SKIP_OVERLOAD] = { "skipped-overload", "overload, as frames come too fast" },
   [GST_TPU_SKIP_STILL] = { "skipped-still", "the scene is still" },
   [GST_TPU_SKIP_EMPTY] = { "skipped-empty", "it has no region to look at" },

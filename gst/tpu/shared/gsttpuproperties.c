@@ -45,6 +45,9 @@ gst_tpu_store_value (gpointer field, const GValue *value)
     case G_TYPE_INT64:
       *(gint64 *) field = g_value_get_int64 (value);
       break;
+    case G_TYPE_DOUBLE:
+      *(gdouble *) field = g_value_get_double (value);
+      break;
     default:
       *(gfloat *) field = g_value_get_float (value);
   }
@@ -68,6 +71,9 @@ gst_tpu_load_value (gconstpointer field, GValue *value)
       break;
     case G_TYPE_INT64:
       g_value_set_int64 (value, *(const gint64 *) field);
+      break;
+    case G_TYPE_DOUBLE:
+      g_value_set_double (value, *(const gdouble *) field);
       break;
     default:
       g_value_set_float (value, *(const gfloat *) field);
