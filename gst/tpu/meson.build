@@ -32,6 +32,7 @@ plugin_sources = files(
   'shared/gsttpumessages.c',
   'shared/gsttpumodelproperties.c',
   'shared/gsttpuorientation.c',
+  'shared/gsttpupackets.c',
   'shared/gsttpupaddebug.c',
   'shared/gsttpuplacement.c',
   'shared/gsttpuproperties.c',
