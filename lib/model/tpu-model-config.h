@@ -16,7 +16,8 @@ typedef struct {
   const gchar *model; /* a file, a folder that holds one, or a server's URI */
   const gchar *fallback_model;
   const gchar *labels, *description, *decoder;
-  const gchar *outputs; /* names with commas between; by default all */
+  const gchar *input_size; /* auto, model or WIDTHxHEIGHT */
+  const gchar *outputs;    /* names with commas between; by default all */
   const gchar *device, *backend, *options, *cache_dir;
   const gchar *trusted_key; /* a public key's file or text; every file must be signed */
   const gchar *key_file;    /* the path of the key that opens sealed files */

@@ -145,6 +145,12 @@ append_inference (GString *json, gconstpointer item)
   if (inference->request)
     tpu_json_add_unsigned (json, "request", inference->request);
   append_text (json, "device", inference->device);
+  append_text (json, "backend", inference->backend);
+  append_text (json, "precision", inference->precision);
+  if (inference->input_width) {
+    tpu_json_add_integer (json, "input_width", inference->input_width);
+    tpu_json_add_integer (json, "input_height", inference->input_height);
+  }
   tpu_json_add_integer (json, "priority", inference->priority);
   append_text (json, "status", tpu_status_name (inference->status));
   if (inference->status == TPU_STATUS_LATE)

@@ -91,9 +91,11 @@ typedef struct {
 /* Times are nanoseconds of CLOCK_MONOTONIC, and 0 for what never happened. */
 typedef struct {
   const gchar *model;
-  TpuLabelSet *labels; /* (owned) (nullable): all that the model has */
-  const gchar *device; /* (nullable): none took it */
-  guint64 request;     /* 0 if none was made */
+  TpuLabelSet *labels;              /* (owned) (nullable): all that the model has */
+  const gchar *device;              /* (nullable): none took it */
+  const gchar *backend, *precision; /* (nullable): static, and of what ran */
+  guint input_width, input_height;  /* of the picture that the model took; 0 if it took none */
+  guint64 request;                  /* 0 if none was made */
   guint priority;
   TpuStatus status;
   guint64 pts; /* of the frame that a late inference saw; G_MAXUINT64 if unknown */

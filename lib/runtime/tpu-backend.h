@@ -18,7 +18,7 @@ G_BEGIN_DECLS
 /* GIO's, which only a back end for servers needs. */
 typedef struct _GCancellable GCancellable;
 
-#define TPU_BACKEND_ABI 3
+#define TPU_BACKEND_ABI 4
 
 #define TPU_MAX_RANK 8
 #define TPU_DIM_FREE (-1)
@@ -268,6 +268,11 @@ typedef struct {
    * operators that they need; or as it is, if it lacks one of them */
   GBytes *(*prune) (GBytes *model, const gchar *const *outputs);
 
+  /* Optional. Any bytes may be given. Returns: (transfer full) (nullable): @model, rewritten so
+   * that its input of that name has the shape of @picture; NULL, with the reason, if that cannot be
+   * proved right. Outputs in 0..1 stay fractions of the file's own size. */
+  GBytes *(*resize) (GBytes *model, const TpuLayer *picture, GError **error);
+
   /* Optional, and both or neither. Any bytes may be given. get_fixing() gives TPU_FIX_NOTHING if
    * @model has no free input. fix_shapes() takes a TpuLayer for some inputs, and keeps a dimension
    * free that is free there too. Returns: (transfer full): @model, declaring those shapes */
@@ -308,6 +313,10 @@ typedef struct {
 
   /* Called before the first run. */
   gboolean (*describe) (TpuInstance *instance, TpuSignature *signature, GError **error);
+
+  /* Optional. Returns: (nullable): a static word for the arithmetic that @instance uses, such as
+   * "fp32", "bf16" or "int8"; NULL if it is not known */
+  const gchar *(*get_precision) (TpuInstance *instance);
 
   /* Blocks until each wanted output is written to get_output()'s memory. One run at a time for
    * each instance, not always on the same thread. */

@@ -84,6 +84,25 @@ prune (const TpuBackend *backend, GBytes *bytes, const gchar *const *outputs)
                                                  : g_bytes_ref (bytes);
 }
 
+/* Rewrites the model's bytes for the picture's size in @settings, if they have one. */
+static gboolean
+resize (TpuModel *model, const TpuBackend *backend, const TpuModelSettings *settings,
+        GError **error)
+{
+  g_autoptr (GBytes) original = NULL;
+
+  if (!settings->resized)
+    return TRUE;
+  if (!backend->resize || !model->bytes) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS, "The back end %s cannot resize this model.",
+                 backend->name);
+    return FALSE;
+  }
+  original = model->bytes;
+  model->bytes = backend->resize (original, settings->resized, error);
+  return model->bytes != NULL;
+}
+
 /* Returns: the most that any of @targets asks. A request may go to each, so all get the same. */
 static TpuFixing
 get_fixing (const GArray *targets, GBytes *bytes)
@@ -167,7 +186,6 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
     .n_sites = targets->len,
     .tensors = tpu_tensor_pool_new (),
   };
-  fix_shapes (model, targets, settings);
   tpu_signature_init (&model->signature);
   tpu_signature_init (&model->package);
   g_mutex_init (&model->build_lock);
@@ -184,6 +202,9 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
     if (!init_site (&model->sites[i], settings, error))
       return NULL;
   }
+  if (!resize (model, first, settings, error))
+    return NULL;
+  fix_shapes (model, targets, settings);
   return g_steal_pointer (&model);
 }
 
@@ -310,6 +331,8 @@ build_pool (TpuSite *site, TpuBand band, GError **error)
     tpu_pool_free (pool);
     return FALSE;
   }
+  if (site->backend->get_precision && !site->pools[!band])
+    site->precision = site->backend->get_precision (pool->instances[0]);
   site->pools[band] = pool;
   g_info ("'%s' runs on %s through %s, in the %s band: instances=%u threads=%u", site->model->name,
           site->device->id, site->backend->name, band == TPU_BAND_URGENT ? "urgent" : "background",

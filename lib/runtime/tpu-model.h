@@ -52,6 +52,10 @@ typedef struct {
   guint batch_size;      /* the most elements that such a device is to run at once; 0 means 1 */
   gboolean keeps_shapes; /* the client's shapes vary, so none are to be chosen for it */
 
+  /* (nullable): an input whose size the file fixes, in another shape. The graph is rewritten for
+   * that, and the model does not open if that cannot be done. */
+  const TpuLayer *resized;
+
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
   gboolean is_patient;

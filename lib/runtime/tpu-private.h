@@ -59,6 +59,7 @@ typedef struct {
   TpuDevice *device;
   guint instances, threads, input_threads, output_threads;
   GHashTable *options;
+  const gchar *precision;      /* (nullable): set with the first pool */
   TpuPool *pools[TPU_N_BANDS]; /* each set once, under the model's build_lock */
 } TpuSite;
 

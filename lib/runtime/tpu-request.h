@@ -19,12 +19,13 @@ typedef struct {
 /* Nanoseconds of tpu_now(), and 0 for what never happened. */
 typedef struct {
   gint64 created;
-  gint64 submitted;  /* the first element went to the device */
-  gint64 completed;  /* the last one was done */
-  gint64 device_ns;  /* of a run that it shared with other requests, its part */
-  guint batch_size;  /* the elements in its last run, of all requests together */
-  GArray *events;    /* TpuEvent */
-  TpuDevice *device; /* (nullable) */
+  gint64 submitted;                 /* the first element went to the device */
+  gint64 completed;                 /* the last one was done */
+  gint64 device_ns;                 /* of a run that it shared with other requests, its part */
+  guint batch_size;                 /* the elements in its last run, of all requests together */
+  GArray *events;                   /* TpuEvent */
+  TpuDevice *device;                /* (nullable) */
+  const gchar *backend, *precision; /* (nullable): static, and of what ran on @device */
   guint priority;
 } TpuTiming;
 

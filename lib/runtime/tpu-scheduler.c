@@ -170,6 +170,8 @@ assign (TpuWorker *worker, TpuLane *lane, gint64 now)
   request->started = TRUE;
   request->worker = worker;
   request->timing.device = pool->site->device;
+  request->timing.backend = pool->site->backend->name;
+  request->timing.precision = pool->site->precision;
   request->timing.priority = lane->priority;
   g_ptr_array_add (worker->requests, request);
 }

@@ -125,6 +125,15 @@ record_inference (TpuFrameRequest *request)
   inference->model = request->name;
   inference->labels = tpu_label_set_ref (tpu_decoder_get_labels (request->model->decoder));
   inference->device = timing->device ? tpu_device_get_id (timing->device) : NULL;
+  inference->backend = timing->backend;
+  inference->precision = timing->precision;
+  if (timing->device) {
+    TpuConvertSpec spec;
+
+    tpu_decoder_get_spec (request->model->decoder, NULL, &spec);
+    inference->input_width = spec.width;
+    inference->input_height = spec.height;
+  }
   inference->request = tpu_request_get_id (request->request);
   inference->priority = timing->priority;
   inference->status = request->error ? TPU_STATUS_FAILED : TPU_STATUS_DONE;
