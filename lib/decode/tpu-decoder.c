@@ -473,5 +473,6 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
   if (settings->lists_surplus)
     tpu_decoding_add_surplus (&decoding);
   g_array_unref (decoding.candidates);
+  g_clear_pointer (&decoding.corners, g_array_unref);
   return decoding.results;
 }

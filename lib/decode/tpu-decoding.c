@@ -124,13 +124,13 @@ keep_best (GArray *candidates)
   g_array_set_size (candidates, n_kept);
 }
 
-void
-tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
-                      TpuBox box)
+static void
+propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score, TpuBox box,
+         const TpuQuad *corners)
 {
   /* So that scaling to pixels, and taking an area, stay finite. */
   gboolean bounded = fabsf (box.x) + fabsf (box.y) + box.width + box.height < 1e9f;
-  TpuCandidate candidate = { box, to_score (score), 0, row, -1, FALSE, FALSE };
+  TpuCandidate candidate = { box, to_score (score), 0, row, -1, -1, FALSE, FALSE };
 
   if (!bounded || box.width <= 0 || box.height <= 0 || !isfinite (score) ||
       candidate.score < decoding->threshold ||
@@ -148,7 +148,36 @@ tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gflo
   }
   if (decoding->candidates->len == 2 * TPU_MAX_CANDIDATES)
     keep_best (decoding->candidates);
+  if (corners) {
+    if (!decoding->corners)
+      decoding->corners = g_array_new (FALSE, FALSE, sizeof (TpuQuad));
+    candidate.corners = (gint) decoding->corners->len;
+    g_array_append_vals (decoding->corners, corners, 1);
+  }
   g_array_append_val (decoding->candidates, candidate);
+}
+
+void
+tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
+                      TpuBox box)
+{
+  propose (decoding, row, class_index, score, box, NULL);
+}
+
+void
+tpu_decoding_propose_corners (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
+                              const TpuQuad *corners)
+{
+  if (tpu_quad_get_shared_area (corners, corners, NULL) > 0)
+    propose (decoding, row, class_index, score, tpu_quad_get_box (corners), corners);
+}
+
+/* Returns: (transfer none) (nullable) */
+static TpuQuad *
+get_corners (const TpuDecoding *decoding, const TpuCandidate *candidate)
+{
+  return candidate->corners < 0 ? NULL
+                                : &g_array_index (decoding->corners, TpuQuad, candidate->corners);
 }
 
 static gboolean
@@ -190,23 +219,31 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
   decoding->ratios = are_ratios (decoding);
   for (guint i = 0; i < decoding->candidates->len; i++) {
     TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
+    TpuQuad *corners = get_corners (decoding, candidate);
     TpuBox *box = &candidate->box;
 
+    if (decoding->ratios && corners)
+      *corners = tpu_quad_transform (
+          corners, &(TpuTransform){ .xx = results->width, .yy = results->height });
     if (decoding->ratios)
       *box = (TpuBox){ box->x * results->width, box->y * results->height,
                        box->width * results->width, box->height * results->height };
-    candidate->object = tpu_suppressor_find (&kept, box, candidate->class_index);
+    candidate->object = tpu_suppressor_find (&kept, box, corners, candidate->class_index);
     candidate->kept = candidate->object < 0 && !candidate->is_unwanted &&
                       decoding->n_counted < decoding->top_k &&
                       results->objects->len < TPU_MAX_RESULTS;
     if (candidate->kept) {
       TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
-      TpuObject object = { .what = tpu_class_copy (&what), .box = *box };
+      TpuObject object = { .what = tpu_class_copy (&what),
+                           .box = *box,
+                           .has_corners = corners != NULL };
 
+      if (corners)
+        object.corners = *corners;
       decoding->n_counted += is_counted (decoding, &what, box);
       candidate->object = (gint) results->objects->len;
       tpu_results_add_object (results, &object);
-      tpu_suppressor_add (&kept, box, candidate->class_index);
+      tpu_suppressor_add (&kept, box, corners, candidate->class_index);
     }
   }
 }
@@ -241,15 +278,16 @@ add_unwanted (TpuDecoding *decoding)
   for (guint i = 0; i < decoding->candidates->len; i++) {
     const TpuCandidate *candidate = &g_array_index (decoding->candidates, TpuCandidate, i);
     TpuClass what = tpu_decoding_class (decoding, candidate->class_index, candidate->score);
+    const TpuQuad *corners = get_corners (decoding, candidate);
 
     if (!candidate->is_unwanted || candidate->object >= 0 ||
-        tpu_suppressor_find (&listed, &candidate->box, candidate->class_index) >= 0)
+        tpu_suppressor_find (&listed, &candidate->box, corners, candidate->class_index) >= 0)
       continue;
     if (results->objects->len >= end) {
       join_surplus (decoding, end, candidate);
     } else {
       tpu_decoding_leave_out (decoding, &what, &candidate->box);
-      tpu_suppressor_add (&listed, &candidate->box, candidate->class_index);
+      tpu_suppressor_add (&listed, &candidate->box, corners, candidate->class_index);
     }
   }
 }

@@ -19,10 +19,11 @@ typedef struct {
   TpuBox box;
   gfloat score;
   guint class_index;
-  guint row;            /* the family's own reference */
-  gint object;          /* what it became, or was suppressed by; -1 for neither */
-  gboolean kept;        /* it became @object */
-  gboolean is_unwanted; /* by its class or its score; it can only become surplus */
+  guint row;          /* the family's own reference */
+  gint object;        /* what it became, or was suppressed by; -1 for neither */
+  gint corners;       /* its place among the decoding's; -1 if it is upright */
+  guint8 kept;        /* it became @object */
+  guint8 is_unwanted; /* by its class or its score; it can only become surplus */
 } TpuCandidate;
 
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
   const GPtrArray *keypoint_names; /* (nullable) */
 
   GArray *candidates; /* TpuCandidate */
+  GArray *corners;    /* (owned) (nullable): TpuQuad */
   guint n_counted;    /* the objects that count towards top-k */
   gboolean ratios;    /* boxes were fractions of the input; set by tpu_decoding_add_objects() */
 } TpuDecoding;
@@ -67,6 +69,11 @@ TpuBox tpu_decoding_read_box (const TpuDecoding *decoding, const TpuTable *table
 /* Offers an object. One that is under the threshold, empty or not finite is ignored. */
 void tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
                            TpuBox box);
+
+/* As tpu_decoding_propose(), for an object that is turned. It is suppressed by its @corners, and
+ * its box is the upright one around them. */
+void tpu_decoding_propose_corners (TpuDecoding *decoding, guint row, gfloat class_index,
+                                   gfloat score, const TpuQuad *corners);
 
 /* Sorts the candidates, suppresses those that overlap a better one of their class, and adds the
  * best of the rest to the results, in pixels. */

@@ -44,6 +44,9 @@ typedef struct {
   guint n_keypoints;
   const gchar *const *keypoint_names; /* (nullable): the family's own, one for each */
 
+  /* A bit for each of the first outputs that the family passes over, so that the user is told. */
+  guint64 unread;
+
   gpointer state;  /* zeroed, and of the family's state_size */
   GArray *anchors; /* (owned) (nullable): TpuAnchor */
   GPtrArray *notes;

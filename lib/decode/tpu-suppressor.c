@@ -11,6 +11,7 @@
 typedef struct {
   guint64 start_by[2][N_BANDS], end_from[2][N_BANDS]; /* for each axis */
   guint64 of_class[N_CLASS_SETS];
+  const TpuQuad *corners[GROUP_SIZE];
   TpuBox boxes[GROUP_SIZE];
   guint classes[GROUP_SIZE];
 } Group;
@@ -51,7 +52,8 @@ tpu_suppressor_clear (TpuSuppressor *suppressor)
 }
 
 void
-tpu_suppressor_add (TpuSuppressor *suppressor, const TpuBox *box, guint class_index)
+tpu_suppressor_add (TpuSuppressor *suppressor, const TpuBox *box, const TpuQuad *corners,
+                    guint class_index)
 {
   const Span span = get_span (suppressor, box);
   const guint at = suppressor->count % GROUP_SIZE;
@@ -73,11 +75,13 @@ tpu_suppressor_add (TpuSuppressor *suppressor, const TpuBox *box, guint class_in
   }
   group->of_class[class_index % N_CLASS_SETS] |= bit;
   group->boxes[at] = *box;
+  group->corners[at] = corners;
   group->classes[at] = class_index;
 }
 
 gint
-tpu_suppressor_find (const TpuSuppressor *suppressor, const TpuBox *box, guint class_index)
+tpu_suppressor_find (const TpuSuppressor *suppressor, const TpuBox *box, const TpuQuad *corners,
+                     guint class_index)
 {
   const Span span = get_span (suppressor, box);
 
@@ -91,7 +95,9 @@ tpu_suppressor_find (const TpuSuppressor *suppressor, const TpuBox *box, guint c
       guint at = __builtin_ctzll (near);
 
       if (group->classes[at] == class_index &&
-          tpu_box_overlap (&group->boxes[at], box) > suppressor->threshold)
+          (corners && group->corners[at]
+               ? tpu_quad_overlap (group->corners[at], corners, NULL)
+               : tpu_box_overlap (&group->boxes[at], box)) > suppressor->threshold)
         return (gint) (i * GROUP_SIZE + at);
     }
   }

@@ -18,6 +18,7 @@ typedef enum {
   TPU_TASK_SEGMENT = 1 << 4,
   TPU_TASK_EMBED = 1 << 5,
   TPU_TASK_OTHER = 1 << 6,
+  TPU_TASK_ORIENTED = 1 << 7,
 } TpuTask;
 
 typedef enum {
@@ -85,6 +86,43 @@ typedef struct {
   guint keypoint_column;
 } TpuAnchorCoding;
 
+/* What a run of columns in a detector's rows holds. */
+typedef enum {
+  TPU_PART_NONE, /* ends a list of parts */
+  TPU_PART_BOX,
+  TPU_PART_SCORE,
+  TPU_PART_CLASS,  /* the number of the class that the score is for */
+  TPU_PART_SCORES, /* one for each class */
+  TPU_PART_OBJECTNESS,
+  TPU_PART_ANGLE, /* in radians, clockwise */
+  TPU_PART_KEYPOINTS,
+  TPU_PART_WEIGHTS, /* of the prototypes of masks */
+  TPU_PART_IMAGE,   /* the picture's place in a batch; a negative one ends the rows */
+  TPU_PART_SKIP,    /* one column that is not read */
+  TPU_N_PARTS,
+} TpuPart;
+
+#define TPU_MAX_PARTS 16
+#define TPU_MAX_ANCHOR_SIZES 30
+
+/* How the four values of a box relate to the cell of a map that gives them. */
+typedef enum {
+  TPU_CODING_NONE,        /* they are a box already */
+  TPU_CODING_DISTANCES,   /* from a point in the cell to each side, perhaps as bins */
+  TPU_CODING_EXPONENTIAL, /* the centre's offset, and the logarithm of the size */
+  TPU_CODING_SQUARED,     /* YOLOv5's, relative to an anchor */
+} TpuCoding;
+
+/* How a description lays out a detector's outputs. */
+typedef struct {
+  TpuPart columns[TPU_MAX_PARTS + 1];
+  TpuCoding coding;
+  guint bins;
+  guint n_anchors;
+  gfloat anchors[2 * TPU_MAX_ANCHOR_SIZES]; /* widths and heights in pixels, the finest map first */
+  TpuStatedNumber cell_offset;
+} TpuHeadFacts;
+
 typedef struct {
   /* The input. */
   guint width, height;
@@ -114,6 +152,7 @@ typedef struct {
   TpuBoxFormat box_format;
   TpuUnits box_units;
   TpuAnchorCoding coding;
+  TpuHeadFacts head;
   guint n_keypoints, keypoint_size; /* the values of each: x, y and perhaps a score */
   GPtrArray *keypoint_names;        /* interned */
   TpuStatedNumber threshold, iou_threshold, top_k;

@@ -8,6 +8,7 @@ lib_sources += files(
   'tpu-json.c',
   'tpu-mask.c',
   'tpu-mosaic.c',
+  'tpu-quad.c',
   'tpu-results.c',
   'tpu-timeline.c',
   'tpu-transform.c',

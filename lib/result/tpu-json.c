@@ -72,6 +72,22 @@ append_box (GString *json, const TpuBox *box)
 }
 
 static void
+append_place (GString *json, const TpuObject *object)
+{
+  append_box (json, &object->box);
+  if (!object->has_corners)
+    return;
+  tpu_json_begin_list (json, "corners");
+  for (guint i = 0; i < 4; i++) {
+    tpu_json_begin_object (json, NULL);
+    tpu_json_add_fixed (json, "x", object->corners.points[i].x, TPU_PIXEL_DECIMALS);
+    tpu_json_add_fixed (json, "y", object->corners.points[i].y, TPU_PIXEL_DECIMALS);
+    tpu_json_end_object (json);
+  }
+  tpu_json_end_list (json);
+}
+
+static void
 append_movement (GString *json, const TpuObject *object)
 {
   const TpuMovement *movement = &object->movement;
@@ -119,7 +135,7 @@ append_object (GString *json, gconstpointer item)
   if (object->is_predicted)
     tpu_json_add_flag (json, "predicted", TRUE);
 
-  append_box (json, &object->box);
+  append_place (json, object);
 
   tpu_attributes_append_json (json, object->attributes, &object->box);
   append_zone_names (json, object->zones);
@@ -218,7 +234,7 @@ append_track_event (GString *json, const TpuTrackEvent *event, const TpuFrameInf
   append_text (json, "id", event->id);
   append_pts (json, info->pts);
   append_time (json, info->time);
-  append_box (json, &event->object.box);
+  append_place (json, &event->object);
   append_classes (json, event->object.attributes);
   append_movement (json, &event->object);
 }

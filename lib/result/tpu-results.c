@@ -221,12 +221,40 @@ tpu_object_transform (const TpuObject *object, const TpuTransform *transform)
 
   copy.what = tpu_class_copy (&object->what);
   copy.box = tpu_transform_box (transform, &object->box);
+  if (object->has_corners) {
+    copy.corners = tpu_quad_transform (&object->corners, transform);
+    /* A slanted transform makes the box around a box larger than the box around its corners. */
+    if (transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0) {
+      const TpuBox around = tpu_quad_get_box (&copy.corners);
+
+      copy.box = tpu_box_intersect (&copy.box, &around);
+    }
+  }
   copy.attributes = NULL;
   tpu_attributes_merge (&copy.attributes, object->attributes, transform);
   copy.zones = share_list (object->zones);
   copy.dwells = share_list (object->dwells);
   copy.movement.velocity = tpu_transform_point (&linear, object->movement.velocity);
   return copy;
+}
+
+TpuQuad
+tpu_object_get_outline (const TpuObject *object)
+{
+  return object->has_corners ? object->corners : tpu_quad_from_box (&object->box, 0);
+}
+
+gfloat
+tpu_object_overlap (const TpuObject *a, const TpuObject *b)
+{
+  const gfloat of_boxes = tpu_box_overlap (&a->box, &b->box);
+  TpuQuad first, second;
+
+  if (of_boxes <= 0 || (!a->has_corners && !b->has_corners))
+    return of_boxes;
+  first = tpu_object_get_outline (a);
+  second = tpu_object_get_outline (b);
+  return tpu_quad_overlap (&first, &second, NULL);
 }
 
 static void

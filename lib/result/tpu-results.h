@@ -7,6 +7,7 @@
 #pragma once
 
 #include "tpu-attributes.h"
+#include "tpu-quad.h"
 
 G_BEGIN_DECLS
 
@@ -28,16 +29,19 @@ typedef struct {
 typedef struct {
   TpuClass what; /* (owned) */
   TpuBox box;
+  /* Only if @has_corners. @box is the upright box around them, and it alone is clipped. */
+  TpuQuad corners;
   TpuAttributes *attributes; /* (owned) (nullable) */
 
+  gboolean has_corners;
   gboolean has_parent;
   guint parent; /* the id of the object in whose crop it was found; always less than @id */
+  guint id;     /* its place in the frame's list */
   /* (owned) (nullable): GRefString, the names of the zones that it is in. Copies of the object
    * share the list, so it is replaced and never changed. */
   GArray *zones;
 
   guint64 track;         /* 0 if it has none */
-  guint id;              /* its place in the frame's list */
   gboolean is_predicted; /* the tracker carried it here */
   gboolean is_late;      /* it was seen in an earlier frame: that of its model's late inference */
   gboolean is_surplus;   /* see TpuDecodeSettings.lists_surplus */
@@ -180,6 +184,12 @@ TpuObject tpu_object_copy (const TpuObject *object);
 /* Returns: (transfer full): a copy of @object, moved by @transform and not clipped */
 TpuObject tpu_object_transform (const TpuObject *object, const TpuTransform *transform);
 
+/* Returns: the corners of @object, or else those of its box */
+TpuQuad tpu_object_get_outline (const TpuObject *object);
+
+/* As tpu_box_overlap(), but by their corners where they have any. */
+gfloat tpu_object_overlap (const TpuObject *a, const TpuObject *b);
+
 /* A list of TpuFinding, TpuTrackEvent or TpuCount owns the labels and names in it. It is made by
  * the first function of a pair (transfer full), and the second appends copies to it. */
 GArray *tpu_findings_new (guint reserved);
@@ -226,16 +236,6 @@ tpu_box_intersect (const TpuBox *a, const TpuBox *b)
 
   return (TpuBox){ left, top, MAX (MIN (a->x + a->width, b->x + b->width) - left, 0),
                    MAX (MIN (a->y + a->height, b->y + b->height) - top, 0) };
-}
-
-/* Returns: the least box that holds @a and @b */
-static inline TpuBox
-tpu_box_join (const TpuBox *a, const TpuBox *b)
-{
-  gfloat left = MIN (a->x, b->x), top = MIN (a->y, b->y);
-
-  return (TpuBox){ left, top, MAX (a->x + a->width, b->x + b->width) - left,
-                   MAX (a->y + a->height, b->y + b->height) - top };
 }
 
 /* Returns: the area that @a and @b share, over the area that they cover */

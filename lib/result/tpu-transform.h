@@ -60,4 +60,14 @@ TpuPoint tpu_transform_point (const TpuTransform *transform, TpuPoint point);
 /* Returns: the least upright box around where @box lands */
 TpuBox tpu_transform_box (const TpuTransform *transform, const TpuBox *box);
 
+/* Returns: the least box that holds @a and @b */
+static inline TpuBox
+tpu_box_join (const TpuBox *a, const TpuBox *b)
+{
+  gfloat left = MIN (a->x, b->x), top = MIN (a->y, b->y);
+
+  return (TpuBox){ left, top, MAX (a->x + a->width, b->x + b->width) - left,
+                   MAX (a->y + a->height, b->y + b->height) - top };
+}
+
 G_END_DECLS

@@ -181,6 +181,7 @@ gst_tpu_editor_set_box (GstTpuEditor *editor, gint id, gfloat x, gfloat y, gfloa
   if (!clip_box (editor, &box, error) || !(object = tpu_editor_find_object (editor, id, error)))
     return FALSE;
   object->box = box;
+  object->has_corners = FALSE;
   g_hash_table_add (editor->changed, GINT_TO_POINTER (id));
   return TRUE;
 }

@@ -112,7 +112,7 @@ gboolean gst_tpu_editor_remove_object (GstTpuEditor *editor, gint id, GError **e
  * gst_tpu_editor_set_box:
  *
  * Gives an object another box, as in gst_tpu_editor_add_object(). Its keypoints and its mask stay
- * where they are.
+ * where they are, and it loses its corners.
  */
 gboolean gst_tpu_editor_set_box (GstTpuEditor *editor, gint id, gfloat x, gfloat y, gfloat width,
                                  gfloat height, GError **error);

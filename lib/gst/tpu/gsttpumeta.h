@@ -348,6 +348,18 @@ void gst_tpu_object_get_box (const GstTpuObject *object, gfloat *x, gfloat *y, g
                              gfloat *height);
 
 /**
+ * gst_tpu_object_get_corner:
+ * @index: from 0 to 3, clockwise, and for text from its top left
+ * @x: (out):
+ * @y: (out):
+ *
+ * Gives a corner of an object that is turned. It may lie outside the frame.
+ *
+ * Returns: %FALSE past the last, or if the object has only a box
+ */
+gboolean gst_tpu_object_get_corner (const GstTpuObject *object, guint index, gfloat *x, gfloat *y);
+
+/**
  * gst_tpu_object_get_keypoint:
  * @index: in the model's own order
  * @name: (out) (transfer none) (nullable):

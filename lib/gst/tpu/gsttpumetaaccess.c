@@ -281,6 +281,21 @@ gst_tpu_object_get_box (const GstTpuObject *object, gfloat *x, gfloat *y, gfloat
 }
 
 gboolean
+gst_tpu_object_get_corner (const GstTpuObject *object, guint index, gfloat *x, gfloat *y)
+{
+  const TpuObject *self = (const TpuObject *) object;
+
+  g_return_val_if_fail (object != NULL, FALSE);
+  if (!self->has_corners || index >= G_N_ELEMENTS (self->corners.points))
+    return FALSE;
+  if (x)
+    *x = self->corners.points[index].x;
+  if (y)
+    *y = self->corners.points[index].y;
+  return TRUE;
+}
+
+gboolean
 gst_tpu_object_get_keypoint (const GstTpuObject *object, guint index, const gchar **name, gfloat *x,
                              gfloat *y, gfloat *score)
 {

@@ -174,8 +174,8 @@ GST_START_TEST (test_the_suppressor_finds_what_comparing_every_box_finds)
         if (classes[k] == classes[i] && tpu_box_overlap (&boxes[k], &boxes[i]) > tenths / 10.0f)
           want = (gint) k;
       }
-      fail_unless_equals_int (tpu_suppressor_find (&suppressor, &boxes[i], classes[i]), want);
-      tpu_suppressor_add (&suppressor, &boxes[i], classes[i]);
+      fail_unless_equals_int (tpu_suppressor_find (&suppressor, &boxes[i], NULL, classes[i]), want);
+      tpu_suppressor_add (&suppressor, &boxes[i], NULL, classes[i]);
       n_found += want >= 64;
     }
     fail_unless (n_found > 0);

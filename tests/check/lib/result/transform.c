@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "result/tpu-transform.h"
+#include "result/tpu-quad.h"
 #include "support/tpu-test.h"
 
 static void
@@ -91,7 +91,39 @@ GST_START_TEST (test_a_mapped_box_is_the_least_around_its_corners)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_corners_stay_clockwise_with_the_same_first_edge)
+{
+  const TpuQuad quad = tpu_quad_from_box (&(TpuBox){ 10, 20, 40, 10 }, 0.3f);
+
+  for (TpuTurn turn = 0; turn < 8; turn++) {
+    const TpuTransform transform = tpu_transform_from_turn (turn, 100, 50);
+    const TpuQuad moved = tpu_quad_transform (&quad, &transform);
+    const TpuPoint *points = moved.points;
+
+    assert_near (tpu_quad_get_shared_area (&moved, &moved, NULL), 400, 0.01);
+    assert_near (hypotf (points[1].x - points[0].x, points[1].y - points[0].y), 40, 0.01);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_turned_boxes_overlap_by_their_own_areas)
+{
+  const TpuBox plank = { 0, 45, 100, 10 };
+  const TpuQuad one = tpu_quad_from_box (&plank, G_PI / 4), same = one;
+  const TpuQuad across = tpu_quad_from_box (&plank, -G_PI / 4);
+  const TpuQuad along = tpu_quad_transform (&one, &(TpuTransform){ 1, 0, 10, 0, 1, 10 });
+  const TpuQuad joined = tpu_quad_join (&one, &along);
+
+  assert_near (tpu_quad_overlap (&one, &same, NULL), 1, 1e-4);
+  assert_near (tpu_quad_overlap (&one, &across, NULL), 100 / 1900.0, 1e-4);
+  assert_near (tpu_quad_get_shared_area (&one, &one, &(TpuBox){ 0, 0, 50, 100 }), 500, 0.01);
+  assert_near (tpu_quad_get_shared_area (&joined, &joined, NULL), 1000 + 100 * G_SQRT2, 0.01);
+}
+GST_END_TEST;
+
 TEST_SUITE (transform, test_a_box_lands_on_its_target,
             test_each_turn_moves_a_point_as_it_does_the_picture,
             test_composing_and_inverting_agree_with_mapping_twice,
-            test_a_mapped_box_is_the_least_around_its_corners);
+            test_a_mapped_box_is_the_least_around_its_corners,
+            test_corners_stay_clockwise_with_the_same_first_edge,
+            test_turned_boxes_overlap_by_their_own_areas);
