@@ -1,4 +1,5 @@
 convert_files = files('tpu-axis.c', 'tpu-coefficients.c', 'tpu-convert.c', 'tpu-emit-c.c',
+  'tpu-input-size.c',
   'tpu-kernels.c', 'tpu-pixel-layout.c', 'tpu-placement.c', 'tpu-plane-scaler.c',
   'tpu-row-filter.c', 'tpu-scale-c.c')
 

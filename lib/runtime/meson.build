@@ -6,6 +6,7 @@ lib_sources += files(
   'tpu-layer.c',
   'tpu-mark.c',
   'tpu-model-open.c',
+  'tpu-model-reshape.c',
   'tpu-model.c',
   'tpu-modules.c',
   'tpu-options.c',

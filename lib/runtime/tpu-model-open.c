@@ -84,25 +84,6 @@ prune (const TpuBackend *backend, GBytes *bytes, const gchar *const *outputs)
                                                  : g_bytes_ref (bytes);
 }
 
-/* Rewrites the model's bytes for the picture's size in @settings, if they have one. */
-static gboolean
-resize (TpuModel *model, const TpuBackend *backend, const TpuModelSettings *settings,
-        GError **error)
-{
-  g_autoptr (GBytes) original = NULL;
-
-  if (!settings->resized)
-    return TRUE;
-  if (!backend->resize || !model->bytes) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS, "The back end %s cannot resize this model.",
-                 backend->name);
-    return FALSE;
-  }
-  original = model->bytes;
-  model->bytes = backend->resize (original, settings->resized, error);
-  return model->bytes != NULL;
-}
-
 /* Returns: the most that any of @targets asks. A request may go to each, so all get the same. */
 static TpuFixing
 get_fixing (const GArray *targets, GBytes *bytes)
@@ -140,7 +121,6 @@ fix_shapes (TpuModel *model, const GArray *targets, const TpuModelSettings *sett
   TpuFixing fixing = settings->inputs ? get_fixing (targets, model->bytes) : TPU_FIX_NOTHING;
   gboolean has_range = fixing == TPU_FIX_BATCH_RANGE && settings->batch_size > 1;
   g_autoptr (GArray) inputs = NULL;
-  g_autoptr (GBytes) original = NULL;
 
   if (fixing == TPU_FIX_NOTHING)
     return;
@@ -153,8 +133,8 @@ fix_shapes (TpuModel *model, const GArray *targets, const TpuModelSettings *sett
     layer->shape.dims[0] = TPU_DIM_FREE;
     model->batch_limit = has_range ? settings->batch_size : 0;
   }
-  original = model->bytes;
-  model->bytes = g_array_index (targets, TpuTarget, 0).backend->fix_shapes (original, inputs);
+  model->free_bytes = model->bytes;
+  model->bytes = model->sites[0].backend->fix_shapes (model->free_bytes, inputs);
 }
 
 static TpuModel *
@@ -180,17 +160,13 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
                      ? g_strdup (settings->cache_dir)
                      : NULL,
     .serial_load = settings->serial_load,
+    .is_guarded = settings->is_guarded,
     .profiler = settings->profiler,
     .devices = g_ptr_array_new (),
     .sites = g_new0 (TpuSite, targets->len),
     .n_sites = targets->len,
-    .tensors = tpu_tensor_pool_new (),
   };
-  tpu_signature_init (&model->signature);
-  tpu_signature_init (&model->package);
-  g_mutex_init (&model->build_lock);
-  if (model->profiler.func)
-    model->profiler.ref (model->profiler.user_data);
+  tpu_model_init (model);
 
   for (guint i = 0; i < model->n_sites; i++) {
     const TpuTarget *target = &g_array_index (targets, TpuTarget, i);
@@ -202,8 +178,6 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
     if (!init_site (&model->sites[i], settings, error))
       return NULL;
   }
-  if (!resize (model, first, settings, error))
-    return NULL;
   fix_shapes (model, targets, settings);
   return g_steal_pointer (&model);
 }

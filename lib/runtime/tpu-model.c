@@ -10,6 +10,17 @@
 G_LOCK_DEFINE_STATIC (models);
 static GList *models;
 
+void
+tpu_model_init (TpuModel *model)
+{
+  model->tensors = tpu_tensor_pool_new ();
+  tpu_signature_init (&model->signature);
+  tpu_signature_init (&model->package);
+  g_mutex_init (&model->build_lock);
+  if (model->profiler.func)
+    model->profiler.ref (model->profiler.user_data);
+}
+
 static void
 model_free (TpuModel *model)
 {
@@ -28,6 +39,7 @@ model_free (TpuModel *model)
   tpu_signature_clear (&model->package);
   tpu_tensor_pool_unref (model->tensors);
   g_clear_pointer (&model->bytes, g_bytes_unref);
+  g_clear_pointer (&model->free_bytes, g_bytes_unref);
   g_clear_pointer (&model->side_files, g_hash_table_unref);
   g_free (model->address);
   g_mutex_clear (&model->build_lock);
@@ -49,7 +61,7 @@ sources_equal (const TpuModel *a, const TpuModel *b)
 {
   if (a->address || b->address)
     return g_strcmp0 (a->address, b->address) == 0;
-  if (!g_bytes_equal (a->bytes, b->bytes))
+  if (!g_bytes_equal (a->bytes, b->bytes) || !a->free_bytes != !b->free_bytes)
     return FALSE;
   if (!a->side_files || !b->side_files)
     return a->side_files == b->side_files;

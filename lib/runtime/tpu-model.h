@@ -52,10 +52,6 @@ typedef struct {
   guint batch_size;      /* the most elements that such a device is to run at once; 0 means 1 */
   gboolean keeps_shapes; /* the client's shapes vary, so none are to be chosen for it */
 
-  /* (nullable): an input whose size the file fixes, in another shape. The graph is rewritten for
-   * that, and the model does not open if that cannot be done. */
-  const TpuLayer *resized;
-
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
   gboolean is_patient;
@@ -77,6 +73,17 @@ typedef struct {
  */
 TpuModel *tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings,
                                  GError **error);
+
+/**
+ * tpu_model_reshape:
+ * @inputs: a TpuLayer for each input, in the shape that every element will have
+ *
+ * Opens the model again, on the same devices and with the same settings, for inputs of other
+ * shapes. Where the file fixes a shape, its graph is rewritten. Blocks as tpu_model_open_source().
+ *
+ * Returns: (transfer full) (nullable): @model itself, if it takes @inputs as it is
+ */
+TpuModel *tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError **error);
 
 /* Whether the model has free inputs, and one of its devices should be told TpuModelSettings.inputs.
  * Loads nothing. */

@@ -66,10 +66,11 @@ typedef struct {
 struct _TpuModel {
   gint refs;
   GBytes *bytes;          /* (nullable) */
+  GBytes *free_bytes;     /* (nullable): @bytes before the sizes of free inputs were written in */
   GHashTable *side_files; /* (nullable) */
   gchar *address;         /* (nullable) */
   gchar *name, *cache_dir;
-  gboolean serial_load;
+  gboolean serial_load, is_guarded;
   TpuProfiler profiler;
   GPtrArray *devices;
   TpuSite *sites;
@@ -331,6 +332,9 @@ void tpu_request_retire (TpuRequest *request);
 
 /* tpu-mark.c, with the lock held: counts a retired @request in the marks behind it. */
 void tpu_marks_pass (TpuQueue *queue, const TpuRequest *request);
+
+/* Makes what every model owns, once the fields that come from its settings are set. */
+void tpu_model_init (TpuModel *model);
 
 /* tpu-model.c. Takes @model, which has no pools yet.
  * Returns: (transfer full): an open model that is the same, if there is one; or else @model */
