@@ -4,6 +4,7 @@ base_sources = files(
   'tpu-flatbuffer.c',
   'tpu-json-reader.c',
   'tpu-json-writer.c',
+  'tpu-onnx-tensors.c',
   'tpu-protobuf.c',
   'tpu-text.c',
   'tpu-tflite-graph.c',

@@ -4,6 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "model/tpu-model-folder.h"
+#include "model/tpu-onnx-weights.h"
 #include "runtime/tpu-resolve.h"
 #include "store/tpu-address.h"
 #include "store/tpu-seal.h"
@@ -77,6 +78,8 @@ check_is_path (const gchar *model, GError **error)
 gboolean
 tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **error)
 {
+  g_autoptr (GBytes) stored = NULL;
+
   if (!config->model || !*config->model) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
                          "No model is set. Set model= to an .onnx or .tflite file.");
@@ -89,7 +92,8 @@ tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **
 
   if (!check_is_path (config->model, error) ||
       !(file->path = tpu_model_folder_find (config->model, error)) ||
-      !(file->bytes = tpu_trust_read_model (file->trust, file->path, error)))
+      !(stored = tpu_trust_read_model (file->trust, file->path, error)) ||
+      !(file->bytes = tpu_onnx_join_weights (file->trust, file->path, stored, error)))
     return FALSE;
   file->name = name_file (config->model, !g_str_equal (file->path, config->model));
   return TRUE;

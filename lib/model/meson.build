@@ -12,6 +12,7 @@ lib_sources += files(
   'tpu-model-config.c',
   'tpu-model-folder.c',
   'tpu-modelinfo.c',
+  'tpu-onnx-weights.c',
   'tpu-packed.c',
   'tpu-tflite-metadata.c',
   'tpu-ultralytics.c',

@@ -14,7 +14,7 @@ struct _TpuTrust {
   GArray *public_keys;
   TpuKey *key;
   GHashTable *bundle;
-  gboolean is_sealed;
+  gboolean is_sealed, has_sealed_weights;
 };
 
 static const TpuTrust no_keys;
@@ -77,16 +77,15 @@ tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error)
   return unseal (trust, path, bytes, error);
 }
 
-GBytes *
-tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
-                          GError **error)
+/* Returns: (transfer full) (nullable): a side file as it is stored, so perhaps sealed */
+static GBytes *
+read_verified (const TpuTrust *trust, const gchar *path, const gchar *what, gsize limit,
+               GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  g_autoptr (GBytes) bytes = tpu_file_read (path, what, TPU_MAX_SIDE_FILE_SIZE, &cause);
+  g_autoptr (GBytes) bytes = tpu_file_read (path, what, limit, &cause);
   g_autofree gchar *comment = NULL;
 
-  if (!trust)
-    trust = &no_keys;
   if (!bytes) {
     if (trust->bundle && tpu_bundle_has (trust->bundle, path))
       g_prefix_error (&cause, "The model was signed together with a file that it now lacks. ");
@@ -99,6 +98,36 @@ tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar 
   if (!verify (trust, path, bytes, &comment, error) ||
       (trust->bundle && !tpu_bundle_check (trust->bundle, path, bytes, error)))
     return NULL;
+  return g_steal_pointer (&bytes);
+}
+
+GBytes *
+tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar *what,
+                          GError **error)
+{
+  const TpuTrust *keys = trust ? trust : &no_keys;
+  g_autoptr (GBytes) bytes = read_verified (keys, path, what, TPU_MAX_SIDE_FILE_SIZE, error);
+
+  return bytes ? unseal (keys, path, bytes, error) : NULL;
+}
+
+GBytes *
+tpu_trust_read_weights (TpuTrust *trust, const gchar *path, GError **error)
+{
+  g_autoptr (GBytes) bytes = read_verified (trust, path, "weights file", TPU_MAX_MODEL_SIZE, error);
+  g_autofree gchar *shown = g_filename_display_name (path);
+
+  if (!bytes)
+    return NULL;
+  /* Whoever sealed the graph alone would believe the model to be secret. */
+  if (trust->is_sealed && !tpu_seal_detect (bytes)) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_UNTRUSTED,
+                 "The model is sealed, but its weights in '%s' are not sealed. Run 'gst-tpu seal' "
+                 "on that file too.",
+                 shown);
+    return NULL;
+  }
+  trust->has_sealed_weights |= tpu_seal_detect (bytes);
   return unseal (trust, path, bytes, error);
 }
 
@@ -120,10 +149,20 @@ tpu_trust_find_file (const TpuTrust *trust, const gchar *path)
   return is_expected (trust, sealed) ? g_steal_pointer (&sealed) : NULL;
 }
 
+gchar *
+tpu_trust_find_weights (const TpuTrust *trust, const gchar *path)
+{
+  g_autofree gchar *sealed = g_strconcat (path, TPU_SEAL_SUFFIX, NULL);
+
+  if (trust->is_sealed && is_expected (trust, sealed))
+    return g_steal_pointer (&sealed);
+  return tpu_trust_find_file (trust, path);
+}
+
 gboolean
 tpu_trust_is_guarded (const TpuTrust *trust)
 {
-  return trust && (trust->public_keys || trust->is_sealed);
+  return trust && (trust->public_keys || trust->is_sealed || trust->has_sealed_weights);
 }
 
 gchar *

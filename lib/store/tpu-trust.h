@@ -38,6 +38,11 @@ gchar *tpu_trust_read_text (const TpuTrust *trust, const gchar *path, const gcha
  * the model was signed together with it */
 gchar *tpu_trust_find_file (const TpuTrust *trust, const gchar *path);
 
+/* As tpu_trust_find_file() and tpu_trust_read_side_file(), for a file of weights. It may be as
+ * large as a model, and has to be sealed if the model is. @trust may not be NULL. */
+gchar *tpu_trust_find_weights (const TpuTrust *trust, const gchar *path);
+GBytes *tpu_trust_read_weights (TpuTrust *trust, const gchar *path, GError **error);
+
 /* Whether the model that was read was verified or sealed, so that no cache may stand in for it. */
 gboolean tpu_trust_is_guarded (const TpuTrust *trust);
 

@@ -3,6 +3,7 @@
 #include "tpu-model-options.h"
 
 #include "model/tpu-model-folder.h"
+#include "model/tpu-onnx-weights.h"
 #include "store/tpu-file.h"
 #include "tpu-commands.h"
 
@@ -45,15 +46,32 @@ tpu_model_list_option_files (const TpuModelConfig *config, TpuFileSet *read)
   }
 }
 
+/* A model that cannot be read adds nothing, and is refused when it loads. */
+static void
+identify_weights (const TpuModelConfig *config, const gchar *path, TpuDigest *digest)
+{
+  g_autoptr (TpuTrust) trust = tpu_trust_new (config->trusted_key, config->key_file, NULL);
+  g_autoptr (GBytes) stored = trust ? tpu_trust_read_model (trust, path, NULL) : NULL;
+  g_autoptr (GBytes) joined = stored ? tpu_onnx_join_weights (trust, path, stored, NULL) : NULL;
+  g_autofree gchar *sum = NULL;
+
+  if (!joined || joined == stored)
+    return;
+  sum = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, joined);
+  tpu_digest_add_text (digest, "%s", sum);
+}
+
 void
 tpu_model_identify (const TpuModelConfig *config, TpuDigest *digest)
 {
   g_autofree gchar *path = tpu_model_folder_find (config->model, NULL);
   GStatBuf status;
 
-  if (tpu_source_is_address (config->model) || !path)
+  if (tpu_source_is_address (config->model) || !path) {
     tpu_digest_add_text (digest, "%s", config->model);
-  /* One that is too large is about to be refused, and that must not wait for its digest. */
-  else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE)
+  } else if (g_stat (path, &status) == 0 && (guint64) status.st_size <= TPU_MAX_MODEL_SIZE) {
+    /* One that is too large is about to be refused, and that must not wait for its digest. */
     tpu_digest_add_file (digest, path);
+    identify_weights (config, path, digest);
+  }
 }

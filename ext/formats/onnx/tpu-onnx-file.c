@@ -2,49 +2,13 @@
 
 #include "tpu-onnx-file.h"
 
-#include "base/tpu-onnx-schema.h"
-#include "base/tpu-protobuf.h"
+#include "base/tpu-onnx-tensors.h"
 
 #include <math.h>
 
 #define ELEMENT_FLOAT 1
 #define IR_WITH_PLAIN_WEIGHTS 4 /* before it they had to be inputs, and are constant even so */
-#define MAX_NESTING 100         /* of messages, as in the protobuf library; three to a graph */
 #define MAX_LAYOUT_OPS 8        /* between a layer and the operator that gives its scale */
-
-typedef enum {
-  MODEL,
-  GRAPH,
-  FUNCTION,
-  NODE,
-  ATTRIBUTE,
-  SPARSE,
-  TENSOR,
-} Message;
-
-/* Every way from a model down to a tensor. */
-static const struct {
-  Message parent;
-  guint field;
-  Message child;
-} nesting[] = {
-  { MODEL, ONNX_MODEL_GRAPH, GRAPH },
-  { MODEL, ONNX_MODEL_FUNCTION, FUNCTION },
-  { GRAPH, ONNX_GRAPH_NODE, NODE },
-  { GRAPH, ONNX_GRAPH_INITIALIZER, TENSOR },
-  { GRAPH, ONNX_GRAPH_SPARSE_INITIALIZER, SPARSE },
-  { FUNCTION, ONNX_FUNCTION_NODE, NODE },
-  { FUNCTION, ONNX_FUNCTION_ATTRIBUTE, ATTRIBUTE },
-  { NODE, ONNX_NODE_ATTRIBUTE, ATTRIBUTE },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_TENSOR, TENSOR },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_TENSORS, TENSOR },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_GRAPH, GRAPH },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_GRAPHS, GRAPH },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_SPARSE, SPARSE },
-  { ATTRIBUTE, ONNX_ATTRIBUTE_SPARSES, SPARSE },
-  { SPARSE, ONNX_SPARSE_VALUES, TENSOR },
-  { SPARSE, ONNX_SPARSE_INDICES, TENSOR },
-};
 
 /* Where an operator takes the scale of its first input, and of its output; 0 if it has none. The
  * zero point comes next. */
@@ -103,48 +67,20 @@ tpu_onnx_file_probe (GBytes *file)
   return key >> 3 > ONNX_MODEL_IR_VERSION && key >> 3 <= ONNX_MODEL_OPSET ? 50 : 0;
 }
 
-typedef struct {
-  TpuProto external; /* a tensor that is stored elsewhere */
-  gboolean is_too_deep;
-} Findings;
-
-/* Returns: FALSE if @message cannot be read to its end */
-static gboolean
-walk (TpuProto message, Message kind, guint depth, Findings *findings)
-{
-  TpuProto rest = message;
-  TpuProtoField field;
-
-  if ((findings->is_too_deep = depth > MAX_NESTING))
-    return FALSE;
-
-  while (tpu_proto_take_field (&rest, &field)) {
-    if (kind == TENSOR && field.number == ONNX_TENSOR_LOCATION && field.value != 0)
-      findings->external = message;
-    for (guint i = 0; field.delimited && i < G_N_ELEMENTS (nesting); i++) {
-      if (nesting[i].parent == kind && nesting[i].field == field.number &&
-          !walk (field.bytes, nesting[i].child, depth + 1, findings))
-        return FALSE;
-    }
-  }
-  return rest.size == 0;
-}
-
 gboolean
 tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
 {
   TpuProto model = get_model (file);
-  Findings findings = { 0 };
-  gboolean is_whole = walk (model, MODEL, 0, &findings);
+  TpuOnnxSurvey findings = tpu_onnx_survey (model);
 
   if (findings.is_too_deep) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
                  "'%s' nests its loops and branches more than %d deep, which ONNX Runtime cannot "
                  "read. Export it with a flatter graph.",
-                 name, MAX_NESTING / 3 - 1);
+                 name, TPU_ONNX_MAX_NESTING / 3 - 1);
     return FALSE;
   }
-  if (!is_whole || !tpu_proto_get (model, ONNX_MODEL_GRAPH).data ||
+  if (!findings.is_whole || !tpu_proto_get (model, ONNX_MODEL_GRAPH).data ||
       !tpu_proto_get (model, ONNX_MODEL_OPSET).data) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' is truncated or damaged: its %" G_GSIZE_FORMAT " bytes are not a whole ONNX "
@@ -159,7 +95,7 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
     g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ONNX_ENTRY_VALUE));
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-                 "'%s' keeps weights as external data in '%s', but a model must be one file. "
+                 "'%s' keeps weights as external data in '%s', which was not read with it. "
                  "Join them with onnx.save(onnx.load(MODEL), NEW_MODEL) in Python.",
                  name, location);
     return FALSE;

@@ -1,7 +1,7 @@
 suites += {'name' : 'tools/agreement', 'deps' : tool_formats_dep}
 suites += {'name' : 'tools/feed', 'deps' : tool_formats_dep}
 foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'reports', 'stored', 'tensors',
-    'trust']
+    'trust', 'weights']
   scripts += {'name' : 'tools/' + name}
 endforeach
 scripts += {'name' : 'tools/self_test', 'depends' : mock_library}

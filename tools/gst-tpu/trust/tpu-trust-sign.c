@@ -65,7 +65,7 @@ describe_bundle (const GPtrArray *files, GError **error)
   tpu_bundle_begin (fields, files->pdata[0]);
   for (guint i = 1; i < files->len; i++) {
     g_autoptr (GBytes) bytes =
-        tpu_file_read (files->pdata[i], "side file", TPU_MAX_SIDE_FILE_SIZE, error);
+        tpu_file_read (files->pdata[i], "side file", TPU_MAX_MODEL_SIZE, error);
 
     if (!bytes)
       return NULL;
