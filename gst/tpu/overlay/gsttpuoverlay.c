@@ -19,6 +19,7 @@
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuplacement.h"
 #include "shared/gsttpuproperties.h"
+#include "shared/gsttpurecording.h"
 #include "shared/gsttputemplates.h"
 
 #include "base/tpu-error.h"
@@ -45,6 +46,7 @@ struct _GstTpuOverlay {
   TpuZones *areas;        /* (nullable): from @hide_areas */
   GError *areas_error;    /* (nullable): why @hide_areas cannot be read */
   gint64 hold;
+  gboolean begins_hiding; /* @hide or @hide_areas has changed since the last frame */
 
   /* The streaming thread. */
   GstVideoInfo info;
@@ -148,14 +150,17 @@ static void
 gst_tpu_overlay_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstTpuOverlay *self = GST_TPU_OVERLAY (object);
-  gboolean has_new_areas;
+  const gchar *hidden =
+      id == PROP_HIDE || id == PROP_HIDE_AREAS ? g_value_get_string (value) : NULL;
+  gboolean is_new;
 
   GST_OBJECT_LOCK (self);
-  /* The same areas again keep the frame size that their pixels refer to. */
-  has_new_areas =
-      id == PROP_HIDE_AREAS && g_strcmp0 (self->hide_areas, g_value_get_string (value)) != 0;
+  is_new = (id == PROP_HIDE || id == PROP_HIDE_AREAS) &&
+           g_strcmp0 (*(gchar **) find_field (object, id), hidden) != 0;
+  self->begins_hiding |= is_new && hidden && *hidden;
   gst_tpu_store_value (find_field (object, id), value);
-  if (has_new_areas)
+  /* The same areas again keep the frame size that their pixels refer to. */
+  if (is_new && id == PROP_HIDE_AREAS)
     parse_areas (self);
   if (id == PROP_HIDE) {
     g_clear_pointer (&self->hidden, tpu_class_filter_unref);
@@ -379,6 +384,7 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   TpuImage image;
   TpuStyle style;
   gint64 hold;
+  gboolean begins_hiding;
 
   GST_OBJECT_LOCK (self);
   font = g_strdup (self->font);
@@ -389,7 +395,14 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
                  self->hide);
   style = self->style;
   hold = self->hold;
+  begins_hiding = self->begins_hiding;
+  self->begins_hiding = FALSE;
   GST_OBJECT_UNLOCK (self);
+  /* A recorder downstream must forget the frames that it has kept. */
+  if (begins_hiding)
+    gst_pad_push_event (transform->srcpad,
+                        gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY,
+                                              gst_structure_new_empty (GST_TPU_HIDING_BEGINS)));
   style.font = font;
   style.hide = hidden;
   style.screens = &self->screens;
