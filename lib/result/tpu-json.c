@@ -232,6 +232,8 @@ append_track_event (GString *json, const TpuTrackEvent *event, const TpuFrameInf
       kind == TPU_TRACK_LOITER)
     tpu_json_add_integer (json, "duration_ns", event->duration);
   append_text (json, "id", event->id);
+  append_text (json, "snapshot", event->snapshot);
+  append_text (json, "clip", event->clip);
   append_pts (json, info->pts);
   append_time (json, info->time);
   append_place (json, &event->object);

@@ -63,6 +63,8 @@ track_event_clear (gpointer data)
   tpu_object_clear (&event->object);
   g_clear_pointer (&event->id, g_ref_string_release);
   g_clear_pointer (&event->name, g_ref_string_release);
+  g_clear_pointer (&event->snapshot, g_ref_string_release);
+  g_clear_pointer (&event->clip, g_ref_string_release);
 }
 
 GArray *
@@ -75,11 +77,13 @@ void
 tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count)
 {
   for (guint i = 0; i < count; i++) {
+    GRefString *texts[] = { events[i].id, events[i].name, events[i].snapshot, events[i].clip };
+
     tpu_object_copy (&events[i].object);
-    if (events[i].id)
-      g_ref_string_acquire (events[i].id);
-    if (events[i].name)
-      g_ref_string_acquire (events[i].name);
+    for (guint j = 0; j < G_N_ELEMENTS (texts); j++) {
+      if (texts[j])
+        g_ref_string_acquire (texts[j]);
+    }
   }
   g_array_append_vals (list, events, count);
 }

@@ -134,6 +134,7 @@ typedef struct {
   gboolean is_in;   /* crossing: from left to right, seen along the line from its first point */
   guint64 count;    /* how often this has now happened at @name, in this direction */
   gint64 duration;  /* nanoseconds since it appeared, entered or stopped */
+  GRefString *snapshot, *clip; /* (nullable): files, relative to tpurecord's location */
 } TpuTrackEvent;
 
 /* The running counts of one zone or line, or of one class there. */

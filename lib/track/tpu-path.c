@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 /* In pixels: a small box still trembles by whole ones. */
 #define LEAST_MARGIN 2
@@ -88,13 +89,27 @@ tpu_path_describe (const TpuPath *path, gint64 age, TpuObject *object)
   object->dwells = path->dwells ? g_array_ref (path->dwells) : NULL;
 }
 
+/* Returns: (transfer full): a random UUID. GLib's own would repeat after each restart of an
+ * application that seeds GLib's generator. */
+static GRefString *
+make_id (void)
+{
+  guint16 r[8];
+  gchar id[37];
+
+  if (getentropy (r, sizeof r) != 0)
+    g_error ("The system gives no random numbers");
+  g_snprintf (id, sizeof id, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", r[0], r[1], r[2],
+              r[3] & 0xfff, (r[4] & 0x3fff) | 0x8000, r[5], r[6], r[7]);
+  return g_ref_string_new (id);
+}
+
 static void
 report (const TpuPath *path, const TpuMoment *moment, TpuTrackEvent event)
 {
-  g_autofree gchar *id = g_uuid_string_random ();
   const TpuObject *seen = moment->object;
 
-  event.id = g_ref_string_new (id);
+  event.id = make_id ();
   event.track = moment->track;
   event.object = tpu_object_copy (&(TpuObject){ .what = seen->what,
                                                 .box = seen->box,

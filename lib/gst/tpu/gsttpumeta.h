@@ -294,6 +294,22 @@ gboolean gst_tpu_meta_dup_event (const GstTpuMeta *meta, guint index, GstTpuEven
 const gchar *gst_tpu_meta_get_event_id (const GstTpuMeta *meta, guint index);
 
 /**
+ * gst_tpu_meta_get_event_snapshot:
+ *
+ * Returns: (transfer none) (nullable): the snapshot of event @index, relative to tpurecord's
+ * `location`, which lasts only as long as @meta; %NULL if it has none, or past the last
+ */
+const gchar *gst_tpu_meta_get_event_snapshot (const GstTpuMeta *meta, guint index);
+
+/**
+ * gst_tpu_meta_get_event_clip:
+ *
+ * Returns: (transfer none) (nullable): the clip of event @index, relative to tpurecord's
+ * `location`, which lasts only as long as @meta; %NULL if it has none, or past the last
+ */
+const gchar *gst_tpu_meta_get_event_clip (const GstTpuMeta *meta, guint index);
+
+/**
  * gst_tpu_meta_get_event_object:
  *
  * Returns: (transfer none) (nullable): the object of event @index as it was last seen, with its

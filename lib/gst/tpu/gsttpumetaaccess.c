@@ -202,23 +202,42 @@ gst_tpu_meta_get_event (const GstTpuMeta *meta, guint index, GstTpuEvent *event)
   return TRUE;
 }
 
+static const TpuTrackEvent *
+get_event (const GstTpuMeta *meta, guint index)
+{
+  g_return_val_if_fail (meta != NULL, NULL);
+  return get_item (meta->results->events, index);
+}
+
 const gchar *
 gst_tpu_meta_get_event_id (const GstTpuMeta *meta, guint index)
 {
-  const TpuTrackEvent *event;
+  const TpuTrackEvent *event = get_event (meta, index);
 
-  g_return_val_if_fail (meta != NULL, NULL);
-  event = get_item (meta->results->events, index);
   return event ? event->id : NULL;
+}
+
+const gchar *
+gst_tpu_meta_get_event_snapshot (const GstTpuMeta *meta, guint index)
+{
+  const TpuTrackEvent *event = get_event (meta, index);
+
+  return event ? event->snapshot : NULL;
+}
+
+const gchar *
+gst_tpu_meta_get_event_clip (const GstTpuMeta *meta, guint index)
+{
+  const TpuTrackEvent *event = get_event (meta, index);
+
+  return event ? event->clip : NULL;
 }
 
 const GstTpuObject *
 gst_tpu_meta_get_event_object (const GstTpuMeta *meta, guint index)
 {
-  const TpuTrackEvent *event;
+  const TpuTrackEvent *event = get_event (meta, index);
 
-  g_return_val_if_fail (meta != NULL, NULL);
-  event = get_item (meta->results->events, index);
   return event ? (const GstTpuObject *) &event->object : NULL;
 }
 

@@ -181,8 +181,10 @@ GST_START_TEST (test_events_and_counts_as_json)
                              .box = { 20, 40, 10, 20 },
                              .track = 7,
                              .movement = { .has_velocity = TRUE, .velocity = { -8, 0 } } };
-  const TpuTrackEvent events[] = { { TPU_TRACK_CROSS, 7, NULL, object, awkward, TRUE, 3, 0 },
-                                   { TPU_TRACK_LEAVE, 7, NULL, object, zone, FALSE, 2, 99 } };
+  const TpuTrackEvent events[] = {
+    { TPU_TRACK_CROSS, 7, NULL, object, awkward, TRUE, 3, 0, NULL, NULL },
+    { TPU_TRACK_LEAVE, 7, NULL, object, zone, FALSE, 2, 99, NULL, NULL }
+  };
   const TpuCount counts[] = { { .name = zone, .in = 3, .out = 2, .inside = 1 },
                               { .name = line, .is_line = TRUE, .in = 3 } };
   g_autofree gchar *json = NULL;
