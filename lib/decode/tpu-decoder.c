@@ -6,22 +6,11 @@
 #include "model/tpu-facts-gather.h"
 #include "model/tpu-label-file.h"
 #include "tpu-constants.h"
-#include "tpu-family.h"
+#include "tpu-decoder-private.h"
 #include "tpu-workings.h"
 
 /* An input of any size is first tried at this one, which all usual strides divide. */
 #define TRIAL_SIDE 640
-
-struct _TpuDecoder {
-  const gchar *model;
-  const TpuFamily *family;
-  TpuFacts *facts;
-  TpuPlan plan;
-  TpuInput input;
-  GArray *outputs; /* TpuLayer, as the family saw them; NULL if it reads none */
-  TpuLabelSet *labels;
-  GPtrArray *keypoint_names;
-};
 
 static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
   "nose",           "left_eye",   "right_eye",   "left_ear",   "right_ear",   "left_shoulder",
@@ -43,32 +32,37 @@ has_flag (const TpuDecoder *self, TpuFamilyFlags flag)
   return self->family && (self->family->flags & flag);
 }
 
-/* Chooses the family, for the input at its present size. */
-static gboolean
-recognise (TpuDecoder *self, const Materials *from, GError **error)
+gboolean
+tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const TpuFacts *facts,
+                       const gchar *family, GError **error)
 {
   g_auto (TpuProbe) probe = {
-    .facts = from->facts,
+    .facts = facts,
     .input = &self->input.layer,
     .width = self->input.width,
     .height = self->input.height,
     .planar = self->input.planar,
-    .n_labels = tpu_labels_count (from->labels),
-    .source = from->source,
+    .n_labels = self->n_labels,
+    .source = source,
   };
 
   tpu_plan_clear (&self->plan);
   g_clear_pointer (&self->outputs, g_array_unref);
-  if (from->source->constants &&
-      !tpu_constants_fill (from->source->constants, from->source->signature->inputs, probe.width,
-                           probe.height, error))
+  if (source->constants && !tpu_constants_fill (source->constants, source->signature->inputs,
+                                                probe.width, probe.height, error))
     return FALSE;
   /* A family that reads no output must not depend on a trial run. */
   if (!has_flag (self, TPU_FAMILY_RAW) && !tpu_probe_start (&probe, error))
     return FALSE;
-  self->family = tpu_family_choose (&probe, from->family, &self->plan, error);
+  self->family = tpu_family_choose (&probe, family, &self->plan, error);
   self->outputs = g_steal_pointer (&probe.outputs);
   return self->family != NULL;
+}
+
+static gboolean
+recognise (TpuDecoder *self, const Materials *from, GError **error)
+{
+  return tpu_decoder_recognise (self, from->source, from->facts, from->family, error);
 }
 
 /* Chooses the family of a model whose size nothing states, and takes that family's usual size. */
@@ -104,11 +98,10 @@ choose_family (TpuDecoder *self, const Materials *from, GError **error)
   if (!(sized ? recognise (self, from, error) : recognise_any_size (self, from, error)))
     return FALSE;
 
-  if (!sized ||
-      (from->facts->size_is_loose && !from->facts->size_described && self->input.any_size))
+  if (!sized && !(self->input.both_free && self->plan.convention.shape.short_side))
     tpu_notes_add (self->plan.notes, FALSE,
-                   "The model takes pictures of any size: assumed %ux%u. Set width and height in "
-                   "a description to change it.",
+                   "The model takes pictures of any size: assumed %ux%u. Set input-size, or width "
+                   "and height in a description, to change it.",
                    self->input.width, self->input.height);
   return TRUE;
 }
@@ -298,7 +291,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
                         source->signature, source->description, error);
   g_autofree gchar *shown_path = g_filename_display_name (source->path);
   TpuDecoderSource shown = *source;
-  g_autoptr (TpuDecoder) self = g_new0 (TpuDecoder, 1);
+  g_autoptr (TpuDecoder) self = g_atomic_rc_box_new0 (TpuDecoder);
   g_autoptr (TpuLabels) given = NULL;
   const gchar *labels_path;
   Materials from;
@@ -312,6 +305,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
     return NULL;
 
   from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family) };
+  self->n_labels = tpu_labels_count (from.labels);
   if (!from.family)
     from.family = unless_auto (facts->family);
   if (!check_normalisation (&from, error) || !check_layer_names (&from, error) ||
@@ -327,15 +321,26 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   return g_steal_pointer (&self);
 }
 
-void
-tpu_decoder_free (TpuDecoder *decoder)
+static void
+clear_decoder (gpointer data)
 {
+  TpuDecoder *decoder = data;
+
   tpu_plan_clear (&decoder->plan);
   g_clear_pointer (&decoder->outputs, g_array_unref);
+  if (decoder->original) {
+    g_atomic_rc_box_release_full (decoder->original, clear_decoder);
+    return;
+  }
   tpu_label_set_unref (decoder->labels);
   g_clear_pointer (&decoder->keypoint_names, g_ptr_array_unref);
   g_clear_pointer (&decoder->facts, tpu_facts_free);
-  g_free (decoder);
+}
+
+void
+tpu_decoder_free (TpuDecoder *decoder)
+{
+  g_atomic_rc_box_release_full (decoder, clear_decoder);
 }
 
 TpuWorkings
@@ -380,7 +385,8 @@ tpu_decoder_get_scope (const TpuDecoder *decoder)
   const TpuPlan *plan = &decoder->plan;
   guint n_labels = tpu_label_set_get_size (decoder->labels);
   const gchar *first = tpu_label_set_get (decoder->labels, 0);
-  TpuScope scope = { .decoder = decoder, .n_classes = MAX (plan->n_classes, n_labels) };
+  TpuScope scope = { .decoder = decoder->original ? decoder->original : decoder,
+                     .n_classes = MAX (plan->n_classes, n_labels) };
 
   /* Another element may decode what is left undecoded here. */
   scope.is_open = has_flag (decoder, TPU_FAMILY_RAW);

@@ -5,12 +5,16 @@
 #pragma once
 
 #include "convert/tpu-convert-spec.h"
+#include "convert/tpu-input-size.h"
 #include "result/tpu-results.h"
 #include "runtime/tpu-tensor.h"
 #include "store/tpu-trust.h"
 #include "tpu-selection.h"
 
 G_BEGIN_DECLS
+
+/* The sides of most detectors' inputs are multiples of this. */
+#define TPU_USUAL_STRIDE 32
 
 /* Runs the model once. Returns: (transfer full) (nullable): a TpuTensor for each output layer */
 typedef GPtrArray *(*TpuTrialFunc) (TpuTensor *input, gpointer user_data, GError **error);
@@ -34,6 +38,7 @@ typedef struct {
   const gchar *labels;      /* (nullable): a path */
   const gchar *description; /* (nullable): a path; by default one beside the model is used */
   const gchar *family;      /* (nullable): "auto", "none" or a family's name */
+  TpuSize size;             /* the user's, for the sides that the model leaves free; or zero */
 } TpuDecoderSource;
 
 /* Negative values, and a @top_k of 0, leave the choice to the description or the family. */
@@ -76,6 +81,27 @@ gboolean tpu_decoder_gives_boxes (const TpuDecoder *decoder);
 
 /* Returns: (transfer none): the picture's layer, with the shape of one frame: nothing is free */
 const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);
+
+TpuSize tpu_decoder_get_size (const TpuDecoder *decoder);
+
+/* As tpu_decoder_get_input(), for an input of @size. */
+TpuLayer tpu_decoder_get_input_at (const TpuDecoder *decoder, TpuSize size);
+
+/* Whether the model letterboxes, and its results would stay right without the bars. */
+gboolean tpu_decoder_can_cut (const TpuDecoder *decoder);
+
+/* @pictures has a TpuSize, upright and in square pixels, for each of one or more pictures.
+ * Returns: the one size of input that suits them all, which may be the decoder's own */
+TpuSize tpu_decoder_choose_size (const TpuDecoder *decoder, const TpuInputSettings *settings,
+                                 const GArray *pictures);
+
+/* Returns: @size, rounded up to multiples of @stride, but no larger than the decoder's own */
+TpuSize tpu_decoder_round_size (const TpuDecoder *decoder, TpuSize size, guint stride);
+
+/* Reads no file: of @source it needs the names, the signature, the trial and the constants.
+ * Returns: (transfer full) (nullable): the decoder for the model of @original, opened at @size */
+TpuDecoder *tpu_decoder_new_at (TpuDecoder *original, TpuSize size, const TpuDecoderSource *source,
+                                GError **error);
 
 /* Returns: (transfer none) (nullable): the labels by the model's class index; NULL if it has none
  */

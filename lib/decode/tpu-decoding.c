@@ -211,6 +211,7 @@ is_counted (const TpuDecoding *decoding, const TpuClass *what, const TpuBox *box
 void
 tpu_decoding_add_objects (TpuDecoding *decoding)
 {
+  const TpuSize unit = tpu_decoding_get_ratio_size (decoding);
   TpuResults *results = decoding->results;
   g_auto (TpuSuppressor) kept = { 0 };
 
@@ -223,11 +224,11 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
     TpuBox *box = &candidate->box;
 
     if (decoding->ratios && corners)
-      *corners = tpu_quad_transform (
-          corners, &(TpuTransform){ .xx = results->width, .yy = results->height });
+      *corners =
+          tpu_quad_transform (corners, &(TpuTransform){ .xx = unit.width, .yy = unit.height });
     if (decoding->ratios)
-      *box = (TpuBox){ box->x * results->width, box->y * results->height,
-                       box->width * results->width, box->height * results->height };
+      *box = (TpuBox){ box->x * unit.width, box->y * unit.height, box->width * unit.width,
+                       box->height * unit.height };
     candidate->object = tpu_suppressor_find (&kept, box, corners, candidate->class_index);
     candidate->kept = candidate->object < 0 && !candidate->is_unwanted &&
                       decoding->n_counted < decoding->top_k &&

@@ -95,6 +95,15 @@ TpuKeypoint *tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject 
 void tpu_decoding_set_keypoint (const TpuDecoding *decoding, TpuObject *object, guint index,
                                 gfloat x, gfloat y, gfloat score);
 
+/* Returns: the size in pixels that the model's outputs in 0..1 are fractions of */
+static inline TpuSize
+tpu_decoding_get_ratio_size (const TpuDecoding *decoding)
+{
+  return decoding->plan->ratio_size.width
+             ? decoding->plan->ratio_size
+             : (TpuSize){ decoding->results->width, decoding->results->height };
+}
+
 static inline TpuBox
 tpu_box_from_centre (gfloat x, gfloat y, gfloat width, gfloat height)
 {

@@ -89,8 +89,9 @@ tpu_input_init (TpuInput *input, const TpuDecoderSource *source, const TpuFacts 
   }
 
   input->any_size = width < 0 || height < 0;
-  width = width > 0 ? width : facts->width;
-  height = height > 0 ? height : facts->height;
+  input->both_free = width < 0 && height < 0;
+  width = width > 0 ? width : source->size.width ? source->size.width : facts->width;
+  height = height > 0 ? height : source->size.height ? source->size.height : facts->height;
   if (width > TPU_MAX_INPUT_SIDE || height > TPU_MAX_INPUT_SIDE) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT,
                  "The input of '%s' is %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT ", over the limit "

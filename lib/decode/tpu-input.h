@@ -12,6 +12,7 @@ typedef struct {
   TpuLayer layer; /* one frame */
   gboolean planar;
   gboolean any_size; /* the model leaves a side free */
+  gboolean both_free;
   guint channels;
   guint width, height; /* 0 while free */
 
@@ -21,7 +22,7 @@ typedef struct {
   gboolean fit_assumed, order_assumed, mean_assumed, std_assumed;
 } TpuInput;
 
-/* Finds the one picture among @source's inputs. A free side takes the size that @facts state. */
+/* Finds the one picture among @source's inputs. A free side takes the size in @source or @facts. */
 gboolean tpu_input_init (TpuInput *input, const TpuDecoderSource *source, const TpuFacts *facts,
                          GError **error);
 void tpu_input_set_size (TpuInput *input, guint width, guint height);

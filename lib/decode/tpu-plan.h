@@ -19,8 +19,9 @@ typedef struct {
   guint pad;
   TpuOrder order;
   gfloat mean[3], std[3];
-  gboolean firm; /* all of the family's models are normalised so, the quantised ones too */
-  guint side;    /* for an input of any size; 0 if there is no usual one */
+  gboolean firm;      /* all of the family's models are normalised so, the quantised ones too */
+  guint side;         /* for an input of any size; 0 if there is no usual one */
+  TpuShapeRule shape; /* for the same, where it takes the picture's shape */
 } TpuConvention;
 
 /* Starts zero, but for the values that the facts state, and those given here. */
@@ -41,6 +42,7 @@ typedef struct {
   TpuActivation activation;
   TpuBoxFormat box_format;
   TpuUnits box_units;
+  TpuSize ratio_size; /* what outputs in 0..1 are fractions of; zero for the input */
   guint n_keypoints;
   const gchar *const *keypoint_names; /* (nullable): the family's own, one for each */
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "convert/tpu-convert-spec.h"
+#include "convert/tpu-input-size.h"
 #include "tpu-labels.h"
 
 G_BEGIN_DECLS
@@ -126,7 +127,7 @@ typedef struct {
 typedef struct {
   /* The input. */
   guint width, height;
-  gboolean size_is_loose;  /* the size is one of many that the model was trained on */
+  TpuShapeRule shape;      /* where the size is one of many that the model was trained on */
   gboolean size_described; /* by the user, so a layer of another size is an error */
   TpuLayout layout;
   TpuInputSettings input;

@@ -18,13 +18,20 @@ typedef struct {
   gboolean normalise, imagenet, bgr;
   gboolean short_side; /* a bare `size` is the short side, not both */
   gdouble crop_pct;    /* above 0 if the class crops by that key */
+  guint long_side;     /* the most, unless the file gives another */
+  guint multiple;      /* sides are rounded down to it */
 } Processor;
 
 static const Processor processors[] = {
   { .name = "rtdetr", .imagenet = TRUE },
   { .name = "rt_detr", .imagenet = TRUE },
-  { .name = "detr", .normalise = TRUE, .imagenet = TRUE, .short_side = TRUE },
-  { .name = "yolos", .normalise = TRUE, .imagenet = TRUE, .short_side = TRUE },
+  { .name = "detr", .normalise = TRUE, .imagenet = TRUE, .short_side = TRUE, .long_side = 1333 },
+  { .name = "yolos",
+    .normalise = TRUE,
+    .imagenet = TRUE,
+    .short_side = TRUE,
+    .long_side = 1333,
+    .multiple = 16 },
   { .name = "segformer", .normalise = TRUE, .imagenet = TRUE },
   { .name = "mobilevit", .bgr = TRUE, .short_side = TRUE },
   { .name = "mobilenet", .normalise = TRUE, .short_side = TRUE },
@@ -138,7 +145,11 @@ read_geometry (TpuFacts *facts, JsonNode *tree, const Processor *processor)
   } else if (side > 0 && crop_pct > 0 && side < CROP_PCT_BELOW) {
     set_crop (facts, crop_pct);
   } else if (side > 0 && crop_pct <= 0) {
-    facts->size_is_loose = TRUE;
+    guint most = read_side (tpu_tree_get (size, "longest_edge"));
+
+    most = most ? most : (guint) read_side (tpu_tree_get (tree, "max_size"));
+    facts->shape = (TpuShapeRule){ side, most ? most : processor->long_side, processor->multiple,
+                                   .rounds_down = TRUE };
   } else {
     facts->input.fit = TPU_FIT_STRETCH;
   }

@@ -67,6 +67,9 @@ match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
   plan->n_classes = probe->n_labels == self->score_columns ? self->score_columns : self->n_scores;
   if (self->n_scores == COCO_IDS)
     plan->background = TPU_BACKGROUND_FIRST;
+  /* Those with a sigmoid are mostly trained on squares, and the first DETR on any shape. */
+  if (plan->activation == TPU_ACTIVATION_SOFTMAX)
+    plan->convention.shape = (TpuShapeRule){ .short_side = 800, .long_side = 1333 };
   /* Of those with a sigmoid, only RF-DETR, whose boxes are called so, is normalised as DETR is. */
   if (plan->activation == TPU_ACTIVATION_SOFTMAX ||
       tpu_probe_is_called (probe, self->boxes, "dets")) {

@@ -89,7 +89,7 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
   const TpuConvertSpec *spec = &input->spec;
   gboolean is_plain =
       !tpu_data_type_is_float (spec->type) && spec->scale == 0 && !facts->normalisation_described;
-  gboolean is_firm = !input->any_size || (facts->width > 0 && !facts->size_is_loose);
+  gboolean is_firm = !input->any_size || (facts->width > 0 && !facts->shape.short_side);
 
   ledger->group = "input";
   add (ledger, "width", g_strdup_printf ("%u", spec->width), is_firm);
