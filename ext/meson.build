@@ -10,6 +10,7 @@ backend_dep = declare_dependency(
   sources : files('tpu-cache-entry.c', 'tpu-choices.c'),
   dependencies : [host_dep, dl_dep])
 
+subdir('formats/graph')
 subdir('formats/onnx')
 subdir('formats/tflite')
 

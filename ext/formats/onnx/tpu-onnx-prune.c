@@ -5,7 +5,7 @@
 #include "tpu-onnx-prune.h"
 
 #include "base/tpu-onnx-schema.h"
-#include "base/tpu-protobuf.h"
+#include "tpu-onnx-operators.h"
 
 /* onnx.proto reserves this number in a graph. */
 #define GRAPH_UNUSED 3
@@ -27,19 +27,6 @@ list_parts (const guint8 *file, TpuProto graph, guint number)
       g_array_append_vals (parts, (&(Part){ field.bytes, key - file, FALSE }), 1);
   }
   return parts;
-}
-
-static gboolean
-has_subgraph (TpuProto node)
-{
-  TpuProto attribute;
-
-  while (tpu_proto_take (&node, ONNX_NODE_ATTRIBUTE, &attribute)) {
-    if (tpu_proto_get (attribute, ONNX_ATTRIBUTE_GRAPH).data ||
-        tpu_proto_get (attribute, ONNX_ATTRIBUTE_GRAPHS).data)
-      return TRUE;
-  }
-  return FALSE;
 }
 
 /* Marks the nodes that @outputs depend on. Returns: FALSE if that cannot be told, since a loop or a
@@ -66,7 +53,7 @@ find_nodes (GArray *nodes, const gchar *const *outputs)
 
     if (!node || node->is_needed)
       continue;
-    if (has_subgraph (node->message))
+    if (tpu_onnx_has_subgraph (node->message))
       return FALSE;
     node->is_needed = TRUE;
     for (rest = node->message; tpu_proto_take (&rest, ONNX_NODE_INPUT, &value);)

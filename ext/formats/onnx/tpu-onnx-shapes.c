@@ -7,10 +7,7 @@
 #include "tpu-onnx-shapes.h"
 
 #include "base/tpu-onnx-schema.h"
-#include "base/tpu-protobuf.h"
-
-#define WIRE_VARINT 0
-#define WIRE_DELIMITED 2
+#include "tpu-onnx-write.h"
 
 /* The messages from a model down to the shape of one input, each a field of the one before. */
 enum {
@@ -77,24 +74,6 @@ tpu_onnx_shapes_list_free (GBytes *file)
   return layers;
 }
 
-static void
-write_varint (GByteArray *out, guint64 value)
-{
-  do {
-    guint8 byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
-
-    g_byte_array_append (out, &byte, 1);
-  } while (value >>= 7);
-}
-
-static void
-write_field (GByteArray *out, guint64 number, const guint8 *data, gsize size)
-{
-  write_varint (out, number << 3 | WIRE_DELIMITED);
-  write_varint (out, size);
-  g_byte_array_append (out, data, size);
-}
-
 /* Returns: (transfer full): @dims, which reads as @declared, with @wanted's sizes where it is free
  */
 static GByteArray *
@@ -107,30 +86,11 @@ write_shape (TpuProto dims, const TpuShape *declared, const TpuShape *wanted)
     g_autoptr (GByteArray) fixed = g_byte_array_new ();
 
     if (declared->dims[i] == TPU_DIM_FREE && wanted->dims[i] != TPU_DIM_FREE) {
-      write_varint (fixed, ONNX_DIM_VALUE << 3 | WIRE_VARINT);
-      write_varint (fixed, wanted->dims[i]);
+      tpu_onnx_write_number (fixed, ONNX_DIM_VALUE, wanted->dims[i]);
       dim = (TpuProto){ fixed->data, fixed->len };
     }
-    write_field (out, ONNX_SHAPE_DIM, dim.data, dim.size);
+    tpu_onnx_write_bytes (out, ONNX_SHAPE_DIM, dim);
   }
-  return out;
-}
-
-/* Returns: (transfer full): @parent with @content, which is freed, in the place of its @child */
-static GByteArray *
-replace_child (TpuProto parent, TpuProto child, GByteArray *content)
-{
-  GByteArray *out = g_byte_array_sized_new (parent.size - child.size + content->len);
-  TpuProto rest = parent;
-  const guint8 *key = rest.data;
-  TpuProtoField field = { 0 };
-
-  while (tpu_proto_take_field (&rest, &field) && field.bytes.data != child.data)
-    key = rest.data;
-  g_byte_array_append (out, parent.data, key - parent.data);
-  write_field (out, field.number, content->data, content->len);
-  g_byte_array_append (out, rest.data, rest.size);
-  g_byte_array_unref (content);
   return out;
 }
 
@@ -148,7 +108,7 @@ fix_input (GBytes *file, const TpuLayer *wanted)
 
     GByteArray *content = write_shape (path[SHAPE], &layer.shape, &wanted->shape);
     for (guint level = SHAPE; level > MODEL; level--)
-      content = replace_child (path[level - 1], path[level], content);
+      content = tpu_onnx_replace_child (path[level - 1], path[level], content);
     return g_byte_array_free_to_bytes (content);
   }
   return g_bytes_ref (file);

@@ -62,11 +62,23 @@ tpu_tflite_list_operators (GBytes *bytes)
 }
 
 gchar *
+tpu_tflite_name_operator (guint code)
+{
+  const gchar *name = names;
+
+  for (; code > 0; code--) {
+    if (!(name = strchr (name, ' ')))
+      return NULL;
+    name++;
+  }
+  return g_strndup (name, strcspn (name, " "));
+}
+
+gchar *
 tpu_tflite_describe_operator (TpuTfliteOperator op)
 {
-  g_auto (GStrv) list = g_strsplit (names, " ", 0);
+  g_autofree gchar *name = tpu_tflite_name_operator (op.code);
 
-  return op.code < g_strv_length (list)
-             ? g_strdup_printf ("'%s' version '%u'", list[op.code], op.version)
-             : g_strdup_printf ("number %u", op.code);
+  return name ? g_strdup_printf ("'%s' version '%u'", name, op.version)
+              : g_strdup_printf ("number %u", op.code);
 }

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Writes the graph that tpu_graph_resize() leaves. What has not changed is copied as it is. */
+
+#include "tpu-onnx-resize.h"
+
+#include "base/tpu-onnx-schema.h"
+#include "formats/graph/tpu-graph-resize.h"
+#include "tpu-onnx-graph.h"
+#include "tpu-onnx-operators.h"
+#include "tpu-onnx-write.h"
+
+/* Kinds of attribute. */
+#define KIND_INT 2
+#define KIND_TENSOR 4
+#define KIND_INTS 7
+
+static void
+write_text (GByteArray *out, guint number, const gchar *text)
+{
+  tpu_onnx_write_bytes (out, number, tpu_proto_from_string (text));
+}
+
+/* A new value is given a name when it is first written. @value: (nullable) */
+static void
+write_name (TpuOnnxGraph *onnx, GByteArray *out, guint number, TpuGraphValue *value)
+{
+  for (guint count = onnx->names->len; value && value->id == 0; count++) {
+    gchar *text = g_strdup_printf ("gst-tpu/%u", count);
+    TpuProto name = tpu_proto_from_string (text);
+
+    g_ptr_array_add (onnx->graph->memory, text);
+    if (!tpu_onnx_graph_find (onnx, name)) {
+      value->id = g_array_append_val (onnx->names, name)->len;
+      g_hash_table_insert (onnx->values, g_bytes_new_static (name.data, name.size), value);
+    }
+  }
+  tpu_onnx_write_bytes (
+      out, number, value ? g_array_index (onnx->names, TpuProto, value->id - 1) : (TpuProto){ 0 });
+}
+
+static GByteArray *
+start_attribute (TpuProto name, guint kind)
+{
+  GByteArray *attribute = g_byte_array_new ();
+
+  tpu_onnx_write_bytes (attribute, ONNX_ATTRIBUTE_NAME, name);
+  tpu_onnx_write_number (attribute, ONNX_ATTRIBUTE_KIND, kind);
+  return attribute;
+}
+
+/* It is a node, because in old files an initialiser would have to be an input too. */
+static GByteArray *
+write_constant (TpuOnnxGraph *onnx, TpuGraphValue *value)
+{
+  GByteArray *node = g_byte_array_new (), *tensor = g_byte_array_new ();
+  GByteArray *attribute = start_attribute (tpu_proto_from_string ("value"), KIND_TENSOR);
+  gsize size = tpu_graph_count_kept (value) * tpu_graph_type_size (value->type);
+
+  for (guint i = 0; i < value->rank; i++)
+    tpu_onnx_write_number (tensor, ONNX_TENSOR_DIMS, value->axes[i].size);
+  tpu_onnx_write_number (tensor, ONNX_TENSOR_TYPE, tpu_onnx_get_type_code (value->type));
+  tpu_onnx_write_bytes (tensor, ONNX_TENSOR_RAW, (TpuProto){ value->data, size });
+  tpu_onnx_write_message (attribute, ONNX_ATTRIBUTE_TENSOR, tensor);
+
+  write_name (onnx, node, ONNX_NODE_OUTPUT, value);
+  write_text (node, ONNX_NODE_OP_TYPE, "Constant");
+  tpu_onnx_write_message (node, ONNX_NODE_ATTRIBUTE, attribute);
+  return node;
+}
+
+static GByteArray *
+write_setting (TpuProto old, const TpuGraphValue *value)
+{
+  GByteArray *attribute = start_attribute (tpu_proto_get (old, ONNX_ATTRIBUTE_NAME), KIND_INTS);
+  gint64 list[TPU_GRAPH_MAX_NUMBERS];
+  gint count = tpu_graph_read_list (value, list);
+
+  for (gint i = 0; i < count; i++)
+    tpu_onnx_write_number (attribute, ONNX_ATTRIBUTE_INTS, list[i]);
+  return attribute;
+}
+
+/* Writes all of a changed node of the file but its values, and its name, which a copy must not
+ * share. Returns: how many inputs it has, which are not attributes */
+static guint
+write_operator (GByteArray *out, const TpuGraphNode *node, TpuProto message)
+{
+  guint n_inputs = 0, position;
+  TpuProtoField field;
+
+  while (tpu_proto_take_field (&message, &field)) {
+    if (field.number == ONNX_NODE_ATTRIBUTE &&
+        (position = tpu_onnx_find_setting (node, field.bytes)))
+      tpu_onnx_write_message (out, field.number,
+                              write_setting (field.bytes, tpu_graph_input (node, position)));
+    else if (field.number == ONNX_NODE_ATTRIBUTE || field.number == ONNX_NODE_OP_TYPE ||
+             field.number == ONNX_NODE_DOMAIN)
+      tpu_onnx_write_bytes (out, field.number, field.bytes);
+    n_inputs += field.number == ONNX_NODE_INPUT;
+  }
+  return n_inputs;
+}
+
+static void
+write_node (TpuOnnxGraph *onnx, GByteArray *graph, const TpuGraphNode *node)
+{
+  TpuProto message =
+      node->id ? g_array_index (onnx->nodes, TpuProto, node->id - 1) : (TpuProto){ 0 };
+  guint n_inputs = node->inputs->len;
+
+  if (!node->is_changed) {
+    tpu_onnx_write_bytes (graph, ONNX_GRAPH_NODE, message);
+    return;
+  }
+
+  GByteArray *out = g_byte_array_new ();
+  if (node->id) {
+    n_inputs = write_operator (out, node, message);
+  } else {
+    GByteArray *axis = start_attribute (tpu_proto_from_string ("axis"), KIND_INT);
+
+    write_text (out, ONNX_NODE_OP_TYPE, node->name);
+    tpu_onnx_write_number (axis, ONNX_ATTRIBUTE_INT, node->axis);
+    tpu_onnx_write_message (out, ONNX_NODE_ATTRIBUTE, axis);
+  }
+  for (guint i = 0; i < n_inputs; i++) {
+    TpuGraphValue *value = tpu_graph_input (node, i);
+
+    if (value && value->id == 0 && value->data)
+      tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, write_constant (onnx, value));
+    write_name (onnx, out, ONNX_NODE_INPUT, value);
+  }
+  for (guint i = 0; i < node->outputs->len; i++)
+    write_name (onnx, out, ONNX_NODE_OUTPUT, tpu_graph_output (node, i));
+  tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, out);
+}
+
+/* Writes @declared, an input or output, with the new sizes of @value.
+ * Returns: FALSE if the file's sizes are not those that were worked out */
+static gboolean
+write_layer (GByteArray *graph, guint number, TpuProto declared, const TpuGraphValue *value)
+{
+  TpuProto type = tpu_proto_get (declared, ONNX_VALUE_TYPE);
+  TpuProto tensor = tpu_proto_get (type, ONNX_TYPE_TENSOR);
+  TpuProto shape = tpu_proto_get (tensor, ONNX_TYPE_TENSOR_SHAPE), dims = shape, dim;
+  g_autoptr (GByteArray) out = g_byte_array_new ();
+  guint rank = 0;
+
+  if (!shape.data || !tpu_graph_is_cut (value)) {
+    tpu_onnx_write_bytes (graph, number, declared);
+    return TRUE;
+  }
+  for (; tpu_proto_take (&dims, ONNX_SHAPE_DIM, &dim); rank++) {
+    gint64 was = tpu_proto_get_int (dim, ONNX_DIM_VALUE);
+
+    if (rank == value->rank || (was > 0 && was != value->axes[rank].was))
+      return FALSE;
+
+    GByteArray *size = g_byte_array_new ();
+    tpu_onnx_write_number (size, ONNX_DIM_VALUE, value->axes[rank].size);
+    tpu_onnx_write_message (out, ONNX_SHAPE_DIM, size);
+  }
+
+  GByteArray *content = tpu_onnx_replace_child (tensor, shape, g_steal_pointer (&out));
+  content = tpu_onnx_replace_child (type, tensor, content);
+  tpu_onnx_write_message (graph, number, tpu_onnx_replace_child (declared, type, content));
+  return rank == value->rank;
+}
+
+/* Writes all that @message has beside its nodes, but not the constants that have been replaced. */
+static gboolean
+write_values (const TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
+{
+  TpuProtoField field;
+
+  for (const guint8 *key = message.data; tpu_proto_take_field (&message, &field);
+       key = message.data) {
+    gboolean is_layer = field.number == ONNX_GRAPH_INPUT || field.number == ONNX_GRAPH_OUTPUT;
+
+    if (field.number == ONNX_GRAPH_NODE)
+      continue;
+    if (is_layer || field.number == ONNX_GRAPH_INITIALIZER ||
+        field.number == ONNX_GRAPH_VALUE_INFO) {
+      guint name = field.number == ONNX_GRAPH_INITIALIZER ? ONNX_TENSOR_NAME : ONNX_VALUE_NAME;
+      const TpuGraphValue *value = tpu_onnx_graph_find (onnx, tpu_proto_get (field.bytes, name));
+
+      if (!value || (!value->is_needed && value->is_constant))
+        continue;
+      if (is_layer && !write_layer (graph, field.number, field.bytes, value))
+        return FALSE;
+      if (is_layer || tpu_graph_is_cut (value))
+        continue;
+    }
+    g_byte_array_append (graph, key, message.data - key);
+  }
+  return TRUE;
+}
+
+GBytes *
+tpu_onnx_resize (GBytes *file, const TpuLayer *input, GError **error)
+{
+  TpuProto model = { g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
+  TpuProto message = tpu_proto_get (model, ONNX_MODEL_GRAPH);
+  g_auto (TpuOnnxGraph) onnx = { 0 };
+  g_autoptr (GByteArray) graph = NULL;
+
+  /* A library would merge a second graph into the first. */
+  if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data) {
+    tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
+    return NULL;
+  }
+  if (!tpu_onnx_graph_read (&onnx, message, error) ||
+      !tpu_graph_resize (onnx.graph,
+                         tpu_onnx_graph_find (&onnx, tpu_proto_from_string (input->name)),
+                         &input->shape, error))
+    return NULL;
+
+  /* Shapes that have become constants keep their names. */
+  graph = g_byte_array_sized_new (message.size);
+  for (guint i = 0; i < onnx.graph->values->len; i++) {
+    TpuGraphValue *value = onnx.graph->values->pdata[i];
+
+    if (value->is_needed && value->is_new && value->id != 0)
+      tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, write_constant (&onnx, value));
+  }
+  for (guint i = 0; i < onnx.graph->nodes->len; i++) {
+    const TpuGraphNode *node = onnx.graph->nodes->pdata[i];
+
+    if (node->is_needed)
+      write_node (&onnx, graph, node);
+  }
+  if (!write_values (&onnx, graph, message)) {
+    tpu_graph_refuse (error, TPU_GRAPH_MISDECLARED);
+    return NULL;
+  }
+  return g_byte_array_free_to_bytes (
+      tpu_onnx_replace_child (model, message, g_steal_pointer (&graph)));
+}
