@@ -6,6 +6,7 @@ from pathlib import Path
 
 import backend_onnx_models
 import backend_tflite_models
+import cut_models
 import element_models
 import tool_models
 
@@ -18,6 +19,7 @@ def main() -> None:
         element_models,
         backend_onnx_models,
         backend_tflite_models,
+        cut_models,
         tool_models,
     ):
         for name, content in module.models().items():

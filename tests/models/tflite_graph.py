@@ -89,13 +89,18 @@ class TfliteGraph:
             1: np.int8(_TENSOR_TYPES[np.dtype(dtype).name]),
             3: name,
         }
-        if quantisation:
-            scale, zero_point = quantisation
-            tensor[4] = {2: np.array([scale], np.float32), 3: np.array([zero_point], np.int64)}
         if -1 in shape:
             tensor[7] = np.array(shape, np.int32)
         self._tensors.append(tensor)
+        if quantisation:
+            self.quantise(len(self._tensors) - 1, *quantisation)
         return len(self._tensors) - 1
+
+    def quantise(self, tensor: int, scale: float, zero_point: int) -> None:
+        self._tensors[tensor][4] = {
+            2: np.array([scale], np.float32),
+            3: np.array([zero_point], np.int64),
+        }
 
     def input(self, *tensor: Any) -> int:
         """Takes the arguments of tensor()."""

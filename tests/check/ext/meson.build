@@ -9,6 +9,9 @@ foreach name : ['bad-models', 'cache', 'contract', 'runs']
   suites += {'name' : 'ext/' + name, 'deps' : fixture_dep, 'c_args' : ext_c_args}
 endforeach
 
+suites += {'name' : 'ext/resize',
+  'deps' : [fixture_dep, host_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
+
 subdir('edgetpu')
 subdir('kserve')
 subdir('litert')

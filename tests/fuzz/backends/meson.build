@@ -2,6 +2,8 @@ if get_option('onnxruntime').allowed()
   fuzz_targets += {'name' : 'backends/model-files',
     'sources' : files('../../../ext/tpu-cache-entry.c'),
     'deps' : [host_dep, dl_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
+  fuzz_targets += {'name' : 'backends/graph-resize',
+    'deps' : [host_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
 endif
 if libusb_dep.found()
   fuzz_targets += {'name' : 'backends/edgetpu-package',

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import backend_onnx_models
 import backend_tflite_models
 import coral_models
+import cut_models
 
 ADDRESSES = [
     b"kserve://gpu:8000/yolo",
@@ -39,7 +40,9 @@ def exchange(config: dict[str, object], *outputs: tuple[str, str, list[int], int
 def seeds() -> dict[str, list[bytes]]:
     files = backend_onnx_models.models() | backend_tflite_models.models()
     batching: dict[str, object] = {"max_batch_size": 4, "dynamic_batching": {"priority_levels": 2}}
+    cut = {name: file for name, file in cut_models.models().items() if name.count("-") == 1}
     return {
+        "graph-resize": list(cut.values()),
         "model-files": [*small(files.values()), b"cache" + bytes(range(100))],
         "edgetpu-package": small(coral_models.models().values()),
         "server-replies": [
