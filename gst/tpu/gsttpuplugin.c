@@ -15,6 +15,7 @@ plugin_init (GstPlugin *plugin)
   any |= GST_ELEMENT_REGISTER (tpuconvert, plugin);
   any |= GST_ELEMENT_REGISTER (tpuinfer, plugin);
   any |= GST_ELEMENT_REGISTER (tpumeta, plugin);
+  any |= GST_ELEMENT_REGISTER (tpurecord, plugin);
   any |= GST_ELEMENT_REGISTER (tputrack, plugin);
 #ifdef HAVE_OVERLAY
   any |= GST_ELEMENT_REGISTER (tpuoverlay, plugin);

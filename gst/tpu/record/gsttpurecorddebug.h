@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The debug category that all of tpurecord's files log to. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+GST_DEBUG_CATEGORY_EXTERN (gst_tpu_record_debug);
+
+void gst_tpu_record_debug_init (void);
+
+G_END_DECLS

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gsttpurecordsettings.h"
+
+#include "gsttpuencoder.h"
+#include "shared/gsttpuproperties.h"
+
+#include "base/tpu-error.h"
+#include "result/tpu-results.h"
+
+enum {
+  PROP_LOCATION = 1,
+  PROP_STREAM_ID,
+  PROP_EVENTS,
+  PROP_PRE_ROLL,
+  PROP_POST_ROLL,
+  PROP_MAX_SIZE,
+  PROP_MAX_AGE,
+  PROP_ENCODER,
+  N_PROPERTIES,
+};
+
+void
+gst_tpu_record_settings_install (GObjectClass *klass)
+{
+  const GParamFlags flags = GST_TPU_PARAM_READY;
+  GParamSpec *specs[N_PROPERTIES] = {
+    [PROP_LOCATION] = g_param_spec_string (
+        "location", "Location", "The folder for snapshots and clips; it is created if it is absent",
+        NULL, flags),
+    [PROP_STREAM_ID] = g_param_spec_string (
+        "stream-id", "Stream id",
+        "The camera's name, for the names of files. The limits apply to the files that have it",
+        NULL, flags),
+    [PROP_EVENTS] = g_param_spec_string (
+        "events", "Events",
+        "The kinds of event to record, with commas between (default: cross and enter, or appear "
+        "where there are no zones or lines)",
+        NULL, flags),
+    [PROP_PRE_ROLL] =
+        g_param_spec_int64 ("pre-roll", "Pre-roll", "Nanoseconds of video before an event", 0,
+                            3600 * GST_SECOND, 5 * GST_SECOND, flags),
+    [PROP_POST_ROLL] =
+        g_param_spec_int64 ("post-roll", "Post-roll", "Nanoseconds of video after an event", 0,
+                            3600 * GST_SECOND, 5 * GST_SECOND, flags),
+    [PROP_MAX_SIZE] =
+        g_param_spec_int64 ("max-size", "Maximum size",
+                            "Bytes of recordings over which the oldest are deleted; 0 is no limit",
+                            0, G_MAXINT64, 0, flags),
+    [PROP_MAX_AGE] = g_param_spec_int64 (
+        "max-age", "Maximum age", "Nanoseconds after which a recording is deleted; 0 is never", 0,
+        G_MAXINT64, 0, flags),
+    [PROP_ENCODER] = g_param_spec_string (
+        "encoder", "Encoder",
+        "An element, with its properties, that encodes all clips, even those of tpucamerasrc", NULL,
+        flags),
+  };
+
+  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+}
+
+gpointer
+gst_tpu_record_settings_find (GstTpuRecordSettings *self, guint id)
+{
+  const gpointer fields[N_PROPERTIES] = {
+    [PROP_LOCATION] = &self->location,   [PROP_STREAM_ID] = &self->stream_id,
+    [PROP_EVENTS] = &self->events,       [PROP_PRE_ROLL] = &self->pre_roll,
+    [PROP_POST_ROLL] = &self->post_roll, [PROP_MAX_SIZE] = &self->limits.size,
+    [PROP_MAX_AGE] = &self->limits.age,  [PROP_ENCODER] = &self->encoder,
+  };
+
+  return fields[id];
+}
+
+GstTpuRecordSettings
+gst_tpu_record_settings_copy (const GstTpuRecordSettings *self, GstElement *element)
+{
+  GstTpuRecordSettings copy;
+  gchar **texts[] = { &copy.location, &copy.stream_id, &copy.events, &copy.encoder };
+
+  GST_OBJECT_LOCK (element);
+  copy = *self;
+  for (guint i = 0; i < G_N_ELEMENTS (texts); i++)
+    *texts[i] = *texts[i] && **texts[i] ? g_strdup (*texts[i]) : NULL;
+  GST_OBJECT_UNLOCK (element);
+  return copy;
+}
+
+void
+gst_tpu_record_settings_clear (GstTpuRecordSettings *self)
+{
+  g_free (self->location);
+  g_free (self->stream_id);
+  g_free (self->events);
+  g_free (self->encoder);
+}
+
+static gboolean
+parse_kinds (const gchar *text, guint *kinds, GError **error)
+{
+  g_auto (GStrv) words = g_strsplit_set (text ? text : "", ",;+ ", -1);
+
+  *kinds = 0;
+  for (gchar **word = words; *word; word++) {
+    guint kind = 0;
+
+    if (!**word)
+      continue;
+    while (kind <= TPU_TRACK_LOITER && g_ascii_strcasecmp (*word, tpu_track_event_name (kind)) != 0)
+      kind++;
+    if (kind > TPU_TRACK_LOITER) {
+      g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                   "events= names '%s', which is no kind of event. Choose from appear, end, enter, "
+                   "leave, cross, stop, move and loiter, with commas between.",
+                   *word);
+      return FALSE;
+    }
+    *kinds |= 1U << kind;
+  }
+  return TRUE;
+}
+
+/* A @value under @least was surely meant in a larger unit, and would lose the evidence. */
+static gboolean
+check_unit (const gchar *name, gint64 value, gint64 least, const gchar *unit, GError **error)
+{
+  if (value == 0 || value >= least)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+               "%s=%" G_GINT64_FORMAT " is too small to be meant. It is in %s.", name, value, unit);
+  return FALSE;
+}
+
+gboolean
+gst_tpu_record_settings_check (const GstTpuRecordSettings *self, guint *kinds, GError **error)
+{
+  static const gchar seconds[] = "nanoseconds, so 5 seconds are 5000000000";
+
+  return parse_kinds (self->events, kinds, error) &&
+         check_unit ("pre-roll", self->pre_roll, GST_MSECOND, seconds, error) &&
+         check_unit ("post-roll", self->post_roll, GST_MSECOND, seconds, error) &&
+         check_unit ("max-age", self->limits.age, GST_SECOND,
+                     "nanoseconds, so a day is 86400000000000", error) &&
+         check_unit ("max-size", self->limits.size, 10000, "bytes, so a gigabyte is 1000000000",
+                     error) &&
+         (!self->encoder || gst_tpu_encoder_check (self->encoder, error));
+}
