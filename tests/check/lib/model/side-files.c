@@ -207,7 +207,7 @@ GST_START_TEST (test_a_repository_has_its_files_above_onnx)
               "\"id2label\": {\"2\": \"a, b\", \"0\": \"N/A\", \"1\": \"person\"}}");
   fake->source.path = fake_write (fake, "onnx/model.onnx", "x");
   assert_family (fake, "detr");
-  assert_contains (fake_notes (fake, NULL), "assumed 512x512");
+  fail_unless_equals_int (fake_spec (fake).width, 512);
 
   fake_put (fake, 0, 0, 1, 0, 0, log (12), 0);
   fake_put (fake, 1, 0, 1, 0.5, 0.5, 0.25, 0.5);
