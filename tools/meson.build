@@ -38,7 +38,9 @@ tool_sources = files(
   'gst-tpu/inspect/tpu-inspect-json.c',
   'gst-tpu/inspect/tpu-inspect-text.c',
   'gst-tpu/inspect/tpu-inspect.c',
+  'gst-tpu/pictures/tpu-picture-codec.c',
   'gst-tpu/run/tpu-account.c',
+  'gst-tpu/run/tpu-album.c',
   'gst-tpu/run/tpu-media-end.c',
   'gst-tpu/run/tpu-player-copy.c',
   'gst-tpu/run/tpu-player-elements.c',
@@ -47,6 +49,8 @@ tool_sources = files(
   'gst-tpu/run/tpu-run-command.c',
   'gst-tpu/run/tpu-run-media.c',
   'gst-tpu/run/tpu-run-tensors.c',
+  'gst-tpu/run/tpu-still-reader.c',
+  'gst-tpu/run/tpu-still-stage.c',
   'gst-tpu/tpu-command-line.c',
   'gst-tpu/tpu-gstreamer.c',
   'gst-tpu/tpu-model-inputs.c',
@@ -60,9 +64,22 @@ tool_sources = files(
   'gst-tpu/trust/tpu-trust-verify.c',
 )
 
+picture_module = []
+vips_dep = dependency('vips', version : '>= 8.13', include_type : 'system',
+  required : get_option('pictures'))
+if vips_dep.found()
+  picture_module = shared_module('gst-tpu-pictures', 'gst-tpu/pictures/tpu-picture-vips.c',
+    name_prefix : '',
+    dependencies : vips_dep,
+    install : true,
+    install_dir : backend_install_dir)
+endif
+
 tool = executable('gst-tpu', tool_sources,
-  c_args : '-DTPU_LIBDIR="@0@"'.format(get_option('libdir')),
-  dependencies : [tpu_dep, tool_formats_dep, dependency('gstreamer-tag-1.0')],
+  c_args : ['-DTPU_LIBDIR="@0@"'.format(get_option('libdir')),
+    '-DTPU_MODULE_DIR="@0@"'.format(backend_install_dir)],
+  link_depends : picture_module,
+  dependencies : [tpu_dep, tool_formats_dep, gmodule_dep],
   install : true,
   install_rpath : '$ORIGIN' / '..' / get_option('libdir'))
 

@@ -36,6 +36,7 @@ benchmark('convert', executable('bench-convert', convert_sources,
 benchmark('decode', executable('bench-decode', 'decode.c',
   dependencies : [tpu_dep, json_dep],
   override_options : ['optimization=3']))
+benchmark('pictures', find_program('/usr/bin/python3', 'python3'), args : files('pictures.py'))
 benchmark('filters', find_program('python3'), args : files('filters.py'), suite : 'manual')
 
 executable('bench-bare-loop', 'bare-loop.c', dependencies : [tpu_dep, gmodule_dep])

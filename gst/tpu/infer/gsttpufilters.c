@@ -235,14 +235,30 @@ resolve (GstTpuFilters *self, guint width, guint height)
   return TRUE;
 }
 
+/* Pictures have no frame rate. Each has a size of its own, and one that is too small for a filter
+ * does not show that the filter is wrong. */
+static gboolean
+gets_pictures (GstTpuFilters *self)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (self->element, "sink");
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  gint frames, seconds;
+
+  return caps &&
+         gst_structure_get_fraction (gst_caps_get_structure (caps, 0), "framerate", &frames,
+                                     &seconds) &&
+         frames == 0;
+}
+
 /* Returns: FALSE if it has posted an error */
 static gboolean
 check (GstTpuFilters *self, const TpuVisionModel *model)
 {
   g_autoptr (GError) error = NULL;
 
-  if (!self->has_passed && (!check_model (self->resolved, model, FALSE, &error) ||
-                            !tpu_selection_check_frame (self->resolved, &error))) {
+  if (!self->has_passed &&
+      (!check_model (self->resolved, model, FALSE, &error) ||
+       (!gets_pictures (self) && !tpu_selection_check_frame (self->resolved, &error)))) {
     gst_tpu_post (self->element, GST_MESSAGE_ERROR, error, NULL);
     return FALSE;
   }

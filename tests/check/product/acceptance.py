@@ -32,6 +32,11 @@ class Geometry(Check):
         self.check("cases", "geometry")
 
 
+class Media(Check):
+    def test_the_files_that_people_have_are_read(self):
+        self.check("cases", "media")
+
+
 class Privacy(Check):
     def test_no_face_or_password_is_shown(self):
         self.check("cases", "privacy")

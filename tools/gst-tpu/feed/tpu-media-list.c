@@ -11,12 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Not "gif": GStreamer 1.22 never comes to the end of one, so each would cost the whole timeout. */
-static const gchar *const extensions[] = {
-  "3gp",  "264",  "265", "asf",  "avi",  "avif", "bmp",  "dv",   "exr", "flv",  "h264", "h265",
-  "heic", "hevc", "ivf", "j2k",  "jfif", "jp2",  "jpe",  "jpeg", "jpg", "m2ts", "m4v",  "mjpeg",
-  "mjpg", "mkv",  "mov", "mp4",  "mpeg", "mpg",  "mts",  "mxf",  "ogv", "pbm",  "pgm",  "png",
-  "pnm",  "ppm",  "tif", "tiff", "ts",   "vob",  "webm", "webp", "wmv", "y4m",  NULL,
+/* The kinds of picture that libvips reads. */
+static const gchar *const picture_extensions[] = {
+  "avif", "heic", "jfif", "jpe", "jpeg", "jpg", "png", "tif", "tiff", "webp", NULL,
+};
+
+/* What GStreamer reads. Not "gif": version 1.22 never comes to the end of one, so each would cost
+ * the whole timeout. */
+static const gchar *const stream_extensions[] = {
+  "3gp", "264", "265",  "asf", "avi",   "bmp",  "dv",  "exr",  "flv", "h264", "h265", "hevc", "ivf",
+  "j2k", "jp2", "m2ts", "m4v", "mjpeg", "mjpg", "mkv", "mov",  "mp4", "mpeg", "mpg",  "mts",  "mxf",
+  "ogv", "pbm", "pgm",  "pnm", "ppm",   "ts",   "vob", "webm", "wmv", "y4m",  NULL,
 };
 
 typedef struct {
@@ -80,7 +85,7 @@ add_file (Search *search, const gchar *path, const gchar *subfolder)
 }
 
 static gboolean
-has_media_name (const gchar *name)
+has_extension (const gchar *name, const gchar *const *extensions)
 {
   const gchar *dot = strrchr (name, '.');
   g_autofree gchar *extension = g_ascii_strdown (dot ? dot + 1 : "", -1);
@@ -111,7 +116,8 @@ add_folder (Search *search, const gchar *folder, const gchar *subfolder, TpuFile
     if (g_file_test (path, G_FILE_TEST_IS_DIR)) {
       if (!tpu_file_set_contains (search->copy_folder, path))
         add_folder (search, path, below, seen);
-    } else if (has_media_name (names->pdata[i])) {
+    } else if (has_extension (names->pdata[i], picture_extensions) ||
+               has_extension (names->pdata[i], stream_extensions)) {
       add_file (search, path, subfolder);
     } else {
       search->n_left_out++;
@@ -289,9 +295,13 @@ tpu_media_identify_copies (const TpuMedia *media, TpuDigest *digest)
 }
 
 gboolean
-tpu_media_is_photo (const TpuMedia *media)
+tpu_media_may_be_picture (const TpuMedia *media)
 {
-  g_autofree gchar *lower = media->path ? g_ascii_strdown (media->path, -1) : NULL;
+  return media->path && !media->problem && !has_extension (media->path, stream_extensions);
+}
 
-  return lower && !g_str_has_suffix (lower, ".mjpeg") && !g_str_has_suffix (lower, ".mjpg");
+gboolean
+tpu_media_is_motion_jpeg (const TpuMedia *media)
+{
+  return has_extension (media->uri, (const gchar *[]){ "mjpeg", "mjpg", NULL });
 }

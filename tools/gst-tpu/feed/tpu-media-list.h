@@ -54,7 +54,10 @@ void tpu_media_identify_unsafely (const TpuMedia *media, TpuDigest *digest);
  * is not known to be one, since it may be that of a file. */
 gboolean tpu_media_is_fleeting (const TpuMedia *media);
 
-/* Whether @media, which starts with a JPEG picture, is that alone, and no motion JPEG. */
-gboolean tpu_media_is_photo (const TpuMedia *media);
+/* Whether @media is a file whose name does not say that it is for GStreamer to read. */
+gboolean tpu_media_may_be_picture (const TpuMedia *media);
+
+/* Whether the name of @media says that it is a video of JPEG pictures. */
+gboolean tpu_media_is_motion_jpeg (const TpuMedia *media);
 
 G_END_DECLS

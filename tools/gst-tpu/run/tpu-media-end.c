@@ -18,25 +18,6 @@ read_head (FILE *file, guint64 at, guint8 head[HEAD_SIZE], gsize least)
   return fseeko (file, (off_t) at, SEEK_SET) == 0 && fread (head, 1, HEAD_SIZE, file) >= least;
 }
 
-/* The segments before the scan are stepped over, since a thumbnail among them has an end of its
- * own. */
-static gboolean
-jpeg_lacks_end (FILE *file)
-{
-  guint8 head[HEAD_SIZE];
-  guint64 at = 0;
-
-  while (read_head (file, at, head, 4) && head[0] == 0xff && head[1] != 0xda)
-    at += head[1] == 0xff ? 1 : head[1] == 0xd8 ? 2 : 2 + GST_READ_UINT16_BE (head + 2);
-  if (fseeko (file, (off_t) at, SEEK_SET) != 0)
-    return TRUE;
-  for (gint before = 0, byte; (byte = getc_unlocked (file)) != EOF; before = byte) {
-    if (before == 0xff && byte == 0xd9)
-      return FALSE;
-  }
-  return TRUE;
-}
-
 /* Only the boxes with frames count, since cameras append all manner of things. */
 static gboolean
 mp4_lacks_end (FILE *file, guint64 size)
@@ -98,8 +79,6 @@ lacks_end (FILE *file)
 
   if (size < 0 || !read_head (file, 0, head, 8))
     return FALSE;
-  if (memcmp (head, "\xff\xd8", 2) == 0)
-    return jpeg_lacks_end (file);
   if (memcmp (head, "RIFF", 4) == 0)
     return riff_lacks_end (file, size);
   if (memcmp (head, "\x1a\x45\xdf\xa3", 4) == 0)

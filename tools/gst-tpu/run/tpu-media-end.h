@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Most demuxers take a file that is cut short for one that ends, and jpegdec fills what is missing
- * with grey. So the file's own structure is asked. */
+/* Most demuxers take a file that is cut short for one that ends. So the file's own structure is
+ * asked. */
 
 #pragma once
 
@@ -9,7 +9,7 @@
 
 G_BEGIN_DECLS
 
-/* Whether @path is a JPEG without its end, or an MP4, QuickTime, AVI, Matroska or WebM file that is
+/* Whether @path is an MP4, QuickTime, AVI, Matroska or WebM file that is
  * shorter than its headers say. */
 gboolean tpu_media_lacks_end (const gchar *path);
 

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define USUAL_FRAME_TIME (GST_SECOND / 25)
+
 /* I420, which all players open, needs even sizes. */
 #define TO_MP4(encoder)                                                                            \
   "videoconvert ! videoscale ! video/x-raw,format=I420,width=[2,16384,2],height=[2,16384,2] ! "    \
@@ -18,21 +20,61 @@ static const struct {
   TpuCopyKind kind;
   const gchar *line;
 } encoders[] = {
-  { TPU_COPY_PNG, "videoconvert ! pngenc" },
-  { TPU_COPY_JPEG, "videoconvert ! jpegenc quality=90" },
+  { TPU_COPY_PNG, "videoconvert ! pngenc" }, /* for the pictures that libvips does not read */
   { TPU_COPY_VIDEO, TO_MP4 ("x264enc speed-preset=veryfast pass=qual quantizer=20 bitrate=50000") },
   { TPU_COPY_VIDEO, TO_MP4 ("openh264enc bitrate=8000000 ! h264parse") },
   { TPU_COPY_VIDEO, TO_MP4 ("vp9enc deadline=1 cpu-used=8 target-bitrate=8000000") },
 };
 
+/* Returns: (transfer full) (nullable): the path of the draft of @path, where nothing is in the way
+ */
+static gchar *
+prepare_draft (const gchar *path, GError **error)
+{
+  g_autofree gchar *folder = g_path_get_dirname (path);
+  gchar *draft = tpu_folder_make (folder, error) ? tpu_get_draft_path (path) : NULL;
+
+  if (draft)
+    unlink (draft);
+  return draft;
+}
+
+gboolean
+tpu_copy_write (const gchar *path, GBytes *file, GError **error)
+{
+  g_autofree gchar *draft = prepare_draft (path, error);
+  const gsize size = g_bytes_get_size (file);
+  FILE *stream = draft ? fopen (draft, "wxe") : NULL;
+  gboolean is_written = stream && fwrite (g_bytes_get_data (file, NULL), 1, size, stream) == size;
+
+  return draft &&
+         ((stream && fclose (stream) == 0 && is_written) || tpu_set_write_error (error, path));
+}
+
+/* An MP4 needs times that rise, and motion JPEG has none. */
+static GstPadProbeReturn
+supply_time (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  GstClockTime *last = user_data, time = GST_BUFFER_PTS (info->data);
+
+  if (!GST_CLOCK_TIME_IS_VALID (time) || (GST_CLOCK_TIME_IS_VALID (*last) && time <= *last)) {
+    info->data = gst_buffer_make_writable (info->data);
+    time = GST_CLOCK_TIME_IS_VALID (*last) ? *last + USUAL_FRAME_TIME : 0;
+    GST_BUFFER_PTS (info->data) = time;
+    GST_BUFFER_DURATION (info->data) = USUAL_FRAME_TIME;
+  }
+  *last = time;
+  return GST_PAD_PROBE_OK;
+}
+
 GstElement *
 tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error)
 {
-  g_autofree gchar *folder = g_path_get_dirname (path), *draft = tpu_get_draft_path (path);
+  g_autofree gchar *draft = prepare_draft (path, error);
+  const GstClockTime no_time = GST_CLOCK_TIME_NONE;
 
-  if (!tpu_folder_make (folder, error))
+  if (!draft)
     return NULL;
-  unlink (draft);
   for (guint i = 0; i < G_N_ELEMENTS (encoders); i++) {
     g_autofree gchar *line =
         g_strconcat (encoders[i].line, " ! filesink name=file async=false", NULL);
@@ -45,6 +87,8 @@ tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error)
       continue;
     file = gst_bin_get_by_name (GST_BIN (bin), "file");
     g_object_set (file, "location", draft, NULL);
+    gst_pad_add_probe (bin->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, supply_time,
+                       g_memdup2 (&no_time, sizeof no_time), g_free);
     return bin;
   }
   g_set_error (error, TPU_ERROR, TPU_ERROR_BACKEND,

@@ -41,8 +41,7 @@ append (TpuPlayerElements *self, const gchar *name, GstElement **made, GError **
   if (self->last)
     gst_element_link_pads_full (self->last, "src", element, "sink", GST_PAD_LINK_CHECK_NOTHING);
   self->last = element;
-  if (made)
-    *made = element;
+  *made = element;
   return TRUE;
 }
 
@@ -142,22 +141,20 @@ gboolean
 tpu_player_elements_init (TpuPlayerElements *elements, const TpuPlayerSettings *settings,
                           GError **error)
 {
-  GstElement *convert;
-
   find_plugin ();
   *elements = (TpuPlayerElements){ .pipeline = gst_object_ref_sink (gst_pipeline_new (NULL)) };
   if (!append (elements, "videoconvert", &elements->first, error) ||
       !append (elements, "videoflip", &elements->flip, error) ||
-      !append (elements, "tpuconvert", &convert, error) ||
+      !append (elements, "tpuconvert", &elements->convert, error) ||
       !append (elements, "tpuinfer", &elements->infer, error) ||
       !append (elements, "tpumeta", &elements->meta, error) ||
-      (settings->annotates && !append (elements, "tpuoverlay", NULL, error)) ||
+      (settings->annotates && !append (elements, "tpuoverlay", &elements->overlay, error)) ||
       !configure (elements, settings, error) ||
-      !start_element (elements, convert, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, error))
+      !start_element (elements, elements->convert, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, error))
     return FALSE;
-  gst_element_set_state (convert, GST_STATE_NULL);
+  gst_element_set_state (elements->convert, GST_STATE_NULL);
   /* videoflip has turned the frames, but may pass their tag on. */
-  gst_util_set_object_arg (G_OBJECT (convert), "video-direction", "identity");
+  gst_util_set_object_arg (G_OBJECT (elements->convert), "video-direction", "identity");
   gst_element_set_locked_state (elements->infer, TRUE);
   return start_element (elements, elements->infer, TPU_ERROR, TPU_ERROR_MODEL, error);
 }
@@ -180,14 +177,13 @@ static void
 renew_flip (TpuPlayerElements *self)
 {
   GstBin *bin = GST_BIN (self->pipeline);
-  g_autoptr (GstElement) next = gst_bin_get_by_name (bin, "tpuconvert");
 
   gst_bin_remove (bin, self->flip);
   self->flip = gst_element_factory_make_full ("videoflip", "video-direction",
                                               GST_VIDEO_ORIENTATION_AUTO, NULL);
   gst_bin_add (bin, self->flip);
   gst_element_link_pads_full (self->first, "src", self->flip, "sink", GST_PAD_LINK_CHECK_NOTHING);
-  gst_element_link_pads_full (self->flip, "src", next, "sink", GST_PAD_LINK_CHECK_NOTHING);
+  gst_element_link_pads_full (self->flip, "src", self->convert, "sink", GST_PAD_LINK_CHECK_NOTHING);
 }
 
 void

@@ -13,7 +13,8 @@ G_BEGIN_DECLS
 /* The pipeline owns the others. */
 typedef struct {
   GstElement *pipeline;
-  GstElement *first, *flip, *infer, *meta, *last;
+  GstElement *first, *flip, *convert, *infer, *meta, *last;
+  GstElement *overlay;    /* (nullable) */
   gboolean turns_upright; /* the user chose no direction */
 } TpuPlayerElements;
 

@@ -13,14 +13,16 @@ G_BEGIN_DECLS
 /* The name of the application message by which a source says that it has no video. */
 #define TPU_NO_VIDEO "tpu-no-video"
 
-/* Called once, on a streaming thread, before the first frame. @turn is a value for videoflip's
- * video-direction, if the file has one that no tag will tell, and else NULL. */
-typedef void (*TpuVideoFoundFunc) (GstPad *pad, TpuCopyKind kind, const gchar *turn,
-                                   gpointer user_data);
+/* The name of the application message by which a source hands over a whole file, in the GBytes of
+ * its field "bytes", because it is one picture and libvips is to read it. */
+#define TPU_PICTURE "tpu-picture"
 
-/* Returns: (transfer floating) (nullable): a bin that decodes the first video of @uri, and no sound
- */
-GstElement *tpu_source_new (const gchar *uri, TpuVideoFoundFunc found, gpointer user_data);
+/* Called once, on a streaming thread, before the first frame. */
+typedef void (*TpuVideoFoundFunc) (GstPad *pad, TpuCopyKind kind, gpointer user_data);
+
+/* Returns: (transfer floating) (nullable): a bin that decodes the first video of @media, and no
+ * sound */
+GstElement *tpu_source_new (const TpuMedia *media, TpuVideoFoundFunc found, gpointer user_data);
 
 /* Whether more frames may follow an error of @source. */
 gboolean tpu_source_may_go_on (GstElement *source);
@@ -32,7 +34,10 @@ gboolean tpu_source_has_video_alone (GstElement *source);
 /* Returns: (transfer floating) (nullable): a sink that encodes a draft of the file @path */
 GstElement *tpu_copy_sink_new (const gchar *path, TpuCopyKind kind, GError **error);
 
-/* Once the sink has stopped, the draft takes the place of @path, or is removed. Only a copy is ever
+/* Writes @file as the draft of @path. */
+gboolean tpu_copy_write (const gchar *path, GBytes *file, GError **error);
+
+/* Once it is whole, the draft takes the place of @path, or is removed. Only a copy is ever
  * replaced. */
 gboolean tpu_copy_keep (const gchar *path, TpuCopyKind kind, gboolean is_durable, GError **error);
 void tpu_copy_discard (const gchar *path);

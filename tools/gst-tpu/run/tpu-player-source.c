@@ -2,11 +2,9 @@
 
 #include "tpu-player-parts.h"
 
-#include <gst/tag/tag.h>
 #include <string.h>
 
-/* EXIF has at most 64 KiB, and little comes before it. */
-#define HEAD_SIZE (128 << 10)
+#define MOVIE_HEADER_SIZE 100
 #define DATA_KEY "tpu-source"
 
 /* Four bytes for each pixel of the largest frame. */
@@ -20,117 +18,146 @@ typedef struct {
 
   GMutex lock;
   gboolean has_type, has_video;
+  gboolean is_motion_jpeg, is_local;
   TpuCopyKind kind;
-  GByteArray *head; /* of a JPEG file */
-  guint32 tail;     /* its last four bytes so far */
 } Source;
+
+/* The pictures that libvips reads. Some can also follow each other as a video, and then the end of
+ * one and the start of the next make a seam. */
+static const struct {
+  const gchar *type, *seam;
+} pictures[] = {
+  { "image/jpeg", "\xff\xd9\xff\xd8" },
+  { "image/png", "IEND\xae\x42\x60\x82\x89PNG" },
+  { "image/webp", NULL },
+  { "image/tiff", NULL },
+};
+
+/* A file that is being held back until it is whole. */
+typedef struct {
+  GByteArray *file;
+  const gchar *seam;     /* (nullable): it is a video after all if it has this */
+  gboolean is_for_codec; /* it goes to libvips, and not on to a decoder */
+} Gathering;
 
 static void
 source_free (gpointer data)
 {
   Source *source = data;
 
-  g_byte_array_unref (source->head);
   g_mutex_clear (&source->lock);
   g_free (source);
 }
 
-/* Returns: (transfer full) (nullable) */
-static GstTagList *
-read_exif (const guint8 *data, gsize size)
-{
-  static const gchar name[] = "Exif\0";
-
-  for (gsize at = 2, length; at + 4 <= size && data[at] == 0xff; at += 2 + length) {
-    g_autoptr (GstBuffer) buffer = NULL;
-
-    length = data[at + 2] << 8 | data[at + 3];
-    if (data[at + 1] != 0xe1 || length <= 2 + sizeof name || at + 2 + length > size ||
-        memcmp (data + at + 4, name, sizeof name) != 0)
-      continue;
-    buffer = gst_buffer_new_memdup (data + at + 4 + sizeof name, length - 2 - sizeof name);
-    return gst_tag_list_from_exif_buffer_with_tiff_header (buffer);
-  }
-  return NULL;
-}
-
-/* jpegdec does not read EXIF, and GStreamer 1.22 does not plug jpegparse in. */
-static const gchar *
-find_turn (const GByteArray *head)
-{
-  static const gchar *const turns[][2] = {
-    { "rotate-90", "90r" },         { "rotate-180", "180" },       { "rotate-270", "90l" },
-    { "flip-rotate-0", "horiz" },   { "flip-rotate-90", "ur-ll" }, { "flip-rotate-180", "vert" },
-    { "flip-rotate-270", "ul-lr" },
-  };
-  g_autoptr (GstTagList) tags = read_exif (head->data, head->len);
-  g_autofree gchar *orientation = NULL;
-
-  if (!tags || !gst_tag_list_get_string (tags, GST_TAG_IMAGE_ORIENTATION, &orientation))
-    return NULL;
-  for (guint i = 0; i < G_N_ELEMENTS (turns); i++) {
-    if (g_str_equal (orientation, turns[i][0]))
-      return turns[i][1];
-  }
-  return NULL;
-}
-
 /* jpegdec loops for ever on two start markers in a row, so the second becomes padding. */
-static void
-blank_second_starts (GstBuffer *buffer, guint32 *tail)
+static GstPadProbeReturn
+blank_second_starts (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
+  guint32 *tail = user_data;
   GstMapInfo map;
 
-  if (!gst_buffer_map (buffer, &map, GST_MAP_READWRITE))
-    return;
+  info->data = gst_buffer_make_writable (info->data);
+  if (!gst_buffer_map (info->data, &map, GST_MAP_READWRITE))
+    return GST_PAD_PROBE_OK;
   for (gsize i = 0; i < map.size; i++) {
     *tail = *tail << 8 | map.data[i];
     if (*tail == 0xffd8ffd8)
       map.data[i] = 0xff;
   }
-  gst_buffer_unmap (buffer, &map);
-}
-
-static GstPadProbeReturn
-on_coded_buffer (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
-{
-  Source *source = user_data;
-  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&source->lock);
-  gsize have = source->head->len;
-  gsize size = MIN (gst_buffer_get_size (info->data), HEAD_SIZE - have);
-
-  if (source->kind != TPU_COPY_JPEG)
-    return GST_PAD_PROBE_REMOVE;
-  info->data = gst_buffer_make_writable (info->data);
-  blank_second_starts (info->data, &source->tail);
-  g_byte_array_set_size (source->head, have + size);
-  gst_buffer_extract (info->data, 0, source->head->data + have, size);
+  gst_buffer_unmap (info->data, &map);
   return GST_PAD_PROBE_OK;
 }
 
-/* libav's decoders of BMP and TIFF need the whole file in one buffer, and no parser makes that. */
+/* An MP4 that was cut without re-encoding starts with frames that its edit list leaves out. qtdemux
+ * counts those against the movie's length, and so ends at a key frame well before the end. If the
+ * movie's header states no length, it goes by the edit list. */
 static GstPadProbeReturn
-gather_picture (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+blank_movie_length (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
-  GByteArray *file = user_data;
-  gsize have = file->len;
+  const guint8 *header, *edits = NULL;
+  gsize at = 0, size = 0;
+  GstMapInfo map;
 
-  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
-    gsize size = MIN (gst_buffer_get_size (info->data), MAX_PICTURE_SIZE - have);
+  if (!gst_buffer_map (info->data, &map, GST_MAP_READ))
+    return GST_PAD_PROBE_OK;
+  header = memmem (map.data, map.size, "mvhd", 4);
+  if (header)
+    edits = memmem (header, map.data + map.size - header, "elst", 4);
+  if (edits && edits - header > MOVIE_HEADER_SIZE) {
+    /* The length follows the version, two times and the time scale. Version 1 has 64 bits. */
+    size = header[4] == 1 ? 8 : 4;
+    at = header - map.data + 4 + 4 + 2 * size + 4;
+  }
+  gst_buffer_unmap (info->data, &map);
+  if (size == 0)
+    return GST_PAD_PROBE_OK;
+  info->data = gst_buffer_make_writable (info->data);
+  gst_buffer_memset (info->data, at, 0, size);
+  return GST_PAD_PROBE_REMOVE;
+}
 
-    g_byte_array_set_size (file, have + size);
-    gst_buffer_extract (info->data, 0, file->data + have, size);
+static void
+gathering_free (gpointer data)
+{
+  g_byte_array_unref (((Gathering *) data)->file);
+  g_free (data);
+}
+
+static GstPadProbeReturn
+gather_buffer (Gathering *gathering, GstPadProbeInfo *info)
+{
+  GByteArray *file = gathering->file;
+  const gsize have = file->len, seam_size = gathering->seam ? strlen (gathering->seam) : 0;
+  const gsize size = MIN (gst_buffer_get_size (info->data), MAX_PICTURE_SIZE - have);
+  const gsize from = have - MIN (have, seam_size);
+  gsize total;
+  guint8 *data;
+
+  g_byte_array_set_size (file, have + size);
+  gst_buffer_extract (info->data, 0, file->data + have, size);
+  if (!gathering->seam || !memmem (file->data + from, file->len - from, gathering->seam, seam_size))
+    return GST_PAD_PROBE_DROP;
+  gst_buffer_unref (info->data);
+  data = g_byte_array_steal (file, &total);
+  info->data = gst_buffer_new_wrapped (data, total);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static GstPadProbeReturn
+gather (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
+{
+  Gathering *gathering = user_data;
+  const gsize size = gathering->file->len;
+  g_autoptr (GBytes) whole = NULL;
+
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
+    return gather_buffer (gathering, info);
+  if (GST_EVENT_TYPE (info->data) != GST_EVENT_EOS || size == 0)
+    return GST_PAD_PROBE_OK;
+  whole = g_bytes_new_take (g_byte_array_steal (gathering->file, NULL), size);
+  if (gathering->is_for_codec) {
+    gst_element_post_message (
+        GST_PAD_PARENT (pad),
+        gst_message_new_application (
+            GST_OBJECT (pad), gst_structure_new (TPU_PICTURE, "bytes", G_TYPE_BYTES, whole, NULL)));
     return GST_PAD_PROBE_DROP;
   }
-  if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS && have > 0) {
-    GstBuffer *whole = gst_buffer_new_wrapped (g_byte_array_steal (file, NULL), have);
-
-    gst_pad_remove_probe (pad, info->id);
-    gst_pad_chain (pad, whole);
-  }
+  gst_pad_remove_probe (pad, info->id);
+  gst_pad_chain (pad, gst_buffer_new_wrapped_bytes (whole));
   return GST_PAD_PROBE_OK;
 }
 
+static void
+start_gathering (GstPad *pad, const gchar *seam, gboolean is_for_codec)
+{
+  Gathering *gathering = g_new (Gathering, 1);
+
+  *gathering = (Gathering){ g_byte_array_new (), seam, is_for_codec };
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, gather,
+                     gathering, gathering_free);
+}
+
+/* libav's decoder of BMP needs the whole file in one buffer, and no parser makes that. */
 static gboolean
 needs_gathering (Source *source, GstElementFactory *decoder)
 {
@@ -143,11 +170,23 @@ static void
 on_type (GstElement *finder, guint probability, GstCaps *caps, Source *source)
 {
   const gchar *type = gst_structure_get_name (gst_caps_get_structure (caps, 0));
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (finder, "src");
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&source->lock);
+  guint i = 0;
 
-  if (!source->has_type && g_str_has_prefix (type, "image/") && !g_str_equal (type, "image/gif"))
-    source->kind = g_str_equal (type, "image/jpeg") ? TPU_COPY_JPEG : TPU_COPY_PNG;
+  if (source->has_type)
+    return;
   source->has_type = TRUE;
+  while (i < G_N_ELEMENTS (pictures) && !g_str_equal (type, pictures[i].type))
+    i++;
+  if (i < G_N_ELEMENTS (pictures) && !source->is_motion_jpeg)
+    start_gathering (pad, source->is_local ? NULL : pictures[i].seam, TRUE);
+  else if (i == G_N_ELEMENTS (pictures) && g_str_has_prefix (type, "image/") &&
+           !g_str_equal (type, "image/gif"))
+    source->kind = TPU_COPY_PNG;
+  if (g_str_equal (type, "image/jpeg"))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, blank_second_starts, g_new0 (guint32, 1),
+                       g_free);
 }
 
 static void
@@ -160,14 +199,13 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
     g_signal_connect (element, "have-type", G_CALLBACK (on_type), source);
   if (factory && gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
     g_atomic_int_set (&source->has_container, TRUE);
+  if (factory && g_str_equal (GST_OBJECT_NAME (factory), "qtdemux"))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, blank_movie_length, NULL, NULL);
   if (!factory || !pad ||
       !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
     return;
   if (needs_gathering (source, factory))
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                       gather_picture, g_byte_array_new (), (GDestroyNotify) g_byte_array_unref);
-  else
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, on_coded_buffer, source, NULL);
+    start_gathering (pad, NULL, FALSE);
 }
 
 static gboolean
@@ -181,7 +219,6 @@ static void
 on_pad (GstElement *bin, GstPad *pad, Source *source)
 {
   g_autoptr (GstCaps) caps = gst_pad_query_caps (pad, NULL);
-  const gchar *turn;
   TpuCopyKind kind;
   gboolean is_first;
 
@@ -193,10 +230,9 @@ on_pad (GstElement *bin, GstPad *pad, Source *source)
   is_first = !source->has_video;
   source->has_video = TRUE;
   kind = source->kind;
-  turn = find_turn (source->head);
   g_mutex_unlock (&source->lock);
   if (is_first)
-    source->found (pad, kind, turn, source->user_data);
+    source->found (pad, kind, source->user_data);
 }
 
 static void
@@ -213,15 +249,17 @@ on_no_more_pads (GstElement *bin, Source *source)
 }
 
 GstElement *
-tpu_source_new (const gchar *uri, TpuVideoFoundFunc found, gpointer user_data)
+tpu_source_new (const TpuMedia *media, TpuVideoFoundFunc found, gpointer user_data)
 {
-  GstElement *bin = gst_element_factory_make_full ("uridecodebin", "uri", uri, NULL);
+  GstElement *bin = gst_element_factory_make_full ("uridecodebin", "uri", media->uri, NULL);
   Source *source;
 
   if (!bin)
     return NULL;
   source = g_new (Source, 1);
-  *source = (Source){ found, user_data, .kind = TPU_COPY_VIDEO, .head = g_byte_array_new () };
+  *source = (Source){ found, user_data, .kind = TPU_COPY_VIDEO,
+                      .is_motion_jpeg = tpu_media_is_motion_jpeg (media),
+                      .is_local = media->path != NULL };
   g_mutex_init (&source->lock);
   g_object_set_data_full (G_OBJECT (bin), DATA_KEY, source, source_free);
   g_signal_connect (bin, "deep-element-added", G_CALLBACK (on_element), source);

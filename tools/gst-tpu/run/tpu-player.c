@@ -4,6 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-address.h"
+#include "tpu-album.h"
 #include "tpu-commands.h"
 #include "tpu-media-end.h"
 #include "tpu-player-elements.h"
@@ -20,9 +21,15 @@
 
 #define UNDECODABLE "It is damaged, cut short, or of a kind that GStreamer cannot decode."
 
+#define UNREACHABLE                                                                                \
+  "The connection was refused or has failed. Check the address, and that the camera or the "       \
+  "server is up."
+
 struct _TpuPlayer {
   TpuPlayerSettings settings;
   TpuPlayerElements elements;
+  const GPtrArray *list;
+  TpuAlbum *album;  /* (nullable): until the first picture */
   GHashTable *said; /* each warning and note comes once */
 };
 
@@ -42,22 +49,28 @@ typedef struct {
   gint64 active_at;
   GError *fatal;
 
-  gboolean has_photo; /* the decoder's thread, until it has stopped */
-
   /* The main thread. */
   gchar *fault;
+  GBytes *picture;    /* (nullable): what the source turned out to be */
   GPtrArray *tasks;   /* GstTask: the source's */
   gboolean was_ended; /* by us */
   gboolean is_over, is_whole;
 } Play;
 
 TpuPlayer *
-tpu_player_new (const TpuPlayerSettings *settings, GError **error)
+tpu_player_new (const TpuPlayerSettings *settings, const GPtrArray *list, GError **error)
 {
   g_autoptr (TpuPlayer) player = g_new (TpuPlayer, 1);
 
-  *player = (TpuPlayer){ *settings,
+  *player = (TpuPlayer){ *settings, .list = list,
                          .said = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL) };
+  /* libvips starts before the model's threads do. If it cannot, the first picture says so. */
+  for (guint i = 0; i < list->len; i++) {
+    if (tpu_media_may_be_picture (list->pdata[i])) {
+      tpu_picture_codec_get (NULL);
+      break;
+    }
+  }
   return tpu_player_elements_init (&player->elements, settings, error) ? g_steal_pointer (&player)
                                                                        : NULL;
 }
@@ -65,6 +78,7 @@ tpu_player_new (const TpuPlayerSettings *settings, GError **error)
 void
 tpu_player_free (TpuPlayer *player)
 {
+  g_clear_pointer (&player->album, tpu_album_free);
   tpu_player_elements_clear (&player->elements);
   g_hash_table_unref (player->said);
   g_free (player);
@@ -136,21 +150,8 @@ on_results (GstElement *meta, const gchar *json, Play *play)
   g_mutex_unlock (&play->lock);
 }
 
-/* Phones and cameras append previews, depth maps and clips to a photo. */
-static GstPadProbeReturn
-keep_first_picture (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
-{
-  Play *play = user_data;
-  gboolean is_frame = info->type & GST_PAD_PROBE_TYPE_BUFFER;
-
-  if (play->has_photo && (is_frame || GST_EVENT_TYPE (info->data) == GST_EVENT_CAPS))
-    return GST_PAD_PROBE_DROP;
-  play->has_photo |= is_frame;
-  return GST_PAD_PROBE_OK;
-}
-
 static void
-on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
+on_video (GstPad *pad, TpuCopyKind kind, gpointer user_data)
 {
   Play *play = user_data;
   const TpuPlayerElements *elements = &play->player->elements;
@@ -164,8 +165,6 @@ on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
     set_fatal (play, error);
     return;
   }
-  if (turn && elements->turns_upright)
-    gst_util_set_object_arg (G_OBJECT (elements->flip), "video-direction", turn);
   gst_bin_add (GST_BIN (elements->pipeline), sink);
   gst_element_link_pads_full (elements->last, "src", sink, "sink", GST_PAD_LINK_CHECK_NOTHING);
   g_mutex_lock (&play->lock);
@@ -174,9 +173,6 @@ on_video (GstPad *pad, TpuCopyKind kind, const gchar *turn, gpointer user_data)
   play->copy = g_steal_pointer (&copy);
   g_mutex_unlock (&play->lock);
   gst_element_sync_state_with_parent (sink);
-  if (kind == TPU_COPY_JPEG && tpu_media_is_photo (play->media))
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                       keep_first_picture, play, NULL);
   gst_pad_link_full (pad, first, GST_PAD_LINK_CHECK_NOTHING);
 }
 
@@ -187,6 +183,21 @@ quote (const Play *play, const gchar *words)
   g_autofree gchar *text = tpu_secrets_hide (words);
 
   return play->media->path ? g_steal_pointer (&text) : tpu_address_hide_in (text, play->media->uri);
+}
+
+/* The HTTP source has no words of its own for a connection that fails, and RTSP's are no help. */
+static gboolean
+is_unreachable (const Play *play, GstMessage *message, const GError *error)
+{
+  const gchar *scheme = g_uri_peek_scheme (play->media->uri);
+
+  if (!scheme || !GST_OBJECT_FLAG_IS_SET (message->src, GST_ELEMENT_FLAG_SOURCE) ||
+      tpu_source_may_go_on (play->source))
+    return FALSE;
+  if (g_str_has_prefix (scheme, "http"))
+    return g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED);
+  return g_str_has_prefix (scheme, "rtsp") &&
+         g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE);
 }
 
 static void
@@ -207,6 +218,8 @@ handle_error (Play *play, GstMessage *message)
                               "Cannot write the copy of '%s': %s Check the folder and its disk.",
                               play->media->name, error->message));
   }
+  if (is_unreachable (play, message, error))
+    set_fault (play, UNREACHABLE);
   set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED) ? UNDECODABLE
                                                                                       : words);
 }
@@ -221,7 +234,7 @@ handle_remark (Play *play, GstMessage *message)
   (message->type == GST_MESSAGE_INFO ? gst_message_parse_info
                                      : gst_message_parse_warning) (message, &remark, NULL);
   words = quote (play, remark->message);
-  text = gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))
+  text = play->source && gst_object_has_as_ancestor (message->src, GST_OBJECT (play->source))
              ? g_strdup_printf ("'%s': %s", play->media->name, words)
              : g_strdup (remark->message);
   if (!g_hash_table_contains (play->player->said, text))
@@ -272,6 +285,10 @@ handle (Play *play, GstMessage *message)
       if (gst_message_has_name (message, TPU_NO_VIDEO)) {
         g_clear_pointer (&play->fault, g_free);
         set_fault (play, "It has no picture or video that can be decoded.");
+        play->is_over = TRUE;
+      } else if (gst_message_has_name (message, TPU_PICTURE) && !play->picture) {
+        gst_structure_get (gst_message_get_structure (message), "bytes", G_TYPE_BYTES,
+                           &play->picture, NULL);
         play->is_over = TRUE;
       }
       break;
@@ -389,6 +406,59 @@ stream (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
   }
 }
 
+static void
+play_video (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
+{
+  if (play->player->album)
+    tpu_album_pause (play->player->album);
+  if (!(play->source = tpu_source_new (play->media, on_video, play))) {
+    play->fatal = g_error_new_literal (TPU_ERROR, TPU_ERROR_BACKEND,
+                                       "GStreamer has no uridecodebin. Install its base plugins.");
+    return;
+  }
+  stream (play, progress, user_data);
+  play->source = NULL;
+  if (play->n_out > 0 && play->media->path && tpu_media_lacks_end (play->media->path))
+    set_fault (play, "It is cut short. Copy it again.");
+}
+
+/* Returns: FALSE if the file is no picture for libvips */
+static gboolean
+play_picture (Play *play, guint index)
+{
+  TpuPlayer *player = play->player;
+  const TpuPictureCodec *codec = tpu_picture_codec_get (&play->fatal);
+  g_autoptr (GstBus) bus = gst_element_get_bus (player->elements.pipeline);
+  g_autoptr (TpuAlbumPage) page = NULL;
+
+  if (!codec)
+    return TRUE;
+  if (!player->album)
+    player->album = tpu_album_new (codec, &player->settings, &player->elements);
+  page = tpu_album_take (player->album, player->list, index, play->picture);
+  for (GstMessage *remark;
+       (remark = gst_bus_pop_filtered (bus, GST_MESSAGE_WARNING | GST_MESSAGE_INFO));
+       gst_message_unref (remark))
+    handle_remark (play, remark);
+  if (page->is_foreign && !play->picture)
+    return FALSE;
+
+  if (page->n_pages > 1)
+    tpu_command_say ("'%s' has %u pages, and only the first is read.", play->media->name,
+                     page->n_pages);
+  if (page->line)
+    on_results (NULL, page->line->str, play);
+  play->is_whole = !page->error;
+  play->kind = page->kind;
+  play->copy = g_steal_pointer (&page->copy);
+  g_clear_pointer (&play->fault, g_free);
+  if (g_error_matches (page->error, TPU_ERROR, TPU_ERROR_READ))
+    set_fault (play, page->error->message);
+  else
+    set_fatal (play, g_steal_pointer (&page->error));
+  return TRUE;
+}
+
 static gboolean
 conclude (Play *play, GError **error)
 {
@@ -398,10 +468,6 @@ conclude (Play *play, GError **error)
     tpu_copy_discard (play->copy);
   if (play->n_out == 0)
     set_fault (play, "It has no frame that can be decoded.");
-  else if (play->media->path && tpu_media_lacks_end (play->media->path))
-    set_fault (play, "It is cut short. Copy it again.");
-  else if (play->has_photo)
-    g_clear_pointer (&play->fault, g_free);
 
   if (play->fatal)
     g_propagate_error (error, g_steal_pointer (&play->fatal));
@@ -424,23 +490,25 @@ conclude (Play *play, GError **error)
 }
 
 gboolean
-tpu_player_play (TpuPlayer *player, const TpuMedia *media, TpuOutputFile *lines,
+tpu_player_play (TpuPlayer *player, guint index, TpuOutputFile *lines,
                  TpuPlayerProgressFunc progress, gpointer user_data, guint64 *n_frames,
                  GError **error)
 {
+  const TpuMedia *media = player->list->pdata[index];
   g_autoptr (GPtrArray) tasks = g_ptr_array_new_with_free_func (gst_object_unref);
   Play play = { player, media, lines, .fault = g_strdup (media->problem), .tasks = tasks };
   gboolean ok;
 
   g_mutex_init (&play.lock);
-  if (!play.fault && !(play.source = tpu_source_new (media->uri, on_video, &play)))
-    play.fatal = g_error_new_literal (TPU_ERROR, TPU_ERROR_BACKEND,
-                                      "GStreamer has no uridecodebin. Install its base plugins.");
-  if (play.source)
-    stream (&play, progress, user_data);
+  progress (0, -1, user_data);
+  if (!play.fault && !(tpu_media_may_be_picture (media) && play_picture (&play, index)))
+    play_video (&play, progress, user_data);
+  if (play.picture && !play.fatal)
+    play_picture (&play, index);
   ok = conclude (&play, error);
   *n_frames = play.n_out;
   g_mutex_clear (&play.lock);
+  g_clear_pointer (&play.picture, g_bytes_unref);
   g_free (play.copy);
   g_free (play.fault);
   return ok;

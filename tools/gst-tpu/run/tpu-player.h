@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Plays one picture or video after another through tpuinfer, whose model is loaded once. */
+/* Plays pictures and videos through tpuinfer, whose model is loaded once. */
 
 #pragma once
 
@@ -28,19 +28,23 @@ typedef struct _TpuPlayer TpuPlayer;
 /* Called now and then. @share is how much of the file is done, or negative. */
 typedef void (*TpuPlayerProgressFunc) (guint64 n_frames, gdouble share, gpointer user_data);
 
-/* A wrong property is a G_OPTION_ERROR. Returns: (transfer full) (nullable) */
-TpuPlayer *tpu_player_new (const TpuPlayerSettings *settings, GError **error);
+/* @list is of TpuMedia, and must outlive the player. A wrong property is a G_OPTION_ERROR.
+ * Returns: (transfer full) (nullable) */
+TpuPlayer *tpu_player_new (const TpuPlayerSettings *settings, const GPtrArray *list,
+                           GError **error);
 void tpu_player_free (TpuPlayer *player);
 
 /**
  * tpu_player_play:
+ * @index: in the list; one more than in the call before, since later pictures are worked on
+ * meanwhile
  * @lines: gets one for each frame
  * @n_frames: (out): how many
  * @error: TPU_ERROR_READ is the fault of this file alone, and the next may be played
  *
  * Blocks until the end, or an interrupt. What came before a fault is kept, in the copy too.
  */
-gboolean tpu_player_play (TpuPlayer *player, const TpuMedia *media, TpuOutputFile *lines,
+gboolean tpu_player_play (TpuPlayer *player, guint index, TpuOutputFile *lines,
                           TpuPlayerProgressFunc progress, gpointer user_data, guint64 *n_frames,
                           GError **error);
 

@@ -169,7 +169,7 @@ start (Run *run, GError **error)
 
   if (!(run->list = tpu_media_list_new (settings->words, settings->copy_folder, run->basis->read,
                                         &n_left_out, error)) ||
-      !(run->player = tpu_player_new (&settings->player, error)) ||
+      !(run->player = tpu_player_new (&settings->player, run->list, error)) ||
       (run->basis->checkpoint.path && !resume (run, error)) ||
       (settings->copy_folder && !tpu_folder_make (settings->copy_folder, error)) ||
       !(run->lines = tpu_output_file_open (settings->output ? settings->output : "-", TRUE,
@@ -204,7 +204,8 @@ play_next (Run *run, GError **error)
   g_autoptr (GError) cause = NULL;
   guint64 n_frames;
 
-  if (!tpu_player_play (run->player, media, run->lines, show_progress, run, &n_frames, &cause)) {
+  if (!tpu_player_play (run->player, run->position, run->lines, show_progress, run, &n_frames,
+                        &cause)) {
     /* A device may come back, so a checkpoint must not call that file done. */
     if (!g_error_matches (cause, TPU_ERROR, TPU_ERROR_READ) &&
         (run->checkpoint || !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
