@@ -66,7 +66,7 @@ tool_sources = files(
 
 picture_module = []
 vips_dep = dependency('vips', version : '>= 8.13', include_type : 'system',
-  required : get_option('pictures'))
+  required : false)
 if vips_dep.found()
   picture_module = shared_module('gst-tpu-pictures', 'gst-tpu/pictures/tpu-picture-vips.c',
     name_prefix : '',
