@@ -69,7 +69,9 @@ def folder_beside_video(rounds: int) -> None:
         for name, samples in times.items():
             seconds, lines = ours(MODEL, name)
             samples.append(1000 * seconds / len(lines))
-            scores.append([max((o["score"] for o in f.get("objects", [])), default=0) for f in lines])
+            scores.append(
+                [max((o["score"] for o in f.get("objects", [])), default=0) for f in lines]
+            )
         # libvips and jpegdec spread the colours of a JPEG over its pixels in different ways.
         assert np.median(np.abs(np.subtract(*scores))) < 0.03, "the results differ"
     figure = "A folder of JPEGs, for each"
@@ -84,7 +86,9 @@ def script(folder: str, side: int, annotates: bool) -> list[Box]:
             width, height = picture.size
             if not annotates:
                 picture.draft("RGB", (side, side))
-            bright = np.asarray(picture.resize((side, side), Image.Resampling.NEAREST))[..., 0] > 200
+            bright = (
+                np.asarray(picture.resize((side, side), Image.Resampling.NEAREST))[..., 0] > 200
+            )
             xs, ys = (np.flatnonzero(bright.any(axis)) for axis in (0, 1))
             x, right = xs[0] * width / side, (xs[-1] + 1) * width / side
             y, bottom = ys[0] * height / side, (ys[-1] + 1) * height / side

@@ -22,17 +22,12 @@ typedef struct {
   GstBuffer *inferred;
 } Ticket;
 
-/* These count and time the frames of one video, and would skip whole pictures. */
-static const struct {
-  const gchar *name, *value;
-} overrides[] = { { "interval", "1" }, { "max-rate", "0" } };
-
 struct _TpuStillStage {
   TpuPlayerElements *elements;
   GstBus *bus;
   Inlet to_infer, to_draw;
   gulong infer_probe, draw_probe;
-  GValue overridden[G_N_ELEMENTS (overrides)];
+  guint interval;   /* that of videos; it would skip whole pictures */
   GstBuffer *drawn; /* under the lock of @to_draw */
 
   GMutex lock;
@@ -195,7 +190,6 @@ TpuStillStage *
 tpu_still_stage_new (TpuPlayerElements *elements)
 {
   TpuStillStage *self = g_new0 (TpuStillStage, 1);
-  GObject *infer = G_OBJECT (elements->infer);
 
   g_mutex_init (&self->lock);
   self->elements = elements;
@@ -203,12 +197,8 @@ tpu_still_stage_new (TpuPlayerElements *elements)
   /* A pipeline that has stopped throws its messages away. */
   gst_bus_set_flushing (self->bus, FALSE);
   gst_bus_set_sync_handler (self->bus, on_message, self, NULL);
-  for (guint i = 0; i < G_N_ELEMENTS (overrides); i++) {
-    if (!g_object_class_find_property (G_OBJECT_GET_CLASS (infer), overrides[i].name))
-      continue;
-    g_object_get_property (infer, overrides[i].name, &self->overridden[i]);
-    gst_util_set_object_arg (infer, overrides[i].name, overrides[i].value);
-  }
+  g_object_get (elements->infer, "interval", &self->interval, NULL);
+  g_object_set (elements->infer, "interval", MIN (self->interval, 1), NULL);
   self->infer_probe =
       add_probe (self, elements->infer, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, on_inferred);
   inlet_open (&self->to_infer, elements->convert, "zones");
@@ -241,11 +231,7 @@ tpu_still_stage_free (TpuStillStage *stage)
     inlet_close (&stage->to_draw);
     remove_probe (elements->overlay, stage->draw_probe);
   }
-  for (guint i = 0; i < G_N_ELEMENTS (overrides); i++) {
-    if (G_IS_VALUE (&stage->overridden[i]))
-      g_object_set_property (G_OBJECT (elements->infer), overrides[i].name, &stage->overridden[i]);
-    g_value_unset (&stage->overridden[i]);
-  }
+  g_object_set (elements->infer, "interval", stage->interval, NULL);
   tpu_player_elements_reset (elements);
   /* The errors have been told, and a video must not take them for its own. */
   gst_bus_set_flushing (stage->bus, TRUE);
