@@ -33,7 +33,7 @@ fail (const GstTpuFolder *self, const gchar *name, GError **error)
 
   g_set_error (error, TPU_ERROR, is_full (code) ? TPU_ERROR_NO_SPACE : TPU_ERROR_WRITE,
                "Cannot write '%s/%s': %s. %s", shown, name, g_strerror (code),
-               is_full (code) ? "Make room, or set max-size= or max-age=."
+               is_full (code) ? "Make room, or set keep-bytes= or keep-time=."
                               : "Check that location= is a folder that may be written to.");
   return FALSE;
 }

@@ -14,8 +14,8 @@ enum {
   PROP_EVENTS,
   PROP_PRE_ROLL,
   PROP_POST_ROLL,
-  PROP_MAX_SIZE,
-  PROP_MAX_AGE,
+  PROP_KEEP_BYTES,
+  PROP_KEEP_TIME,
   PROP_ENCODER,
   N_PROPERTIES,
 };
@@ -43,12 +43,12 @@ gst_tpu_record_settings_install (GObjectClass *klass)
     [PROP_POST_ROLL] =
         g_param_spec_int64 ("post-roll", "Post-roll", "Nanoseconds of video after an event", 0,
                             3600 * GST_SECOND, 5 * GST_SECOND, flags),
-    [PROP_MAX_SIZE] =
-        g_param_spec_int64 ("max-size", "Maximum size",
+    [PROP_KEEP_BYTES] =
+        g_param_spec_int64 ("keep-bytes", "Bytes to keep",
                             "Bytes of recordings over which the oldest are deleted; 0 is no limit",
                             0, G_MAXINT64, 0, flags),
-    [PROP_MAX_AGE] = g_param_spec_int64 (
-        "max-age", "Maximum age", "Nanoseconds after which a recording is deleted; 0 is never", 0,
+    [PROP_KEEP_TIME] = g_param_spec_int64 (
+        "keep-time", "Time to keep", "Nanoseconds after which a recording is deleted; 0 is never", 0,
         G_MAXINT64, 0, flags),
     [PROP_ENCODER] = g_param_spec_string (
         "encoder", "Encoder",
@@ -65,8 +65,8 @@ gst_tpu_record_settings_find (GstTpuRecordSettings *self, guint id)
   const gpointer fields[N_PROPERTIES] = {
     [PROP_LOCATION] = &self->location,   [PROP_STREAM_ID] = &self->stream_id,
     [PROP_EVENTS] = &self->events,       [PROP_PRE_ROLL] = &self->pre_roll,
-    [PROP_POST_ROLL] = &self->post_roll, [PROP_MAX_SIZE] = &self->limits.size,
-    [PROP_MAX_AGE] = &self->limits.age,  [PROP_ENCODER] = &self->encoder,
+    [PROP_POST_ROLL] = &self->post_roll, [PROP_KEEP_BYTES] = &self->limits.size,
+    [PROP_KEEP_TIME] = &self->limits.age,  [PROP_ENCODER] = &self->encoder,
   };
 
   return fields[id];
@@ -139,9 +139,9 @@ gst_tpu_record_settings_check (const GstTpuRecordSettings *self, guint *kinds, G
   return parse_kinds (self->events, kinds, error) &&
          check_unit ("pre-roll", self->pre_roll, GST_MSECOND, seconds, error) &&
          check_unit ("post-roll", self->post_roll, GST_MSECOND, seconds, error) &&
-         check_unit ("max-age", self->limits.age, GST_SECOND,
+         check_unit ("keep-time", self->limits.age, GST_SECOND,
                      "nanoseconds, so a day is 86400000000000", error) &&
-         check_unit ("max-size", self->limits.size, 10000, "bytes, so a gigabyte is 1000000000",
+         check_unit ("keep-bytes", self->limits.size, 10000, "bytes, so a gigabyte is 1000000000",
                      error) &&
          (!self->encoder || gst_tpu_encoder_check (self->encoder, error));
 }

@@ -255,7 +255,8 @@ gst_tpu_reel_advance (GstTpuReel *self, gint64 now, gboolean is_gap)
     if (gst_tpu_file_has_failed (clip->file) || (has_all && (next || horizon > clip->end)))
       close_clip (self, clip);
   }
-  while ((second = find_second_group (self)) &&
+  /* A gap may run ahead of frames that are decoded later, and those need their pre-roll. */
+  while (!is_gap && (second = find_second_group (self)) &&
          (get_time (second) <= horizon || get_time (second->prev) < horizon - OUTAGE))
     forget_until (self, second);
 }

@@ -179,8 +179,8 @@ GST_START_TEST (test_wrong_settings_say_why)
   assert_start_fails ("tpurecord location=/dev/null/events", "/dev/null/events", NULL);
   assert_start_fails ("tpurecord events=crossing", "'crossing'", "cross,", NULL);
   assert_start_fails ("tpurecord pre-roll=5", "pre-roll=5", "nanoseconds", NULL);
-  assert_start_fails ("tpurecord max-age=604800", "max-age=", "nanoseconds", NULL);
-  assert_start_fails ("tpurecord max-size=500", "max-size=", "bytes", NULL);
+  assert_start_fails ("tpurecord keep-time=604800", "keep-time=", "nanoseconds", NULL);
+  assert_start_fails ("tpurecord keep-bytes=500", "keep-bytes=", "bytes", NULL);
   assert_start_fails ("tpurecord encoder=absentenc", "absentenc", "x264enc", NULL);
 }
 GST_END_TEST;

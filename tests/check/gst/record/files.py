@@ -190,17 +190,17 @@ class Disk(Case):
         new = self.run_once()
         self.assertEqual(self.files(), others | oldest | old | new)
 
-        new |= self.run_once(f"max-age={3 * DAY * Gst.SECOND}")
+        new |= self.run_once(f"keep-time={3 * DAY * Gst.SECOND}")
         self.assertEqual(self.files(), others | old | new)
 
         size = sum((self.folder / name).stat().st_size for name in old | new)
-        new |= self.run_once(f"max-size={size + 10}")
+        new |= self.run_once(f"keep-bytes={size + 10}")
         self.assertEqual(self.files(), others | new)
 
     def test_a_clip_that_is_being_written_is_not_deleted(self):
-        recorder = self.recorder("max-size=10000 post-roll=60000000000").push(film(200, 20))
+        recorder = self.recorder("keep-bytes=10000 post-roll=60000000000").push(film(200, 20))
         (event,) = recorder.events()
-        self.run_once("max-size=10000")
+        self.run_once("keep-bytes=10000")
         self.assertIn(event["clip"], self.files())
         states = [state for name, state in recorder.end().news if name == event["clip"]]
         self.assertEqual(states, ["complete", "deleted"])
