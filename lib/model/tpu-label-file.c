@@ -7,12 +7,14 @@
 #include "tpu-label-forms.h"
 #include "tpu-yaml.h"
 
+#include <string.h>
+
 /* Returns: @labels, unless there is a @cause of failure or they hold no name. Takes both. */
 static TpuLabels *
 finish (TpuLabels *labels, GError *cause, GError **error)
 {
   for (guint i = 0; !cause && i < tpu_labels_count (labels); i++) {
-    if (g_array_index (labels->readings, TpuLabelReading, 0).names->pdata[i])
+    if (labels->names->pdata[i])
       return labels;
   }
   g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
@@ -40,13 +42,19 @@ has_line (const gchar *text, const gchar *pattern)
   return g_regex_match_simple (pattern, text, G_REGEX_MULTILINE, 0);
 }
 
-/* A .txt file in brackets is as often printed by Python as it is JSON. */
+/* A .txt file in brackets is as often pasted from Python, with its `classes =`, as it is JSON. */
 static JsonNode *
-parse_brackets (const gchar *text, gboolean is_json, GError **error)
+parse_brackets (const gchar *text, GError **error)
 {
-  JsonNode *tree = tpu_tree_from_json (text, is_json ? error : NULL);
+  g_autofree gchar *literal = g_strchomp (g_strdup (strpbrk (text, "[{(")));
+  JsonNode *tree;
 
-  return tree || is_json ? tree : tpu_tree_from_python (text, error);
+  if (*literal == '(') {
+    *literal = '[';
+    literal[strlen (literal) - 1] = ']';
+  }
+  tree = tpu_tree_from_json (literal, NULL);
+  return tree ? tree : tpu_tree_from_python (literal, error);
 }
 
 TpuLabels *
@@ -54,14 +62,16 @@ tpu_labels_parse (const gchar *text, const gchar *name, GError **error)
 {
   g_autofree gchar *shown = g_filename_display_name (name);
   g_autofree gchar *lower = g_ascii_strdown (name, -1);
-  g_autofree gchar *body = g_strstrip (g_strdup (text));
   TpuLabels *labels = tpu_labels_new (g_strdup_printf ("'%s'", shown));
-  gboolean is_json = g_str_has_suffix (lower, ".json");
   g_autoptr (JsonNode) tree = NULL;
   GError *cause = NULL;
 
-  if (is_json || *body == '{' || (*body == '[' && g_str_has_suffix (body, "]")))
-    tree = parse_brackets (text, is_json, &cause);
+  if (g_str_has_suffix (lower, ".json"))
+    tree = tpu_tree_from_json (text, &cause);
+  else if (has_line (
+               text,
+               "(?s)\\A\\s*+(\\w++ *+= *+)?(\\{|\\[.*\\]\\s*+\\z|\\(\\s*+['\"].*\\)\\s*+\\z)"))
+    tree = parse_brackets (text, &cause);
   else if (has_line (text, "^[ \\t]*+item[ \\t:]*+\\n?[ \\t]*+\\{"))
     tpu_labels_add_pbtxt (labels, text, &cause);
   else if (g_str_has_suffix (lower, ".yaml") || g_str_has_suffix (lower, ".yml") ||

@@ -10,104 +10,99 @@
 #define IMAGENET_WITH_BACKGROUND 1001
 
 static GPtrArray *
-shift (const TpuLabelReading *reading, gint offset)
+shift (const GPtrArray *list, gint offset)
 {
   GPtrArray *names = g_ptr_array_new ();
 
-  for (gint i = offset; i < (gint) reading->names->len; i++)
-    g_ptr_array_add (names, i < 0 ? NULL : reading->names->pdata[i]);
+  for (gint i = offset; i < (gint) list->len; i++)
+    g_ptr_array_add (names, i < 0 ? NULL : list->pdata[i]);
   return names;
 }
 
 GPtrArray *
 tpu_labels_shift (const TpuLabels *labels, gint offset)
 {
-  return shift (&g_array_index (labels->readings, TpuLabelReading, 0), offset);
+  return shift (labels->names, offset);
 }
 
 /* Whether the first entry names no class: a background row, a gap, or ids that start at 1. */
 static gboolean
-starts_with_background (const TpuLabelReading *reading)
+starts_with_background (const GPtrArray *list)
 {
-  const gchar *first = reading->names->len > 0 ? reading->names->pdata[0] : NULL;
-
-  return !first || tpu_label_is_background (first);
+  return !list->pdata[0] || tpu_label_is_background (list->pdata[0]);
 }
 
+/* Whether the first @count entries of @list fit the model. */
 static gboolean
-has_gaps (const TpuLabelReading *reading)
-{
-  for (guint i = 1; i < reading->names->len; i++) {
-    if (!reading->names->pdata[i])
-      return TRUE;
-  }
-  return FALSE;
-}
-
-static gboolean
-find_offset (const TpuLabelReading *reading, guint n_classes, TpuBackground background,
+find_offset (const GPtrArray *list, guint count, guint n_classes, TpuBackground background,
              gint *offset)
 {
-  gboolean has_background = starts_with_background (reading);
-  guint count = reading->names->len;
+  gboolean has_background = starts_with_background (list);
 
   *offset = 0;
-  if (n_classes == 0) {
-    if (background == TPU_BACKGROUND_NONE && has_background && count > 1)
-      *offset = 1;
-    else if (background == TPU_BACKGROUND_FIRST && !has_background)
-      *offset = -1;
-    return TRUE;
-  }
-  if (count == n_classes + 1 && has_background && background != TPU_BACKGROUND_FIRST)
+  if (has_background &&
+      (n_classes > 0 ? count == n_classes + 1 && background != TPU_BACKGROUND_FIRST
+                     : count > 1 && background == TPU_BACKGROUND_NONE))
     *offset = 1;
-  else if (count + 1 == n_classes && !has_background &&
-           (background != TPU_BACKGROUND_NONE || n_classes == IMAGENET_WITH_BACKGROUND))
+  else if (!has_background &&
+           (n_classes > 0 ? count + 1 == n_classes && (background != TPU_BACKGROUND_NONE ||
+                                                       n_classes == IMAGENET_WITH_BACKGROUND)
+                          : background == TPU_BACKGROUND_FIRST))
     *offset = -1;
-  return *offset != 0 || count == n_classes;
+  return *offset != 0 || count == n_classes || n_classes == 0;
+}
+
+/* COCO's paper has a 91st name, which no picture has and most models leave out. The lists of
+ * Frigate and DL Streamer keep it. */
+static gboolean
+ends_with_spare (const GPtrArray *list)
+{
+  const gchar *last = list->pdata[list->len - 1];
+
+  return (list->len == 91 || list->len == 92) && last &&
+         g_regex_match_simple ("^hair.?brush$", last, G_REGEX_CASELESS, 0);
 }
 
 /* Returns: (transfer full): "There are 80 labels in 'a.txt', with ids from 1 to 90" */
 static gchar *
-describe (const TpuLabels *labels, const TpuLabelReading *reading)
+describe (const TpuLabels *labels)
 {
   guint count = 0, lowest = 0;
   GString *text = g_string_new (NULL);
 
-  for (guint i = reading->names->len; i-- > 0;) {
-    if (reading->names->pdata[i] || !reading->numbered) {
+  for (guint i = labels->names->len; i-- > 0;) {
+    if (labels->names->pdata[i] || !labels->numbered) {
       count++;
       lowest = i;
     }
   }
   g_string_printf (text, count == 1 ? "There is %u label in %s" : "There are %u labels in %s",
                    count, labels->origin);
-  if (count < reading->names->len)
-    g_string_append_printf (text, ", with ids from %u to %u", lowest, reading->names->len - 1);
-  if (reading->remark)
-    g_string_append_printf (text, ", %s", reading->remark);
+  if (count < labels->names->len)
+    g_string_append_printf (text, ", with ids from %u to %u", lowest, labels->names->len - 1);
   return g_string_free (text, FALSE);
 }
 
 static gchar *
-explain (const TpuLabels *labels, const TpuLabelReading *reading, guint n_classes, gint offset)
+explain (const TpuLabels *labels, const GPtrArray *used, guint n_classes, gint offset)
 {
   g_autofree gchar *model = n_classes > 0 ? g_strdup_printf ("has %u classes", n_classes)
                                           : g_strdup ("does not state how many classes it has");
-  g_autofree gchar *list = describe (labels, reading);
+  g_autofree gchar *list = describe (labels);
   const gchar *how = "class 0 takes the first";
 
-  if (offset > 0 && reading->numbered && !reading->names->pdata[0])
+  if (offset > 0 && labels->numbered && !used->pdata[0])
     how = "the ids start at 1, so class 0 takes id 1";
   else if (offset > 0)
     how = "the first is for the background, so class 0 takes the second";
   else if (offset < 0)
     how = "class 0 is taken for the background, so class 1 takes the first";
-  else if (reading->numbered)
+  else if (labels->numbered)
     how = "each class takes the name with its id";
-  return g_strdup_printf ("%s, and the model %s: %s. Set label-offset in a description to line "
+  return g_strdup_printf ("%s, and the model %s: %s%s. Set label-offset in a description to line "
                           "them up otherwise.",
-                          list, model, how);
+                          list, model, how,
+                          used == labels->by_line ? ", counting blank lines as gaps" : "");
 }
 
 static const gchar *
@@ -125,32 +120,45 @@ GPtrArray *
 tpu_labels_fit (const TpuLabels *labels, guint n_classes, TpuBackground background, gchar **remark,
                 GError **error)
 {
-  const TpuLabelReading *first = &g_array_index (labels->readings, TpuLabelReading, 0);
-  g_autofree gchar *list = describe (labels, first);
+  GPtrArray *const lists[] = { labels->names, labels->by_line, NULL };
+  g_autofree gchar *subject = describe (labels);
+  GPtrArray *names = labels->names;
 
   *remark = NULL;
-  for (guint i = 0; i < labels->readings->len; i++) {
-    const TpuLabelReading *reading = first + i;
+  if (n_classes == 0 && labels->by_line) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
+                 "%s, with blank lines that may or may not stand for classes, and the model does "
+                 "not state how many it has. Remove those lines, or write n/a on them.",
+                 subject);
+    return NULL;
+  }
+  for (GPtrArray *const *list = lists; *list; list++) {
+    guint count = (*list)->len;
     gint offset;
 
-    if (!find_offset (reading, n_classes, background, &offset))
+    if (!(ends_with_spare (*list) &&
+          find_offset (*list, count - 1, n_classes, background, &offset)) &&
+        !find_offset (*list, count, n_classes, background, &offset))
       continue;
-    if (offset != 0 || n_classes == 0 || reading->remark ||
-        (background == TPU_BACKGROUND_FIRST && !starts_with_background (reading)) ||
-        (reading->numbered && !reading->names->pdata[0] && background == TPU_BACKGROUND_NONE))
-      *remark = explain (labels, reading, n_classes, offset);
-    return shift (reading, offset);
+    if (offset != 0 || count != n_classes || *list != names ||
+        (background == TPU_BACKGROUND_FIRST && !starts_with_background (names)) ||
+        (labels->numbered && !names->pdata[0] && background == TPU_BACKGROUND_NONE))
+      *remark = explain (labels, *list, n_classes, offset);
+    names = shift (*list, offset);
+    if (n_classes > 0)
+      g_ptr_array_set_size (names, (gint) n_classes);
+    return names;
   }
 
   /* A list that skips some ids may skip the last ones too. */
-  if (first->numbered && first->names->pdata[0] && has_gaps (first) &&
-      first->names->len < n_classes) {
-    *remark = explain (labels, first, n_classes, 0);
-    return shift (first, 0);
+  if (labels->numbered && names->pdata[0] && g_ptr_array_find (names, NULL, NULL) &&
+      names->len < n_classes) {
+    *remark = explain (labels, names, n_classes, 0);
+    return shift (names, 0);
   }
   g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
                "%s, but the model has %u classes. %s, or set label-offset in a description to use "
                "this one as it is.",
-               list, n_classes, suggest (first->names->len, n_classes));
+               subject, n_classes, suggest (names->len, n_classes));
   return NULL;
 }

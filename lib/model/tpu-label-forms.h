@@ -9,15 +9,11 @@
 
 G_BEGIN_DECLS
 
-/* @origin: (transfer full). Returns: (transfer full): labels without any reading */
+/* @origin: (transfer full). Returns: (transfer full): labels without any name */
 TpuLabels *tpu_labels_new (gchar *origin);
 
-/* Adds an empty reading. Returns: (transfer none): valid until the next is added */
-TpuLabelReading *tpu_labels_add_reading (TpuLabels *labels, gboolean numbered, const gchar *remark);
-
-/* Names row or id @id. An empty name, or one such as "n/a", leaves a gap. */
-gboolean tpu_label_reading_set (TpuLabelReading *reading, guint id, const gchar *name,
-                                GError **error);
+/* Names row or id @id in @names. An empty name, or one such as "n/a", leaves a gap. */
+gboolean tpu_labels_set (GPtrArray *names, guint id, const gchar *name, GError **error);
 
 /* Returns: a rank above 0 if @key is a usual heading for names; the best has the highest */
 guint tpu_label_rank_name_key (const gchar *key);

@@ -11,77 +11,50 @@
 
 #define DELIMITERS "\t;,|"
 
-/* A table's heading is looked for among this many lines, since a title may come first. */
+/* A heading or a title is looked for among this many lines. */
 #define HEADING_WITHIN 5
 
 /* Fields after this many are not looked at. */
 #define MAX_COLUMNS 64
 
-/* A closing paragraph with this many words and a full stop is prose. */
-#define PROSE_WORDS 10
+/* A last paragraph of up to three lines that is a long sentence, as Coral's PASCAL list has. */
+#define PROSE "\\n\\n(?=(?:\\S++\\s){9})(?:[^\\n]{20,200}+\\n){0,2}[^\\n]{1,200}\\.\\s*+\\z"
 
 /* A line of the file that is not blank. */
 typedef struct {
   const gchar *text;
   guint number;
-  gboolean after_blank;
 } Line;
 
+/* Without a delimiter, a line is a name, or an id and a name. */
 typedef struct {
   gchar delimiter;
   guint first;   /* line */
   gint id, name; /* columns; -1 for none */
 } Table;
 
-static guint
-count_prose_lines (const Line *lines, guint count)
-{
-  guint words = 0;
-
-  if (!g_str_has_suffix (lines[count - 1].text, "."))
-    return 0;
-  /* A closing paragraph is sought only in the second half: the list is the longer part. */
-  for (guint i = count - 1; i > count / 2; i--) {
-    words++;
-    for (const gchar *at = lines[i].text; *at; at++)
-      words += *at == ' ';
-    if (lines[i].after_blank)
-      return words >= MAX (PROSE_WORDS, 4 * (count - i)) ? count - i : 0;
-  }
-  return 0;
-}
-
-static gboolean
-is_only (const gchar *text, const gchar *characters)
-{
-  return text[strspn (text, characters)] == '\0';
-}
-
-/* Cuts @text up in place. Returns: (transfer full): Line; at most one past the limit */
+/* Cuts @text up in place. Returns: (transfer full): Line; a few past the limit at most */
 static GArray *
 split_lines (gchar *text)
 {
+  g_autoptr (GRegex) prose = g_regex_new (PROSE, G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
   GArray *lines = g_array_new (FALSE, FALSE, sizeof (Line));
-  Line line = { 0 };
+  /* A spreadsheet saves an empty row as its delimiters, but one that occurs once is a name. */
+  const gchar blank[] = { ' ', strchr (text, ',') != strrchr (text, ',') ? ',' : ' ',
+                          strchr (text, ';') != strrchr (text, ';') ? ';' : ' ', '\0' };
   gchar *start;
-  /* A spreadsheet saves an empty row as its delimiters, but a comma or semicolon that occurs only
-   * once in the file is the name of a class. */
-  gboolean comma = strchr (text, ',') != strrchr (text, ',');
-  gboolean semicolon = strchr (text, ';') != strrchr (text, ';');
+  gint end;
 
-  while ((start = strsep (&text, "\n")) && lines->len <= TPU_MAX_CLASSES + HEADING_WITHIN) {
-    line.text = start + strspn (g_strchomp (start), " ");
-    line.number++;
-    if (!*line.text || (comma && is_only (line.text, ", ")) ||
-        (semicolon && is_only (line.text, "; "))) {
-      line.after_blank = TRUE;
-    } else if (!g_str_has_prefix (line.text, "# ")) {
+  if (g_regex_match (prose, text, 0, &match) && g_match_info_fetch_pos (match, 0, &end, NULL))
+    text[end] = '\0';
+  for (guint number = 1;
+       (start = strsep (&text, "\n")) && lines->len <= TPU_MAX_CLASSES + HEADING_WITHIN; number++) {
+    Line line = { start + strspn (g_strchomp (start), " "), number };
+
+    if (line.text[strspn (line.text, blank)] && !g_str_has_prefix (line.text, "# "))
       g_array_append_val (lines, line);
-      line.after_blank = FALSE;
-    }
   }
-  if (lines->len > 0)
-    g_array_set_size (lines, lines->len - count_prose_lines ((Line *) lines->data, lines->len));
   return lines;
 }
 
@@ -111,167 +84,112 @@ split_fields (const gchar *at, gchar delimiter, guint most)
 static const gchar *
 field_at (const GPtrArray *fields, gint column)
 {
-  return column >= 0 && (guint) column < fields->len ? fields->pdata[column] : "";
+  return fields && column >= 0 && (guint) column < fields->len ? fields->pdata[column] : "";
 }
 
+/* Finds the columns of @row, by its values and any @heading. Returns: whether it is a table's */
 static gboolean
-is_id (const gchar *text)
+find_columns (const GPtrArray *heading, const GPtrArray *row, Table *table)
 {
-  guint id;
-
-  return tpu_text_to_count (text, G_MAXINT, &id);
-}
-
-/* A WordNet synset or a Freebase id, which stands beside the name that people read. */
-static gboolean
-is_code (const gchar *text)
-{
-  return g_str_has_prefix (text, "/m/") || g_str_has_prefix (text, "/g/") ||
-         (text[0] == 'n' && strlen (text) == 9 && is_id (text + 1));
-}
-
-/* Finds the columns by their values: a name, and an id or a code. */
-static gboolean
-read_first_row (const GPtrArray *row, Table *table)
-{
-  guint n_ids = 0, n_codes = 0;
+  guint best = 0, n_numbers = 0, n_codes = 0, id;
+  gboolean is_headed = FALSE;
 
   table->id = table->name = -1;
-  for (gint i = (gint) row->len - 1; i >= 0; i--) {
-    if (is_id (row->pdata[i])) {
+  for (gint i = 0; i < (gint) row->len; i++) {
+    const gchar *key = field_at (heading, i), *value = row->pdata[i];
+    guint rank = tpu_label_rank_name_key (key);
+    gboolean is_number = tpu_text_to_count (value, G_MAXINT, &id);
+
+    if (tpu_text_to_count (key, G_MAXINT, &id))
+      return FALSE;
+    is_headed |= rank > 0;
+    n_numbers += is_number;
+    if (is_number && table->id < 0 &&
+        (!*key || tpu_label_is_id_key (key) || (rank > 0 && !strcasestr (key, "name")))) {
       table->id = i;
-      n_ids++;
-    } else if (is_code (row->pdata[i])) {
+    } else if (g_regex_match_simple ("^(/[gm]/|n\\d{8}$)", value, G_REGEX_RAW, 0)) {
+      /* A Freebase id or a WordNet synset stands beside the name that people read. */
       n_codes++;
-    } else if (*field_at (row, i)) {
+    } else if (rank > best || (table->name < 0 && *value && !is_number)) {
       table->name = i;
+      best = rank;
     }
   }
   /* Three numbers after a name are its colour. */
-  if (n_ids == 3 && table->id > table->name)
+  if (!heading && n_numbers == 3 && table->id > table->name)
     table->id = -1;
-  return table->name >= 0 && n_ids + n_codes > 0;
-}
-
-/* Finds the columns by their headings, which @row's values must bear out. */
-static gboolean
-read_heading (const GPtrArray *heading, const GPtrArray *row, Table *table)
-{
-  guint best = 0;
-
-  table->id = table->name = -1;
-  for (gint i = 0; i < (gint) heading->len; i++) {
-    const gchar *key = heading->pdata[i];
-    guint rank = tpu_label_rank_name_key (key);
-
-    if (table->id < 0 && tpu_label_is_id_key (key) && is_id (field_at (row, i)))
-      table->id = i;
-    if (rank > best && !is_code (field_at (row, i))) {
-      best = rank;
-      table->name = i;
-    }
-  }
-  /* A column called "label" or "class" may hold the ids, with the names beside it. */
-  if (table->id < 0 && table->name >= 0 && is_id (field_at (row, table->name)) &&
-      !strcasestr (heading->pdata[table->name], "name")) {
-    Table by_values;
-
-    if (read_first_row (row, &by_values)) {
-      table->id = table->name;
-      table->name = by_values.name;
-    }
-  }
-  /* "label,name" and ",name" head a column of ids too. */
-  if (table->id < 0 && table->name > 0 && is_id (field_at (row, 0)))
-    table->id = 0;
-  return table->name >= 0 && heading->len > 1 && !is_id (field_at (heading, 0)) &&
-         !is_id (field_at (heading, 1));
-}
-
-/* Whether @line is "7 seven", "7: seven" or a bare "7". */
-static gboolean
-split_id (const gchar *line, guint *id, const gchar **name)
-{
-  gsize digits = strspn (line, "0123456789");
-  g_autofree gchar *number = g_strndup (line, digits);
-  const gchar *at = line + digits;
-
-  at += strspn (at, " \t");
-  if (*at && (strchr (":=" DELIMITERS, *at) || (strchr (".)-", *at) && at[1] == ' ')))
-    at++;
-  *name = at + strspn (at, " \t");
-  return (*name > line + digits || !**name) && tpu_text_to_count (number, G_MAXINT, id);
+  return table->name >= 0 && row->len > 1 &&
+         (heading ? is_headed && heading->len > 1 : n_numbers + n_codes > 0);
 }
 
 static gboolean
 find_table (const Line *lines, guint count, Table *table)
 {
-  for (const gchar *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    table->delimiter = *delimiter;
-    for (guint i = 0; i < MIN (count - 1, HEADING_WITHIN); i++) {
-      g_autoptr (GPtrArray) heading = split_fields (lines[i].text, *delimiter, MAX_COLUMNS);
-      g_autoptr (GPtrArray) row = split_fields (lines[i + 1].text, *delimiter, MAX_COLUMNS);
+  for (guint first = 1; first < MIN (count, HEADING_WITHIN + 1); first++) {
+    for (const gchar *delimiter = DELIMITERS; *delimiter; delimiter++) {
+      g_autoptr (GPtrArray) heading = split_fields (lines[first - 1].text, *delimiter, MAX_COLUMNS);
+      g_autoptr (GPtrArray) row = split_fields (lines[first].text, *delimiter, MAX_COLUMNS);
 
-      table->first = i + 1;
-      if (row->len > 1 && read_heading (heading, row, table))
+      *table = (Table){ *delimiter, .first = first };
+      if (find_columns (heading, row, table))
         return TRUE;
     }
   }
-
   /* Without a heading, only the same columns on every line tell a table from names with commas. */
-  table->first = 0;
   for (const gchar *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    g_autoptr (GPtrArray) first = split_fields (lines[0].text, *delimiter, MAX_COLUMNS);
-    gboolean regular = read_first_row (first, table);
+    g_autoptr (GPtrArray) top = split_fields (lines[0].text, *delimiter, MAX_COLUMNS);
+    gboolean is_regular;
 
-    for (guint i = 1; regular && i < count; i++) {
+    *table = (Table){ .delimiter = *delimiter };
+    is_regular = find_columns (NULL, top, table);
+    for (guint i = 1; is_regular && i < count; i++) {
       g_autoptr (GPtrArray) row = split_fields (lines[i].text, *delimiter, MAX_COLUMNS);
 
-      regular = row->len == first->len || is_code (row->pdata[0]);
+      is_regular = row->len == top->len || lines[i].text[0] == '/';
     }
-    table->delimiter = *delimiter;
-    if (regular)
+    if (is_regular)
       return TRUE;
   }
   return FALSE;
 }
 
-static gboolean
-set_from_line (TpuLabelReading *reading, guint id, const gchar *name, const Line *line,
-               GError **error)
+/* Returns: (nullable): the name in "7 seven", "7: seven" or a bare "7" */
+static const gchar *
+split_id (const gchar *line, guint *id)
 {
-  if (tpu_label_reading_set (reading, id, name, error))
-    return TRUE;
-  g_prefix_error (error, "line %u: ", line->number);
-  return FALSE;
+  gsize digits = strspn (line, "0123456789");
+  g_autofree gchar *number = g_strndup (line, digits);
+  const gchar *at = line + digits + strspn (line + digits, " \t");
+
+  if (*at && (strchr (":=" DELIMITERS, *at) || (strchr (".)-", *at) && at[1] == ' ')))
+    at++;
+  at += strspn (at, " \t");
+  return (at > line + digits || !*at) && tpu_text_to_count (number, G_MAXINT, id) ? at : NULL;
 }
 
-static gboolean
-refuse_id (const Line *line, GError **error)
+/* Lines have ids if most start with a number, and the lowest is 0 or 1, unlike "30 km/h". */
+static Table
+find_ids (const Line *lines, guint count, gboolean spreadsheet)
 {
-  g_autofree gchar *start =
-      g_utf8_substring (line->text, 0, MIN (g_utf8_strlen (line->text, -1), 40));
+  guint n_named = 0, first = count, lowest = G_MAXUINT, id;
 
-  g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS,
-               "line %u: '%s' has no id, though other lines have", line->number, start);
-  return FALSE;
-}
+  for (guint i = 0; i < count; i++) {
+    const gchar *name = split_id (lines[i].text, &id);
 
-static gboolean
-add_table (TpuLabels *labels, const Line *lines, guint count, const Table *table, GError **error)
-{
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, table->id >= 0, NULL);
-
-  for (guint i = table->first; i < count; i++) {
-    g_autoptr (GPtrArray) row = split_fields (lines[i].text, table->delimiter, MAX_COLUMNS);
-    guint id = i - table->first;
-
-    if (table->id >= 0 && !tpu_text_to_count (field_at (row, table->id), G_MAXINT, &id))
-      return refuse_id (&lines[i], error);
-    if (!set_from_line (reading, id, field_at (row, table->name), &lines[i], error))
-      return FALSE;
+    if (name) {
+      n_named += *name != '\0';
+      first = MIN (first, i);
+      lowest = MIN (lowest, id);
+    }
   }
-  return TRUE;
+  /* In "1 euro" and "2 euro", the number is what tells the names apart. */
+  if (lowest <= 1 && first < HEADING_WITHIN && n_named > count / 2 &&
+      !(lowest == 1 && first + 1 < count &&
+        g_strcmp0 (split_id (lines[first].text, &id), split_id (lines[first + 1].text, &id)) == 0))
+    return (Table){ .first = first, .id = 0 };
+  /* "label" on the first line of a text file may well be a class. */
+  return (Table){ .first = spreadsheet && count > 1 && tpu_label_rank_name_key (lines[0].text) > 0,
+                  .id = -1 };
 }
 
 /* Returns: (transfer full): @text without the quotes around it, or an empty cell after it */
@@ -292,103 +210,31 @@ unquote (const gchar *text)
   return g_ptr_array_steal_index (fields, 0);
 }
 
-/* Whether most lines are an id and a name, with ids that start at 0 or 1, unlike "30 km/h".
- * @first: (out): the first such line, after any title or heading */
-static gboolean
-is_numbered (const Line *lines, guint count, guint *first, guint *lowest)
+/* Returns: (transfer full) (nullable): the name on @line, unless it lacks an @id that it needs */
+static gchar *
+read_line (const gchar *line, const Table *table, guint *id)
 {
-  guint n_named = 0, id;
-  const gchar *name;
+  g_autoptr (GPtrArray) row = NULL;
 
-  *first = count;
-  *lowest = G_MAXUINT;
-  for (guint i = 0; i < count; i++) {
-    if (!split_id (lines[i].text, &id, &name))
-      continue;
-    n_named += *name != '\0';
-    *first = MIN (*first, i);
-    *lowest = MIN (*lowest, id);
-  }
-  return *lowest <= 1 && *first < HEADING_WITHIN && n_named > count / 2;
+  if (!table->delimiter)
+    return table->id < 0 || (line = split_id (line, id)) ? unquote (line) : NULL;
+  row = split_fields (line, table->delimiter, MAX_COLUMNS);
+  return table->id < 0 || tpu_text_to_count (field_at (row, table->id), G_MAXINT, id)
+             ? g_strdup (field_at (row, table->name))
+             : NULL;
 }
 
 static gboolean
-add_numbered (TpuLabels *labels, const Line *lines, guint count, GError **error)
+add_row (TpuLabels *labels, const gchar *line, GError **error)
 {
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, TRUE, NULL);
+  g_autoptr (GPtrArray) row = split_fields (line, *strpbrk (line, DELIMITERS), TPU_MAX_CLASSES + 1);
 
-  for (guint i = 0; i < count; i++) {
-    g_autofree gchar *name = NULL;
-    const gchar *rest;
-    guint id;
+  for (guint i = 0; i < row->len; i++) {
+    g_autofree gchar *name = unquote (row->pdata[i]);
 
-    if (!split_id (lines[i].text, &id, &rest))
-      return refuse_id (&lines[i], error);
-    name = unquote (rest);
-    if (!set_from_line (reading, id, name, &lines[i], error))
+    if (!tpu_labels_set (labels->names, i, name, error))
       return FALSE;
   }
-  return TRUE;
-}
-
-/* @spaced: each blank line is a gap */
-static gboolean
-add_bare (TpuLabels *labels, const Line *lines, guint count, gboolean spaced, const gchar *remark,
-          GError **error)
-{
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, FALSE, remark);
-
-  for (guint i = 0; i < count; i++) {
-    g_autofree gchar *name = unquote (lines[i].text);
-
-    if (!set_from_line (reading, spaced ? lines[i].number - 1 : i, name, &lines[i], error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean
-add_row (TpuLabels *labels, const Line *line, GError **error)
-{
-  gchar delimiter = *strpbrk (line->text, DELIMITERS);
-  g_autoptr (GPtrArray) fields = split_fields (line->text, delimiter, TPU_MAX_CLASSES + 1);
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, FALSE, NULL);
-
-  for (guint i = 0; i < fields->len; i++) {
-    if (!set_from_line (reading, i, fields->pdata[i], line, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-/* For a reading that is only a possibility: drops the last one unless it was @added whole. */
-static void
-keep_if (TpuLabels *labels, gboolean added)
-{
-  if (!added)
-    g_array_set_size (labels->readings, labels->readings->len - 1);
-}
-
-static gboolean
-add_unnumbered (TpuLabels *labels, const Line *lines, guint count, gboolean spreadsheet,
-                GError **error)
-{
-  g_autofree gchar *first = unquote (lines[0].text);
-  gboolean headed = count > 1 && tpu_label_rank_name_key (first) > 0;
-
-  if (count == 1 && strpbrk (first, DELIMITERS) && !add_row (labels, lines, error))
-    return FALSE;
-  /* "label" on the first line of a text file may well be a class. */
-  if (headed && spreadsheet && !add_bare (labels, lines + 1, count - 1, FALSE, NULL, error))
-    return FALSE;
-  if (labels->readings->len > 0)
-    keep_if (labels, add_bare (labels, lines, count, FALSE, "taking each line whole", NULL));
-  else if (!add_bare (labels, lines, count, FALSE, NULL, error))
-    return FALSE;
-  if (headed && !spreadsheet)
-    keep_if (labels, add_bare (labels, lines + 1, count - 1, FALSE, "below its heading", NULL));
-  if (lines[count - 1].number > count)
-    keep_if (labels, add_bare (labels, lines, count, TRUE, "counting blank lines as gaps", NULL));
   return TRUE;
 }
 
@@ -398,18 +244,39 @@ tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean spreadsheet
   g_autofree gchar *copy = g_strdup (text);
   g_autoptr (GArray) array = split_lines (copy);
   const Line *lines = (const Line *) array->data;
-  guint count = array->len, first, lowest;
+  const guint count = array->len;
+  gboolean has_blank_inside;
   Table table;
 
   if (count == 0)
     return TRUE;
-  if (find_table (lines, count, &table))
-    return add_table (labels, lines, count, &table, error);
-  if (is_numbered (lines, count, &first, &lowest)) {
-    /* "1 euro" may be a name, but a list that has a 0 is numbered. */
-    if (lowest == 0)
-      return add_numbered (labels, lines + first, count - first, error);
-    keep_if (labels, add_numbered (labels, lines + first, count - first, NULL));
+  has_blank_inside = lines[count - 1].number - lines[0].number >= count;
+  if (!find_table (lines, count, &table))
+    table = find_ids (lines, count, spreadsheet);
+  labels->numbered = table.id >= 0;
+  if (!table.delimiter && !labels->numbered) {
+    g_autofree gchar *top = unquote (lines[0].text);
+
+    if (count == 1 && strpbrk (top, DELIMITERS))
+      return add_row (labels, lines[0].text, error);
+    if (has_blank_inside && lines[count - 1].number <= TPU_MAX_CLASSES)
+      labels->by_line = g_ptr_array_new_with_free_func (g_free);
   }
-  return add_unnumbered (labels, lines, count, spreadsheet, error);
+  for (guint i = table.first; i < count; i++) {
+    guint id = i - table.first;
+    g_autofree gchar *name = read_line (lines[i].text, &table, &id);
+
+    if (!name) {
+      g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "line %u has no id, though other lines have",
+                   lines[i].number);
+      return FALSE;
+    }
+    if (!tpu_labels_set (labels->names, id, name, error)) {
+      g_prefix_error (error, "line %u: ", lines[i].number);
+      return FALSE;
+    }
+    if (labels->by_line)
+      tpu_labels_set (labels->by_line, lines[i].number - 1 - table.first, name, NULL);
+  }
+  return TRUE;
 }

@@ -18,7 +18,7 @@ refuse (GScanner *scanner, const gchar *fault, GError **error)
 
 /* Reads up to the brace that closes an item. Nested messages, such as keypoints, have ids too. */
 static gboolean
-read_item (GScanner *scanner, TpuLabelReading *reading, GError **error)
+read_item (GScanner *scanner, GPtrArray *names, GError **error)
 {
   g_autofree gchar *name = NULL, *display_name = NULL, *field = NULL;
   gint64 id = -1;
@@ -42,22 +42,22 @@ read_item (GScanner *scanner, TpuLabelReading *reading, GError **error)
   }
   if (id < 0 || (!name && !display_name))
     return refuse (scanner, "an item needs an id and a quoted name", error);
-  return tpu_label_reading_set (reading, id, display_name ? display_name : name, error);
+  return tpu_labels_set (names, id, display_name ? display_name : name, error);
 }
 
 gboolean
 tpu_labels_add_pbtxt (TpuLabels *labels, const gchar *text, GError **error)
 {
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, TRUE, NULL);
   g_autoptr (GScanner) scanner = g_scanner_new (NULL);
   GTokenType token;
 
+  labels->numbered = TRUE;
   scanner->config->scan_identifier_1char = TRUE;
   scanner->config->store_int64 = TRUE;
   g_scanner_input_text (scanner, text, strlen (text));
   while ((token = g_scanner_get_next_token (scanner)) != G_TOKEN_EOF) {
     if (token == G_TOKEN_LEFT_CURLY) {
-      if (!read_item (scanner, reading, error))
+      if (!read_item (scanner, labels->names, error))
         return FALSE;
     } else if (token == G_TOKEN_IDENTIFIER ? !g_str_equal (scanner->value.v_identifier, "item")
                                            : token != (GTokenType) ':' && token != G_TOKEN_COMMA) {

@@ -22,28 +22,21 @@ read_entry (JsonNode *entry, gint *id)
     JsonObjectIter iter;
     JsonNode *value;
     const gchar *key;
-    JsonNode *text = NULL;
     guint best = 0;
 
     name = NULL;
     json_object_iter_init (&iter, json_node_get_object (entry));
     while (json_object_iter_next (&iter, &key, &value)) {
       guint rank = tpu_label_rank_name_key (key);
+      gboolean is_text = *tpu_tree_string (value) != '\0';
 
-      if (tpu_label_is_id_key (key))
+      /* A "label" or a "class" that is a number is the id of the text beside it. */
+      if (tpu_label_is_id_key (key) || (rank > 0 && !is_text && *id < 0)) {
         *id = tpu_tree_count (value, G_MAXINT);
-      if (*tpu_tree_string (value) && (!text || rank > 0))
-        text = value;
-      if (rank > best) {
+      } else if (rank > best) {
         best = rank;
         name = value;
       }
-    }
-    /* A "label" or a "class" that is a number is the id of the text beside it. */
-    if (*id < 0 && text && name && JSON_NODE_HOLDS_VALUE (name) &&
-        json_node_get_value_type (name) == G_TYPE_INT64) {
-      *id = tpu_tree_count (name, G_MAXINT);
-      name = text;
     }
   }
   if (!name || !JSON_NODE_HOLDS_VALUE (name))
@@ -56,20 +49,18 @@ read_entry (JsonNode *entry, gint *id)
 static gboolean
 add_list (TpuLabels *labels, JsonNode *list, GError **error)
 {
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, FALSE, NULL);
-
   for (guint i = 0; i < tpu_tree_length (list); i++) {
     gint id = -1;
     g_autofree gchar *name = read_entry (tpu_tree_at (list, i), &id);
 
     if (i == 0)
-      reading->numbered = id >= 0;
-    if (!name || reading->numbered != (id >= 0)) {
+      labels->numbered = id >= 0;
+    if (!name || labels->numbered != (id >= 0)) {
       g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "entry %u %s", i + 1,
                    name ? "and the first do not both have an id" : "has no name");
       return FALSE;
     }
-    if (!tpu_label_reading_set (reading, id >= 0 ? (guint) id : i, name, error))
+    if (!tpu_labels_set (labels->names, id >= 0 ? (guint) id : i, name, error))
       return FALSE;
   }
   return TRUE;
@@ -97,12 +88,12 @@ is_inverted (JsonObject *map)
 static gboolean
 add_map (TpuLabels *labels, JsonObject *map, GError **error)
 {
-  TpuLabelReading *reading = tpu_labels_add_reading (labels, TRUE, NULL);
   gboolean inverted = is_inverted (map);
   JsonObjectIter iter;
   JsonNode *value;
   const gchar *key;
 
+  labels->numbered = TRUE;
   json_object_iter_init_ordered (&iter, map);
   while (json_object_iter_next_ordered (&iter, &key, &value)) {
     gint inner_id = -1;
@@ -116,7 +107,7 @@ add_map (TpuLabels *labels, JsonObject *map, GError **error)
                    key);
       return FALSE;
     }
-    if (!tpu_label_reading_set (reading, id, name, error))
+    if (!tpu_labels_set (labels->names, id, name, error))
       return FALSE;
   }
   return TRUE;

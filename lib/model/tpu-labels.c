@@ -50,27 +50,21 @@ tpu_label_is_id_key (const gchar *key)
   return find_word (words, key) > 0;
 }
 
-static void
-reading_clear (gpointer data)
-{
-  g_ptr_array_unref (((TpuLabelReading *) data)->names);
-}
-
 TpuLabels *
 tpu_labels_new (gchar *origin)
 {
-  TpuLabels *labels = g_new (TpuLabels, 1);
+  TpuLabels *labels = g_new0 (TpuLabels, 1);
 
   labels->origin = origin;
-  labels->readings = g_array_new (FALSE, FALSE, sizeof (TpuLabelReading));
-  g_array_set_clear_func (labels->readings, reading_clear);
+  labels->names = g_ptr_array_new_with_free_func (g_free);
   return labels;
 }
 
 void
 tpu_labels_free (TpuLabels *labels)
 {
-  g_array_unref (labels->readings);
+  g_ptr_array_unref (labels->names);
+  g_clear_pointer (&labels->by_line, g_ptr_array_unref);
   g_free (labels->origin);
   g_free (labels);
 }
@@ -78,18 +72,7 @@ tpu_labels_free (TpuLabels *labels)
 guint
 tpu_labels_count (const TpuLabels *labels)
 {
-  return labels && labels->readings->len > 0
-             ? g_array_index (labels->readings, TpuLabelReading, 0).names->len
-             : 0;
-}
-
-TpuLabelReading *
-tpu_labels_add_reading (TpuLabels *labels, gboolean numbered, const gchar *remark)
-{
-  TpuLabelReading reading = { g_ptr_array_new_with_free_func (g_free), numbered, remark };
-
-  g_array_append_val (labels->readings, reading);
-  return &g_array_index (labels->readings, TpuLabelReading, labels->readings->len - 1);
+  return labels ? labels->names->len : 0;
 }
 
 /* "n01440764 tench" is "tench". */
@@ -111,7 +94,7 @@ has_control (const gchar *name)
 }
 
 gboolean
-tpu_label_reading_set (TpuLabelReading *reading, guint id, const gchar *name, GError **error)
+tpu_labels_set (GPtrArray *names, guint id, const gchar *name, GError **error)
 {
   static const gchar *const gaps[] = { "", "n/a", "???", NULL };
   g_autofree gchar *stripped = g_strstrip (g_strdup (name));
@@ -126,16 +109,16 @@ tpu_label_reading_set (TpuLabelReading *reading, guint id, const gchar *name, GE
     fault = "has a name that is not UTF-8";
   else if (has_control (clean))
     fault = "has a control character in its name";
-  else if (id < reading->names->len && reading->names->pdata[id])
+  else if (id < names->len && names->pdata[id])
     fault = "is named twice";
   if (fault) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "class %u %s", id, fault);
     return FALSE;
   }
 
-  if (id >= reading->names->len)
-    g_ptr_array_set_size (reading->names, (gint) id + 1);
+  if (id >= names->len)
+    g_ptr_array_set_size (names, (gint) id + 1);
   if (!find_word (gaps, clean))
-    reading->names->pdata[id] = g_strdup (clean);
+    names->pdata[id] = g_strdup (clean);
   return TRUE;
 }

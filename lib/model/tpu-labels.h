@@ -12,17 +12,11 @@ G_BEGIN_DECLS
 
 #define TPU_MAX_LABEL_SIZE 1024
 
-/* One way to read a list. */
 typedef struct {
-  GPtrArray *names;    /* owned strings, by row or id; NULL in the gaps */
-  gboolean numbered;   /* the file gave the ids */
-  const gchar *remark; /* (nullable): static; what is unusual about this reading */
-} TpuLabelReading;
-
-/* Text can be ambiguous ("1 euro", a blank line), and only a model's class count settles it. */
-typedef struct {
-  gchar *origin;    /* for messages: "'coco.txt'", "the model's metadata" */
-  GArray *readings; /* TpuLabelReading, the likeliest first; never empty once read */
+  gchar *origin;      /* for messages: "'coco.txt'", "the model's metadata" */
+  GPtrArray *names;   /* owned strings, by row or id; NULL in the gaps */
+  GPtrArray *by_line; /* (nullable): the same with a gap for each blank line, if there are any */
+  gboolean numbered;  /* the file gave the ids */
 } TpuLabels;
 
 /* What a model's class 0 is. */
@@ -34,7 +28,7 @@ typedef enum {
 
 void tpu_labels_free (TpuLabels *labels);
 
-/* Returns: the rows or ids of the likeliest reading, and 0 for NULL */
+/* Returns: the rows or ids of @labels, and 0 for NULL */
 guint tpu_labels_count (const TpuLabels *labels);
 
 /* Whether @name is one of the usual names for "no object". */

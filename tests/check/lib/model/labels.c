@@ -61,6 +61,9 @@ GST_START_TEST (test_every_form_gives_the_same_names)
     { "a.txt", "{0: 'person',\n 1: 'traffic light',\n 2: '猫'}" },
     { "a.txt", "{0:'person',1:'traffic light',2:'猫'}" },
     { "a.txt", "['person', \"traffic light\", '猫']" },
+    { "a.txt", "classes = ['person','traffic light','猫']\n" },
+    { "a.py", "NAMES = ('person',\n  'traffic light', '猫')\n" },
+    { "a.txt", "'person', 'traffic light', '猫'\n" },
     { "a.csv", "0,person\n1,traffic light\n2,猫\n" },
     { "a.csv", "person;0\ntraffic light;1\n猫;2\n" },
     { "a.csv", "name\nperson\ntraffic light\n猫\n" },
@@ -146,7 +149,8 @@ GST_START_TEST (test_names_never_shift_silently)
     { "a", "1 a\n2 b\n", 2, "a|b # *the ids start at 1*" },
     { "a", "1 a\n2 b\n", 3, "|a|b # There are 2 labels*from 1 to 2*has 3 classes*" },
     { "a", "???\na\nb\n", 0, "a|b # *does not state how many*class 0 takes the second*" },
-    { "a", "label\na\nb\n", 2, "a|b # *below its heading*" },
+    { "a", "label\na\nb\n", 2, "There are 3 labels*but the model has 2 classes*" },
+    { "a", "a\n\nb\n", 0, "*blank lines that may or may not*write n/a*" },
     { "a", "a\nb\nc\n", 2, "There are 3 labels in '*', but the model has 2 classes. Set labels=*" },
     { "a", "a\nb\n", 3, "There are 2 labels*but the model has 3 classes*" },
     { "a", "0 a\n1 b\n", 3, "There are 2 labels*but the model has 3 classes*" },
@@ -163,6 +167,23 @@ GST_START_TEST (test_names_never_shift_silently)
 }
 GST_END_TEST;
 
+static void
+assert_spare_name_goes_unused (const gchar *ninety)
+{
+  g_autofree gchar *plain = g_strconcat (ninety, "hair brush", NULL);
+  g_autofree gchar *headed = g_strconcat ("__background__\n", plain, NULL);
+  g_autofree gchar *other = g_strconcat (ninety, "comb", NULL);
+
+  assert_cases ((Case[]){ { "a", plain, 90, "c0|*|c89 # *" },
+                          { "a", headed, 90, "c0|*|c89 # *" },
+                          { "a", plain, 91, "c0|*|c89|hair brush" },
+                          { "a", other, 90, "There are 91 labels*but*" } },
+                4, TPU_BACKGROUND_NONE);
+  assert_cases ((Case[]){ { "a", plain, 91, "|c0|*|c89 # *" },
+                          { "a", headed, 91, "__background__|c0|*|c89 # *" } },
+                2, TPU_BACKGROUND_FIRST);
+}
+
 GST_START_TEST (test_well_known_counts)
 {
   g_autoptr (GString) text = g_string_new (NULL);
@@ -175,6 +196,8 @@ GST_START_TEST (test_well_known_counts)
     if (i + 1 == 90)
       assert_cases (&(Case){ "a", text->str, 80, "There are 90*has 80*list of 80 names*" }, 1,
                     TPU_BACKGROUND_NONE);
+    if (i + 1 == 90)
+      assert_spare_name_goes_unused (text->str);
   }
   assert_cases (&(Case){ "a", text->str, 1001, "|c0|*|c999 # *" }, 1, TPU_BACKGROUND_NONE);
 }
@@ -186,9 +209,9 @@ GST_START_TEST (test_faults_name_the_file_and_the_place)
     { "bad", " \n\n", 1, "*bad': it has no names*" },
     { "bad", "a\ncaf\xe9\n", 2, "*bad' is not UTF-8 text: line 2 has the byte 0xe9*" },
     { "bad", "0 a\n1 b\n1 c\n", 3, "*line 3: class 1 is named twice*" },
-    { "bad", "0 a\n1 b\nc\n", 3, "*line 3: 'c' has no id*" },
+    { "bad", "0 a\n1 b\nc\n", 3, "*line 3 has no id*" },
     { "bad", "0 a\n2000000000 b\n", 2, "*line 2: class 2000000000 is past the limit*" },
-    { "bad.csv", "id,name\n0,a\nx,b\n", 2, "*line 3: 'x,b' has no id*" },
+    { "bad.csv", "id,name\n0,a\nx,b\n", 2, "*line 3 has no id*" },
     { "bad.json", "[\"a\",\n\"b\"", 2, "*bad.json': line 2*" },
     { "bad.json", "{\"a\": \"b\"}", 1, "*'a' is not a class's id*" },
     { "bad.json", "[{\"id\": 0}]", 1, "*entry 1 has no name*" },
