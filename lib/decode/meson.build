@@ -23,6 +23,7 @@ lib_sources += files(
   'tpu-input.c',
   'tpu-decoding.c',
   'tpu-plan.c',
+  'tpu-preprocess.c',
   'tpu-probe.c',
   'tpu-selection.c',
   'tpu-suppressor.c',

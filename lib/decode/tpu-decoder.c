@@ -7,6 +7,7 @@
 #include "model/tpu-label-file.h"
 #include "tpu-constants.h"
 #include "tpu-decoder-private.h"
+#include "tpu-preprocess.h"
 #include "tpu-workings.h"
 
 /* An input of any size is first tried at this one, which all usual strides divide. */
@@ -25,6 +26,12 @@ typedef struct {
   const TpuLabels *labels; /* (nullable) */
   const gchar *family;     /* (nullable) */
 } Materials;
+
+static const gchar *
+unless_auto (const gchar *choice)
+{
+  return choice && *choice && g_ascii_strcasecmp (choice, "auto") != 0 ? choice : NULL;
+}
 
 static gboolean
 has_flag (const TpuDecoder *self, TpuFamilyFlags flag)
@@ -59,10 +66,33 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
   return self->family != NULL;
 }
 
+/* A model that is left undecoded still needs its own family's preprocessing. A server is not asked
+ * for a trial run, since the user may never have meant it to get one. */
+static void
+borrow_convention (TpuDecoder *self, const Materials *from)
+{
+  TpuDecoder other = { .input = self->input, .n_labels = self->n_labels };
+  const gchar *family = unless_auto (from->facts->family);
+  TpuDecoderSource source = *from->source;
+
+  if (source.is_remote)
+    source.trial = NULL;
+  if (family && g_ascii_strcasecmp (family, self->family->name) == 0)
+    family = NULL;
+  if (tpu_decoder_recognise (&other, &source, from->facts, family, NULL))
+    self->plan.convention = other.plan.convention;
+  tpu_plan_clear (&other.plan);
+  g_clear_pointer (&other.outputs, g_array_unref);
+}
+
 static gboolean
 recognise (TpuDecoder *self, const Materials *from, GError **error)
 {
-  return tpu_decoder_recognise (self, from->source, from->facts, from->family, error);
+  if (!tpu_decoder_recognise (self, from->source, from->facts, from->family, error))
+    return FALSE;
+  if (has_flag (self, TPU_FAMILY_RAW))
+    borrow_convention (self, from);
+  return TRUE;
 }
 
 /* Chooses the family of a model whose size nothing states, and takes that family's usual size. */
@@ -110,11 +140,12 @@ choose_family (TpuDecoder *self, const Materials *from, GError **error)
 static gboolean
 check_normalisation (const Materials *from, GError **error)
 {
-  if (!from->facts->normalisation_damaged || from->facts->description_path)
+  if (!from->facts->normalisation_damaged || from->facts->description_path ||
+      unless_auto (from->source->preprocess))
     return TRUE;
   g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                "The metadata of '%s' is damaged, so its normalisation is not known. Export the "
-               "model again, or state mean and std in a description.",
+               "model again, set preprocess, or state mean and std in a description.",
                from->source->path);
   return FALSE;
 }
@@ -277,12 +308,6 @@ apply_facts (TpuPlan *plan, const TpuFacts *facts)
     tpu_notes_add (plan->notes, TRUE, "%s", (const gchar *) facts->warnings->pdata[i]);
 }
 
-static const gchar *
-unless_auto (const gchar *family)
-{
-  return family && *family && g_ascii_strcasecmp (family, "auto") != 0 ? family : NULL;
-}
-
 TpuDecoder *
 tpu_decoder_new (const TpuDecoderSource *source, GError **error)
 {
@@ -316,7 +341,11 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   self->model = source->name;
   name_keypoints (self, facts);
   apply_facts (&self->plan, facts);
-  tpu_input_prepare (&self->input, facts, &self->plan.convention);
+  if (!tpu_preprocess_settle (&self->input, &shown, facts, &self->plan, error))
+    return NULL;
+  /* Whoever decodes the tensors has to know the model, and is told what was assumed. */
+  if (has_flag (self, TPU_FAMILY_RAW))
+    self->input.is_guess = FALSE;
   self->facts = g_steal_pointer (&facts);
   return g_steal_pointer (&self);
 }
@@ -397,6 +426,16 @@ tpu_decoder_get_scope (const TpuDecoder *decoder)
   else if (plan->n_classes != 1)
     scope.first_class = plan->background == TPU_BACKGROUND_FIRST || tpu_label_is_background (first);
   return scope;
+}
+
+gboolean
+tpu_decoder_check_input (const TpuDecoder *decoder, const TpuInputSettings *settings,
+                         GError **error)
+{
+  if (tpu_input_check (&decoder->input, settings, error))
+    return TRUE;
+  g_prefix_error (error, "'%s' is refused. ", decoder->model);
+  return FALSE;
 }
 
 void

@@ -38,6 +38,7 @@ typedef struct {
   const gchar *labels;      /* (nullable): a path */
   const gchar *description; /* (nullable): a path; by default one beside the model is used */
   const gchar *family;      /* (nullable): "auto", "none" or a family's name */
+  const gchar *preprocess;  /* (nullable): "auto" or a preset's name */
   TpuSize size;             /* the user's, for the sides that the model leaves free; or zero */
 } TpuDecoderSource;
 
@@ -112,6 +113,10 @@ gboolean tpu_decoder_assumes_fit (const TpuDecoder *decoder);
 
 /* Returns: what the model can find. The fields that depend on a frame are zero. */
 TpuScope tpu_decoder_get_scope (const TpuDecoder *decoder);
+
+/* Refuses a float model whose normalisation neither it nor @settings (nullable) tell. */
+gboolean tpu_decoder_check_input (const TpuDecoder *decoder, const TpuInputSettings *settings,
+                                  GError **error);
 
 /* How to convert a frame, given @settings. Cheap enough to call for each one. */
 void tpu_decoder_get_spec (const TpuDecoder *decoder, const TpuInputSettings *settings,

@@ -3,6 +3,7 @@
 #include "tpu-input.h"
 
 #include "base/tpu-error.h"
+#include "model/tpu-presets.h"
 #include "tpu-constants.h"
 
 #include <math.h>
@@ -209,13 +210,30 @@ tpu_input_prepare (TpuInput *input, const TpuFacts *facts, const TpuConvention *
     .fit = facts->input.fit ? facts->input.fit : convention->fit,
     .top_left = facts->align ? facts->align == TPU_ALIGN_TOP_LEFT : convention->top_left,
     .pad = facts->pad.stated ? facts->pad.value : convention->pad,
-    .crop_fraction = facts->crop_fraction.stated ? facts->crop_fraction.value : 1,
-    .filter = facts->input.filter,
+    .crop_fraction = facts->crop_fraction.stated     ? facts->crop_fraction.value
+                     : convention->crop_fraction > 0 ? convention->crop_fraction
+                                                     : 1,
+    .filter = facts->input.filter ? facts->input.filter : convention->filter,
     .order = facts->input.order ? facts->input.order : convention->order,
   };
   input->fit_assumed = !facts->input.fit && !facts->ultralytics;
   input->order_assumed = !facts->input.order && input->channels == 3;
   prepare_normalisation (input, facts, convention);
+  input->is_guess = convention->varies && tpu_data_type_is_float (input->layer.type) &&
+                    input->mean_assumed && input->std_assumed;
+}
+
+gboolean
+tpu_input_check (const TpuInput *input, const TpuInputSettings *settings, GError **error)
+{
+  if (!input->is_guess || (settings && (settings->has_mean || settings->has_std)))
+    return TRUE;
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                       "Nothing tells how this model's input is normalised, and a guess could give "
+                       "wrong results. Set preprocess to " TPU_PRESET_CHOICES
+                       "; 'gst-tpu inspect MODEL --try PICTURE' shows what each gives. For other "
+                       "values, set mean and std on tpuconvert.");
+  return FALSE;
 }
 
 void
@@ -264,8 +282,8 @@ tpu_input_add_notes (const TpuInput *input, const TpuInputSettings *settings, GP
     append_setting (assumed, "std", input->std);
   if (assumed->len > 0)
     tpu_notes_add (notes, FALSE,
-                   "The model does not state its normalisation: assumed %s. Set mean and std on "
-                   "tpuconvert to change it.",
+                   "The model does not state its normalisation: assumed %s. Set preprocess, or "
+                   "mean and std on tpuconvert, to change it.",
                    assumed->str);
   if (input->order_assumed && !given.order)
     tpu_notes_add (notes, FALSE,

@@ -20,6 +20,7 @@ typedef struct {
   TpuConvertSpec spec;    /* unless the user says otherwise */
   gfloat mean[3], std[3]; /* what goes with the half of a normalisation that the user gives */
   gboolean fit_assumed, order_assumed, mean_assumed, std_assumed;
+  gboolean is_guess; /* nothing tells the normalisation, so no result may come of it */
 } TpuInput;
 
 /* Finds the one picture among @source's inputs. A free side takes the size in @source or @facts. */
@@ -32,6 +33,7 @@ void tpu_input_prepare (TpuInput *input, const TpuFacts *facts, const TpuConvent
 /* @settings: (nullable) */
 void tpu_input_get_spec (const TpuInput *input, const TpuInputSettings *settings,
                          TpuConvertSpec *spec);
+gboolean tpu_input_check (const TpuInput *input, const TpuInputSettings *settings, GError **error);
 void tpu_input_add_notes (const TpuInput *input, const TpuInputSettings *settings,
                           GPtrArray *notes);
 

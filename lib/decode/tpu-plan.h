@@ -17,11 +17,16 @@ typedef struct {
   TpuFit fit;
   gboolean top_left;
   guint pad;
+  gfloat crop_fraction; /* 0 for 1 */
+  TpuFilter filter;
   TpuOrder order;
   gfloat mean[3], std[3];
-  gboolean firm;      /* all of the family's models are normalised so, the quantised ones too */
-  guint side;         /* for an input of any size; 0 if there is no usual one */
-  TpuShapeRule shape; /* for the same, where it takes the picture's shape */
+  /* The family's models are normalised in many ways, so a float model has to tell which is its. */
+  gboolean varies;
+  gboolean classifies; /* so it takes the centre crop of a preset that has one */
+  gboolean firm;       /* all of the family's models are normalised so, the quantised ones too */
+  guint side;          /* for an input of any size; 0 if there is no usual one */
+  TpuShapeRule shape;  /* for the same, where it takes the picture's shape */
 } TpuConvention;
 
 /* Starts zero, but for the values that the facts state, and those given here. */

@@ -131,8 +131,9 @@ typedef struct {
   gboolean size_described; /* by the user, so a layer of another size is an error */
   TpuLayout layout;
   TpuInputSettings input;
-  gboolean normalisation_damaged;   /* the metadata states one that cannot be read */
-  gboolean normalisation_described; /* by the user, so it holds even if it saturates */
+  gboolean normalisation_damaged;      /* the metadata states one that cannot be read */
+  gboolean normalisation_described;    /* by the user, so it holds even if it saturates */
+  gboolean preset_given, preset_crops; /* `preprocess` names one; and it chose the fit */
   TpuAlign align;
   TpuStatedNumber pad, crop_fraction;
 

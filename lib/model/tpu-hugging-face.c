@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The config.json and preprocessor_config.json of a Hugging Face repository. */
+/* The config.json, and the image processor's settings, of a Hugging Face repository. */
 
 #include "tpu-fact-sources.h"
 
@@ -8,9 +8,8 @@
 #include "base/tpu-text.h"
 #include "tpu-label-file.h"
 
+#include <math.h>
 #include <string.h>
-
-#define PREPROCESSOR "preprocessor_config.json"
 
 /* What a class of image processor does about the keys that a file leaves out. */
 typedef struct {
@@ -20,6 +19,7 @@ typedef struct {
   gdouble crop_pct;    /* above 0 if the class crops by that key */
   guint long_side;     /* the most, unless the file gives another */
   guint multiple;      /* sides are rounded down to it */
+  gdouble enlargement; /* above 0 if the class scales by this much more than `size` */
 } Processor;
 
 static const Processor processors[] = {
@@ -36,6 +36,11 @@ static const Processor processors[] = {
   { .name = "mobilevit", .bgr = TRUE, .short_side = TRUE },
   { .name = "mobilenet", .normalise = TRUE, .short_side = TRUE },
   { .name = "clip", .normalise = TRUE, .short_side = TRUE },
+  { .name = "levit",
+    .normalise = TRUE,
+    .imagenet = TRUE,
+    .short_side = TRUE,
+    .enlargement = 256 / 224.0 },
   { .name = "convnext", .normalise = TRUE, .short_side = TRUE, .crop_pct = 0.875 },
   { .name = "", .normalise = TRUE },
 };
@@ -123,6 +128,30 @@ set_crop (TpuFacts *facts, gdouble fraction)
       (TpuStatedNumber){ TRUE, fraction >= TPU_MIN_CROP_FRACTION && fraction < 1 ? fraction : 1 };
 }
 
+/* With max_height and max_width the picture keeps its shape, and is padded after normalisation, so
+ * with the mean. Returns: whether there are such keys */
+static gboolean
+read_padding (TpuFacts *facts, JsonNode *tree)
+{
+  const TpuInputSettings *input = &facts->input;
+  JsonNode *size = tpu_tree_get (tree, "size");
+  guint width = read_side (tpu_tree_get (size, "max_width"));
+  guint height = read_side (tpu_tree_get (size, "max_height"));
+
+  if (width == 0 || height == 0)
+    return FALSE;
+  if (!read_size (tpu_tree_get (tree, "pad_size"), &facts->width, &facts->height)) {
+    facts->width = width;
+    facts->height = height;
+  }
+  facts->input.fit = TPU_FIT_LETTERBOX;
+  facts->align = TPU_ALIGN_TOP_LEFT;
+  facts->pad = (TpuStatedNumber){
+    TRUE, round (CLAMP ((input->mean[0] + input->mean[1] + input->mean[2]) / 3, 0, 255))
+  };
+  return TRUE;
+}
+
 static void
 read_geometry (TpuFacts *facts, JsonNode *tree, const Processor *processor)
 {
@@ -139,7 +168,9 @@ read_geometry (TpuFacts *facts, JsonNode *tree, const Processor *processor)
 
   if (tpu_tree_boolean (tpu_tree_get (tree, "do_center_crop"), side > 0) && crop_pct <= 0 &&
       read_size (crop, &width, &height)) {
-    set_crop (facts, (gdouble) MIN (width, height) / MIN (facts->width, facts->height));
+    gdouble scale = side > 0 && processor->enlargement > 0 ? processor->enlargement : 1;
+
+    set_crop (facts, MIN (width, height) / (scale * MIN (facts->width, facts->height)));
     facts->width = width;
     facts->height = height;
   } else if (side > 0 && crop_pct > 0 && side < CROP_PCT_BELOW) {
@@ -195,9 +226,12 @@ read_preprocessor (TpuFacts *facts, JsonNode *tree, JsonNode *config)
     if (tpu_tree_boolean (tpu_tree_get (tree, "include_top"), FALSE))
       std[i] *= std[i] * unit;
   }
-  read_geometry (facts, tree, processor);
+  if (!tpu_facts_set_normalisation (facts, mean, std))
+    return FALSE;
+  if (!read_padding (facts, tree))
+    read_geometry (facts, tree, processor);
   facts->input.order = bgr ? TPU_ORDER_BGR : TPU_ORDER_RGB;
-  return tpu_facts_set_normalisation (facts, mean, std);
+  return TRUE;
 }
 
 static gboolean
@@ -258,13 +292,22 @@ tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust, const gchar
                              GError **error)
 {
   g_autofree gchar *config_path = find_file (trust, model_path, "config.json");
-  g_autofree gchar *path = find_file (trust, model_path, PREPROCESSOR);
+  g_autofree gchar *path = find_file (trust, model_path, "preprocessor_config.json");
   g_autoptr (JsonNode) config = NULL, tree = NULL;
   g_autoptr (GError) cause = NULL;
   JsonNode *timm;
 
   if (path && !(tree = load (trust, path, error)))
     return FALSE;
+  /* A processor for pictures and text, such as CLIP's, saves both in one file. */
+  if (!path && (path = find_file (trust, model_path, "processor_config.json"))) {
+    g_autoptr (JsonNode) both = load (trust, path, error);
+    JsonNode *part = tpu_tree_get (both, "image_processor");
+
+    if (!both)
+      return FALSE;
+    tree = part ? json_node_ref (part) : NULL;
+  }
   /* A config.json without a preprocessor_config.json may belong to another program, so a broken one
    * is ignored. One that fails verification is an error, since it may be the model's own, tampered
    * with. */
@@ -274,6 +317,10 @@ tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust, const gchar
     return FALSE;
   }
   timm = tpu_tree_get (config, "pretrained_cfg");
+  /* Optimum writes timm's settings at the top level. */
+  if (!timm && tpu_tree_get (config, "architecture") && tpu_tree_get (config, "input_size") &&
+      tpu_tree_get (config, "mean") && tpu_tree_get (config, "std"))
+    timm = config;
   if (!tree && !timm && !tpu_tree_get (config, "id2label"))
     return TRUE;
 

@@ -101,8 +101,9 @@ read_task (TpuFacts *facts, JsonNode *tree)
     const gchar *name;
     TpuTask task;
   } tasks[] = {
-    { "classify", TPU_TASK_CLASSIFY }, { "detect", TPU_TASK_DETECT },    { "pose", TPU_TASK_POSE },
-    { "segment", TPU_TASK_INSTANCES }, { "semantic", TPU_TASK_SEGMENT },
+    { "classify", TPU_TASK_CLASSIFY }, { "detect", TPU_TASK_DETECT },
+    { "pose", TPU_TASK_POSE },         { "segment", TPU_TASK_INSTANCES },
+    { "semantic", TPU_TASK_SEGMENT },  { "obb", TPU_TASK_ORIENTED },
   };
   const gchar *name = tpu_tree_string (tpu_tree_get (tree, "task"));
 
@@ -119,10 +120,13 @@ read_task (TpuFacts *facts, JsonNode *tree)
 
   tpu_facts_set_normalisation (facts, (gdouble[]){ 0, 0, 0 }, (gdouble[]){ 255, 255, 255 });
   facts->input.order = TPU_ORDER_RGB;
-  if (facts->task == TPU_TASK_CLASSIFY)
+  if (facts->task == TPU_TASK_CLASSIFY) {
     facts->input.fit = TPU_FIT_CROP;
-  else if (facts->task == TPU_TASK_SEGMENT)
+    /* Its classifiers alone scale with torchvision, which anti-aliases. */
+    facts->input.filter = TPU_FILTER_AREA;
+  } else if (facts->task == TPU_TASK_SEGMENT) {
     facts->input.fit = TPU_FIT_LETTERBOX;
+  }
 }
 
 gboolean

@@ -10,6 +10,7 @@ from tflite_graph import Op, Options, TfliteGraph
 def colour_onnx(batch: int | str = 1, with_peaks: bool = False) -> bytes:
     """The mean, and optionally the maximum, of each channel."""
     g = OnnxGraph()
+    g.state_unit_range()
     image = g.input("image", np.float32, [batch, 3, 32, 32])
     g.output("means", g.op("ReduceMean", image, axes=[2, 3], keepdims=0), np.float32, [batch, 3])
     if with_peaks:
@@ -19,6 +20,7 @@ def colour_onnx(batch: int | str = 1, with_peaks: bool = False) -> bytes:
 
 def colour_tflite(batch: int = 1, with_peaks: bool = False) -> bytes:
     g = TfliteGraph()
+    g.state_unit_range()
     inputs = [g.input("image", np.float32, [batch, 32, 32, 3]), g.constant([1, 2], np.int32)]
     g.op(Op.MEAN, inputs, [g.output("means", np.float32, [batch, 3])], (Options.REDUCER, {}))
     if with_peaks:
@@ -30,6 +32,7 @@ def colour_tflite(batch: int = 1, with_peaks: bool = False) -> bytes:
 def masked() -> bytes:
     """Takes a mask beside the picture, as a DETR does, and gives the means times its mean."""
     g = OnnxGraph()
+    g.state_unit_range()
     means = g.op(
         "ReduceMean", g.input("image", np.float32, [1, 3, 32, 32]), axes=[2, 3], keepdims=0
     )
@@ -40,6 +43,7 @@ def masked() -> bytes:
 
 def identity() -> bytes:
     g = OnnxGraph()
+    g.state_unit_range()
     g.output("copy", g.input("image", np.float32, [1, 3, 24, 32]), np.float32, [1, 3, 24, 32])
     return g.serialize()
 

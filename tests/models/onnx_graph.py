@@ -33,6 +33,10 @@ class OnnxGraph:
         self.proto.input.append(_value_info(name, dtype, shape))
         return name
 
+    def state_unit_range(self) -> None:
+        """A float classifier, embedder or segmenter that states no range is refused."""
+        self.properties["Image.NominalPixelRange"] = "Normalized_0_1"
+
     def constant(self, values: npt.ArrayLike, dtype: npt.DTypeLike) -> str:
         name = f"{self.proto.name}/constant{len(self.proto.initializer)}"
         self.proto.initializer.append(numpy_helper.from_array(np.asarray(values, dtype), name))

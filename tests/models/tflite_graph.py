@@ -72,6 +72,7 @@ class TfliteGraph:
         self._inputs: list[int] = []
         self.outputs: list[int] = []
         self._signatures: list[Table] = []
+        self._metadata: list[Table] = []
         self.index = len(self._graphs)
         self.version = 3
         self._graphs.append(self)
@@ -159,6 +160,13 @@ class TfliteGraph:
 
         self._signatures.append({0: entries(inputs), 1: entries(outputs), 2: "serving_default"})
 
+    def state_unit_range(self) -> None:
+        """As OnnxGraph's, with the fields of metadata_schema.fbs."""
+        normalisation: Table = {0: np.zeros(1, np.float32), 1: np.full(1, 255, np.float32)}
+        content = serialize({3: [{2: [{4: [{0: np.uint8(1), 1: normalisation}]}]}]}, b"M001")
+        self._metadata.append({0: "TFLITE_METADATA", 1: np.uint32(len(self._buffers))})
+        self._buffers.append({0: np.frombuffer(content, np.uint8)})
+
     def serialize(self, weights_at: int = 0) -> bytes:
         """With `weights_at`, the weights follow the FlatBuffer from that offset on."""
         buffers, tail = self._buffers, b""
@@ -181,6 +189,7 @@ class TfliteGraph:
             1: self._codes,
             2: subgraphs,
             4: buffers,
+            6: self._metadata,
             7: self._signatures,
         }
         return serialize(model, b"TFL3").ljust(weights_at, b"\0") + tail

@@ -13,6 +13,16 @@ static const GEnumValue backends[] = {
   { 0 },
 };
 
+static const GEnumValue presets[] = {
+  { 0, "As the model's files, its family or its exporter tell", "auto" },
+  { 1, "RGB in 0..1", "unit" },
+  { 2, "RGB in -1..1", "signed" },
+  { 3, "RGB in 0..255", "raw" },
+  { 4, "BGR in 0..255", "raw-bgr" },
+  { 5, "ImageNet's mean and deviation, and for a classifier its centre crop", "imagenet" },
+  { 0 },
+};
+
 /* Returns: (transfer none): auto, none, and each family */
 static const GEnumValue *
 list_decoders (void)
@@ -37,8 +47,10 @@ list_decoders (void)
 static GType
 find_enum (const TpuSetting *setting)
 {
-  static GType decoder_type, backend_type;
+  static GType decoder_type, backend_type, preprocess_type;
 
+  if (g_str_equal (setting->name, "preprocess"))
+    return gst_tpu_register_enum (&preprocess_type, "GstTpuPreprocess", presets);
   if (g_str_equal (setting->name, "decoder"))
     return gst_tpu_register_enum (&decoder_type, "GstTpuDecoder", list_decoders ());
   if (g_str_equal (setting->name, "backend"))

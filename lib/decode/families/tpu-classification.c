@@ -47,6 +47,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   plan->weak = TRUE;
   plan->n_classes = tpu_probe_size (probe, 0);
   plan->top_k = 5;
+  plan->convention.varies = plan->convention.classifies = TRUE;
   if (is_bare_byte (layer)) {
     tpu_notes_add (plan->notes, FALSE,
                    "The model does not state the scale of '%s': assumed that its range is 0 to 1. "

@@ -4,6 +4,7 @@
 
 #include "decode/tpu-family.h"
 #include "decode/tpu-yolo.h"
+#include "model/tpu-presets.h"
 
 #include <string.h>
 
@@ -41,7 +42,8 @@ has_no_object_class (TpuProbe *probe, const Detr *self)
 static gboolean
 match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
 {
-  static const gfloat mean[] = { 123.675f, 116.28f, 103.53f }, std[] = { 58.395f, 57.12f, 57.375f };
+  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
+  gboolean is_rf_detr = tpu_probe_is_called (probe, self->boxes, "dets");
   TpuTable boxes, scores;
 
   if (!probe->named && !probe->facts->transformer &&
@@ -63,6 +65,12 @@ match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
                    softmax ? "softmax" : "sigmoid");
   }
   self->n_scores = self->score_columns - (plan->activation == TPU_ACTIVATION_SOFTMAX);
+  /* RF-DETR's head has one column more than its data set has classes. */
+  if (is_rf_detr && self->n_scores != COCO_IDS && probe->n_labels > 0 &&
+      probe->n_labels + 1 == self->n_scores)
+    self->n_scores--;
+  /* Their publishers scale with Pillow, which averages the pixels of a picture that it shrinks. */
+  plan->convention.filter = TPU_FILTER_AREA;
   /* A list may name "no object" too. With COCO's own ids, class 0 is unused. */
   plan->n_classes = probe->n_labels == self->score_columns ? self->score_columns : self->n_scores;
   if (self->n_scores == COCO_IDS)
@@ -71,10 +79,9 @@ match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
   if (plan->activation == TPU_ACTIVATION_SOFTMAX)
     plan->convention.shape = (TpuShapeRule){ .short_side = 800, .long_side = 1333 };
   /* Of those with a sigmoid, only RF-DETR, whose boxes are called so, is normalised as DETR is. */
-  if (plan->activation == TPU_ACTIVATION_SOFTMAX ||
-      tpu_probe_is_called (probe, self->boxes, "dets")) {
-    memcpy (plan->convention.mean, mean, sizeof mean);
-    memcpy (plan->convention.std, std, sizeof std);
+  if (plan->activation == TPU_ACTIVATION_SOFTMAX || is_rf_detr) {
+    memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
+    memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
   }
   return self->n_scores > 0;
 }

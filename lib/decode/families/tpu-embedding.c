@@ -77,6 +77,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   Embedding *self = plan->state;
   gboolean lone = probe->outputs->len == 1, sure = probe->named;
 
+  plan->convention.varies = TRUE;
   sure |= probe->facts->task == TPU_TASK_EMBED;
   if (find_named (probe, self)) {
     plan->weak = !lone;

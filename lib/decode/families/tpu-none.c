@@ -7,6 +7,7 @@
 static gboolean
 match (TpuProbe *probe, TpuPlan *plan)
 {
+  plan->convention.varies = TRUE;
   if (probe->facts->ultralytics) {
     plan->convention.fit = probe->facts->transformer ? TPU_FIT_STRETCH : TPU_FIT_LETTERBOX;
     plan->convention.pad = 114;

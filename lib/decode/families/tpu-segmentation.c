@@ -119,6 +119,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   plan->n_classes = map->indexed ? probe->facts->n_classes : map->channels;
   plan->background = plan->n_classes == 1 ? TPU_BACKGROUND_NONE : TPU_BACKGROUND_LIKELY;
   plan->threshold = 0.5f;
+  plan->convention.varies = TRUE;
   if (!stated && !map->indexed)
     tpu_notes_add (plan->notes, FALSE,
                    "The model does not state its task: assumed decoder=segmentation, from the "

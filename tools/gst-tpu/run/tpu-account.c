@@ -90,6 +90,9 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
   gboolean is_plain =
       !tpu_data_type_is_float (spec->type) && spec->scale == 0 && !facts->normalisation_described;
   gboolean is_firm = !input->any_size || (facts->width > 0 && !facts->shape.short_side);
+  const gchar *reservation = input->is_guess ? "Nothing tells this. Remove the # and correct it"
+                             : is_plain      ? "Pixels go in as they are, which amounts to"
+                                             : NULL;
 
   ledger->group = "input";
   add (ledger, "width", g_strdup_printf ("%u", spec->width), is_firm);
@@ -105,14 +108,31 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
          facts->crop_fraction.stated || facts->ultralytics);
   }
   if (spec->filter)
-    add (ledger, "filter", g_strdup (spec->filter == TPU_FILTER_AREA ? "area" : "bilinear"), TRUE);
+    add (ledger, "filter", g_strdup (spec->filter == TPU_FILTER_AREA ? "area" : "bilinear"),
+         facts->input.filter);
   if (spec->channels == 3)
     add (ledger, "order", g_strdup (spec->order == TPU_ORDER_BGR ? "bgr" : "rgb"),
          !input->order_assumed);
   add (ledger, "mean", format_numbers (input->mean, spec->channels), !input->mean_assumed)
-      ->is_implied = is_plain;
+      ->reservation = reservation;
   add (ledger, "std", format_numbers (input->std, spec->channels), !input->std_assumed)
-      ->is_implied = is_plain;
+      ->reservation = reservation;
+}
+
+/* A preset replaces the order and the normalisation, and may bring a crop. */
+static void
+credit_preset (Ledger *ledger, const TpuFacts *facts)
+{
+  static const gchar *const replaced[] = { "order", "mean", "std", NULL };
+  static const gchar *const cropping[] = { "fit", "crop-fraction", "filter", NULL };
+
+  for (guint i = 0; facts->preset_given && i < ledger->entries->len; i++) {
+    TpuAccountEntry *entry = &g_array_index (ledger->entries, TpuAccountEntry, i);
+
+    if (g_strv_contains (replaced, entry->key) ||
+        (facts->preset_crops && g_strv_contains (cropping, entry->key)))
+      entry->origin = "option";
+  }
 }
 
 static void
@@ -126,8 +146,10 @@ add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuModelConfig *con
   TpuAccountEntry *entry;
 
   ledger->group = "output";
-  /* A family that is not named is recognised by the file's own layers, and never guessed. */
-  entry = add (ledger, "decoder", g_strdup (tpu_decoder_get_family (decoder)), TRUE);
+  /* Without metadata on what the model is, the family was told from its layers alone. */
+  entry = add (ledger, "decoder", g_strdup (tpu_decoder_get_family (decoder)),
+               facts->task || facts->family || facts->coding.anchors ||
+                   (facts->layers[TPU_ROLE_BOXES] && !facts->layers_described[TPU_ROLE_BOXES]));
   if (config->decoder && *config->decoder && g_ascii_strcasecmp (config->decoder, "auto") != 0)
     entry->origin = "option";
   entry = add (ledger, "labels", labels ? g_canonicalize_filename (labels, NULL) : NULL, TRUE);
@@ -155,6 +177,7 @@ tpu_account_new (const TpuDecoder *decoder, const TpuModelConfig *config)
 
   g_array_set_clear_func (ledger.entries, entry_clear);
   add_input (&ledger, workings.facts, workings.input);
+  credit_preset (&ledger, workings.facts);
   add_output (&ledger, decoder, config);
   return ledger.entries;
 }
@@ -190,9 +213,8 @@ tpu_account_to_description (const GArray *account, const gchar *folder)
       g_string_append_printf (text, "#%s=\n", entry->key);
       continue;
     }
-    if (entry->is_implied) {
-      g_string_append_printf (text, "# Pixels go in as they are, which amounts to:\n#%s=%s\n",
-                              entry->key, value);
+    if (entry->reservation) {
+      g_string_append_printf (text, "# %s:\n#%s=%s\n", entry->reservation, entry->key, value);
       continue;
     }
     if (prefix && g_str_equal (entry->key, "labels") && g_str_has_prefix (value, prefix))

@@ -13,7 +13,9 @@ typedef struct {
   const gchar *group, *key;
   gchar *value;        /* (nullable): as a description has it; NULL for a model's own labels */
   const gchar *origin; /* "file", "description", "option" or "assumed"; NULL with no labels */
-  gboolean is_implied; /* to state it would change how values are rounded */
+  /* (nullable): why a saved description must not state it: that would change how values are
+   * rounded, or make a fact of a guess */
+  const gchar *reservation;
 } TpuAccountEntry;
 
 /* Returns: (transfer full): a TpuAccountEntry for each key that applies, group by group */
