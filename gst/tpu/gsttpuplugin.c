@@ -12,6 +12,7 @@ plugin_init (GstPlugin *plugin)
 
   tpu_log_to_gstreamer ();
   gst_tpu_pad_debug_init ();
+  any |= GST_ELEMENT_REGISTER (tpucamerasrc, plugin);
   any |= GST_ELEMENT_REGISTER (tpuconvert, plugin);
   any |= GST_ELEMENT_REGISTER (tpuinfer, plugin);
   any |= GST_ELEMENT_REGISTER (tpumeta, plugin);

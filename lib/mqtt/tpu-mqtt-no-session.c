@@ -30,7 +30,7 @@ tpu_mqtt_session_free (TpuMqttSession *session)
 }
 
 gboolean
-tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, GError **error)
+tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, gboolean is_away, GError **error)
 {
   g_abort ();
 }

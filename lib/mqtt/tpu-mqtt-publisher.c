@@ -34,6 +34,7 @@ struct _TpuMqttPublisher {
   TpuMqttOutbox outbox;
   gchar *stream, *availability;
   gboolean is_connected, is_flushing, is_closed, has_ended, must_retry;
+  gboolean is_away; /* the camera, not the broker */
   guint n_failures;
   gboolean is_absent;  /* there has been no connection since the last failure */
   gint64 silent_since; /* the last answer, or when the queue was last empty */
@@ -87,7 +88,7 @@ run_session (TpuMqttPublisher *self, GError **error)
       tpu_mqtt_session_new (self->target, self->client_id, availability, on_answer, self);
 
   while (!self->is_closed) {
-    gboolean is_alive;
+    gboolean is_alive, is_away;
     eventfd_t count;
 
     if (!g_str_equal (availability, self->availability)) {
@@ -97,8 +98,9 @@ run_session (TpuMqttPublisher *self, GError **error)
       send_lines (self, session);
     }
 
+    is_away = self->is_away;
     g_mutex_unlock (&self->lock);
-    is_alive = tpu_mqtt_session_turn (session, self->wake_fd, error);
+    is_alive = tpu_mqtt_session_turn (session, self->wake_fd, is_away, error);
     eventfd_read (self->wake_fd, &count);
     g_mutex_lock (&self->lock);
     if (!is_alive)
@@ -205,7 +207,7 @@ start (TpuMqttPublisher *self, GError **error)
 }
 
 TpuMqttPublisher *
-tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, GError **error)
+tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, gboolean is_away, GError **error)
 {
   TpuMqttPublisher *self = g_atomic_rc_box_new0 (TpuMqttPublisher);
   /* Not the shared generator, which an application may seed, or have forked with. */
@@ -213,6 +215,7 @@ tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, GE
 
   g_mutex_init (&self->lock);
   g_cond_init (&self->cond);
+  self->is_away = is_away;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   /* Every broker takes 23 letters and digits. It stays the same, so that a new connection ends a
    * dead one. */
@@ -242,6 +245,16 @@ tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream,
   publisher->availability = availability;
   eventfd_write (publisher->wake_fd, 1);
   return TRUE;
+}
+
+void
+tpu_mqtt_publisher_set_away (TpuMqttPublisher *publisher, gboolean is_away)
+{
+  g_mutex_lock (&publisher->lock);
+  if (publisher->is_away != is_away)
+    eventfd_write (publisher->wake_fd, 1);
+  publisher->is_away = is_away;
+  g_mutex_unlock (&publisher->lock);
 }
 
 /* With the lock. Waits until the queue holds no more than @size bytes. Patience is counted from the

@@ -24,7 +24,7 @@ typedef struct {
 /* Fails for wrong settings, never for the state of the broker. Returns: (transfer full) (nullable)
  */
 TpuMqttPublisher *tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream,
-                                          GError **error);
+                                          gboolean is_away, GError **error);
 
 /* Gives the queue half a second at most, drops what is left, and disconnects. Only the statistics
  * and the news are of use afterwards. */
@@ -37,6 +37,9 @@ void tpu_mqtt_publisher_unref (TpuMqttPublisher *publisher);
  * comes once for each name, the topic stays. */
 gboolean tpu_mqtt_publisher_set_stream (TpuMqttPublisher *publisher, const gchar *stream,
                                         GError **error);
+
+/* The availability topic says "offline" while the stream's camera @is_away. */
+void tpu_mqtt_publisher_set_away (TpuMqttPublisher *publisher, gboolean is_away);
 
 /* Queues a copy of @line. If the queue would hold more than @limit bytes, a stream that @can_wait
  * waits for room until the broker has answered nothing for 30 seconds, or for 10 if it cannot be

@@ -33,7 +33,7 @@ struct _TpuMqttSession {
 
   struct mosquitto *client;
   gint version;
-  gboolean is_ready, is_subscribed, must_announce;
+  gboolean is_ready, is_subscribed, must_announce, is_away;
   gint refusal;    /* the broker's reason for turning us away */
   gchar *tls_says; /* the first error that libmosquitto logged */
 };
@@ -63,7 +63,7 @@ on_message (struct mosquitto *client, void *data, const struct mosquitto_message
 {
   TpuMqttSession *self = data;
 
-  if (!message->retain && g_strcmp0 (message->payload, OFFLINE) == 0)
+  if (!self->is_away && !message->retain && g_strcmp0 (message->payload, OFFLINE) == 0)
     self->must_announce = TRUE;
 }
 
@@ -247,9 +247,11 @@ open_socket (TpuMqttSession *self, GError **error)
 static void
 announce (TpuMqttSession *self)
 {
+  const gchar *word = self->is_away ? OFFLINE : ONLINE;
+
   if (!self->is_subscribed)
     mosquitto_subscribe (self->client, NULL, self->availability, 0);
-  mosquitto_publish (self->client, NULL, self->availability, strlen (ONLINE), ONLINE, 1, true);
+  mosquitto_publish (self->client, NULL, self->availability, (int) strlen (word), word, 1, true);
   self->is_subscribed = TRUE;
   self->must_announce = FALSE;
 }
@@ -284,7 +286,7 @@ exchange (TpuMqttSession *self, gint wake_fd)
 }
 
 gboolean
-tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, GError **error)
+tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, gboolean is_away, GError **error)
 {
   gint status;
 
@@ -297,6 +299,11 @@ tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, GError **error)
     return is_open;
   }
 
+  if (session->is_away != is_away) {
+    session->is_away = is_away;
+    if (session->is_ready)
+      announce (session);
+  }
   status = exchange (session, wake_fd);
   /* MQTT 5 comes first because it tells when a message is refused. */
   if (session->version == MQTT_PROTOCOL_V5 &&

@@ -4,6 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-file.h"
+#include "store/tpu-password.h"
 
 #include <string.h>
 
@@ -92,37 +93,6 @@ parse_uri (TpuMqttTarget *self, const gchar *text, GError **error)
 }
 
 static gboolean
-read_password (TpuMqttTarget *self, const gchar *path, GError **error)
-{
-  static const gchar bom[] = "\xef\xbb\xbf";
-  g_autoptr (GBytes) bytes = tpu_file_read (path, "password file", MAX_LENGTH, error);
-  const gchar *data;
-  gsize size;
-
-  if (!bytes)
-    return FALSE;
-  data = g_bytes_get_data (bytes, &size);
-  if (size >= strlen (bom) && memcmp (data, bom, strlen (bom)) == 0) {
-    data += strlen (bom);
-    size -= strlen (bom);
-  }
-  for (; size > 0 && (*data == '\n' || *data == '\r'); size--)
-    data++;
-  while (size > 0 && (data[size - 1] == '\n' || data[size - 1] == '\r'))
-    size--;
-
-  g_free (self->password);
-  self->password = g_strndup (data, size);
-  if (size == 0 || strcspn (self->password, "\r\n") != size) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
-                 "The password file '%s' must have the password alone, on one line, in UTF-8.",
-                 path);
-    return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean
 take_credentials (TpuMqttTarget *self, const gchar *password_file, GError **error)
 {
   if (!is_set (self->user))
@@ -140,7 +110,7 @@ take_credentials (TpuMqttTarget *self, const gchar *password_file, GError **erro
   if (self->password && is_set (password_file))
     return refuse (error, "Both mqtt-uri and mqtt-password-file give a password. Take it out of "
                           "mqtt-uri.");
-  return !is_set (password_file) || read_password (self, password_file, error);
+  return !is_set (password_file) || (self->password = tpu_password_read (password_file, error));
 }
 
 /* OpenSSL reads the file for each connection. This tells of a wrong one before there is any. */

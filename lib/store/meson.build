@@ -8,6 +8,7 @@ lib_sources += files(
   'tpu-line-file.c',
   'tpu-minisign.c',
   'tpu-output.c',
+  'tpu-password.c',
   'tpu-seal.c',
   'tpu-secret.c',
   'tpu-trust.c',

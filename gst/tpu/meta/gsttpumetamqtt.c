@@ -3,7 +3,10 @@
 #include "gsttpumetamqtt.h"
 
 #include "shared/gsttpumessages.h"
+#include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
+
+#include <gst/base/gstbasetransform.h>
 
 GST_DEBUG_CATEGORY (gst_tpu_meta_debug);
 #define GST_CAT_DEFAULT gst_tpu_meta_debug
@@ -142,7 +145,8 @@ gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **err
     return TRUE;
 
   publisher = tpu_mqtt_publisher_new (
-      &(TpuMqttSettings){ uri, password_file, ca_file, cert_file, key_file }, stream, error);
+      &(TpuMqttSettings){ uri, password_file, ca_file, cert_file, key_file }, stream,
+      gst_tpu_pad_has_camera (GST_BASE_TRANSFORM_SINK_PAD (self->element)), error);
   GST_OBJECT_LOCK (self->element);
   self->publisher = publisher;
   GST_OBJECT_UNLOCK (self->element);
@@ -190,6 +194,13 @@ gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString
   post_news (self);
 }
 
+void
+gst_tpu_meta_mqtt_set_away (GstTpuMetaMqtt *self, gboolean is_away)
+{
+  if (self->publisher)
+    tpu_mqtt_publisher_set_away (self->publisher, is_away);
+}
+
 static void
 set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
 {
@@ -206,6 +217,8 @@ gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event, gboolean 
 
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
     set_flushing (self, type == GST_EVENT_FLUSH_START);
+  } else if (type == GST_EVENT_GAP && self->publisher) {
+    post_news (self);
   } else if (type == GST_EVENT_EOS && self->publisher) {
     g_autoptr (GError) error = NULL;
 

@@ -43,6 +43,9 @@ void gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self);
 void gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line,
                              gboolean has_events, gboolean can_wait);
 
+/* Says on the availability topic whether the stream's camera is there. */
+void gst_tpu_meta_mqtt_set_away (GstTpuMetaMqtt *self, gboolean is_away);
+
 /* At the end of the stream, waits for the broker to take the last lines. If the stream @can_wait,
  * any line that is undelivered then is an error. */
 void gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event, gboolean can_wait);

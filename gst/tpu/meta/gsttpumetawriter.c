@@ -17,6 +17,7 @@
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuplacement.h"
+#include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -390,6 +391,7 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   }
   if ((!results && !gst_tpu_require_unmixed (transform->sinkpad)) || !follow_source (self))
     return GST_FLOW_ERROR;
+  gst_tpu_meta_mqtt_set_away (&self->mqtt, FALSE);
   g_string_truncate (self->line, 0);
   if (!events_only || (results && results->events->len > 0)) {
     hand_out (self, buffer, results ? results : none, stream, post_messages);
@@ -453,6 +455,8 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
     self->source = GST_TPU_SOURCE_UNKNOWN;
   else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     follow_source (self);
+  else if (gst_tpu_event_is_away (transform->sinkpad, event))
+    gst_tpu_meta_mqtt_set_away (&self->mqtt, TRUE);
   gst_tpu_meta_mqtt_follow_event (&self->mqtt, event, can_wait (self));
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);

@@ -18,6 +18,7 @@
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuplacement.h"
+#include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -624,6 +625,9 @@ gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
     gst_event_unref (event);
     return TRUE;
   }
+  /* The ends of a lost camera's tracks cannot wait for a frame. */
+  if (self->info.width > 0 && gst_tpu_event_is_away (transform->sinkpad, event))
+    finish_stream (self);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_FLUSH_STOP:
       GST_DEBUG_OBJECT (self, "A flush ends all tracks");

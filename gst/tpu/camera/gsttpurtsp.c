@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gsttpurtsp.h"
+
+/* Only packets that are out of order wait for this long. */
+#define JITTER_MILLISECONDS 200
+#define TEARDOWN_TIME (200 * G_TIME_SPAN_MILLISECOND)
+
+struct _GstTpuRtsp {
+  GstTpuCpuMeter *meter;
+  GMutex lock;
+  GCond cond;
+  GThread *stopper; /* (nullable): the thread that is in gst_tpu_rtsp_stop() */
+  gboolean is_ready, is_closed, has_video;
+};
+
+/* Sound and metadata are not asked for, so they cost nothing. */
+static gboolean
+on_select_stream (GstElement *source, guint number, GstCaps *caps, GstTpuRtsp *self)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const gchar *media = gst_structure_get_string (gst_caps_get_structure (caps, 0), "media");
+
+  if (self->has_video || g_strcmp0 (media, "video") != 0)
+    return FALSE;
+  self->has_video = TRUE;
+  return TRUE;
+}
+
+/* Between the start of stopping and READY, the only request is a PAUSE, which many cameras never
+ * answer. This is also the first sight of rtspsrc's thread, which belongs to no pad. */
+static gboolean
+on_before_send (GstElement *source, gpointer request, GstTpuRtsp *self)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (!self->stopper)
+    gst_tpu_cpu_meter_enter (self->meter);
+  return !self->stopper || self->is_ready;
+}
+
+GstTpuRtsp *
+gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter)
+{
+  GstTpuRtsp *self = g_new0 (GstTpuRtsp, 1);
+
+  self->meter = meter;
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->cond);
+  g_object_set (source, "latency", JITTER_MILLISECONDS, "add-reference-timestamp-meta", TRUE,
+                "teardown-timeout", (guint64) 0, NULL);
+  if (use_tcp)
+    gst_util_set_object_arg (G_OBJECT (source), "protocols", "tcp");
+  g_signal_connect (source, "select-stream", G_CALLBACK (on_select_stream), self);
+  g_signal_connect (source, "before-send", G_CALLBACK (on_before_send), self);
+  return self;
+}
+
+void
+gst_tpu_rtsp_free (GstTpuRtsp *rtsp)
+{
+  g_mutex_clear (&rtsp->lock);
+  g_cond_clear (&rtsp->cond);
+  g_free (rtsp);
+}
+
+void
+gst_tpu_rtsp_follow (GstTpuRtsp *rtsp, GstMessage *message)
+{
+  g_autofree gchar *command = NULL;
+  GstProgressType type;
+
+  if (GST_MESSAGE_TYPE (message) != GST_MESSAGE_PROGRESS)
+    return;
+  gst_message_parse_progress (message, &type, &command, NULL);
+  if (type == GST_PROGRESS_TYPE_START || type == GST_PROGRESS_TYPE_CONTINUE)
+    return;
+  g_mutex_lock (&rtsp->lock);
+  while (rtsp->stopper && rtsp->stopper != g_thread_self () && !rtsp->is_ready)
+    g_cond_wait (&rtsp->cond, &rtsp->lock);
+  rtsp->is_closed |= g_str_equal (command, "close");
+  g_cond_broadcast (&rtsp->cond);
+  g_mutex_unlock (&rtsp->lock);
+}
+
+gboolean
+gst_tpu_rtsp_has_video (GstTpuRtsp *rtsp)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&rtsp->lock);
+
+  return rtsp->has_video;
+}
+
+void
+gst_tpu_rtsp_stop (GstTpuRtsp *rtsp, GstElement *pipeline)
+{
+  gint64 end;
+
+  g_mutex_lock (&rtsp->lock);
+  rtsp->stopper = g_thread_self ();
+  g_mutex_unlock (&rtsp->lock);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+
+  end = g_get_monotonic_time () + TEARDOWN_TIME;
+  g_mutex_lock (&rtsp->lock);
+  rtsp->is_ready = TRUE;
+  g_cond_broadcast (&rtsp->cond);
+  while (!rtsp->is_closed && g_cond_wait_until (&rtsp->cond, &rtsp->lock, end)) {
+  }
+  g_mutex_unlock (&rtsp->lock);
+}

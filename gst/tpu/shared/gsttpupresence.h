@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* How tpucamerasrc tells the elements after it that its camera is away. Its next frame says that
+ * the camera is back. */
+
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/* Returns: (transfer full): a serialized event, to follow the start of the stream @stream_id */
+GstEvent *gst_tpu_event_new_away (const gchar *stream_id);
+
+/* Returns: whether @event says that the camera of @sinkpad's stream is away. After a mixer it does
+ * not, since the other cameras go on. */
+gboolean gst_tpu_event_is_away (GstPad *sinkpad, GstEvent *event);
+
+/* Returns: whether a tpucamerasrc feeds @sinkpad, so that no camera is there before a frame is */
+gboolean gst_tpu_pad_has_camera (GstPad *sinkpad);
+
+/* Returns: whether @query is that of gst_tpu_pad_has_camera(), which a camera answers with %TRUE */
+gboolean gst_tpu_query_asks_for_camera (GstQuery *query);
+
+G_END_DECLS
