@@ -207,7 +207,8 @@ start (TpuMqttPublisher *self, GError **error)
 }
 
 TpuMqttPublisher *
-tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, gboolean is_away, GError **error)
+tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, gboolean is_away,
+                        GError **error)
 {
   TpuMqttPublisher *self = g_atomic_rc_box_new0 (TpuMqttPublisher);
   /* Not the shared generator, which an application may seed, or have forked with. */

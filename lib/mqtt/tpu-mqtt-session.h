@@ -28,7 +28,8 @@ void tpu_mqtt_session_free (TpuMqttSession *session);
 /* Waits until the broker has sent something, @wake_fd can be read, or a second has passed, and does
  * what is due. The first call looks up the host and opens the socket: that can block for minutes,
  * and cannot be interrupted. The availability topic says "offline" while the camera @is_away. */
-gboolean tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, gboolean is_away, GError **error);
+gboolean tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, gboolean is_away,
+                                GError **error);
 
 /* Returns: whether the broker has let us in */
 gboolean tpu_mqtt_session_is_ready (const TpuMqttSession *session);

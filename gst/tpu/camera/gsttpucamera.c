@@ -222,7 +222,8 @@ decode_packets (GstTpuCamera *self, GError **error)
   gint64 start = get_now (), last_packet = 0;
 
   while (gst_tpu_camera_output_get_flow (&self->output) == GST_FLOW_OK && wait_until (self, 0)) {
-    g_autoptr (GstTpuArrivedPacket) packet = gst_tpu_packet_queue_pop (self->queue, GAP_INTERVAL, error);
+    g_autoptr (GstTpuArrivedPacket) packet =
+        gst_tpu_packet_queue_pop (self->queue, GAP_INTERVAL, error);
 
     if (*error || (packet && !take_packet (self, packet, error)))
       return;

@@ -26,8 +26,8 @@ typedef struct {
 
 typedef struct _GstTpuCamera GstTpuCamera;
 
-/* @address and @ignored (nullable) are (transfer full). @pad, @status and @feed must outlive the camera,
- * which does nothing until it plays. */
+/* @address and @ignored (nullable) are (transfer full). @pad, @status and @feed must outlive the
+ * camera, which does nothing until it plays. */
 GstTpuCamera *gst_tpu_camera_new (GstPad *pad, GstTpuCameraStatus *status, GstTpuPacketFeed *feed,
                                   GstTpuCameraAddress *address, TpuZones *ignored,
                                   const GstTpuCameraSettings *settings);

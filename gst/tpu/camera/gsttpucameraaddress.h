@@ -22,7 +22,8 @@ typedef struct {
   GstTpuCameraKind kind;
 } GstTpuCameraAddress;
 
-/* @text (nullable) is a URI or a path. Returns: (transfer full) (nullable); no error quotes @text */
+/* @text (nullable) is a URI or a path. Returns: (transfer full) (nullable); no error quotes @text
+ */
 GstTpuCameraAddress *gst_tpu_camera_address_new (const gchar *text, const gchar *password_file,
                                                  GError **error);
 void gst_tpu_camera_address_free (GstTpuCameraAddress *address);

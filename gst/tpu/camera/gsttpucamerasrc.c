@@ -237,9 +237,9 @@ install_properties (GObjectClass *klass)
         "The camera: an rtsp, http or v4l2 URI, or a file to play in time. It reads back without "
         "its secrets",
         NULL, flags),
-    [PROP_PASSWORD_FILE] = g_param_spec_string (
-        "password-file", "Password file", "A file with the password of the user in uri", NULL,
-        flags),
+    [PROP_PASSWORD_FILE] =
+        g_param_spec_string ("password-file", "Password file",
+                             "A file with the password of the user in uri", NULL, flags),
     [PROP_TIMEOUT] = g_param_spec_int64 (
         "timeout", "Timeout",
         "Nanoseconds of silence after which the camera is offline; connecting may take twice that",

@@ -44,7 +44,8 @@ void gst_tpu_camera_status_free (GstTpuCameraStatus *status);
 void gst_tpu_camera_status_start (GstTpuCameraStatus *status, const gchar *name);
 void gst_tpu_camera_status_stop (GstTpuCameraStatus *status);
 
-void gst_tpu_camera_status_count_packet (GstTpuCameraStatus *status, const GstTpuArrivedPacket *packet);
+void gst_tpu_camera_status_count_packet (GstTpuCameraStatus *status,
+                                         const GstTpuArrivedPacket *packet);
 
 /* The first frame of a connection brings the camera online. */
 void gst_tpu_camera_status_count_frame (GstTpuCameraStatus *status, const GstVideoInfo *info,

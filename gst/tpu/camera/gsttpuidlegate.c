@@ -240,8 +240,8 @@ static gboolean
 push_key (GstTpuIdleGate *self, GstBuffer *key, GError **error)
 {
   GstClockTime pts = GST_BUFFER_PTS (key), last_motion;
-  gboolean may_idle = self->sizes->len > 0 && pts > self->last_key &&
-                      pts - self->last_key <= GST_TPU_LONGEST_HOLD;
+  gboolean may_idle =
+      self->sizes->len > 0 && pts > self->last_key && pts - self->last_key <= GST_TPU_LONGEST_HOLD;
   gboolean is_still = FALSE;
 
   if (may_idle)

@@ -37,8 +37,8 @@ gst_tpu_packet_clock_map (GstTpuPacketClock *clock, GstClockTime stamp, GstClock
 {
   gint64 usual = duration > 0 && duration < MOST_STORED_STEP ? (gint64) duration : USUAL_STEP;
   gint64 elapsed = now - clock->last_arrival;
-  gint64 time = stamp < G_MAXINT64 / 4 ? (gint64) stamp
-                                       : clock->last_stamp + (is_stored ? usual : elapsed);
+  gint64 time =
+      stamp < G_MAXINT64 / 4 ? (gint64) stamp : clock->last_stamp + (is_stored ? usual : elapsed);
   gint64 step = time - clock->last_stamp, last = clock->last_stamp + clock->offset;
 
   if (!clock->has_started || step < -MOST_STEP_BACK ||

@@ -198,12 +198,11 @@ have_same_field (const GstCaps *a, const GstCaps *b, const gchar *name)
 static void
 follow_caps (GstTpuPacketDecoder *self, GstCaps *caps)
 {
-  gboolean can_stay = self->chain &&
-                      gst_structure_has_name (
-                          gst_caps_get_structure (caps, 0),
-                          gst_structure_get_name (gst_caps_get_structure (self->caps, 0))) &&
-                      have_same_field (caps, self->caps, "width") &&
-                      have_same_field (caps, self->caps, "height");
+  gboolean can_stay =
+      self->chain &&
+      gst_structure_has_name (gst_caps_get_structure (caps, 0),
+                              gst_structure_get_name (gst_caps_get_structure (self->caps, 0))) &&
+      have_same_field (caps, self->caps, "width") && have_same_field (caps, self->caps, "height");
 
   gst_caps_replace (&self->caps, caps);
   if (can_stay) {

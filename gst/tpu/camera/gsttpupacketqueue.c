@@ -108,8 +108,8 @@ gst_tpu_packet_queue_push (GstTpuPacketQueue *queue, GstCaps *caps, GstBuffer *b
 
   captured = gst_tpu_packet_clock_map (&queue->clock, GST_CLOCK_TIME_IS_VALID (pts) ? pts : dts,
                                        GST_BUFFER_DURATION (buffer), now, is_stored);
-  due = is_stored ? captured - (dts < pts && pts - dts < GST_SECOND ? (gint64) (pts - dts) : 0)
-                  : now;
+  due =
+      is_stored ? captured - (dts < pts && pts - dts < GST_SECOND ? (gint64) (pts - dts) : 0) : now;
   while (is_stored && !queue->is_closed && queue->packets.length > 0 &&
          (due > get_now () + READ_AHEAD || queue->size > MOST_BYTES / 2))
     g_cond_wait (&queue->cond, &queue->lock);

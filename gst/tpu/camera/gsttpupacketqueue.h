@@ -41,7 +41,7 @@ void gst_tpu_packet_queue_close (GstTpuPacketQueue *queue);
 /* The first packet is a key frame. Returns: (transfer full) (nullable): %NULL after @timeout, when
  * closed, or with @error after the last packet */
 GstTpuArrivedPacket *gst_tpu_packet_queue_pop (GstTpuPacketQueue *queue, GstClockTime timeout,
-                                        GError **error);
+                                               GError **error);
 
 /* Returns: when a packet last arrived, even one that was of no use; 0 if none has */
 gint64 gst_tpu_packet_queue_get_last_arrival (GstTpuPacketQueue *queue);

@@ -17,7 +17,7 @@ struct _GstTpuReceiver {
   GMutex lock; /* held while an element is added, so that none starts once the rest are stopping */
   gboolean is_stopping, has_video;
 
-  gint is_stored;    /* atomic */
+  gint is_stored;     /* atomic */
   gchar *orientation; /* atomic, and set once */
 };
 
