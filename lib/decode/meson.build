@@ -18,6 +18,7 @@ lib_sources += files(
   'tpu-class-values.c',
   'tpu-constants.c',
   'tpu-decoder.c',
+  'tpu-decoder-size.c',
   'tpu-family.c',
   'tpu-grid.c',
   'tpu-input.c',

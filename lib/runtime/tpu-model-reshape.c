@@ -2,7 +2,26 @@
 
 /* Opens a model again for inputs of other shapes. */
 
+#include "tpu-model-reshape.h"
+
 #include "tpu-private.h"
+
+gboolean
+tpu_model_is_local (TpuModel *model)
+{
+  for (guint i = 0; i < model->n_sites; i++) {
+    if (model->sites[i].backend->remote || model->sites[i].backend->accelerator)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+void
+tpu_model_get_origin (TpuModel *model, TpuSource *source, TpuModelSettings *settings)
+{
+  *source = (TpuSource){ model->name, model->bytes, model->side_files, model->address };
+  *settings = (TpuModelSettings){ .cache_dir = model->cache_dir, .is_guarded = model->is_guarded };
+}
 
 /* Returns: @given, with the batch that the open model has in @own */
 static TpuLayer
@@ -25,19 +44,26 @@ takes (const TpuLayer *own, const TpuShape *shape)
   return TRUE;
 }
 
-static gboolean
-can_resize (const TpuModel *model, GError **error)
+/* Returns: (transfer full) (nullable) */
+static GBytes *
+resize (const TpuModel *model, const TpuLayer *picture, GError **error)
 {
+  g_autoptr (GError) cause = NULL;
+  GBytes *bytes;
+
   for (guint i = 0; i < model->n_sites; i++) {
     const TpuSite *site = &model->sites[i];
 
     if (!site->backend->resize) {
       g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS, "Its size is fixed on '%s'.",
                    site->device->id);
-      return FALSE;
+      return NULL;
     }
   }
-  return TRUE;
+  if (!(bytes = model->sites[0].backend->resize (model->bytes, picture, &cause)))
+    g_set_error (error, cause->domain, cause->code, "Its graph cannot be rewritten: %s.",
+                 cause->message);
+  return bytes;
 }
 
 /* Takes @bytes. Returns: (transfer full): a model like @from, which has no instances yet */
@@ -92,7 +118,7 @@ tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError
     return tpu_model_ref (model);
   if (model->free_bytes)
     bytes = backend->fix_shapes (model->free_bytes, layers);
-  else if (!can_resize (model, error) || !(bytes = backend->resize (model->bytes, refused, error)))
+  else if (!(bytes = resize (model, refused, error)))
     return NULL;
 
   /* Another client may be building the pools of a band, which the copy reads and then forgets. */

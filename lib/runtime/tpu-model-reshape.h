@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What a client needs beside tpu_model_reshape(), to judge whether and how to use it. */
+
+#pragma once
+
+#include "tpu-model.h"
+
+G_BEGIN_DECLS
+
+/* Whether no device of @model is a server, or an accelerator that models are compiled for. */
+gboolean tpu_model_is_local (TpuModel *model);
+
+/* Gives the bytes that @model runs, and the settings that say where it may be cached. All that
+ * these point to is the model's. */
+void tpu_model_get_origin (TpuModel *model, TpuSource *source, TpuModelSettings *settings);
+
+G_END_DECLS
