@@ -124,6 +124,23 @@ def onnx_passing(rows: int, columns: int) -> bytes:
     return g.finish(g.op("GatherND", cells, g.op("Transpose", g.op("NonZero", passes))))
 
 
+def onnx_suppressed(rows: int, columns: int) -> bytes:
+    g = Onnx(rows, columns)
+    boxes, scores = g.several(2, "Split", g.cells(), g.ints(4, 4), axis=1)
+    boxes = g.op("Transpose", boxes, perm=[0, 2, 1])
+    found = g.op("NonMaxSuppression", boxes, scores, g.ints(3), g.floats([0.5]))
+    batch, cell = (g.op("Gather", found, g.constant(i, np.int64), axis=1) for i in (0, 2))
+    count = g.op("Gather", g.op("Shape", boxes), g.ints(1))
+    place = g.op("Add", cell, g.op("Mul", batch, count))
+    parts = [
+        g.op("Gather", g.op("Flatten", boxes, axis=2), place),
+        g.op("GatherND", boxes, g.op("Gather", found, g.ints(0, 2), axis=1)),
+        g.op("GatherND", boxes, g.op("Slice", found, g.ints(0), g.ints(3), g.ints(1), g.ints(2))),
+        g.op("Unsqueeze", g.op("GatherND", scores, found), g.ints(1)),
+    ]
+    return g.finish(g.op("Concat", *parts, axis=1))
+
+
 def onnx_quantised(rows: int, columns: int) -> bytes:
     g = Onnx(rows, columns)
     scale = (g.floats(0.05), g.constant(128, np.uint8))
@@ -275,7 +292,7 @@ def tflite_best(rows: int, columns: int) -> bytes:
 def models() -> dict[str, bytes]:
     exports = (
         *(onnx_anchors, onnx_unsimplified, onnx_attention, onnx_best, onnx_passing),
-        *(onnx_quantised, onnx_old, onnx_focus),
+        *(onnx_suppressed, onnx_quantised, onnx_old, onnx_focus),
         *(tflite_anchors, tflite_quantised, tflite_attention, tflite_best),
     )
     files = {}

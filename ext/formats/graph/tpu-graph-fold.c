@@ -9,8 +9,11 @@ static gdouble
 get (const TpuGraphNode *node, guint position, gdouble index)
 {
   const TpuGraphValue *value = tpu_graph_input (node, position);
-  gdouble count = value ? (gdouble) tpu_graph_count (value) : 0;
 
+  if (!value)
+    return NAN;
+
+  gdouble count = (gdouble) tpu_graph_count (value);
   if (count == 1)
     return value->numbers[0];
   index += index < 0 ? count : 0;

@@ -13,6 +13,7 @@ G_BEGIN_DECLS
 TpuGraphRule tpu_graph_follow_top_k;
 TpuGraphRule tpu_graph_follow_arg_max;
 TpuGraphRule tpu_graph_follow_non_zero;
+TpuGraphRule tpu_graph_follow_suppress;
 TpuGraphRule tpu_graph_follow_gather;
 TpuGraphRule tpu_graph_follow_gather_nd;
 
@@ -21,5 +22,8 @@ TpuGraphRule tpu_graph_follow_index_sum;
 
 /* For a concatenation with positions among its operands. It leaves the axes to the usual rule. */
 TpuGraphRule tpu_graph_follow_index_row;
+
+/* For a lookup or slice that takes columns from a table of positions. */
+TpuGraphRule tpu_graph_follow_index_columns;
 
 G_END_DECLS

@@ -66,6 +66,7 @@ static const struct {
   [TPU_OP_TOP_K] = { tpu_graph_follow_top_k, 1, 2, FALSE },
   [TPU_OP_ARG_MAX] = { tpu_graph_follow_arg_max, 1, 1, FALSE },
   [TPU_OP_NON_ZERO] = { tpu_graph_follow_non_zero, 1, 1, FALSE },
+  [TPU_OP_SUPPRESS] = { tpu_graph_follow_suppress, 2, 1, FALSE },
   [TPU_OP_GATHER] = { tpu_graph_follow_gather, 1, 1, TRUE },
   [TPU_OP_GATHER_ELEMENTS] = { tpu_graph_follow_gather, 1, 1, TRUE },
   [TPU_OP_GATHER_ND] = { tpu_graph_follow_gather_nd, 1, 1, TRUE },
@@ -127,20 +128,36 @@ takes_positions (const TpuGraphNode *node, guint position, const TpuGraphValue *
 {
   if (node->op == TPU_OP_SHAPE)
     return TRUE;
-  if (value->in_column)
+  if (value->positions.n_columns)
     return node->op == TPU_OP_GATHER_ND ? position == 1 : node->op == TPU_OP_CAST;
   if (is_gather (node) && position == 1)
-    return !value->is_shifted;
+    return !value->positions.is_shifted;
   return node->op == TPU_OP_CONCAT || (rules[node->op].moves && position == node->first);
 }
 
-static void
-pass_positions (const TpuGraphValue *in, TpuGraphValue *out)
+static gboolean
+is_zero (const TpuGraphValue *value)
 {
-  out->indexes = in->indexes;
-  out->is_shifted = in->is_shifted;
-  out->in_column = in->in_column;
-  out->column = in->column;
+  return value && value->positions.is_zero && !value->positions.along;
+}
+
+/* PyTorch looks up table[batch, cell] at batch * cells + cell, which in a batch of one is the cell.
+ * Returns: whether @node is that product or that sum */
+static gboolean
+follow_zero (const TpuGraphNode *node, TpuGraphValue *out)
+{
+  const TpuGraphValue *first = tpu_graph_input (node, 0), *second = tpu_graph_input (node, 1);
+  const TpuGraphValue *other = is_zero (first) ? second : first;
+
+  if (!other || (!is_zero (first) && !is_zero (second)) || tpu_graph_is_cut (other))
+    return FALSE;
+  if (node->op == TPU_OP_MULTIPLY && other->numbers)
+    out->positions.is_zero = TRUE;
+  else if (node->op == TPU_OP_ADD && other->positions.n_columns == 0)
+    out->positions = other->positions;
+  else
+    return FALSE;
+  return TRUE;
 }
 
 /* Returns: (nullable): why @node would not be right at the new size */
@@ -153,9 +170,11 @@ follow (TpuGraph *graph, TpuGraphNode *node)
 
   if (!out)
     return TPU_GRAPH_MISFIT;
-  if (node->op == TPU_OP_CONSTANT)
+  if (node->op == TPU_OP_CONSTANT || follow_zero (node, out))
     return NULL;
-  if (in && in->indexes &&
+  if (in && in->positions.n_columns && (node->op == TPU_OP_GATHER || node->op == TPU_OP_SLICE))
+    return tpu_graph_follow_index_columns (graph, node, in, out);
+  if (in && in->positions.along &&
       (node->op == TPU_OP_ADD || node->op == TPU_OP_DIVIDE || node->op == TPU_OP_MODULO))
     return tpu_graph_follow_index_sum (graph, node, in, out);
 
@@ -164,11 +183,11 @@ follow (TpuGraph *graph, TpuGraphNode *node)
 
     if (!value)
       continue;
-    if (value->indexes && !takes_positions (node, i, value))
+    if (value->positions.along && !takes_positions (node, i, value))
       return TPU_GRAPH_COUNTS_CELLS;
-    has_positions |= value->indexes != NULL;
+    has_positions |= value->positions.along != NULL;
     is_constant &= value->is_constant;
-    is_affected |= tpu_graph_is_cut (value) || (value->indexes && i != node->first);
+    is_affected |= tpu_graph_is_cut (value) || (value->positions.along && i != node->first);
   }
   if (has_positions && node->op == TPU_OP_CONCAT &&
       (reason = tpu_graph_follow_index_row (graph, node, in, out)))
@@ -184,7 +203,7 @@ follow (TpuGraph *graph, TpuGraphNode *node)
       continue;
     value->is_constant |= is_constant;
     if (rules[node->op].moves && in)
-      pass_positions (in, value);
+      value->positions = in->positions;
     if (reason) {
       value->has_shape = FALSE;
       value->rank = 0;
@@ -250,7 +269,7 @@ tpu_graph_resize (TpuGraph *graph, TpuGraphValue *input, const TpuShape *shape, 
 
     for (guint j = 0; j < output->rank; j++)
       is_banded |= output->axes[j].banded != NULL;
-    if (output->indexes || output->is_constant || is_banded)
+    if (output->positions.along || output->is_constant || is_banded)
       return tpu_graph_refuse (error, "one of its outputs describes the cells of the file's size");
   }
 

@@ -29,6 +29,16 @@ struct TpuAxis {
   const TpuAxis *banded;
 };
 
+/* What is known of a tensor whose elements are positions, which a cut gives other numbers. */
+typedef struct {
+  const TpuAxis *along; /* (nullable): the axis that they count along, if it is cut */
+  gboolean is_shifted;  /* its length in the file has been added to them */
+
+  /* Unless this is 0, the last axis is so long, and only its @column counts along that axis. */
+  guint n_columns, column;
+  gboolean is_zero; /* all of them, or the first column: they count along a batch of one */
+} TpuGraphPositions;
+
 struct TpuGraphValue {
   TpuAxis axes[TPU_MAX_RANK];
   guint rank;
@@ -38,12 +48,7 @@ struct TpuGraphValue {
 
   const guint8 *data;     /* (nullable): all the elements, little-endian */
   const gdouble *numbers; /* (nullable): the elements of a small constant */
-
-  /* (nullable): the elements are positions along this axis, which is cut. With @is_shifted its
-   * length has been added to them. With @in_column, only that column of the last axis has them. */
-  const TpuAxis *indexes;
-  gboolean is_shifted, in_column;
-  gint64 column;
+  TpuGraphPositions positions;
 
   TpuGraphNode *maker;       /* (nullable) */
   const TpuGraphValue *like; /* (nullable): the file's constant that this one is cut from */
@@ -104,6 +109,7 @@ typedef enum {
   TPU_OP_TOP_K,         /* k */
   TPU_OP_ARG_MAX,
   TPU_OP_NON_ZERO,
+  TPU_OP_SUPPRESS, /* gives rows of batch, class and box */
   TPU_OP_GATHER,
   TPU_OP_GATHER_ELEMENTS,
   TPU_OP_GATHER_ND,

@@ -64,6 +64,7 @@ static const struct {
   { " TopK ", TPU_OP_TOP_K, 0, 1, -1 },
   { " ArgMax ArgMin ", TPU_OP_ARG_MAX, 0, 1, 0 },
   { " NonZero ", TPU_OP_NON_ZERO, 0, 1, 0 },
+  { " NonMaxSuppression ", TPU_OP_SUPPRESS, 0, 1, 0 },
   { " Gather ", TPU_OP_GATHER, 0, 1, 0 },
   { " GatherElements ", TPU_OP_GATHER_ELEMENTS, 0, 1, 0 },
   { " GatherND ", TPU_OP_GATHER_ND, 0, 1, 0 },

@@ -15,10 +15,11 @@ static const struct {
   guint format;
   const gchar *stem;
 } exports[] = {
-  { ONNX, "cut-anchors" },     { ONNX, "cut-unsimplified" }, { ONNX, "cut-attention" },
-  { ONNX, "cut-best" },        { ONNX, "cut-passing" },      { ONNX, "cut-quantised" },
-  { ONNX, "cut-old" },         { ONNX, "cut-focus" },        { TFLITE, "cut-anchors" },
-  { TFLITE, "cut-quantised" }, { TFLITE, "cut-attention" },  { TFLITE, "cut-best" },
+  { ONNX, "cut-anchors" },   { ONNX, "cut-unsimplified" }, { ONNX, "cut-attention" },
+  { ONNX, "cut-best" },      { ONNX, "cut-passing" },      { ONNX, "cut-quantised" },
+  { ONNX, "cut-old" },       { ONNX, "cut-focus" },        { ONNX, "cut-suppressed" },
+  { TFLITE, "cut-anchors" }, { TFLITE, "cut-quantised" },  { TFLITE, "cut-attention" },
+  { TFLITE, "cut-best" },
 };
 
 static const struct {
