@@ -11,10 +11,12 @@ backend_dep = declare_dependency(
   dependencies : [host_dep, dl_dep])
 
 subdir('formats/graph')
+subdir('formats/ir')
 subdir('formats/onnx')
 subdir('formats/tflite')
 
-foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxruntime.so.1'}
+foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxruntime.so.1',
+    'openvino' : 'openvino/libopenvino_c.so.2651'}
   if get_option(name).allowed()
     backend_c_args = ['-DG_LOG_DOMAIN="tpu-@0@"'.format(name)]
 
@@ -23,7 +25,7 @@ foreach name, library : {'litert' : 'libLiteRt.so', 'onnxruntime' : 'libonnxrunt
     bundle = get_option('runtime-dir') != '' and fs.is_file(bundled_library)
     subdir(name)
     if bundle
-      bundled_libraries += meson.current_build_dir() / name / library
+      bundled_libraries += name == 'openvino' ? fs.parent(bundled_library) : meson.current_build_dir() / name / library
     endif
   endif
 endforeach

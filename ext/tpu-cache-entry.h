@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* One file in the cache folder, with a checksum beside it.
- *
- * A file is replaced by renaming, so processes need no lock: at worst a reader pairs a file with
- * another's checksum, and rebuilds. Failures are logged and cost only time.
+/* A back end's file in the cache folder, kept as base/tpu-cache.h describes.
  *
  * The file is never mapped, and no inference library is given it, since anyone may overwrite it at
  * any time. What is checked and used is a copy in memory. */

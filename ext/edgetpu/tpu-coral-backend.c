@@ -286,6 +286,12 @@ write_outputs (TpuInstance *instance, TpuRun *run, GError **error)
   return TRUE;
 }
 
+static const gchar *
+coral_get_precision (TpuInstance *instance)
+{
+  return "int8";
+}
+
 static gboolean
 coral_run (TpuInstance *instance, TpuRun *run, GError **error)
 {
@@ -341,6 +347,7 @@ tpu_backend_entry (const TpuHost *host)
     .attach = coral_attach,
     .is_ready = coral_is_ready,
     .describe = coral_describe,
+    .get_precision = coral_get_precision,
     .run = coral_run,
     .cancel = coral_cancel,
     .unload = coral_unload,

@@ -19,6 +19,7 @@ typedef struct {
 } Scratch;
 
 struct _TpuInstance {
+  const gchar *precision; /* (nullable) */
   gchar *name;
   TpuTfliteFile file;
   TpuLiteRtProgram program;
@@ -166,6 +167,27 @@ describe_share (const TpuInstance *instance)
   return g_intern_string (text);
 }
 
+/* Returns: (nullable): NULL where a delegate chooses for itself */
+static const gchar *
+find_precision (const TpuLoadSettings *settings, TpuLiteRtDevice device)
+{
+  const gchar *asked =
+      settings->options ? g_hash_table_lookup (settings->options, "precision") : NULL;
+
+  if (asked && g_ascii_strcasecmp (asked, "fp16") == 0)
+    return "fp16";
+  /* The GPU computes a quantised graph in floats. */
+  if (device != TPU_LITERT_GPU && tpu_tflite_file_is_quantised (settings->model))
+    return "int8";
+  return device == TPU_LITERT_DELEGATE ? NULL : "fp32";
+}
+
+static const gchar *
+litert_get_precision (TpuInstance *instance)
+{
+  return instance->precision;
+}
+
 static TpuInstance *
 litert_load (const TpuLoadSettings *settings, GError **error)
 {
@@ -183,6 +205,7 @@ litert_load (const TpuLoadSettings *settings, GError **error)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = tpu_litert_device_lock (device);
   gboolean bindable = instance->file.outputs_bindable;
 
+  instance->precision = find_precision (settings, device);
   tpu_litert_share_init (&instance->program.share, instance->file.n_operators,
                          has_free_inputs (&instance->file));
   instance->sink.layers = instance->file.outputs;
@@ -425,6 +448,7 @@ tpu_backend_entry (const TpuHost *host)
     .is_safe_option = litert_is_safe_option,
     .load = litert_load,
     .describe = litert_describe,
+    .get_precision = litert_get_precision,
     .run = litert_run,
     .unload = litert_unload,
   };

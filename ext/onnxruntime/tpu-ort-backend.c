@@ -5,6 +5,7 @@
 #include "formats/onnx/tpu-onnx-file.h"
 #include "formats/onnx/tpu-onnx-prune.h"
 #include "formats/onnx/tpu-onnx-shapes.h"
+#include "formats/onnx/tpu-onnx-traits.h"
 #include "tpu-ort-layers.h"
 #include "tpu-ort-provider.h"
 #include "tpu-ort-session.h"
@@ -21,6 +22,7 @@ typedef struct {
 struct _TpuInstance {
   TpuOrtSession *session;
   OrtRunOptions *run_options;
+  const gchar *precision; /* (nullable) */
   Binding inputs;
   Binding outputs; /* the wanted ones; a value starts as NULL where the library must size it */
 
@@ -63,6 +65,31 @@ ort_unload (TpuInstance *instance)
   g_free (instance);
 }
 
+/* Returns: (nullable): NULL where a provider chooses for itself */
+static const gchar *
+find_precision (const TpuLoadSettings *settings, const GArray *inputs)
+{
+  const gchar *asked =
+      settings->options ? g_hash_table_lookup (settings->options, "precision") : NULL;
+
+  if (tpu_onnx_is_quantised (settings->model))
+    return "int8";
+  if (asked && g_ascii_strcasecmp (asked, "fp16") == 0)
+    return "fp16";
+  /* The CPU computes a float16 graph in 32 bits. */
+  if (g_str_equal (settings->device, "cpu"))
+    return "fp32";
+  if (inputs->len > 0 && g_array_index (inputs, TpuLayer, 0).type == TPU_TYPE_FLOAT16)
+    return "fp16";
+  return asked && g_ascii_strcasecmp (asked, "fp32") == 0 ? "fp32" : NULL;
+}
+
+static const gchar *
+ort_get_precision (TpuInstance *instance)
+{
+  return instance->precision;
+}
+
 static TpuInstance *
 ort_load (const TpuLoadSettings *settings, GError **error)
 {
@@ -77,6 +104,7 @@ ort_load (const TpuLoadSettings *settings, GError **error)
 
   TpuInstance *instance = g_new0 (TpuInstance, 1);
   instance->session = session;
+  instance->precision = find_precision (settings, session->inputs);
   g_mutex_init (&instance->lock);
   binding_init (&instance->inputs, session->inputs->len);
   binding_init (&instance->outputs, session->outputs->len);
@@ -92,23 +120,6 @@ copy_property (gpointer key, gpointer value, gpointer properties)
   g_hash_table_insert (properties, g_strdup (key), g_strdup (value));
 }
 
-/* Ultralytics unrolls the NMS of an nms=True export for the batch size that it is exported with. A
- * dynamic one takes more, and finds nothing in the rest. Returns: that size; 0 for other models */
-static guint
-find_batch_limit (GHashTable *properties)
-{
-  const gchar *args = g_hash_table_lookup (properties, "args");
-  const gchar *batch = g_hash_table_lookup (properties, "batch");
-  guint64 limit = 1;
-
-  if (!args ||
-      !g_regex_match_simple ("['\"]nms['\"]\\s*:\\s*true", args, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-    return 0;
-  if (batch)
-    g_ascii_string_to_unsigned (batch, 10, 1, G_MAXINT, &limit, NULL);
-  return limit;
-}
-
 static gboolean
 ort_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
 {
@@ -117,7 +128,7 @@ ort_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
   g_array_append_vals (signature->inputs, session->inputs->data, session->inputs->len);
   g_array_append_vals (signature->outputs, session->outputs->data, session->outputs->len);
   g_hash_table_foreach (session->properties, copy_property, signature->properties);
-  signature->batch_limit = find_batch_limit (session->properties);
+  signature->batch_limit = tpu_onnx_find_batch_limit (session->properties);
   return TRUE;
 }
 
@@ -307,6 +318,7 @@ tpu_backend_entry (const TpuHost *host)
     .is_safe_option = tpu_ort_is_safe_option,
     .load = ort_load,
     .describe = ort_describe,
+    .get_precision = ort_get_precision,
     .run = ort_run,
     .cancel = ort_cancel,
     .unload = ort_unload,

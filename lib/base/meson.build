@@ -1,4 +1,5 @@
 base_sources = files(
+  'tpu-cache.c',
   'tpu-clock.c',
   'tpu-error.c',
   'tpu-flatbuffer.c',

@@ -75,6 +75,22 @@ check_is_path (const gchar *model, GError **error)
   return readers != NULL;
 }
 
+/* Reads the .bin half of a model in OpenVINO's format. If there is none, the back end says so. */
+static gboolean
+read_weights (TpuModelFile *file, GError **error)
+{
+  g_autofree gchar *plain = tpu_model_name_weights (file->path);
+  g_autofree gchar *path = plain ? tpu_trust_find_weights (file->trust, plain) : NULL;
+  GBytes *weights = path ? tpu_trust_read_weights (file->trust, path, error) : NULL;
+
+  if (!weights)
+    return path == NULL;
+  file->side_files =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) g_bytes_unref);
+  g_hash_table_insert (file->side_files, (gpointer) ".bin", weights);
+  return TRUE;
+}
+
 gboolean
 tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **error)
 {
@@ -93,7 +109,8 @@ tpu_model_file_read (TpuModelFile *file, const TpuModelConfig *config, GError **
   if (!check_is_path (config->model, error) ||
       !(file->path = tpu_model_folder_find (config->model, error)) ||
       !(stored = tpu_trust_read_model (file->trust, file->path, error)) ||
-      !(file->bytes = tpu_onnx_join_weights (file->trust, file->path, stored, error)))
+      !(file->bytes = tpu_onnx_join_weights (file->trust, file->path, stored, error)) ||
+      !read_weights (file, error))
     return FALSE;
   file->name = name_file (config->model, !g_str_equal (file->path, config->model));
   return TRUE;
@@ -104,5 +121,6 @@ tpu_model_file_clear (TpuModelFile *file)
 {
   g_clear_pointer (&file->path, g_free);
   g_clear_pointer (&file->bytes, g_bytes_unref);
+  g_clear_pointer (&file->side_files, g_hash_table_unref);
   g_clear_pointer (&file->trust, tpu_trust_free);
 }

@@ -10,11 +10,12 @@
 G_BEGIN_DECLS
 
 typedef struct {
-  gchar *path;          /* of the file itself, or what may be shown of an address */
-  const gchar *name;    /* as in TpuVisionModel */
-  GBytes *bytes;        /* empty for an address */
-  const gchar *address; /* (nullable): the configuration's own string */
-  TpuTrust *trust;      /* for the side files */
+  gchar *path;            /* of the file itself, or what may be shown of an address */
+  const gchar *name;      /* as in TpuVisionModel */
+  GBytes *bytes;          /* empty for an address */
+  GHashTable *side_files; /* (nullable): as in TpuSource */
+  const gchar *address;   /* (nullable): the configuration's own string */
+  TpuTrust *trust;        /* for the side files */
 } TpuModelFile;
 
 /* Fills @file, which starts as zeros and must be cleared even after a failure. */

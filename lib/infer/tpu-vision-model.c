@@ -4,8 +4,11 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-address.h"
+#include "tpu-engine.h"
 #include "tpu-model-file.h"
 #include "tpu-names.h"
+#include "tpu-variants.h"
+#include "tpu-verdicts.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -118,6 +121,7 @@ complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
   runtime.threads = config->threads;
   runtime.input_threads = config->input_threads;
   runtime.output_threads = config->output_threads;
+  runtime.gives_tensors |= config->decoder && g_ascii_strcasecmp (config->decoder, "none") == 0;
   return runtime;
 }
 
@@ -200,9 +204,67 @@ list_inputs (const TpuVisionModel *self)
   return inputs;
 }
 
+/* Returns: (transfer full): all that a comparison with @engine depends on, beside the model */
+static gchar *
+make_question (const TpuVisionModel *self, const TpuEngine *engine)
+{
+  g_autofree gchar *input = NULL;
+  TpuConvertSpec spec;
+
+  tpu_decoder_get_spec (self->decoder, &(TpuInputSettings){ 0 }, &spec);
+  input = g_base64_encode ((const guchar *) &spec, sizeof spec);
+  return g_strjoin (" ", tpu_model_get_backend_name (self->model), engine->backend, engine->options,
+                    engine->versions, tpu_decoder_get_family (self->decoder), input, NULL);
+}
+
+/* Returns: (transfer full) (nullable): as tpu_variants_compare() */
+static gchar *
+compare (TpuVisionModel *self, TpuVisionModel *other, GCancellable *cancellable, GError **error)
+{
+  Trial own = { self, cancellable, NULL }, others = { other, cancellable, NULL };
+  gchar *difference = tpu_variants_compare (
+      self->decoder, &(TpuVariant){ run_trial, &own }, &(TpuVariant){ run_trial, &others },
+      g_strcmp0 (tpu_model_get_precision (self->model), "int8") == 0, error);
+
+  g_clear_error (&own.failure);
+  g_clear_error (&others.failure);
+  return difference;
+}
+
+/* Moves @self, which has its decoder, to @engine if that loads the model and agrees. A failure may
+ * pass, so only a comparison that came to an end is remembered. */
+static gboolean
+try_engine (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
+            const TpuEngine *engine)
+{
+  g_autofree gchar *question = make_question (self, engine);
+  g_autofree gchar *difference = tpu_verdict_recall (&from->source, &runtime, question);
+  TpuVisionModel other = { .constants = self->constants };
+  g_autoptr (GError) error = NULL;
+
+  runtime.backend = engine->backend;
+  runtime.options = engine->options;
+  if ((!difference || !*difference) && load (&other, from, &runtime, &error) && !difference &&
+      (difference = compare (self, &other, runtime.cancellable, &error)))
+    tpu_verdict_keep (&from->source, &runtime, question, difference);
+  if (error || *difference) {
+    g_info ("'%s' does not run through %s with %s: %s", from->source.name, engine->backend,
+            engine->options, error ? error->message : difference);
+    unload (&other);
+    return FALSE;
+  }
+  unload (self);
+  self->model = other.model;
+  self->queue = other.queue;
+  self->outputs = other.outputs;
+  self->has_faster_engine = TRUE;
+  return TRUE;
+}
+
 /* The decoder chooses the sizes of free inputs, and may need trial runs for that. A device that
- * compiles must know the sizes first, so for such a device the decoder is chosen on the CPU. A
- * model that the CPU cannot load goes to the device as it is. */
+ * compiles must know the sizes first, and a faster engine must agree with the usual one. For both,
+ * the decoder is chosen on the CPU. A model that the CPU cannot load goes to the device as it is.
+ */
 static gboolean
 load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
                  GError **problem, GError **error)
@@ -212,20 +274,29 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
     .backend = runtime.backend,
     .instances = 1,
     .threads = 1,
+    .cache_dir = runtime.cache_dir,
     .outputs = runtime.outputs,
     .priority = runtime.priority,
     .is_guarded = runtime.is_guarded,
   };
+  g_autoptr (GArray) engines = tpu_engine_list_faster (&from->source, &runtime);
   g_autoptr (GError) undecoded = NULL;
   g_autoptr (GArray) inputs = NULL;
+  gboolean wants_inputs;
 
-  if (tpu_model_wants_inputs (&from->source, &runtime) && load (self, from, &on_cpu, NULL)) {
+  runtime.backend = tpu_engine_get_backend (&from->source, &runtime);
+  wants_inputs = tpu_model_wants_inputs (&from->source, &runtime);
+  if ((wants_inputs || engines->len > 0) && load (self, from, &on_cpu, NULL)) {
     choose_decoder (self, from, runtime.cancellable, &undecoded);
-    inputs = self->decoder ? list_inputs (self) : NULL;
-    runtime.inputs = inputs;
+    if (self->decoder && !runtime.inputs && !runtime.keeps_shapes)
+      runtime.inputs = inputs = list_inputs (self);
+  }
+  for (guint i = 0; self->decoder && i < engines->len; i++) {
+    if (try_engine (self, from, runtime, &g_array_index (engines, TpuEngine, i)))
+      return TRUE;
   }
   if (!load (self, from, &runtime, error)) {
-    if (undecoded)
+    if (undecoded && wants_inputs)
       g_prefix_error (error, "%s Without its size: ", undecoded->message);
     return FALSE;
   }
@@ -257,7 +328,8 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   if (runtime.is_guarded && unless_empty (runtime.cache_dir))
     g_message ("cache-dir is not used for '%s', which is verified or sealed", shown);
   runtime.outputs = (const gchar *const *) outputs;
-  from.source = (TpuSource){ shown, file.address ? NULL : file.bytes, .address = file.address };
+  from.source =
+      (TpuSource){ shown, file.address ? NULL : file.bytes, file.side_files, file.address };
   return load_and_choose (self, &from, runtime, problem, error) ? g_steal_pointer (&self) : NULL;
 }
 
@@ -280,7 +352,7 @@ tpu_vision_model_read_input (const TpuModelConfig *config, const TpuModelSetting
   g_autoptr (TpuVisionModel) first = NULL;
   TpuVisionModel *self = NULL;
 
-  detached.detached = TRUE;
+  detached.detached = detached.gives_tensors = TRUE;
   least.instances = least.threads = 1;
   if (!(first = tpu_vision_model_open_any (&least, &detached, &problem, error)))
     return NULL;

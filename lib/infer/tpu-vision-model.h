@@ -16,9 +16,10 @@ typedef struct {
   const gchar *name; /* interned: the file's name without its extension, or the folder's */
   TpuModel *model;
   TpuQueue *queue;
-  GArray *outputs;      /* TpuLayer: those that are computed */
-  GPtrArray *constants; /* TpuTensor: the inputs beside the picture */
-  TpuDecoder *decoder;  /* NULL only from tpu_vision_model_open_any() */
+  GArray *outputs;            /* TpuLayer: those that are computed */
+  GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
+  TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
+  gboolean has_faster_engine; /* it does not run as its settings alone would have it */
 } TpuVisionModel;
 
 /* Returns: what TpuVisionModel.name is for the model at @path */

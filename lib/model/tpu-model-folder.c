@@ -4,6 +4,9 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-seal.h"
+#include "store/tpu-trust.h"
+
+#include <string.h>
 
 /* The most files that an error lists. */
 #define MAX_LISTED 12
@@ -19,7 +22,28 @@ tpu_is_named_as_model (const gchar *path)
 {
   g_autofree gchar *clear = tpu_seal_strip_suffix (path);
 
-  return g_str_has_suffix (clear, ".onnx") || g_str_has_suffix (clear, ".tflite");
+  return g_str_has_suffix (clear, ".onnx") || g_str_has_suffix (clear, ".tflite") ||
+         g_str_has_suffix (clear, ".xml");
+}
+
+gchar *
+tpu_model_name_weights (const gchar *path)
+{
+  g_autofree gchar *clear = tpu_seal_strip_suffix (path);
+
+  if (!g_str_has_suffix (clear, ".xml"))
+    return NULL;
+  return g_strdup_printf ("%.*s.bin", (gint) (strlen (clear) - strlen (".xml")), clear);
+}
+
+/* Many files end in .xml, but only a model has weights beside it. */
+static gboolean
+lacks_weights (const gchar *path)
+{
+  g_autofree gchar *weights = tpu_model_name_weights (path);
+  g_autofree gchar *found = weights ? tpu_trust_find_file (NULL, weights) : NULL;
+
+  return weights && !found;
 }
 
 /* Adds the models in @folder's @subfolder to @names, relative to @folder. */
@@ -35,7 +59,7 @@ list_models (const gchar *folder, const gchar *subfolder, GPtrArray *names)
     g_autofree gchar *twin = g_build_filename (path, clear, NULL);
 
     /* A sealed copy beside its original is no second model. */
-    if (name[0] != '.' && tpu_is_named_as_model (name) &&
+    if (name[0] != '.' && tpu_is_named_as_model (name) && !lacks_weights (twin) &&
         (g_str_equal (name, clear) || !g_file_test (twin, G_FILE_TEST_EXISTS)))
       g_ptr_array_add (names, g_build_filename (subfolder, name, NULL));
   }
@@ -66,8 +90,9 @@ tpu_model_folder_find (const gchar *path, GError **error)
 
   if (names->len == 0) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_NOT_FOUND,
-                 "The folder '%s' has no .onnx or .tflite file, at its top or in onnx/. Give the "
-                 "path of one. PyTorch weights must be exported first, for example with "
+                 "The folder '%s' has no .onnx or .tflite file, and no .xml file with its .bin, at "
+                 "its top or in onnx/. Give the path of one. PyTorch weights must be exported "
+                 "first, for example with "
                  "'optimum-cli export onnx'.",
                  shown);
     return NULL;

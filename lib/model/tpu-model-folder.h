@@ -19,4 +19,8 @@ gchar *tpu_model_folder_find (const gchar *path, GError **error);
 /* Whether @path ends in .onnx or .tflite, sealed or not. */
 gboolean tpu_is_named_as_model (const gchar *path);
 
+/* Returns: (transfer full) (nullable): the path of the .bin file, if @path names the .xml half of a
+ * model in OpenVINO's format */
+gchar *tpu_model_name_weights (const gchar *path);
+
 G_END_DECLS

@@ -257,12 +257,18 @@ typedef struct {
   const TpuAccelerator *accelerator; /* (nullable) */
   const TpuRemote *remote;           /* (nullable) */
   gboolean hosts_packages;           /* load() takes TpuLoadSettings.package */
+  gboolean compiles_slowly;          /* it gets a cache folder even if the user names none */
 
   /* How well the start of @model looks like a format that this back end reads: 0 is not at all.
    * The highest score decides the format, and every back end that gives it may run the model, so
    * back ends for one format use one probe. A truncated file still matches. Opens no library.
    * NULL in a back end that reads only addresses. */
   guint (*probe) (GBytes *model);
+
+  /* Optional. Any bytes may be given. Returns: (transfer none) (nullable): the values of the option
+   * "precision" with which this CPU runs @model faster here than the file's own runtime does; the
+   * fastest first, and NULL last. They depend on @model and the kind of CPU alone. */
+  const gchar *const *(*offer) (GBytes *model);
 
   /* Optional. Any bytes may be given. Returns: (transfer full): @model with only @outputs, and the
    * operators that they need; or as it is, if it lacks one of them */

@@ -151,8 +151,16 @@ tpu_device_open (const gchar *id, GError **error)
   g_autoptr (GError) cause = NULL;
   g_autofree gchar *ids = tpu_devices_to_string (list);
 
-  for (guint i = 0; i < backends->len && !device && !cause; i++)
-    device = find_unlisted (backends->pdata[i], id, &cause);
+  /* Several back ends may know the id. The last has the lowest rank, and is the one made for it. */
+  for (guint i = 0; i < backends->len && !device; i++) {
+    GError *own = NULL;
+
+    device = find_unlisted (backends->pdata[i], id, &own);
+    if (own || device) {
+      g_clear_error (&cause);
+      cause = own;
+    }
+  }
   if (cause)
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE, "%s The devices here are: %s.", cause->message,
                  ids);
@@ -160,6 +168,12 @@ tpu_device_open (const gchar *id, GError **error)
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                  "There is no device '%s'. Set device= to one of: %s.", id, ids);
   return device;
+}
+
+gboolean
+tpu_device_shares_cpu (TpuDevice *device)
+{
+  return (device->flags & TPU_DEVICE_SHARES_CPU) != 0;
 }
 
 const gchar *

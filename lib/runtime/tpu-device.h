@@ -33,6 +33,8 @@ GPtrArray *tpu_device_list (GPtrArray *problems);
  */
 TpuDevice *tpu_device_open (const gchar *id, GError **error);
 
+gboolean tpu_device_shares_cpu (TpuDevice *device);
+
 /* These return interned strings. */
 const gchar *tpu_device_get_id (TpuDevice *device);
 const gchar *tpu_device_get_kind (TpuDevice *device);

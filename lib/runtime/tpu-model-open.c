@@ -3,6 +3,7 @@
 /* Opens a model: resolves its source to back ends and devices, builds a pool on each, reads its
  * layers, and attaches the devices that may vanish. */
 
+#include "base/tpu-cache.h"
 #include "tpu-options.h"
 #include "tpu-private.h"
 #include "tpu-resolve.h"
@@ -137,6 +138,17 @@ fix_shapes (TpuModel *model, const GArray *targets, const TpuModelSettings *sett
   model->bytes = model->sites[0].backend->fix_shapes (model->free_bytes, inputs);
 }
 
+/* Returns: (transfer full) (nullable) */
+static gchar *
+choose_cache_dir (const TpuBackend *backend, const TpuModelSettings *settings)
+{
+  if (settings->is_guarded)
+    return NULL;
+  if (settings->cache_dir)
+    return *settings->cache_dir ? g_strdup (settings->cache_dir) : NULL;
+  return backend->compiles_slowly ? tpu_cache_make_usual_folder () : NULL;
+}
+
 static TpuModel *
 model_new (const TpuSource *source, const TpuModelSettings *settings, GError **error)
 {
@@ -156,9 +168,7 @@ model_new (const TpuSource *source, const TpuModelSettings *settings, GError **e
     .address = g_strdup (source->address),
     .remote = source->address ? first->remote : NULL,
     .name = g_strdup (source->name),
-    .cache_dir = settings->cache_dir && *settings->cache_dir && !settings->is_guarded
-                     ? g_strdup (settings->cache_dir)
-                     : NULL,
+    .cache_dir = choose_cache_dir (first, settings),
     .serial_load = settings->serial_load,
     .is_guarded = settings->is_guarded,
     .profiler = settings->profiler,

@@ -164,6 +164,12 @@ tpu_model_get_backend_name (TpuModel *model)
   return model->sites[0].backend->name;
 }
 
+const gchar *
+tpu_model_get_precision (TpuModel *model)
+{
+  return model->sites[0].precision;
+}
+
 const GPtrArray *
 tpu_model_get_devices (TpuModel *model)
 {

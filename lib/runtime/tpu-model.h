@@ -41,7 +41,7 @@ typedef struct {
   gboolean detached;           /* leave accelerators alone until tpu_model_attach() or a run */
   gboolean serial_load;        /* build the instances one after another */
   const gchar *options;        /* (nullable): "name=value,DEVICE/name=value" for the back end */
-  const gchar *cache_dir;      /* (nullable): made if it is missing */
+  const gchar *cache_dir;      /* (nullable): made if it is missing; "" for no cache at all */
   const gchar *const *outputs; /* (nullable): those wanted; the rest may be cut from the model */
   TpuProfiler profiler;
   guint priority; /* whose instances to build now; tpu_queue_new() builds any others */
@@ -51,6 +51,9 @@ typedef struct {
   const GArray *inputs;
   guint batch_size;      /* the most elements that such a device is to run at once; 0 means 1 */
   gboolean keeps_shapes; /* the client's shapes vary, so none are to be chosen for it */
+
+  /* The client sees the raw outputs, so the engine, precision and size stay those of the file. */
+  gboolean gives_tensors;
 
   /* Waits for no server. The model has no layers, and is good only for tpu_model_is_ready(), until
    * it is attached. */
@@ -112,6 +115,7 @@ void tpu_model_unref (TpuModel *model);
 /* These return (transfer none) what never changes. The back end is that of the first device. */
 const TpuSignature *tpu_model_get_signature (TpuModel *model);
 const gchar *tpu_model_get_backend_name (TpuModel *model);
+const gchar *tpu_model_get_precision (TpuModel *model); /* (nullable) */
 const GPtrArray *tpu_model_get_devices (TpuModel *model);
 TpuTensorPool *tpu_model_get_tensor_pool (TpuModel *model);
 

@@ -14,8 +14,8 @@
 /* A file that starts with an address has its scheme within this many bytes. */
 #define LONGEST_SCHEME 64
 
-static gboolean
-is_auto (const gchar *word)
+gboolean
+tpu_resolve_is_auto (const gchar *word)
 {
   return !word || *word == '\0' || g_ascii_strcasecmp (word, "auto") == 0 ||
          g_ascii_strcasecmp (word, "any") == 0;
@@ -165,7 +165,7 @@ add_servers (GArray *targets, const TpuBackend *backend, const gchar *address, G
   if (!backend->remote->list_servers (address, tpu_device_collect, servers, error))
     return FALSE;
   for (gchar **id = ids; *id; id++) {
-    if (!is_auto (*id)) {
+    if (!tpu_resolve_is_auto (*id)) {
       g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                    "A model on a server cannot run on '%s'. Set device=auto, and name the servers "
                    "in model=, with commas between.",
@@ -327,8 +327,8 @@ tpu_resolve (const TpuSource *source, const gchar *devices, const gchar *backend
 
   if (!readers)
     return NULL;
-  is_narrowed = !is_auto (name) && readers->len > 1;
-  if (!is_auto (name) && !narrow_readers (readers, name, source, error))
+  is_narrowed = !tpu_resolve_is_auto (name) && readers->len > 1;
+  if (!tpu_resolve_is_auto (name) && !narrow_readers (readers, name, source, error))
     return NULL;
 
   if (source->address)
@@ -336,7 +336,8 @@ tpu_resolve (const TpuSource *source, const gchar *devices, const gchar *backend
                ? g_steal_pointer (&targets)
                : NULL;
   for (gchar **id = ids; *id; id++) {
-    if (!is_auto (*id) && !add_devices (targets, source, readers, is_narrowed, *id, error))
+    if (!tpu_resolve_is_auto (*id) &&
+        !add_devices (targets, source, readers, is_narrowed, *id, error))
       return NULL;
   }
   if (targets->len == 0 && !add_devices (targets, source, readers, is_narrowed, NULL, error))

@@ -14,6 +14,9 @@ typedef struct {
   TpuDevice *device;
 } TpuTarget;
 
+/* Whether @word (nullable), for a device or a back end, leaves the choice open. */
+gboolean tpu_resolve_is_auto (const gchar *word);
+
 /**
  * tpu_resolve:
  * @devices: (nullable): "auto", or ids with commas between

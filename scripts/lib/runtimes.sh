@@ -42,3 +42,18 @@ fetch_litert() {
     "${checksums[$1]}" "$platform"
   fetch_from_wheel "$wheel" "ai_edge_litert/$gpu" "$2/$gpu" "${gpu_checksums[$1]}" "$platform"
 }
+
+# fetch_openvino ARCHITECTURE FOLDER: makes FOLDER/openvino, with the C library, the readers of three
+# formats and the devices' plug-ins. Without libtbbbind, the library pins no thread.
+fetch_openvino() {
+  local -A checksums=(
+    [x86_64]=edbdf0c106b3bd6c303efb890994cb3c9e5d603c0b694aa4b5e18f7205ac99e6
+    [aarch64]=089ae7a6e2a0b934056e2ac89f447b667e07a328e9ba72a7671425794bbc9b4e
+  )
+  local -A platforms=([x86_64]=manylinux_2_28_x86_64 [aarch64]=manylinux_2_35_aarch64)
+  local members=(openvino/libs/lib{tbb.so.12,openvino{,_c,_{ir,onnx,tensorflow_lite}_frontend}.so.2651}
+    'openvino/libs/libopenvino_*_[cgn]pu_plugin.so' '*.dist-info/licenses/*')
+  check_architecture "$1"
+  [[ $1 == x86_64 ]] && members+=(openvino/libs/cache.json)
+  unpack_wheel openvino==2026.5.1 "${platforms[$1]}" "${checksums[$1]}" "$2/openvino" "${members[@]}"
+}

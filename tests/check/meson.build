@@ -29,6 +29,8 @@ test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('ORT_DISABLE_TELEMETRY', '1')
 # The machine's own GPU must not change what the suites see.
 test_env.set('VK_DRIVER_FILES', '/absent.json')
+# Verdicts and compiled graphs stay out of the user's home.
+test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache')
 test_env.set('G_SLICE', 'always-malloc')
 # mallinfo2() counts the freed blocks that each thread keeps at hand as in use.
 test_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')

@@ -16,6 +16,24 @@ tpu_tflite_file_probe (GBytes *bytes)
   return size >= 8 && memcmp (data + 4, TFLITE_IDENTIFIER, 4) == 0 ? 60 : 0;
 }
 
+gboolean
+tpu_tflite_file_is_quantised (GBytes *bytes)
+{
+  TpuTfliteGraph graph = tpu_tflite_get_graph (
+      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER),
+      0);
+  gint64 lead = 0;
+
+  for (guint i = 0; i < graph.tensors.length; i++) {
+    TpuFlatTable tensor = tpu_flat_table_at (graph.tensors, i);
+    TpuDataType type;
+
+    if (!tpu_tflite_is_constant (&graph, tensor) && tpu_tflite_read_type (tensor, &type))
+      lead += (type == TPU_TYPE_INT8 || type == TPU_TYPE_UINT8) - (type == TPU_TYPE_FLOAT32);
+  }
+  return lead > 0;
+}
+
 static gboolean
 read_layer (TpuFlatTable tensor, gboolean is_fixed, TpuLayer *layer)
 {

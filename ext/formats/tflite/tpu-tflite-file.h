@@ -18,6 +18,9 @@ typedef struct {
 /* See TpuBackend.probe. */
 guint tpu_tflite_file_probe (GBytes *bytes);
 
+/* Whether the graph computes mostly in integers, and does not only store its weights in them. */
+gboolean tpu_tflite_file_is_quantised (GBytes *bytes);
+
 /* Checks @bytes first. Clear @file whatever this returns. */
 gboolean tpu_tflite_file_read (TpuTfliteFile *file, GBytes *bytes, const gchar *name,
                                GError **error);

@@ -115,6 +115,9 @@ gst_tpu_infer_set_property (GObject *object, guint id, const GValue *value, GPar
   if (id == PROP_PRIORITY) {
     gst_tpu_loader_set_priority (self->loader, g_value_get_uint (value));
     gst_tpu_loader_update (self->loader);
+  } else if (id == PROP_ATTACH_TENSORS) {
+    gst_tpu_loader_set_gives_tensors (self->loader, g_value_get_boolean (value));
+    gst_tpu_loader_update (self->loader);
   }
 }
 
@@ -192,6 +195,7 @@ start (GstTpuInfer *self)
   wait = wait && !self->async_load;
   runtime.serial_load = !self->parallel_load;
   runtime.batch_size = self->settings.batch_size;
+  runtime.gives_tensors = self->settings.keep_tensors;
   profile = self->profile;
   location = g_strdup (self->profile_location ? self->profile_location : "");
   GST_OBJECT_UNLOCK (self);

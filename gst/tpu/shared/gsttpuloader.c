@@ -524,6 +524,19 @@ gst_tpu_loader_set_priority (GstTpuLoader *loader, guint priority)
   loader->has_new_priority = TRUE;
 }
 
+void
+gst_tpu_loader_set_gives_tensors (GstTpuLoader *loader, gboolean gives_tensors)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+  const TpuVisionModel *model = loader->models.primary;
+
+  /* A model that runs on a faster engine, or may come to, is loaded again on its own. */
+  if (gives_tensors && !loader->runtime.gives_tensors &&
+      (loader->is_opening || (model && model->has_faster_engine)))
+    loader->wanted++;
+  loader->runtime.gives_tensors = gives_tensors;
+}
+
 gboolean
 gst_tpu_loader_is_remote (GstTpuLoader *loader)
 {

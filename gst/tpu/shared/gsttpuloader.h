@@ -61,6 +61,7 @@ void gst_tpu_loader_free (GstTpuLoader *loader);
 void gst_tpu_loader_set_property (GstTpuLoader *loader, GParamSpec *pspec, const GValue *value);
 void gst_tpu_loader_get_property (GstTpuLoader *loader, GParamSpec *pspec, GValue *value);
 void gst_tpu_loader_set_priority (GstTpuLoader *loader, guint priority);
+void gst_tpu_loader_set_gives_tensors (GstTpuLoader *loader, gboolean gives_tensors);
 
 /* Whether the model that is set is on a server. */
 gboolean gst_tpu_loader_is_remote (GstTpuLoader *loader);

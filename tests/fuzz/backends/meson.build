@@ -1,7 +1,7 @@
 if get_option('onnxruntime').allowed()
   fuzz_targets += {'name' : 'backends/model-files',
     'sources' : files('../../../ext/tpu-cache-entry.c'),
-    'deps' : [host_dep, dl_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
+    'deps' : [host_dep, dl_dep, declare_dependency(link_with : [ir_format, onnx_format, tflite_format])]}
   fuzz_targets += {'name' : 'backends/graph-resize',
     'deps' : [host_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
 endif

@@ -8,6 +8,7 @@ import backend_onnx_models
 import backend_tflite_models
 import coral_models
 import cut_models
+import ir_models
 
 ADDRESSES = [
     b"kserve://gpu:8000/yolo",
@@ -43,7 +44,11 @@ def seeds() -> dict[str, list[bytes]]:
     cut = {name: file for name, file in cut_models.models().items() if name.count("-") == 1}
     return {
         "graph-resize": list(cut.values()),
-        "model-files": [*small(files.values()), b"cache" + bytes(range(100))],
+        "model-files": [
+            *small(files.values()),
+            ir_models.colour_classifier("?,3,?,?")[0],
+            b"cache" + bytes(range(100)),
+        ],
         "edgetpu-package": small(coral_models.models().values()),
         "server-replies": [
             *ADDRESSES,

@@ -5,6 +5,7 @@
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"
 #include "feed/tpu-digest.h"
+#include "runtime/tpu-resolve.h"
 #include "tpu-model-inputs.h"
 #include "tpu-progress.h"
 
@@ -41,6 +42,10 @@ tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result, GError *
                                      .batch_size = result->batch_size,
                                      .keeps_shapes = plan->shapes != NULL };
 
+  if (result->backend) {
+    config.backend = result->backend;
+    config.options = result->options;
+  }
   config.device = result->devices;
   config.instances = result->instances;
   config.threads = result->threads;
@@ -104,7 +109,7 @@ time_loads (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchMode
   gboolean ok;
 
   model->cached = -1;
-  if (!time_load (*plan, result, NULL, &model->cold, error))
+  if (!time_load (*plan, result, "", &model->cold, error))
     return FALSE;
   if (plan->config.trusted_key || plan->config.key_file ||
       tpu_source_is_address (plan->config.model))
@@ -120,6 +125,18 @@ time_loads (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchMode
   return ok;
 }
 
+/* Measurements load the model without its decoder, which the choice of an engine needs. */
+TpuBenchResult
+tpu_bench_choose_engine (TpuBenchResult result, const TpuBenchModel *model)
+{
+  if (model->options &&
+      (tpu_resolve_is_auto (result.devices) || g_str_equal (result.devices, model->devices))) {
+    result.backend = model->backend;
+    result.options = model->options;
+  }
+  return result;
+}
+
 gboolean
 tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBenchModel *model,
                 GError **error)
@@ -127,17 +144,23 @@ tpu_bench_load (const TpuBenchPlan *plan, const TpuBenchResult *result, TpuBench
   /* This load is not timed: it brings in the inference library, which no cache spares. */
   g_autoptr (TpuVisionModel) loaded = tpu_bench_open (plan, result, error);
   TpuBenchPlan sized = *plan;
+  TpuBenchResult chosen;
 
   if (!loaded || !make_inputs (plan, loaded, model, error))
     return FALSE;
   model->name = loaded->name;
   model->backend = tpu_model_get_backend_name (loaded->model);
+  if (loaded->has_faster_engine)
+    model->options = g_strcmp0 (tpu_model_get_precision (loaded->model), "bf16") == 0
+                         ? "precision=bf16"
+                         : "precision=fp32";
   model->devices = name_devices (loaded->model);
   model->is_batched =
       g_array_index (tpu_model_get_signature (loaded->model)->inputs, TpuLayer, 0).batched;
   g_clear_pointer (&loaded, tpu_vision_model_unref);
   sized.layers = model->layers;
-  return time_loads (&sized, result, model, error);
+  chosen = tpu_bench_choose_engine (*result, model);
+  return time_loads (&sized, &chosen, model, error);
 }
 
 void
@@ -281,6 +304,8 @@ tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model, TpuBenc
     return FALSE;
   trial.done = g_async_queue_new ();
   result->devices = name_devices (trial.loaded->model);
+  result->backend = tpu_model_get_backend_name (trial.loaded->model);
+  result->precision = tpu_model_get_precision (trial.loaded->model);
   tpu_model_get_counts (trial.loaded->model, &result->instances, &result->threads);
 
   for (guint i = 0, width = tpu_model_get_concurrency (trial.loaded->model);

@@ -57,6 +57,9 @@ add_result (GString *json, const gchar *key, const TpuBenchResult *result)
 
   tpu_json_begin_object (json, key);
   tpu_json_add_text (json, "device", result->devices);
+  tpu_json_add_text (json, "backend", result->backend);
+  if (result->precision)
+    tpu_json_add_text (json, "precision", result->precision);
   tpu_json_add_count (json, "instances", result->instances);
   tpu_json_add_count (json, "threads", result->threads);
   tpu_json_add_count (json, "batch_size", result->batch_size);
@@ -80,7 +83,7 @@ add_result (GString *json, const gchar *key, const TpuBenchResult *result)
 
 static void
 print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
-            gboolean recommend)
+            const GArray *engines, gboolean recommend)
 {
   g_autoptr (GString) json = tpu_command_begin_json ();
 
@@ -97,6 +100,10 @@ print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *
   for (guint i = 0; i < results->len; i++)
     add_result (json, NULL, &g_array_index (results, TpuBenchResult, i));
   tpu_json_end_list (json);
+  tpu_json_begin_list (json, "engines");
+  for (guint i = 0; i < engines->len; i++)
+    add_result (json, NULL, &g_array_index (engines, TpuBenchResult, i));
+  tpu_json_end_list (json);
   if (recommend) {
     tpu_json_begin_object (json, "recommended");
     add_result (json, "throughput", find_best (results, FALSE));
@@ -108,10 +115,10 @@ print_json (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *
 
 void
 tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
-                 gboolean recommend, gboolean json)
+                 const GArray *engines, gboolean recommend, gboolean json)
 {
   if (json) {
-    print_json (plan, model, results, recommend);
+    print_json (plan, model, results, engines, recommend);
     return;
   }
   tpu_command_print ("Model: %s (%s), %u cores, seed %u", model->name, model->backend,
@@ -135,6 +142,15 @@ tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GAr
     for (guint j = 0; j < TPU_N_PERCENTILES; j++)
       printf (" %8.2f", to_ms (result->percentiles[j]));
     printf (" %10.1f %8.2f\n", result->throughput, to_ms (result->cpu_time));
+  }
+  if (engines->len > 0)
+    printf ("\n%-11s precision  p50, ms   a second  CPU, ms\n", "backend");
+  for (guint i = 0; i < engines->len; i++) {
+    const TpuBenchResult *result = &g_array_index (engines, TpuBenchResult, i);
+
+    printf ("%-11s %9s %8.2f %10.1f %8.2f%s\n", result->backend,
+            result->precision ? result->precision : "", to_ms (result->percentiles[0]),
+            result->throughput, to_ms (result->cpu_time), i == 0 ? "  (in use)" : "");
   }
   if (recommend) {
     g_autofree gchar *most = tpu_bench_format_properties (find_best (results, FALSE));

@@ -6,6 +6,8 @@
 
 #include "base/tpu-clock.h"
 #include "runtime/tpu-cpu.h"
+#include "runtime/tpu-modules.h"
+#include "runtime/tpu-resolve.h"
 #include "tpu-commands.h"
 #include "tpu-model-options.h"
 #include "tpu-progress.h"
@@ -104,6 +106,7 @@ measure_all (const TpuBenchPlan *plan, const TpuBenchModel *model, GArray *resul
     tpu_progress_clear ();
     tpu_progress_show ((gdouble) i / results->len, "Measuring %u of %u settings", i + 1,
                        results->len);
+    *result = tpu_bench_choose_engine (*result, model);
     if (tpu_bench_measure (plan, model, result, &cause)) {
       i++;
       continue;
@@ -119,6 +122,51 @@ measure_all (const TpuBenchPlan *plan, const TpuBenchModel *model, GArray *resul
   return TRUE;
 }
 
+static gboolean
+has_engine (const GArray *engines, const TpuBenchResult *result)
+{
+  for (guint i = 0; i < engines->len; i++) {
+    const TpuBenchResult *known = &g_array_index (engines, TpuBenchResult, i);
+
+    if (g_str_equal (known->backend, result->backend) &&
+        g_strcmp0 (known->precision, result->precision) == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Measures the settings of @first on each other engine that loads the model, if the user has left
+ * the engine open. Returns: (transfer full): @first and those; empty if there are none */
+static GArray *
+compare_engines (const TpuBenchPlan *plan, const TpuBenchModel *model, const TpuBenchResult *first)
+{
+  static const gchar *const options[] = { NULL, "precision=bf16" };
+  GArray *engines = g_array_new (FALSE, FALSE, sizeof (TpuBenchResult));
+  const GPtrArray *backends = tpu_modules_list ();
+  TpuBenchPlan undecoded = *plan;
+
+  if (!tpu_resolve_is_auto (plan->config.backend) || plan->config.options ||
+      !g_str_equal (first->devices, TPU_DEVICE_CPU))
+    return engines;
+  undecoded.config.decoder = "none";
+  undecoded.layers = model->layers;
+  g_array_append_vals (engines, first, 1);
+  tpu_progress_show (-1, "Comparing the engines");
+  for (guint i = 0; i < backends->len * G_N_ELEMENTS (options); i++) {
+    const TpuBackend *backend = backends->pdata[i / G_N_ELEMENTS (options)];
+    TpuBenchResult result = { first->devices, first->instances,
+                              first->threads, first->batch_size,
+                              backend->name,  .options = options[i % G_N_ELEMENTS (options)] };
+    g_autoptr (TpuVisionModel) loaded =
+        result.options && !backend->offer ? NULL : tpu_bench_open (&undecoded, &result, NULL);
+
+    result.precision = loaded ? tpu_model_get_precision (loaded->model) : NULL;
+    if (loaded && !has_engine (engines, &result) && tpu_bench_measure (plan, model, &result, NULL))
+      g_array_append_val (engines, result);
+  }
+  return g_array_set_size (engines, engines->len > 1 ? engines->len : 0);
+}
+
 static gint
 bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
 {
@@ -130,6 +178,7 @@ bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
     .batch_size = choices->sweep || choices->batch_sizes->len > 0 ? 2 : 1,
   };
   g_autoptr (GArray) results = g_array_new (FALSE, FALSE, sizeof (TpuBenchResult));
+  g_autoptr (GArray) engines = NULL;
   g_auto (TpuBenchModel) model = { 0 };
   g_autoptr (GError) error = NULL;
   g_auto (GStrv) devices = g_strdupv (choices->devices);
@@ -147,10 +196,11 @@ bench (const TpuBenchPlan *plan, const Choices *choices, gboolean json)
 
   if (!measure_all (plan, &model, results, choices->sweep, &error))
     return tpu_command_fail (error);
+  engines = compare_engines (plan, &model, (const TpuBenchResult *) results->data);
   tpu_progress_clear ();
   if (!model.is_batched && g_array_index (results, TpuBenchResult, results->len - 1).batch_size > 1)
     tpu_command_say ("The model has no free batch dimension, so a batch runs one by one.");
-  tpu_bench_print (plan, &model, results, choices->sweep, json);
+  tpu_bench_print (plan, &model, results, engines, choices->sweep, json);
   return TPU_EXIT_OK;
 }
 

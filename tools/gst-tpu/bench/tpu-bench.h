@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
   const gchar *name, *backend;
+  const gchar *options; /* (nullable): with @backend, the faster engine that was chosen */
   const gchar *devices; /* interned: those that it went to, with commas between */
   gboolean is_batched;
   gint64 cold, cached; /* @cached is -1 where no cache may be used */
@@ -39,6 +40,8 @@ typedef struct {
   /* To be tried; afterwards, as they were chosen. */
   const gchar *devices; /* interned */
   guint instances, threads, batch_size;
+  const gchar *backend, *options; /* (nullable): in place of those of the plan */
+  const gchar *precision;         /* (nullable): afterwards */
 
   /* Of one batch at a time. */
   guint n_runs;
@@ -58,15 +61,18 @@ void tpu_bench_model_clear (TpuBenchModel *model);
 TpuVisionModel *tpu_bench_open (const TpuBenchPlan *plan, const TpuBenchResult *result,
                                 GError **error);
 
+/* Returns: @result, on the engine that was chosen for @model if it is for the same devices */
+TpuBenchResult tpu_bench_choose_engine (TpuBenchResult result, const TpuBenchModel *model);
+
 gboolean tpu_bench_measure (const TpuBenchPlan *plan, const TpuBenchModel *model,
                             TpuBenchResult *result, GError **error);
 
 /* Returns: (transfer full): the settings of @result, as tpuinfer takes them */
 gchar *tpu_bench_format_properties (const TpuBenchResult *result);
 
-/* @results are TpuBenchResult. With @recommend, they are followed by the best of them. */
+/* @results and @engines are TpuBenchResult. With @recommend, the best of @results follow them. */
 void tpu_bench_print (const TpuBenchPlan *plan, const TpuBenchModel *model, const GArray *results,
-                      gboolean recommend, gboolean json);
+                      const GArray *engines, gboolean recommend, gboolean json);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuBenchModel, tpu_bench_model_clear)
 

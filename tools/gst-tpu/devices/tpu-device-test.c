@@ -72,7 +72,8 @@ open_model (TpuTestBed *bed, TpuModelConfig config, GError **error)
   gint64 start = tpu_now ();
 
   config.instances = 1;
-  if (!(model = tpu_vision_model_open_any (&config, NULL, NULL, error)))
+  if (!(model = tpu_vision_model_open_any (&config, &(TpuModelSettings){ .gives_tensors = TRUE },
+                                           NULL, error)))
     return NULL;
   tpu_report_say ("  opened in %.0f ms", to_milliseconds (tpu_now () - start));
   for (guint i = 0; i < TPU_N_SAMPLES; i++) {

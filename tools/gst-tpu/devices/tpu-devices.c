@@ -16,6 +16,7 @@ add_missing (GPtrArray *problems)
     { "kserve", "on a server", "libcurl" },
     { "litert", "in .tflite files", NULL },
     { "onnxruntime", "in .onnx files", NULL },
+    { "openvino", "in OpenVINO's .xml files", NULL },
   };
   const GPtrArray *backends = tpu_modules_list ();
 

@@ -112,6 +112,8 @@ tpu_inspect_print_json (const TpuInspection *report)
 
   tpu_json_add_text (json, "model", report->name);
   tpu_json_add_text (json, "backend", report->backend);
+  if (report->precision)
+    tpu_json_add_text (json, "precision", report->precision);
   if (signature->device_share)
     tpu_json_add_text (json, "device_share", signature->device_share);
   add_layers (json, "inputs", signature->inputs);

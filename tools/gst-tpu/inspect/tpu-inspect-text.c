@@ -89,6 +89,8 @@ void
 tpu_inspect_print_text (const TpuInspection *report)
 {
   tpu_command_print ("Model: %s (%s)", report->name, report->backend);
+  if (report->precision)
+    tpu_command_print ("Precision: %s", report->precision);
   if (report->signature->device_share)
     tpu_command_print ("The device runs %s, and the CPU any others.",
                        report->signature->device_share);

@@ -176,7 +176,9 @@ inspect (TpuModelConfig config, gboolean json)
     command = make_command (&config, tpu_model_get_signature (loaded->model)->inputs);
   return show ((TpuInspection){ loaded->name, tpu_model_get_backend_name (loaded->model),
                                 tpu_model_get_signature (loaded->model), loaded->decoder,
-                                .problem = problem, .pipeline = pipeline, .command = command },
+                                .problem = problem,
+                                .precision = tpu_model_get_precision (loaded->model),
+                                .pipeline = pipeline, .command = command },
                &config, json);
 }
 

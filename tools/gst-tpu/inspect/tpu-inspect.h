@@ -14,7 +14,8 @@ typedef struct {
   const TpuDecoder *decoder; /* NULL if there is a problem, like @account */
   const GArray *account;
   const GError *problem;
-  const gchar *pipeline; /* (nullable): a gst-launch line, for a shell */
+  const gchar *precision; /* (nullable) */
+  const gchar *pipeline;  /* (nullable): a gst-launch line, for a shell */
   const gchar
       *command; /* (nullable): the same for `gst-tpu run`, for a model that is not for vision */
   const gchar *written; /* (nullable): the path of the description that was saved */

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-verdicts.h"
+
+#include "base/tpu-cache.h"
+
+#include <string.h>
+
+/* Returns: (transfer full) (nullable) */
+static gchar *
+make_path (const TpuSource *source, const TpuModelSettings *settings, const gchar *question)
+{
+  g_autofree gchar *folder = NULL;
+  g_autoptr (GString) detail = g_string_new (question);
+
+  if (settings->is_guarded || !source->bytes)
+    return NULL;
+  folder = settings->cache_dir ? g_strdup (settings->cache_dir) : tpu_cache_make_usual_folder ();
+  for (guint i = 0; settings->outputs && settings->outputs[i]; i++)
+    g_string_append_printf (detail, "\n%s", settings->outputs[i]);
+  return folder && *folder ? tpu_cache_make_path (folder, source->bytes, source->side_files,
+                                                  detail->str, "verdict")
+                           : NULL;
+}
+
+gchar *
+tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *settings,
+                    const gchar *question)
+{
+  g_autofree gchar *path = make_path (source, settings, question);
+  g_autoptr (GBytes) answer = path ? tpu_cache_read (path) : NULL;
+
+  return answer ? g_strndup (g_bytes_get_data (answer, NULL), g_bytes_get_size (answer)) : NULL;
+}
+
+void
+tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings, const gchar *question,
+                  const gchar *answer)
+{
+  g_autofree gchar *path = make_path (source, settings, question);
+  g_autoptr (GBytes) content = g_bytes_new (answer, strlen (answer));
+
+  if (path)
+    tpu_cache_write (path, content);
+}
