@@ -129,6 +129,8 @@ explain_failure (const TpuLoadSettings *settings, guint code, const gchar *messa
   g_auto (GStrv) ir = match ("max supported IR version: (\\d+)", message);
   g_auto (GStrv) opset = match ("support for domain (\\S+) is till opset (\\d+)", message);
   g_auto (GStrv) op = match ("(\\S+)\\(-?\\d+\\) is not a registered function", message);
+  g_auto (GStrv) unknown =
+      match ("Op registered for (\\S+) |No opset import for domain '(.+?)'", message);
 
   if (ir) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -147,6 +149,12 @@ explain_failure (const TpuLoadSettings *settings, guint code, const gchar *messa
                  "'%s' uses the custom operator '%s', which ONNX Runtime %s does not have. Export "
                  "the model with standard operators only.",
                  settings->name, op[1], tpu_ort.version);
+  } else if (unknown) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' uses %s '%s', which ONNX Runtime %s does not have in the model's opset. "
+                 "Export the model with standard operators only, and for ONNX Runtime.",
+                 settings->name, *unknown[1] ? "the operator" : "operators of",
+                 unknown[*unknown[1] ? 1 : 2], tpu_ort.version);
   } else if (strstr (message, "fallback to CPU EP")) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_DEVICE,
                  "The device '%s' cannot run every operator of '%s'. %sSet the option "

@@ -176,6 +176,7 @@ choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancell
           .labels = unless_empty (from->config->labels),
           .description = unless_empty (from->config->description),
           .family = from->config->decoder,
+          .preprocess = from->config->preprocess,
       },
       problem);
 

@@ -190,6 +190,14 @@ def custom_op() -> bytes:
     return g.serialize()
 
 
+def unknown_op(domain: str) -> bytes:
+    """As exports for TensorRT have them, in no operator set that the file imports."""
+    g = OnnxGraph()
+    y = g.op("Frobnicate", g.input("x", np.float32, [2]), domain=domain)
+    g.output("y", y, np.float32, [2])
+    return g.serialize()
+
+
 def odd_type() -> bytes:
     g = OnnxGraph()
     g.output("y", g.input("x", object, [2]), object, [2])
@@ -258,6 +266,8 @@ def models() -> dict[str, bytes]:
         "future-ir.onnx": from_the_future(99, 13),
         "future-opset.onnx": from_the_future(7, 999),
         "custom-op.onnx": custom_op(),
+        "unknown-op.onnx": unknown_op(""),
+        "unknown-domain.onnx": unknown_op("org.example"),
         "odd-type.onnx": odd_type(),
         "nine-dimensions.onnx": nine_dimensions(),
         "sequence.onnx": sequence(),

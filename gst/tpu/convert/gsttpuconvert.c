@@ -360,6 +360,8 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   g_autoptr (TpuFrame) frame = tpu_frame_new (buffer, &self->info);
   TpuRect area = frame->area;
 
+  if (!tpu_decoder_check_input (self->preparer->model->decoder, &plan->settings, error))
+    return FALSE;
   if (self->needs_notes)
     gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->model->decoder, &plan->settings);
   self->needs_notes = FALSE;

@@ -435,13 +435,30 @@ drain_if_sync (GstTpuInfer *self)
   return !is_sync || gst_tpu_stream_drain (self->stream, FALSE);
 }
 
+/* Whether a tpuconvert with a model of its own has made the input, and so has checked how. */
+static gboolean
+is_converted (const TpuFrame *frame, const TpuDecoder *decoder)
+{
+  const GPtrArray *made = frame->plan.tensors;
+
+  return made && (made->len == 0 || tpu_shape_equal (&((TpuTensor *) made->pdata[0])->layer.shape,
+                                                     &tpu_decoder_get_input (decoder)->shape));
+}
+
 /* Says what is to be said of the model and the filters. Returns: FALSE after an error */
 static gboolean
 prepare_frame (GstTpuInfer *self, GstTpuArrival *arrival)
 {
   g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
   const TpuFrame *frame = arrival->frame;
+  g_autoptr (GError) error = NULL;
 
+  /* Only a frame tells whether a tpuconvert gives what the model does not. */
+  if (!is_converted (frame, model->decoder) &&
+      !tpu_decoder_check_input (model->decoder, &frame->plan.settings, &error)) {
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+    return FALSE;
+  }
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE))
     gst_tpu_post_notes (GST_ELEMENT (self), model->decoder, &frame->plan.settings);
   return gst_tpu_filters_prepare (self->filters, model, frame->area.width, frame->area.height,

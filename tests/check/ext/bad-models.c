@@ -21,6 +21,8 @@ static const struct {
   { ONNX, TPU_ERROR_MODEL, "future-opset", "opset 999 of ai.onnx, but ONNX Runtime 1.",
     "older opset, or upgrade" },
   { ONNX, TPU_ERROR_MODEL, "custom-op", "operator 'org.example:Frobnicate'", "standard operators" },
+  { ONNX, TPU_ERROR_MODEL, "unknown-op", "the operator 'Frobnicate'", "standard operators" },
+  { ONNX, TPU_ERROR_MODEL, "unknown-domain", "operators of 'org.example'", "standard operators" },
   { ONNX, TPU_ERROR_MODEL, "external-data", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "external-data-nested", "external data in 'weights.bin'", "onnx.save" },
   { ONNX, TPU_ERROR_MODEL, "odd-type", "input 'x'", "numeric tensors" },

@@ -155,7 +155,9 @@ class Inspect(Scratch):
         wanted = {"width": "file", "std": "description", "fit": "assumed", "labels": "option"}
         self.assertLessEqual(wanted.items(), facts(report, "origin").items())
         self.assertEqual(facts(report, "value")["std"], "1,2,3")
-        self.assertRegex(tool("inspect", MODELS / "colour.onnx").stdout, r"std +255 +\(assumed\)")
+        self.assertRegex(
+            tool("inspect", MODELS / "colour.onnx").stdout, r"fit +stretch +\(assumed\)"
+        )
 
     def test_the_printed_line_runs_whatever_the_names(self):
         for source, name in [

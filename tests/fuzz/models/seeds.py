@@ -7,7 +7,9 @@ import zipfile
 
 import families
 import numpy as np
+from element_models import colour_tflite
 from flatbuffers import flexbuffers
+from onnx_graph import OnnxGraph
 
 # Positions in fuzz_model_new_usual().
 CLASSIFIER, ANY_SIZE, SSD, ANCHORS, YOLO, MASKS, DETR, MAP = range(8)
@@ -153,9 +155,22 @@ def decoders():
     ) + parts({"values": plain.astype("<f8").tobytes()})
 
 
+def graphs():
+    for place in ({}, {"offset": "4", "length": "8"}):
+        g = OnnxGraph()
+        conv = g.op("Conv", g.input("x", np.float32, [1]), g.constant(0, np.float32), pads=[1, 1])
+        g.output("y", conv, np.float32, [1])
+        g.proto.initializer[0].data_location = 1
+        for key, value in {"location": "w", **place}.items():
+            g.proto.initializer[0].external_data.add(key=key, value=value)
+        yield g.serialize()
+    yield colour_tflite()
+
+
 def seeds():
     return {
         "decoders": list(decoders()),
+        "graphs": list(graphs()),
         "metadata": list(metadata()),
         "side-files": list(side_files()),
     }

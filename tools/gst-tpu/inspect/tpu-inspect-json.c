@@ -126,7 +126,7 @@ tpu_inspect_print_json (const TpuInspection *report)
   }
   if (report->problem)
     tpu_json_add_text (json, "problem", report->problem->message);
-  else
+  if (report->decoder)
     add_decoder (json, report->decoder, report->account);
   tpu_json_add_text (json, "pipeline", report->pipeline);
   if (report->command)

@@ -100,10 +100,10 @@ tpu_inspect_print_text (const TpuInspection *report)
     print_layers ("Inputs on the accelerator", report->signature->device_inputs);
     print_layers ("Outputs on the accelerator", report->signature->device_outputs);
   }
+  if (report->decoder)
+    print_decoder (report->decoder, report->account);
   if (report->problem)
     tpu_command_print ("tpuinfer cannot run it as it is: %s", report->problem->message);
-  else
-    print_decoder (report->decoder, report->account);
   if (report->pipeline) {
     puts ("To try it (for a camera, put v4l2src in place of videotestsrc):");
     tpu_command_print ("  %s", report->pipeline);
