@@ -18,6 +18,7 @@ tool_formats = static_library('tool-formats',
   'gst-tpu/feed/tpu-tensor-writer.c',
   'gst-tpu/feed/tpu-usage.c',
   'gst-tpu/feed/tpu-values.c',
+  'gst-tpu/run/tpu-coded-picture.c',
   'gst-tpu/trust/tpu-signing-key.c',
   include_directories : tool_inc,
   dependencies : [tpu_dep, sodium_dep])
@@ -49,6 +50,7 @@ tool_sources = files(
   'gst-tpu/run/tpu-run-command.c',
   'gst-tpu/run/tpu-run-media.c',
   'gst-tpu/run/tpu-run-tensors.c',
+  'gst-tpu/run/tpu-sifter.c',
   'gst-tpu/run/tpu-still-reader.c',
   'gst-tpu/run/tpu-still-stage.c',
   'gst-tpu/tpu-command-line.c',
@@ -66,7 +68,7 @@ tool_sources = files(
 
 picture_module = []
 vips_dep = dependency('vips', version : '>= 8.13', include_type : 'system',
-  required : false)
+  required : get_option('pictures'))
 if vips_dep.found()
   picture_module = shared_module('gst-tpu-pictures', 'gst-tpu/pictures/tpu-picture-vips.c',
     name_prefix : '',

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-install_packages python3-pil
+install_packages ffmpeg python3-pil

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""gst-tpu run on folders of JPEGs, beside the same frames as a video and beside a Python script.
+"""gst-tpu run on folders of JPEGs, beside the same frames as a video and beside a Python script;
+and on one frame a second of a video.
 
 The rows for single pictures use a model that only finds the bright pixels, so that they time the
 reading and the writing. The script does the same with NumPy.
@@ -140,6 +141,27 @@ def beside_script(
     report(figure, "Pillow and NumPy", "ms", theirs)
 
 
+def one_a_second(rounds: int) -> None:
+    coding = "-t 20 -vf scale=1920:1080,fps=25 -c:v libx264 -preset ultrafast -b:v 4M -g 25 hd.mp4"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-stream_loop", "9", "-i", VIDEO, *coding.split()], check=True
+    )
+    options = {"gst-tpu": "--max-rate=1", "decoding all, with --interval": "--interval=25"}
+    times: dict[str, list[float]] = {name: [] for name in options}
+    for _ in range(rounds):
+        found = []
+        for name, option in options.items():
+            before = cpu_of_children()
+            lines = ours(Path("bright-64.onnx"), "hd.mp4", option)[1]
+            times[name].append(1000 * (cpu_of_children() - before) / 20)
+            inferred = [line for line in lines if line["inferences"][0]["status"] == "done"]
+            found.append([(line["pts"], line.get("objects")) for line in inferred])
+        assert found[0] == found[1], "the results differ"
+    for name, samples in times.items():
+        figure = "One frame a second of 1080p H.264: CPU time for each second, with the start"
+        report(figure, name, "ms", samples, at_most=None if name == "gst-tpu" else 0.25)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
@@ -153,6 +175,7 @@ def main() -> None:
         beside_script("A JPEG of 320x240", "small", 64, False, 0.7, rounds)
         beside_script("A JPEG of 320x240, with --annotate", "small", 64, True, 1.5, rounds)
         beside_script("A JPEG of 12 megapixels", "large", 640, False, 25, rounds)
+        one_a_second(rounds)
 
 
 if __name__ == "__main__":

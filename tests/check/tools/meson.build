@@ -1,6 +1,6 @@
 suites += {'name' : 'tools/agreement', 'deps' : tool_formats_dep}
 suites += {'name' : 'tools/feed', 'deps' : tool_formats_dep}
-foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'pictures', 'reports', 'stored', 'tensors',
+foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'pictures', 'rate', 'reports', 'stored', 'tensors',
     'trust', 'weights']
   scripts += {'name' : 'tools/' + name}
 endforeach

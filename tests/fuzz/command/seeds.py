@@ -52,4 +52,6 @@ def feeds() -> list[bytes]:
 
 
 def seeds() -> dict[str, list[bytes]]:
-    return {"feeds": feeds(), "trust": trust()}
+    units = [b"\x09\x10", b"\x65\x88", b"\x01\x9e", b"\x2a\x01"]
+    packets = [start + unit for start in (b"\0\0\1", b"\0\0\0\2", b"\xff") for unit in units]
+    return {"feeds": feeds(), "packets": packets, "trust": trust()}

@@ -58,6 +58,9 @@ describe_values (GParamSpec *spec)
   } else if (G_IS_PARAM_SPEC_UINT (spec)) {
     g_string_printf (text, "a whole number from %u to %u", G_PARAM_SPEC_UINT (spec)->minimum,
                      G_PARAM_SPEC_UINT (spec)->maximum);
+  } else if (G_IS_PARAM_SPEC_DOUBLE (spec)) {
+    g_string_printf (text, "a number from %g, with a decimal point",
+                     G_PARAM_SPEC_DOUBLE (spec)->minimum);
   } else if (G_IS_PARAM_SPEC_FLOAT (spec)) {
     g_string_printf (text, "a number up to %g, with a decimal point",
                      G_PARAM_SPEC_FLOAT (spec)->maximum);
@@ -114,6 +117,19 @@ start_element (TpuPlayerElements *self, GstElement *element, GQuark domain, gint
   return FALSE;
 }
 
+/* Lets an object keep its id although one of the inferred frames misses it. */
+static void
+outlast_gaps (GstElement *track, gdouble max_rate)
+{
+  const GParamSpecInt64 *age =
+      G_PARAM_SPEC_INT64 (g_object_class_find_property (G_OBJECT_GET_CLASS (track), "max-age"));
+  const gdouble wanted = 2.5 * GST_SECOND / max_rate;
+
+  g_object_set (track, "max-age",
+                (gint64) CLAMP (wanted, (gdouble) age->default_value, (gdouble) age->maximum),
+                NULL);
+}
+
 static gboolean
 configure (TpuPlayerElements *self, const TpuPlayerSettings *settings, GError **error)
 {
@@ -134,6 +150,12 @@ configure (TpuPlayerElements *self, const TpuPlayerSettings *settings, GError **
     if (!set_property (self, property, error))
       return FALSE;
   }
+  /* tpuinfer has checked the rate. Frames are chosen ahead of it, where their decoding can be
+   * saved. */
+  g_object_get (self->infer, "max-rate", &self->max_rate, NULL);
+  g_object_set (self->infer, "max-rate", 0.0, NULL);
+  if (self->track && self->max_rate > 0)
+    outlast_gaps (self->track, self->max_rate);
   return TRUE;
 }
 
@@ -147,6 +169,7 @@ tpu_player_elements_init (TpuPlayerElements *elements, const TpuPlayerSettings *
       !append (elements, "videoflip", &elements->flip, error) ||
       !append (elements, "tpuconvert", &elements->convert, error) ||
       !append (elements, "tpuinfer", &elements->infer, error) ||
+      (settings->tracks && !append (elements, "tputrack", &elements->track, error)) ||
       !append (elements, "tpumeta", &elements->meta, error) ||
       (settings->annotates && !append (elements, "tpuoverlay", &elements->overlay, error)) ||
       !configure (elements, settings, error) ||

@@ -14,8 +14,9 @@ G_BEGIN_DECLS
 typedef struct {
   GstElement *pipeline;
   GstElement *first, *flip, *convert, *infer, *meta, *last;
-  GstElement *overlay;    /* (nullable) */
-  gboolean turns_upright; /* the user chose no direction */
+  GstElement *track, *overlay; /* (nullable) */
+  gdouble max_rate;            /* for a TpuSifter; 0 for no limit */
+  gboolean turns_upright;      /* the user chose no direction */
 } TpuPlayerElements;
 
 /* Links them, sets their properties, and loads the model. tpuinfer then stays in PLAYING. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "feed/tpu-media-list.h"
+#include "tpu-sifter.h"
 
 #include <gst/gst.h>
 
@@ -20,9 +21,11 @@ G_BEGIN_DECLS
 /* Called once, on a streaming thread, before the first frame. */
 typedef void (*TpuVideoFoundFunc) (GstPad *pad, TpuCopyKind kind, gpointer user_data);
 
-/* Returns: (transfer floating) (nullable): a bin that decodes the first video of @media, and no
+/* @sifter (nullable) chooses the frames, and must outlive the source's streaming.
+ * Returns: (transfer floating) (nullable): a bin that decodes the first video of @media, and no
  * sound */
-GstElement *tpu_source_new (const TpuMedia *media, TpuVideoFoundFunc found, gpointer user_data);
+GstElement *tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFoundFunc found,
+                            gpointer user_data);
 
 /* Whether more frames may follow an error of @source. */
 gboolean tpu_source_may_go_on (GstElement *source);

@@ -2,6 +2,7 @@
 
 #include "tpu-player-parts.h"
 
+#include <gst/video/video.h>
 #include <string.h>
 
 #define MOVIE_HEADER_SIZE 100
@@ -13,6 +14,7 @@
 typedef struct {
   TpuVideoFoundFunc found;
   gpointer user_data;
+  TpuSifter *sifter; /* (nullable) */
 
   gint has_container, n_streams; /* atomic */
 
@@ -206,6 +208,8 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
     return;
   if (needs_gathering (source, factory))
     start_gathering (pad, NULL, FALSE);
+  else if (source->sifter && source->is_local && GST_IS_VIDEO_DECODER (element))
+    tpu_sifter_watch_packets (source->sifter, pad);
 }
 
 static gboolean
@@ -215,10 +219,24 @@ on_stream (GstElement *bin, GstPad *pad, GstCaps *caps, gpointer user_data)
          !g_str_has_prefix (gst_structure_get_name (gst_caps_get_structure (caps, 0)), "audio/");
 }
 
+/* Returns: (transfer full) (nullable): the sink of the decoder that is behind the ghost @pad */
+static GstPad *
+find_decoder (GstPad *pad)
+{
+  g_autoptr (GstPad) target =
+      GST_IS_GHOST_PAD (pad) ? gst_ghost_pad_get_target (GST_GHOST_PAD (pad)) : NULL;
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (pad);
+
+  if (target)
+    return find_decoder (target);
+  return GST_IS_VIDEO_DECODER (element) ? gst_element_get_static_pad (element, "sink") : NULL;
+}
+
 static void
 on_pad (GstElement *bin, GstPad *pad, Source *source)
 {
   g_autoptr (GstCaps) caps = gst_pad_query_caps (pad, NULL);
+  g_autoptr (GstPad) decoder = find_decoder (pad);
   TpuCopyKind kind;
   gboolean is_first;
 
@@ -231,6 +249,8 @@ on_pad (GstElement *bin, GstPad *pad, Source *source)
   source->has_video = TRUE;
   kind = source->kind;
   g_mutex_unlock (&source->lock);
+  if (is_first && source->sifter)
+    tpu_sifter_watch_frames (source->sifter, pad, decoder);
   if (is_first)
     source->found (pad, kind, source->user_data);
 }
@@ -249,7 +269,8 @@ on_no_more_pads (GstElement *bin, Source *source)
 }
 
 GstElement *
-tpu_source_new (const TpuMedia *media, TpuVideoFoundFunc found, gpointer user_data)
+tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFoundFunc found,
+                gpointer user_data)
 {
   GstElement *bin = gst_element_factory_make_full ("uridecodebin", "uri", media->uri, NULL);
   Source *source;
@@ -257,7 +278,10 @@ tpu_source_new (const TpuMedia *media, TpuVideoFoundFunc found, gpointer user_da
   if (!bin)
     return NULL;
   source = g_new (Source, 1);
-  *source = (Source){ found, user_data, .kind = TPU_COPY_VIDEO,
+  *source = (Source){ found,
+                      user_data,
+                      sifter,
+                      .kind = TPU_COPY_VIDEO,
                       .is_motion_jpeg = tpu_media_is_motion_jpeg (media),
                       .is_local = media->path != NULL };
   g_mutex_init (&source->lock);

@@ -39,6 +39,7 @@ typedef struct {
   const TpuMedia *media;
   TpuOutputFile *lines;
   GstElement *source;
+  TpuSifter *sifter; /* (nullable): for --max-rate */
 
   GMutex lock;
   GstElement *sink; /* (nullable) */
@@ -306,6 +307,8 @@ watch (Play *play)
   gboolean has_frames;
 
   g_mutex_lock (&play->lock);
+  if (play->sifter && !play->was_ended)
+    play->active_at = MAX (play->active_at, tpu_sifter_get_activity (play->sifter));
   /* A slow model is no fault of the source. */
   silence = play->n_in > play->n_out ? 0 : g_get_monotonic_time () - play->active_at;
   has_frames = play->n_in > 0;
@@ -349,7 +352,8 @@ tell_progress (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
 static void
 check_length (Play *play)
 {
-  gint64 stated, played = GST_CLOCK_DIFF (play->begin, play->end), slack;
+  const GstClockTime end = play->sifter ? tpu_sifter_get_end (play->sifter) : play->end;
+  gint64 stated, played = GST_CLOCK_DIFF (play->begin, end), slack;
   g_autofree gchar *text = NULL;
 
   if (!play->is_whole || play->fault || play->was_ended || played <= 0 ||
@@ -361,7 +365,7 @@ check_length (Play *play)
   text = g_strdup_printf ("its video ends after %.1f of %.1f seconds.",
                           (gdouble) played / GST_SECOND, (gdouble) stated / GST_SECOND);
   /* Some containers count their length from 0, wherever the first frame is. */
-  if (tpu_source_has_video_alone (play->source) && stated - (gint64) play->end > slack)
+  if (tpu_source_has_video_alone (play->source) && stated - (gint64) end > slack)
     play->fault = g_strconcat ("It is cut short: ", text, NULL);
   else
     tpu_command_say ("'%s' may be cut short: %s", play->media->name, text);
@@ -411,7 +415,9 @@ play_video (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
 {
   if (play->player->album)
     tpu_album_pause (play->player->album);
-  if (!(play->source = tpu_source_new (play->media, on_video, play))) {
+  if (play->player->elements.max_rate > 0)
+    play->sifter = tpu_sifter_new (play->player->elements.max_rate);
+  if (!(play->source = tpu_source_new (play->media, play->sifter, on_video, play))) {
     play->fatal = g_error_new_literal (TPU_ERROR, TPU_ERROR_BACKEND,
                                        "GStreamer has no uridecodebin. Install its base plugins.");
     return;
@@ -509,6 +515,7 @@ tpu_player_play (TpuPlayer *player, guint index, TpuOutputFile *lines,
   *n_frames = play.n_out;
   g_mutex_clear (&play.lock);
   g_clear_pointer (&play.picture, g_bytes_unref);
+  g_clear_pointer (&play.sifter, tpu_sifter_free);
   g_free (play.copy);
   g_free (play.fault);
   return ok;

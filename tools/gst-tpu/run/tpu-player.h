@@ -19,7 +19,7 @@ typedef struct {
   const TpuModelConfig *config;
   const TpuPlayerProperty *properties; /* up to one whose @element is NULL */
   guint timeout;                       /* seconds that a source may be silent */
-  gboolean annotates;
+  gboolean annotates, tracks;
   gboolean is_durable; /* each copy is on the disk when it is done */
 } TpuPlayerSettings;
 

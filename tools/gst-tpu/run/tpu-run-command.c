@@ -26,6 +26,8 @@ static const struct {
   { "tpuinfer", "max-size", "The greatest size of a box", "WxH" },
   { "tpuinfer", "ignore-areas", "Report nothing in these rectangles or polygons", "ZONES" },
   { "tpuinfer", "interval", "Infer one frame in this many", "N" },
+  { "tpuinfer", "max-rate", "Infer and write at most so many frames for each second of video",
+    "N" },
   { "tpuinfer", "batch-size", "Frames of a video in one run", "N" },
   { "tpuconvert", "fit", "stretch, letterbox or crop", "HOW" },
   { "tpuconvert", "filter", "bilinear or area", "HOW" },
@@ -49,6 +51,7 @@ typedef struct {
 
   gchar *output, *annotate, *timeout;
   gchar *properties[N_PROPERTIES];
+  gboolean track;
 
   GStrv inputs, shapes, states;
   gchar *output_dir, *format;
@@ -152,6 +155,7 @@ parse (gchar ***words, Options *o, GError **error)
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &o->output,
       "Write the JSON Lines here, not to standard output", "FILE" },
     TPU_TEXT_OPTION ("annotate", o->annotate, "Write copies with the results drawn on them", "DIR"),
+    TPU_FLAG_OPTION ("track", o->track, "Give each object of a video an id that it keeps"),
     TPU_TEXT_OPTION ("timeout", o->timeout,
                      "Give up a source that is silent so long (" G_STRINGIFY (DEFAULT_TIMEOUT) ")",
                      "SECONDS"),
@@ -211,7 +215,7 @@ run_media (const TpuRunBasis *basis, const Options *options, gchar **words)
     .output = g_strcmp0 (options->output, "-") == 0 ? NULL : options->output,
     .copy_folder = options->annotate,
     .player = { basis->config, given, DEFAULT_TIMEOUT, .annotates = options->annotate != NULL,
-                .is_durable = options->checkpoint != NULL },
+                .tracks = options->track, .is_durable = options->checkpoint != NULL },
   };
   g_autoptr (GError) error = NULL;
 

@@ -66,6 +66,8 @@ identify_settings (const Run *run, TpuDigest *digest, GError **error)
   for (guint i = 0; i < tpu_label_set_get_size (labels); i++)
     tpu_digest_add_text (digest, "%s",
                          tpu_label_set_get (labels, i) ? tpu_label_set_get (labels, i) : "");
+  if (run->settings->player.tracks)
+    tpu_digest_add_text (digest, "--track");
   for (const TpuPlayerProperty *given = run->settings->player.properties; given->element; given++)
     tpu_digest_add_text (digest, "--%s=%s", given->name, given->value);
   return TRUE;
