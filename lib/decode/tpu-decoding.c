@@ -180,18 +180,22 @@ get_corners (const TpuDecoding *decoding, const TpuCandidate *candidate)
                                 : &g_array_index (decoding->corners, TpuQuad, candidate->corners);
 }
 
+gboolean
+tpu_decoding_is_in_ratios (const TpuDecoding *decoding, const TpuBox *box)
+{
+  if (decoding->plan->box_units != TPU_UNITS_AUTO)
+    return decoding->plan->box_units == TPU_UNITS_RATIO;
+  return box->x + box->width < RATIO_REACH && box->y + box->height < RATIO_REACH;
+}
+
 static gboolean
 are_ratios (const TpuDecoding *decoding)
 {
   guint small = 0;
 
-  if (decoding->plan->box_units != TPU_UNITS_AUTO)
-    return decoding->plan->box_units == TPU_UNITS_RATIO;
-  for (guint i = 0; i < decoding->candidates->len; i++) {
-    const TpuBox *box = &g_array_index (decoding->candidates, TpuCandidate, i).box;
-
-    small += box->x + box->width < RATIO_REACH && box->y + box->height < RATIO_REACH;
-  }
+  for (guint i = 0; i < decoding->candidates->len; i++)
+    small += tpu_decoding_is_in_ratios (decoding,
+                                        &g_array_index (decoding->candidates, TpuCandidate, i).box);
   return 2 * small > decoding->candidates->len;
 }
 

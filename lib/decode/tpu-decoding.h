@@ -66,6 +66,9 @@ void tpu_decoding_keep_top (const TpuDecoding *decoding, GArray *list);
 TpuBox tpu_decoding_read_box (const TpuDecoding *decoding, const TpuTable *table, guint row,
                               guint first);
 
+/* Whether @box, as the model gives it, is in fractions of the input. */
+gboolean tpu_decoding_is_in_ratios (const TpuDecoding *decoding, const TpuBox *box);
+
 /* Offers an object. One that is under the threshold, empty or not finite is ignored. */
 void tpu_decoding_propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score,
                            TpuBox box);

@@ -79,16 +79,12 @@ choose_named (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **error)
   return NULL;
 }
 
-const TpuFamily *
-tpu_family_choose (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **error)
+static const TpuFamily *
+choose_fitting (TpuProbe *probe, TpuPlan *plan, GError **error)
 {
   const TpuFamily *fitting[G_N_ELEMENTS (families)];
   g_autofree gchar *subject = NULL, *names = NULL;
   guint count = 0;
-
-  *plan = (TpuPlan){ 0 };
-  if (name)
-    return choose_named (probe, name, plan, error);
 
   for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
     g_auto (TpuPlan) attempt = { 0 };
@@ -127,4 +123,33 @@ tpu_family_choose (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **e
                  subject, probe->hint ? probe->hint : "", probe->hint ? " " : "", names);
   }
   return NULL;
+}
+
+static void
+note_unread (const TpuProbe *probe, const TpuFamily *family, TpuPlan *plan)
+{
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  for (guint i = 0; i < MIN (probe->outputs->len, 8 * sizeof plan->unread); i++) {
+    if (plan->unread >> i & 1)
+      g_string_append_printf (names, "%s'%s'", names->len > 0 ? ", " : "",
+                              tpu_probe_layer (probe, i)->name);
+  }
+  if (names->len > 0)
+    tpu_notes_add (plan->notes, FALSE,
+                   "The results have nothing from %s, which decoder=%s does not read. Set "
+                   "attach-tensors=true to get every output, or choose them with outputs=.",
+                   names->str, family->name);
+}
+
+const TpuFamily *
+tpu_family_choose (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **error)
+{
+  const TpuFamily *family;
+
+  *plan = (TpuPlan){ 0 };
+  family = name ? choose_named (probe, name, plan, error) : choose_fitting (probe, plan, error);
+  if (family && plan->unread)
+    note_unread (probe, family, plan);
+  return family;
 }

@@ -42,6 +42,7 @@ typedef struct {
   X (none)                                                                                         \
   X (classification)                                                                               \
   X (embedding)                                                                                    \
+  X (boxes)                                                                                        \
   X (ssd)                                                                                          \
   X (mediapipe)                                                                                    \
   X (ultraface)                                                                                    \
@@ -51,6 +52,7 @@ typedef struct {
   X (yolov8)                                                                                       \
   X (yolo_end_to_end)                                                                              \
   X (yolox)                                                                                        \
+  X (raw_maps)                                                                                     \
   X (detr)                                                                                         \
   X (movenet)                                                                                      \
   X (segmentation)

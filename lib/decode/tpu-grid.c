@@ -2,8 +2,8 @@
 
 #include "tpu-grid.h"
 
-static guint
-cells_across (guint pixels, guint stride)
+guint
+tpu_grid_cells (guint pixels, guint stride)
 {
   return (pixels + stride - 1) / stride;
 }
@@ -11,8 +11,8 @@ cells_across (guint pixels, guint stride)
 static guint
 count_level (const TpuGrid *grid, const TpuLevel *level)
 {
-  return cells_across (grid->width, level->stride) * cells_across (grid->height, level->stride) *
-         level->per_cell;
+  return tpu_grid_cells (grid->width, level->stride) *
+         tpu_grid_cells (grid->height, level->stride) * level->per_cell;
 }
 
 guint
@@ -33,14 +33,33 @@ tpu_grid_locate (const TpuGrid *grid, guint row)
 
   for (; level[1].stride && row >= count_level (grid, level); level++)
     row -= count_level (grid, level);
-  columns = cells_across (grid->width, level->stride);
+  columns = tpu_grid_cells (grid->width, level->stride);
   return (TpuCell){
     .level = level - grid->levels,
     .stride = level->stride,
     .x = row / level->per_cell % columns,
     .y = row / level->per_cell / columns,
     .columns = columns,
-    .rows = cells_across (grid->height, level->stride),
+    .rows = tpu_grid_cells (grid->height, level->stride),
     .anchor = row % level->per_cell,
   };
+}
+
+gboolean
+tpu_grid_find (TpuGrid *grid, guint width, guint height, guint count)
+{
+  static const struct {
+    guint finest, levels, per_cell;
+  } pyramids[] = { { 8, 3, 1 }, { 8, 4, 1 }, { 4, 4, 1 }, { 4, 5, 1 }, { 8, 3, 3 },
+                   { 8, 4, 3 }, { 4, 4, 3 }, { 4, 5, 3 }, { 16, 2, 3 } };
+
+  for (guint i = 0; i < G_N_ELEMENTS (pyramids); i++) {
+    *grid = (TpuGrid){ .width = width, .height = height };
+    for (guint level = 0; level < pyramids[i].levels; level++)
+      grid->levels[level] = (TpuLevel){ pyramids[i].finest << level, pyramids[i].per_cell };
+    if (tpu_grid_count (grid) == count)
+      return TRUE;
+  }
+  *grid = (TpuGrid){ 0 };
+  return FALSE;
 }

@@ -27,7 +27,13 @@ typedef struct {
   guint anchor;        /* within the cell */
 } TpuCell;
 
+/* Returns: the cells along a side of @pixels. One that is cut short counts. */
+guint tpu_grid_cells (guint pixels, guint stride);
+
 guint tpu_grid_count (const TpuGrid *grid);
+
+/* Makes @grid a usual one that has @count rows. If there is none, it has no levels. */
+gboolean tpu_grid_find (TpuGrid *grid, guint width, guint height, guint count);
 
 /* @row is below tpu_grid_count(). */
 TpuCell tpu_grid_locate (const TpuGrid *grid, guint row);

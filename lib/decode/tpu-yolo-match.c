@@ -5,6 +5,10 @@
 
 #include "tpu-yolo.h"
 
+#include "model/tpu-presets.h"
+
+#include <string.h>
+
 /* COCO's. */
 #define USUAL_CLASSES 80
 
@@ -17,65 +21,29 @@
 static gboolean
 find_grid (const TpuProbe *probe, guint count, TpuGrid *grid)
 {
-  static const struct {
-    guint finest, levels, per_cell;
-  } pyramids[] = { { 8, 3, 1 }, { 8, 4, 1 }, { 4, 4, 1 }, { 4, 5, 1 }, { 8, 3, 3 },
-                   { 8, 4, 3 }, { 4, 4, 3 }, { 4, 5, 3 }, { 16, 2, 3 } };
-
-  for (guint i = 0; i < G_N_ELEMENTS (pyramids); i++) {
-    *grid = (TpuGrid){ .width = probe->width, .height = probe->height };
-    for (guint level = 0; level < pyramids[i].levels; level++)
-      grid->levels[level] = (TpuLevel){ pyramids[i].finest << level, pyramids[i].per_cell };
-    if (tpu_grid_count (grid) == count)
-      return TRUE;
-  }
-  *grid = (TpuGrid){ 0 };
-  return FALSE;
-}
-
-/* Prototypes have the input's shape, at a half, a quarter or an eighth of its size, or at all. */
-static gboolean
-read_prototypes (TpuProbe *probe, guint index, TpuPrototypes *prototypes)
-{
-  const gint64 *dims = tpu_probe_layer (probe, index)->shape.dims;
-
-  for (guint i = 0; i < 8 && dims[0] == 1; i++) {
-    gboolean planar = i < 4 ? probe->planar : !probe->planar;
-    guint stride = 1U << (i % 4);
-
-    *prototypes = (TpuPrototypes){ index, planar, dims[planar ? 1 : 3], dims[planar ? 3 : 2],
-                                   dims[planar ? 2 : 1] };
-    if (prototypes->width == (probe->width + stride - 1) / stride &&
-        prototypes->height == (probe->height + stride - 1) / stride && prototypes->count > 0 &&
-        tpu_probe_allows (probe, prototypes->count, TPU_MAX_PROTOTYPES, "prototypes of masks"))
-      return TRUE;
-  }
-  return FALSE;
+  return tpu_grid_find (grid, probe->width, probe->height, count);
 }
 
 gboolean
 tpu_yolo_find_head (TpuProbe *probe, TpuYoloHead *head)
 {
-  guint n_heads = 0, n_maps = 0, outer = 0, inner = 0;
+  guint n_heads = 0, outer = 0, inner = 0;
   gboolean outer_fits, inner_fits;
 
   for (guint i = 0; i < probe->outputs->len; i++) {
     guint rank = tpu_probe_layer (probe, i)->shape.rank;
 
     /* Some exports keep the maps that the head was decoded from. */
-    if (rank == 5) {
-      n_maps++;
-    } else if (rank <= 3 && tpu_probe_is_matrix (probe, i, &outer, &inner)) {
+    if (rank == 5)
+      continue;
+    if (rank <= 3 && tpu_probe_is_matrix (probe, i, &outer, &inner)) {
       head->layer = i;
       n_heads++;
-    } else if (rank != 4 || head->prototypes.count > 0 ||
-               !read_prototypes (probe, i, &head->prototypes)) {
+    } else if (head->prototypes.count > 0 ||
+               !tpu_head_find_prototypes (probe, i, &head->prototypes)) {
       return FALSE;
     }
   }
-  if (n_heads == 0 && n_maps > 1)
-    probe->hint = "They look like a YOLO's raw maps, which need anchors that the file does not "
-                  "have: export it with its detection layer (--grid).";
   if (n_heads != 1)
     return FALSE;
 
@@ -107,10 +75,8 @@ mean_distance (const TpuTable *sample, guint column, gint other)
   return sum / MAX (count, 1);
 }
 
-/* Whether the centres of the first boxes, those of one anchor at the finest level, move down with
- * their cells. */
-static gboolean
-follows_grid (const TpuTable *sample, const TpuGrid *grid)
+gboolean
+tpu_yolo_follows_grid (const TpuTable *sample, const TpuGrid *grid)
 {
   TpuGrid finest = { grid->width, grid->height, { { grid->levels[0].stride, 1 } } };
   guint count = MIN (tpu_grid_count (&finest), sample->rows);
@@ -147,15 +113,83 @@ find_keypoints (const TpuTable *sample, guint first, guint end, guint *size)
 typedef struct {
   TpuTable sample;
   gboolean sampled;
-  gboolean decoded; /* every row has a box at its cell */
-  guint end;        /* the column after the classes */
+  gboolean decoded;               /* every row has a box at its cell */
+  gboolean raw;                   /* boxes are relative to their cells */
+  gboolean turned;                /* the last column is an angle */
+  guint first, end;               /* the columns of the classes */
+  guint keypoints, keypoint_size; /* their columns, in all and for each */
+  gboolean keypoints_first;       /* they come before the classes */
 } Evidence;
 
+/* Returns: the columns after the objectness that are pairs of x and y, as in YOLOv5-face */
+static guint
+count_leading_keypoints (const Evidence *evidence, guint end)
+{
+  const TpuTable *sample = &evidence->sample;
+  guint column = 5;
+
+  for (; evidence->sampled && !evidence->raw && column + 1 < end; column++) {
+    gdouble centres = 0, distances = 0;
+
+    for (guint row = 0; row < sample->rows; row++) {
+      gfloat centre = tpu_table_get (sample, row, (column - 5) % 2);
+
+      centres += centre;
+      distances += fabsf (tpu_table_get (sample, row, column) - centre);
+    }
+    if (!(distances < centres / 4) || column == 5 + 2 * TPU_MAX_KEYPOINTS)
+      break;
+  }
+  /* A single pair may be the first of the keypoints of a head without objectness. */
+  return column >= 9 ? (column - 5) / 2 * 2 : 0;
+}
+
+/* Where there is nothing, scores are near 0 and an angle is not. */
 static gboolean
-split_columns (const TpuProbe *probe, TpuPlan *plan, TpuYoloHead *head, Evidence *evidence)
+ends_with_angle (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evidence)
+{
+  const TpuTable *sample = &evidence->sample;
+  const guint last = head->columns - 1;
+
+  if (probe->facts->task)
+    return probe->facts->task == TPU_TASK_ORIENTED;
+  if (!evidence->decoded || !head->planar || last < 5 || probe->n_labels == head->columns - 4 ||
+      probe->facts->activation == TPU_ACTIVATION_SIGMOID ||
+      !(mean_distance (sample, last, -1) > 0.1f) ||
+      !tpu_table_is_within (sample, last, 1, -G_PI / 2, G_PI))
+    return FALSE;
+  for (guint column = 4; column < last; column++) {
+    if (!(mean_distance (sample, column, -1) < 0.05f))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Returns: the columns before @end that are keypoints, or more than @end if they cannot be */
+static guint
+count_trailing_keypoints (const TpuProbe *probe, Evidence *evidence, guint end)
 {
   const TpuFacts *facts = probe->facts;
-  guint n_names = facts->n_classes ? facts->n_classes : probe->n_labels, end, length = 0;
+  guint n_names = facts->n_classes ? facts->n_classes : probe->n_labels;
+
+  evidence->keypoint_size = facts->keypoint_size ? facts->keypoint_size : 3;
+  if (facts->n_keypoints > 0) {
+    if (!facts->keypoint_size && end < 4 + MAX (n_names, 1) + 3 * facts->n_keypoints)
+      evidence->keypoint_size = 2;
+    return facts->n_keypoints * evidence->keypoint_size;
+  }
+  if (n_names + 4 == end || n_names + 5 == end)
+    return 0;
+  if (evidence->decoded)
+    return end - find_keypoints (&evidence->sample, 5, end, &evidence->keypoint_size);
+  return end == 5 + 3 * TPU_COCO_KEYPOINTS && n_names <= 1 ? 3 * TPU_COCO_KEYPOINTS : 0;
+}
+
+static gboolean
+split_columns (const TpuProbe *probe, TpuYoloHead *head, Evidence *evidence)
+{
+  const TpuFacts *facts = probe->facts;
+  guint end;
 
   /* The weights of masks are there even when `outputs` leaves the prototypes out. */
   if (facts->task == TPU_TASK_INSTANCES && head->prototypes.count == 0 && facts->n_classes > 0 &&
@@ -163,27 +197,20 @@ split_columns (const TpuProbe *probe, TpuPlan *plan, TpuYoloHead *head, Evidence
     head->prototypes.count = MIN (head->columns - 4 - facts->n_classes, TPU_MAX_PROTOTYPES);
   if (head->columns < 5 + head->prototypes.count || head->columns > TPU_MAX_CLASSES)
     return FALSE;
-  end = head->columns - head->prototypes.count;
-  head->keypoint_size = facts->keypoint_size ? facts->keypoint_size : 3;
-  if (facts->n_keypoints > 0) {
-    if (facts->n_keypoints > TPU_MAX_KEYPOINTS || head->keypoint_size < 2 ||
-        head->keypoint_size > 3)
-      return FALSE;
-    if (!facts->keypoint_size && end < 4 + MAX (n_names, 1) + 3 * facts->n_keypoints)
-      head->keypoint_size = 2;
-    length = facts->n_keypoints * head->keypoint_size;
-  } else if (n_names + 4 == end || n_names + 5 == end) {
-    length = 0;
-  } else if (evidence->decoded) {
-    length = end - find_keypoints (&evidence->sample, 5, end, &head->keypoint_size);
-  } else if (end == 5 + 3 * TPU_COCO_KEYPOINTS && n_names <= 1) {
-    length = 3 * TPU_COCO_KEYPOINTS;
+  evidence->turned = head->prototypes.count == 0 && ends_with_angle (probe, head, evidence);
+  end = head->columns - head->prototypes.count - evidence->turned;
+  if (head->grid.levels[0].per_cell == 3 && evidence->first == 5)
+    evidence->keypoints = count_leading_keypoints (evidence, end);
+  evidence->keypoints_first = evidence->keypoints > 0;
+  if (evidence->keypoints_first) {
+    evidence->keypoint_size = 2;
+    evidence->first += evidence->keypoints;
+    evidence->end = end;
+  } else {
+    evidence->keypoints = count_trailing_keypoints (probe, evidence, end);
+    evidence->end = end - MIN (evidence->keypoints, end);
   }
-  if (end < 5 + length)
-    return FALSE;
-  plan->n_keypoints = length / head->keypoint_size;
-  evidence->end = end - length;
-  return TRUE;
+  return evidence->end > evidence->first;
 }
 
 /* A head with objectness leaves the classes to guess, even where there is nothing. */
@@ -207,11 +234,11 @@ guess_kinds (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evi
 {
   const TpuTable *sample = &evidence->sample;
   guint n_names = probe->n_labels ? probe->n_labels : USUAL_CLASSES;
-  TpuYoloKind with_objectness = head->raw ? TPU_YOLO_X : TPU_YOLO_X | TPU_YOLO_V5;
+  TpuYoloKind with_objectness = evidence->raw ? TPU_YOLO_X : TPU_YOLO_X | TPU_YOLO_V5;
 
   if (evidence->end == 5)
     return TPU_YOLO_V8;
-  if (evidence->sampled && head->raw && !tpu_table_is_within (sample, 0, 4, 0, 1))
+  if (evidence->sampled && evidence->raw && !tpu_table_is_within (sample, 0, 4, 0, 1))
     return TPU_YOLO_X;
   /* YOLOv6 fills the column with ones. */
   if (evidence->decoded && tpu_table_is_within (sample, 4, 1, 0.999f, 1) &&
@@ -230,81 +257,73 @@ guess_kinds (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evi
 }
 
 static gboolean
+are_scores (const TpuPlan *plan, const Evidence *evidence)
+{
+  const TpuTable *sample = &evidence->sample;
+
+  return !evidence->sampled || plan->activation ||
+         (tpu_table_is_within (sample, 4, 1, -0.1f, 1.1f) &&
+          tpu_table_is_within (sample, evidence->first, evidence->end - evidence->first, -0.1f,
+                               1.1f));
+}
+
+static gboolean
 recognise (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head, const Evidence *evidence,
            TpuYoloKind kind)
 {
   const TpuFacts *facts = probe->facts;
   guint per_cell = head->grid.levels[0].per_cell;
 
-  if (facts->ultralytics) {
-    /* A rival that reads final objects knows better. */
-    plan->weak = per_cell == 0 || facts->end_to_end;
+  /* A rival that reads final objects, or a class that is chosen already, knows better. */
+  plan->weak = per_cell == 0 || facts->end_to_end || (head->columns == 6 && !facts->ultralytics);
+  if (facts->ultralytics)
     return kind == TPU_YOLO_V8 && (per_cell == 1 || evidence->end == 4 + facts->n_classes);
-  }
-  if (per_cell == 0 ||
-      (evidence->sampled && !plan->activation &&
-       !tpu_table_is_within (&evidence->sample, 4, evidence->end - 4, -0.1f, 1.1f)))
+  if (per_cell == 0 || !are_scores (plan, evidence))
     return FALSE;
   return kind & (per_cell == 3 ? TPU_YOLO_V5 : guess_kinds (probe, head, evidence));
 }
 
-gboolean
-tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind)
+/* A name settles what the outputs leave open, but is refused where they say otherwise. */
+static gboolean
+allows_name (TpuProbe *probe, const TpuPlan *plan, const TpuYoloHead *head,
+             const Evidence *evidence, TpuYoloKind kind)
 {
-  TpuYoloHead *head = plan->state;
-  Evidence evidence = { 0 };
+  const TpuFacts *facts = probe->facts;
+  const guint per_cell = head->grid.levels[0].per_cell;
 
-  if (!tpu_yolo_find_head (probe, head) || tpu_probe_layer (probe, head->layer)->shape.rank != 3)
-    return FALSE;
-  /* Without a grid to go by, the names may tell which side has the columns. */
-  if (!head->grid.levels[0].stride && probe->n_labels > 0 &&
-      head->rows == probe->n_labels + (kind == TPU_YOLO_V8 ? 4 : 5) + head->prototypes.count) {
-    guint columns = head->rows;
-
-    head->rows = head->columns;
-    head->columns = columns;
-    head->planar = !head->planar;
-  }
-  if (head->columns < 5 || head->rows == 0)
-    return FALSE;
-
-  evidence.sampled =
-      tpu_probe_sample (probe, head->layer, head->columns, head->planar, &evidence.sample);
-  evidence.decoded = evidence.sampled && follows_grid (&evidence.sample, &head->grid);
-  head->raw = head->grid.levels[0].per_cell == 1 && !evidence.decoded &&
-              (!evidence.sampled ||
-               tpu_table_is_within (&evidence.sample, 0, 2, -INFINITY, probe->width / 8.0f));
-  head->first_class = kind == TPU_YOLO_V8 ? 4 : 5;
-  if (!split_columns (probe, plan, head, &evidence) || evidence.end <= head->first_class ||
-      !(probe->named || recognise (probe, plan, head, &evidence, kind)))
-    return FALSE;
-
-  head->raw &= kind == TPU_YOLO_X;
-  plan->n_classes = evidence.end - head->first_class;
-  plan->box_format = TPU_BOX_CXCYWH;
-  tpu_yolo_plan (probe, plan, head);
-  if (plan->n_keypoints > 0 && probe->facts->n_keypoints == 0)
-    tpu_notes_add (plan->notes, FALSE,
-                   "The model does not state what its %u columns are: assumed that the last %u "
-                   "are %u keypoints. Set keypoints in a description to change it.",
-                   head->columns, plan->n_keypoints * head->keypoint_size, plan->n_keypoints);
-  return TRUE;
+  if (facts->end_to_end && per_cell == 0)
+    probe->hint = "Their rows are final objects. Set decoder=auto.";
+  else if (facts->ultralytics && kind != TPU_YOLO_V8 && evidence->end == 4 + facts->n_classes)
+    probe->hint = "By the metadata's classes, they have no objectness. Set decoder=auto.";
+  else if (per_cell == 3 && kind != TPU_YOLO_V5 && probe->n_labels + 4 != evidence->end)
+    probe->hint = "They have three rows for each cell, as YOLOv5's do. Set decoder=auto.";
+  else if (per_cell == 1 && kind != TPU_YOLO_X && evidence->sampled && evidence->raw &&
+           !tpu_table_is_within (&evidence->sample, 0, 4, -0.1f, INFINITY))
+    probe->hint = "Their boxes are relative to their cells, as YOLOX's are. Set decoder=auto.";
+  else if (kind != TPU_YOLO_V8 && head->planar && evidence->decoded && per_cell == 1 &&
+           evidence->end > 6 && probe->n_labels + 5 != evidence->end &&
+           !classes_ignore_background (evidence) && mean_distance (&evidence->sample, 4, -1) < 0.5f)
+    probe->hint = "They show no objectness. Set decoder=auto, or give columns in a description.";
+  else if (!are_scores (plan, evidence) && tpu_table_step (&evidence->sample) < COARSE_STEP)
+    probe->hint = "What would be scores is not within 0 and 1. Set decoder=auto, or give "
+                  "activation or columns in a description.";
+  else
+    return TRUE;
+  return FALSE;
 }
 
 /* Returns: the step between a head's values if it is quantised, even within a float output */
 static gfloat
-find_step (TpuProbe *probe, const TpuYoloHead *head)
+find_step (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evidence)
 {
   const TpuLayer *layer = tpu_probe_layer (probe, head->layer);
   gdouble step = 0;
-  TpuTable sample;
+  const TpuTable sample = evidence->sample;
 
   if (!tpu_data_type_is_float (layer->type))
     return layer->scale;
-  if (head->first_class == 0 || layer->type == TPU_TYPE_FLOAT16 ||
-      !tpu_probe_sample (probe, head->layer, head->columns, head->planar, &sample) ||
-      !follows_grid (&sample, &head->grid) || !tpu_table_is_within (&sample, 4, 1, 0, 0) ||
-      tpu_table_is_whole (&sample, 0))
+  if (layer->type == TPU_TYPE_FLOAT16 || !evidence->decoded ||
+      !tpu_table_is_within (&sample, 4, 1, 0, 0) || tpu_table_is_whole (&sample, 0))
     return 0;
   /* Euclid's algorithm, over the centres. */
   for (guint row = 0; row < sample.rows; row++) {
@@ -325,23 +344,158 @@ find_step (TpuProbe *probe, const TpuYoloHead *head)
   return step;
 }
 
-void
-tpu_yolo_plan (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head)
+/* Tells the decoder where the parts are. Raw boxes need a section for each level. */
+static gboolean
+make_head (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *found, const Evidence *evidence,
+           TpuYoloKind kind)
 {
-  gfloat step = find_step (probe, head);
-  gchar number[G_ASCII_DTOSTR_BUF_SIZE];
+  TpuHead *head = plan->state;
+  TpuField run = { found->layer, found->columns, found->planar, .width = found->columns };
+  TpuPart parts[TPU_N_PARTS] = { TPU_PART_BOX };
+  guint count = 1;
 
+  if (kind != TPU_YOLO_V8)
+    parts[count++] = TPU_PART_OBJECTNESS;
+  if (evidence->keypoints_first)
+    parts[count++] = TPU_PART_KEYPOINTS;
+  parts[count++] = TPU_PART_SCORES;
+  if (evidence->keypoints > 0 && !evidence->keypoints_first)
+    parts[count++] = TPU_PART_KEYPOINTS;
+  if (found->prototypes.count > 0 || evidence->turned)
+    parts[count] = evidence->turned ? TPU_PART_ANGLE : TPU_PART_WEIGHTS;
+
+  head->prototypes = found->prototypes;
+  head->keypoint_size = evidence->keypoint_size;
+  head->keypoints_decoded = TRUE;
+  head->coding = evidence->raw && kind == TPU_YOLO_X ? TPU_CODING_EXPONENTIAL : TPU_CODING_NONE;
+  do {
+    const guint stride = found->grid.levels[head->n_sections].stride;
+    TpuSection *section = &head->sections[head->n_sections++];
+
+    if (!tpu_head_lay_out (head, section, probe, &run, 1, parts, evidence->keypoints))
+      return FALSE;
+    if (head->coding) {
+      section->stride = stride;
+      section->across = tpu_grid_cells (probe->width, stride);
+      section->rows = section->across * tpu_grid_cells (probe->height, stride);
+      run.first_row += section->rows;
+    }
+  } while (head->coding && run.first_row < found->rows);
+  return tpu_head_finish (head, probe, plan);
+}
+
+static void
+note_assumptions (const TpuFacts *facts, TpuPlan *plan, const TpuYoloHead *head,
+                  const Evidence *evidence)
+{
+  if (plan->n_keypoints > 0 && facts->n_keypoints == 0)
+    tpu_notes_add (plan->notes, FALSE,
+                   "The model does not state what its %u columns are: assumed that the %u %s the "
+                   "classes are %u keypoints. Set keypoints in a description to change it.",
+                   head->columns, evidence->keypoints,
+                   evidence->keypoints_first ? "before" : "after", plan->n_keypoints);
+  if (evidence->turned && !facts->task)
+    tpu_notes_add (plan->notes, FALSE,
+                   "The model does not state what its %u columns are: assumed that the last is an "
+                   "angle. Set columns in a description to change it.",
+                   head->columns);
+}
+
+gboolean
+tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind)
+{
+  Evidence evidence = { .first = kind == TPU_YOLO_V8 ? 4 : 5 };
+  TpuYoloHead head = { 0 };
+
+  if (probe->facts->head.columns[0]) {
+    probe->hint =
+        probe->named ? "Only decoder=boxes and decoder=raw-maps read columns." : probe->hint;
+    return FALSE;
+  }
+  if (!tpu_yolo_find_head (probe, &head) || tpu_probe_layer (probe, head.layer)->shape.rank != 3)
+    return FALSE;
+  /* Without a grid to go by, the names may tell which side has the columns. */
+  if (!head.grid.levels[0].stride && probe->n_labels > 0 &&
+      head.rows == probe->n_labels + evidence.first + head.prototypes.count) {
+    guint columns = head.rows;
+
+    head.rows = head.columns;
+    head.columns = columns;
+    head.planar = !head.planar;
+  }
+  if (head.columns < 5 || head.rows == 0)
+    return FALSE;
+
+  evidence.sampled =
+      tpu_probe_sample (probe, head.layer, head.columns, head.planar, &evidence.sample);
+  evidence.decoded = evidence.sampled && tpu_yolo_follows_grid (&evidence.sample, &head.grid);
+  evidence.raw = head.grid.levels[0].per_cell == 1 && !evidence.decoded &&
+                 (!evidence.sampled ||
+                  tpu_table_is_within (&evidence.sample, 0, 2, -INFINITY, probe->width / 8.0f));
+  if (!split_columns (probe, &head, &evidence) ||
+      !(probe->named ? allows_name (probe, plan, &head, &evidence, kind)
+                     : recognise (probe, plan, &head, &evidence, kind)) ||
+      !make_head (probe, plan, &head, &evidence, kind))
+    return FALSE;
+
+  /* Where every cell has a box, sizes are smaller than centres, and far corners are larger. */
+  plan->box_format = evidence.decoded && !evidence.turned && tpu_yolo_are_corners (&evidence.sample)
+                         ? TPU_BOX_XYXY
+                         : TPU_BOX_CXCYWH;
+  if (evidence.turned)
+    plan->iou_threshold = TPU_YOLO_TURNED_OVERLAP;
+  tpu_yolo_plan (plan);
+  tpu_yolo_check_step (plan, find_step (probe, &head, &evidence));
+  note_assumptions (probe->facts, plan, &head, &evidence);
+  return TRUE;
+}
+
+void
+tpu_yolo_plan (TpuPlan *plan)
+{
   plan->convention.fit = TPU_FIT_LETTERBOX;
   plan->convention.pad = 114;
   plan->convention.firm = TRUE;
   plan->convention.side = 640;
   plan->threshold = 0.25f;
-  if (step > COARSE_STEP)
-    tpu_notes_add (plan->notes, TRUE,
-                   "The export quantised boxes in pixels together with the scores, in steps of "
-                   "%s, so scores are all or nothing and objects will be missed. Export the model "
-                   "again with normalised boxes, or with its last layers left in float.",
-                   g_ascii_formatd (number, sizeof number, "%.3g", step));
+}
+
+void
+tpu_yolox_plan (TpuPlan *plan)
+{
+  tpu_yolo_plan (plan);
+  plan->convention.top_left = TRUE;
+  plan->convention.order = TPU_ORDER_BGR;
+  tpu_plan_normalise (plan, 0, 1);
+  plan->threshold = 0.3f;
+  plan->iou_threshold = 0.45f;
+}
+
+void
+tpu_picodet_plan (TpuPlan *plan)
+{
+  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
+
+  memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
+  memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
+  plan->convention.firm = TRUE;
+  plan->threshold = 0.4f;
+  plan->iou_threshold = 0.5f;
+}
+
+void
+tpu_yolo_check_step (TpuPlan *plan, gfloat step)
+{
+  gchar number[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (!(step > COARSE_STEP))
+    return;
+  ((TpuHead *) plan->state)->is_coarse = TRUE;
+  tpu_notes_add (plan->notes, TRUE,
+                 "The export quantised boxes in pixels together with the scores, in steps of "
+                 "%s, so scores are all or nothing and objects will be missed. Export the model "
+                 "again with normalised boxes, or with its last layers left in float.",
+                 g_ascii_formatd (number, sizeof number, "%.3g", step));
 }
 
 gboolean

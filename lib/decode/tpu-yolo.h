@@ -5,9 +5,7 @@
 
 #pragma once
 
-#include "tpu-grid.h"
-#include "tpu-instance-mask.h"
-#include "tpu-probe.h"
+#include "tpu-head.h"
 
 G_BEGIN_DECLS
 
@@ -18,35 +16,37 @@ typedef enum {
   TPU_YOLO_X = 1 << 2,  /* the same, from BGR pixels, and with boxes that may be raw */
 } TpuYoloKind;
 
-/* A family's state. */
+/* The layer with the rows, and that with any prototypes. */
 typedef struct {
   guint layer;
   gboolean planar;
   guint rows, columns;
   TpuGrid grid; /* has no levels if the rows fit none */
   TpuPrototypes prototypes;
-  guint keypoint_size;
-
-  /* Columns. Keypoints, and then mask weights, come last. */
-  guint box, first_class;
-  gboolean raw; /* boxes are relative to their cells */
 } TpuYoloHead;
 
 /* Finds the layers, and takes the longer side or the one that counts a grid's cells for the rows.
  */
 gboolean tpu_yolo_find_head (TpuProbe *probe, TpuYoloHead *head);
 
-/* Sets the conventions of Ultralytics, and warns if the scores are too coarse to use. */
-void tpu_yolo_plan (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head);
+/* The overlap that suppresses a turned box. Ultralytics' 0.7 is of another measure, which gives
+ * more for the same boxes. */
+#define TPU_YOLO_TURNED_OVERLAP 0.5f
 
-/* A TpuFamily's match(), for a head with a row for each cell or anchor. */
+/* These set the conventions of Ultralytics, of YOLOX, and of PicoDet. */
+void tpu_yolo_plan (TpuPlan *plan);
+void tpu_yolox_plan (TpuPlan *plan);
+void tpu_picodet_plan (TpuPlan *plan);
+
+/* Warns, and marks the plan's TpuHead, if scores are quantised in a @step too coarse to use. */
+void tpu_yolo_check_step (TpuPlan *plan, gfloat step);
+
+/* A TpuFamily's match(), for a head with a row for each cell or anchor. The state is a TpuHead. */
 gboolean tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind);
 
-/* A TpuFamily's decode(), for the same. */
-void tpu_yolo_decode (TpuDecoding *decoding, gconstpointer state);
-
-/* tpu_decoding_add_objects(), and then their keypoints and masks. */
-void tpu_yolo_add_objects (TpuDecoding *decoding, const TpuYoloHead *head, const TpuTable *table);
+/* Whether the first boxes of @sample, those of one anchor at the finest level of @grid, move down
+ * with their cells. */
+gboolean tpu_yolo_follows_grid (const TpuTable *sample, const TpuGrid *grid);
 
 /* Whether few of the boxes in @sample's first four columns would be inside out as corners. */
 gboolean tpu_yolo_are_corners (const TpuTable *sample);

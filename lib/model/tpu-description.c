@@ -22,6 +22,8 @@ typedef enum {
   KIND_CHANNELS,  /* gfloat[3] */
   KIND_TEXT,      /* gchar * */
   KIND_KEYPOINTS, /* a count, or names */
+  KIND_COLUMNS,   /* TpuPart, several in the order of @choices */
+  KIND_ANCHORS,   /* sizes, or a name for some */
 } Kind;
 
 typedef struct {
@@ -60,6 +62,14 @@ static const Key keys[] = {
     .choices = "auto, xyxy, yxyx, xywh, yxhw, cxcywh, cycxhw" },
   { "output", "box-units", KIND_CHOICE, AT (box_units), .choices = "auto, pixels, ratio" },
   { "output", "keypoints", KIND_KEYPOINTS, AT (n_keypoints), .high = TPU_MAX_KEYPOINTS },
+  { "output", "columns", KIND_COLUMNS, AT (head.columns),
+    .choices = "auto, box, score, class, scores, objectness, angle, keypoints, mask-weights, "
+               "image, skip" },
+  { "output", "box-coding", KIND_CHOICE, AT (head.coding),
+    .choices = "auto, distances, exponential, squared" },
+  { "output", "bins", KIND_COUNT, AT (head.bins), .low = 1, .high = 64 },
+  { "output", "cell-offset", KIND_NUMBER, AT (head.cell_offset), .high = 1 },
+  { "output", "anchors", KIND_ANCHORS, AT (head), .low = 0.01, .high = TPU_MAX_INPUT_SIDE },
   { "layers", "boxes", KIND_TEXT, AT (layers[TPU_ROLE_BOXES]) },
   { "layers", "classes", KIND_TEXT, AT (layers[TPU_ROLE_CLASSES]) },
   { "layers", "scores", KIND_TEXT, AT (layers[TPU_ROLE_SCORES]) },
@@ -70,7 +80,7 @@ static gboolean
 read_number (const Key *key, const gchar *text, gdouble *number)
 {
   return tpu_text_to_number (text, number) && *number >= key->low && *number <= key->high &&
-         (key->kind == KIND_NUMBER || *number == floor (*number));
+         (key->kind == KIND_NUMBER || key->kind == KIND_ANCHORS || *number == floor (*number));
 }
 
 static gboolean
@@ -121,6 +131,53 @@ read_keypoints (TpuFacts *facts, const gchar *text)
   return TRUE;
 }
 
+/* Each part but "skip" may come once. */
+static gboolean
+read_columns (const Key *key, const gchar *text, TpuPart *parts)
+{
+  g_auto (GStrv) words = g_strsplit (text, ",", TPU_MAX_PARTS + 1);
+  guint seen = 0;
+
+  for (guint i = 0; words[i]; i++) {
+    guint part = TPU_PART_NONE;
+
+    if (i == TPU_MAX_PARTS || !read_choice (key, g_strstrip (words[i]), &part) ||
+        (seen & 1U << part))
+      return FALSE;
+    if (part == TPU_PART_NONE)
+      return i == 0 && !words[1];
+    seen |= part == TPU_PART_SKIP ? 0 : 1U << part;
+    parts[i] = part;
+  }
+  return (seen & 1U << TPU_PART_BOX) &&
+         !(seen & 1U << TPU_PART_SCORE) != !(seen & 1U << TPU_PART_SCORES);
+}
+
+static gboolean
+read_anchors (const Key *key, const gchar *text, TpuHeadFacts *head)
+{
+  g_auto (GStrv) words = NULL;
+  guint count = 0;
+
+  if (g_ascii_strcasecmp (text, "auto") == 0)
+    return TRUE;
+  if (g_ascii_strcasecmp (text, "yolov5") == 0)
+    text = "10,13,16,30,33,23,30,61,62,45,59,119,116,90,156,198,373,326";
+  else if (g_ascii_strcasecmp (text, "yolov7") == 0)
+    text = "12,16,19,36,40,28,36,75,76,55,72,146,142,110,192,243,459,401";
+  words = g_strsplit (text, ",", G_N_ELEMENTS (head->anchors) + 1);
+  for (; words[count]; count++) {
+    gdouble number;
+
+    if (count == G_N_ELEMENTS (head->anchors) ||
+        !read_number (key, g_strstrip (words[count]), &number))
+      return FALSE;
+    head->anchors[count] = number;
+  }
+  head->n_anchors = count / 2;
+  return count > 0 && count % 2 == 0;
+}
+
 static gboolean
 read_value (TpuFacts *facts, const Key *key, const gchar *text)
 {
@@ -142,6 +199,10 @@ read_value (TpuFacts *facts, const Key *key, const gchar *text)
       return *text != '\0';
     case KIND_KEYPOINTS:
       return read_keypoints (facts, text);
+    case KIND_COLUMNS:
+      return read_columns (key, text, field);
+    case KIND_ANCHORS:
+      return read_anchors (key, text, field);
     default:
       break;
   }
@@ -149,7 +210,7 @@ read_value (TpuFacts *facts, const Key *key, const gchar *text)
     return FALSE;
   if (key->kind == KIND_COUNT) {
     *(guint *) field = number;
-    facts->size_described = TRUE;
+    facts->size_described |= field == &facts->width || field == &facts->height;
   } else if (key->kind != KIND_VERSION) {
     *(TpuStatedNumber *) field = (TpuStatedNumber){ TRUE, number };
   }
@@ -172,6 +233,15 @@ describe_values (const Key *key)
                           ", or three with commas between, as in 58.4,57.1,57.4", NULL);
     case KIND_TEXT:
       return g_strdup ("a name");
+    case KIND_COLUMNS:
+      return g_strconcat ("box, and score or scores, with any others that the rows have, each once "
+                          "and with commas between. The words are ",
+                          strchr (key->choices, ' ') + 1, NULL);
+    case KIND_ANCHORS:
+      return g_strdup_printf (
+          "yolov5, yolov7, or up to %d pairs of a width and a height in pixels, "
+          "with commas between all numbers",
+          TPU_MAX_ANCHOR_SIZES);
     case KIND_KEYPOINTS:
       return g_strdup_printf ("a count from 1 to %d, or names with commas between",
                               TPU_MAX_KEYPOINTS);

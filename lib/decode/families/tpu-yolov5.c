@@ -16,7 +16,7 @@ const TpuFamily tpu_family_yolov5 = {
   .name = "yolov5",
   .about = "YOLOv5, v6 and v7, with masks or keypoints too: rows of 5 + classes",
   .tasks = TPU_TASK_DETECT | TPU_TASK_POSE | TPU_TASK_INSTANCES,
-  .state_size = sizeof (TpuYoloHead),
+  .state_size = sizeof (TpuHead),
   .match = match,
-  .decode = tpu_yolo_decode,
+  .decode = tpu_head_decode,
 };

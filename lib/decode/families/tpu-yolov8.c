@@ -14,9 +14,9 @@ match (TpuProbe *probe, TpuPlan *plan)
 
 const TpuFamily tpu_family_yolov8 = {
   .name = "yolov8",
-  .about = "YOLOv8, v9, 11 and later, with masks or keypoints too: 4 + classes for each cell",
-  .tasks = TPU_TASK_DETECT | TPU_TASK_POSE | TPU_TASK_INSTANCES,
-  .state_size = sizeof (TpuYoloHead),
+  .about = "YOLOv8, v9, 11 and later, with masks, keypoints or angles: 4 + classes for each cell",
+  .tasks = TPU_TASK_DETECT | TPU_TASK_POSE | TPU_TASK_INSTANCES | TPU_TASK_ORIENTED,
+  .state_size = sizeof (TpuHead),
   .match = match,
-  .decode = tpu_yolo_decode,
+  .decode = tpu_head_decode,
 };

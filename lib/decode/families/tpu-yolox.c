@@ -10,11 +10,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 {
   if (!tpu_yolo_match (probe, plan, TPU_YOLO_X))
     return FALSE;
-  plan->convention.top_left = TRUE;
-  plan->convention.order = TPU_ORDER_BGR;
-  tpu_plan_normalise (plan, 0, 1);
-  plan->threshold = 0.3f;
-  plan->iou_threshold = 0.45f;
+  tpu_yolox_plan (plan);
   return TRUE;
 }
 
@@ -22,7 +18,7 @@ const TpuFamily tpu_family_yolox = {
   .name = "yolox",
   .about = "YOLOX: a row of 5 + classes for each cell",
   .tasks = TPU_TASK_DETECT,
-  .state_size = sizeof (TpuYoloHead),
+  .state_size = sizeof (TpuHead),
   .match = match,
-  .decode = tpu_yolo_decode,
+  .decode = tpu_head_decode,
 };

@@ -373,6 +373,12 @@ decode_with_all (Fake *fake, GRand *random)
     fake->source.family = tpu_decoder_list_family (index++, NULL);
     fill_with_anything (fake, random);
     fake_open (fake);
+    /* A family that checks the trial's values takes only zeros, and then decodes anything too. */
+    if (!fake->decoder) {
+      for (guint i = 0; i < fake->outputs->len; i++)
+        fake_fill (fake, i, 0);
+      fake_open (fake);
+    }
     for (guint i = 0; fake->decoder && i < 3; i++) {
       fake->settings.threshold = i / 2.0f;
       assert_sound_results (fake_decode (fake));
@@ -403,6 +409,9 @@ GST_START_TEST (test_any_values_give_sound_results)
     { "1,119,2", "1,119,4" },
     { "1,32,1", "1,8,1", "1,2,1", "1,32,1", "1,8,1", "1,2,1", "1,32,4", "1,8,4", "1,2,4", "1,32,10",
       "1,8,10", "1,2,10" },
+    { "1,64,4,8", "1,3,4,8", "1,64,2,4", "1,3,2,4", "1,64,1,2", "1,3,1,2", "1,1,42" },
+    { "1,1,9,7" },
+    { "1,5,4", "1,5", "1,5", "5,1,6,6" },
     { "1,0,6" },
     { "1,6,0" },
     { "0,0" },

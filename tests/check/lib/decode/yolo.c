@@ -233,10 +233,10 @@ GST_START_TEST (test_columns_that_are_not_scores_fit_no_family)
   Head head = head_of (fake, FALSE);
 
   fill_cells (&head, 0, 0);
-  fill_column (&head, 7, -0.7);
+  fill_column (&head, 7, -7);
   assert_refused (fake, TPU_ERROR_DECODER, "fit no family");
-  set_ultralytics (fake, "obb");
-  assert_refused (fake, TPU_ERROR_DECODER, "the task obb");
+  set_ultralytics (fake, "caption");
+  assert_refused (fake, TPU_ERROR_DECODER, "the task caption");
 }
 GST_END_TEST;
 
