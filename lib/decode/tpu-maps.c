@@ -2,6 +2,8 @@
 
 #include "tpu-maps.h"
 
+#include "tpu-yolo.h"
+
 #include <string.h>
 
 /* The bins of a distance in YOLOv8. */
@@ -107,6 +109,21 @@ has_three_anchors (const Level *level)
           look_in (level, 0, first, 1) != TPU_LOOK_LOGITS &&
           look_in (level, 0, first + 1, 1) != TPU_LOOK_LOGITS;
   return has;
+}
+
+/* A YOLO's boxes in fractions would pass for NanoDet's probabilities, and its keypoints or the
+ * weights of its masks for bins. */
+static gboolean
+is_decoded (const Level *level)
+{
+  const TpuProbe *probe = level->probe;
+  const TpuGrid finest = { probe->width, probe->height, { { level->pyramid->finest, 1 } } };
+  TpuTable sample;
+
+  return level->pyramid->runs[0][0].spans &&
+         (probe->facts->ultralytics || level->head->prototypes.count > 0 ||
+          (tpu_field_sample (level->runs, level->probe, level->rows, &sample) &&
+           sample.columns > 1 && tpu_yolo_follows_grid (&sample, &finest)));
 }
 
 /* Splits the first run, which has both the box and the scores. Returns: how many parts it has */
@@ -324,7 +341,8 @@ tpu_maps_guess (TpuProbe *probe, TpuPyramid *pyramid, TpuHead *head, TpuPart *pa
                   "with its detection layer (--grid).";
     return FALSE;
   }
-  if (!(count = split_run (&level, parts)) || !name_runs (&level, 1, TRUE, others, keypoints))
+  if (is_decoded (&level) || !(count = split_run (&level, parts)) ||
+      !name_runs (&level, 1, TRUE, others, keypoints))
     return FALSE;
   memcpy (parts + count, others + 1, (level.n_runs - 1) * sizeof *parts);
   return TRUE;

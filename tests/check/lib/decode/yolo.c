@@ -361,6 +361,17 @@ GST_START_TEST (test_keypoints_are_found_without_metadata)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_keypoints_past_the_edge_are_not_the_bins_of_raw_maps)
+{
+  g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,1260,56", NULL);
+  Head head = head_of (fake, TRUE);
+
+  fill_cells (&head, 17, 3);
+  set_value (&head, 0, 26, -0.2);
+  assert_family (fake, "yolov8");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_52_classes_are_not_a_pose)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "out float32 1,56,1260", NULL);
@@ -560,6 +571,7 @@ yolo_suite (void)
   tcase_add_test (general, test_300_by_6_is_never_guessed);
   tcase_add_test (general, test_v7_with_nms_gives_any_number_of_rows);
   tcase_add_test (general, test_keypoints_are_found_without_metadata);
+  tcase_add_test (general, test_keypoints_past_the_edge_are_not_the_bins_of_raw_maps);
   tcase_add_test (general, test_52_classes_are_not_a_pose);
   tcase_add_test (general, test_keypoints_may_be_pixels_beside_normalised_boxes);
   tcase_add_test (general, test_numbered_keypoints_have_no_names);
