@@ -168,6 +168,15 @@ class Pictures(Scratch):
         Path("cut.mov").write_bytes(movie)
         self.assertEqual(len(frames("cut.mov")), 10)
 
+    def test_a_movie_that_ends_early_in_a_pipe_is_still_known_to_be_cut_short(self):
+        launch(f"{ball(40)} ! jpegenc ! qtmux faststart=true ! filesink location=v.mov")
+        movie = Path("v.mov").read_bytes()
+        words = [TOOL, "run", DETECTOR, "fd://0"]
+        done = subprocess.run(
+            words, input=movie[: len(movie) // 2], capture_output=True, check=False
+        )
+        self.assertIn(b"It is cut short", done.stderr)
+
     def test_only_pictures_load_libvips(self):
         launch(f"{ball(1)} ! jpegenc ! avimux ! filesink location=v.avi")
         scene().save("p.png")

@@ -51,6 +51,10 @@ class Rate(Scratch):
         for name in ("a.mp4", "b.ts", "c.mkv"):
             self.check(name, 1, range(8), 36)
 
+    def test_reordered_frames_without_their_times_keep_the_rate(self):
+        ffmpeg(f"{CLIP} -c:v mpeg4 -bf 2 -g 25 -sc_threshold 1000000000 a.avi")
+        self.assertEqual([time for time, _ in colours("a.avi", "--max-rate=1")[0]], [*range(8)])
+
     def test_a_clip_with_an_edit_list_gives_only_frames_that_are_shown(self):
         ffmpeg(f"{CLIP} {X264} -g 30 whole.mp4")
         ffmpeg("-ss 2.5 -i whole.mp4 -t 3.5 -c copy cut.mp4")

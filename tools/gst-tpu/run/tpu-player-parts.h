@@ -30,6 +30,10 @@ GstElement *tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFo
 /* Whether more frames may follow an error of @source. */
 gboolean tpu_source_may_go_on (GstElement *source);
 
+/* @next is the element that @source feeds. Returns: the nanoseconds that the file states, or 0 or
+ * less */
+gint64 tpu_source_get_length (GstElement *source, GstElement *next);
+
 /* Whether @source has a container with one video and nothing else, so that the length that it
  * states is the video's. */
 gboolean tpu_source_has_video_alone (GstElement *source);

@@ -19,6 +19,7 @@ typedef struct {
   gint has_container, n_streams; /* atomic */
 
   GMutex lock;
+  gint64 length; /* that of an MP4 whose demuxer has not been told it */
   gboolean has_type, has_video;
   gboolean is_motion_jpeg, is_local;
   TpuCopyKind kind;
@@ -70,12 +71,23 @@ blank_second_starts (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_OK;
 }
 
+static void
+note_length (Source *source, guint64 ticks, guint32 per_second)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&source->lock);
+
+  /* A length of all ones is unknown. */
+  if (per_second > 0 && ticks != G_MAXUINT32)
+    source->length = (gint64) gst_util_uint64_scale (ticks, GST_SECOND, per_second);
+}
+
 /* An MP4 that was cut without re-encoding starts with frames that its edit list leaves out. qtdemux
  * counts those against the movie's length, and so ends at a key frame well before the end. If the
  * movie's header states no length, it goes by the edit list. */
 static GstPadProbeReturn
 blank_movie_length (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
+  Source *source = user_data;
   const guint8 *header, *edits = NULL;
   gsize at = 0, size = 0;
   GstMapInfo map;
@@ -89,6 +101,9 @@ blank_movie_length (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
     /* The length follows the version, two times and the time scale. Version 1 has 64 bits. */
     size = header[4] == 1 ? 8 : 4;
     at = header - map.data + 4 + 4 + 2 * size + 4;
+    note_length (
+        source, size == 8 ? GST_READ_UINT64_BE (map.data + at) : GST_READ_UINT32_BE (map.data + at),
+        GST_READ_UINT32_BE (map.data + at - 4));
   }
   gst_buffer_unmap (info->data, &map);
   if (size == 0)
@@ -202,7 +217,7 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
   if (factory && gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
     g_atomic_int_set (&source->has_container, TRUE);
   if (factory && g_str_equal (GST_OBJECT_NAME (factory), "qtdemux"))
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, blank_movie_length, NULL, NULL);
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, blank_movie_length, source, NULL);
   if (!factory || !pad ||
       !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
     return;
@@ -291,6 +306,20 @@ tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFoundFunc foun
   g_signal_connect (bin, "pad-added", G_CALLBACK (on_pad), source);
   g_signal_connect (bin, "no-more-pads", G_CALLBACK (on_no_more_pads), source);
   return bin;
+}
+
+gint64
+tpu_source_get_length (GstElement *source, GstElement *next)
+{
+  Source *self = g_object_get_data (G_OBJECT (source), DATA_KEY);
+  gint64 length = -1;
+
+  if (gst_element_query_duration (next, GST_FORMAT_TIME, &length) && length > 0)
+    return length;
+  g_mutex_lock (&self->lock);
+  length = self->length;
+  g_mutex_unlock (&self->lock);
+  return length;
 }
 
 gboolean

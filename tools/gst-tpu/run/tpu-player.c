@@ -342,7 +342,7 @@ tell_progress (Play *play, TpuPlayerProgressFunc progress, gpointer user_data)
   g_mutex_lock (&play->lock);
   n_frames = play->n_out;
   g_mutex_unlock (&play->lock);
-  if (n_frames > 1 && gst_element_query_duration (first, GST_FORMAT_TIME, &duration))
+  if (n_frames > 1 && (duration = tpu_source_get_length (play->source, first)) > 0)
     gst_element_query_position (first, GST_FORMAT_TIME, &position);
   progress (n_frames, duration > 0 ? (gdouble) position / (gdouble) duration : -1, user_data);
 }
@@ -357,7 +357,7 @@ check_length (Play *play)
   g_autofree gchar *text = NULL;
 
   if (!play->is_whole || play->fault || play->was_ended || played <= 0 ||
-      !gst_element_query_duration (play->player->elements.first, GST_FORMAT_TIME, &stated))
+      (stated = tpu_source_get_length (play->source, play->player->elements.first)) <= 0)
     return;
   slack = stated / 10 + GST_SECOND / 2;
   if (stated - played <= slack)

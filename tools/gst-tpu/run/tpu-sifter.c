@@ -13,6 +13,9 @@
  * that a key frame in 30 at 29.97 frames a second counts as one a second. */
 #define ENOUGH_KEYS 0.9
 
+/* Where packets have only their decoding times, a frame may be shown so many packets later. */
+#define MOST_REORDERED 4
+
 #define USUAL_FRAME_TIME (GST_SECOND / 25)
 
 typedef struct {
@@ -207,6 +210,8 @@ release (TpuSifter *self, GstPad *pad, gboolean has_ended, GstClockTime length)
     top_layer = MAX (top_layer, packets[i].picture.layer);
     knows_order &= GST_BUFFER_PTS_IS_VALID (packets[i].buffer);
   }
+  if (!knows_order && needed > 1)
+    needed = MIN (needed + MOST_REORDERED, self->held->len);
   for (guint i = 0; i < needed && flow == GST_FLOW_OK; i++) {
     const TpuCodedPicture *picture = &packets[i].picture;
 

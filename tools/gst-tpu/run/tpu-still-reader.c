@@ -12,7 +12,9 @@
 /* A picture of up to so many pixels is decoded whole, and gives what a video of it would. */
 #define MOST_WHOLE_PIXELS 4000000
 
-#define DAMAGED "It is damaged or cut short. Copy it again."
+#define DAMAGED                                                                                    \
+  "It is damaged, cut short, or stored in a way that libvips cannot decode. Copy or save it "      \
+  "again."
 
 struct _TpuStillReader {
   const TpuPictureCodec *codec;
