@@ -89,3 +89,5 @@ install_man('gst-tpu/gst-tpu.1')
 install_data('gst-tpu/gst-tpu.bash',
   rename : 'gst-tpu',
   install_dir : get_option('datadir') / 'bash-completion' / 'completions')
+
+subdir('gst-tpu-site')

@@ -1,4 +1,5 @@
 lib_sources += files(
+  'gsttpuareas.c',
   'gsttpuattach.c',
   'gsttpucounts.c',
   'gsttpueditor.c',
@@ -35,7 +36,8 @@ if analytics_dep.found()
   lib_c_args += ['-DHAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API']
 endif
 
-public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h', 'gsttpueditor.h')
+public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h', 'gsttpueditor.h',
+  'gsttpuareas.h')
 install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
 
 lib_deps += dependency('gstreamer-allocators-1.0')

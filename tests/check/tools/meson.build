@@ -5,3 +5,8 @@ foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'pictu
   scripts += {'name' : 'tools/' + name}
 endforeach
 scripts += {'name' : 'tools/self_test', 'depends' : mock_library}
+if site_found
+  foreach name : ['browser', 'guard', 'running', 'settings']
+    scripts += {'name' : 'tools/site/' + name, 'depends' : site}
+  endforeach
+endif

@@ -51,7 +51,17 @@ def feeds() -> list[bytes]:
     ]
 
 
+def site() -> list[bytes]:
+    example = (STORED.parents[1] / "examples/site.yaml").read_bytes()
+    stages = b"    then:\n      - &a {model: a.onnx, tpuinfer: {top-k: 1}}\n      - *a\n"
+    return [
+        example,
+        example + stages + b"password: x\nhosts: [a, b]\nkeep-bytes: 2GB\nshow-ids: off\n",
+        b'[["gate", [[0, 0.5], [1, 0.5], [0.25, 1]]], ["b", [[0, 0], [1, 1]]]]',
+    ]
+
+
 def seeds() -> dict[str, list[bytes]]:
     units = [b"\x09\x10", b"\x65\x88", b"\x01\x9e", b"\x2a\x01"]
     packets = [start + unit for start in (b"\0\0\1", b"\0\0\0\2", b"\xff") for unit in units]
-    return {"feeds": feeds(), "packets": packets, "trust": trust()}
+    return {"feeds": feeds(), "packets": packets, "site": site(), "trust": trust()}
