@@ -357,8 +357,12 @@ site_camera_get_size (SiteCamera *camera, gint *width, gint *height)
   g_autoptr (GstPad) pad = gst_element_get_static_pad (camera->sink, "sink");
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
 
-  return caps && gst_structure_get (gst_caps_get_structure (caps, 0), "width", G_TYPE_INT, width,
-                                    "height", G_TYPE_INT, height, NULL);
+  if (caps)
+    gst_structure_get (gst_caps_get_structure (caps, 0), "width", G_TYPE_INT, &camera->width,
+                       "height", G_TYPE_INT, &camera->height, NULL);
+  *width = camera->width;
+  *height = camera->height;
+  return *width > 0;
 }
 
 gboolean

@@ -32,6 +32,7 @@ typedef struct {
   GstElement *source, *convert, *infer, *track, *sink; /* owned by the pipeline */
   SitePreview *preview;
   SiteMeter meter;
+  gint width, height;  /* as last seen */
   guint retry, expiry; /* main loop sources, or 0 */
 } SiteCamera;
 
@@ -55,5 +56,5 @@ gboolean site_camera_draw_areas (SiteCamera *camera, SiteAreas areas, const gcha
 
 gboolean site_camera_is_online (SiteCamera *camera);
 
-/* Returns: FALSE until there has been a frame */
+/* Gives the size of the last frame. Returns: FALSE if none is known */
 gboolean site_camera_get_size (SiteCamera *camera, gint *width, gint *height);
