@@ -66,7 +66,7 @@ tpu_cache_entry_get_path (const TpuCacheEntry *entry)
 GBytes *
 tpu_cache_entry_read (TpuCacheEntry *entry)
 {
-  return tpu_cache_read (entry->path);
+  return tpu_cache_read (G_LOG_DOMAIN, entry->path);
 }
 
 const gchar *
@@ -86,7 +86,7 @@ tpu_cache_entry_commit (TpuCacheEntry *entry)
   g_autoptr (GBytes) content = draft ? g_mapped_file_get_bytes (draft) : NULL;
 
   if (content && g_bytes_get_size (content) > 0)
-    tpu_cache_write (entry->path, content);
+    tpu_cache_write (G_LOG_DOMAIN, entry->path, content);
 }
 
 void

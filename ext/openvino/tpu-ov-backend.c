@@ -4,6 +4,7 @@
 
 #include "base/tpu-clock.h"
 #include "tpu-ov-devices.h"
+#include "tpu-ov-offer.h"
 #include "tpu-ov-program.h"
 
 const TpuHost *tpu_host;
@@ -243,7 +244,7 @@ tpu_backend_entry (const TpuHost *host)
     .rank = -1, /* a file's own runtime comes first, until a check has shown that both agree */
     .compiles_slowly = TRUE,
     .probe = tpu_ov_source_probe,
-    .offer = tpu_ov_source_offer,
+    .offer = tpu_ov_offer,
     .prune = tpu_ov_source_prune,
     .resize = tpu_ov_source_resize,
     .get_fixing = tpu_ov_source_get_fixing,

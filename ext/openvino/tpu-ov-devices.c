@@ -33,6 +33,16 @@ tpu_ov_cpu_has_bf16 (void)
   return strstr (abilities, "BF16") != NULL;
 }
 
+gboolean
+tpu_ov_cpu_has_int8 (void)
+{
+#ifdef __x86_64__
+  return __builtin_cpu_supports ("avx512vnni");
+#else
+  return TRUE;
+#endif
+}
+
 static void
 report (const gchar *name, TpuDeviceFunc func, gpointer user_data)
 {

@@ -22,4 +22,8 @@ gboolean tpu_ov_device_is_cpu (const gchar *id);
 /* Whether this processor has instructions for bf16 that the library uses. */
 gboolean tpu_ov_cpu_has_bf16 (void);
 
+/* Whether the library's integer convolutions can be trusted on this processor. On x86 without
+ * AVX-512 VNNI they give wrong results for some graphs with signed activations. */
+gboolean tpu_ov_cpu_has_int8 (void);
+
 G_END_DECLS

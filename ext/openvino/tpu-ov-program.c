@@ -72,12 +72,14 @@ make_core (TpuOvProgram *program, const gchar *device, GHashTable *table, GError
 static gboolean
 import (TpuOvProgram *program, const gchar *device, TpuCacheEntry *entry)
 {
-  g_autoptr (GBytes) blob = entry ? tpu_cache_entry_read (entry) : NULL;
+  GBytes *blob = program->blob = entry ? tpu_cache_entry_read (entry) : NULL;
 
-  return blob && tpu_ov_check (
-                     tpu_ov.core_import_model (program->core, g_bytes_get_data (blob, NULL),
+  if (blob &&
+      !tpu_ov_check (tpu_ov.core_import_model (program->core, g_bytes_get_data (blob, NULL),
                                                g_bytes_get_size (blob), device, &program->compiled),
-                     NULL);
+                     NULL))
+    g_clear_pointer (&program->blob, g_bytes_unref);
+  return program->blob != NULL;
 }
 
 static gboolean
@@ -127,6 +129,11 @@ tpu_ov_program_init (TpuOvProgram *program, const TpuLoadSettings *settings, GEr
   if (!properties || !tpu_ov_source_init (&program->source, settings, error) ||
       !tpu_ov_open (error))
     return FALSE;
+  /* Such a graph still rounds where the file says, but multiplies in floats. An IR was quantised
+   * for this library, and is left to it. */
+  if (program->source.is_quantised && program->source.inputs &&
+      tpu_ov_device_is_cpu (settings->device) && !tpu_ov_cpu_has_int8 ())
+    set (properties, "LP_TRANSFORMS_MODE", "NO");
   if (make_core (program, device, properties, &cause)) {
     set (properties, "device", device);
     keyed.options = properties;
@@ -153,6 +160,7 @@ tpu_ov_program_clear (TpuOvProgram *program)
 {
   g_clear_pointer (&program->compiled, tpu_ov.compiled_model_free);
   g_clear_pointer (&program->core, tpu_ov.core_free);
+  g_clear_pointer (&program->blob, g_bytes_unref);
   g_clear_pointer (&program->inputs, g_array_unref);
   g_clear_pointer (&program->outputs, g_array_unref);
   tpu_ov_source_clear (&program->source);

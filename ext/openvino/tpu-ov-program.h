@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 
 typedef struct {
   TpuOvSource source;
+  GBytes *blob; /* (nullable): from the cache. A model that is imported points into it. */
   OvCore *core;
   OvCompiled *compiled;
   GArray *inputs, *outputs; /* TpuLayer */

@@ -12,17 +12,11 @@
 #include "formats/tflite/tpu-tflite-file.h"
 #include "formats/tflite/tpu-tflite-prune.h"
 #include "formats/tflite/tpu-tflite-resize.h"
-#include "tpu-ov-devices.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-/* A smaller ONNX file runs in too short a time to repay a second library. */
-#define LEAST_ONNX_SIZE (128 << 10)
-/* XNNPACK is as fast as fp32 here, and on small models it is as fast as bf16 too. */
-#define LEAST_TFLITE_SIZE (5 << 19)
 
 static gboolean
 is_ir (GBytes *model)
@@ -87,31 +81,6 @@ tpu_ov_source_fix_shapes (GBytes *model, const GArray *inputs)
   if (is_tflite (model))
     return g_bytes_ref (model);
   return (is_ir (model) ? tpu_ir_file_fix_shapes : tpu_onnx_shapes_fix) (model, inputs);
-}
-
-/* A rule, and no race between the engines, so that a machine's load cannot change its results.
- * docs/openvino.md has the measurements. They are of x86 alone. */
-const gchar *const *
-tpu_ov_source_offer (GBytes *model)
-{
-#ifdef __x86_64__
-  static const gchar *const both[] = { "bf16", "fp32", NULL }, *const bf16[] = { "bf16", NULL };
-  gsize size = g_bytes_get_size (model);
-  gboolean is_float;
-  TpuIrFile ir;
-
-  if (is_ir (model))
-    is_float = tpu_ir_file_read (&ir, model, "", NULL) && !ir.is_quantised;
-  else if (is_tflite (model))
-    is_float = size >= LEAST_TFLITE_SIZE && !tpu_tflite_file_is_quantised (model);
-  else if (size < LEAST_ONNX_SIZE || tpu_onnx_has_operator (model, "QLinear*"))
-    return NULL;
-  else
-    return !tpu_onnx_is_quantised (model) && tpu_ov_cpu_has_bf16 () ? both : both + 1;
-  return is_float && tpu_ov_cpu_has_bf16 () ? bf16 : NULL;
-#else
-  return NULL;
-#endif
 }
 
 /* The format has no checksum, but the graph says how long its weights are. */

@@ -33,6 +33,5 @@ GBytes *tpu_ov_source_prune (GBytes *model, const gchar *const *outputs);
 GBytes *tpu_ov_source_resize (GBytes *model, const TpuLayer *picture, GError **error);
 TpuFixing tpu_ov_source_get_fixing (GBytes *model, const gchar *device);
 GBytes *tpu_ov_source_fix_shapes (GBytes *model, const GArray *inputs);
-const gchar *const *tpu_ov_source_offer (GBytes *model);
 
 G_END_DECLS

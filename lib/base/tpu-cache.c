@@ -108,7 +108,7 @@ tpu_cache_make_usual_folder (void)
 }
 
 GBytes *
-tpu_cache_read (const gchar *path)
+tpu_cache_read (const gchar *domain, const gchar *path)
 {
   g_autofree gchar *sum_path = g_strconcat (path, SUM_SUFFIX, NULL);
   g_autofree gchar *actual = NULL, *expected = NULL;
@@ -121,10 +121,11 @@ tpu_cache_read (const gchar *path)
   content = g_bytes_new_take (data, size);
   actual = describe (path, content);
   if (!g_file_get_contents (sum_path, &expected, NULL, NULL) || !g_str_equal (actual, expected)) {
-    g_message ("The cache entry '%s' is damaged, and will be rebuilt", path);
+    g_log (domain, G_LOG_LEVEL_MESSAGE, "The cache entry '%s' is damaged, and will be rebuilt",
+           path);
     return NULL;
   }
-  g_info ("Using the cache entry '%s'", path);
+  g_log (domain, G_LOG_LEVEL_INFO, "Using the cache entry '%s'", path);
   g_utime (sum_path, NULL);
   return g_steal_pointer (&content);
 }
@@ -190,7 +191,7 @@ write_whole (const gchar *path, gconstpointer data, gssize size, GError **error)
 }
 
 void
-tpu_cache_write (const gchar *path, GBytes *content)
+tpu_cache_write (const gchar *domain, const gchar *path, GBytes *content)
 {
   g_autofree gchar *sum_path = g_strconcat (path, SUM_SUFFIX, NULL);
   g_autofree gchar *sum = describe (path, content);
@@ -201,7 +202,8 @@ tpu_cache_write (const gchar *path, GBytes *content)
   if (!write_whole (path, g_bytes_get_data (content, NULL), (gssize) g_bytes_get_size (content),
                     &error) ||
       !write_whole (sum_path, sum, -1, &error))
-    g_message ("Cannot write the cache entry '%s': %s", path, error->message);
+    g_log (domain, G_LOG_LEVEL_MESSAGE, "Cannot write the cache entry '%s': %s", path,
+           error->message);
   if (g_str_equal (folder, usual))
     trim (folder);
 }

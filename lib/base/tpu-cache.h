@@ -29,10 +29,11 @@ gchar *tpu_cache_make_usual_folder (void);
 gchar *tpu_cache_make_path (const gchar *folder, GBytes *model, GHashTable *side_files,
                             const gchar *detail, const gchar *extension);
 
-/* Returns: (transfer full) (nullable): a copy in memory, unless the file is absent or damaged */
-GBytes *tpu_cache_read (const gchar *path);
+/* These two log in @domain, that of their caller.
+ * Returns: (transfer full) (nullable): a copy in memory, unless the file is absent or damaged */
+GBytes *tpu_cache_read (const gchar *domain, const gchar *path);
 
 /* In the usual folder, this also removes the files that have not been used for longest. */
-void tpu_cache_write (const gchar *path, GBytes *content);
+void tpu_cache_write (const gchar *domain, const gchar *path, GBytes *content);
 
 G_END_DECLS

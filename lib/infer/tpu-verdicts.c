@@ -28,7 +28,7 @@ tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *settings,
                     const gchar *question)
 {
   g_autofree gchar *path = make_path (source, settings, question);
-  g_autoptr (GBytes) answer = path ? tpu_cache_read (path) : NULL;
+  g_autoptr (GBytes) answer = path ? tpu_cache_read (G_LOG_DOMAIN, path) : NULL;
 
   return answer ? g_strndup (g_bytes_get_data (answer, NULL), g_bytes_get_size (answer)) : NULL;
 }
@@ -41,5 +41,5 @@ tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings, con
   g_autoptr (GBytes) content = g_bytes_new (answer, strlen (answer));
 
   if (path)
-    tpu_cache_write (path, content);
+    tpu_cache_write (G_LOG_DOMAIN, path, content);
 }

@@ -14,6 +14,9 @@ G_BEGIN_DECLS
 gboolean tpu_facts_read_tflite (TpuFacts *facts, GBytes *model);
 gboolean tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properties);
 
+/* The same metadata, as the file at @path in a folder that the exporter made. */
+gboolean tpu_facts_read_ultralytics_file (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
+                                          GError **error);
 gboolean tpu_facts_read_hugging_face (TpuFacts *facts, const TpuTrust *trust,
                                       const gchar *model_path, GError **error);
 gboolean tpu_facts_read_modelinfo (TpuFacts *facts, const TpuTrust *trust, const gchar *path,

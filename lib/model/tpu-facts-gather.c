@@ -4,6 +4,7 @@
 
 #include "store/tpu-seal.h"
 #include "tpu-fact-sources.h"
+#include "tpu-model-folder.h"
 
 #include <string.h>
 
@@ -26,12 +27,24 @@ tpu_facts_find_beside (const TpuTrust *trust, const gchar *model_path, const gch
   return NULL;
 }
 
+/* OpenVINO's format has its metadata in the model's folder. Returns: (transfer full) (nullable) */
+static gchar *
+find_folder_metadata (const TpuTrust *trust, const gchar *model_path)
+{
+  g_autofree gchar *weights = model_path ? tpu_model_name_weights (model_path) : NULL;
+  g_autofree gchar *folder = weights ? g_path_get_dirname (weights) : NULL;
+  g_autofree gchar *path = folder ? g_build_filename (folder, "metadata.yaml", NULL) : NULL;
+
+  return path ? tpu_trust_find_file (trust, path) : NULL;
+}
+
 TpuFacts *
 tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
                   const TpuSignature *signature, const gchar *description, GError **error)
 {
   g_autoptr (TpuFacts) facts = g_new0 (TpuFacts, 1);
   g_autofree gchar *modelinfo = tpu_facts_find_beside (trust, path, ".modelinfo");
+  g_autofree gchar *metadata = find_folder_metadata (trust, path);
   gboolean has_metadata;
 
   facts->warnings = g_ptr_array_new_with_free_func (g_free);
@@ -40,7 +53,10 @@ tpu_facts_gather (const TpuTrust *trust, const gchar *path, GBytes *model,
 
   has_metadata = tpu_facts_read_tflite (facts, model);
   has_metadata |= tpu_facts_read_ultralytics (facts, model, signature->properties);
-  if (path && !has_metadata && !tpu_facts_read_hugging_face (facts, trust, path, error))
+  if (metadata && !tpu_facts_read_ultralytics_file (facts, trust, metadata, error))
+    return NULL;
+  if (path && !has_metadata && !metadata &&
+      !tpu_facts_read_hugging_face (facts, trust, path, error))
     return NULL;
   if (modelinfo && !tpu_facts_read_modelinfo (facts, trust, modelinfo, signature, error))
     return NULL;

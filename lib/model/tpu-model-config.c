@@ -32,7 +32,7 @@ static const TpuSetting settings[] = {
     .value = "ID,...", .help = "The devices that share the work" },
   { "backend", AT (backend), .flags = TPU_SETTING_OWN, .nick = "Back end",
     .blurb = "The engine that runs the model", .usual = "auto", .value = "NAME",
-    .help = "auto, onnxruntime or litert" },
+    .help = "auto, onnxruntime, openvino or litert" },
   { "options", AT (options), .flags = TPU_SETTING_OWN, .nick = "Options",
     .blurb = "Settings for the back end: name=value,DEVICE/name=value", .value = "NAME=VALUE,...",
     .help = "Settings for the back end" },

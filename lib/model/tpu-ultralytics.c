@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The metadata of Ultralytics' exporters: Python literals among an ONNX model's properties, or a
- * file packed in a TFLite model. */
+/* The metadata of Ultralytics' exporters: Python literals among an ONNX model's properties, a
+ * file packed in a TFLite model, or metadata.yaml beside an OpenVINO model. */
 
 #include "tpu-fact-sources.h"
 
+#include "base/tpu-error.h"
 #include "base/tpu-tflite-graph.h"
 #include "tpu-label-file.h"
 #include "tpu-packed.h"
@@ -129,22 +130,13 @@ read_task (TpuFacts *facts, JsonNode *tree)
   }
 }
 
-gboolean
-tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properties)
+static void
+read_tree (TpuFacts *facts, JsonNode *tree)
 {
-  g_autoptr (JsonNode) tree = NULL;
   g_autoptr (GError) cause = NULL;
   JsonNode *names, *size;
   TpuLabels *labels;
   gint height, width;
-
-  if (tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER)
-          .data)
-    tree = tree_from_packed (facts, model);
-  else if (properties && g_hash_table_contains (properties, "names"))
-    tree = tree_from_properties (facts, properties);
-  if (!tree)
-    return FALSE;
 
   if ((names = tpu_tree_get (tree, "names"))) {
     labels = tpu_labels_from_tree (names, "the model's metadata", &cause);
@@ -164,5 +156,38 @@ tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properti
   if (tpu_tree_get (tree, "task"))
     read_task (facts, tree);
   read_keypoints (facts, tree);
-  return TRUE;
+}
+
+gboolean
+tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properties)
+{
+  g_autoptr (JsonNode) tree = NULL;
+
+  if (tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER)
+          .data)
+    tree = tree_from_packed (facts, model);
+  else if (properties && g_hash_table_contains (properties, "names"))
+    tree = tree_from_properties (facts, properties);
+  if (tree)
+    read_tree (facts, tree);
+  return tree != NULL;
+}
+
+gboolean
+tpu_facts_read_ultralytics_file (TpuFacts *facts, const TpuTrust *trust, const gchar *path,
+                                 GError **error)
+{
+  g_autofree gchar *text = tpu_trust_read_text (trust, path, "metadata file", error);
+  g_autofree gchar *shown = g_filename_display_name (path);
+  g_autoptr (GError) cause = NULL;
+  g_autoptr (JsonNode) tree = text ? tpu_tree_from_yaml (text, &cause) : NULL;
+
+  if (cause)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' is damaged: %s. Export the model again, or remove that file and write a "
+                 "description.",
+                 shown, cause->message);
+  if (tpu_tree_get (tree, "names"))
+    read_tree (facts, tree);
+  return text && !cause;
 }

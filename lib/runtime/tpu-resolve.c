@@ -287,6 +287,10 @@ add_devices (GArray *targets, const TpuSource *source, const GPtrArray *readers,
     g_autoptr (GPtrArray) listed = g_ptr_array_new (), found = NULL;
     g_autoptr (GError) cause = NULL;
 
+    /* An engine that makes offers is checked against the file's own, so it cannot stand in for it.
+     */
+    if (missing && backend->offer && (!id || g_ascii_strcasecmp (id, TPU_DEVICE_CPU) == 0))
+      continue;
     if (!backend->list_devices (tpu_device_collect, listed, &cause)) {
       g_info ("'%s' cannot run through %s: %s", source->name, backend->name, cause->message);
       if (!missing)

@@ -38,6 +38,8 @@ test_env.set('LSAN_OPTIONS', 'print_suppressions=0:suppressions=' + meson.curren
 # GCC 12's runtime guesses where a loaded library's thread-local storage is, and a wrong guess crashes
 # the leak checker.
 test_env.set('ASAN_OPTIONS', 'intercept_tls_get_addr=0')
+# Without this, OpenVINO's TBB opens libraries in a way that the sanitizers refuse.
+test_env.set('TBB_ENABLE_SANITIZERS', '1')
 test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
 # These take several seconds each. They start first, so that no core waits for one at the end, and

@@ -26,7 +26,7 @@ _gst_tpu() {
   else
     case $option in
       --device) choices="auto $("$program" devices | sed -E '/^Not available/d; s/ .*//')" ;;
-      --backend) choices="auto onnxruntime litert" ;;
+      --backend) choices="auto onnxruntime openvino litert" ;;
       --format) choices="bin npy json" ;;
       --fit) choices="auto stretch letterbox crop" ;;
       --filter) choices="auto bilinear area" ;;

@@ -10,6 +10,7 @@ static const GEnumValue backends[] = {
   { 0, "Choose by the model and the device", "auto" },
   { 1, "ONNX Runtime", "onnxruntime" },
   { 2, "LiteRT", "litert" },
+  { 3, "OpenVINO", "openvino" },
   { 0 },
 };
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* All that reads or changes an ONNX or TFLite file before its library sees it. An input that starts
- * with "cache" is a cache entry instead. */
+/* All that reads or changes an ONNX, TFLite or IR file before its library sees it. An input that
+ * starts with "cache" is a cache entry instead. */
 
+#include "formats/ir/tpu-ir-file.h"
 #include "formats/onnx/tpu-onnx-file.h"
 #include "formats/onnx/tpu-onnx-prune.h"
 #include "formats/onnx/tpu-onnx-shapes.h"
+#include "formats/onnx/tpu-onnx-traits.h"
 #include "formats/tflite/tpu-tflite-check.h"
 #include "formats/tflite/tpu-tflite-file.h"
 #include "formats/tflite/tpu-tflite-prune.h"
@@ -69,12 +71,17 @@ fuzz_onnx (GBytes *file)
   g_autoptr (GBytes) fixed = fix_onnx_shapes (pruned);
   g_autoptr (GBytes) plain = tpu_onnx_file_drop_weight_inputs (fixed);
   g_autoptr (GError) error = NULL;
+  g_autoptr (GArray) layers = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
   gboolean ok = tpu_onnx_file_check (file, "model", &error);
 
   check_verdict (ok, error);
   read_onnx_layer (file, "x", TRUE);
   read_onnx_layer (file, "y", FALSE);
   tpu_onnx_file_get_properties (file, properties);
+  tpu_onnx_is_quantised (file);
+  tpu_onnx_list_layers (file, "model", layers, layers, NULL);
+  for (guint i = 0; i < layers->len; i++)
+    check_layer (&g_array_index (layers, TpuLayer, i));
 
   /* What is changed before the library sees it is no worse a file. */
   g_assert_true (!ok || tpu_onnx_file_check (plain, "model", NULL));
@@ -111,8 +118,22 @@ fuzz_tflite (GBytes *file)
   g_autoptr (GBytes) pruned =
       tpu_tflite_prune (file, (const gchar *[]){ output ? output : "y", NULL });
 
+  tpu_tflite_file_is_quantised (file);
   if (pruned != file)
     read_tflite (pruned);
+}
+
+static void
+fuzz_ir (GBytes *xml)
+{
+  g_autoptr (GArray) inputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
+  g_autoptr (GError) error = NULL;
+  TpuIrFile file;
+  gboolean ok = tpu_ir_file_read (&file, xml, "model", &error);
+
+  check_verdict (ok, error);
+  g_array_append_vals (inputs, &(TpuLayer){ .shape = { 2, { TPU_DIM_FREE, 3 } } }, 1);
+  g_bytes_unref (tpu_ir_file_fix_shapes (xml, inputs));
 }
 
 static gboolean
@@ -157,6 +178,8 @@ tpu_fuzz (GBytes *input)
   if (g_bytes_get_size (input) >= strlen (CACHE_MARK) &&
       memcmp (g_bytes_get_data (input, NULL), CACHE_MARK, strlen (CACHE_MARK)) == 0)
     fuzz_cache (input);
+  else if (tpu_ir_file_probe (input) > 0)
+    fuzz_ir (input);
   else if (tpu_tflite_file_probe (input) > tpu_onnx_file_probe (input))
     fuzz_tflite (input);
   else

@@ -73,7 +73,8 @@ add_settings (GArray *results, const Choices *choices, const gchar *device, gboo
   }
 }
 
-/* Returns: (transfer full): the model's usual devices, and each other one that loads it */
+/* Returns: (transfer full): the model's usual devices, and each other one that loads it and is
+ * not the CPU under another name */
 static GStrv
 find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
 {
@@ -83,9 +84,10 @@ find_devices (const TpuBenchPlan *plan, const TpuBenchModel *model)
   g_strv_builder_add (ids, model->devices);
   for (guint i = 0; !tpu_source_is_address (plan->config.model) && i < devices->len; i++) {
     const TpuBenchResult attempt = { tpu_device_get_id (devices->pdata[i]), .instances = 1 };
-    g_autoptr (TpuVisionModel) loaded = g_str_equal (attempt.devices, model->devices)
-                                            ? NULL
-                                            : tpu_bench_open (plan, &attempt, NULL);
+    g_autoptr (TpuVisionModel) loaded =
+        g_str_equal (attempt.devices, model->devices) || tpu_device_shares_cpu (devices->pdata[i])
+            ? NULL
+            : tpu_bench_open (plan, &attempt, NULL);
 
     if (loaded)
       g_strv_builder_add (ids, attempt.devices);

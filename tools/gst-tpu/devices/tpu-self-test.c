@@ -96,7 +96,7 @@ find_subjects (GArray *subjects, const TpuModelFile *file, const TpuModelConfig 
   for (guint i = 0; i < listed->len; i++) {
     const gchar *id = tpu_device_get_id (listed->pdata[i]);
 
-    if (!g_str_equal (id, TPU_DEVICE_CPU))
+    if (!tpu_device_shares_cpu (listed->pdata[i]))
       add_subjects (subjects, file, id, config->backend, NULL);
   }
   return TRUE;

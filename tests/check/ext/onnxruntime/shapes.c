@@ -120,8 +120,8 @@ GST_START_TEST (test_sizes_and_ranges_share_no_instance_or_engine)
 
   fail_unless (first->model == same->model);
   fail_if (first->model == wider->model || first->model == more->model);
-  while (g_dir_read_name (folder))
-    n_engines++;
+  for (const gchar *name; (name = g_dir_read_name (folder));)
+    n_engines += g_str_has_prefix (name, "tensorrt-");
   fail_unless_equals_int (n_engines, 3);
 }
 GST_END_TEST;

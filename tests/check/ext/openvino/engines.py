@@ -22,8 +22,8 @@ FAST = ("openvino", "fp32") if platform.machine() == "x86_64" else OWN
 BF16 = ("openvino", "bf16") if FAST != OWN else OWN
 
 
-def detector(bias=-1.0, side=64):
-    """A YOLOv8 head on random filters, with enough weights to be worth another engine."""
+def detector(bias=-1.0, side=64, padding=8 << 20):
+    """A YOLOv8 head on random filters, in a file that is large enough for another engine."""
     g, rng, levels = OnnxGraph(), np.random.default_rng(1), []
     image = g.input("images", np.float32, [1, 3, side, side])
     for stride in (8, 16, 32):
@@ -35,6 +35,7 @@ def detector(bias=-1.0, side=64):
     scales = g.constant(np.reshape([64, 64, 32, 32] + [1] * 6, (1, 10, 1)), np.float32)
     g.output("output0", g.op("Mul", shares, scales), np.float32, [1, 10, "cells"])
     g.properties = {"task": "detect", "imgsz": "[64, 64]", "names": str(dict(enumerate("abcdef")))}
+    g.proto.doc_string = " " * padding
     return g.serialize()
 
 
@@ -56,7 +57,7 @@ class Case(unittest.TestCase):
             *f"gst-launch-1.0 -q videotestsrc num-buffers=1 pattern={pattern}".split(),
             *f"! video/x-raw,width=64,height=64 ! tpuinfer instances=1 model={model}".split(),
             *properties,
-            *"! tpumeta location=- ! fakesink".split(),
+            *["!", "tpumeta", "location=-", "!", "fakesink"],
             status=status,
             env=self.env,
         )
@@ -82,6 +83,10 @@ class Choice(Case):
         self.assert_same_objects(own, self.assert_engine(FAST))
         report = json.loads(run(TOOL, "inspect", "--json", "m.onnx", env=self.env).stdout)
         self.assertEqual((report["backend"], report["precision"]), FAST)
+
+    def test_a_small_file_stays_with_its_own_runtime(self):
+        Path("m.onnx").write_bytes(detector(padding=0))
+        self.assert_engine(OWN)
 
     def test_free_sizes(self):
         Path("m.onnx").write_bytes(detector(side="side"))
