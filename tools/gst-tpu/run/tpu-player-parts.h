@@ -30,6 +30,10 @@ GstElement *tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFo
 /* Whether more frames may follow an error of @source. */
 gboolean tpu_source_may_go_on (GstElement *source);
 
+/* Whether @error, which @sender has posted, means that @source could not connect. The HTTP source
+ * has no words of its own for that, and RTSP's are no help. */
+gboolean tpu_source_is_unreachable (GstElement *source, GstObject *sender, const GError *error);
+
 /* @next is the element that @source feeds. Returns: the nanoseconds that the file states, or 0 or
  * less */
 gint64 tpu_source_get_length (GstElement *source, GstElement *next);

@@ -338,3 +338,20 @@ tpu_source_may_go_on (GstElement *source)
 
   return self->has_video || (self->has_type && self->kind == TPU_COPY_VIDEO);
 }
+
+gboolean
+tpu_source_is_unreachable (GstElement *source, GstObject *sender, const GError *error)
+{
+  g_autofree gchar *uri = NULL;
+  const gchar *scheme;
+
+  g_object_get (source, "uri", &uri, NULL);
+  scheme = g_uri_peek_scheme (uri);
+  if (!scheme || !GST_OBJECT_FLAG_IS_SET (sender, GST_ELEMENT_FLAG_SOURCE) ||
+      tpu_source_may_go_on (source))
+    return FALSE;
+  if (g_str_has_prefix (scheme, "http"))
+    return g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED);
+  return g_str_has_prefix (scheme, "rtsp") &&
+         g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE);
+}

@@ -186,21 +186,6 @@ quote (const Play *play, const gchar *words)
   return play->media->path ? g_steal_pointer (&text) : tpu_address_hide_in (text, play->media->uri);
 }
 
-/* The HTTP source has no words of its own for a connection that fails, and RTSP's are no help. */
-static gboolean
-is_unreachable (const Play *play, GstMessage *message, const GError *error)
-{
-  const gchar *scheme = g_uri_peek_scheme (play->media->uri);
-
-  if (!scheme || !GST_OBJECT_FLAG_IS_SET (message->src, GST_ELEMENT_FLAG_SOURCE) ||
-      tpu_source_may_go_on (play->source))
-    return FALSE;
-  if (g_str_has_prefix (scheme, "http"))
-    return g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED);
-  return g_str_has_prefix (scheme, "rtsp") &&
-         g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE);
-}
-
 static void
 handle_error (Play *play, GstMessage *message)
 {
@@ -219,7 +204,7 @@ handle_error (Play *play, GstMessage *message)
                               "Cannot write the copy of '%s': %s Check the folder and its disk.",
                               play->media->name, error->message));
   }
-  if (is_unreachable (play, message, error))
+  if (tpu_source_is_unreachable (play->source, message->src, error))
     set_fault (play, UNREACHABLE);
   set_fault (play, g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED) ? UNDECODABLE
                                                                                       : words);
@@ -458,7 +443,7 @@ play_picture (Play *play, guint index)
   play->kind = page->kind;
   play->copy = g_steal_pointer (&page->copy);
   g_clear_pointer (&play->fault, g_free);
-  if (g_error_matches (page->error, TPU_ERROR, TPU_ERROR_READ))
+  if (page->error && g_error_matches (page->error, TPU_ERROR, TPU_ERROR_READ))
     set_fault (play, page->error->message);
   else
     set_fatal (play, g_steal_pointer (&page->error));
