@@ -38,6 +38,7 @@ benchmark('decode', executable('bench-decode', 'decode.c',
   override_options : ['optimization=3']))
 benchmark('pictures', find_program('/usr/bin/python3', 'python3'), args : files('pictures.py'))
 benchmark('filters', find_program('python3'), args : files('filters.py'), suite : 'manual')
+benchmark('record', find_program('/usr/bin/python3', 'python3'), args : ['-B', files('record.py')])
 
 executable('bench-bare-loop', 'bare-loop.c', dependencies : [tpu_dep, gmodule_dep])
 executable('bench-streams', 'streams.c', dependencies : [tpu_dep, json_dep])

@@ -42,50 +42,50 @@ struct _GstTpuAlbum {
 };
 
 static void
-close_snapshot (GstTpuAlbum *self, Page *page)
+close_snapshot (GstTpuAlbum *album, Page *page)
 {
   g_autofree Snapshot *snapshot = g_queue_pop_head (&page->snapshots);
 
-  gst_tpu_writer_close (self->writer, snapshot->file, page->picture);
+  gst_tpu_writer_close (album->writer, snapshot->file, page->picture);
 }
 
 static void
-give_up_picture (GstTpuAlbum *self, Page *page)
+give_up_picture (GstTpuAlbum *album, Page *page)
 {
   while (page->snapshots.head)
-    close_snapshot (self, page);
+    close_snapshot (album, page);
   g_clear_pointer (&page->picture, gst_tpu_picture_unref);
 }
 
 GstTpuAlbum *
 gst_tpu_album_new (GstTpuWriter *writer)
 {
-  GstTpuAlbum *self = g_new0 (GstTpuAlbum, 1);
+  GstTpuAlbum *album = g_new0 (GstTpuAlbum, 1);
 
-  self->writer = writer;
-  self->pages = g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
-  return self;
+  album->writer = writer;
+  album->pages = g_hash_table_new_full (g_int64_hash, g_int64_equal, NULL, g_free);
+  return album;
 }
 
 void
-gst_tpu_album_free (GstTpuAlbum *self)
+gst_tpu_album_free (GstTpuAlbum *album)
 {
-  gst_tpu_album_clear (self);
-  g_hash_table_unref (self->pages);
-  g_free (self);
+  gst_tpu_album_clear (album);
+  g_hash_table_unref (album->pages);
+  g_free (album);
 }
 
 static gboolean
-tear_out (gpointer track, gpointer page, gpointer self)
+tear_out (gpointer track, gpointer page, gpointer album)
 {
-  give_up_picture (self, page);
+  give_up_picture (album, page);
   return TRUE;
 }
 
 void
-gst_tpu_album_clear (GstTpuAlbum *self)
+gst_tpu_album_clear (GstTpuAlbum *album)
 {
-  g_hash_table_foreach_remove (self->pages, tear_out, self);
+  g_hash_table_foreach_remove (album->pages, tear_out, album);
 }
 
 static Merit
@@ -113,12 +113,12 @@ is_better (const Merit *merit, const Merit *best)
 
 /* Returns: (nullable): the page whose picture is the oldest */
 static Page *
-find_oldest (GstTpuAlbum *self)
+find_oldest (GstTpuAlbum *album)
 {
   GHashTableIter pages;
   Page *page, *oldest = NULL;
 
-  g_hash_table_iter_init (&pages, self->pages);
+  g_hash_table_iter_init (&pages, album->pages);
   while (g_hash_table_iter_next (&pages, NULL, (gpointer *) &page)) {
     if (page->picture && (!oldest || page->taken < oldest->taken))
       oldest = page;
@@ -128,106 +128,107 @@ find_oldest (GstTpuAlbum *self)
 
 /* Returns: FALSE if there is no room even so, since the pictures are all waiting for the disk */
 static gboolean
-make_room (GstTpuAlbum *self)
+make_room (GstTpuAlbum *album)
 {
-  gssize *account = gst_tpu_writer_get_account (self->writer);
+  gssize *account = gst_tpu_writer_get_account (album->writer);
   Page *oldest;
 
   while ((gssize) g_atomic_pointer_get (account) > MOST_KEPT) {
-    if (!(oldest = find_oldest (self)))
+    if (!(oldest = find_oldest (album)))
       return FALSE;
-    give_up_picture (self, oldest);
+    give_up_picture (album, oldest);
   }
   return TRUE;
 }
 
 static void
-take_picture (GstTpuAlbum *self, Page *page, const GstTpuPassingFrame *frame, gint64 now)
+take_picture (GstTpuAlbum *album, Page *page, const GstTpuPassingFrame *frame, gint64 now)
 {
-  if (!self->current)
-    self->current = gst_tpu_picture_new (frame, gst_tpu_writer_get_account (self->writer));
-  if (!self->current)
+  if (!album->current)
+    album->current = gst_tpu_picture_new (frame, gst_tpu_writer_get_account (album->writer));
+  if (!album->current)
     return;
   g_clear_pointer (&page->picture, gst_tpu_picture_unref);
-  page->picture = gst_tpu_picture_ref (self->current);
+  page->picture = gst_tpu_picture_ref (album->current);
   page->taken = now;
 }
 
 static Page *
-find_page (GstTpuAlbum *self, guint64 track, gint64 now)
+find_page (GstTpuAlbum *album, guint64 track, gint64 now)
 {
-  Page *page = g_hash_table_lookup (self->pages, &track);
+  Page *page = g_hash_table_lookup (album->pages, &track);
 
   if (!page) {
     page = g_new (Page, 1);
     *page = (Page){ .track = track, .merit = { .is_on_edge = TRUE, .is_predicted = TRUE } };
-    g_hash_table_insert (self->pages, &page->track, page);
+    g_hash_table_insert (album->pages, &page->track, page);
   }
   page->last_seen = now;
   return page;
 }
 
 void
-gst_tpu_album_look (GstTpuAlbum *self, const GstTpuPassingFrame *frame, const TpuResults *results,
+gst_tpu_album_look (GstTpuAlbum *album, const GstTpuPassingFrame *frame, const TpuResults *results,
                     gint64 now)
 {
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
     const Merit merit = judge (object, results);
-    Page *page = object->track ? find_page (self, object->track, now) : NULL;
+    Page *page = object->track ? find_page (album, object->track, now) : NULL;
 
-    if (page && is_better (&merit, &page->merit) && (self->current || make_room (self))) {
+    if (page && is_better (&merit, &page->merit) && (album->current || make_room (album))) {
       page->merit = merit;
-      take_picture (self, page, frame, now);
+      take_picture (album, page, frame, now);
     }
   }
 }
 
 GRefString *
-gst_tpu_album_mark (GstTpuAlbum *self, const GstTpuPassingFrame *frame, const TpuTrackEvent *event,
+gst_tpu_album_mark (GstTpuAlbum *album, const GstTpuPassingFrame *frame, const TpuTrackEvent *event,
                     gint64 now)
 {
-  Page *page = find_page (self, event->track, now);
+  Page *page = find_page (album, event->track, now);
   Snapshot snapshot = { .time = now };
 
   if (!page->picture && frame)
-    take_picture (self, page, frame, now);
+    take_picture (album, page, frame, now);
   if (!page->picture)
     return NULL;
   snapshot.file =
-      gst_tpu_writer_open (self->writer, event->object.what.label, event->id ? event->id : "");
+      gst_tpu_writer_open (album->writer, event->object.what.label, event->id ? event->id : "");
   if (!snapshot.file) {
-    give_up_picture (self, page);
+    give_up_picture (album, page);
     return NULL;
   }
   if (page->snapshots.length == MOST_SNAPSHOTS_OF_A_TRACK)
-    close_snapshot (self, page);
-  gst_tpu_writer_put_picture (self->writer, snapshot.file, page->picture);
+    close_snapshot (album, page);
+  gst_tpu_writer_put_picture (album->writer, snapshot.file, page->picture);
   g_queue_push_tail (&page->snapshots, g_memdup2 (&snapshot, sizeof snapshot));
   return g_ref_string_acquire (gst_tpu_file_get_name (snapshot.file));
 }
 
 void
-gst_tpu_album_advance (GstTpuAlbum *self, const TpuResults *results, gint64 now)
+gst_tpu_album_advance (GstTpuAlbum *album, const TpuResults *results, gint64 now)
 {
   GHashTableIter pages;
   Page *page;
 
-  g_clear_pointer (&self->current, gst_tpu_picture_unref);
+  g_clear_pointer (&album->current, gst_tpu_picture_unref);
   for (guint i = 0; results && i < results->events->len; i++) {
     const TpuTrackEvent *event = &g_array_index (results->events, TpuTrackEvent, i);
 
-    if (event->kind == TPU_TRACK_END && (page = g_hash_table_lookup (self->pages, &event->track))) {
-      give_up_picture (self, page);
-      g_hash_table_remove (self->pages, &event->track);
+    if (event->kind == TPU_TRACK_END &&
+        (page = g_hash_table_lookup (album->pages, &event->track))) {
+      give_up_picture (album, page);
+      g_hash_table_remove (album->pages, &event->track);
     }
   }
-  g_hash_table_iter_init (&pages, self->pages);
+  g_hash_table_iter_init (&pages, album->pages);
   while (g_hash_table_iter_next (&pages, NULL, (gpointer *) &page)) {
     while (page->snapshots.head && now - ((Snapshot *) page->snapshots.head->data)->time > PATIENCE)
-      close_snapshot (self, page);
+      close_snapshot (album, page);
     if (now - page->last_seen > PATIENCE) {
-      give_up_picture (self, page);
+      give_up_picture (album, page);
       g_hash_table_iter_remove (&pages);
     }
   }

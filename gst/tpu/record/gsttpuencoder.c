@@ -56,7 +56,7 @@ choose_encoder (void)
 static void
 take_packet (GstPad *pad, GstBuffer *buffer, gpointer data)
 {
-  GstTpuEncoder *self = data;
+  GstTpuEncoder *encoder = data;
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
   g_autoptr (GstEvent) event = gst_pad_get_sticky_event (pad, GST_EVENT_SEGMENT, 0);
   const GstSegment *segment;
@@ -64,22 +64,22 @@ take_packet (GstPad *pad, GstBuffer *buffer, gpointer data)
   /* Encoders shift their timestamps, and make up for that in the segment. */
   gst_event_parse_segment (event, &segment);
   gst_tpu_packet_tap_push (
-      self->tap, caps, buffer,
+      encoder->tap, caps, buffer,
       gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer)));
 }
 
 /* Browsers play only 4:2:0, which needs an even size. */
 static GstTpuChain *
-chain_new (GstTpuEncoder *self, const gchar *encoder, gint width, gint height,
+chain_new (GstTpuEncoder *encoder, const gchar *elements, gint width, gint height,
            GstVideoOrientationMethod turn, GError **error)
 {
   g_autofree gchar *description = g_strdup_printf (
       "videoconvert ! videoscale add-borders=false ! "
       "video/x-raw,format={I420,NV12},width=%d,height=%d ! videoflip video-direction=%d ! %s ! "
       "capsfilter caps=\"video/x-h264;video/x-h265;image/jpeg\"",
-      MAX (width & ~1, 16), MAX (height & ~1, 16), turn, encoder);
+      MAX (width & ~1, 16), MAX (height & ~1, 16), turn, elements);
 
-  return gst_tpu_chain_new (description, take_packet, self, error);
+  return gst_tpu_chain_new (description, take_packet, encoder, error);
 }
 
 gboolean
@@ -98,93 +98,94 @@ gst_tpu_encoder_check (const gchar *description, GError **error)
 }
 
 static gboolean
-encode (GstTpuEncoder *self, GstTpuPicture *picture, GError **error)
+encode (GstTpuEncoder *encoder, GstTpuPicture *picture, GError **error)
 {
   const gint64 time = (gint64) GST_BUFFER_PTS (picture->pixels);
-  const gboolean wants_key = time >= self->next_key;
+  const gboolean wants_key = time >= encoder->next_key;
   GstVideoInfo info;
 
   if (wants_key)
-    self->next_key = time + KEY_INTERVAL;
+    encoder->next_key = time + KEY_INTERVAL;
   /* An encoder that has failed is tried again when a key frame is due. */
-  if (!self->chain && !wants_key)
+  if (!encoder->chain && !wants_key)
     return TRUE;
-  if (!self->chain && gst_video_info_from_caps (&info, picture->caps))
-    self->chain =
-        chain_new (self, self->description, info.width, info.height, picture->turn, error);
-  return self->chain && gst_tpu_chain_push (self->chain, picture->caps,
-                                            g_steal_pointer (&picture->pixels), wants_key, error);
+  if (!encoder->chain && gst_video_info_from_caps (&info, picture->caps))
+    encoder->chain =
+        chain_new (encoder, encoder->description, info.width, info.height, picture->turn, error);
+  return encoder->chain &&
+         gst_tpu_chain_push (encoder->chain, picture->caps, g_steal_pointer (&picture->pixels),
+                             wants_key, error);
 }
 
 static void
 run (gpointer picture, gpointer data)
 {
-  GstTpuEncoder *self = data;
+  GstTpuEncoder *encoder = data;
   g_autoptr (GError) error = NULL;
 
-  if (!encode (self, picture, &error)) {
-    g_clear_pointer (&self->chain, gst_tpu_chain_free);
-    if (error && !self->warned_of_failure)
-      gst_tpu_post (self->element, GST_MESSAGE_WARNING, error,
+  if (!encode (encoder, picture, &error)) {
+    g_clear_pointer (&encoder->chain, gst_tpu_chain_free);
+    if (error && !encoder->warned_of_failure)
+      gst_tpu_post (encoder->element, GST_MESSAGE_WARNING, error,
                     "There are no clips until it works. Choose another with encoder=.");
-    self->warned_of_failure = TRUE;
+    encoder->warned_of_failure = TRUE;
   }
   gst_tpu_picture_unref (picture);
-  g_mutex_lock (&self->lock);
-  self->n_waiting--;
-  g_cond_signal (&self->has_room);
-  g_mutex_unlock (&self->lock);
+  g_mutex_lock (&encoder->lock);
+  encoder->n_waiting--;
+  g_cond_signal (&encoder->has_room);
+  g_mutex_unlock (&encoder->lock);
 }
 
 GstTpuEncoder *
 gst_tpu_encoder_new (GstElement *element, const gchar *description, GstTpuPacketTap *tap)
 {
-  GstTpuEncoder *self = g_new0 (GstTpuEncoder, 1);
+  GstTpuEncoder *encoder = g_new0 (GstTpuEncoder, 1);
 
-  self->element = element;
-  self->description = g_strdup (description ? description : choose_encoder ());
-  self->tap = tap;
-  g_mutex_init (&self->lock);
-  g_cond_init (&self->has_room);
-  self->thread = g_thread_pool_new (run, self, 1, TRUE, NULL);
-  GST_INFO_OBJECT (element, "Clips are encoded here, by %s", self->description);
-  return self;
+  encoder->element = element;
+  encoder->description = g_strdup (description ? description : choose_encoder ());
+  encoder->tap = tap;
+  g_mutex_init (&encoder->lock);
+  g_cond_init (&encoder->has_room);
+  encoder->thread = g_thread_pool_new (run, encoder, 1, TRUE, NULL);
+  GST_INFO_OBJECT (element, "Clips are encoded here, by %s", encoder->description);
+  return encoder;
 }
 
 void
-gst_tpu_encoder_free (GstTpuEncoder *self)
+gst_tpu_encoder_free (GstTpuEncoder *encoder)
 {
-  g_thread_pool_free (self->thread, FALSE, TRUE);
-  if (self->chain) {
-    gst_tpu_chain_finish (self->chain, NULL);
-    gst_tpu_chain_free (self->chain);
+  g_thread_pool_free (encoder->thread, FALSE, TRUE);
+  if (encoder->chain) {
+    gst_tpu_chain_finish (encoder->chain, NULL);
+    gst_tpu_chain_free (encoder->chain);
   }
-  g_mutex_clear (&self->lock);
-  g_cond_clear (&self->has_room);
-  g_free (self->description);
-  g_free (self);
+  g_mutex_clear (&encoder->lock);
+  g_cond_clear (&encoder->has_room);
+  g_free (encoder->description);
+  g_free (encoder);
 }
 
 void
-gst_tpu_encoder_push (GstTpuEncoder *self, const GstTpuPassingFrame *frame, gint64 time,
+gst_tpu_encoder_push (GstTpuEncoder *encoder, const GstTpuPassingFrame *frame, gint64 time,
                       gboolean may_wait)
 {
   GstTpuPicture *picture;
 
-  if (!may_wait && (gssize) g_atomic_pointer_get (&self->waiting) > MOST_WAITING) {
-    gst_tpu_warn_once (self->element, &self->warned_of_pace,
+  if (!may_wait && (gssize) g_atomic_pointer_get (&encoder->waiting) > MOST_WAITING) {
+    gst_tpu_warn_once (encoder->element, &encoder->warned_of_pace,
                        "The encoder is too slow, so clips lack some frames. Scale the video down, "
                        "or choose a faster one with encoder=.");
     return;
   }
-  if (!(picture = gst_tpu_picture_new (frame, &self->waiting)))
+  if (!(picture = gst_tpu_picture_new (frame, &encoder->waiting)))
     return;
   GST_BUFFER_PTS (picture->pixels) = time;
   GST_BUFFER_DURATION (picture->pixels) = GST_BUFFER_DURATION (frame->buffer);
-  g_mutex_lock (&self->lock);
-  while (may_wait && self->n_waiting > 1)
-    g_cond_wait (&self->has_room, &self->lock);
-  self->n_waiting++;
-  g_mutex_unlock (&self->lock);
-  g_thread_pool_push (self->thread, picture, NULL);
+  g_mutex_lock (&encoder->lock);
+  while (may_wait && encoder->n_waiting > 1)
+    g_cond_wait (&encoder->has_room, &encoder->lock);
+  encoder->n_waiting++;
+  g_mutex_unlock (&encoder->lock);
+  g_thread_pool_push (encoder->thread, picture, NULL);
 }

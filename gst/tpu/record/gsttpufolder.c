@@ -26,10 +26,10 @@ is_full (gint code)
 
 /* Sets @error from errno. Returns: FALSE */
 static gboolean
-fail (const GstTpuFolder *self, const gchar *name, GError **error)
+fail (const GstTpuFolder *folder, const gchar *name, GError **error)
 {
   const gint code = errno;
-  g_autofree gchar *shown = g_filename_display_name (self->path);
+  g_autofree gchar *shown = g_filename_display_name (folder->path);
 
   g_set_error (error, TPU_ERROR, is_full (code) ? TPU_ERROR_NO_SPACE : TPU_ERROR_WRITE,
                "Cannot write '%s/%s': %s. %s", shown, name, g_strerror (code),
@@ -41,33 +41,33 @@ fail (const GstTpuFolder *self, const gchar *name, GError **error)
 GstTpuFolder *
 gst_tpu_folder_new (const gchar *location, const gchar *owner, GError **error)
 {
-  GstTpuFolder *self = g_new (GstTpuFolder, 1);
+  GstTpuFolder *folder = g_new (GstTpuFolder, 1);
 
-  self->path = g_canonicalize_filename (location, NULL);
-  self->owner = g_strdup (owner ? owner : "");
-  if ((g_mkdir_with_parents (self->path, 0777) == 0 && access (self->path, W_OK | X_OK) == 0) ||
+  folder->path = g_canonicalize_filename (location, NULL);
+  folder->owner = g_strdup (owner ? owner : "");
+  if ((g_mkdir_with_parents (folder->path, 0777) == 0 && access (folder->path, W_OK | X_OK) == 0) ||
       is_full (errno))
-    return self;
-  fail (self, "", error);
-  gst_tpu_folder_free (self);
+    return folder;
+  fail (folder, "", error);
+  gst_tpu_folder_free (folder);
   return NULL;
 }
 
 void
-gst_tpu_folder_free (GstTpuFolder *self)
+gst_tpu_folder_free (GstTpuFolder *folder)
 {
-  g_free (self->path);
-  g_free (self->owner);
-  g_free (self);
+  g_free (folder->path);
+  g_free (folder->owner);
+  g_free (folder);
 }
 
 /* Returns: (transfer full): the check of the first @length bytes of @name. Files that are on users'
  * disks depend on how it is made. */
 static gchar *
-make_check (const GstTpuFolder *self, const gchar *name, gsize length)
+make_check (const GstTpuFolder *folder, const gchar *name, gsize length)
 {
-  gchar *digest = g_compute_hmac_for_string (G_CHECKSUM_SHA256, (const guchar *) self->owner,
-                                             strlen (self->owner), name, (gssize) length);
+  gchar *digest = g_compute_hmac_for_string (G_CHECKSUM_SHA256, (const guchar *) folder->owner,
+                                             strlen (folder->owner), name, (gssize) length);
 
   digest[CHECK_LENGTH] = '\0';
   return digest;
@@ -85,7 +85,7 @@ append_word (GString *name, const gchar *text)
 }
 
 GRefString *
-gst_tpu_folder_make_name (const GstTpuFolder *self, const gchar *label, const gchar *extension)
+gst_tpu_folder_make_name (const GstTpuFolder *folder, const gchar *label, const gchar *extension)
 {
   g_autoptr (GDateTime) now = g_date_time_new_now_utc ();
   g_autofree gchar *start = g_date_time_format (now, "%F/%H%M%S-");
@@ -94,16 +94,16 @@ gst_tpu_folder_make_name (const GstTpuFolder *self, const gchar *label, const gc
   g_autoptr (GRand) random = g_rand_new ();
   g_autofree gchar *check = NULL;
 
-  append_word (name, self->owner);
+  append_word (name, folder->owner);
   append_word (name, label);
   g_string_append_printf (name, "%08x", g_rand_int (random));
-  check = make_check (self, name->str, name->len);
+  check = make_check (folder, name->str, name->len);
   g_string_append_printf (name, "%s.%s", check, extension);
   return g_ref_string_new (name->str);
 }
 
 gboolean
-gst_tpu_folder_owns (const GstTpuFolder *self, const gchar *name)
+gst_tpu_folder_owns (const GstTpuFolder *folder, const gchar *name)
 {
   static const gchar *const endings[] = { ".jpg", ".mp4", ".jpg" UNFINISHED, ".mp4" UNFINISHED,
                                           NULL };
@@ -112,12 +112,12 @@ gst_tpu_folder_owns (const GstTpuFolder *self, const gchar *name)
 
   if (!dot || dot - name < CHECK_LENGTH || !g_strv_contains (endings, dot))
     return FALSE;
-  check = make_check (self, name, dot - name - CHECK_LENGTH);
+  check = make_check (folder, name, dot - name - CHECK_LENGTH);
   return strncmp (dot - CHECK_LENGTH, check, CHECK_LENGTH) == 0;
 }
 
 gboolean
-gst_tpu_folder_append (const GstTpuFolder *self, const gchar *name, gint fd, gconstpointer data,
+gst_tpu_folder_append (const GstTpuFolder *folder, const gchar *name, gint fd, gconstpointer data,
                        gsize size, GError **error)
 {
   const off_t before = lseek (fd, 0, SEEK_CUR);
@@ -126,7 +126,7 @@ gst_tpu_folder_append (const GstTpuFolder *self, const gchar *name, gint fd, gco
     const gssize count = write (fd, (const guint8 *) data + done, size - done);
 
     if (count < 0 && errno != EINTR) {
-      fail (self, name, error);
+      fail (folder, name, error);
       if (ftruncate (fd, before) != 0)
         g_debug ("Cannot shorten %s: %s", name, g_strerror (errno));
       return FALSE;
@@ -137,9 +137,9 @@ gst_tpu_folder_append (const GstTpuFolder *self, const gchar *name, gint fd, gco
 }
 
 gboolean
-gst_tpu_folder_sync (const GstTpuFolder *self, const gchar *name, gint fd, GError **error)
+gst_tpu_folder_sync (const GstTpuFolder *folder, const gchar *name, gint fd, GError **error)
 {
-  return fdatasync (fd) == 0 || fail (self, name, error);
+  return fdatasync (fd) == 0 || fail (folder, name, error);
 }
 
 /* FAT has no links, and NFS cannot rename without replacing, so it takes both ways. */
@@ -153,10 +153,10 @@ rename_if_free (gint day, const gchar *from, const gchar *to)
 
 /* Returns: the descriptor of the day's folder of @name, which is never a link to elsewhere */
 static gint
-open_day (const GstTpuFolder *self, const gchar *name)
+open_day (const GstTpuFolder *folder, const gchar *name)
 {
   g_autofree gchar *day = g_path_get_dirname (name);
-  g_autofree gchar *path = g_build_filename (self->path, day, NULL);
+  g_autofree gchar *path = g_build_filename (folder->path, day, NULL);
 
   if (g_mkdir_with_parents (path, 0777) != 0)
     return -1;
@@ -164,27 +164,29 @@ open_day (const GstTpuFolder *self, const gchar *name)
 }
 
 gint
-gst_tpu_folder_write (const GstTpuFolder *self, const gchar *name, gconstpointer data, gsize size,
+gst_tpu_folder_write (const GstTpuFolder *folder, const gchar *name, gconstpointer data, gsize size,
                       gboolean replaces, GError **error)
 {
   g_autofree gchar *file = g_path_get_basename (name);
   g_autofree gchar *unfinished = g_strconcat (file, UNFINISHED, NULL);
-  const gint day = open_day (self, name);
+  const gint day = open_day (folder, name);
   gint fd = day < 0 ? -1 : openat (day, unfinished, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
   if (fd < 0) {
-    fail (self, name, error);
+    fail (folder, name, error);
   } else {
     tpu_output_claim (fd, TRUE);
-    if (!gst_tpu_folder_append (self, name, fd, data, size, error) ||
-        !gst_tpu_folder_sync (self, name, fd, error) ||
+    if (!gst_tpu_folder_append (folder, name, fd, data, size, error) ||
+        !gst_tpu_folder_sync (folder, name, fd, error) ||
         !((replaces ? renameat (day, unfinished, day, file) == 0
                     : rename_if_free (day, unfinished, file)) ||
-          fail (self, name, error))) {
+          fail (folder, name, error))) {
       unlinkat (day, unfinished, 0);
       close (fd);
       fd = -1;
     }
+    /* The new name is to survive a power cut too. Not every file system can do this. */
+    fsync (day);
   }
   if (day >= 0)
     close (day);

@@ -42,37 +42,37 @@ measure_fragments (const GByteArray *bytes)
 }
 
 static gboolean
-write_pending (GstTpuMuxer *self, guint size, GError **error)
+write_pending (GstTpuMuxer *muxer, guint size, GError **error)
 {
-  const guint8 *data = self->pending->data;
+  const guint8 *data = muxer->pending->data;
 
-  if (self->fd >= 0) {
-    if (!gst_tpu_folder_append (self->folder, self->name, self->fd, data, size, error))
+  if (muxer->fd >= 0) {
+    if (!gst_tpu_folder_append (muxer->folder, muxer->name, muxer->fd, data, size, error))
       return FALSE;
-  } else if ((self->fd =
-                  gst_tpu_folder_write (self->folder, self->name, data, size, FALSE, error)) < 0) {
+  } else if ((muxer->fd = gst_tpu_folder_write (muxer->folder, muxer->name, data, size, FALSE,
+                                                error)) < 0) {
     return FALSE;
   }
-  g_atomic_pointer_add (self->grown, size);
-  g_byte_array_remove_range (self->pending, 0, size);
+  g_atomic_pointer_add (muxer->grown, size);
+  g_byte_array_remove_range (muxer->pending, 0, size);
   return TRUE;
 }
 
 static void
 take_bytes (GstPad *pad, GstBuffer *buffer, gpointer data)
 {
-  GstTpuMuxer *self = data;
-  const guint before = self->pending->len, size = gst_buffer_get_size (buffer);
+  GstTpuMuxer *muxer = data;
+  const guint before = muxer->pending->len, size = gst_buffer_get_size (buffer);
   GError *error = NULL;
   guint whole;
 
-  if (size == 0 || g_atomic_pointer_get (&self->error))
+  if (size == 0 || g_atomic_pointer_get (&muxer->error))
     return;
-  g_byte_array_set_size (self->pending, before + size);
-  gst_buffer_extract (buffer, 0, self->pending->data + before, size);
-  whole = measure_fragments (self->pending);
-  if (whole > 0 && !write_pending (self, whole, &error))
-    g_atomic_pointer_set (&self->error, error);
+  g_byte_array_set_size (muxer->pending, before + size);
+  gst_buffer_extract (buffer, 0, muxer->pending->data + before, size);
+  whole = measure_fragments (muxer->pending);
+  if (whole > 0 && !write_pending (muxer, whole, &error))
+    g_atomic_pointer_set (&muxer->error, error);
 }
 
 /* Safari plays H.265 only as hvc1. mp4mux takes no JPEG, and qtmux writes the same boxes. */
@@ -96,36 +96,36 @@ gst_tpu_muxer_new (const GstTpuFolder *folder, const gchar *name, GstCaps *caps,
   g_autofree gchar *description =
       g_strdup_printf ("%s streamable=true trak-timescale=90000 fragment-duration=%d",
                        choose_elements (caps), (gint) (GST_TPU_FRAGMENT_TIME / GST_MSECOND));
-  GstTpuMuxer *self = g_new (GstTpuMuxer, 1);
+  GstTpuMuxer *muxer = g_new (GstTpuMuxer, 1);
 
-  *self = (GstTpuMuxer){ .folder = folder,
-                         .name = name,
-                         .caps = gst_caps_ref (caps),
-                         .grown = grown,
-                         .pending = g_byte_array_new (),
-                         .fd = -1 };
-  self->chain = gst_tpu_chain_new (description, take_bytes, self, error);
-  if (!self->chain)
-    g_clear_pointer (&self, gst_tpu_muxer_free);
-  return self;
+  *muxer = (GstTpuMuxer){ .folder = folder,
+                          .name = name,
+                          .caps = gst_caps_ref (caps),
+                          .grown = grown,
+                          .pending = g_byte_array_new (),
+                          .fd = -1 };
+  muxer->chain = gst_tpu_chain_new (description, take_bytes, muxer, error);
+  if (!muxer->chain)
+    g_clear_pointer (&muxer, gst_tpu_muxer_free);
+  return muxer;
 }
 
 void
-gst_tpu_muxer_free (GstTpuMuxer *self)
+gst_tpu_muxer_free (GstTpuMuxer *muxer)
 {
-  g_clear_pointer (&self->chain, gst_tpu_chain_free);
-  if (self->fd >= 0)
-    close (self->fd);
-  g_byte_array_unref (self->pending);
-  g_clear_error (&self->error);
-  gst_caps_unref (self->caps);
-  g_free (self);
+  g_clear_pointer (&muxer->chain, gst_tpu_chain_free);
+  if (muxer->fd >= 0)
+    close (muxer->fd);
+  g_byte_array_unref (muxer->pending);
+  g_clear_error (&muxer->error);
+  gst_caps_unref (muxer->caps);
+  g_free (muxer);
 }
 
 static gboolean
-check_writing (GstTpuMuxer *self, GError **error)
+check_writing (GstTpuMuxer *muxer, GError **error)
 {
-  const GError *failure = g_atomic_pointer_get (&self->error);
+  const GError *failure = g_atomic_pointer_get (&muxer->error);
 
   if (failure)
     g_propagate_error (error, g_error_copy (failure));
@@ -133,21 +133,21 @@ check_writing (GstTpuMuxer *self, GError **error)
 }
 
 gboolean
-gst_tpu_muxer_push (GstTpuMuxer *self, GstBuffer *buffer, GError **error)
+gst_tpu_muxer_push (GstTpuMuxer *muxer, GstBuffer *buffer, GError **error)
 {
-  return gst_tpu_chain_push (self->chain, self->caps, buffer, FALSE, error) &&
-         check_writing (self, error);
+  return gst_tpu_chain_push (muxer->chain, muxer->caps, buffer, FALSE, error) &&
+         check_writing (muxer, error);
 }
 
 gboolean
-gst_tpu_muxer_finish (GstTpuMuxer *self, GError **error)
+gst_tpu_muxer_finish (GstTpuMuxer *muxer, GError **error)
 {
-  if (!gst_tpu_chain_finish (self->chain, error) || !check_writing (self, error))
+  if (!gst_tpu_chain_finish (muxer->chain, error) || !check_writing (muxer, error))
     return FALSE;
-  if (self->fd < 0) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED, "The video for '%s' is damaged.", self->name);
+  if (muxer->fd < 0) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED, "The video for '%s' is damaged.", muxer->name);
     return FALSE;
   }
-  return write_pending (self, self->pending->len, error) &&
-         gst_tpu_folder_sync (self->folder, self->name, self->fd, error);
+  return write_pending (muxer, muxer->pending->len, error) &&
+         gst_tpu_folder_sync (muxer->folder, muxer->name, muxer->fd, error);
 }

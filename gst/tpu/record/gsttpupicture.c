@@ -8,11 +8,11 @@
 #include "gst/tpu/gsttpuvideo-private.h"
 
 static void
-set_cost (GstTpuPicture *self, gsize cost)
+set_cost (GstTpuPicture *picture, gsize cost)
 {
-  if (self->account)
-    g_atomic_pointer_add (self->account, (gssize) cost - (gssize) self->cost);
-  self->cost = cost;
+  if (picture->account)
+    g_atomic_pointer_add (picture->account, (gssize) cost - (gssize) picture->cost);
+  picture->cost = cost;
 }
 
 /* Makes @video show only @region. That shrinks to whole chroma samples, and never grows, since
@@ -43,7 +43,7 @@ crop (GstVideoFrame *video, const TpuRect *region)
 static GstTpuPicture *
 copy_video (const GstVideoFrame *video, const GstVideoInfo *info)
 {
-  GstTpuPicture *self = g_atomic_rc_box_new0 (GstTpuPicture);
+  GstTpuPicture *picture = g_atomic_rc_box_new0 (GstTpuPicture);
   GstVideoInfo packed;
   GstVideoFrame copy;
 
@@ -55,19 +55,19 @@ copy_video (const GstVideoFrame *video, const GstVideoInfo *info)
   packed.par_d = info->par_d;
   packed.fps_n = info->fps_n;
   packed.fps_d = info->fps_d;
-  self->caps = gst_video_info_to_caps (&packed);
-  self->pixels = gst_buffer_new_allocate (NULL, packed.size, NULL);
-  if (gst_video_frame_map (&copy, &packed, self->pixels, GST_MAP_WRITE)) {
+  picture->caps = gst_video_info_to_caps (&packed);
+  picture->pixels = gst_buffer_new_allocate (NULL, packed.size, NULL);
+  if (gst_video_frame_map (&copy, &packed, picture->pixels, GST_MAP_WRITE)) {
     gst_video_frame_copy (&copy, video);
     gst_video_frame_unmap (&copy);
   }
-  return self;
+  return picture;
 }
 
 GstTpuPicture *
 gst_tpu_picture_new (const GstTpuPassingFrame *frame, gssize *account)
 {
-  GstTpuPicture *self = NULL;
+  GstTpuPicture *picture = NULL;
   GstVideoFrame video, visible;
   TpuRect area, region;
   TpuImage image;
@@ -77,36 +77,36 @@ gst_tpu_picture_new (const GstTpuPassingFrame *frame, gssize *account)
   tpu_video_get_geometry (frame->buffer, frame->info, &area, &region);
   visible = video;
   if (crop (&visible, &region)) {
-    self = copy_video (&visible, frame->info);
-    self->turn = frame->turn;
-    self->account = account;
-    set_cost (self, gst_buffer_get_size (self->pixels));
+    picture = copy_video (&visible, frame->info);
+    picture->turn = frame->turn;
+    picture->account = account;
+    set_cost (picture, gst_buffer_get_size (picture->pixels));
   }
   gst_video_frame_unmap (&video);
-  return self;
+  return picture;
 }
 
 GstTpuPicture *
-gst_tpu_picture_ref (GstTpuPicture *self)
+gst_tpu_picture_ref (GstTpuPicture *picture)
 {
-  return g_atomic_rc_box_acquire (self);
+  return g_atomic_rc_box_acquire (picture);
 }
 
 static void
 picture_clear (gpointer data)
 {
-  GstTpuPicture *self = data;
+  GstTpuPicture *picture = data;
 
-  set_cost (self, 0);
-  gst_clear_buffer (&self->pixels);
-  gst_caps_unref (self->caps);
-  g_clear_pointer (&self->jpeg, g_bytes_unref);
+  set_cost (picture, 0);
+  gst_clear_buffer (&picture->pixels);
+  gst_caps_unref (picture->caps);
+  g_clear_pointer (&picture->jpeg, g_bytes_unref);
 }
 
 void
-gst_tpu_picture_unref (GstTpuPicture *self)
+gst_tpu_picture_unref (GstTpuPicture *picture)
 {
-  g_atomic_rc_box_release_full (self, picture_clear);
+  g_atomic_rc_box_release_full (picture, picture_clear);
 }
 
 static void
@@ -120,27 +120,29 @@ keep_jpeg (GstPad *pad, GstBuffer *buffer, gpointer picture)
 }
 
 GBytes *
-gst_tpu_picture_get_jpeg (GstTpuPicture *self, GError **error)
+gst_tpu_picture_get_jpeg (GstTpuPicture *picture, GError **error)
 {
   g_autoptr (GstTpuChain) chain = NULL;
   g_autofree gchar *description = NULL;
 
-  if (self->jpeg)
-    return self->jpeg;
-  /* jpegenc would store a video's YUV as it is, and viewers would read that with wrong colours. */
+  if (picture->jpeg)
+    return picture->jpeg;
+  /* JPEG has the full range of BT.601, and jpegenc stores whatever YUV it gets. The way leads
+   * through RGB, since videoconvert's short cuts between YUV formats leave the range alone. */
   description = g_strdup_printf (
       "videoconvert ! video/x-raw,format=RGBx ! videoflip video-direction=%d ! videoscale ! "
-      "video/x-raw,pixel-aspect-ratio=1/1 ! jpegenc quality=90",
-      self->turn);
-  chain = gst_tpu_chain_new (description, keep_jpeg, self, error);
+      "video/x-raw,pixel-aspect-ratio=1/1 ! videoconvert ! "
+      "video/x-raw,format=I420,colorimetry=1:4:0:0,chroma-site=jpeg ! jpegenc quality=90",
+      picture->turn);
+  chain = gst_tpu_chain_new (description, keep_jpeg, picture, error);
   if (!chain ||
-      !gst_tpu_chain_push (chain, self->caps, gst_buffer_ref (self->pixels), FALSE, error))
+      !gst_tpu_chain_push (chain, picture->caps, gst_buffer_ref (picture->pixels), FALSE, error))
     return NULL;
-  if (!self->jpeg) {
+  if (!picture->jpeg) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_FAILED, "jpegenc has made no picture.");
     return NULL;
   }
-  gst_clear_buffer (&self->pixels);
-  set_cost (self, g_bytes_get_size (self->jpeg));
-  return self->jpeg;
+  gst_clear_buffer (&picture->pixels);
+  set_cost (picture, g_bytes_get_size (picture->jpeg));
+  return picture->jpeg;
 }

@@ -294,7 +294,7 @@ gst_tpu_record_sink_event (GstBaseTransform *transform, GstEvent *event)
 
   if (GST_EVENT_IS_SERIALIZED (event))
     gst_tpu_orientation_follow (&self->orientation, event);
-  /* A pad that is no longer active still takes the end of a flush. */
+  /* The pad is active a moment before the element has started. */
   switch (self->writer ? GST_EVENT_TYPE (event) : GST_EVENT_UNKNOWN) {
     case GST_EVENT_GAP:
       gst_event_parse_gap (event, &pts, NULL);

@@ -48,8 +48,8 @@ gst_tpu_record_settings_install (GObjectClass *klass)
                             "Bytes of recordings over which the oldest are deleted; 0 is no limit",
                             0, G_MAXINT64, 0, flags),
     [PROP_KEEP_TIME] = g_param_spec_int64 (
-        "keep-time", "Time to keep", "Nanoseconds after which a recording is deleted; 0 is never", 0,
-        G_MAXINT64, 0, flags),
+        "keep-time", "Time to keep", "Nanoseconds after which a recording is deleted; 0 is never",
+        0, G_MAXINT64, 0, flags),
     [PROP_ENCODER] = g_param_spec_string (
         "encoder", "Encoder",
         "An element, with its properties, that encodes all clips, even those of tpucamerasrc", NULL,
@@ -60,26 +60,26 @@ gst_tpu_record_settings_install (GObjectClass *klass)
 }
 
 gpointer
-gst_tpu_record_settings_find (GstTpuRecordSettings *self, guint id)
+gst_tpu_record_settings_find (GstTpuRecordSettings *settings, guint id)
 {
   const gpointer fields[N_PROPERTIES] = {
-    [PROP_LOCATION] = &self->location,   [PROP_STREAM_ID] = &self->stream_id,
-    [PROP_EVENTS] = &self->events,       [PROP_PRE_ROLL] = &self->pre_roll,
-    [PROP_POST_ROLL] = &self->post_roll, [PROP_KEEP_BYTES] = &self->limits.size,
-    [PROP_KEEP_TIME] = &self->limits.age,  [PROP_ENCODER] = &self->encoder,
+    [PROP_LOCATION] = &settings->location,    [PROP_STREAM_ID] = &settings->stream_id,
+    [PROP_EVENTS] = &settings->events,        [PROP_PRE_ROLL] = &settings->pre_roll,
+    [PROP_POST_ROLL] = &settings->post_roll,  [PROP_KEEP_BYTES] = &settings->limits.size,
+    [PROP_KEEP_TIME] = &settings->limits.age, [PROP_ENCODER] = &settings->encoder,
   };
 
   return fields[id];
 }
 
 GstTpuRecordSettings
-gst_tpu_record_settings_copy (const GstTpuRecordSettings *self, GstElement *element)
+gst_tpu_record_settings_copy (const GstTpuRecordSettings *settings, GstElement *element)
 {
   GstTpuRecordSettings copy;
   gchar **texts[] = { &copy.location, &copy.stream_id, &copy.events, &copy.encoder };
 
   GST_OBJECT_LOCK (element);
-  copy = *self;
+  copy = *settings;
   for (guint i = 0; i < G_N_ELEMENTS (texts); i++)
     *texts[i] = *texts[i] && **texts[i] ? g_strdup (*texts[i]) : NULL;
   GST_OBJECT_UNLOCK (element);
@@ -87,12 +87,12 @@ gst_tpu_record_settings_copy (const GstTpuRecordSettings *self, GstElement *elem
 }
 
 void
-gst_tpu_record_settings_clear (GstTpuRecordSettings *self)
+gst_tpu_record_settings_clear (GstTpuRecordSettings *settings)
 {
-  g_free (self->location);
-  g_free (self->stream_id);
-  g_free (self->events);
-  g_free (self->encoder);
+  g_free (settings->location);
+  g_free (settings->stream_id);
+  g_free (settings->events);
+  g_free (settings->encoder);
 }
 
 static gboolean
@@ -132,16 +132,16 @@ check_unit (const gchar *name, gint64 value, gint64 least, const gchar *unit, GE
 }
 
 gboolean
-gst_tpu_record_settings_check (const GstTpuRecordSettings *self, guint *kinds, GError **error)
+gst_tpu_record_settings_check (const GstTpuRecordSettings *settings, guint *kinds, GError **error)
 {
   static const gchar seconds[] = "nanoseconds, so 5 seconds are 5000000000";
 
-  return parse_kinds (self->events, kinds, error) &&
-         check_unit ("pre-roll", self->pre_roll, GST_MSECOND, seconds, error) &&
-         check_unit ("post-roll", self->post_roll, GST_MSECOND, seconds, error) &&
-         check_unit ("keep-time", self->limits.age, GST_SECOND,
+  return parse_kinds (settings->events, kinds, error) &&
+         check_unit ("pre-roll", settings->pre_roll, GST_MSECOND, seconds, error) &&
+         check_unit ("post-roll", settings->post_roll, GST_MSECOND, seconds, error) &&
+         check_unit ("keep-time", settings->limits.age, GST_SECOND,
                      "nanoseconds, so a day is 86400000000000", error) &&
-         check_unit ("keep-bytes", self->limits.size, 10000, "bytes, so a gigabyte is 1000000000",
-                     error) &&
-         (!self->encoder || gst_tpu_encoder_check (self->encoder, error));
+         check_unit ("keep-bytes", settings->limits.size, 10000,
+                     "bytes, so a gigabyte is 1000000000", error) &&
+         (!settings->encoder || gst_tpu_encoder_check (settings->encoder, error));
 }

@@ -24,6 +24,9 @@
 /* How long a clip waits for its last packets while frames come, since an encoder may hold many. */
 #define LONGEST_DELAY (60 * SECOND)
 
+/* So many packets, or a second of them, show how a stream reorders its frames. */
+#define ENOUGH_PACKETS 8
+
 typedef struct {
   GstTpuFile *file;
   gint64 first_event, end;
@@ -45,30 +48,31 @@ struct _GstTpuReel {
   GstCaps *caps;                 /* (nullable): of all @packets */
   GstTpuTimestamper timestamper; /* only learns the depth, before any clip needs it */
   GQueue clips;                  /* oldest first; only the last takes events */
+  gboolean knows_depth;          /* until then, clips wait */
   gboolean warned_of_limit;
 };
 
 GstTpuReel *
 gst_tpu_reel_new (GstElement *element, GstTpuWriter *writer, gint64 pre_roll, gint64 post_roll)
 {
-  GstTpuReel *self = g_new (GstTpuReel, 1);
+  GstTpuReel *reel = g_new (GstTpuReel, 1);
 
-  *self = (GstTpuReel){
+  *reel = (GstTpuReel){
     .element = element, .writer = writer, .pre_roll = pre_roll, .post_roll = post_roll
   };
-  return self;
+  return reel;
 }
 
 void
-gst_tpu_reel_free (GstTpuReel *self)
+gst_tpu_reel_free (GstTpuReel *reel)
 {
-  gst_tpu_reel_clear (self);
-  g_free (self);
+  gst_tpu_reel_clear (reel);
+  g_free (reel);
 }
 
 /* Returns: FALSE if @packet is past the end of @clip */
 static gboolean
-write_packet (GstTpuReel *self, Clip *clip, const GstTpuPacket *packet)
+write_packet (GstTpuReel *reel, Clip *clip, const GstTpuPacket *packet)
 {
   GstTpuTimestamper after = clip->timestamper;
   const gboolean is_first = !after.has_last;
@@ -83,7 +87,7 @@ write_packet (GstTpuReel *self, Clip *clip, const GstTpuPacket *packet)
   /* Frames that follow a key frame but are shown before it refer to earlier ones. */
   if (clip->needs_key || packet->time < clip->key_time)
     return TRUE;
-  after.depth = MAX (after.depth, self->timestamper.depth);
+  after.depth = MAX (after.depth, reel->timestamper.depth);
   dts = gst_tpu_timestamper_next (&after, packet->time);
   if (dts > clip->end + RUN_ON)
     return FALSE;
@@ -98,71 +102,35 @@ write_packet (GstTpuReel *self, Clip *clip, const GstTpuPacket *packet)
   if (!packet->is_key)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DELTA_UNIT);
   clip->timestamper = after;
-  gst_tpu_writer_add_packet (self->writer, clip->file, packet->caps, buffer);
+  gst_tpu_writer_add_packet (reel->writer, clip->file, packet->caps, buffer);
   return TRUE;
 }
 
 static void
-fill_clip (GstTpuReel *self, Clip *clip)
+fill_clip (GstTpuReel *reel, Clip *clip)
 {
-  GList *link = clip->last ? clip->last->next : self->packets.head;
+  GList *link = clip->last ? clip->last->next : reel->packets.head;
 
-  for (; link && write_packet (self, clip, link->data); link = link->next)
+  if (!reel->knows_depth)
+    return;
+  for (; link && write_packet (reel, clip, link->data); link = link->next)
     clip->last = link;
   clip->is_full = link != NULL;
 }
 
-static Clip *
-open_clip (GstTpuReel *self, gint64 now, gint64 end)
-{
-  GstTpuFile *file = gst_tpu_writer_open (self->writer, NULL, NULL);
-  Clip *clip;
-
-  if (!file)
-    return NULL;
-  clip = g_new (Clip, 1);
-  *clip = (Clip){ .file = file, .first_event = now, .end = end, .needs_key = TRUE };
-  g_queue_push_tail (&self->clips, clip);
-  return clip;
-}
-
 static void
-close_clip (GstTpuReel *self, Clip *clip)
+fill_clips (GstTpuReel *reel)
 {
-  g_queue_remove (&self->clips, clip);
-  gst_tpu_writer_close (self->writer, clip->file, NULL);
-  g_free (clip);
+  for (const GList *link = reel->clips.head; link; link = link->next)
+    fill_clip (reel, link->data);
 }
 
-/* Forgets the packets before @kept (nullable), which is a link in the queue. */
+/* For when no more packets may come to learn from. */
 static void
-forget_until (GstTpuReel *self, const GList *kept)
+stop_learning (GstTpuReel *reel)
 {
-  while (self->packets.head != kept) {
-    GstTpuPacket *packet = self->packets.head->data;
-
-    for (const GList *link = self->clips.head; link; link = link->next) {
-      Clip *clip = link->data;
-
-      /* A clip without a last packet would have taken this one next. */
-      clip->needs_key |= !clip->last;
-      if (clip->last == self->packets.head)
-        clip->last = NULL;
-    }
-    self->cost -= packet->cost;
-    gst_tpu_packet_unref (g_queue_pop_head (&self->packets));
-  }
-}
-
-/* Returns: (nullable): the link of the first key frame that is not the first packet */
-static const GList *
-find_second_group (const GstTpuReel *self)
-{
-  const GList *link = self->packets.head ? self->packets.head->next : NULL;
-
-  while (link && !((const GstTpuPacket *) link->data)->is_key)
-    link = link->next;
-  return link;
+  reel->knows_depth |= reel->packets.length > 0;
+  fill_clips (reel);
 }
 
 static gint64
@@ -171,33 +139,89 @@ get_time (const GList *link)
   return ((const GstTpuPacket *) link->data)->time;
 }
 
+static Clip *
+open_clip (GstTpuReel *reel, gint64 now, gint64 end)
+{
+  GstTpuFile *file = gst_tpu_writer_open (reel->writer, NULL, NULL);
+  Clip *clip;
+
+  if (!file)
+    return NULL;
+  clip = g_new (Clip, 1);
+  *clip = (Clip){ .file = file, .first_event = now, .end = end, .needs_key = TRUE };
+  g_queue_push_tail (&reel->clips, clip);
+  return clip;
+}
+
+static void
+close_clip (GstTpuReel *reel, Clip *clip)
+{
+  g_queue_remove (&reel->clips, clip);
+  gst_tpu_writer_close (reel->writer, clip->file, NULL);
+  g_free (clip);
+}
+
+/* Forgets the packets before @kept (nullable), which is a link in the queue. */
+static void
+forget_until (GstTpuReel *reel, const GList *kept)
+{
+  while (reel->packets.head != kept) {
+    GstTpuPacket *packet = reel->packets.head->data;
+
+    for (const GList *link = reel->clips.head; link; link = link->next) {
+      Clip *clip = link->data;
+
+      /* A clip without a last packet would have taken this one next. */
+      clip->needs_key |= !clip->last;
+      if (clip->last == reel->packets.head)
+        clip->last = NULL;
+    }
+    reel->cost -= packet->cost;
+    gst_tpu_packet_unref (g_queue_pop_head (&reel->packets));
+  }
+}
+
+/* Returns: (nullable): the link of the first key frame that is not the first packet */
+static const GList *
+find_second_group (const GstTpuReel *reel)
+{
+  const GList *link = reel->packets.head ? reel->packets.head->next : NULL;
+
+  while (link && !((const GstTpuPacket *) link->data)->is_key)
+    link = link->next;
+  return link;
+}
+
 void
-gst_tpu_reel_cut (GstTpuReel *self, gint64 now)
+gst_tpu_reel_cut (GstTpuReel *reel, gint64 now)
 {
   gint64 end = G_MININT64;
 
-  for (GList *link = self->clips.head, *next; link; link = next) {
+  stop_learning (reel);
+  for (GList *link = reel->clips.head, *next; link; link = next) {
     Clip *clip = link->data;
 
     next = link->next;
     if (clip->timestamper.has_last) {
       end = clip->end;
-      close_clip (self, clip);
+      close_clip (reel, clip);
     }
   }
-  if (end > now && self->clips.length == 0)
-    open_clip (self, now, end);
-  forget_until (self, NULL);
-  gst_clear_caps (&self->caps);
-  self->timestamper = (GstTpuTimestamper){ 0 };
+  if (end > now && reel->clips.length == 0)
+    open_clip (reel, now, end);
+  forget_until (reel, NULL);
+  gst_clear_caps (&reel->caps);
+  reel->timestamper = (GstTpuTimestamper){ 0 };
+  reel->knows_depth = FALSE;
 }
 
 void
-gst_tpu_reel_clear (GstTpuReel *self)
+gst_tpu_reel_clear (GstTpuReel *reel)
 {
-  while (self->clips.head)
-    close_clip (self, self->clips.head->data);
-  gst_tpu_reel_cut (self, 0);
+  stop_learning (reel);
+  while (reel->clips.head)
+    close_clip (reel, reel->clips.head->data);
+  gst_tpu_reel_cut (reel, 0);
 }
 
 /* Whether one file can hold packets of both. A parser may learn the rest, such as the rate, late.
@@ -220,58 +244,60 @@ are_alike (const GstCaps *one, const GstCaps *other)
 }
 
 void
-gst_tpu_reel_add (GstTpuReel *self, GstTpuPacket *packet)
+gst_tpu_reel_add (GstTpuReel *reel, GstTpuPacket *packet)
 {
-  if (self->caps && self->caps != packet->caps && !are_alike (self->caps, packet->caps)) {
-    GST_INFO_OBJECT (self->element, "Another kind of video begins: %" GST_PTR_FORMAT, packet->caps);
-    gst_tpu_reel_cut (self, packet->time);
+  if (reel->caps && reel->caps != packet->caps && !are_alike (reel->caps, packet->caps)) {
+    GST_INFO_OBJECT (reel->element, "Another kind of video begins: %" GST_PTR_FORMAT, packet->caps);
+    gst_tpu_reel_cut (reel, packet->time);
   }
-  gst_caps_replace (&self->caps, packet->caps);
-  gst_tpu_timestamper_next (&self->timestamper, packet->time);
-  g_queue_push_tail (&self->packets, packet);
-  self->cost += packet->cost;
-  for (const GList *link = self->clips.head; link; link = link->next)
-    fill_clip (self, link->data);
-  while (self->cost > GST_TPU_MOST_PACKET_BYTES) {
+  gst_caps_replace (&reel->caps, packet->caps);
+  gst_tpu_timestamper_next (&reel->timestamper, packet->time);
+  g_queue_push_tail (&reel->packets, packet);
+  reel->cost += packet->cost;
+  reel->knows_depth |= reel->packets.length >= ENOUGH_PACKETS;
+  fill_clips (reel);
+  while (reel->cost > GST_TPU_MOST_PACKET_BYTES) {
     gst_tpu_warn_once (
-        self->element, &self->warned_of_limit,
+        reel->element, &reel->warned_of_limit,
         "The pre-roll does not fit in 64 MiB, so clips start later. Lower pre-roll=, "
         "or the camera's bit rate or its time between key frames.");
-    forget_until (self, find_second_group (self));
+    forget_until (reel, find_second_group (reel));
   }
 }
 
 void
-gst_tpu_reel_advance (GstTpuReel *self, gint64 now, gboolean is_gap)
+gst_tpu_reel_advance (GstTpuReel *reel, gint64 now, gboolean is_gap)
 {
-  const gint64 horizon = now - self->pre_roll;
+  const gint64 horizon = now - reel->pre_roll;
   const GList *second;
 
-  for (GList *link = self->clips.head, *next; link; link = next) {
+  if (reel->packets.head && now - get_time (reel->packets.head) > SECOND)
+    stop_learning (reel);
+  for (GList *link = reel->clips.head, *next; link; link = next) {
     Clip *clip = link->data;
     const gboolean has_all = clip->is_full || now > clip->end + (is_gap ? OUTAGE : LONGEST_DELAY);
 
     next = link->next;
     if (gst_tpu_file_has_failed (clip->file) || (has_all && (next || horizon > clip->end)))
-      close_clip (self, clip);
+      close_clip (reel, clip);
   }
   /* A gap may run ahead of frames that are decoded later, and those need their pre-roll. */
-  while (!is_gap && (second = find_second_group (self)) &&
+  while (!is_gap && reel->knows_depth && (second = find_second_group (reel)) &&
          (get_time (second) <= horizon || get_time (second->prev) < horizon - OUTAGE))
-    forget_until (self, second);
+    forget_until (reel, second);
 }
 
 GRefString *
-gst_tpu_reel_mark (GstTpuReel *self, gint64 now)
+gst_tpu_reel_mark (GstTpuReel *reel, gint64 now)
 {
-  Clip *clip = g_queue_peek_tail (&self->clips);
+  Clip *clip = g_queue_peek_tail (&reel->clips);
 
-  if (!clip || now - self->pre_roll > clip->end || now - clip->first_event > LONGEST_CLIP ||
+  if (!clip || now - reel->pre_roll > clip->end || now - clip->first_event > LONGEST_CLIP ||
       gst_tpu_file_has_failed (clip->file))
-    clip = open_clip (self, now, now);
+    clip = open_clip (reel, now, now);
   if (!clip)
     return NULL;
-  clip->end = MAX (clip->end, now + self->post_roll);
-  fill_clip (self, clip);
+  clip->end = MAX (clip->end, now + reel->post_roll);
+  fill_clip (reel, clip);
   return gst_tpu_file_get_name (clip->file);
 }

@@ -55,38 +55,38 @@ GstTpuRetention *
 gst_tpu_retention_new (const GstTpuFolder *folder, const GstTpuLimits *limits,
                        GstTpuDeletedFunc deleted, gpointer user_data)
 {
-  GstTpuRetention *self = g_new (GstTpuRetention, 1);
+  GstTpuRetention *retention = g_new (GstTpuRetention, 1);
 
-  *self = (GstTpuRetention){ .folder = folder,
-                             .limits = *limits,
-                             .deleted = deleted,
-                             .user_data = user_data,
-                             .oldest = g_array_new (FALSE, FALSE, sizeof (File)) };
-  g_array_set_clear_func (self->oldest, file_clear);
-  return self;
+  *retention = (GstTpuRetention){ .folder = folder,
+                                  .limits = *limits,
+                                  .deleted = deleted,
+                                  .user_data = user_data,
+                                  .oldest = g_array_new (FALSE, FALSE, sizeof (File)) };
+  g_array_set_clear_func (retention->oldest, file_clear);
+  return retention;
 }
 
 void
-gst_tpu_retention_free (GstTpuRetention *self)
+gst_tpu_retention_free (GstTpuRetention *retention)
 {
-  g_array_unref (self->oldest);
-  g_free (self);
+  g_array_unref (retention->oldest);
+  g_free (retention);
 }
 
 static void
-keep_oldest (GstTpuRetention *self)
+keep_oldest (GstTpuRetention *retention)
 {
-  g_array_sort (self->oldest, compare_files);
-  if (self->oldest->len > MOST_REMEMBERED) {
-    g_array_remove_range (self->oldest, 0, self->oldest->len - MOST_REMEMBERED);
-    self->has_others = TRUE;
+  g_array_sort (retention->oldest, compare_files);
+  if (retention->oldest->len > MOST_REMEMBERED) {
+    g_array_remove_range (retention->oldest, 0, retention->oldest->len - MOST_REMEMBERED);
+    retention->has_others = TRUE;
   }
 }
 
 static void
-scan_day (GstTpuRetention *self, const gchar *day)
+scan_day (GstTpuRetention *retention, const gchar *day)
 {
-  g_autofree gchar *path = g_build_filename (self->folder->path, day, NULL);
+  g_autofree gchar *path = g_build_filename (retention->folder->path, day, NULL);
   g_autoptr (GDir) files =
       g_file_test (path, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open (path, 0, NULL);
   const gchar *file;
@@ -96,44 +96,45 @@ scan_day (GstTpuRetention *self, const gchar *day)
     g_autofree gchar *whole = g_build_filename (path, file, NULL);
     struct stat status;
 
-    if (!gst_tpu_folder_owns (self->folder, name) || lstat (whole, &status) != 0 ||
+    if (!gst_tpu_folder_owns (retention->folder, name) || lstat (whole, &status) != 0 ||
         !S_ISREG (status.st_mode))
       continue;
-    self->total += status.st_size;
-    g_array_append_vals (self->oldest, &(File){ g_steal_pointer (&name), get_time (&status) }, 1);
-    if (self->oldest->len > 2 * MOST_REMEMBERED)
-      keep_oldest (self);
+    retention->total += status.st_size;
+    g_array_append_vals (retention->oldest, &(File){ g_steal_pointer (&name), get_time (&status) },
+                         1);
+    if (retention->oldest->len > 2 * MOST_REMEMBERED)
+      keep_oldest (retention);
   }
 }
 
 static void
-scan (GstTpuRetention *self)
+scan (GstTpuRetention *retention)
 {
   const gint64 start = g_get_monotonic_time ();
-  g_autoptr (GDir) days = g_dir_open (self->folder->path, 0, NULL);
+  g_autoptr (GDir) days = g_dir_open (retention->folder->path, 0, NULL);
   const gchar *day;
 
-  g_array_set_size (self->oldest, 0);
-  self->total = 0;
-  self->has_others = FALSE;
+  g_array_set_size (retention->oldest, 0);
+  retention->total = 0;
+  retention->has_others = FALSE;
   while (days && (day = g_dir_read_name (days))) {
     if (g_pattern_match_simple ("*-*-*", day))
-      scan_day (self, day);
+      scan_day (retention, day);
   }
-  keep_oldest (self);
-  self->next_scan = start + SCAN_INTERVAL;
+  keep_oldest (retention);
+  retention->next_scan = start + SCAN_INTERVAL;
   /* Reading a large folder again and again takes a hundredth of the time at most. */
-  self->trusted_until = start + 100 * (g_get_monotonic_time () - start);
+  retention->trusted_until = start + 100 * (g_get_monotonic_time () - start);
 }
 
 /* Removes the folder of @name if it is empty. Today's stays, as a file may be about to go in. */
 static void
-remove_day (GstTpuRetention *self, const gchar *name)
+remove_day (GstTpuRetention *retention, const gchar *name)
 {
   g_autoptr (GDateTime) now = g_date_time_new_now_utc ();
   g_autofree gchar *today = g_date_time_format (now, "%F");
   g_autofree gchar *day = g_path_get_dirname (name);
-  g_autofree gchar *path = g_build_filename (self->folder->path, day, NULL);
+  g_autofree gchar *path = g_build_filename (retention->folder->path, day, NULL);
 
   if (!g_str_equal (day, today))
     rmdir (path);
@@ -141,9 +142,9 @@ remove_day (GstTpuRetention *self, const gchar *name)
 
 /* Returns: FALSE if @file stays, as it is being written or has changed since it was listed */
 static gboolean
-delete_file (GstTpuRetention *self, const File *file)
+delete_file (GstTpuRetention *retention, const File *file)
 {
-  g_autofree gchar *path = g_build_filename (self->folder->path, file->name, NULL);
+  g_autofree gchar *path = g_build_filename (retention->folder->path, file->name, NULL);
   const gint fd = open (path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   struct stat status;
   const gboolean is_deleted = fd >= 0 && !tpu_output_is_shared (fd) && fstat (fd, &status) == 0 &&
@@ -152,55 +153,56 @@ delete_file (GstTpuRetention *self, const File *file)
   if (fd >= 0)
     close (fd);
   if (is_deleted) {
-    self->total -= status.st_size;
-    remove_day (self, file->name);
-    self->deleted (file->name, self->user_data);
+    retention->total -= status.st_size;
+    remove_day (retention, file->name);
+    retention->deleted (file->name, retention->user_data);
   }
   return is_deleted;
 }
 
 static gboolean
-is_too_large (const GstTpuRetention *self)
+is_too_large (const GstTpuRetention *retention)
 {
-  return self->limits.size > 0 && self->total > self->limits.size;
+  return retention->limits.size > 0 && retention->total > retention->limits.size;
 }
 
 /* Returns: whether any file was deleted */
 static gboolean
-delete_oldest (GstTpuRetention *self)
+delete_oldest (GstTpuRetention *retention)
 {
   const gint64 now = g_get_real_time () * 1000;
   gboolean has_deleted = FALSE;
 
-  while (self->oldest->len > 0) {
-    const File *file = &g_array_index (self->oldest, File, self->oldest->len - 1);
+  while (retention->oldest->len > 0) {
+    const File *file = &g_array_index (retention->oldest, File, retention->oldest->len - 1);
 
-    if (!is_too_large (self) && !(self->limits.age > 0 && now - file->time > self->limits.age))
+    if (!is_too_large (retention) &&
+        !(retention->limits.age > 0 && now - file->time > retention->limits.age))
       break;
-    if (delete_file (self, file))
+    if (delete_file (retention, file))
       has_deleted = TRUE;
     else
-      self->has_others = TRUE;
-    g_array_set_size (self->oldest, self->oldest->len - 1);
+      retention->has_others = TRUE;
+    g_array_set_size (retention->oldest, retention->oldest->len - 1);
   }
   return has_deleted;
 }
 
 void
-gst_tpu_retention_sweep (GstTpuRetention *self, gint64 grown)
+gst_tpu_retention_sweep (GstTpuRetention *retention, gint64 grown)
 {
-  if (self->limits.size == 0 && self->limits.age == 0)
+  if (retention->limits.size == 0 && retention->limits.age == 0)
     return;
-  self->total += grown;
-  self->has_others |= grown != 0;
+  retention->total += grown;
+  retention->has_others |= grown != 0;
   /* Nothing is deleted for a total that a user may since have lowered by hand. */
-  if (g_get_monotonic_time () >= self->next_scan ||
-      (is_too_large (self) && g_get_monotonic_time () >= self->trusted_until))
-    scan (self);
-  delete_oldest (self);
-  while (self->oldest->len == 0 && self->has_others) {
-    scan (self);
-    if (!delete_oldest (self))
+  if (g_get_monotonic_time () >= retention->next_scan ||
+      (is_too_large (retention) && g_get_monotonic_time () >= retention->trusted_until))
+    scan (retention);
+  delete_oldest (retention);
+  while (retention->oldest->len == 0 && retention->has_others) {
+    scan (retention);
+    if (!delete_oldest (retention))
       break;
   }
 }

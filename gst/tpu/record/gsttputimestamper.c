@@ -8,20 +8,22 @@
 #define STEP G_GINT64_CONSTANT (1000000)
 
 gint64
-gst_tpu_timestamper_next (GstTpuTimestamper *self, gint64 time)
+gst_tpu_timestamper_next (GstTpuTimestamper *timestamper, gint64 time)
 {
-  guint at = self->n_unused++;
-  gint64 next = self->has_last ? self->last + STEP : time - self->depth * STEP;
+  guint at = timestamper->n_unused++;
+  gint64 next = timestamper->has_last ? timestamper->last + STEP : time - timestamper->depth * STEP;
 
-  if (self->has_last && time < self->last && self->depth < GST_TPU_DEEPEST_REORDERING)
-    self->depth++;
-  for (; at > 0 && self->unused[at - 1] > time; at--)
-    self->unused[at] = self->unused[at - 1];
-  self->unused[at] = time;
-  if (self->n_unused > self->depth) {
-    next = MAX (next, self->unused[0]);
-    memmove (self->unused, self->unused + 1, --self->n_unused * sizeof *self->unused);
+  if (timestamper->has_last && time < timestamper->last &&
+      timestamper->depth < GST_TPU_DEEPEST_REORDERING)
+    timestamper->depth++;
+  for (; at > 0 && timestamper->unused[at - 1] > time; at--)
+    timestamper->unused[at] = timestamper->unused[at - 1];
+  timestamper->unused[at] = time;
+  if (timestamper->n_unused > timestamper->depth) {
+    next = MAX (next, timestamper->unused[0]);
+    memmove (timestamper->unused, timestamper->unused + 1,
+             --timestamper->n_unused * sizeof *timestamper->unused);
   }
-  self->has_last = TRUE;
-  return self->last = next;
+  timestamper->has_last = TRUE;
+  return timestamper->last = next;
 }

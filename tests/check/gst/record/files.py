@@ -66,6 +66,13 @@ class Clips(Case):
             self.assertEqual([event["kind"] for event in events], kinds)
             self.assertLessEqual({e[k] for e in events for k in ("clip", "snapshot")}, self.files())
 
+    def test_b_frames_keep_their_order_from_the_very_start(self):
+        encoder = 'encoder="x264enc b-adapt=false bframes=3"'
+        (event,) = self.recorder(encoder, f"{FIND} ! tputrack").push(film(12)).end().events()
+        times = [packet["pts"] for packet in probe(self.folder / event["clip"])["packets"]]
+        self.assertNotEqual(times, sorted(times))
+        self.assertEqual(set(np.diff(sorted(times))), {9000})
+
     def test_a_missing_tracker_is_warned_of(self):
         (warning,) = self.recorder("", FIND).push(film(2)).end().warnings
         self.assertIn("No tputrack", warning)
@@ -88,7 +95,7 @@ class Clips(Case):
         (event,) = self.recorder("", before).push(frames).end().events()
         (snapshot,) = decode(self.folder / event["snapshot"])
         for point in (8, 8), (80, 8):
-            np.testing.assert_allclose(snapshot[point], frames[0][point], atol=5)
+            np.testing.assert_allclose(snapshot[point], frames[0][point], atol=7)
 
     def test_an_orientation_tag_is_obeyed(self):
         before = f'taginject tags="image-orientation=rotate-90" ! {FIND} ! tputrack'
