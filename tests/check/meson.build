@@ -46,6 +46,7 @@ test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 # `scripts/test quick` leaves them out.
 slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
   'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
+  'product_acceptance_media', 'tools_rate',
   'product_acceptance_privacy', 'product_acceptance_zoo', 'product_apps', 'product_stress',
   'tools_site_browser', 'tools_site_guard', 'tools_site_running']
 slow = {'suite' : 'slow', 'priority' : 1}
