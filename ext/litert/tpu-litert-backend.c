@@ -5,6 +5,7 @@
 #include "formats/tflite/tpu-tflite-check.h"
 #include "formats/tflite/tpu-tflite-file.h"
 #include "formats/tflite/tpu-tflite-prune.h"
+#include "formats/tflite/tpu-tflite-resize.h"
 #include "formats/tflite/tpu-tflite-rewrite.h"
 #include "formats/tflite/tpu-tflite-tensor.h"
 #include "tpu-litert-compile.h"
@@ -442,6 +443,7 @@ tpu_backend_entry (const TpuHost *host)
     .hosts_packages = TRUE,
     .probe = tpu_tflite_file_probe,
     .prune = tpu_tflite_prune,
+    .resize = tpu_tflite_resize,
     .list_devices = tpu_litert_list_devices,
     .list_costly_devices = tpu_litert_list_costly_devices,
     .find_devices = tpu_litert_find_devices,

@@ -4,6 +4,7 @@
 
 #include "formats/onnx/tpu-onnx-file.h"
 #include "formats/onnx/tpu-onnx-prune.h"
+#include "formats/onnx/tpu-onnx-resize.h"
 #include "formats/onnx/tpu-onnx-shapes.h"
 #include "formats/onnx/tpu-onnx-traits.h"
 #include "tpu-ort-layers.h"
@@ -311,6 +312,7 @@ tpu_backend_entry (const TpuHost *host)
     .format = "ONNX",
     .probe = tpu_onnx_file_probe,
     .prune = tpu_onnx_prune,
+    .resize = tpu_onnx_resize,
     .get_fixing = tpu_ort_get_fixing,
     .fix_shapes = tpu_onnx_shapes_fix,
     .list_devices = tpu_ort_list_devices,

@@ -31,6 +31,7 @@ plugin_sources = files(
   'infer/gsttpupacing.c',
   'infer/gsttpupools.c',
   'infer/gsttpurepeats.c',
+  'infer/gsttpusizer.c',
   'infer/gsttpustats.c',
   'infer/gsttpustream.c',
   'infer/gsttputrace.c',

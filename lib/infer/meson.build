@@ -8,4 +8,7 @@ lib_sources += files(
   'tpu-variants.c',
   'tpu-verdicts.c',
   'tpu-vision-model.c',
+  'tpu-vision-run.c',
+  'tpu-sizes.c',
+  'tpu-cut-check.c',
 )

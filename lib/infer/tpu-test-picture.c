@@ -9,20 +9,12 @@
 
 /* Models answer much the same to all noise, so only a picture with shapes tells two inputs apart.
  * The grain keeps neighbouring outputs from being tied. */
-void
-tpu_test_picture_paint (const TpuDecoder *decoder, TpuTensor *tensor, GRand *rng, guint lift)
+guint8 *
+tpu_test_picture_new (TpuSize size, GRand *rng, guint lift, TpuImage *image)
 {
-  g_autoptr (TpuConverter) converter = tpu_converter_new ();
-  g_autofree guint8 *pixels = NULL;
-  TpuConvertSpec spec;
-  TpuRect all;
-  gint32 width, height;
+  const gint32 width = (gint32) size.width, height = (gint32) size.height;
+  guint8 *pixels = g_malloc0_n (size.height, (gsize) width * 3);
 
-  tpu_decoder_get_spec (decoder, &(TpuInputSettings){ 0 }, &spec);
-  all = (TpuRect){ 0, 0, spec.width, spec.height };
-  width = (gint32) spec.width;
-  height = (gint32) spec.height;
-  pixels = g_malloc0_n (spec.height, (gsize) width * 3);
   for (gint32 i = 0; i < N_RECTANGLES; i++) {
     /* The first fills the picture, and the later ones shrink. */
     gint32 across = i ? g_rand_int_range (rng, 1, width * 4 / (i + 4) + 2) : width;
@@ -39,9 +31,21 @@ tpu_test_picture_paint (const TpuDecoder *decoder, TpuTensor *tensor, GRand *rng
       }
     }
   }
-  tpu_converter_run (
-      converter,
-      &(TpuImage){
-          TPU_PIXELS_RGB, spec.width, spec.height, { pixels }, { width * 3 }, .full_range = TRUE },
-      &spec, &(TpuPlacement){ all, all }, tensor->data);
+  *image = (TpuImage){ TPU_PIXELS_RGB, size.width,    size.height,
+                       { pixels },     { width * 3 }, .full_range = TRUE };
+  return pixels;
+}
+
+void
+tpu_test_picture_paint (const TpuDecoder *decoder, TpuTensor *tensor, GRand *rng, guint lift)
+{
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+  TpuImage image;
+  G_GNUC_UNUSED g_autofree guint8 *pixels =
+      tpu_test_picture_new (tpu_decoder_get_size (decoder), rng, lift, &image);
+  const TpuRect all = { 0, 0, image.width, image.height };
+  TpuConvertSpec spec;
+
+  tpu_decoder_get_spec (decoder, NULL, &spec);
+  tpu_converter_run (converter, &image, &spec, &(TpuPlacement){ all, all }, tensor->data);
 }

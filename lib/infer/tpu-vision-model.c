@@ -3,12 +3,15 @@
 #include "tpu-vision-model.h"
 
 #include "base/tpu-error.h"
+#include "runtime/tpu-model-reshape.h"
 #include "store/tpu-address.h"
 #include "tpu-engine.h"
 #include "tpu-model-file.h"
 #include "tpu-names.h"
+#include "tpu-sizes.h"
 #include "tpu-variants.h"
 #include "tpu-verdicts.h"
+#include "tpu-vision-private.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -43,70 +46,6 @@ choose_outputs (GArray *all, GStrv names, const gchar *path, GError **error)
   return g_array_ref (chosen->len > 0 ? chosen : all);
 }
 
-gboolean
-tpu_vision_model_add_picture (const TpuVisionModel *self, TpuRequest *request, const gchar *name,
-                              TpuTensor *picture, GError **error)
-{
-  for (guint i = 0; i < self->constants->len; i++) {
-    TpuTensor *constant = self->constants->pdata[i];
-
-    if (!tpu_request_add_input (request, constant->layer.name, constant, error))
-      return FALSE;
-  }
-  return tpu_request_add_input (request, name, picture, error);
-}
-
-typedef struct {
-  TpuVisionModel *model;
-  GCancellable *cancellable; /* (nullable) */
-  GError *failure;           /* of the last run */
-} Trial;
-
-static void
-note_failure (TpuRequest *request, const GError *error, gpointer user_data)
-{
-  Trial *trial = user_data;
-
-  trial->failure = error ? g_error_copy (error) : NULL;
-}
-
-static void
-cancel_trial (GCancellable *cancellable, TpuQueue *queue)
-{
-  tpu_queue_cancel (queue);
-}
-
-static void
-wait_for_trial (const Trial *trial)
-{
-  TpuQueue *queue = trial->model->queue;
-  gulong handler = 0;
-
-  if (trial->cancellable)
-    handler = g_cancellable_connect (trial->cancellable, G_CALLBACK (cancel_trial), queue, NULL);
-  tpu_queue_sync (queue);
-  g_cancellable_disconnect (trial->cancellable, handler);
-}
-
-static GPtrArray *
-run_trial (TpuTensor *input, gpointer user_data, GError **error)
-{
-  Trial *trial = user_data;
-  TpuVisionModel *self = trial->model;
-  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (self);
-
-  g_clear_error (&trial->failure);
-  if (!tpu_vision_model_add_picture (self, request, input->layer.name, input, error))
-    return NULL;
-  if (tpu_queue_submit (self->queue, request, note_failure, trial, &trial->failure))
-    wait_for_trial (trial);
-  if (trial->failure) {
-    g_propagate_error (error, g_error_copy (trial->failure));
-    return NULL;
-  }
-  return tpu_vision_model_get_outputs (self, request);
-}
-
 /* Returns: @given (nullable) with what @config says of the runtime, whose texts it borrows */
 static TpuModelSettings
 complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
@@ -131,20 +70,13 @@ typedef struct {
   const TpuModelFile *file;
   TpuSource source;
   GStrv outputs;
+  TpuInputSize input_size;
 } Opening;
-
-static void
-unload (TpuVisionModel *self)
-{
-  g_clear_pointer (&self->queue, tpu_queue_free);
-  g_clear_pointer (&self->outputs, g_array_unref);
-  g_clear_pointer (&self->model, tpu_model_unref);
-}
 
 static gboolean
 load (TpuVisionModel *self, const Opening *from, const TpuModelSettings *runtime, GError **error)
 {
-  unload (self);
+  tpu_vision_model_unload (self);
   if (!(self->model = tpu_model_open_source (&from->source, runtime, error)) ||
       !(self->queue = tpu_queue_new (self->model, runtime->priority, error)))
     return FALSE;
@@ -159,7 +91,7 @@ choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancell
 {
   const TpuModelFile *file = from->file;
   TpuSignature signature = *tpu_model_get_signature (self->model);
-  Trial trial = { self, cancellable, NULL };
+  g_auto (TpuTrial) trial = { self, .cancellable = cancellable };
 
   signature.outputs = self->outputs;
   self->decoder = tpu_decoder_new (
@@ -170,12 +102,13 @@ choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancell
           .name = self->name,
           .bytes = file->bytes,
           .signature = &signature,
-          .trial = run_trial,
+          .trial = tpu_trial_run,
           .trial_data = &trial,
           .constants = self->constants,
           .labels = unless_empty (from->config->labels),
           .description = unless_empty (from->config->description),
           .family = from->config->decoder,
+          .size = from->input_size.size,
           .preprocess = from->config->preprocess,
       },
       problem);
@@ -186,7 +119,6 @@ choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancell
     g_clear_pointer (&self->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
-  g_clear_error (&trial.failure);
 }
 
 /* Returns: (transfer full): a TpuLayer for each input, in the shape that the decoder gives it */
@@ -222,14 +154,12 @@ make_question (const TpuVisionModel *self, const TpuEngine *engine)
 static gchar *
 compare (TpuVisionModel *self, TpuVisionModel *other, GCancellable *cancellable, GError **error)
 {
-  Trial own = { self, cancellable, NULL }, others = { other, cancellable, NULL };
-  gchar *difference = tpu_variants_compare (
-      self->decoder, &(TpuVariant){ run_trial, &own }, &(TpuVariant){ run_trial, &others },
-      g_strcmp0 (tpu_model_get_precision (self->model), "int8") == 0, error);
+  g_auto (TpuTrial) own = { self, .cancellable = cancellable },
+                    others = { other, .cancellable = cancellable };
 
-  g_clear_error (&own.failure);
-  g_clear_error (&others.failure);
-  return difference;
+  return tpu_variants_compare (
+      self->decoder, &(TpuVariant){ tpu_trial_run, &own }, &(TpuVariant){ tpu_trial_run, &others },
+      g_strcmp0 (tpu_model_get_precision (self->model), "int8") == 0, error);
 }
 
 /* Moves @self, which has its decoder, to @engine if that loads the model and agrees. A failure may
@@ -251,10 +181,10 @@ try_engine (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
   if (error || *difference) {
     g_info ("'%s' does not run through %s with %s: %s", from->source.name, engine->backend,
             engine->options, error ? error->message : difference);
-    unload (&other);
+    tpu_vision_model_unload (&other);
     return FALSE;
   }
-  unload (self);
+  tpu_vision_model_unload (self);
   self->model = other.model;
   self->queue = other.queue;
   self->outputs = other.outputs;
@@ -308,6 +238,31 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
   return TRUE;
 }
 
+/* Returns: (transfer full) (nullable): @self at the size that the user gave, if any. A free input
+ * has that size already. */
+static TpuVisionModel *
+apply_input_size (TpuVisionModel *self, const Opening *from, guint priority, GError **error)
+{
+  const TpuSize wanted = from->input_size.size;
+  g_autoptr (GError) cause = NULL;
+  TpuVisionModel *resized;
+  TpuSize own;
+
+  self->follows_picture = from->input_size.follows_picture && tpu_model_is_local (self->model);
+  if (!self->decoder || wanted.width == 0)
+    return tpu_vision_model_ref (self);
+  own = tpu_decoder_get_size (self->decoder);
+  if (tpu_size_equal (wanted, own))
+    return tpu_vision_model_ref (self);
+  if (!(resized = tpu_vision_model_resize (self, wanted, priority, &cause)))
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "'%s' is made for %ux%u, and cannot run at input-size=%ux%u. %s Set "
+                 "input-size=auto, or export the model for that size.",
+                 from->source.name, own.width, own.height, wanted.width, wanted.height,
+                 cause->message);
+  return resized;
+}
+
 TpuVisionModel *
 tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings *given,
                            GError **problem, GError **error)
@@ -319,7 +274,8 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   TpuModelSettings runtime = complete_runtime (config, given);
   Opening from = { config, &file, .outputs = outputs };
 
-  if (!tpu_model_file_read (&file, config, error))
+  if (!tpu_input_size_parse (config->input_size, &from.input_size, error) ||
+      !tpu_model_file_read (&file, config, error))
     return NULL;
   shown = g_filename_display_name (file.path);
   self->name = file.name;
@@ -331,7 +287,9 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   runtime.outputs = (const gchar *const *) outputs;
   from.source =
       (TpuSource){ shown, file.address ? NULL : file.bytes, file.side_files, file.address };
-  return load_and_choose (self, &from, runtime, problem, error) ? g_steal_pointer (&self) : NULL;
+  if (!load_and_choose (self, &from, runtime, problem, error))
+    return NULL;
+  return apply_input_size (self, &from, runtime.priority, error);
 }
 
 TpuVisionModel *
@@ -365,7 +323,7 @@ tpu_vision_model_read_input (const TpuModelConfig *config, const TpuModelSetting
   else
     g_propagate_error (error, g_steal_pointer (&problem));
   if (self)
-    unload (self);
+    tpu_vision_model_unload (self);
   return self;
 }
 
@@ -386,49 +344,4 @@ tpu_vision_model_open_probe (const TpuModelConfig *config, const TpuModelSetting
     return NULL;
   tpu_model_attach (self->model, NULL);
   return tpu_model_ref (self->model);
-}
-
-TpuVisionModel *
-tpu_vision_model_ref (TpuVisionModel *self)
-{
-  return g_atomic_rc_box_acquire (self);
-}
-
-static void
-clear_model (gpointer data)
-{
-  TpuVisionModel *self = data;
-
-  unload (self);
-  g_clear_pointer (&self->decoder, tpu_decoder_free);
-  g_clear_pointer (&self->constants, g_ptr_array_unref);
-}
-
-void
-tpu_vision_model_unref (TpuVisionModel *self)
-{
-  g_atomic_rc_box_release_full (self, clear_model);
-}
-
-TpuRequest *
-tpu_vision_model_new_request (TpuVisionModel *self)
-{
-  TpuRequest *request = tpu_request_new (self->model);
-
-  for (guint i = 0; i < self->outputs->len; i++)
-    tpu_request_add_output (request, g_array_index (self->outputs, TpuLayer, i).name, NULL, NULL);
-  return request;
-}
-
-GPtrArray *
-tpu_vision_model_get_outputs (TpuVisionModel *self, TpuRequest *request)
-{
-  GPtrArray *tensors = g_ptr_array_new_full (self->outputs->len, (GDestroyNotify) tpu_tensor_unref);
-
-  for (guint i = 0; i < self->outputs->len; i++) {
-    const gchar *name = g_array_index (self->outputs, TpuLayer, i).name;
-
-    g_ptr_array_add (tensors, tpu_tensor_ref (tpu_request_get_output (request, name, 0)));
-  }
-  return tensors;
 }

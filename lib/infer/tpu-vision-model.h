@@ -20,6 +20,7 @@ typedef struct {
   GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
   TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
   gboolean has_faster_engine; /* it does not run as its settings alone would have it */
+  gboolean follows_picture;   /* its clients are to try tpu_vision_model_fit() */
 } TpuVisionModel;
 
 /* Returns: what TpuVisionModel.name is for the model at @path */

@@ -32,12 +32,21 @@ turn_box (TpuTurn turn, const TpuBox *box, gfloat width, gfloat height)
   return tpu_transform_box (&transform, box);
 }
 
+TpuSize
+tpu_view_measure (const TpuRect *region, TpuTurn turn, gfloat pixel_aspect)
+{
+  gfloat aspect = CLAMP (pixel_aspect, 1 / MOST_ASPECT, MOST_ASPECT);
+  guint width = roundf (region->width * MAX (aspect, 1));
+  guint height = roundf (region->height / MIN (aspect, 1));
+
+  return turn & TPU_TURN_TRANSPOSE ? (TpuSize){ height, width } : (TpuSize){ width, height };
+}
+
 TpuView
 tpu_view_make (const TpuConvertSpec *spec, const TpuRect *region, TpuTurn turn, gfloat pixel_aspect)
 {
-  gfloat aspect = CLAMP (pixel_aspect, 1 / MOST_ASPECT, MOST_ASPECT);
-  const TpuBox shown = { 0, 0, roundf (region->width * MAX (aspect, 1)),
-                         roundf (region->height / MIN (aspect, 1)) };
+  const TpuSize size = tpu_view_measure (region, TPU_TURN_NONE, pixel_aspect);
+  const TpuBox shown = { 0, 0, size.width, size.height };
   const TpuBox upright = turn_box (turn, &shown, shown.width, shown.height);
   TpuPlacement fitted = tpu_convert_place (spec, &(TpuRect){ 0, 0, upright.width, upright.height });
   TpuBox source = tpu_rect_to_box (&fitted.source), target = tpu_rect_to_box (&fitted.target);

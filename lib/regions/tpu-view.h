@@ -5,6 +5,7 @@
 #pragma once
 
 #include "convert/tpu-convert.h"
+#include "convert/tpu-input-size.h"
 #include "result/tpu-results.h"
 #include "result/tpu-turn.h"
 #include "runtime/tpu-tensor.h"
@@ -17,6 +18,9 @@ typedef struct {
   TpuTurn turn;
   TpuPlacement placement; /* its target is in the input before that is turned */
 } TpuView;
+
+/* Returns: the size of @region once it is upright and has square pixels */
+TpuSize tpu_view_measure (const TpuRect *region, TpuTurn turn, gfloat pixel_aspect);
 
 /* Reads no pixels. @pixel_aspect is the width of the frame's pixels over their height. */
 TpuView tpu_view_make (const TpuConvertSpec *spec, const TpuRect *region, TpuTurn turn,

@@ -8,6 +8,7 @@ import backend_onnx_models
 import backend_tflite_models
 import cut_models
 import element_models
+import size_models
 import tool_models
 
 
@@ -20,6 +21,7 @@ def main() -> None:
         backend_onnx_models,
         backend_tflite_models,
         cut_models,
+        size_models,
         tool_models,
     ):
         for name, content in module.models().items():

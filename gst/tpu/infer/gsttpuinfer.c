@@ -240,6 +240,7 @@ gst_tpu_infer_finalize (GObject *object)
   GstTpuInfer *self = GST_TPU_INFER (object);
 
   gst_tpu_loader_free (self->loader);
+  gst_tpu_sizer_free (self->sizer);
   gst_tpu_stream_free (self->stream);
   gst_tpu_filters_free (self->filters);
   g_free (self->profile_location);
@@ -253,6 +254,7 @@ gst_tpu_infer_init (GstTpuInfer *self)
   static const GstTpuLoaderClient client = { .use = use_model, .announce = announce_model };
 
   self->stream = gst_tpu_stream_new (GST_ELEMENT (self));
+  self->sizer = gst_tpu_sizer_new (GST_ELEMENT (self));
   self->loader = gst_tpu_loader_new (GST_ELEMENT (self), GST_CAT_DEFAULT, &client);
   self->filters = gst_tpu_filters_new (GST_ELEMENT (self));
   g_mutex_init (&self->task_lock);

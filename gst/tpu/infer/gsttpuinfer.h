@@ -7,6 +7,7 @@
 
 #include "gsttpufilters.h"
 #include "gsttpupools.h"
+#include "gsttpusizer.h"
 #include "gsttpustream.h"
 #include "gsttputrace.h"
 #include "shared/gsttpuallocation.h"
@@ -76,6 +77,7 @@ struct _GstTpuInfer {
   GstVideoInfo info;
   GstSegment segment;
   GstTpuOrientation orientation;
+  GstTpuSizer *sizer;
   gboolean knows_liveness;
   gboolean is_dma_buf;
   GstTpuDueLoans due_loans;

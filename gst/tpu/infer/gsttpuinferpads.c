@@ -289,9 +289,7 @@ attach_tensors (GstTpuInfer *self, GstBuffer *buffer, const TpuFrameRequest *req
 static void
 warn_if_starving (GstTpuInfer *self)
 {
-  g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
-
-  if (model && tpu_queue_began_starving (model->queue))
+  if (gst_tpu_stream_began_starving (self->stream))
     GST_ELEMENT_WARNING (self, RESOURCE, BUSY,
                          ("This stream is starving: streams with a lower priority number leave it "
                           "less than a tenth of the device's time. Raise their interval, give "
@@ -445,12 +443,31 @@ is_converted (const TpuFrame *frame, const TpuDecoder *decoder)
                                                      &tpu_decoder_get_input (decoder)->shape));
 }
 
-/* Says what is to be said of the model and the filters. Returns: FALSE after an error */
+/* Only a frame tells all that decides the size: beside its caps, its crop, turn and regions. */
+static void
+bind_size (GstTpuInfer *self, TpuVisionModel *model, TpuFrame *frame)
+{
+  GstTpuStreamSettings settings;
+  TpuSize size;
+
+  GST_OBJECT_LOCK (self);
+  settings = self->settings;
+  GST_OBJECT_UNLOCK (self);
+  size = model->follows_picture && !settings.keep_tensors
+             ? tpu_frame_choose_size (frame, model->decoder)
+             : tpu_decoder_get_size (model->decoder);
+  gst_tpu_stream_set_size (
+      self->stream, model,
+      gst_tpu_sizer_bind (self->sizer, model, size, settings.priority, !settings.skip));
+}
+
+/* Binds the size, and says what is to be said of the model and the filters.
+ * Returns: FALSE after an error */
 static gboolean
 prepare_frame (GstTpuInfer *self, GstTpuArrival *arrival)
 {
   g_autoptr (TpuVisionModel) model = gst_tpu_stream_get_model (self->stream);
-  const TpuFrame *frame = arrival->frame;
+  TpuFrame *frame = arrival->frame;
   g_autoptr (GError) error = NULL;
 
   /* Only a frame tells whether a tpuconvert gives what the model does not. */
@@ -459,6 +476,7 @@ prepare_frame (GstTpuInfer *self, GstTpuArrival *arrival)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return FALSE;
   }
+  bind_size (self, model, frame);
   if (g_atomic_int_compare_and_exchange (&self->needs_notes, TRUE, FALSE))
     gst_tpu_post_notes (GST_ELEMENT (self), model->decoder, &frame->plan.settings);
   return gst_tpu_filters_prepare (self->filters, model, frame->area.width, frame->area.height,
@@ -741,6 +759,7 @@ void
 gst_tpu_infer_reset_pads (GstTpuInfer *self)
 {
   g_list_free_full (gst_tpu_stream_clear (self->stream), (GDestroyNotify) gst_event_unref);
+  gst_tpu_sizer_clear (self->sizer);
   gst_video_info_init (&self->info);
   self->orientation = (GstTpuOrientation){ 0 };
   self->knows_liveness = self->is_failing = self->has_worked = FALSE;

@@ -20,6 +20,7 @@ struct _GstTpuStream {
   GstTpuPacing pacing;
   GstTpuStats stats;
   TpuVisionModel *model;
+  TpuVisionModel *sized; /* takes the frames: @model, or that at another size */
   gboolean flushing, expects_model;
   gboolean can_release; /* an overdue request has finished with its frame */
   gboolean is_popped;   /* an output is out, and not released */
@@ -58,6 +59,7 @@ void
 gst_tpu_stream_free (GstTpuStream *stream)
 {
   g_clear_pointer (&stream->model, tpu_vision_model_unref);
+  g_clear_pointer (&stream->sized, tpu_vision_model_unref);
   g_slist_free_full (stream->failed_regions, (GDestroyNotify) tpu_region_set_unref);
   gst_tpu_intake_free (stream->intake);
   gst_tpu_collector_free (stream->collector);
@@ -80,10 +82,12 @@ get_loaded_model (const GstTpuStream *stream)
 void
 gst_tpu_stream_set_model (GstTpuStream *stream, TpuVisionModel *model)
 {
-  TpuVisionModel *old;
+  TpuVisionModel *old, *old_sized;
 
   g_mutex_lock (&stream->lock);
   old = stream->model;
+  old_sized = stream->sized;
+  stream->sized = model ? tpu_vision_model_ref (model) : NULL;
   stream->model = model ? tpu_vision_model_ref (model) : NULL;
   stream->has_new_model = TRUE;
   stream->expects_model = FALSE;
@@ -92,6 +96,31 @@ gst_tpu_stream_set_model (GstTpuStream *stream, TpuVisionModel *model)
   g_mutex_unlock (&stream->lock);
   g_cond_broadcast (&stream->can_push);
   g_clear_pointer (&old, tpu_vision_model_unref);
+  g_clear_pointer (&old_sized, tpu_vision_model_unref);
+}
+
+void
+gst_tpu_stream_set_size (GstTpuStream *stream, TpuVisionModel *model, TpuVisionModel *sized)
+{
+  g_autoptr (TpuVisionModel) old = NULL;
+
+  g_mutex_lock (&stream->lock);
+  if (stream->model == model && stream->sized != sized) {
+    old = stream->sized;
+    stream->sized = tpu_vision_model_ref (sized);
+  }
+  g_mutex_unlock (&stream->lock);
+  /* No more frames of the old size come to fill a batch. */
+  if (old)
+    tpu_queue_stop_gathering (old->queue);
+}
+
+gboolean
+gst_tpu_stream_began_starving (GstTpuStream *stream)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&stream->lock);
+
+  return stream->sized && tpu_queue_began_starving (stream->sized->queue);
 }
 
 void
@@ -312,7 +341,7 @@ gst_tpu_stream_push_frame (GstTpuStream *stream, const GstTpuArrival *arrival)
   gst_tpu_stats_add_arrivals (&stream->stats, tpu_now (), 1);
   gst_tpu_pacing_see_frame (&stream->pacing, arrival->frame->pts);
   pacing = stream->pacing;
-  model = tpu_vision_model_ref (stream->model);
+  model = tpu_vision_model_ref (pacing.settings.keep_tensors ? stream->model : stream->sized);
   failed = g_slist_reverse (g_steal_pointer (&stream->failed_regions));
   has_new_model = stream->has_new_model;
   stream->has_new_model = FALSE;

@@ -38,6 +38,13 @@ void gst_tpu_stream_set_settings (GstTpuStream *stream, const GstTpuStreamSettin
 /* Returns: (transfer full) (nullable) */
 TpuVisionModel *gst_tpu_stream_get_model (GstTpuStream *stream);
 
+/* Gives the next frames to @sized, which is @model at some size, for as long as @model is the
+ * stream's and its tensors are not kept. On the pushing thread. */
+void gst_tpu_stream_set_size (GstTpuStream *stream, TpuVisionModel *model, TpuVisionModel *sized);
+
+/* As tpu_queue_began_starving(), for the queue that takes the frames. */
+gboolean gst_tpu_stream_began_starving (GstTpuStream *stream);
+
 /* Readies @stream for a start: forgets its counts and its latency estimate, and makes it expect a
  * call of gst_tpu_stream_set_model(). */
 void gst_tpu_stream_restart (GstTpuStream *stream);

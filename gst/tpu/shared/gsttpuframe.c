@@ -85,6 +85,33 @@ tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decode
   return chosen;
 }
 
+TpuSize
+tpu_frame_choose_size (TpuFrame *frame, const TpuDecoder *decoder)
+{
+  const TpuFramePlan *plan = &frame->plan;
+  TpuRegionMode mode = plan->regions ? plan->regions->options.mode : TPU_REGIONS_FRAME;
+  g_autoptr (TpuRegionSet) chosen = NULL;
+  g_autoptr (GArray) pictures = NULL;
+
+  if (plan->tensors || mode == TPU_REGIONS_OBJECTS || mode == TPU_REGIONS_MOTION)
+    return tpu_decoder_get_size (decoder);
+  if (mode != TPU_REGIONS_FRAME) {
+    g_autoptr (TpuChooser) chooser = tpu_chooser_new ();
+
+    chosen = tpu_frame_choose (frame, chooser, decoder, TRUE);
+  }
+  pictures = g_array_new (FALSE, FALSE, sizeof (TpuSize));
+  for (guint i = 0; i < (chosen ? chosen->regions->len : 1); i++) {
+    const TpuRect *rect =
+        chosen ? &g_array_index (chosen->regions, TpuRegion, i).rect : &frame->region;
+    TpuSize picture = tpu_view_measure (rect, plan->turn, frame->pixel_aspect);
+
+    g_array_append_val (pictures, picture);
+  }
+  return pictures->len > 0 ? tpu_decoder_choose_size (decoder, &plan->settings, pictures)
+                           : tpu_decoder_get_size (decoder);
+}
+
 TpuScope
 tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder)
 {

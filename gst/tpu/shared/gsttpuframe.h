@@ -40,6 +40,10 @@ void tpu_frame_free (TpuFrame *frame);
 TpuRegionSet *tpu_frame_choose (TpuFrame *frame, TpuChooser *chooser, const TpuDecoder *decoder,
                                 gboolean is_due);
 
+/* Returns: the size of input that suits @frame, which is the own size of @decoder where the regions
+ * change from frame to frame or have been converted already. It depends on no other frame. */
+TpuSize tpu_frame_choose_size (TpuFrame *frame, const TpuDecoder *decoder);
+
 /* Returns: what the model of @decoder can find in @frame, and where it looks */
 TpuScope tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder);
 

@@ -114,6 +114,14 @@ tpu_inspect_print_json (const TpuInspection *report)
   tpu_json_add_text (json, "backend", report->backend);
   if (report->precision)
     tpu_json_add_text (json, "precision", report->precision);
+  if (!report->problem) {
+    tpu_json_add_count (json, "input_width", tpu_decoder_get_size (report->decoder).width);
+    tpu_json_add_count (json, "input_height", tpu_decoder_get_size (report->decoder).height);
+    tpu_json_begin_object (json, "for_16_9");
+    tpu_json_add_count (json, "input_width", report->wide_size.width);
+    tpu_json_add_count (json, "input_height", report->wide_size.height);
+    tpu_json_end_object (json);
+  }
   if (signature->device_share)
     tpu_json_add_text (json, "device_share", signature->device_share);
   add_layers (json, "inputs", signature->inputs);

@@ -85,12 +85,23 @@ print_decoder (const TpuDecoder *decoder, const GArray *account)
   }
 }
 
+static void
+print_size (TpuSize own, TpuSize wide)
+{
+  printf ("Input size: %ux%u", own.width, own.height);
+  if (!tpu_size_equal (own, wide))
+    printf (", or the picture's shape: %ux%u for 16:9", wide.width, wide.height);
+  putchar ('\n');
+}
+
 void
 tpu_inspect_print_text (const TpuInspection *report)
 {
   tpu_command_print ("Model: %s (%s)", report->name, report->backend);
   if (report->precision)
     tpu_command_print ("Precision: %s", report->precision);
+  if (!report->problem)
+    print_size (tpu_decoder_get_size (report->decoder), report->wide_size);
   if (report->signature->device_share)
     tpu_command_print ("The device runs %s, and the CPU any others.",
                        report->signature->device_share);

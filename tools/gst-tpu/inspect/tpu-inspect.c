@@ -3,6 +3,7 @@
 #include "tpu-inspect.h"
 
 #include "base/tpu-error.h"
+#include "infer/tpu-sizes.h"
 #include "model/tpu-model-folder.h"
 #include "store/tpu-address.h"
 #include "store/tpu-trust.h"
@@ -148,6 +149,22 @@ show_refused (const TpuModelConfig *config, const GError *refusal, gboolean json
   return show (report, config, json);
 }
 
+/* Loads the model at that size, since only that shows whether it can have it. */
+static TpuSize
+find_wide_size (TpuVisionModel *model)
+{
+  const TpuSize own = tpu_decoder_get_size (model->decoder), picture = { 1920, 1080 };
+  g_autoptr (GArray) pictures = g_array_new (FALSE, FALSE, sizeof (TpuSize));
+  g_autoptr (TpuVisionModel) sized = NULL;
+  TpuSize size;
+
+  size =
+      tpu_decoder_choose_size (model->decoder, NULL, g_array_append_vals (pictures, &picture, 1));
+  if (model->follows_picture && !tpu_size_equal (size, own))
+    sized = tpu_vision_model_fit (model, size, 0, NULL);
+  return sized ? tpu_decoder_get_size (sized->decoder) : own;
+}
+
 static gint
 inspect (TpuModelConfig config, gboolean json)
 {
@@ -178,7 +195,8 @@ inspect (TpuModelConfig config, gboolean json)
                                 tpu_model_get_signature (loaded->model), loaded->decoder,
                                 .problem = problem,
                                 .precision = tpu_model_get_precision (loaded->model),
-                                .pipeline = pipeline, .command = command },
+                                .pipeline = pipeline, .command = command,
+                                .wide_size = problem ? (TpuSize){ 0 } : find_wide_size (loaded) },
                &config, json);
 }
 

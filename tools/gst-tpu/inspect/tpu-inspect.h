@@ -19,6 +19,7 @@ typedef struct {
   const gchar
       *command; /* (nullable): the same for `gst-tpu run`, for a model that is not for vision */
   const gchar *written; /* (nullable): the path of the description that was saved */
+  TpuSize wide_size;    /* at which a 16:9 picture runs */
 } TpuInspection;
 
 /* What follows from a layer. A negative number is one that only a run can tell. */

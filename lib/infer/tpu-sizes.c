@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "tpu-sizes.h"
+
+#include "base/tpu-error.h"
+#include "decode/tpu-workings.h"
+#include "runtime/tpu-model-reshape.h"
+#include "tpu-cut-check.h"
+#include "tpu-verdicts.h"
+#include "tpu-vision-private.h"
+
+#include <string.h>
+
+/* That of a pyramid's seventh level, the coarsest in use. */
+#define LARGEST_STRIDE 128
+
+static gboolean
+load (TpuVisionModel *self, const TpuVisionModel *from, TpuSize size, guint priority,
+      GError **error)
+{
+  const TpuLayer picture = tpu_decoder_get_input_at (from->decoder, size);
+  g_autoptr (GArray) inputs = g_array_copy (tpu_model_get_signature (from->model)->inputs);
+  const GArray *outputs;
+
+  g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, picture.name)).shape = picture.shape;
+  if (!(self->model = tpu_model_reshape (from->model, inputs, priority, error)) ||
+      !(self->queue = tpu_queue_new (self->model, priority, error)))
+    return FALSE;
+  outputs = tpu_model_get_signature (self->model)->outputs;
+  self->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
+  for (guint i = 0; i < outputs->len; i++) {
+    const TpuLayer *layer = &g_array_index (outputs, TpuLayer, i);
+
+    if (tpu_layers_find (from->outputs, layer->name) >= 0)
+      g_array_append_vals (self->outputs, layer, 1);
+  }
+  return TRUE;
+}
+
+/* A model that claims to take any size may have been traced for one, and fail at all others. */
+static gboolean
+try_blank_picture (TpuTrial *trial, GError **error)
+{
+  const TpuDecoder *decoder = trial->model->decoder;
+  const TpuSize size = tpu_decoder_get_size (decoder);
+  g_autoptr (TpuTensor) input = tpu_tensor_new (NULL, tpu_decoder_get_input (decoder), NULL, error);
+  g_autoptr (GPtrArray) outputs = NULL;
+  g_autoptr (TpuResults) results = NULL;
+
+  if (!input)
+    return FALSE;
+  memset (input->data, 0, input->size);
+  if ((outputs = tpu_trial_run (input, trial, error)))
+    results = tpu_decoder_decode (
+        decoder, (TpuTensor *const *) outputs->pdata, &(TpuBox){ 0, 0, size.width, size.height },
+        &(TpuDecodeSettings){ .threshold = 1, .iou_threshold = 1 }, error);
+  return results != NULL;
+}
+
+/* Returns: (transfer full) (nullable): as tpu_cut_check() */
+static gchar *
+compare (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GError **error)
+{
+  /* The queue of @from may be busy with frames, which a trial would have to wait for. */
+  g_autoptr (TpuQueue) queue = tpu_queue_new (from->model, priority, error);
+  TpuVisionModel aside = *from;
+  g_auto (TpuTrial) whole = { .model = &aside }, cut = { .model = self };
+
+  if (!(aside.queue = queue))
+    return NULL;
+  return tpu_cut_check (from->decoder, &(TpuVariant){ tpu_trial_run, &whole }, self->decoder,
+                        &(TpuVariant){ tpu_trial_run, &cut }, error);
+}
+
+/* Returns: (transfer full): all that the check depends on, beside the bytes that run */
+static gchar *
+make_question (const TpuVisionModel *self, const TpuVisionModel *from)
+{
+  TpuDevice *device = tpu_model_get_devices (self->model)->pdata[0];
+  const gchar *precision = tpu_model_get_precision (self->model);
+  const TpuSize size = tpu_decoder_get_size (self->decoder);
+  g_autofree gchar *outputs = tpu_layers_to_string (self->outputs), *input = NULL;
+  TpuConvertSpec spec;
+
+  tpu_decoder_get_spec (from->decoder, NULL, &spec);
+  input = g_base64_encode ((const guchar *) &spec, sizeof spec);
+  return g_strdup_printf ("cut to %ux%u %s %s %s %s %d %s %s", size.width, size.height,
+                          tpu_model_get_backend_name (self->model), tpu_device_get_id (device),
+                          precision ? precision : "", tpu_decoder_get_family (self->decoder),
+                          tpu_decoder_get_workings (self->decoder).plan->box_units, input, outputs);
+}
+
+static gboolean
+check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GError **error)
+{
+  g_autofree gchar *question = make_question (self, from), *difference = NULL;
+  TpuModelSettings settings;
+  TpuSource source;
+
+  tpu_model_get_origin (self->model, &source, &settings);
+  if (!(difference = tpu_verdict_recall (&source, &settings, question))) {
+    if (!(difference = compare (self, from, priority, error)))
+      return FALSE;
+    tpu_verdict_keep (&source, &settings, question, difference);
+  }
+  if (*difference)
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, difference);
+  return !*difference;
+}
+
+static TpuVisionModel *
+open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
+{
+  g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
+  g_auto (TpuTrial) trial = { .model = self };
+  TpuSignature signature;
+
+  self->name = from->name;
+  self->has_faster_engine = from->has_faster_engine;
+  self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  if (!load (self, from, size, priority, error))
+    return NULL;
+  signature = *tpu_model_get_signature (self->model);
+  signature.outputs = self->outputs;
+  self->decoder = tpu_decoder_new_at (from->decoder, size,
+                                      &(TpuDecoderSource){ .path = self->name,
+                                                           .name = self->name,
+                                                           .signature = &signature,
+                                                           .trial = tpu_trial_run,
+                                                           .trial_data = &trial,
+                                                           .constants = self->constants },
+                                      error);
+  if (!self->decoder)
+    return NULL;
+  if (tpu_decoder_can_cut (from->decoder) ? !check_cut (self, from, priority, error)
+                                          : !trial.has_worked && !try_blank_picture (&trial, error))
+    return NULL;
+  return g_steal_pointer (&self);
+}
+
+TpuVisionModel *
+tpu_vision_model_resize (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
+{
+  const TpuSize own = tpu_decoder_get_size (model->decoder);
+
+  if (!tpu_decoder_can_cut (model->decoder))
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                         "Only a decoded detector that letterboxes can be cut.");
+  else if (size.width > own.width || size.height > own.height)
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, "It can only be made smaller.");
+  else
+    return open_at (model, size, priority, error);
+  return NULL;
+}
+
+/* No file states its stride in a way to rely on. A size that the stride does not divide is refused
+ * by the rewriting or by the trial, so the strides are tried in turn. */
+TpuVisionModel *
+tpu_vision_model_fit (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
+{
+  TpuVisionModel *sized = open_at (model, size, priority, error);
+
+  if (sized || !tpu_decoder_can_cut (model->decoder))
+    return sized;
+  for (guint stride = 2 * TPU_USUAL_STRIDE; !sized && stride <= LARGEST_STRIDE; stride *= 2) {
+    TpuSize larger = tpu_decoder_round_size (model->decoder, size, stride);
+
+    if (!tpu_size_equal (larger, size) &&
+        !tpu_size_equal (larger, tpu_decoder_get_size (model->decoder)))
+      sized = open_at (model, larger, priority, NULL);
+    size = larger;
+  }
+  if (sized)
+    g_clear_error (error);
+  return sized;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* What tpu-vision-run.c does for the files that open a vision model. */
+
+#pragma once
+
+#include "tpu-vision-model.h"
+
+G_BEGIN_DECLS
+
+/* Runs of a model while it is being opened. */
+typedef struct {
+  TpuVisionModel *model;
+  GCancellable *cancellable; /* (nullable) */
+  GError *failure;           /* of the last run */
+  gboolean has_worked;
+} TpuTrial;
+
+/* A TpuTrialFunc for the TpuTrial @user_data. It waits for all that is in the model's queue. */
+GPtrArray *tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error);
+
+static inline void
+tpu_trial_clear (TpuTrial *trial)
+{
+  g_clear_error (&trial->failure);
+}
+
+/* Lets go of the model, its queue and its outputs, and keeps the decoder. */
+void tpu_vision_model_unload (TpuVisionModel *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuTrial, tpu_trial_clear)
+
+G_END_DECLS

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The life of an open vision model: its requests, its trial runs and its end. */
+
+#include "tpu-vision-private.h"
+
+#include <gio/gio.h>
+
+void
+tpu_vision_model_unload (TpuVisionModel *self)
+{
+  g_clear_pointer (&self->queue, tpu_queue_free);
+  g_clear_pointer (&self->outputs, g_array_unref);
+  g_clear_pointer (&self->model, tpu_model_unref);
+}
+
+TpuVisionModel *
+tpu_vision_model_ref (TpuVisionModel *self)
+{
+  return g_atomic_rc_box_acquire (self);
+}
+
+static void
+clear_model (gpointer data)
+{
+  TpuVisionModel *self = data;
+
+  tpu_vision_model_unload (self);
+  g_clear_pointer (&self->decoder, tpu_decoder_free);
+  g_clear_pointer (&self->constants, g_ptr_array_unref);
+}
+
+void
+tpu_vision_model_unref (TpuVisionModel *self)
+{
+  g_atomic_rc_box_release_full (self, clear_model);
+}
+
+TpuRequest *
+tpu_vision_model_new_request (TpuVisionModel *self)
+{
+  TpuRequest *request = tpu_request_new (self->model);
+
+  for (guint i = 0; i < self->outputs->len; i++)
+    tpu_request_add_output (request, g_array_index (self->outputs, TpuLayer, i).name, NULL, NULL);
+  return request;
+}
+
+GPtrArray *
+tpu_vision_model_get_outputs (TpuVisionModel *self, TpuRequest *request)
+{
+  GPtrArray *tensors = g_ptr_array_new_full (self->outputs->len, (GDestroyNotify) tpu_tensor_unref);
+
+  for (guint i = 0; i < self->outputs->len; i++) {
+    const gchar *name = g_array_index (self->outputs, TpuLayer, i).name;
+
+    g_ptr_array_add (tensors, tpu_tensor_ref (tpu_request_get_output (request, name, 0)));
+  }
+  return tensors;
+}
+
+gboolean
+tpu_vision_model_add_picture (const TpuVisionModel *self, TpuRequest *request, const gchar *name,
+                              TpuTensor *picture, GError **error)
+{
+  for (guint i = 0; i < self->constants->len; i++) {
+    TpuTensor *constant = self->constants->pdata[i];
+
+    if (!tpu_request_add_input (request, constant->layer.name, constant, error))
+      return FALSE;
+  }
+  return tpu_request_add_input (request, name, picture, error);
+}
+
+static void
+note_failure (TpuRequest *request, const GError *error, gpointer user_data)
+{
+  TpuTrial *trial = user_data;
+
+  trial->failure = error ? g_error_copy (error) : NULL;
+}
+
+static void
+cancel_trial (GCancellable *cancellable, TpuQueue *queue)
+{
+  tpu_queue_cancel (queue);
+}
+
+static void
+wait_for_trial (const TpuTrial *trial)
+{
+  TpuQueue *queue = trial->model->queue;
+  gulong handler = 0;
+
+  if (trial->cancellable)
+    handler = g_cancellable_connect (trial->cancellable, G_CALLBACK (cancel_trial), queue, NULL);
+  tpu_queue_sync (queue);
+  g_cancellable_disconnect (trial->cancellable, handler);
+}
+
+GPtrArray *
+tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error)
+{
+  TpuTrial *trial = user_data;
+  TpuVisionModel *self = trial->model;
+  g_autoptr (TpuRequest) request = tpu_vision_model_new_request (self);
+
+  g_clear_error (&trial->failure);
+  if (!tpu_vision_model_add_picture (self, request, input->layer.name, input, error))
+    return NULL;
+  if (tpu_queue_submit (self->queue, request, note_failure, trial, &trial->failure))
+    wait_for_trial (trial);
+  if (trial->failure) {
+    g_propagate_error (error, g_error_copy (trial->failure));
+    return NULL;
+  }
+  trial->has_worked = TRUE;
+  return tpu_vision_model_get_outputs (self, request);
+}
