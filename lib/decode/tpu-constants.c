@@ -17,10 +17,18 @@ is_size (const TpuLayer *layer)
          layer->shape.dims[1] == 2;
 }
 
+/* PaddleDetection's: the picture's height and width, and how much it was scaled by. */
+static gboolean
+is_paddles (const TpuLayer *layer, const gchar *name)
+{
+  return g_str_equal (layer->name, name) && layer->shape.rank == 2 && layer->shape.dims[1] == 2;
+}
+
 gboolean
 tpu_constant_is_known (const TpuLayer *layer)
 {
-  return (is_mask (layer) || is_size (layer)) &&
+  return (is_mask (layer) || is_size (layer) || is_paddles (layer, "im_shape") ||
+          is_paddles (layer, "scale_factor")) &&
          (layer->type == TPU_TYPE_INT64 || layer->type == TPU_TYPE_INT32 ||
           layer->type == TPU_TYPE_FLOAT32);
 }
@@ -43,7 +51,8 @@ tpu_constants_fill (GPtrArray *constants, const GArray *inputs, guint width, gui
   g_ptr_array_set_size (constants, 0);
   for (guint i = 0; i < inputs->len; i++) {
     const TpuLayer *layer = &g_array_index (inputs, TpuLayer, i);
-    gboolean mask = is_mask (layer);
+    const gboolean ones = is_mask (layer) || is_paddles (layer, "scale_factor");
+    const guint width_at = is_paddles (layer, "im_shape");
     TpuShape shape = layer->shape;
     TpuTensor *tensor;
 
@@ -57,7 +66,7 @@ tpu_constants_fill (GPtrArray *constants, const GArray *inputs, guint width, gui
     if (!(tensor = tpu_tensor_new (NULL, layer, &shape, error)))
       return FALSE;
     for (gsize at = 0; at < tensor->size / tpu_data_type_size (layer->type); at++)
-      store (tensor, at, mask ? 1 : at == 0 ? width : height);
+      store (tensor, at, ones ? 1 : at == width_at ? width : height);
     g_ptr_array_add (constants, tensor);
   }
   return TRUE;

@@ -519,5 +519,13 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
     tpu_decoding_add_surplus (&decoding);
   g_array_unref (decoding.candidates);
   g_clear_pointer (&decoding.corners, g_array_unref);
-  return decoding.results;
+  if (decoding.stray_score == 0)
+    return decoding.results;
+  g_set_error (
+      error, TPU_ERROR, TPU_ERROR_DECODER,
+      "decoder=%s read a score of %.3g, which is above 1, so it has the outputs wrong. In a "
+      "description, set activation=sigmoid if they are logits, or give their columns.",
+      decoder->family->name, (gdouble) decoding.stray_score);
+  tpu_results_unref (decoding.results);
+  return NULL;
 }

@@ -8,6 +8,8 @@
 
 /* A box that ends within this distance of the origin is in fractions of the input, not pixels. */
 #define RATIO_REACH 2.5f
+/* Rounding and quantisation take a score no higher than this. */
+#define HIGHEST_SCORE 1.1f
 /* Unwanted objects past this many share one box for each class. */
 #define MOST_UNWANTED 300
 
@@ -136,6 +138,8 @@ propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score, Tpu
       candidate.score < decoding->threshold ||
       !(class_index > -0.5f && class_index < TPU_MAX_CLASSES))
     return;
+  if (score > HIGHEST_SCORE)
+    decoding->stray_score = score;
   candidate.class_index = lroundf (class_index);
   if (decoding->selection) {
     const TpuClass what = tpu_decoding_class (decoding, candidate.class_index, score);

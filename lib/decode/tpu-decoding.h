@@ -46,6 +46,7 @@ typedef struct {
 
   GArray *candidates; /* TpuCandidate */
   GArray *corners;    /* (owned) (nullable): TpuQuad */
+  gfloat stray_score; /* one that was well above 1, which fails the frame; otherwise 0 */
   guint n_counted;    /* the objects that count towards top-k */
   gboolean ratios;    /* boxes were fractions of the input; set by tpu_decoding_add_objects() */
 } TpuDecoding;

@@ -130,7 +130,7 @@ note_unread (const TpuProbe *probe, const TpuFamily *family, TpuPlan *plan)
 {
   g_autoptr (GString) names = g_string_new (NULL);
 
-  for (guint i = 0; i < MIN (probe->outputs->len, 8 * sizeof plan->unread); i++) {
+  for (guint i = 0; i < MIN (probe->outputs->len, 8 * sizeof plan->unread - 1); i++) {
     if (plan->unread >> i & 1)
       g_string_append_printf (names, "%s'%s'", names->len > 0 ? ", " : "",
                               tpu_probe_layer (probe, i)->name);

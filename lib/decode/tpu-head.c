@@ -141,31 +141,23 @@ count_keypoints (TpuHead *head, const TpuFacts *facts, TpuPlan *plan)
   return width % head->keypoint_size == 0 && plan->n_keypoints <= TPU_MAX_KEYPOINTS;
 }
 
-static void
-mark_read (TpuPlan *plan, guint layer)
-{
-  if (layer < 8 * sizeof plan->unread)
-    plan->unread &= ~(G_GUINT64_CONSTANT (1) << layer);
-}
-
 gboolean
 tpu_head_finish (TpuHead *head, const TpuProbe *probe, TpuPlan *plan)
 {
   const TpuField *parts = head->sections[0].parts;
 
-  plan->unread = G_MAXUINT64;
   for (guint i = 0; i < head->n_sections; i++) {
     for (TpuPart part = 0; part < TPU_N_PARTS; part++) {
       if (head->sections[i].parts[part].width > 0)
-        mark_read (plan, head->sections[i].parts[part].layer);
+        tpu_plan_mark_read (plan, head->sections[i].parts[part].layer);
     }
   }
   if (head->count.width > 0)
-    mark_read (plan, head->count.layer);
+    tpu_plan_mark_read (plan, head->count.layer);
   if (head->prototypes.width > 0 && parts[TPU_PART_WEIGHTS].width > 0)
-    mark_read (plan, head->prototypes.layer);
+    tpu_plan_mark_read (plan, head->prototypes.layer);
   if (head->masks.width > 0)
-    mark_read (plan, head->masks.layer);
+    tpu_plan_mark_read (plan, head->masks.layer);
 
   if (parts[TPU_PART_SCORES].width > 0)
     plan->n_classes = parts[TPU_PART_SCORES].width;

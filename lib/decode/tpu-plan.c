@@ -26,6 +26,15 @@ tpu_plan_clear (TpuPlan *plan)
 }
 
 void
+tpu_plan_mark_read (TpuPlan *plan, guint layer)
+{
+  if (plan->unread == 0)
+    plan->unread = G_MAXUINT64;
+  if (layer < 8 * sizeof plan->unread - 1)
+    plan->unread &= ~(G_GUINT64_CONSTANT (1) << layer);
+}
+
+void
 tpu_plan_normalise (TpuPlan *plan, gfloat mean, gfloat std)
 {
   for (guint i = 0; i < 3; i++) {

@@ -51,7 +51,7 @@ typedef struct {
   guint n_keypoints;
   const gchar *const *keypoint_names; /* (nullable): the family's own, one for each */
 
-  /* A bit for each of the first outputs that the family passes over, so that the user is told. */
+  /* A bit for each of the first outputs that the family passes over; see tpu_plan_mark_read(). */
   guint64 unread;
 
   gpointer state;  /* zeroed, and of the family's state_size */
@@ -61,6 +61,9 @@ typedef struct {
 
 void tpu_plan_init (TpuPlan *plan, const TpuFacts *facts, gsize state_size);
 void tpu_plan_clear (TpuPlan *plan);
+
+/* A family that may pass over outputs marks those that it reads. The user is told of the rest. */
+void tpu_plan_mark_read (TpuPlan *plan, guint layer);
 
 /* Sets the convention's mean and deviation, the same for all channels. */
 void tpu_plan_normalise (TpuPlan *plan, gfloat mean, gfloat std);

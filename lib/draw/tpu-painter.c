@@ -258,6 +258,29 @@ draw_leader (const TpuSheet *sheet, const TpuLabel *label, TpuColor color)
                    color);
 }
 
+/* Returns: the box on whose top left the label stands. That of a turned object starts at its
+ * highest corner, since the corner of its upright box may be far from it. */
+static TpuBox
+get_labelled_box (const TpuObject *object)
+{
+  const TpuPoint *points = object->corners.points, *highest = points;
+  TpuBox box = object->box;
+  gfloat indent;
+
+  if (!object->has_corners)
+    return box;
+  for (guint i = 1; i < 4; i++)
+    highest = points[i].y < highest->y ? &points[i] : highest;
+  /* One that is nearly level is labelled as an upright one, so that its label does not jump. */
+  if (tpu_quad_get_shared_area (&object->corners, &object->corners, &box) >
+      0.7f * box.width * box.height)
+    return box;
+  indent = CLAMP (highest->x - box.x, 0, MAX (box.width - 1, 0));
+  box.x += indent;
+  box.width -= indent;
+  return box;
+}
+
 static void
 draw_labels (TpuPainter *painter, TpuSheet *sheet, const TpuStyle *style, const GArray *list)
 {
@@ -270,7 +293,9 @@ draw_labels (TpuPainter *painter, TpuSheet *sheet, const TpuStyle *style, const 
 
     g_ptr_array_add (texts, describe_object (sheet, style, &objects[i]));
     plate = tpu_sheet_measure_plate (sheet, texts->pdata[i]);
-    labels[i] = (TpuLabel){ objects[i].box, objects[i].track, { 0, 0, plate.width, plate.height } };
+    labels[i] = (TpuLabel){ get_labelled_box (&objects[i]),
+                            objects[i].track,
+                            { 0, 0, plate.width, plate.height } };
   }
   tpu_arranger_place (painter->arranger, labels, list->len,
                       &(TpuBox){ 0, 0, sheet->canvas->width, sheet->canvas->height });
@@ -295,8 +320,14 @@ draw_object (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object,
   /* An outline or a pose would give back some of what was hidden. */
   if (!is_hidden (style, &object->what))
     tpu_attributes_draw (object->attributes, &pen.parent);
-  if (style->boxes)
+  if (style->boxes && object->has_corners) {
+    const TpuPoint *at = object->corners.points;
+
+    tpu_draw_path (sheet->canvas, (TpuPoint[]){ at[0], at[1], at[2], at[3], at[0] }, 5, sheet->line,
+                   color);
+  } else if (style->boxes) {
     tpu_draw_frame (sheet->canvas, &object->box, sheet->line, color);
+  }
 }
 
 gboolean

@@ -29,6 +29,7 @@
 typedef struct {
   const TpuObject *object;
   TpuBox box, shown; /* both grow as parts are joined */
+  TpuQuad corners;   /* so do these, if the object has any */
   gfloat score;
   gboolean is_cut, is_stale;
   gboolean is_overruled;  /* it may add to another, but is not listed by itself */
@@ -98,15 +99,47 @@ compare_trust (gconstpointer a, gconstpointer b)
   return compare_scores (a, b);
 }
 
+static gboolean
+are_turned (const Candidate *a, const Candidate *b)
+{
+  return a->object->has_corners && b->object->has_corners;
+}
+
+/* Returns: the area of @candidate within @clip */
+static gfloat
+get_area (const Candidate *candidate, const TpuBox *clip)
+{
+  return candidate->object->has_corners
+             ? tpu_quad_get_shared_area (&candidate->corners, &candidate->corners, clip)
+             : tpu_box_area (tpu_box_intersect (&candidate->box, clip));
+}
+
+static gfloat
+get_own_area (const Candidate *candidate)
+{
+  return candidate->object->has_corners ? get_area (candidate, &candidate->box)
+                                        : tpu_box_area (candidate->box);
+}
+
+static gfloat
+get_shared_area (const Candidate *a, const Candidate *b)
+{
+  const TpuBox both = tpu_box_intersect (&a->box, &b->box);
+
+  return are_turned (a, b) && tpu_box_area (both) > 0
+             ? tpu_quad_get_shared_area (&a->corners, &b->corners, &both)
+             : tpu_box_area (both);
+}
+
 /* Whether @part is what its view made of the part of @whole that it showed. */
 static gboolean
 is_part (const Candidate *part, const Candidate *whole)
 {
-  gfloat area = tpu_box_area (part->box);
-  gfloat visible = tpu_box_area (tpu_box_intersect (&whole->box, &part->shown));
+  gfloat area = get_own_area (part);
+  gfloat visible = get_area (whole, &part->shown);
 
-  return visible < 0.95f * tpu_box_area (whole->box) &&
-         tpu_box_area (tpu_box_intersect (&part->box, &whole->box)) > PART_INSIDE * area &&
+  return visible < 0.95f * get_own_area (whole) &&
+         get_shared_area (part, whole) > PART_INSIDE * area &&
          (part->is_cut || area > PART_SIZE * visible);
 }
 
@@ -125,7 +158,7 @@ share_a_view (const Candidate *a, const Candidate *b)
 static gfloat
 get_likeness (const Candidate *kept, const Candidate *other)
 {
-  gfloat shared = tpu_box_area (tpu_box_intersect (&kept->box, &other->box)), overlap;
+  gfloat shared = get_shared_area (kept, other), overlap;
   gboolean is_same_class = kept->object->what.index == other->object->what.index;
   TpuBox common, in_kept, in_other;
 
@@ -134,11 +167,12 @@ get_likeness (const Candidate *kept, const Candidate *other)
   common = tpu_box_intersect (&kept->shown, &other->shown);
   in_kept = tpu_box_intersect (&kept->box, &common);
   in_other = tpu_box_intersect (&other->box, &common);
-  overlap = tpu_box_overlap (&in_kept, &in_other);
+  overlap = are_turned (kept, other) ? tpu_quad_overlap (&kept->corners, &other->corners, &common)
+                                     : tpu_box_overlap (&in_kept, &in_other);
 
   /* From afar a group looks like one, and a box may fall between two. */
   if (is_same_class && other->is_coarse && !kept->is_coarse &&
-      shared > COARSE_OVERLAP * MIN (tpu_box_area (kept->box), tpu_box_area (other->box)))
+      shared > COARSE_OVERLAP * MIN (get_own_area (kept), get_own_area (other)))
     return overlap;
   /* A view has told its own objects apart, but it may have made two of one that it cut. */
   if (share_a_view (kept, other))
@@ -173,17 +207,24 @@ has_rival (const Candidate *kept, const Candidate *other, const Candidate *list,
 static void
 absorb (Candidate *kept, const Candidate *other, const TpuBox *bounds)
 {
-  gboolean is_larger = tpu_box_area (other->box) > tpu_box_area (kept->box);
+  gboolean is_larger = get_own_area (other) > get_own_area (kept);
 
   if (other->object->what.index != kept->object->what.index)
     return;
   if (kept->is_cut && (!other->is_coarse || is_cut (&kept->box, &kept->shown, bounds))) {
+    /* The larger part is the surer of the direction. */
+    if (are_turned (kept, other))
+      kept->corners = is_larger ? tpu_quad_join (&other->corners, &kept->corners)
+                                : tpu_quad_join (&kept->corners, &other->corners);
+    else if (is_larger)
+      kept->corners = other->corners;
     kept->object = is_larger ? other->object : kept->object;
     kept->box = tpu_box_join (&kept->box, &other->box);
     kept->shown = tpu_box_join (&kept->shown, &other->shown);
   } else if (is_larger && !other->is_cut && !other->is_coarse && is_part (kept, other)) {
     kept->object = other->object;
     kept->box = other->box;
+    kept->corners = other->corners;
     kept->shown = other->shown;
   }
   if (!other->is_stale && !other->is_coarse)
@@ -204,6 +245,7 @@ list_candidates (const TpuSighting *sightings, guint count, const TpuBox *bounds
       const TpuObject *object = &g_array_index (sighting->found->objects, TpuObject, i);
       Candidate candidate = { .object = object,
                               .box = object->box,
+                              .corners = object->corners,
                               .shown = sighting->shown,
                               .score = object->what.score,
                               .is_cut = is_cut (&object->box, &sighting->shown, bounds),
@@ -261,6 +303,12 @@ tpu_seams_merge (TpuResults *results, const TpuSighting *sightings, guint count,
     TpuObject object = tpu_object_copy (list[i].object);
 
     object.box = list[i].box;
+    if (object.has_corners) {
+      const TpuBox around = tpu_quad_get_box (&list[i].corners);
+
+      object.corners = list[i].corners;
+      object.box = tpu_box_intersect (&around, bounds);
+    }
     object.what.score = list[i].score;
     tpu_results_add_object (results, &object);
   }

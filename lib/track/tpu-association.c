@@ -210,6 +210,20 @@ rate_spot (const TpuDetection *detection, const TpuForecast *forecast, const Fit
   return is_part || is_whole ? OVERLAP_GAIN * fit->overlap : 0;
 }
 
+/* Two long objects that cross may have one upright box, and differ only in their direction.
+ * Returns: the overlap of @a and @b if they had one centre */
+static gfloat
+compare_shapes (const TpuQuad *a, const TpuQuad *b)
+{
+  const TpuTransform shift = {
+    1, 0, (a->points[0].x + a->points[2].x - b->points[0].x - b->points[2].x) / 2,
+    0, 1, (a->points[0].y + a->points[2].y - b->points[0].y - b->points[2].y) / 2,
+  };
+  const TpuQuad moved = tpu_quad_transform (b, &shift);
+
+  return tpu_quad_overlap (a, &moved, NULL);
+}
+
 /* Returns: the worth of the pair, which is impossible unless that is above 0. @guess gets the index
  *   of the guess that fits best. */
 static gfloat
@@ -240,6 +254,9 @@ rate (const Matching *matching, const TpuDetection *detection, const TpuForecast
       *guess = i;
     }
   }
+  if (best > 0 && forecast->corners && detection->object->has_corners)
+    best *= DOUBT_WEIGHT +
+            (1 - DOUBT_WEIGHT) * compare_shapes (forecast->corners, &detection->object->corners);
   if (forecast->standing == TPU_STANDING_NEW)
     best *= DOUBT_WEIGHT;
   return is_same_class ? best : best * DOUBT_WEIGHT;

@@ -28,6 +28,7 @@ typedef struct {
   gboolean is_last_resort;      /* the second guess counts only in the second chance */
   gfloat stay;                  /* the seconds that it stood there, or 0 */
   const TpuClass *voted, *last; /* its class */
+  const TpuQuad *corners;       /* (nullable): as it was last seen */
   const TpuAttribute *looks;    /* (nullable) */
   gfloat score;                 /* its recent mean */
   guint hits;                   /* how often it was seen */

@@ -14,6 +14,19 @@ is_surer (const TpuObject *a, const TpuObject *b)
   return a->what.score > b->what.score || (a->what.score == b->what.score && a->id < b->id);
 }
 
+/* Returns: the share of @object that @other covers */
+static gfloat
+get_cover (const TpuObject *object, const TpuObject *other)
+{
+  const TpuBox both = tpu_box_intersect (&object->box, &other->box);
+  const TpuQuad *corners = &object->corners;
+
+  if (object->has_corners && other->has_corners)
+    return tpu_quad_get_shared_area (corners, &other->corners, NULL) /
+           MAX (tpu_quad_get_shared_area (corners, corners, NULL), 1);
+  return both.width * both.height / MAX (object->box.width * object->box.height, 1);
+}
+
 guint
 tpu_detections_survey (TpuDetection *detections, guint count, const TpuResults *results,
                        guint *twins)
@@ -33,14 +46,12 @@ tpu_detections_survey (TpuDetection *detections, guint count, const TpuResults *
 
     for (guint j = 0; j < n_near && !twin; j++) {
       const TpuObject *other = &g_array_index (results->objects, TpuObject, near[j]);
-      TpuBox both;
 
       if (!is_surer (other, object))
         continue;
-      both = tpu_box_intersect (box, &other->box);
       if (tpu_class_is_same (&object->what, &other->what))
-        covered = MAX (covered, both.width * both.height);
-      else if (tpu_box_overlap (box, &other->box) >= LEAST_TWIN_OVERLAP)
+        covered = MAX (covered, get_cover (object, other));
+      else if (tpu_object_overlap (object, other) >= LEAST_TWIN_OVERLAP)
         twin = other;
     }
     if (twin) {
@@ -51,7 +62,7 @@ tpu_detections_survey (TpuDetection *detections, guint count, const TpuResults *
       .object = object,
       .extent = tpu_extent_from_box (box, results->width, results->height),
       .embedding = tpu_attributes_find (object->attributes, TPU_ATTRIBUTE_EMBEDDING),
-      .cover = covered / MAX (box->width * box->height, 1),
+      .cover = covered,
     };
   }
   return kept;

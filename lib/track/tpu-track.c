@@ -137,6 +137,7 @@ tpu_track_forecast (const TpuTrack *track, gint64 time, gint64 max_age)
                                                                           : 0,
                            .voted = &track->object.what,
                            .last = &track->last_class,
+                           .corners = track->object.has_corners ? &track->object.corners : NULL,
                            .looks = track->looks,
                            .score = track->score,
                            .hits = track->hits,

@@ -64,6 +64,8 @@ plan_separate (TpuProbe *probe, TpuPlan *plan)
     tpu_plan_normalise (plan, 127.5f, 127.5f);
   } else if (torchvision) {
     plan->background = TPU_BACKGROUND_FIRST;
+    /* Masks that are left small come from Detectron and its ports, which normalise otherwise. */
+    plan->convention.varies = ((const TpuHead *) plan->state)->masks.covers_box;
   }
 
   if (!tensorflow && !probe->facts->box_format)

@@ -105,8 +105,17 @@ match_joined (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
     plan->n_classes = self->n_scores;
   if (plan->activation != TPU_ACTIVATION_SIGMOID)
     plan->activation = TPU_ACTIVATION_NONE;
-  if (probe->named || facts->transformer)
+  if (facts->transformer)
     return TRUE;
+  /* A YOLO's rows have this form too, but count a grid, or hold corners, or lie the other way. */
+  if (probe->named)
+    return !sampled || facts->box_format ||
+           (tpu_table_is_within (&sample, 4, self->n_scores, -INFINITY,
+                                 plan->activation == TPU_ACTIVATION_SIGMOID ? INFINITY : 1.01f) &&
+            !(tpu_yolo_find_head (probe, &head) && head.grid.levels[0].stride &&
+              head.rows > MAX_QUERIES) &&
+            !(self->chosen && !tpu_table_is_within (&sample, 0, 4, 0, 0) &&
+              tpu_yolo_are_corners (&sample)));
 
   if (rows < MIN_QUERIES || rows > MAX_QUERIES || facts->end_to_end ||
       !tpu_yolo_find_head (probe, &head) || head.grid.levels[0].stride)
@@ -146,6 +155,8 @@ match (TpuProbe *probe, TpuPlan *plan)
   } else {
     return FALSE;
   }
+  tpu_plan_mark_read (plan, self->boxes);
+  tpu_plan_mark_read (plan, self->scores);
   return self->box_columns == 4 && match_logits (probe, plan, self, rows);
 }
 

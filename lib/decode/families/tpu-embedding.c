@@ -81,6 +81,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   sure |= probe->facts->task == TPU_TASK_EMBED;
   if (find_named (probe, self)) {
     plan->weak = !lone;
+    tpu_plan_mark_read (plan, self->layer);
     return self->length > 0 && is_short_enough (probe, self) &&
            (sure || !lone || probe->n_labels != self->length);
   }

@@ -97,6 +97,7 @@ match (TpuProbe *probe, TpuPlan *plan)
     if (!tpu_shape_equal (&tpu_probe_layer (probe, i)->shape, &tpu_probe_layer (probe, 0)->shape))
       return FALSE;
   }
+  tpu_plan_mark_read (plan, 0);
   stated = probe->named || probe->facts->task == TPU_TASK_SEGMENT || probe->n_labels > 0 ||
            plan->activation || tpu_probe_is_called (probe, 0, "seg|mask|logit|argmax");
 

@@ -4,6 +4,8 @@
 
 #include "gsttpuanalytics.h"
 
+#include <math.h>
+
 /* A classification may score every class that its model has. */
 #define MOST_CLASSES 5
 
@@ -50,17 +52,38 @@ tpu_analytics_set_kinds (GstAnalyticsRelationMeta *meta, const TpuViewKind *kind
   }
 }
 
+/* Returns: whether detection @id is turned, and so has @corners */
+static gboolean
+get_corners (GstAnalyticsRelationMeta *meta, guint id, TpuQuad *corners)
+{
+#if GST_CHECK_VERSION(1, 26, 0)
+  gint x, y, width, height;
+  GstAnalyticsMtd mtd;
+  gfloat angle, score;
+
+  if (gst_analytics_relation_meta_get_od_mtd (meta, id, &mtd) &&
+      gst_analytics_od_mtd_get_oriented_location (&mtd, &x, &y, &width, &height, &angle, &score) &&
+      isnormal (angle) && width > 0 && height > 0) {
+    *corners = tpu_quad_from_box (&(TpuBox){ x, y, width, height }, angle);
+    return TRUE;
+  }
+#endif
+  return FALSE;
+}
+
 static gboolean
 get_detection (GstAnalyticsRelationMeta *meta, guint id, GQuark *label, TpuBox *box, gfloat *score)
 {
   GstAnalyticsMtd mtd;
   gint x, y, width, height;
+  TpuQuad corners;
 
   if (!gst_analytics_relation_meta_get_od_mtd (meta, id, &mtd) ||
       !gst_analytics_od_mtd_get_location (&mtd, &x, &y, &width, &height, score))
     return FALSE;
   *label = gst_analytics_od_mtd_get_obj_type (&mtd);
-  *box = (TpuBox){ x, y, width, height };
+  *box = get_corners (meta, id, &corners) ? tpu_quad_get_box (&corners)
+                                          : (TpuBox){ x, y, width, height };
   return TRUE;
 }
 
@@ -147,7 +170,7 @@ read_relations (GstAnalyticsRelationMeta *meta, const TpuViewKind *kinds, const 
 static gint
 read_detection (GstAnalyticsRelationMeta *meta, guint id, TpuResults *results)
 {
-  const TpuObject *object;
+  TpuObject *object;
   TpuClass what;
   GQuark label;
   gfloat score;
@@ -157,7 +180,10 @@ read_detection (GstAnalyticsRelationMeta *meta, guint id, TpuResults *results)
     return -1;
   what = tpu_view_import_class (label, score);
   object = tpu_view_import_object (results, &what, &box);
-  return object ? (gint) object->id : -1;
+  if (!object)
+    return -1;
+  object->has_corners = get_corners (meta, id, &object->corners);
+  return (gint) object->id;
 }
 
 void

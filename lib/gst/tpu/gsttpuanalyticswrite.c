@@ -5,6 +5,8 @@
 
 #include "gsttpuanalytics.h"
 
+#include <math.h>
+
 #define NONE G_MAXUINT
 
 /* A relation between two mtds of the old meta, one at least another element's. */
@@ -59,6 +61,31 @@ copy_mtd (GstBuffer *to, GstBuffer *from, GstAnalyticsMtd *mtd)
           gst_analytics_relation_meta_get_mtd_data (mtd->meta, mtd->id), size);
   if (impl->mtd_meta_transform)
     impl->mtd_meta_transform (to, &copy, from, g_quark_from_static_string ("gst-copy"), &whole);
+}
+
+/* An mtd holds a rectangle of whole pixels and its angle. Returns: FALSE if that would be far from
+ * the corners of @object, as after a stretch, or from its box, as at the frame's edge */
+static gboolean
+add_turned (GstAnalyticsRelationMeta *meta, const TpuObject *object, GstAnalyticsMtd *mtd)
+{
+#if GST_CHECK_VERSION(1, 26, 0)
+  const TpuPoint *at = object->corners.points;
+  const gfloat width = roundf (hypotf (at[1].x - at[0].x, at[1].y - at[0].y));
+  const gfloat height = roundf (hypotf (at[2].x - at[1].x, at[2].y - at[1].y));
+  const gfloat angle = fmodf (atan2f (at[1].y - at[0].y, at[1].x - at[0].x) + 2 * G_PI, 2 * G_PI);
+  const TpuBox level = { roundf ((at[0].x + at[2].x - width) / 2),
+                         roundf ((at[0].y + at[2].y - height) / 2), width, height };
+  const TpuQuad held = tpu_quad_from_box (&level, angle);
+  const TpuBox around = tpu_quad_get_box (&held);
+
+  return tpu_quad_overlap (&held, &object->corners, NULL) > 0.7f &&
+         tpu_box_overlap (&around, &object->box) > 0.8f &&
+         gst_analytics_relation_meta_add_oriented_od_mtd (
+             meta, tpu_view_get_label (&object->what), level.x, level.y, level.width, level.height,
+             angle, object->what.score, mtd);
+#else
+  return FALSE;
+#endif
 }
 
 static void
@@ -141,8 +168,10 @@ add_detections (GstBuffer *buffer, const TpuResults *results, Others *others, gu
 
     if (ids[i] != NONE)
       continue;
-    gst_analytics_relation_meta_add_od_mtd (meta, tpu_view_get_label (&object->what), box.x, box.y,
-                                            box.width, box.height, object->what.score, &mtd);
+    if (!object->has_corners || !add_turned (meta, object, &mtd))
+      gst_analytics_relation_meta_add_od_mtd (meta, tpu_view_get_label (&object->what), box.x,
+                                              box.y, box.width, box.height, object->what.score,
+                                              &mtd);
     ids[i] = mtd.id;
   }
 }

@@ -117,6 +117,14 @@ def decoders():
     models = [
         ("1,9", {"labels": "\n".join("abcdefghi")}),
         ("1,128", {}),
+        ("1,1,9,7", {}),
+        ("1,5,4 1,5 1,5 5,1,6,6", {}),
+        ("1,64,4,8 1,3,4,8 1,64,2,4 1,3,2,4 1,64,1,2 1,3,1,2 1,1,42", {}),
+        (
+            "1,21,4,8 1,21,2,4 1,21,1,2",
+            {"description": "[description]\nversion=1\n[output]\nanchors=yolov5\nactivation=none"},
+        ),
+        ("1,9,6", {"description": "[description]\nversion=1\n[output]\ncolumns=box,angle,score"}),
         ("1,11,42", POSE),
         ("1,56,42", {"settings": b"\0\xff\x05\0"}),
         ("1,42,9", {"description": "[description]\nversion=1\n[output]\nactivation=sigmoid"}),

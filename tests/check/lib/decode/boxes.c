@@ -84,6 +84,17 @@ GST_START_TEST (test_yolo_nas_and_v7_are_told_apart_after_an_empty_trial)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_score_above_1_is_an_error_and_is_not_clamped)
+{
+  g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,300,6", NULL);
+
+  assert_family (fake, "yolo-end-to-end");
+  fake_put (fake, 0, 0, 1, CORNERS, 3.5, 2);
+  fail_unless (fake_decode (fake) == NULL);
+  assert_contains (fake->error->message, "a score of 3.5");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_caffes_rows_end_at_a_negative_image)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,1,200,7", NULL);
@@ -275,7 +286,8 @@ GST_START_TEST (test_a_named_decoder_is_refused_where_the_outputs_say_otherwise)
 }
 GST_END_TEST;
 
-TEST_SUITE (boxes, test_a_trial_tells_the_order_of_the_columns,
+TEST_SUITE (boxes, test_a_score_above_1_is_an_error_and_is_not_clamped,
+            test_a_trial_tells_the_order_of_the_columns,
             test_yolo_nas_and_v7_are_told_apart_after_an_empty_trial,
             test_caffes_rows_end_at_a_negative_image,
             test_an_order_that_nothing_tells_is_refused_until_it_is_described,

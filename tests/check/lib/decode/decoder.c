@@ -381,7 +381,10 @@ decode_with_all (Fake *fake, GRand *random)
     }
     for (guint i = 0; fake->decoder && i < 3; i++) {
       fake->settings.threshold = i / 2.0f;
-      assert_sound_results (fake_decode (fake));
+      if (fake_decode (fake))
+        assert_sound_results (fake->results);
+      else
+        assert_contains (fake->error->message, "read a score of");
       took |= 1U << (index - 1);
       fill_with_anything (fake, random);
     }

@@ -68,6 +68,41 @@ GST_START_TEST (test_two_parts_of_a_long_object_are_joined)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_turned_parts_are_joined_and_one_that_crosses_them_stays_apart)
+{
+  /* A plank from 100,100 to 900,500 as each tile sees it, and another across it. */
+  static const struct {
+    guint view;
+    TpuPoint from, to;
+  } planks[] = { { 1, { 100, 100 }, { 600, 350 } },
+                 { 2, { 400, 250 }, { 900, 500 } },
+                 { 2, { 430, 340 }, { 570, 260 } } };
+  g_autoptr (TpuResults) results = tpu_results_new (1000, 1000);
+  g_autoptr (TpuResults) left = tpu_results_new (1000, 1000), right = tpu_results_new (1000, 1000);
+  const TpuSighting sightings[] = { { left, views[1], FALSE }, { right, views[2], FALSE } };
+  const TpuPoint *corners;
+
+  for (guint i = 0; i < G_N_ELEMENTS (planks); i++) {
+    const gfloat x = planks[i].to.x - planks[i].from.x, y = planks[i].to.y - planks[i].from.y;
+    const TpuBox level = { planks[i].from.x + (x - hypotf (x, y)) / 2,
+                           planks[i].from.y + y / 2 - 10, hypotf (x, y), 20 };
+    TpuObject object = { .what = { "m", 0, NULL, 0.9f - 0.1f * i, NULL },
+                         .corners = tpu_quad_from_box (&level, atan2f (y, x)),
+                         .has_corners = TRUE };
+
+    object.box = tpu_quad_get_box (&object.corners);
+    object.box = tpu_box_intersect (&object.box, &views[planks[i].view]);
+    tpu_results_add_object (planks[i].view == 1 ? left : right, &object);
+  }
+  tpu_seams_merge (results, sightings, 2, &views[0]);
+  fail_unless_equals_int (results->objects->len, 2);
+  corners = get_object (results, 0)->corners.points;
+  assert_near ((corners[0].x + corners[3].x) / 2, 100, 0.1);
+  assert_near ((corners[1].y + corners[2].y) / 2, 500, 0.1);
+  assert_near (hypotf (corners[2].x - corners[1].x, corners[2].y - corners[1].y), 20, 0.1);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_neighbours_that_both_tiles_saw_stay_two)
 {
   g_autoptr (TpuResults) results =
@@ -223,7 +258,8 @@ GST_START_TEST (test_past_the_limit_the_weakest_objects_are_left_out)
 }
 GST_END_TEST;
 
-TEST_SUITE (merging, test_the_view_that_saw_all_of_an_object_gives_its_box,
+TEST_SUITE (merging, test_turned_parts_are_joined_and_one_that_crosses_them_stays_apart,
+            test_the_view_that_saw_all_of_an_object_gives_its_box,
             test_two_parts_of_a_long_object_are_joined,
             test_neighbours_that_both_tiles_saw_stay_two,
             test_a_group_seen_from_afar_gives_way_to_its_members,

@@ -30,6 +30,31 @@ GST_START_TEST (test_two_who_pass_each_other_keep_their_ids_at_any_rate)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_turned_objects_with_one_box_keep_their_ids_and_their_corners_move)
+{
+  g_autoptr (Scene) scene = scene_new (NULL, NULL);
+
+  for (guint frame = 0; frame < 20; frame++) {
+    /* The two come in either order. */
+    for (guint i = 0; i < 2; i++) {
+      TpuObject *object = scene_add (scene, 0, 0, 0.9f);
+
+      object->corners = tpu_quad_from_box (&(TpuBox){ 200 + 5 * frame, 490, 200, 20 },
+                                           (i + frame) % 2 ? -0.7f : 0.7f);
+      object->has_corners = TRUE;
+      object->box = tpu_quad_get_box (&object->corners);
+    }
+    fail_unless_equals_int (scene_run (scene, TPU_STATUS_DONE), 2);
+    fail_unless_equals_int (scene_get (scene, frame % 2)->track, 1);
+  }
+  fail_unless_equals_int (scene_run (scene, TPU_STATUS_SKIPPED), 2);
+  fail_unless (scene_get (scene, 0)->has_corners);
+  assert_near (
+      (scene_get (scene, 0)->corners.points[0].x + scene_get (scene, 0)->corners.points[2].x) / 2,
+      400, 1.5);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_an_object_that_outruns_its_own_width_keeps_its_id)
 {
   g_autoptr (Scene) scene = scene_new (NULL, NULL);
@@ -331,7 +356,8 @@ GST_START_TEST (test_random_frames_always_give_sound_results)
 }
 GST_END_TEST;
 
-TEST_SUITE (tracker, test_two_who_pass_each_other_keep_their_ids_at_any_rate,
+TEST_SUITE (tracker, test_turned_objects_with_one_box_keep_their_ids_and_their_corners_move,
+            test_two_who_pass_each_other_keep_their_ids_at_any_rate,
             test_an_object_that_outruns_its_own_width_keeps_its_id,
             test_skipped_and_failed_frames_get_the_whole_object_where_it_should_be,
             test_what_was_not_found_is_not_shown_but_keeps_its_id_for_a_while,
