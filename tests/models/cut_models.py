@@ -192,6 +192,7 @@ REFUSED: dict[str, Callable[[Onnx], str]] = {
     "corners": lambda g: g.op(
         "Resize", g.x, "", g.floats([1, 1, 2, 2]), coordinate_transformation_mode="align_corners"
     ),
+    "blind": lambda g: g.input("other", np.float32, [1]),
     "greedy": lambda g: best_cell(g, 60),
     "position": lambda g: g.op("Cast", best_cell(g), to=TensorProto.FLOAT),
     "arithmetic": lambda g: g.op("Mul", best_cell(g), g.ints(2)),
@@ -235,7 +236,7 @@ class Tflite(TfliteGraph):
         coarse = self.conv(fine, 8, 4)
         larger = self.make(97, [coarse, self.ints(*self.level(2)[1:3])], self.level(2))
         fine = self.reshape(self.make(0, [fine, larger], self.level(2)), [1, 4 * count, 8])
-        coarse = self.make(22, [coarse], [1, count, 8], (17, {0: np.int32([1, count, 8])}))
+        coarse = self.make(22, [coarse], [1, count, 8], (17, {0: np.array([1, count, 8], "i4")}))
         return self.make(2, [fine, coarse], [1, 5 * count, 8], (10, {0: np.int32(1)})), 5 * count
 
     def finish(self, value: int, weights_at: int = 0) -> bytes:
@@ -295,7 +296,7 @@ def models() -> dict[str, bytes]:
         *(onnx_suppressed, onnx_quantised, onnx_old, onnx_focus),
         *(tflite_anchors, tflite_quantised, tflite_attention, tflite_best),
     )
-    files = {}
+    files: dict[str, bytes] = {}
     for export in exports:
         suffix, name = export.__name__.split("_")
         files |= {f"cut-{name}{shape}.{suffix}": export(*size) for shape, size in SIZES.items()}

@@ -280,5 +280,5 @@ tpu_graph_resize (TpuGraph *graph, TpuGraphValue *input, const TpuShape *shape, 
     if (node->is_needed)
       mark_needed (node->inputs);
   }
-  return TRUE;
+  return input->is_needed || tpu_graph_refuse (error, "its outputs do not depend on the picture");
 }

@@ -35,6 +35,7 @@ static const struct {
   { ONNX, "uncut-turned", "(Add) joins tensors that would keep different cells" },
   { ONNX, "uncut-shifted", "shifts the picture" },
   { ONNX, "uncut-corners", "aligns the corners" },
+  { ONNX, "uncut-blind", "do not depend on the picture" },
   { ONNX, "uncut-greedy", "(TopK) picks more cells" },
   { ONNX, "uncut-position", "outputs describes the cells" },
   { ONNX, "uncut-arithmetic", "(Mul) computes with the numbers of cells" },
