@@ -24,6 +24,10 @@ static const TpuSetting settings[] = {
   { "preprocess", AT (preprocess), .flags = TPU_SETTING_INPUT, .nick = "Preprocess",
     .blurb = "How pixels become the input, where the model does not tell", .usual = "auto",
     .value = "NAME", .help = "auto, unit, signed, raw, raw-bgr or imagenet" },
+  { "input-size", AT (input_size), .flags = TPU_SETTING_INPUT, .nick = "Input size",
+    .blurb = "auto to follow the picture's shape where that is safe, model to keep the file's "
+             "size, or WIDTHxHEIGHT",
+    .usual = "auto", .value = "SIZE", .help = "auto, model or WIDTHxHEIGHT" },
   { "outputs", AT (outputs), .flags = TPU_SETTING_OWN, .nick = "Outputs",
     .blurb = "The layers to compute, with commas between; by default all", .value = "NAME,...",
     .help = "The only layers to compute" },

@@ -17,8 +17,7 @@
  * It loads whenever what is wanted has changed, it finishes the loading of a model whose device has
  * arrived, and it applies a new priority. A swap is that same load: the state and the old model
  * stay until the new one is ready, and then go on as after LOADING. A load that another change
- * overtakes is thrown away, since properties are set one at a time and it may mix old and new. Any
- * other reason to load, such as a new input size, has only to count as such a change.
+ * overtakes is thrown away, since properties are set one at a time and it may mix old and new.
  *
  * Before each frame the streaming thread lets the loader look at the device, which never blocks.
  * Everything is safe from any thread but the runtime's own. */

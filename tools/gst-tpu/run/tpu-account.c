@@ -83,7 +83,7 @@ format_numbers (const gfloat *values, guint count)
 }
 
 static void
-add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
+add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input, const TpuPlan *plan)
 {
   static const gchar *const fits[] = { "auto", "stretch", "letterbox", "crop" };
   const TpuConvertSpec *spec = &input->spec;
@@ -93,10 +93,15 @@ add_input (Ledger *ledger, const TpuFacts *facts, const TpuInput *input)
   const gchar *reservation = input->is_guess ? "Nothing tells this. Remove the # and correct it"
                              : is_plain      ? "Pixels go in as they are, which amounts to"
                                              : NULL;
+  gboolean has_rule =
+      input->both_free && !facts->size_described &&
+      (facts->width ? facts->shape.short_side : plan->convention.shape.short_side) > 0;
+  const gchar *of_size =
+      has_rule ? "The size follows the picture's shape, unless it is stated" : NULL;
 
   ledger->group = "input";
-  add (ledger, "width", g_strdup_printf ("%u", spec->width), is_firm);
-  add (ledger, "height", g_strdup_printf ("%u", spec->height), is_firm);
+  add (ledger, "width", g_strdup_printf ("%u", spec->width), is_firm)->reservation = of_size;
+  add (ledger, "height", g_strdup_printf ("%u", spec->height), is_firm)->reservation = of_size;
   add (ledger, "layout", g_strdup (spec->planar ? "nchw" : "nhwc"), TRUE);
   add (ledger, "fit", g_strdup (fits[spec->fit]), !input->fit_assumed);
   if (spec->fit == TPU_FIT_LETTERBOX) {
@@ -176,7 +181,7 @@ tpu_account_new (const TpuDecoder *decoder, const TpuModelConfig *config)
                     .description = workings.facts->description };
 
   g_array_set_clear_func (ledger.entries, entry_clear);
-  add_input (&ledger, workings.facts, workings.input);
+  add_input (&ledger, workings.facts, workings.input, workings.plan);
   credit_preset (&ledger, workings.facts);
   add_output (&ledger, decoder, config);
   return ledger.entries;
