@@ -13,6 +13,7 @@ struct _TpuInstance {
   TpuOvProgram program;
   OvRequest *request;
   gchar *name;
+  gpointer bound[TPU_MAX_LAYERS]; /* the memory that each output was last given, if any */
   TpuOperatorFunc on_operator;
   gpointer operator_data;
 
@@ -111,7 +112,7 @@ bind_outputs (TpuInstance *instance, TpuRun *run, GError **error)
 
     if (!is_written_in_place (layer))
       continue;
-    if (!(data = tpu_host->get_output (run, i, &layer->shape, &size, error)) ||
+    if (!(instance->bound[i] = data = tpu_host->get_output (run, i, &layer->shape, &size, error)) ||
         !(tensor = tpu_ov_wrap (layer->type, &layer->shape, data, error)) ||
         !tpu_ov_check (
             tpu_ov.infer_request_set_output_tensor_by_index (instance->request, i, tensor), error))
@@ -120,6 +121,7 @@ bind_outputs (TpuInstance *instance, TpuRun *run, GError **error)
   return TRUE;
 }
 
+/* An output that is also an input, or another output, is not in the memory that it was given. */
 static gboolean
 copy_output (TpuInstance *instance, TpuRun *run, guint index, GError **error)
 {
@@ -132,8 +134,11 @@ copy_output (TpuInstance *instance, TpuRun *run, guint index, GError **error)
   if (!tpu_ov_check (
           tpu_ov.infer_request_get_output_tensor_by_index (instance->request, index, &tensor),
           error) ||
-      !tpu_ov_check (tpu_ov.tensor_data (tensor, &from), error) ||
-      !tpu_ov_check (tpu_ov.tensor_get_shape (tensor, &actual), error))
+      !tpu_ov_check (tpu_ov.tensor_data (tensor, &from), error))
+    return FALSE;
+  if (from && from == instance->bound[index])
+    return TRUE;
+  if (!tpu_ov_check (tpu_ov.tensor_get_shape (tensor, &actual), error))
     return FALSE;
   for (; shape.rank < MIN (actual.rank, TPU_MAX_RANK); shape.rank++)
     shape.dims[shape.rank] = actual.dims[shape.rank];
@@ -154,8 +159,7 @@ copy_other_outputs (TpuInstance *instance, TpuRun *run, GError **error)
   const GArray *layers = instance->program.outputs;
 
   for (guint i = 0; i < layers->len; i++) {
-    if (run->wanted[i] && !is_written_in_place (&g_array_index (layers, TpuLayer, i)) &&
-        !copy_output (instance, run, i, error))
+    if (run->wanted[i] && !copy_output (instance, run, i, error))
       return FALSE;
   }
   return TRUE;
@@ -207,7 +211,8 @@ ov_run (TpuInstance *instance, TpuRun *run, GError **error)
   gboolean ok;
 
   set_current (instance, run);
-  ok = bind_inputs (instance, run, &cause) && bind_outputs (instance, run, &cause) &&
+  /* The inputs go last, since the library has one place for a tensor that is on both sides. */
+  ok = bind_outputs (instance, run, &cause) && bind_inputs (instance, run, &cause) &&
        !tpu_host->is_cancelled (run) &&
        tpu_ov_check (tpu_ov.infer_request_infer (instance->request), &cause) &&
        copy_other_outputs (instance, run, &cause);

@@ -135,16 +135,9 @@ class Choice(Case):
         self.assertEqual(engines[0], FAST)
         self.assertCountEqual(engines, [OWN, ("openvino", "fp32")])
 
-    def test_tflite(self):
-        outputs = [
-            json.loads(
-                run(
-                    TOOL, "inspect", "--json", "--backend", backend, MODELS / "quantised.tflite"
-                ).stdout
-            )
-            for backend in ("litert", "openvino")
-        ]
-        self.assertEqual(outputs[0]["outputs"], outputs[1]["outputs"])
+    def test_tensors_equal_those_of_the_files_own_runtime(self):
+        for name in ("conv.tflite", "quantised.tflite", "passthrough.onnx", "positives.onnx"):
+            run(TOOL, "self-test", "--device", "openvino:CPU", MODELS / name, env=self.env)
 
 
 class Cache(Case):
