@@ -72,6 +72,12 @@ tpu_motion_new (guint width, guint height)
 }
 
 void
+tpu_motion_read_all_pixels (TpuMotion *motion)
+{
+  motion->spec.filter = TPU_FILTER_AREA;
+}
+
+void
 tpu_motion_free (TpuMotion *motion)
 {
   tpu_converter_free (motion->converter);

@@ -21,6 +21,10 @@ typedef struct {
 TpuMotion *tpu_motion_new (guint width, guint height);
 void tpu_motion_free (TpuMotion *motion);
 
+/* Has each cell be the mean of all its pixels, not of a few. That takes longer, but an encoder's
+ * changing errors at sharp edges are not taken for movement. Call it before the first update. */
+void tpu_motion_read_all_pixels (TpuMotion *motion);
+
 /**
  * tpu_motion_update:
  * @region: the picture's place in @image

@@ -134,11 +134,17 @@ gst_tpu_camera_address_refresh (GstTpuCameraAddress *address, GError **error)
   return TRUE;
 }
 
+/* A path on this machine holds no secret. */
+static gboolean
+is_local (const GstTpuCameraAddress *self)
+{
+  return self->kind == GST_TPU_CAMERA_FILE || gst_uri_has_protocol (self->location, "v4l2");
+}
+
 gchar *
 gst_tpu_camera_address_hide_in (const GstTpuCameraAddress *address, const gchar *text)
 {
-  return address->kind == GST_TPU_CAMERA_FILE ? g_strdup (text)
-                                              : tpu_address_hide_in (text, address->location);
+  return is_local (address) ? g_strdup (text) : tpu_address_hide_in (text, address->location);
 }
 
 gchar *
@@ -148,7 +154,7 @@ gst_tpu_camera_address_show (const gchar *text)
 
   if (!parse (address, text, NULL))
     return text && *text ? g_strdup (TPU_HIDDEN) : g_strdup (text);
-  if (address->kind == GST_TPU_CAMERA_FILE || gst_uri_has_protocol (address->location, "v4l2"))
+  if (is_local (address))
     return g_strdup (text);
   return tpu_address_show (address->location);
 }

@@ -4,6 +4,8 @@
 
 #include "shared/gsttpupresence.h"
 
+#include <gst/video/video.h>
+
 /* The offset between the clocks is left alone until it is wrong by this much. */
 #define OFFSET_TOLERANCE (10 * GST_MSECOND)
 /* A gap ends this long ago, which leaves room for a frame that is being decoded. */
@@ -110,8 +112,7 @@ static void
 guess_caps (GstTpuCameraOutput *self)
 {
   g_autoptr (GstCaps) plain = gst_caps_from_string (
-      "video/x-raw,format=I420,width=640,height=360,framerate=0/1,pixel-aspect-ratio=1/1; "
-      "video/x-raw,width=640,height=360; video/x-raw");
+      GST_VIDEO_CAPS_MAKE ("I420") ";" GST_VIDEO_CAPS_MAKE (GST_VIDEO_FORMATS_ALL));
   g_autoptr (GstCaps) caps = gst_pad_peer_query_caps (self->pad, plain);
   GstStructure *fields;
 
@@ -121,9 +122,8 @@ guess_caps (GstTpuCameraOutput *self)
   fields = gst_caps_get_structure (caps, 0);
   gst_structure_fixate_field_nearest_int (fields, "width", 640);
   gst_structure_fixate_field_nearest_int (fields, "height", 360);
-  gst_structure_fixate_field_nearest_fraction (fields, "pixel-aspect-ratio", 1, 1);
-  if (!gst_structure_has_field (fields, "format"))
-    gst_structure_set (fields, "format", G_TYPE_STRING, "I420", NULL);
+  if (gst_structure_has_field (fields, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction (fields, "pixel-aspect-ratio", 1, 1);
   caps = gst_caps_fixate (caps);
   gst_tpu_camera_output_set_caps (self, caps);
 }

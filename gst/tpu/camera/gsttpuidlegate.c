@@ -14,6 +14,10 @@
 #define THRESHOLD 10
 /* A packet has grown if it is half as large again as a still scene's, and these bytes more. */
 #define GROWTH_BYTES 16
+/* A still scene's packets hold noise if they average more than this share of a key frame, and more
+ * than these bytes. */
+#define NOISY_SHARE 30
+#define NOISY_BYTES 500
 
 struct _GstTpuIdleGate {
   GstTpuPacketDecoder *decoder;
@@ -82,8 +86,11 @@ has_changed_cell (GstTpuIdleGate *self, const TpuMotionMap *map)
         counts = !tpu_outline_contains (tpu_zones_get_outline (ignored, i),
                                         (TpuPoint){ (column + 0.5f) * width / map->columns,
                                                     (row + 0.5f) * height / map->rows });
-      if (counts)
+      if (counts) {
+        GST_LOG ("Something moves at %u,%u", column * width / map->columns,
+                 row * height / map->rows);
         return TRUE;
+      }
     }
   }
   return FALSE;
@@ -106,6 +113,7 @@ shows_motion (GstTpuIdleGate *self, GstBuffer *frame, const GstVideoInfo *info)
   if (is_first || region.width != self->watched.width || region.height != self->watched.height) {
     g_clear_pointer (&self->motion, tpu_motion_free);
     self->motion = tpu_motion_new (region.width, region.height);
+    tpu_motion_read_all_pixels (self->motion);
     self->watched = region;
   }
   has_moved = tpu_motion_update (self->motion, &image, &region, THRESHOLD,
@@ -178,15 +186,23 @@ gst_tpu_idle_gate_wake (GstTpuIdleGate *gate, GError **error)
 }
 
 /* Encoders spend more on the frames just after a key frame, so a packet is compared with those that
- * had about its place in their group. */
+ * had about its place in their group. Where noise fills the packets, their sizes swing widely
+ * whatever their place. */
 static gboolean
 has_grown (GstTpuIdleGate *self, guint place, gsize size)
 {
   const GArray *still = self->still_sizes;
-  gsize usual = 0;
+  gsize usual = 0, largest = 0, sum = 0;
 
   if (still->len == 0)
     return FALSE;
+  for (guint i = 0; i < still->len; i++) {
+    largest = MAX (largest, g_array_index (still, gsize, i));
+    sum += g_array_index (still, gsize, i);
+  }
+  if (sum / still->len >
+      MAX (gst_buffer_get_size (self->held->pdata[0]) / NOISY_SHARE, NOISY_BYTES))
+    return size > 2 * largest;
   place = MIN (place, still->len - 1);
   for (guint i = MAX (place, 3) - 3; i < MIN (place + 4, still->len); i++)
     usual = MAX (usual, g_array_index (still, gsize, i));

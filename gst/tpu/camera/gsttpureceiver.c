@@ -199,6 +199,20 @@ on_autoplug_continue (GstElement *demuxer, GstPad *pad, GstCaps *caps, GstTpuRec
   return find_parser (caps) == NULL;
 }
 
+/* hlsdemux2 fetches by itself, and cannot be given a password; the older hlsdemux can. */
+static gint
+on_autoplug_select (GstElement *demuxer, GstPad *pad, GstCaps *caps, GstElementFactory *factory,
+                    GstTpuReceiver *self)
+{
+  enum {
+    TRY,
+    EXPOSE,
+    SKIP
+  }; /* GstAutoplugSelectResult, which no installed header has */
+
+  return self->address->user && g_str_has_suffix (GST_OBJECT_NAME (factory), "demux2") ? SKIP : TRY;
+}
+
 static void
 on_source_pad (GstElement *source, GstPad *pad, GstTpuReceiver *self)
 {
@@ -248,9 +262,10 @@ build (GstTpuReceiver *self, gboolean try_udp)
     return FALSE;
   }
   gst_bin_add (GST_BIN (self->pipeline), self->demuxer);
-  g_object_connect (self->demuxer, "signal::autoplug-continue", on_autoplug_continue, self,
-                    "signal::pad-added", on_stream, self, "signal::pad-removed", on_stream_removed,
-                    self, "signal::no-more-pads", on_no_more_streams, self, NULL);
+  g_object_connect (self->demuxer, "signal::autoplug-select", on_autoplug_select, self,
+                    "signal::autoplug-continue", on_autoplug_continue, self, "signal::pad-added",
+                    on_stream, self, "signal::pad-removed", on_stream_removed, self,
+                    "signal::no-more-pads", on_no_more_streams, self, NULL);
   if (g_signal_lookup ("before-send", G_OBJECT_TYPE (self->source)))
     self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, self->meter);
   if ((pad = gst_element_get_static_pad (self->source, "src")))

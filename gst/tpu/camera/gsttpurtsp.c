@@ -49,6 +49,8 @@ gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter)
   g_cond_init (&self->cond);
   g_object_set (source, "latency", JITTER_MILLISECONDS, "add-reference-timestamp-meta", TRUE,
                 "teardown-timeout", (guint64) 0, NULL);
+  /* The jitter buffer would take B frames for jitter. The packet clock follows drift instead. */
+  gst_util_set_object_arg (G_OBJECT (source), "buffer-mode", "none");
   if (use_tcp)
     gst_util_set_object_arg (G_OBJECT (source), "protocols", "tcp");
   g_signal_connect (source, "select-stream", G_CALLBACK (on_select_stream), self);
