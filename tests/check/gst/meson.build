@@ -4,6 +4,7 @@ element_test_dep = declare_dependency(
     dependencies : [check_deps, mock_dep], kwargs : check_options),
   dependencies : mock_dep)
 
+subdir('camera')
 subdir('convert')
 subdir('infer')
 subdir('meta')

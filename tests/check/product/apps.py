@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Runs the example applications, and the example pipelines that take a camera, over real RTSP."""
 
-import contextlib
 import json
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
+from tpu_programs import Program, Server, limit_time
 from tpu_test import BUILD, DETECTOR, MODELS, SOURCE, main, run
 
 CAMERAS = BUILD / "examples/apps/cameras"
@@ -18,44 +17,6 @@ OBJECTS = [sys.executable, "-B", SOURCE / "examples/apps/objects.py"]
 PIPELINES = SOURCE / "examples/pipelines"
 BOX = "at 32,16, 64x32"
 os.environ["GI_TYPELIB_PATH"] = os.environ["LD_LIBRARY_PATH"] = str(BUILD / "lib")
-
-
-class Program:
-    """Runs in a process group of its own, until the test ends."""
-
-    def __init__(self, test, *words, stderr=subprocess.STDOUT, **env):
-        self.process = subprocess.Popen(
-            [str(word) for word in words],
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            text=True,
-            env={**os.environ, **env},
-            start_new_session=True,
-        )
-        self.lines = []
-        test.addCleanup(self.stop, signal.SIGKILL)
-
-    def wait_for(self, text):
-        for line in self.process.stdout:
-            self.lines.append(line)
-            if text in line:
-                return line
-        raise AssertionError(f"It ended without saying {text!r}:\n{''.join(self.lines[-20:])}")
-
-    def stop(self, number):
-        if self.process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, number)
-            self.process.communicate()
-        return self.process.returncode
-
-
-class Server(Program):
-    def __init__(self, test, port=0):
-        script = Path(__file__).with_name("rtsp_server.py")
-        super().__init__(test, sys.executable, "-B", script, port, stderr=None)
-        self.port = int(self.process.stdout.readline())
-        self.uri = f"rtsp://127.0.0.1:{self.port}/live"
 
 
 class Case(unittest.TestCase):
@@ -71,12 +32,7 @@ class Case(unittest.TestCase):
         run("gst-launch-1.0", *line.split())
 
     def setUp(self):
-        def give_up(*_):
-            raise TimeoutError
-
-        signal.signal(signal.SIGALRM, give_up)
-        signal.alarm(40)
-        self.addCleanup(signal.alarm, 0)
+        limit_time(self, 40)
 
 
 class Cameras(Case):
@@ -89,34 +45,34 @@ class Cameras(Case):
         app.wait_for(from_yard)
 
         door.stop(signal.SIGKILL)
-        for _ in range(3):
-            app.wait_for("camera 0 is lost")
+        app.wait_for(f"camera 0: The camera 127.0.0.1:{door.port} is offline")
         app.wait_for(from_yard)
         Server(self, door.port)
         app.wait_for(from_door)
         self.assertEqual(app.stop(signal.SIGTERM), 0)
-        self.assertNotIn("camera 1 is lost", "".join(app.lines))
+        self.assertNotIn("camera 1: ", "".join(app.lines))
 
     def test_a_camera_that_falls_silent_is_tried_again(self):
         server = Server(self)
         app = Program(self, CAMERAS, "--retry=0.2", "--silence=4", DETECTOR, server.uri)
         app.wait_for(BOX)
         server.process.send_signal(signal.SIGSTOP)
-        app.wait_for("camera 0 is lost: It sends no frames.")
+        app.wait_for("It has fallen silent.")
         server.process.send_signal(signal.SIGCONT)
         app.wait_for(BOX)
 
     def test_files_end_it(self):
         labels = f"--labels={SOURCE / 'examples/labels/face.txt'}"
         done = run(CAMERAS, labels, DETECTOR, self.clip.as_uri(), self.clip.as_uri())
-        want = [f"camera {n}, priority {n}: face (class 0, 90%) {BOX}" for n in (0, 0, 0, 1, 1, 1)]
-        self.assertEqual(sorted(done.stdout.splitlines()), want)
+        # A file is played as a camera, so a busy model may skip some of its frames.
+        want = {f"camera {n}, priority {n}: face (class 0, 90%) {BOX}" for n in (0, 1)}
+        self.assertEqual(set(done.stdout.splitlines()), want)
 
     def test_what_cannot_work_ends_it_with_the_cause(self):
         uri = self.clip.as_uri()
         self.assertIn("/absent.onnx", run(CAMERAS, "/absent.onnx", uri, status=1).stderr)
         self.assertIn("not found", run(CAMERAS, DETECTOR, "file:///absent", status=1).stderr)
-        self.assertIn("Give a URI", run(CAMERAS, DETECTOR, uri, "door", status=1).stderr)
+        self.assertIn("Give a URI", run(CAMERAS, DETECTOR, uri, "rtsp:/door", status=1).stderr)
         self.assertIn("--help", run(CAMERAS, DETECTOR, status=2).stderr)
 
 
@@ -154,12 +110,12 @@ class Pipelines(Case):
 
     def test_rtsp_camera(self):
         server = Server(self)
-        example = Program(self, PIPELINES / "rtsp-camera", DETECTOR, server.uri, RETRY="0.2")
-        self.assert_box(example.wait_for('"objects"'))
+        example = Program(self, PIPELINES / "rtsp-camera", DETECTOR, server.uri)
+        self.assert_box(example.wait_for('"objects":[{'))
         server.stop(signal.SIGKILL)
-        example.wait_for("Could not open resource")
+        example.wait_for("is offline")
         Server(self, server.port)
-        self.assert_box(example.wait_for('"objects"'))
+        self.assert_box(example.wait_for('"objects":[{'))
         example.stop(signal.SIGINT)
         run(PIPELINES / "rtsp-camera", "/absent.onnx", server.uri, status=255)
 
@@ -167,7 +123,7 @@ class Pipelines(Case):
         uri = Server(self).uri
         example = Program(self, PIPELINES / "urgent-camera", DETECTOR, uri, uri)
         for stream in ("urgent", "background1"):
-            while '"objects"' not in (line := example.wait_for(f'"stream":"{stream}"')):
+            while '"objects":[{' not in (line := example.wait_for(f'"stream":"{stream}"')):
                 pass
             self.assert_box(line)
 
