@@ -38,6 +38,7 @@ tool_sources = files(
   'gst-tpu/inspect/tpu-inspect-extent.c',
   'gst-tpu/inspect/tpu-inspect-json.c',
   'gst-tpu/inspect/tpu-inspect-text.c',
+  'gst-tpu/inspect/tpu-inspect-try.c',
   'gst-tpu/inspect/tpu-inspect.c',
   'gst-tpu/pictures/tpu-picture-codec.c',
   'gst-tpu/run/tpu-account.c',
@@ -81,7 +82,7 @@ tool = executable('gst-tpu', tool_sources,
   c_args : ['-DTPU_LIBDIR="@0@"'.format(get_option('libdir')),
     '-DTPU_MODULE_DIR="@0@"'.format(backend_install_dir)],
   link_depends : picture_module,
-  dependencies : [tpu_dep, tool_formats_dep, gmodule_dep],
+  dependencies : [tpu_dep, tool_formats_dep, json_dep, gmodule_dep],
   install : true,
   install_rpath : '$ORIGIN' / '..' / get_option('libdir'))
 

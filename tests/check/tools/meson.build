@@ -1,7 +1,7 @@
 suites += {'name' : 'tools/agreement', 'deps' : tool_formats_dep}
 suites += {'name' : 'tools/feed', 'deps' : tool_formats_dep}
 foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'pictures', 'rate', 'reports', 'stored', 'tensors',
-    'trust', 'weights']
+    'trust', 'weights', 'preprocess']
   scripts += {'name' : 'tools/' + name}
 endforeach
 scripts += {'name' : 'tools/self_test', 'depends' : mock_library}
