@@ -66,8 +66,8 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
   return self->family != NULL;
 }
 
-/* A model that is left undecoded still needs its own family's preprocessing. A server is not asked
- * for a trial run, since the user may never have meant it to get one. */
+/* A model that is left undecoded still needs its own family's preprocessing. Only a local model
+ * of floats gets a trial run for that: others are on servers, or mostly take pixels as they are. */
 static void
 borrow_convention (TpuDecoder *self, const Materials *from)
 {
@@ -75,7 +75,7 @@ borrow_convention (TpuDecoder *self, const Materials *from)
   const gchar *family = unless_auto (from->facts->family);
   TpuDecoderSource source = *from->source;
 
-  if (source.is_remote)
+  if (source.is_remote || !tpu_data_type_is_float (self->input.layer.type))
     source.trial = NULL;
   if (family && g_ascii_strcasecmp (family, self->family->name) == 0)
     family = NULL;

@@ -173,7 +173,7 @@ class Sources(Scratch):
         rows = g.op(
             "Add",
             g.op("Mul", mean, g.constant(0, np.float32)),
-            g.constant(np.full((1, 84, 7), 0.3), np.float32),
+            g.constant(np.tile([-0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3], (1, 84, 1)), np.float32),
         )
         g.output("output", rows, np.float32, [1, 84, 7])
         Path("x.onnx").write_bytes(g.serialize())

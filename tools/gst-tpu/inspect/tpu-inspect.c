@@ -8,6 +8,7 @@
 #include "store/tpu-address.h"
 #include "store/tpu-trust.h"
 #include "tpu-commands.h"
+#include "tpu-inspect-try.h"
 #include "tpu-model-options.h"
 
 #include <errno.h>
@@ -177,7 +178,7 @@ inspect (TpuModelConfig config, gboolean json)
   if (!(loaded = tpu_vision_model_open_any (&config, &detached, &problem, &error)))
     return show_refused (&config, error, json);
   /* Any model has layers to show, but what the user gave with it has to be right. */
-  if (problem && (config.labels || config.description || config.decoder ||
+  if (problem && (config.labels || config.description || config.decoder || config.preprocess ||
                   problem->code == TPU_ERROR_UNTRUSTED))
     return tpu_command_fail (problem);
 
@@ -187,9 +188,12 @@ inspect (TpuModelConfig config, gboolean json)
     undecoded.decoder = "none";
     raw = tpu_vision_model_open (&undecoded, &detached, NULL);
   }
+  /* With tpuconvert it may yet run, so all else is shown. */
+  if (!problem)
+    tpu_decoder_check_input (loaded->decoder, NULL, &problem);
   if (!problem || raw)
     pipeline = make_pipeline (&config, raw != NULL);
-  if (problem)
+  if (!loaded->decoder)
     command = make_command (&config, tpu_model_get_signature (loaded->model)->inputs);
   return show ((TpuInspection){ loaded->name, tpu_model_get_backend_name (loaded->model),
                                 tpu_model_get_signature (loaded->model), loaded->decoder,
@@ -212,11 +216,13 @@ gint
 tpu_command_inspect (gchar **args)
 {
   g_auto (TpuModelConfig) options = { 0 };
+  g_autofree gchar *picture = NULL;
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "write-description", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
       G_OPTION_ARG_CALLBACK, on_write, "Save one to edit: by default beside the model; - prints it",
       "FILE" },
+    TPU_TEXT_OPTION ("try", picture, "Show what each --preprocess makes of it", "PICTURE"),
     TPU_DECODER_OPTIONS (options),
     tpu_model_option (&options, "device"),
     TPU_ENGINE_OPTIONS (options),
@@ -241,9 +247,14 @@ tpu_command_inspect (gchar **args)
     tpu_set_usage_error (&error, "Give one MODEL.");
   else if (destination && !*destination && tpu_source_is_address (model))
     tpu_set_usage_error (&error, "A server's model has no folder. Give --write-description=FILE.");
+  else if (picture && (destination || options.preprocess))
+    tpu_set_usage_error (
+        &error, "--try runs every preset. Leave out --preprocess and --write-description.");
   else if (json && g_strcmp0 (destination, "-") == 0)
     tpu_set_usage_error (
         &error, "A description is not JSON. Give --write-description=FILE, or leave out --json.");
   options.model = g_steal_pointer (&model);
-  return error ? tpu_command_fail (error) : inspect (options, json);
+  if (error)
+    return tpu_command_fail (error);
+  return picture ? tpu_inspect_try (&options, picture, json) : inspect (options, json);
 }

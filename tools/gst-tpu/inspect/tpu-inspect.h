@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 typedef struct {
   const gchar *name, *backend;
   const TpuSignature *signature;
-  const TpuDecoder *decoder; /* NULL if there is a problem, like @account */
+  const TpuDecoder *decoder; /* NULL, like @account, if the outputs cannot be decoded */
   const GArray *account;
   const GError *problem;
   const gchar *precision; /* (nullable) */
