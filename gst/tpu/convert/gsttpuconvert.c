@@ -360,8 +360,6 @@ convert_now (GstTpuConvert *self, GstBuffer *buffer, TpuFramePlan *plan, GError 
   g_autoptr (TpuFrame) frame = tpu_frame_new (buffer, &self->info);
   TpuRect area = frame->area;
 
-  if (!tpu_decoder_check_input (self->preparer->model->decoder, &plan->settings, error))
-    return FALSE;
   if (self->needs_notes)
     gst_tpu_post_notes (GST_ELEMENT (self), self->preparer->model->decoder, &plan->settings);
   self->needs_notes = FALSE;
@@ -406,6 +404,11 @@ gst_tpu_convert_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
                   gst_tpu_get_nick (fits, plan.settings.fit),
                   gst_tpu_get_nick (filters, plan.settings.filter),
                   gst_tpu_get_nick (orders, plan.settings.order));
+  if (self->preparer &&
+      !tpu_decoder_check_input (self->preparer->model->decoder, &plan.settings, &error)) {
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+    return GST_FLOW_ERROR;
+  }
   if (self->preparer && !convert_now (self, buffer, &plan, &error) && !self->is_failing)
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error,
                   "Such frames pass without a tensor.");

@@ -17,6 +17,8 @@ run_preset (const TpuModelConfig *config, const gchar *picture, const gchar *pre
 {
   g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
   g_autofree gchar *output = NULL, *said = NULL;
+  /* This process has turned the plugins off, and the other needs them. */
+  g_auto (GStrv) environment = g_environ_unsetenv (g_get_environ (), "GST_REGISTRY_DISABLE");
   TpuModelConfig tried = *config;
   const TpuSetting *setting;
   const gchar *last;
@@ -34,7 +36,7 @@ run_preset (const TpuModelConfig *config, const gchar *picture, const gchar *pre
   g_ptr_array_add (words, g_strdup (config->model));
   g_ptr_array_add (words, g_strdup (picture));
   g_ptr_array_add (words, NULL);
-  if (!g_spawn_sync (NULL, (gchar **) words->pdata, NULL, 0, NULL, NULL, &output, &said, &status,
+  if (!g_spawn_sync (NULL, (gchar **) words->pdata, environment, 0, NULL, NULL, &output, &said, &status,
                      error))
     return NULL;
   last = strrchr (g_strchomp (output), '\n');
