@@ -7,10 +7,11 @@ from onnx_graph import OnnxGraph
 from tflite_graph import Op, Options, TfliteGraph
 
 
-def colour_onnx(batch: int | str = 1, with_peaks: bool = False) -> bytes:
+def colour_onnx(batch: int | str = 1, with_peaks: bool = False, states_range: bool = True) -> bytes:
     """The mean, and optionally the maximum, of each channel."""
     g = OnnxGraph()
-    g.state_unit_range()
+    if states_range:
+        g.state_unit_range()
     image = g.input("image", np.float32, [batch, 3, 32, 32])
     g.output("means", g.op("ReduceMean", image, axes=[2, 3], keepdims=0), np.float32, [batch, 3])
     if with_peaks:
@@ -104,6 +105,7 @@ def background_and_face() -> bytes:
 def models() -> dict[str, bytes]:
     return {
         "colour.onnx": colour_onnx(),
+        "colour-bare.onnx": colour_onnx(states_range=False),
         "colour.tflite": colour_tflite(),
         "colour-four.onnx": colour_onnx(batch=4),
         "colour-batch.onnx": colour_onnx(batch="batch"),

@@ -472,7 +472,7 @@ prepare_frame (GstTpuInfer *self, GstTpuArrival *arrival)
 
   /* Only a frame tells whether a tpuconvert gives what the model does not. */
   if (!is_converted (frame, model->decoder) &&
-      !tpu_decoder_check_input (model->decoder, &frame->plan.settings, &error)) {
+      !gst_tpu_loader_check_input (self->loader, &frame->plan.settings, &error)) {
     gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
     return FALSE;
   }

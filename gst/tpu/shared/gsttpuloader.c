@@ -60,6 +60,7 @@ struct _GstTpuLoader {
   guint64 tried;            /* that count, as of the last load */
   guint64 settled;          /* likewise, once the outcome of that load has been told */
   gboolean has_new_priority;
+  gint needs_normalisation; /* atomic: the latest frame came without one */
 
   Models models;
   TpuModel *early;        /* (nullable): from open_early(), kept until the first load shares it */
@@ -228,6 +229,9 @@ open_model (GstTpuLoader *loader, const TpuModelConfig *config, const TpuModelSe
   GST_INFO_OBJECT (loader->element, "Loading %s", GST_STR_NULL (shown));
   model = loader->client->only_reads ? tpu_vision_model_read_input (config, runtime, error)
                                      : tpu_vision_model_open (config, runtime, error);
+  if (model && g_atomic_int_get (&loader->needs_normalisation) &&
+      !tpu_decoder_check_input (model->decoder, NULL, error))
+    g_clear_pointer (&model, tpu_vision_model_unref);
   if (model)
     log_model (loader, model);
   return model;
@@ -593,6 +597,7 @@ gst_tpu_loader_stop (GstTpuLoader *loader)
   gboolean ends_soon;
 
   g_mutex_lock (&loader->lock);
+  g_atomic_int_set (&loader->needs_normalisation, FALSE);
   g_clear_pointer (&loader->early, tpu_model_unref);
   spawned = g_steal_pointer (&loader->spawned);
   ends_soon = !loader->is_opening && spawned != g_thread_self ();
@@ -641,6 +646,17 @@ gst_tpu_loader_catch_up (GstTpuLoader *loader)
     g_cond_wait (&loader->has_settled, &loader->lock);
   model = get_model (loader);
   return model ? tpu_vision_model_ref (model) : NULL;
+}
+
+gboolean
+gst_tpu_loader_check_input (GstTpuLoader *loader, const TpuInputSettings *settings, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
+  const TpuVisionModel *primary = loader->models.primary, *fallback = loader->models.fallback;
+
+  g_atomic_int_set (&loader->needs_normalisation, !settings->has_mean && !settings->has_std);
+  return (!primary || tpu_decoder_check_input (primary->decoder, settings, error)) &&
+         (!fallback || tpu_decoder_check_input (fallback->decoder, settings, error));
 }
 
 gboolean

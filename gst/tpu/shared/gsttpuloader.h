@@ -88,6 +88,11 @@ void gst_tpu_loader_update (GstTpuLoader *loader);
  * Returns: (transfer full) (nullable): the model that takes the frames */
 TpuVisionModel *gst_tpu_loader_catch_up (GstTpuLoader *loader);
 
+/* For each frame that the element converts itself, with what a tpuconvert has set. Refuses a model
+ * or a fallback whose normalisation would be a guess. A swap is then held to the same @settings. */
+gboolean gst_tpu_loader_check_input (GstTpuLoader *loader, const TpuInputSettings *settings,
+                                     GError **error);
+
 /* Before each frame: moves to the fallback, or back, as the device goes and comes.
  * Returns: %FALSE if no model has loaded */
 gboolean gst_tpu_loader_follow_device (GstTpuLoader *loader);

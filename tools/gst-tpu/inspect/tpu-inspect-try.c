@@ -36,8 +36,8 @@ run_preset (const TpuModelConfig *config, const gchar *picture, const gchar *pre
   g_ptr_array_add (words, g_strdup (config->model));
   g_ptr_array_add (words, g_strdup (picture));
   g_ptr_array_add (words, NULL);
-  if (!g_spawn_sync (NULL, (gchar **) words->pdata, environment, 0, NULL, NULL, &output, &said, &status,
-                     error))
+  if (!g_spawn_sync (NULL, (gchar **) words->pdata, environment, 0, NULL, NULL, &output, &said,
+                     &status, error))
     return NULL;
   last = strrchr (g_strchomp (output), '\n');
   if (status == 0 && *output && !last)

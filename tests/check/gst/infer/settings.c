@@ -178,11 +178,18 @@ GST_START_TEST (test_the_old_model_carries_on_if_the_new_one_fails)
   assert_contains (warning, "/absent/next.onnx");
   assert_contains (warning, "old model carries on");
 
+  push_small_frames (h, 0, 1);
+  assert_next_frame (h, 0, GST_TPU_STATUS_DONE);
+  set_model (h, "@colour-bare.onnx@");
+  g_free (warning);
+  warning = wait_for_message (h, GST_MESSAGE_WARNING);
+  assert_contains (warning, "Set preprocess");
+
   /* The bad path is not left to spoil the next change. */
   g_object_set (find_element (h, "tpuinfer"), "instances", 3, NULL);
   wait_for_message (h, GST_MESSAGE_ELEMENT);
-  push_small_frames (h, 0, 1);
-  assert_next_frame (h, 0, GST_TPU_STATUS_DONE);
+  push_small_frames (h, 1, 1);
+  assert_next_frame (h, 1, GST_TPU_STATUS_DONE);
 }
 GST_END_TEST;
 
