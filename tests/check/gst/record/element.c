@@ -101,9 +101,10 @@ GST_START_TEST (test_ids_differ_even_if_the_application_seeds_glib)
 GST_END_TEST;
 
 static void
-feed_packet (GstTpuPacketFeed *feed, guint index, gsize size)
+feed_packet (GstTpuPacketFeed *feed, guint index, gint width, gsize size)
 {
-  g_autoptr (GstCaps) caps = gst_caps_from_string ("image/jpeg,width=64,height=64");
+  g_autoptr (GstCaps) caps = gst_caps_new_simple ("image/jpeg", "width", G_TYPE_INT, width,
+                                                  "height", G_TYPE_INT, 64, NULL);
   g_autoptr (GstBuffer) packet = gst_buffer_new_wrapped (g_malloc0 (size), size);
   g_autofree gchar *text = g_strdup_printf ("<packet %u>", index);
 
@@ -137,7 +138,7 @@ GST_START_TEST (test_a_clip_has_the_packets_that_were_never_decoded)
 
   gst_buffer_unref (pass_frame (h, 0, FALSE));
   for (guint i = 1; i < 120; i++)
-    feed_packet (feed, i, 100);
+    feed_packet (feed, i, 64, 100);
   gst_buffer_unref (pass_frame (h, 50, FALSE));
   frame = pass_until_event (h, 100);
   at = GST_BUFFER_PTS (frame) / FRAME_TIME;
@@ -155,6 +156,40 @@ GST_START_TEST (test_a_clip_has_the_packets_that_were_never_decoded)
 }
 GST_END_TEST;
 
+/* The camera is away from packet 20 to 70, and from packet 90 it has another size. */
+GST_START_TEST (test_a_clip_outlasts_an_outage_and_goes_on_in_a_new_file_at_a_new_size)
+{
+  g_autofree gchar *folder = test_temp_path ("events");
+  g_autofree gchar *line = g_strdup_printf ("identity ! " TRACK " ! tpurecord location=%s", folder);
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  GstTpuPacketFeed *feed = gst_tpu_packet_feed_new (find_element (h, "identity"));
+  g_autoptr (GPtrArray) clips = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+
+  gst_buffer_unref (pass_frame (h, 0, FALSE));
+  for (guint i = 1; i < 20; i++)
+    feed_packet (feed, i, 64, 100);
+  gst_buffer_unref (pass_until_event (h, 10));
+  gst_harness_push_event (h, gst_event_new_gap (60 * FRAME_TIME, FRAME_TIME));
+  for (guint i = 70; i < 110; i++)
+    feed_packet (feed, i, i < 90 ? 64 : 128, 100);
+  gst_harness_push_event (h, gst_event_new_eos ());
+  while (gst_harness_events_in_queue (h) > 0) {
+    g_autoptr (GstEvent) event = gst_harness_pull_event (h);
+    const GstStructure *news = gst_event_get_structure (event);
+
+    if (gst_event_has_name (event, "tpu-recording") &&
+        g_str_equal (gst_structure_get_string (news, "kind"), "clip"))
+      g_ptr_array_add (clips, read_file (folder, gst_structure_get_string (news, "file")));
+  }
+  fail_unless_equals_int (clips->len, 2);
+  for (guint i = 1; i < 110; i++) {
+    fail_unless (has_packet (clips->pdata[0], i) == (i < 20 || (i >= 70 && i < 90)), "packet %u",
+                 i);
+    fail_unless (has_packet (clips->pdata[1], i) == (i >= 90), "packet %u", i);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_tap_that_is_not_read_drops_its_oldest_packets)
 {
   g_autoptr (GstElement) camera = gst_object_ref_sink (gst_bin_new (NULL));
@@ -163,7 +198,7 @@ GST_START_TEST (test_a_tap_that_is_not_read_drops_its_oldest_packets)
   GstTpuPacket *packet;
 
   for (guint i = 0; i < 5; i++)
-    feed_packet (feed, i, 20 << 20);
+    feed_packet (feed, i, 64, 20 << 20);
   packet = gst_tpu_packet_tap_pop (tap, G_MAXINT64);
   fail_unless_equals_int64 (packet->time, 2 * FRAME_TIME);
   fail_unless (packet->follows_loss);
@@ -185,7 +220,8 @@ GST_START_TEST (test_wrong_settings_say_why)
 }
 GST_END_TEST;
 
-TEST_SUITE (record, test_the_event_names_its_files_and_downstream_gets_the_jpeg,
+TEST_SUITE (record, test_a_clip_outlasts_an_outage_and_goes_on_in_a_new_file_at_a_new_size,
+            test_the_event_names_its_files_and_downstream_gets_the_jpeg,
             test_ids_differ_even_if_the_application_seeds_glib,
             test_a_clip_has_the_packets_that_were_never_decoded,
             test_a_tap_that_is_not_read_drops_its_oldest_packets, test_wrong_settings_say_why)

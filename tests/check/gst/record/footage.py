@@ -73,7 +73,7 @@ def probe(path):
 def decode(path):
     """Every frame, as RGB. FFmpeg must have no complaint."""
     words = ["ffmpeg", "-v", "error", "-threads", "1", "-i", path, "-fps_mode", "passthrough"]
-    words += ["-enc_time_base", "1:1000", "-c:v", "ppm", "-f", "image2pipe", "-"]
+    words += ["-vf", "setpts=N/TB", "-c:v", "ppm", "-f", "image2pipe", "-"]
     done = subprocess.run(words, capture_output=True, check=True)
     assert not done.stderr, done.stderr
     width, height = map(int, done.stdout.split(maxsplit=3)[1:3])
