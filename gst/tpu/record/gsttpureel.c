@@ -177,7 +177,7 @@ forget_until (GstTpuReel *reel, const GList *kept)
         clip->last = NULL;
     }
     reel->cost -= packet->cost;
-    gst_tpu_packet_unref (g_queue_pop_head (&reel->packets));
+    gst_tpu_packet_free (g_queue_pop_head (&reel->packets));
   }
 }
 

@@ -23,25 +23,12 @@ struct _GstTpuPacketTap {
   gboolean is_flowing;
 };
 
-static void
-packet_clear (gpointer data)
+void
+gst_tpu_packet_free (GstTpuPacket *packet)
 {
-  GstTpuPacket *packet = data;
-
   gst_buffer_unref (packet->buffer);
   gst_caps_unref (packet->caps);
-}
-
-GstTpuPacket *
-gst_tpu_packet_ref (GstTpuPacket *packet)
-{
-  return g_atomic_rc_box_acquire (packet);
-}
-
-void
-gst_tpu_packet_unref (GstTpuPacket *packet)
-{
-  g_atomic_rc_box_release_full (packet, packet_clear);
+  g_free (packet);
 }
 
 static void
@@ -110,7 +97,7 @@ gst_tpu_packet_tap_free (GstTpuPacketTap *tap)
     g_mutex_unlock (&tap->feed->lock);
     feed_unref (tap->feed);
   }
-  g_queue_clear_full (&tap->packets, (GDestroyNotify) gst_tpu_packet_unref);
+  g_queue_clear_full (&tap->packets, (GDestroyNotify) gst_tpu_packet_free);
   g_mutex_clear (&tap->lock);
   g_free (tap);
 }
@@ -129,7 +116,7 @@ packet_new (GstCaps *caps, GstBuffer *buffer, GstClockTime time)
   if (!is_jpeg && !g_str_equal (codec, "video/x-h264") && !g_str_equal (codec, "video/x-h265"))
     return NULL;
   gst_buffer_extract_dup (buffer, 0, gst_buffer_get_size (buffer), &data, &size);
-  packet = g_atomic_rc_box_new (GstTpuPacket);
+  packet = g_new (GstTpuPacket, 1);
   *packet = (GstTpuPacket){
     .buffer = gst_buffer_new_wrapped (data, size),
     .caps = gst_caps_ref (caps),
@@ -158,7 +145,7 @@ gst_tpu_packet_tap_push (GstTpuPacketTap *tap, GstCaps *caps, GstBuffer *buffer,
     GstTpuPacket *oldest = g_queue_pop_head (&tap->packets);
 
     tap->cost -= oldest->cost;
-    gst_tpu_packet_unref (oldest);
+    gst_tpu_packet_free (oldest);
     ((GstTpuPacket *) g_queue_peek_head (&tap->packets))->follows_loss = TRUE;
   }
   g_mutex_unlock (&tap->lock);

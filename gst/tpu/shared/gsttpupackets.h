@@ -13,7 +13,7 @@ G_BEGIN_DECLS
 /* The most bytes of packets that wait in any one place. */
 #define GST_TPU_MOST_PACKET_BYTES ((gsize) 64 << 20)
 
-/* One encoded picture. Reference-counted, and never changed once a tap has given it out. */
+/* One encoded picture. Whoever takes it from a tap owns it. */
 typedef struct {
   GstBuffer *buffer; /* (owned): belongs to no pool */
   GstCaps *caps;     /* (owned) */
@@ -23,8 +23,7 @@ typedef struct {
   gboolean follows_loss; /* the packet before it was dropped */
 } GstTpuPacket;
 
-GstTpuPacket *gst_tpu_packet_ref (GstTpuPacket *packet);
-void gst_tpu_packet_unref (GstTpuPacket *packet);
+void gst_tpu_packet_free (GstTpuPacket *packet);
 
 typedef struct _GstTpuPacketFeed GstTpuPacketFeed;
 typedef struct _GstTpuPacketTap GstTpuPacketTap;

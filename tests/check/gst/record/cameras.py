@@ -63,7 +63,7 @@ class Cameras(Case):
     def test_what_was_hidden_or_turned_is_encoded_here(self):
         uri = self.encode("film", "h264", film(50, 12)).as_uri()
         hidden = self.watch(uri, before=f"{TRACK} ! tpuoverlay hide=all show-labels=false")
-        turned = self.watch(uri, before=f"videoflip method=vertical-flip ! {TRACK}")
+        turned = self.watch(uri, before=f"videoflip video-direction=vert ! {TRACK}")
         event = self.first_clip(hidden)
         for name in event["clip"], event["snapshot"]:
             self.assertFalse(any(map(has_stripes, decode(self.folder / name))))

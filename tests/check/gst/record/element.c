@@ -173,10 +173,11 @@ GST_START_TEST (test_a_clip_outlasts_an_outage_and_goes_on_in_a_new_file_at_a_ne
   for (guint i = 70; i < 110; i++)
     feed_packet (feed, i, i < 90 ? 64 : 128, 100);
   gst_harness_push_event (h, gst_event_new_eos ());
-  while (gst_harness_events_in_queue (h) > 0) {
+  for (gboolean has_ended = FALSE; !has_ended;) {
     g_autoptr (GstEvent) event = gst_harness_pull_event (h);
     const GstStructure *news = gst_event_get_structure (event);
 
+    has_ended = GST_EVENT_TYPE (event) == GST_EVENT_EOS;
     if (gst_event_has_name (event, "tpu-recording") &&
         g_str_equal (gst_structure_get_string (news, "kind"), "clip"))
       g_ptr_array_add (clips, read_file (folder, gst_structure_get_string (news, "file")));
@@ -202,7 +203,7 @@ GST_START_TEST (test_a_tap_that_is_not_read_drops_its_oldest_packets)
   packet = gst_tpu_packet_tap_pop (tap, G_MAXINT64);
   fail_unless_equals_int64 (packet->time, 2 * FRAME_TIME);
   fail_unless (packet->follows_loss);
-  gst_tpu_packet_unref (packet);
+  gst_tpu_packet_free (packet);
   gst_clear_object (&camera);
   gst_tpu_packet_tap_free (tap);
 }
