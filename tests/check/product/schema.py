@@ -4,6 +4,7 @@
 import json
 import shlex
 import sys
+import tempfile
 import unittest
 
 import jsonschema
@@ -58,6 +59,8 @@ class Schema(unittest.TestCase):
         crops = "tpuconvert regions=objects"
         tracker = "tputrack zones=left:0,0,65%,100% 'lines=gate: 65%,0 65%,100%'"
         tracker += " 'ground=0,0 1,0 1,1 0,1 = 8x6' loiter-time=500000000"
+        folder = cls.enterClassContext(tempfile.TemporaryDirectory())
+        tracker += f" ! tpurecord location={shlex.quote(folder)} encoder=jpegenc"
         still = BALL.replace("ball", "white")
         short = "fakesrc sizetype=fixed sizemax=8 ! video/x-raw,format=RGB,width=64,height=64"
         cls.frames = [
