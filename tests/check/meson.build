@@ -44,7 +44,9 @@ test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 
 # These take several seconds each. They start first, so that no core waits for one at the end, and
 # `scripts/test quick` leaves them out.
-slow_suites = ['ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
+slow_suites = ['gst_camera_idle', 'gst_camera_network_kinds', 'gst_camera_network_outages',
+  'gst_camera_network_passwords', 'gst_camera_soak',
+  'ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
   'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
   'product_acceptance_media', 'tools_rate',
   'product_acceptance_privacy', 'product_acceptance_zoo', 'product_apps', 'product_stress',

@@ -267,7 +267,7 @@ build (GstTpuReceiver *self, gboolean try_udp)
                     on_stream, self, "signal::pad-removed", on_stream_removed, self,
                     "signal::no-more-pads", on_no_more_streams, self, NULL);
   if (g_signal_lookup ("before-send", G_OBJECT_TYPE (self->source)))
-    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, self->meter);
+    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, self->meter, on_data, self);
   if ((pad = gst_element_get_static_pad (self->source, "src")))
     on_source_pad (self->source, pad, self);
   else

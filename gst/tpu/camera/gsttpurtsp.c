@@ -8,6 +8,8 @@
 
 struct _GstTpuRtsp {
   GstTpuCpuMeter *meter;
+  GstPadProbeCallback on_end;
+  gpointer user_data;
   GMutex lock;
   GCond cond;
   GThread *stopper; /* (nullable): the thread that is in gst_tpu_rtsp_stop() */
@@ -39,12 +41,44 @@ on_before_send (GstElement *source, gpointer request, GstTpuRtsp *self)
   return !self->stopper || self->is_ready;
 }
 
+/* A jitter buffer that has an EOS waits for its timers to end. In GStreamer 1.22 it waits for ever
+ * if it is stopped meanwhile, so it never gets one. */
+static GstPadProbeReturn
+on_event (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GstTpuRtsp *self = data;
+
+  if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) != GST_EVENT_EOS)
+    return GST_PAD_PROBE_OK;
+  self->on_end (pad, info, self->user_data);
+  return GST_PAD_PROBE_DROP;
+}
+
+static void
+on_jitter_buffer (GstElement *manager, GstElement *buffer, guint session, guint ssrc,
+                  GstTpuRtsp *self)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (buffer, "sink");
+
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event, self, NULL);
+}
+
+static void
+on_manager (GstElement *source, GstElement *manager, GstTpuRtsp *self)
+{
+  if (g_signal_lookup ("new-jitterbuffer", G_OBJECT_TYPE (manager)))
+    g_signal_connect (manager, "new-jitterbuffer", G_CALLBACK (on_jitter_buffer), self);
+}
+
 GstTpuRtsp *
-gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter)
+gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter,
+                  GstPadProbeCallback on_end, gpointer user_data)
 {
   GstTpuRtsp *self = g_new0 (GstTpuRtsp, 1);
 
   self->meter = meter;
+  self->on_end = on_end;
+  self->user_data = user_data;
   g_mutex_init (&self->lock);
   g_cond_init (&self->cond);
   g_object_set (source, "latency", JITTER_MILLISECONDS, "add-reference-timestamp-meta", TRUE,
@@ -53,6 +87,7 @@ gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter)
   gst_util_set_object_arg (G_OBJECT (source), "buffer-mode", "none");
   if (use_tcp)
     gst_util_set_object_arg (G_OBJECT (source), "protocols", "tcp");
+  g_signal_connect (source, "new-manager", G_CALLBACK (on_manager), self);
   g_signal_connect (source, "select-stream", G_CALLBACK (on_select_stream), self);
   g_signal_connect (source, "before-send", G_CALLBACK (on_before_send), self);
   return self;

@@ -15,8 +15,10 @@ G_BEGIN_DECLS
 
 typedef struct _GstTpuRtsp GstTpuRtsp;
 
-/* @meter must outlive it, and it must outlive @source's streaming. */
-GstTpuRtsp *gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter);
+/* @meter must outlive it, and it must outlive @source's streaming. @on_end is given the EOS
+ * with which the connection ends, which then goes no further. */
+GstTpuRtsp *gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter,
+                              GstPadProbeCallback on_end, gpointer user_data);
 void gst_tpu_rtsp_free (GstTpuRtsp *rtsp);
 
 /* For each message, from the bus's sync handler. */
