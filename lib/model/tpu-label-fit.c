@@ -120,7 +120,7 @@ GPtrArray *
 tpu_labels_fit (const TpuLabels *labels, guint n_classes, TpuBackground background, gchar **remark,
                 GError **error)
 {
-  GPtrArray *const lists[] = { labels->names, labels->by_line, NULL };
+  GPtrArray *const lists[] = { labels->names, labels->by_line };
   g_autofree gchar *subject = describe (labels);
   GPtrArray *names = labels->names;
 
@@ -132,7 +132,7 @@ tpu_labels_fit (const TpuLabels *labels, guint n_classes, TpuBackground backgrou
                  subject);
     return NULL;
   }
-  for (GPtrArray *const *list = lists; *list; list++) {
+  for (GPtrArray *const *list = lists; list < lists + (labels->by_line ? 2 : 1); list++) {
     guint count = (*list)->len;
     gint offset;
 
