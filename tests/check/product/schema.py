@@ -60,11 +60,11 @@ class Schema(unittest.TestCase):
         tracker = "tputrack zones=left:0,0,65%,100% 'lines=gate: 65%,0 65%,100%'"
         tracker += " 'ground=0,0 1,0 1,1 0,1 = 8x6' loiter-time=500000000"
         folder = cls.enterClassContext(tempfile.TemporaryDirectory())
-        tracker += f" ! tpurecord location={shlex.quote(folder)} encoder=jpegenc"
+        recorder = f"tpurecord location={shlex.quote(folder)} encoder=jpegenc"
         still = BALL.replace("ball", "white")
         short = "fakesrc sizetype=fixed sizemax=8 ! video/x-raw,format=RGB,width=64,height=64"
         cls.frames = [
-            *frames_of(f"{BALL} ! {labelled} interval=2 ! {tracker}", 50),
+            *frames_of(f"{BALL} ! {labelled} interval=2 ! {tracker} ! {recorder}", 50),
             *frames_of(f"{BALL} ! {DETECT} ! {crops} ! {COLOUR} ! {crops} ! {DETECT}", 2),
             *frames_of(f"{BALL} ! {DETECT} ! {crops} ! {COLOUR} decoder=embedding", 1),
             *frames_of(f"{BALL} ! {COLOUR} decoder=embedding ! {COLOUR}", 1),
