@@ -4,7 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-file.h"
-#include "store/tpu-password.h"
+#include "store/tpu-password-file.h"
 
 #include <string.h>
 
@@ -110,7 +110,8 @@ take_credentials (TpuMqttTarget *self, const gchar *password_file, GError **erro
   if (self->password && is_set (password_file))
     return refuse (error, "Both mqtt-uri and mqtt-password-file give a password. Take it out of "
                           "mqtt-uri.");
-  return !is_set (password_file) || (self->password = tpu_password_read (password_file, error));
+  return !is_set (password_file) ||
+         (self->password = tpu_password_file_read (password_file, error));
 }
 
 /* OpenSSL reads the file for each connection. This tells of a wrong one before there is any. */

@@ -8,7 +8,7 @@ lib_sources += files(
   'tpu-line-file.c',
   'tpu-minisign.c',
   'tpu-output.c',
-  'tpu-password.c',
+  'tpu-password-file.c',
   'tpu-seal.c',
   'tpu-secret.c',
   'tpu-trust.c',

@@ -4,7 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-address.h"
-#include "store/tpu-password.h"
+#include "store/tpu-password-file.h"
 
 #include <string.h>
 
@@ -127,7 +127,7 @@ gst_tpu_camera_address_refresh (GstTpuCameraAddress *address, GError **error)
 
   if (!address->password_file)
     return TRUE;
-  if (!(password = tpu_password_read (address->password_file, error)))
+  if (!(password = tpu_password_file_read (address->password_file, error)))
     return FALSE;
   g_free (address->password);
   address->password = password;

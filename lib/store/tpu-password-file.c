@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-password.h"
+#include "tpu-password-file.h"
 
 #include "base/tpu-error.h"
 #include "tpu-file.h"
@@ -11,7 +11,7 @@
 #define MAX_LENGTH 65535
 
 gchar *
-tpu_password_read (const gchar *path, GError **error)
+tpu_password_file_read (const gchar *path, GError **error)
 {
   static const gchar bom[] = "\xef\xbb\xbf";
   g_autoptr (GBytes) bytes = tpu_file_read (path, "password file", MAX_LENGTH, error);

@@ -9,6 +9,6 @@
 G_BEGIN_DECLS
 
 /* A byte order mark and line ends around it are dropped. Returns: (transfer full) (nullable) */
-gchar *tpu_password_read (const gchar *path, GError **error);
+gchar *tpu_password_file_read (const gchar *path, GError **error);
 
 G_END_DECLS
