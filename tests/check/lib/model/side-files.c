@@ -196,6 +196,16 @@ GST_START_TEST (test_image_processors)
 }
 GST_END_TEST;
 
+static void
+assert_chosen_size (const Fake *fake, TpuSize picture, TpuSize expected)
+{
+  g_autoptr (GArray) pictures = g_array_new (FALSE, FALSE, sizeof (TpuSize));
+  TpuSize size =
+      tpu_decoder_choose_size (fake->decoder, NULL, g_array_append_val (pictures, picture));
+
+  fail_unless (tpu_size_equal (size, expected), "%ux%u", size.width, size.height);
+}
+
 GST_START_TEST (test_a_repository_has_its_files_above_onnx)
 {
   g_autoptr (Fake) fake =
@@ -207,7 +217,8 @@ GST_START_TEST (test_a_repository_has_its_files_above_onnx)
               "\"id2label\": {\"2\": \"a, b\", \"0\": \"N/A\", \"1\": \"person\"}}");
   fake->source.path = fake_write (fake, "onnx/model.onnx", "x");
   assert_family (fake, "detr");
-  fail_unless_equals_int (fake_spec (fake).width, 512);
+  assert_chosen_size (fake, (TpuSize){ 1920, 1080 }, (TpuSize){ 896, 512 });
+  assert_chosen_size (fake, (TpuSize){ 300, 1200 }, (TpuSize){ 320, 1328 });
 
   fake_put (fake, 0, 0, 1, 0, 0, log (12), 0);
   fake_put (fake, 1, 0, 1, 0.5, 0.5, 0.25, 0.5);
