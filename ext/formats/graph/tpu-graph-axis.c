@@ -5,23 +5,23 @@
 /* Between a stored constant and its use, as in quantise and then dequantise. */
 #define MAX_CONVERSIONS 4
 
-TpuAxis
+TpuGraphAxis
 tpu_axis_whole (gint64 length)
 {
-  return (TpuAxis){ .was = length, .size = length };
+  return (TpuGraphAxis){ .was = length, .size = length };
 }
 
-TpuAxis
+TpuGraphAxis
 tpu_axis_from_kept (const guint8 *kept, gint64 was)
 {
-  TpuAxis axis = { .was = was, .kept = kept };
+  TpuGraphAxis axis = { .was = was, .kept = kept };
 
   axis.size = tpu_axis_count_before (&axis, was);
   return axis.size == was ? tpu_axis_whole (was) : axis;
 }
 
 gboolean
-tpu_axis_from_start (TpuGraph *graph, gint64 was, gint64 size, TpuAxis *axis)
+tpu_axis_from_start (TpuGraph *graph, gint64 was, gint64 size, TpuGraphAxis *axis)
 {
   if (size < 1 || size > was || was > TPU_AXIS_MAX_CUT)
     return FALSE;
@@ -31,19 +31,19 @@ tpu_axis_from_start (TpuGraph *graph, gint64 was, gint64 size, TpuAxis *axis)
 }
 
 gboolean
-tpu_axis_is_cut (const TpuAxis *axis)
+tpu_axis_is_cut (const TpuGraphAxis *axis)
 {
   return axis->size != axis->was;
 }
 
 gboolean
-tpu_axis_is_start (const TpuAxis *axis)
+tpu_axis_is_start (const TpuGraphAxis *axis)
 {
   return !axis->banded && tpu_axis_count_before (axis, axis->size) == axis->size;
 }
 
 gboolean
-tpu_axis_equal (const TpuAxis *a, const TpuAxis *b)
+tpu_axis_equal (const TpuGraphAxis *a, const TpuGraphAxis *b)
 {
   if (a->was != b->was || a->size != b->size || !a->banded != !b->banded)
     return FALSE;
@@ -55,7 +55,7 @@ tpu_axis_equal (const TpuAxis *a, const TpuAxis *b)
 }
 
 gint64
-tpu_axis_count_before (const TpuAxis *axis, gint64 position)
+tpu_axis_count_before (const TpuGraphAxis *axis, gint64 position)
 {
   gint64 count = 0;
 
@@ -67,7 +67,7 @@ tpu_axis_count_before (const TpuAxis *axis, gint64 position)
 }
 
 gboolean
-tpu_axis_split (TpuGraph *graph, const TpuAxis *axis, TpuAxis *parts, guint n_parts)
+tpu_axis_split (TpuGraph *graph, const TpuGraphAxis *axis, TpuGraphAxis *parts, guint n_parts)
 {
   gint64 inner = axis->was, count = 1;
 
@@ -113,7 +113,7 @@ tpu_axis_choose (const TpuGraphValue *list, guint rank, guint *chosen)
 }
 
 const gchar *
-tpu_graph_conclude (TpuGraphValue *out, const TpuAxis *axes, guint rank)
+tpu_graph_conclude (TpuGraphValue *out, const TpuGraphAxis *axes, guint rank)
 {
   for (guint i = 0; i < MIN (rank, TPU_MAX_RANK); i++) {
     if (axes[i].size < 1)
@@ -131,8 +131,8 @@ tpu_graph_replace_list (TpuGraph *graph, TpuGraphNode *node, guint position, con
 }
 
 void
-tpu_graph_replace_sizes (TpuGraph *graph, TpuGraphNode *node, guint position, const TpuAxis *axes,
-                         guint rank)
+tpu_graph_replace_sizes (TpuGraph *graph, TpuGraphNode *node, guint position,
+                         const TpuGraphAxis *axes, guint rank)
 {
   gint64 sizes[TPU_GRAPH_MAX_NUMBERS];
   gboolean is_cut = FALSE;
@@ -147,7 +147,7 @@ tpu_graph_replace_sizes (TpuGraph *graph, TpuGraphNode *node, guint position, co
 
 /* Copies what @axes keep of @size bytes. Returns: the end of the copy */
 static guint8 *
-copy_kept (guint8 *to, const guint8 *from, gsize size, const TpuAxis *axes, guint rank)
+copy_kept (guint8 *to, const guint8 *from, gsize size, const TpuGraphAxis *axes, guint rank)
 {
   if (rank == 0)
     return (guint8 *) memcpy (to, from, size) + size;
@@ -161,7 +161,7 @@ copy_kept (guint8 *to, const guint8 *from, gsize size, const TpuAxis *axes, guin
 }
 
 static TpuGraphValue *
-add_cut_value (TpuGraph *graph, const TpuGraphValue *like, const TpuAxis *axes)
+add_cut_value (TpuGraph *graph, const TpuGraphValue *like, const TpuGraphAxis *axes)
 {
   TpuGraphValue *value = tpu_graph_add_value (graph);
 
@@ -171,7 +171,8 @@ add_cut_value (TpuGraph *graph, const TpuGraphValue *like, const TpuAxis *axes)
 }
 
 static TpuGraphValue *
-add_output (TpuGraph *graph, TpuGraphNode *node, const TpuGraphValue *like, const TpuAxis *axes)
+add_output (TpuGraph *graph, TpuGraphNode *node, const TpuGraphValue *like,
+            const TpuGraphAxis *axes)
 {
   TpuGraphValue *value = add_cut_value (graph, like, axes);
 
@@ -183,7 +184,7 @@ add_output (TpuGraph *graph, TpuGraphNode *node, const TpuGraphValue *like, cons
 
 /* The inference library folds these, together with the operators that compute @value. */
 static TpuGraphValue *
-add_gathers (TpuGraph *graph, TpuGraphValue *value, const TpuAxis *axes)
+add_gathers (TpuGraph *graph, TpuGraphValue *value, const TpuGraphAxis *axes)
 {
   for (guint i = 0; i < value->rank; i++) {
     if (!axes[i].kept)
@@ -218,7 +219,7 @@ is_conversion (const TpuGraphNode *node)
 
 /* Returns: (nullable): a constant with what @axes keep of @value */
 static TpuGraphValue *
-cut_constant (TpuGraph *graph, TpuGraphValue *value, const TpuAxis *axes, guint depth)
+cut_constant (TpuGraph *graph, TpuGraphValue *value, const TpuGraphAxis *axes, guint depth)
 {
   TpuGraphNode *maker = value->maker;
   TpuGraphValue *cut;
@@ -245,7 +246,7 @@ cut_constant (TpuGraph *graph, TpuGraphValue *value, const TpuAxis *axes, guint 
 }
 
 const gchar *
-tpu_graph_fit_operand (TpuGraph *graph, TpuGraphNode *node, guint index, const TpuAxis *axes)
+tpu_graph_fit_operand (TpuGraph *graph, TpuGraphNode *node, guint index, const TpuGraphAxis *axes)
 {
   TpuGraphValue *value = tpu_graph_operand (node, index);
   gboolean fits = TRUE, is_banded = FALSE;

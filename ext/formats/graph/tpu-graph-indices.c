@@ -4,8 +4,8 @@
 
 /* A position along a cut axis has another number in the new graph. It is right as long as it is
  * only used to look up a tensor that is cut in the same way. */
-static const TpuAxis *
-get_indexed (const TpuAxis *axis)
+static const TpuGraphAxis *
+get_indexed (const TpuGraphAxis *axis)
 {
   return tpu_axis_is_cut (axis) ? axis : NULL;
 }
@@ -15,7 +15,7 @@ tpu_graph_follow_top_k (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, 
 {
   TpuGraphValue *picks = tpu_graph_output (node, 1);
   gint64 k[TPU_GRAPH_MAX_NUMBERS];
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint along;
 
   if (!picks || !tpu_axis_find (node->axis, in->rank, &along) ||
@@ -34,7 +34,7 @@ const gchar *
 tpu_graph_follow_arg_max (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
                           TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint along, rank = 0;
 
   if (!tpu_axis_find (node->axis, in->rank, &along))
@@ -76,7 +76,7 @@ static const gchar *
 fit_table (TpuGraph *graph, TpuGraphNode *node, guint along)
 {
   const TpuGraphValue *table = tpu_graph_operand (node, 0), *picks = tpu_graph_operand (node, 1);
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
 
   if (!picks->positions.along)
     return tpu_axis_is_cut (&table->axes[along]) ? "reads cells by their numbers in the file"
@@ -90,7 +90,7 @@ const gchar *
 tpu_graph_follow_gather (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   const TpuGraphValue *picks = tpu_graph_operand (node, 1);
-  TpuAxis axes[2 * TPU_MAX_RANK];
+  TpuGraphAxis axes[2 * TPU_MAX_RANK];
   guint along, rank = 0;
   const gchar *reason;
 
@@ -126,7 +126,7 @@ tpu_graph_follow_gather_nd (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
                             TpuGraphValue *out)
 {
   const TpuGraphValue *picks = tpu_graph_operand (node, 1);
-  TpuAxis axes[2 * TPU_MAX_RANK];
+  TpuGraphAxis axes[2 * TPU_MAX_RANK];
   const gchar *reason;
   guint rank = 0;
 
@@ -158,10 +158,10 @@ tpu_graph_follow_gather_nd (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
 
 /* A head takes the best of all cells and classes, and divides by the number of classes.
  * Returns: (nullable): the axis that the quotient counts along */
-static const TpuAxis *
-divide (TpuGraph *graph, const TpuAxis *axis, gint64 divisor)
+static const TpuGraphAxis *
+divide (TpuGraph *graph, const TpuGraphAxis *axis, gint64 divisor)
 {
-  TpuAxis *parts = tpu_graph_allocate (graph, 2 * sizeof *parts);
+  TpuGraphAxis *parts = tpu_graph_allocate (graph, 2 * sizeof *parts);
 
   if (divisor < 1 || axis->was % divisor != 0)
     return NULL;
@@ -187,7 +187,7 @@ tpu_graph_follow_index_sum (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
     out->positions.along = in->positions.along;
     out->positions.is_shifted = !in->positions.is_shifted;
   } else {
-    const TpuAxis *quotient = divide (graph, in->positions.along, *number);
+    const TpuGraphAxis *quotient = divide (graph, in->positions.along, *number);
 
     if (!quotient || in->positions.is_shifted || node->op == TPU_OP_ADD)
       return TPU_GRAPH_COUNTS_CELLS;

@@ -25,7 +25,7 @@ tpu_graph_follow_shape (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, 
 
 /* Returns: the rank of the shape that is input @position of @node, or -1 */
 static gint
-read_shape (const TpuGraphNode *node, guint position, TpuAxis axes[TPU_MAX_RANK])
+read_shape (const TpuGraphNode *node, guint position, TpuGraphAxis axes[TPU_MAX_RANK])
 {
   gint64 sizes[TPU_GRAPH_MAX_NUMBERS];
   gint rank = tpu_graph_read_list (tpu_graph_input (node, position), sizes);
@@ -40,7 +40,7 @@ read_shape (const TpuGraphNode *node, guint position, TpuAxis axes[TPU_MAX_RANK]
 const gchar *
 tpu_graph_follow_fill (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   gint rank = read_shape (node, 0, axes);
 
   return rank < 0 ? TPU_GRAPH_COMPUTED : tpu_graph_conclude (out, axes, rank);
@@ -60,13 +60,13 @@ tpu_graph_follow_range (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, 
   if (!(count >= 1 && count <= G_MAXINT32))
     return TPU_GRAPH_MISFIT;
 
-  TpuAxis axis = tpu_axis_whole ((gint64) count);
+  TpuGraphAxis axis = tpu_axis_whole ((gint64) count);
   return tpu_graph_conclude (out, &axis, 1);
 }
 
 /* Finds the axis, @was long, that @parts make when they are flattened. */
 static gboolean
-join (TpuGraph *graph, const TpuAxis *parts, guint n_parts, gint64 was, TpuAxis *joined)
+join (TpuGraph *graph, const TpuGraphAxis *parts, guint n_parts, gint64 was, TpuGraphAxis *joined)
 {
   gint64 filled = 1;
   guint8 *kept;
@@ -97,10 +97,11 @@ join (TpuGraph *graph, const TpuAxis *parts, guint n_parts, gint64 was, TpuAxis 
 
 /* Fills in @to, which span the same @was elements as @from. */
 static gboolean
-regroup (TpuGraph *graph, const TpuAxis *from, guint n_from, TpuAxis *to, guint n_to, gint64 was)
+regroup (TpuGraph *graph, const TpuGraphAxis *from, guint n_from, TpuGraphAxis *to, guint n_to,
+         gint64 was)
 {
   gboolean is_cut = FALSE;
-  TpuAxis joined = from[0];
+  TpuGraphAxis joined = from[0];
 
   for (guint i = 0; i < n_from; i++)
     is_cut |= tpu_axis_is_cut (&from[i]);
@@ -117,14 +118,15 @@ regroup (TpuGraph *graph, const TpuAxis *from, guint n_from, TpuAxis *to, guint 
   if (n_to != 2 || !joined.kept || to[0].was >= to[1].was || joined.size % to[0].was != 0)
     return FALSE;
   to[0] = tpu_axis_whole (to[0].was);
-  to[1] = (TpuAxis){ to[1].was, joined.size / to[0].was, NULL,
-                     memcpy (tpu_graph_allocate (graph, sizeof joined), &joined, sizeof joined) };
+  to[1] =
+      (TpuGraphAxis){ to[1].was, joined.size / to[0].was, NULL,
+                      memcpy (tpu_graph_allocate (graph, sizeof joined), &joined, sizeof joined) };
   return TRUE;
 }
 
 /* Returns: how many of @axes are longer than 1. They go to @longer. */
 static guint
-list_longer (const TpuAxis *axes, guint rank, TpuAxis *longer)
+list_longer (const TpuGraphAxis *axes, guint rank, TpuGraphAxis *longer)
 {
   guint count = 0;
 
@@ -137,9 +139,10 @@ list_longer (const TpuAxis *axes, guint rank, TpuAxis *longer)
 
 /* Gives @out the elements of @in along @axes, which come whole and are cut to match. */
 static const gchar *
-rearrange (TpuGraph *graph, const TpuGraphValue *in, TpuAxis *axes, guint rank, TpuGraphValue *out)
+rearrange (TpuGraph *graph, const TpuGraphValue *in, TpuGraphAxis *axes, guint rank,
+           TpuGraphValue *out)
 {
-  TpuAxis from[TPU_MAX_RANK] = { 0 }, to[TPU_MAX_RANK] = { 0 };
+  TpuGraphAxis from[TPU_MAX_RANK] = { 0 }, to[TPU_MAX_RANK] = { 0 };
   guint n_from = list_longer (in->axes, in->rank, from);
 
   if (tpu_graph_conclude (out, axes, rank) || tpu_graph_count (out) != tpu_graph_count (in))
@@ -170,7 +173,7 @@ const gchar *
 tpu_graph_follow_reshape (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
                           TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK], *open = NULL;
+  TpuGraphAxis axes[TPU_MAX_RANK], *open = NULL;
   gint rank = read_shape (node, 1, axes);
   gint64 rest = tpu_graph_count (in);
   const gchar *reason;
@@ -209,7 +212,7 @@ tpu_graph_follow_flatten (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in
   for (guint i = 0; i < in->rank; i++)
     lengths[i >= border] *= in->axes[i].was;
 
-  TpuAxis axes[2] = { tpu_axis_whole (lengths[0]), tpu_axis_whole (lengths[1]) };
+  TpuGraphAxis axes[2] = { tpu_axis_whole (lengths[0]), tpu_axis_whole (lengths[1]) };
   const gchar *reason = rearrange (graph, in, axes, 2, out);
   return reason || !axes[1].banded ? reason : SCATTERS;
 }
@@ -219,7 +222,7 @@ tpu_graph_follow_squeeze (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in
                           TpuGraphValue *out)
 {
   const TpuGraphValue *list = tpu_graph_input (node, 1);
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint chosen = 0, rank = 0;
 
   if (list && !tpu_axis_choose (list, in->rank, &chosen))
@@ -235,9 +238,10 @@ tpu_graph_follow_squeeze (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in
 
 /* Puts @added at the @chosen places among the axes of @in. */
 static const gchar *
-insert_axes (const TpuGraphValue *in, guint chosen, TpuAxis added, guint rank, TpuGraphValue *out)
+insert_axes (const TpuGraphValue *in, guint chosen, TpuGraphAxis added, guint rank,
+             TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
 
   for (guint i = 0, j = 0; i < rank; i++)
     axes[i] = chosen & 1U << i ? added : in->axes[j++];
@@ -263,7 +267,7 @@ tpu_graph_follow_transpose (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
 {
   const TpuGraphValue *list = tpu_graph_input (node, 1);
   gint64 order[TPU_GRAPH_MAX_NUMBERS];
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint chosen;
 
   if (list && (tpu_graph_read_list (list, order) != (gint) in->rank ||
@@ -277,15 +281,15 @@ tpu_graph_follow_transpose (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
 const gchar *
 tpu_graph_follow_expand (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis wanted[TPU_MAX_RANK], axes[TPU_MAX_RANK];
+  TpuGraphAxis wanted[TPU_MAX_RANK], axes[TPU_MAX_RANK];
   gint count = read_shape (node, 1, wanted);
   guint rank = MAX (count, (gint) in->rank);
 
   if (count < 0)
     return TPU_GRAPH_COMPUTED;
   for (guint i = 1; i <= rank; i++) {
-    TpuAxis own = i <= in->rank ? in->axes[in->rank - i] : tpu_axis_whole (1);
-    TpuAxis other = i <= (guint) count ? wanted[count - i] : tpu_axis_whole (1);
+    TpuGraphAxis own = i <= in->rank ? in->axes[in->rank - i] : tpu_axis_whole (1);
+    TpuGraphAxis other = i <= (guint) count ? wanted[count - i] : tpu_axis_whole (1);
 
     if (own.was != 1 && other.was != 1 && own.was != other.was)
       return TPU_GRAPH_MISFIT;
@@ -298,7 +302,7 @@ tpu_graph_follow_expand (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
 const gchar *
 tpu_graph_follow_tile (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
 
   if (read_shape (node, 1, axes) != (gint) in->rank)
     return TPU_GRAPH_COMPUTED;
@@ -312,7 +316,7 @@ tpu_graph_follow_tile (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, T
 
 /* Makes the operands agree on @axes, in all but the axis @along. */
 static const gchar *
-align_operands (TpuGraph *graph, TpuGraphNode *node, guint along, TpuAxis axes[TPU_MAX_RANK])
+align_operands (TpuGraph *graph, TpuGraphNode *node, guint along, TpuGraphAxis axes[TPU_MAX_RANK])
 {
   const TpuGraphValue *first = tpu_graph_operand (node, 0), *value;
   const gchar *reason = NULL;
@@ -338,7 +342,7 @@ const gchar *
 tpu_graph_follow_concat (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   const TpuGraphValue *value;
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   gint64 was = 0, size = 0;
   const gchar *reason;
   guint along;
@@ -372,7 +376,7 @@ tpu_graph_follow_concat (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
 const gchar *
 tpu_graph_follow_pack (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason;
   guint along;
 

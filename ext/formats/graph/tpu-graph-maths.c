@@ -28,7 +28,7 @@ tpu_graph_follow_channelwise (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue
 
 /* Widens the @rank @axes to take in the @count @others, with their ends in line. */
 static gboolean
-broadcast (TpuAxis *axes, guint rank, const TpuAxis *others, guint count)
+broadcast (TpuGraphAxis *axes, guint rank, const TpuGraphAxis *others, guint count)
 {
   axes += rank - count;
   for (guint i = 0; i < count; i++) {
@@ -44,11 +44,11 @@ broadcast (TpuAxis *axes, guint rank, const TpuAxis *others, guint count)
 
 /* Fits all but the last @spared axes of an operand to the end of the @rank @axes. */
 static const gchar *
-fit_broadcast (TpuGraph *graph, TpuGraphNode *node, guint index, const TpuAxis *axes, guint rank,
-               guint spared)
+fit_broadcast (TpuGraph *graph, TpuGraphNode *node, guint index, const TpuGraphAxis *axes,
+               guint rank, guint spared)
 {
   const TpuGraphValue *value = tpu_graph_operand (node, index);
-  TpuAxis wanted[TPU_MAX_RANK];
+  TpuGraphAxis wanted[TPU_MAX_RANK];
   guint count = value->rank - spared;
 
   for (guint i = 0; i < value->rank; i++)
@@ -58,8 +58,8 @@ fit_broadcast (TpuGraph *graph, TpuGraphNode *node, guint index, const TpuAxis *
 
 /* Broadcasts the first @count operands, but for the last @spared axes of each. */
 static const gchar *
-broadcast_operands (TpuGraph *graph, TpuGraphNode *node, guint count, guint spared, TpuAxis *axes,
-                    guint *rank)
+broadcast_operands (TpuGraph *graph, TpuGraphNode *node, guint count, guint spared,
+                    TpuGraphAxis *axes, guint *rank)
 {
   const gchar *reason = NULL;
 
@@ -85,7 +85,7 @@ tpu_graph_follow_broadcast (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *
 {
   /* A quantised operator has two operands, and then the scale of its result. */
   guint count = node->step > 1 ? 2 : node->inputs->len, rank;
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason = broadcast_operands (graph, node, count, 0, axes, &rank);
 
   return reason ? reason : tpu_graph_conclude (out, axes, rank);
@@ -96,7 +96,7 @@ tpu_graph_follow_matmul (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
 {
   const TpuGraphValue *other = tpu_graph_operand (node, 1);
   guint flip = node->transposes[0], other_flip = node->transposes[1], rank;
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason;
 
   if (in->rank < 2 || other->rank < 2)
@@ -115,7 +115,7 @@ const gchar *
 tpu_graph_follow_dense (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   const TpuGraphValue *weights = tpu_graph_operand (node, 1);
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
 
   if (in->rank < 1 || weights->rank != 2 ||
       !tpu_axis_equal (&in->axes[in->rank - 1], &weights->axes[1]))
@@ -143,7 +143,7 @@ const gchar *
 tpu_graph_follow_reduce (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   const TpuGraphValue *list = tpu_graph_input (node, 1);
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint chosen = G_MAXUINT, rank = 0;
 
   if (node->op == TPU_OP_GLOBAL_POOL)

@@ -5,7 +5,7 @@
 /* Narrows @axis to the positions from @start up to @end, @step apart. Those count as in Python, and
  * are changed to the positions in the new graph. */
 static const gchar *
-take_range (TpuGraph *graph, TpuAxis *axis, gint64 *start, gint64 *end, gint64 step)
+take_range (TpuGraph *graph, TpuGraphAxis *axis, gint64 *start, gint64 *end, gint64 step)
 {
   gint64 low = step < 0 ? -1 : 0, high = axis->was + low;
   gint64 first = *start + (*start < 0 ? axis->was : 0), last = *end + (*end < 0 ? axis->was : 0);
@@ -40,7 +40,7 @@ take_range (TpuGraph *graph, TpuAxis *axis, gint64 *start, gint64 *end, gint64 s
 const gchar *
 tpu_graph_follow_unpack (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason = NULL;
   guint along;
 
@@ -81,8 +81,8 @@ tpu_graph_follow_split (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, 
   const TpuGraphValue *list = node->first == 0 ? tpu_graph_input (node, 1) : NULL;
   guint count = node->outputs->len, along;
   g_autofree gint64 *lengths = g_new (gint64, MAX (count, TPU_GRAPH_MAX_NUMBERS));
-  g_autofree TpuAxis *parts = g_new (TpuAxis, count);
-  TpuAxis axes[TPU_MAX_RANK];
+  g_autofree TpuGraphAxis *parts = g_new (TpuGraphAxis, count);
+  TpuGraphAxis axes[TPU_MAX_RANK];
   gint64 at = 0;
 
   if (!tpu_axis_find (node->axis, in->rank, &along) ||
@@ -138,7 +138,7 @@ write_settings (TpuGraph *graph, TpuGraphNode *node, const Settings *settings)
 const gchar *
 tpu_graph_follow_slice (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   gboolean is_cut = FALSE;
   guint along, seen = 0;
   Settings settings;
@@ -167,7 +167,7 @@ const gchar *
 tpu_graph_follow_sized_slice (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
                               TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   Settings settings;
 
   if (!read_settings (node, 2, &settings) || settings.length != (gint) in->rank)
@@ -193,7 +193,7 @@ tpu_graph_follow_sized_slice (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue
 /* Applies entry @index of a strided slice to @axis. */
 static const gchar *
 take_masked_range (TpuGraph *graph, const TpuGraphNode *node, Settings *settings, gint index,
-                   TpuAxis *axis)
+                   TpuGraphAxis *axis)
 {
   gint64 *start = &settings->lists[0][index], *end = &settings->lists[1][index];
   gint64 step = settings->lists[2][index];
@@ -209,7 +209,7 @@ const gchar *
 tpu_graph_follow_strided_slice (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
                                 TpuGraphValue *out)
 {
-  TpuAxis axes[2 * TPU_MAX_RANK];
+  TpuGraphAxis axes[2 * TPU_MAX_RANK];
   guint rank = 0, taken = 0, named = 0;
   const gchar *reason = NULL;
   Settings settings;

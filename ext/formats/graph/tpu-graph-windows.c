@@ -17,10 +17,10 @@ get_first_spatial (const TpuGraphNode *node)
 
 /* Copies the axes of @in, a batch of lines or pictures. Returns: (nullable): that of the channels
  */
-static TpuAxis *
-start_axes (const TpuGraphNode *node, const TpuGraphValue *in, TpuAxis axes[TPU_MAX_RANK])
+static TpuGraphAxis *
+start_axes (const TpuGraphNode *node, const TpuGraphValue *in, TpuGraphAxis axes[TPU_MAX_RANK])
 {
-  TpuAxis *channels = &axes[node->channels_last ? 3 : 1];
+  TpuGraphAxis *channels = &axes[node->channels_last ? 3 : 1];
 
   memcpy (axes, in->axes, sizeof in->axes);
   if (in->rank != 4 && (in->rank != 3 || node->channels_last))
@@ -30,7 +30,7 @@ start_axes (const TpuGraphNode *node, const TpuGraphValue *in, TpuAxis axes[TPU_
 
 /* Gives @axis, of which only the end may be gone, other lengths. */
 static const gchar *
-stretch (TpuGraph *graph, TpuAxis *axis, gint64 was, gint64 size)
+stretch (TpuGraph *graph, TpuGraphAxis *axis, gint64 was, gint64 size)
 {
   if (!tpu_axis_is_start (axis))
     return NOT_A_PICTURE;
@@ -38,7 +38,7 @@ stretch (TpuGraph *graph, TpuAxis *axis, gint64 was, gint64 size)
 }
 
 static const gchar *
-scale (TpuGraph *graph, TpuAxis *axis, gint64 was)
+scale (TpuGraph *graph, TpuGraphAxis *axis, gint64 was)
 {
   if (was == axis->was)
     return NULL;
@@ -104,7 +104,7 @@ const gchar *
 tpu_graph_follow_window (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   const TpuGraphValue *weights = node->op == TPU_OP_POOL ? NULL : tpu_graph_operand (node, 1);
-  TpuAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
+  TpuGraphAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
   const gchar *reason = NULL;
 
   if (!channels || (weights && !weights_fit (weights, in)))
@@ -113,7 +113,7 @@ tpu_graph_follow_window (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
     *channels = weights->axes[node->op == TPU_OP_DEPTHWISE ? in->rank - 1 : 0];
 
   for (guint i = 0; i < in->rank - 2 && !reason; i++) {
-    TpuAxis *axis = &axes[get_first_spatial (node) + i];
+    TpuGraphAxis *axis = &axes[get_first_spatial (node) + i];
     TpuGraphWindow window;
     gint64 old_before, before;
 
@@ -136,7 +136,7 @@ tpu_graph_follow_deconvolution (TpuGraph *graph, TpuGraphNode *node, TpuGraphVal
                                 TpuGraphValue *out)
 {
   const TpuGraphValue *weights = tpu_graph_input (node, 1);
-  TpuAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
+  TpuGraphAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
   gint64 shape[TPU_GRAPH_MAX_NUMBERS] = { 0 };
   const gchar *reason = NULL;
 
@@ -148,7 +148,7 @@ tpu_graph_follow_deconvolution (TpuGraph *graph, TpuGraphNode *node, TpuGraphVal
       node->channels_last ? shape[3] : weights->axes[1].was * CLAMP (node->factor, 0, MAX_SETTING));
 
   for (guint i = 0; i < in->rank - 2 && !reason; i++) {
-    TpuAxis *axis = &axes[get_first_spatial (node) + i];
+    TpuGraphAxis *axis = &axes[get_first_spatial (node) + i];
     TpuGraphWindow window;
 
     if (!read_window (node, weights, i, &window))
@@ -168,7 +168,7 @@ const gchar *
 tpu_graph_follow_pad (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   gint64 amounts[TPU_GRAPH_MAX_NUMBERS];
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason = NULL;
 
   if (tpu_graph_read_list (tpu_graph_input (node, 1), amounts) != 2 * (gint) in->rank ||
@@ -187,7 +187,7 @@ tpu_graph_follow_pad (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, Tp
 }
 
 static const gchar *
-resize_by_scales (TpuGraph *graph, const TpuGraphValue *scales, TpuAxis *axes, guint rank)
+resize_by_scales (TpuGraph *graph, const TpuGraphValue *scales, TpuGraphAxis *axes, guint rank)
 {
   if (!scales || !scales->numbers || tpu_graph_count (scales) != rank)
     return TPU_GRAPH_COMPUTED;
@@ -212,7 +212,7 @@ tpu_graph_follow_resize (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
   guint count = node->channels_last ? 2 : in->rank;
   const TpuGraphValue *list = tpu_graph_input (node, position);
   gint64 sizes[TPU_GRAPH_MAX_NUMBERS];
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   const gchar *reason = NULL;
 
   memcpy (axes, in->axes, sizeof axes);
@@ -235,7 +235,7 @@ tpu_graph_follow_resize (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
 const gchar *
 tpu_graph_follow_blocks (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
-  TpuAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
+  TpuGraphAxis axes[TPU_MAX_RANK], *channels = start_axes (node, in, axes);
   gboolean grows = node->op == TPU_OP_DEPTH_TO_SPACE;
   gint64 side = node->factor;
   const gchar *reason = NULL;
@@ -244,7 +244,7 @@ tpu_graph_follow_blocks (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
     return TPU_GRAPH_MISFIT;
   *channels = tpu_axis_whole (grows ? channels->was / side / side : channels->was * side * side);
   for (guint i = 0; i < 2 && !reason; i++) {
-    TpuAxis *axis = &axes[get_first_spatial (node) + i];
+    TpuGraphAxis *axis = &axes[get_first_spatial (node) + i];
 
     reason = scale (graph, axis, grows ? axis->was * side : axis->was / side);
   }

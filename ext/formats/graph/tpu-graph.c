@@ -72,7 +72,7 @@ tpu_graph_add_value (TpuGraph *graph)
 }
 
 gboolean
-tpu_graph_set_axes (TpuGraphValue *value, const TpuAxis *axes, guint rank)
+tpu_graph_set_axes (TpuGraphValue *value, const TpuGraphAxis *axes, guint rank)
 {
   gint64 count = 1;
 
@@ -91,10 +91,10 @@ tpu_graph_set_axes (TpuGraphValue *value, const TpuAxis *axes, guint rank)
 gboolean
 tpu_graph_set_shape (TpuGraphValue *value, const TpuShape *shape)
 {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
 
   for (guint i = 0; i < shape->rank; i++)
-    axes[i] = (TpuAxis){ .was = shape->dims[i], .size = shape->dims[i] };
+    axes[i] = (TpuGraphAxis){ .was = shape->dims[i], .size = shape->dims[i] };
   return tpu_graph_set_axes (value, axes, shape->rank);
 }
 

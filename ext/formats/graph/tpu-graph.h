@@ -16,23 +16,23 @@ G_BEGIN_DECLS
 /* The numbers of a constant are known if it has no more than this, which is enough for a shape. */
 #define TPU_GRAPH_MAX_NUMBERS 64
 
-typedef struct TpuAxis TpuAxis;
+typedef struct TpuGraphAxis TpuGraphAxis;
 typedef struct TpuGraphNode TpuGraphNode;
 typedef struct TpuGraphValue TpuGraphValue;
 
-struct TpuAxis {
+struct TpuGraphAxis {
   gint64 was, size;   /* the length in the file, and in the new graph */
   const guint8 *kept; /* of an axis that is cut: 1 or 0 for each of the @was positions */
 
   /* Area attention deals the cells into equal bands, whose borders move with the size. The axis
    * along a band has no @kept, but the axis that joining the bands gives back. */
-  const TpuAxis *banded;
+  const TpuGraphAxis *banded;
 };
 
 /* What is known of a tensor whose elements are positions, which a cut gives other numbers. */
 typedef struct {
-  const TpuAxis *along; /* (nullable): the axis that they count along, if it is cut */
-  gboolean is_shifted;  /* its length in the file has been added to them */
+  const TpuGraphAxis *along; /* (nullable): the axis that they count along, if it is cut */
+  gboolean is_shifted;       /* its length in the file has been added to them */
 
   /* Unless this is 0, the last axis is so long, and only its @column counts along that axis. */
   guint n_columns, column;
@@ -40,7 +40,7 @@ typedef struct {
 } TpuGraphPositions;
 
 struct TpuGraphValue {
-  TpuAxis axes[TPU_MAX_RANK];
+  TpuGraphAxis axes[TPU_MAX_RANK];
   guint rank;
   gboolean has_shape;   /* if not, then no axis is cut */
   gboolean is_constant; /* it does not depend on the elements of any input */
@@ -179,7 +179,7 @@ TpuGraphValue *tpu_graph_add_value (TpuGraph *graph);
 TpuGraphValue *tpu_graph_add_list (TpuGraph *graph, const gint64 *list, guint length);
 
 /* These leave @value without a shape, and return FALSE, if it would be too large. */
-gboolean tpu_graph_set_axes (TpuGraphValue *value, const TpuAxis *axes, guint rank);
+gboolean tpu_graph_set_axes (TpuGraphValue *value, const TpuGraphAxis *axes, guint rank);
 gboolean tpu_graph_set_shape (TpuGraphValue *value, const TpuShape *shape);
 
 /* Makes @value, which has its shape, a constant. @data is borrowed, and ignored unless it fits. */

@@ -152,8 +152,11 @@ class Layers(unittest.TestCase):
         if "-DHAVE_ANALYTICS" not in flags:
             headers = {path for path in headers if "analytics" not in path}
         with NamedTemporaryFile("w", suffix=".c") as unit:
+            # Each element's files have a default category of their own for the log.
             unit.writelines(
-                f'#include "{SOURCE / path}"\n' for path in sorted(headers) if path.endswith(".h")
+                f'#include "{SOURCE / path}"\n#undef GST_CAT_DEFAULT\n'
+                for path in sorted(headers)
+                if path.endswith(".h")
             )
             unit.flush()
             words = shlex.split(COMMANDS[0]["command"])
