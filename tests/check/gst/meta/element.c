@@ -137,7 +137,9 @@ GST_START_TEST (test_results_and_timing_arrive_through_conversion_and_scaling)
   assert_contains (json, "\"stream\":\"tpumeta0\",\"frame\":0,\"pts\":0,");
   assert_contains (json, "\"width\":128,\"height\":64,");
   assert_contains (json, "\"box\":{\"x\":32.0,\"y\":8.0,\"width\":64.0,\"height\":16.0}");
-  assert_contains (json, "\"device\":\"cpu\",\"priority\":0,\"status\":\"done\"");
+  assert_contains (json, "\"device\":\"cpu\",\"backend\":\"onnxruntime\",\"precision\":\"fp32\",");
+  assert_contains (json,
+                   "\"input_width\":64,\"input_height\":64,\"priority\":0,\"status\":\"done\"");
   fail_unless (json_node_get_int (json_at (inference, "convert_ns")) > 0);
   fail_unless_equals_int64 (json_node_get_int (json_at (inference, "device_ns")),
                             json_node_get_int (json_at (inference, "events/0/completed")) -

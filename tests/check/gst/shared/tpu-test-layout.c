@@ -64,8 +64,13 @@ list_elements (void)
   for (GList *link = features; link; link = link->next) {
     const gchar *name = GST_OBJECT_NAME (link->data);
 
-    if (GST_IS_ELEMENT_FACTORY (link->data))
-      g_strv_builder_add (lines, g_str_equal (name, "tpuinfer") ? FIND_BOX : name);
+    if (!GST_IS_ELEMENT_FACTORY (link->data) || g_str_equal (name, "tpucamerasrc"))
+      continue;
+    /* With no events, the recorder writes nothing. */
+    g_strv_builder_add (lines, g_str_equal (name, "tpuinfer") ? FIND_BOX
+                               : g_str_equal (name, "tpurecord")
+                                   ? "tpurecord location=. encoder=jpegenc"
+                                   : name);
   }
   gst_plugin_feature_list_free (features);
   return g_strv_builder_end (lines);
