@@ -4,6 +4,7 @@
 
 #include "tpu-coefficients.h"
 #include "tpu-plane-scaler.h"
+#include "tpu-warper.h"
 
 #include <string.h>
 
@@ -31,6 +32,7 @@ struct _TpuConverter {
   Geometry geometry;
   TpuPlaneScaler *scalers[2];
   guint n_scalers;
+  TpuWarper *warper;
   TpuScratch bar_memory;
 };
 
@@ -42,6 +44,7 @@ tpu_converter_new_for_cpu (TpuCpuFlags cpu)
   tpu_kernels_init (&converter->kernels, cpu);
   for (guint i = 0; i < G_N_ELEMENTS (converter->scalers); i++)
     converter->scalers[i] = tpu_plane_scaler_new (&converter->kernels, &converter->prefetcher);
+  converter->warper = tpu_warper_new (&converter->kernels, cpu);
   return converter;
 }
 
@@ -56,6 +59,7 @@ tpu_converter_free (TpuConverter *converter)
 {
   for (guint i = 0; i < G_N_ELEMENTS (converter->scalers); i++)
     tpu_plane_scaler_free (converter->scalers[i]);
+  tpu_warper_free (converter->warper);
   tpu_scratch_clear (&converter->bar_memory);
   g_free (converter);
 }
@@ -238,4 +242,31 @@ tpu_converter_run_keeping_bars (TpuConverter *converter, const TpuImage *image,
   g_return_if_fail (can_convert (converter, image, spec, placement));
 
   write_picture (converter, image, spec, placement, tensor);
+}
+
+void
+tpu_converter_warp (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
+                    const TpuWarp *warp, const TpuRect *target, gpointer tensor)
+{
+  const TensorLayout layout = get_tensor_layout (spec);
+  TpuOutput output = tpu_output_make (image, spec);
+  TpuEmitFunc emit = converter->kernels.choose_emit (&output);
+  guint8 *row = (guint8 *) tensor + target->y * layout.row_size + target->x * layout.pixel_size;
+
+  g_return_if_fail (can_convert (converter, image, spec, &(TpuPlacement){ warp->bounds, *target }));
+
+  if (target->width < spec->width || target->height < spec->height)
+    write_bars (converter, image, spec, target, tensor);
+  output.n_blocks = target->width / TPU_BLOCK;
+  tpu_warper_start (converter->warper, image, spec, warp, target);
+  for (guint y = 0; y < target->height; y++, row += layout.row_size) {
+    TpuBlend blends[3], inputs[3];
+
+    tpu_warper_pull (converter->warper, y, blends);
+    for (guint k = 0; k < 3; k++)
+      inputs[k] = blends[output.matrix.components[k]];
+    emit (row, inputs, &output, tpu_fetch_nothing ());
+    if (target->width % TPU_BLOCK)
+      emit_rest (emit, inputs, &output, &layout, row, target->width % TPU_BLOCK);
+  }
 }

@@ -23,6 +23,15 @@ typedef struct {
 /* Fits @region, a part of a frame, into @spec's input. Reads no pixels. */
 TpuPlacement tpu_convert_place (const TpuConvertSpec *spec, const TpuRect *region);
 
+/* Takes (x, y) of the input to (xx * x + xy * y + x0, yx * x + yy * y + y0) of the frame. Both
+ * count pixel edges, and all numbers are finite. Plain data without padding. */
+typedef struct {
+  gfloat xx, xy, x0;
+  gfloat yx, yy, y0;
+  TpuRect bounds;        /* the part of the frame that may be read */
+  gboolean repeats_edge; /* past @bounds; otherwise that is black */
+} TpuWarp;
+
 /* Keeps tables and row buffers from one frame to the next. For one thread at a time. */
 typedef struct _TpuConverter TpuConverter;
 
@@ -40,6 +49,10 @@ void tpu_converter_run (TpuConverter *converter, const TpuImage *image, const Tp
 void tpu_converter_run_keeping_bars (TpuConverter *converter, const TpuImage *image,
                                      const TpuConvertSpec *spec, const TpuPlacement *placement,
                                      gpointer tensor);
+
+/* As tpu_converter_run(), for a part of the frame that is turned or sheared. It fills @target. */
+void tpu_converter_warp (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
+                         const TpuWarp *warp, const TpuRect *target, gpointer tensor);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuConverter, tpu_converter_free)
 

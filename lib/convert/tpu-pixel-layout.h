@@ -68,4 +68,17 @@ tpu_sample_type_get_recipe (TpuSampleType type)
                           .mask = (1 << TPU_WIDE_BITS) - (1 << unused) };
 }
 
+/* Returns: TPU_WIDE_BITS bits */
+static inline gint
+tpu_sample_read (const guint8 *bytes, TpuSampleType type)
+{
+  const TpuWordRecipe recipe = tpu_sample_type_get_recipe (type);
+  guint word;
+
+  if (type == TPU_SAMPLE_8)
+    return bytes[0] << (TPU_WIDE_BITS - 8);
+  word = bytes[recipe.low_byte] | bytes[1 - recipe.low_byte] << 8;
+  return (gint) (word << recipe.up >> recipe.down & recipe.mask);
+}
+
 G_END_DECLS

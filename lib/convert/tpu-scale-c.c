@@ -55,19 +55,6 @@ scale_coarse (gint16 *const *rows, const guint8 *source, const TpuRowFilter *fil
   }
 }
 
-/* Returns: TPU_WIDE_BITS bits */
-static inline gint
-read_sample (const guint8 *bytes, TpuSampleType type)
-{
-  const TpuWordRecipe recipe = tpu_sample_type_get_recipe (type);
-  guint word;
-
-  if (type == TPU_SAMPLE_8)
-    return bytes[0] << (TPU_WIDE_BITS - 8);
-  word = bytes[recipe.low_byte] | bytes[1 - recipe.low_byte] << 8;
-  return (gint) (word << recipe.up >> recipe.down & recipe.mask);
-}
-
 static void
 scale_fine (gint16 *const *rows, const guint8 *source, const TpuRowFilter *filter, TpuFetch fetch)
 {
@@ -81,8 +68,10 @@ scale_fine (gint16 *const *rows, const guint8 *source, const TpuRowFilter *filte
       if (c == 0 && i % TPU_BLOCK == 0)
         tpu_fetch_step (&fetch);
       for (guint pair = 0; pair < filter->n_pairs; pair++) {
-        sum += read_sample (samples + filter->offsets[2 * i], filter->sample_type) * weights[0] +
-               read_sample (samples + filter->offsets[2 * i + 1], filter->sample_type) * weights[1];
+        sum +=
+            tpu_sample_read (samples + filter->offsets[2 * i], filter->sample_type) * weights[0] +
+            tpu_sample_read (samples + filter->offsets[2 * i + 1], filter->sample_type) *
+                weights[1];
         samples += filter->pair_step;
         weights += TPU_BLOCK * 2;
       }

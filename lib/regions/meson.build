@@ -1,4 +1,5 @@
 lib_sources += files(
+  'tpu-alignment.c',
   'tpu-chooser.c',
   'tpu-clusters.c',
   'tpu-combiner.c',

@@ -81,12 +81,14 @@ tpu_chooser_reset (TpuChooser *chooser)
   chooser->epoch++;
 }
 
-static void
+/* Returns: (transfer none) */
+static TpuRegion *
 add_region (TpuRegionSet *chosen, const TpuBox *box, guint index, guint64 track)
 {
-  TpuRegion region = { tpu_rect_from_box (box, &chosen->visible), index, track };
+  TpuRegion region = { tpu_rect_from_box (box, &chosen->visible), index, .track = track };
 
   g_array_append_val (chosen->regions, region);
+  return &g_array_index (chosen->regions, TpuRegion, chosen->regions->len - 1);
 }
 
 static void
@@ -169,6 +171,7 @@ choose_zones (TpuRegionSet *chosen, const TpuScene *scene)
 typedef struct {
   const TpuObject *object;
   Track *track; /* (nullable) */
+  TpuAlignment alignment;
 } Wanted;
 
 /* Tracks that have waited longest go first, so that all get their turn; then the best. */
@@ -203,6 +206,20 @@ is_forgotten (gpointer key, gpointer track, gpointer chooser)
   return ((TpuChooser *) chooser)->timeline.now - ((Track *) track)->seen >= TPU_TRACK_MEMORY;
 }
 
+static gboolean
+is_alone (const TpuScene *scene, const TpuRegion *region)
+{
+  const TpuBox shown = tpu_rect_to_box (&region->rect);
+
+  for (guint i = 0; i < scene->known->objects->len; i++) {
+    const TpuObject *other = &g_array_index (scene->known->objects, TpuObject, i);
+
+    if (other->id != region->index && tpu_box_area (tpu_box_intersect (&other->box, &shown)) > 0)
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static void
 choose_objects (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene)
 {
@@ -215,7 +232,7 @@ choose_objects (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene
   for (guint i = 0; i < scene->known->objects->len; i++) {
     const TpuObject *object = &g_array_index (scene->known->objects, TpuObject, i);
     const TpuBox *box = &object->box;
-    Wanted wanted = { object, NULL };
+    Wanted wanted = { .object = object };
 
     if (object->is_late || MIN (box->width, box->height) < options->min_size ||
         !is_visible (chosen, box) ||
@@ -224,6 +241,9 @@ choose_objects (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene
       continue;
     if (object->track)
       wanted.track = see_track (chooser, object->track);
+    /* An embedding of a face that is not aligned would look right, and match nobody. */
+    if (!tpu_alignment_find (object, options->warp, &wanted.alignment))
+      continue;
     if (!wanted.track || !scene->is_classifier || is_stale (chosen, wanted.track->asked))
       g_array_append_val (list, wanted);
   }
@@ -236,10 +256,12 @@ choose_objects (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene
   for (guint i = 0; i < list->len; i++) {
     const Wanted *wanted = &g_array_index (list, Wanted, i);
     TpuBox box = tpu_box_grow (&wanted->object->box, options->margin);
+    TpuRegion *region = add_region (chosen, &box, wanted->object->id, wanted->object->track);
 
     if (wanted->track)
       wanted->track->asked = chooser->timeline.now;
-    add_region (chosen, &box, wanted->object->id, wanted->object->track);
+    region->alignment = wanted->alignment;
+    region->is_alone = region->alignment.kind != TPU_ALIGN_NONE && is_alone (scene, region);
   }
 }
 

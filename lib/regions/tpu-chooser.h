@@ -15,9 +15,11 @@ G_BEGIN_DECLS
 #define TPU_TRACK_MEMORY (60 * TPU_SECOND)
 
 typedef struct {
-  TpuRect rect;  /* in pixels of the frame */
-  guint index;   /* of the object or the zone that it shows */
-  guint64 track; /* of that object, if its result is to be reused */
+  TpuRect rect;           /* in pixels of the frame */
+  guint index;            /* of the object or the zone that it shows */
+  guint64 track;          /* of that object, if its result is to be reused */
+  TpuAlignment alignment; /* if it has one, that is shown instead of @rect */
+  gboolean is_alone;      /* with an alignment: no other object reaches into @rect */
 } TpuRegion;
 
 /* The regions of one frame. Immutable and reference-counted. */

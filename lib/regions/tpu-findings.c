@@ -20,14 +20,22 @@ add (GArray *findings, const TpuClass *what, TpuBox box, const TpuRect *area)
   tpu_findings_add (findings, &finding, 1);
 }
 
-static void
-add_places (GArray *findings, GArray *objects, const TpuView *view, const TpuRect *area)
+/* A warp does not show the corners of the box around it. They count as seen only if the view has
+ * all of its object, and no other object may be there. @region is nullable. */
+static TpuBox
+get_seen (const TpuView *view, const TpuRegion *region, const TpuRect *area)
 {
-  TpuBox seen = tpu_rect_to_box (&view->placement.source);
+  return region && region->alignment.kind == TPU_ALIGN_CORNERS && region->is_alone &&
+                 view->spec.fit != TPU_FIT_CROP
+             ? tpu_view_get_outer_box (view, area)
+             : tpu_view_get_inner_box (view, area);
+}
+
+static void
+add_places (GArray *findings, GArray *objects, TpuBox seen, const TpuRect *area)
+{
   guint n_listed = 0;
 
-  seen.x -= area->x;
-  seen.y -= area->y;
   add (findings, NULL, seen, area);
   for (guint i = 0; i < objects->len; i++) {
     const TpuObject *object = &g_array_index (objects, TpuObject, i);
@@ -76,9 +84,11 @@ tpu_findings_extract (GPtrArray *found, const GArray *views, const TpuRegionSet 
 
   for (guint i = 0; i < found->len; i++) {
     TpuResults *results = found->pdata[i];
+    const TpuRegion *region = chosen ? &g_array_index (chosen->regions, TpuRegion, i) : NULL;
 
     if (gives == TPU_GIVES_PLACES)
-      add_places (findings, results->objects, &g_array_index (views, TpuView, i), area);
+      add_places (findings, results->objects,
+                  get_seen (&g_array_index (views, TpuView, i), region, area), area);
     else
       add_classes (findings, results, chosen, i, area);
   }

@@ -60,6 +60,12 @@ tpu_region_settings_new (const TpuRegionOptions *options, const gchar *classes, 
 {
   g_autoptr (TpuRegionSettings) settings = g_atomic_rc_box_new0 (TpuRegionSettings);
 
+  if (options->warp == TPU_WARP_FACE && options->mode != TPU_REGIONS_OBJECTS) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                         "warp=face aligns the faces that an earlier model has found. Set "
+                         "regions=objects too, after a face detector that gives keypoints.");
+    return NULL;
+  }
   settings->options = *options;
   settings->classes = tpu_class_filter_new (classes);
   if (!(settings->zones = tpu_zones_parse (zones, error)))
@@ -104,4 +110,31 @@ tpu_region_settings_check (const TpuRegionSettings *settings, guint width, guint
                        "regions=zones, but there are none, so nothing is inferred. Set them, as in "
                        "zones=\"door: 100,50,200,400\".");
   return FALSE;
+}
+
+gboolean
+tpu_region_settings_check_faces (const TpuRegionSettings *settings, const TpuResults *results,
+                                 gboolean *is_open, GError **error)
+{
+  const TpuObject *faceless = NULL;
+
+  for (guint i = 0; i < results->objects->len; i++) {
+    const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
+    TpuAlignment alignment;
+
+    if (object->is_predicted ||
+        (settings->classes && !tpu_class_filter_admits (settings->classes, &object->what)))
+      continue;
+    *is_open = FALSE;
+    if (tpu_alignment_find (object, TPU_WARP_FACE, &alignment))
+      return TRUE;
+    faceless = object;
+  }
+  if (faceless)
+    g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                 "warp=face needs the keypoints of a face's eyes, nose and mouth. The objects of "
+                 "'%s' have none, and are not cropped. Use a detector that gives them, such as "
+                 "YuNet or SCRFD, name the faces with classes=, or set warp=none.",
+                 faceless->what.model ? faceless->what.model : "another element");
+  return faceless == NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "result/tpu-class-filter.h"
 #include "result/tpu-zones.h"
+#include "tpu-alignment.h"
 
 G_BEGIN_DECLS
 
@@ -23,6 +24,7 @@ typedef enum {
 /* The settings that need no parsing. */
 typedef struct {
   TpuRegionMode mode;
+  TpuWarpMode warp;
   guint max_regions;      /* 0 chooses by the mode */
   guint min_size;         /* of an object's shorter side, in pixels */
   gfloat margin;          /* on each side of an object or a zone, as a share of its size */
@@ -48,6 +50,12 @@ void tpu_region_settings_unref (TpuRegionSettings *settings);
 /* Fails if the zones, or their absence, cannot be what was meant for frames of this size. */
 gboolean tpu_region_settings_check (const TpuRegionSettings *settings, guint width, guint height,
                                     GError **error);
+
+/* For warp=face: fails if @results have objects to crop, and none of them can be aligned.
+ * @is_open is cleared once there has been such an object, with a face or without. */
+gboolean tpu_region_settings_check_faces (const TpuRegionSettings *settings,
+                                          const TpuResults *results, gboolean *is_open,
+                                          GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuRegionSettings, tpu_region_settings_unref)
 

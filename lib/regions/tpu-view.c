@@ -56,10 +56,49 @@ tpu_view_make (const TpuConvertSpec *spec, const TpuRect *region, TpuTurn turn, 
   target = turn_box (tpu_turn_invert (turn), &target, spec->width, spec->height);
   source = (TpuBox){ region->x + source.x * scale_x, region->y + source.y * scale_y,
                      source.width * scale_x, source.height * scale_y };
-  return (TpuView){ *spec,
-                    turn,
-                    { tpu_rect_from_box (&source, region),
-                      { target.x, target.y, target.width, target.height } } };
+  return (TpuView){ *spec, turn,
+                    .placement = { tpu_rect_from_box (&source, region),
+                                   { target.x, target.y, target.width, target.height } } };
+}
+
+TpuView
+tpu_view_make_warped (const TpuConvertSpec *spec, const TpuAlignment *alignment, gfloat margin,
+                      const TpuRect *area, const TpuRect *bounds, TpuTurn turn, gfloat pixel_aspect)
+{
+  const gfloat aspect = CLAMP (pixel_aspect, 1 / MOST_ASPECT, MOST_ASPECT);
+  const TpuTransform to_square = { .xx = aspect, .yy = 1 };
+  const TpuTransform turning = tpu_transform_from_turn (turn, 0, 0);
+  const TpuTransform to_upright = tpu_transform_compose (&to_square, &turning);
+  TpuBox picture = { 0, 0, spec->width, spec->height }, source, target;
+  TpuTransform warp = tpu_alignment_straighten (alignment, &to_upright, margin, &picture), step;
+  TpuPlacement fitted = { .source = { 0, 0, MIN (picture.width, G_MAXINT32),
+                                      MIN (picture.height, G_MAXINT32) } };
+
+  /* The template of a face says all about its place, so nothing is cropped or added. */
+  fitted.target = fitted.source;
+  if (alignment->kind == TPU_ALIGN_CORNERS)
+    fitted = tpu_convert_place (spec, &fitted.source);
+  source = tpu_rect_to_box (&fitted.source);
+  target = tpu_rect_to_box (&fitted.target);
+  step = tpu_transform_from_boxes (&target, &source);
+  warp = tpu_transform_compose (&step, &warp);
+  tpu_transform_invert (&to_upright, &step);
+  warp = tpu_transform_compose (&warp, &step);
+  warp.x0 += area->x;
+  warp.y0 += area->y;
+
+  /* Half a pixel more on each side, so that rounding leaves nothing out. */
+  source = tpu_transform_box (&warp, &target);
+  source =
+      (TpuBox){ source.x - 0.49f, source.y - 0.49f, source.width + 0.98f, source.height + 0.98f };
+  return (TpuView){
+    .spec = *spec,
+    .placement = { tpu_rect_from_box (&source, bounds), fitted.target },
+    .is_warped = TRUE,
+    /* Past the frame, text is published with its edge repeated, and faces with black. */
+    .warp = { warp.xx, warp.xy, warp.x0, warp.yx, warp.yy, warp.y0, *bounds,
+              alignment->kind == TPU_ALIGN_CORNERS },
+  };
 }
 
 gboolean
@@ -113,6 +152,19 @@ convert_lying (const TpuConvertSpec *spec, const TpuPlacement *placement, const 
   return tensor;
 }
 
+/* Returns: (transfer full) (nullable) */
+static TpuTensor *
+convert_warped (const TpuView *view, const TpuImage *image, const TpuLayer *layer,
+                TpuTensorPool *pool, GError **error)
+{
+  TpuTensor *tensor = tpu_tensor_new (pool, layer, NULL, error);
+
+  if (tensor)
+    tpu_converter_warp (get_converter (), image, &view->spec, &view->warp, &view->placement.target,
+                        tensor->data);
+  return tensor;
+}
+
 TpuTensor *
 tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *layer,
                   TpuTensorPool *pool, GError **error)
@@ -121,7 +173,9 @@ tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *la
   guint n_planes = spec.planar ? spec.channels : 1;
   gsize cell_size = tpu_data_type_size (spec.type) * spec.channels / n_planes;
   gsize plane_size = cell_size * spec.width * spec.height;
-  g_autoptr (TpuTensor) lying = convert_lying (&spec, &view->placement, image, layer, pool, error);
+  g_autoptr (TpuTensor) lying =
+      view->is_warped ? convert_warped (view, image, layer, pool, error)
+                      : convert_lying (&spec, &view->placement, image, layer, pool, error);
   TpuTensor *upright;
 
   if (!lying || view->turn == TPU_TURN_NONE)
@@ -135,9 +189,8 @@ tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *la
   return upright;
 }
 
-/* Returns: what @view shows, in pixels of the frame */
-static TpuBox
-get_shown (const TpuView *view, const TpuRect *area)
+TpuBox
+tpu_view_get_outer_box (const TpuView *view, const TpuRect *area)
 {
   TpuBox shown = tpu_rect_to_box (&view->placement.source);
 
@@ -150,12 +203,54 @@ TpuTransform
 tpu_view_get_transform (const TpuView *view, const TpuRect *area)
 {
   const TpuBox in_input = tpu_rect_to_box (&view->placement.target);
-  const TpuBox in_frame = get_shown (view, area);
+  const TpuBox in_frame = tpu_view_get_outer_box (view, area);
   const TpuTransform unturn =
       tpu_transform_from_turn (tpu_turn_invert (view->turn), view->spec.width, view->spec.height);
   const TpuTransform to_frame = tpu_transform_from_boxes (&in_input, &in_frame);
+  const TpuWarp *warp = &view->warp;
 
+  if (view->is_warped)
+    return (TpuTransform){ warp->xx, warp->xy, (gdouble) warp->x0 - area->x,
+                           warp->yx, warp->yy, (gdouble) warp->y0 - area->y };
   return tpu_transform_compose (&unturn, &to_frame);
+}
+
+TpuBox
+tpu_view_get_inner_box (const TpuView *view, const TpuRect *area)
+{
+  const TpuTransform to_frame = tpu_view_get_transform (view, area);
+  const TpuBox outer = tpu_view_get_outer_box (view, area), picture = tpu_view_get_picture (view);
+  TpuBox around = tpu_transform_box (&to_frame, &picture), back;
+  TpuTransform to_input;
+
+  if (!view->is_warped)
+    return outer;
+  if (!tpu_transform_invert (&to_frame, &to_input))
+    return (TpuBox){ 0 };
+  /* The box around the picture shrinks about its centre until it fits. */
+  back = tpu_transform_box (&to_input, &around);
+  around = tpu_box_grow (&around,
+                         (MIN (picture.width / back.width, picture.height / back.height) - 1) / 2);
+  return tpu_box_intersect (&around, &outer);
+}
+
+/* A box that is upright in a warped input is turned in the frame, so it gets corners. The bars are
+ * cut off first, since they too lie within the upright box around the warp.
+ * Returns: (transfer full) */
+static TpuResults *
+prepare_for_warp (const TpuView *view, const TpuResults *found)
+{
+  TpuResults *ready = tpu_results_new (found->width, found->height);
+  const TpuBox picture = tpu_view_get_picture (view);
+
+  tpu_results_merge (ready, found, &TPU_TRANSFORM_IDENTITY, &picture);
+  for (guint i = 0; i < ready->objects->len; i++) {
+    TpuObject *object = &g_array_index (ready->objects, TpuObject, i);
+
+    object->corners = tpu_object_get_outline (object);
+    object->has_corners = TRUE;
+  }
+  return ready;
 }
 
 TpuResults *
@@ -163,8 +258,9 @@ tpu_view_map_results (const TpuView *view, const TpuResults *found, const TpuRec
 {
   TpuResults *results = tpu_results_new (area->width, area->height);
   const TpuTransform to_frame = tpu_view_get_transform (view, area);
-  const TpuBox shown = get_shown (view, area);
+  const TpuBox shown = tpu_view_get_outer_box (view, area);
+  g_autoptr (TpuResults) ready = view->is_warped ? prepare_for_warp (view, found) : NULL;
 
-  tpu_results_merge (results, found, &to_frame, &shown);
+  tpu_results_merge (results, ready ? ready : found, &to_frame, &shown);
   return results;
 }

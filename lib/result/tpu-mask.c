@@ -4,6 +4,43 @@
 
 #include "tpu-turn.h"
 
+#include <math.h>
+
+/* Bounds the grid of a slanted mask, which for a thin one is mostly empty. */
+#define MOST_CELLS_ACROSS 1024
+
+/* Gives @mask an upright grid, whose cells are half as long as the old ones so that none is lost.
+ */
+static void
+resample (TpuMask *mask, const TpuTransform *transform)
+{
+  const TpuTransform to_area =
+      tpu_transform_from_boxes (&(TpuBox){ 0, 0, mask->width, mask->height }, &mask->area);
+  const TpuTransform moved = tpu_transform_compose (&to_area, transform);
+  const TpuBox area = tpu_transform_box (transform, &mask->area);
+  const gdouble side = MIN (hypot (moved.xx, moved.yx), hypot (moved.xy, moved.yy)) / 2;
+  const guint width = fmax (fmin (ceil (area.width / side), MOST_CELLS_ACROSS), 1);
+  const guint height = fmax (fmin (ceil (area.height / side), MOST_CELLS_ACROSS), 1);
+  const TpuTransform from_new = tpu_transform_from_boxes (&(TpuBox){ 0, 0, width, height }, &area);
+  const guint8 *old = g_bytes_get_data (mask->cells, NULL);
+  guint8 *cells = g_malloc0_n (width, height);
+  TpuTransform back;
+
+  if (tpu_transform_invert (&moved, &back)) {
+    back = tpu_transform_compose (&from_new, &back);
+    for (guint y = 0; y < height; y++) {
+      for (guint x = 0; x < width; x++) {
+        const TpuPoint at = tpu_transform_point (&back, (TpuPoint){ x + 0.5f, y + 0.5f });
+
+        if (at.x >= 0 && at.x < mask->width && at.y >= 0 && at.y < mask->height)
+          cells[y * width + x] = old[(gsize) at.y * mask->width + (gsize) at.x];
+      }
+    }
+  }
+  g_bytes_unref (mask->cells);
+  *mask = (TpuMask){ g_bytes_new_take (cells, (gsize) width * height), width, height, area };
+}
+
 void
 tpu_mask_transform (TpuMask *mask, const TpuTransform *transform)
 {
@@ -11,6 +48,10 @@ tpu_mask_transform (TpuMask *mask, const TpuTransform *transform)
   guint width = mask->width, height = mask->height;
   guint8 *cells;
 
+  if (transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0) {
+    resample (mask, transform);
+    return;
+  }
   mask->area = tpu_transform_box (transform, &mask->area);
   if (turn == TPU_TURN_NONE)
     return;

@@ -15,7 +15,8 @@ typedef struct {
   TpuBox area; /* may reach past the frame */
 } TpuMask;
 
-/* Moves @mask. If @transform turns or mirrors, the mask gets new cells. */
+/* Moves @mask. If @transform turns or mirrors, the mask gets new cells. Where that is by no right
+ * angle, they cover the upright box around the old ones, with 0 in its corners. */
 void tpu_mask_transform (TpuMask *mask, const TpuTransform *transform);
 
 /* Returns: the pixels within @box whose cell is not 0 */

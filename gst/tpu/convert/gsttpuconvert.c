@@ -61,7 +61,7 @@ struct _GstTpuConvert {
   GstTpuOrientation orientation;
   GstTpuPreparer *preparer; /* (nullable): for `model` */
   GstTpuClassCheck class_check;
-  gboolean needs_notes, needs_check, is_failing;
+  gboolean needs_notes, needs_check, needs_faces, is_failing;
 };
 
 enum {
@@ -69,6 +69,7 @@ enum {
   PROP_CLASSES,
   PROP_MIN_SIZE,
   PROP_MARGIN,
+  PROP_WARP,
   PROP_TILES,
   PROP_TILE_OVERLAP,
   PROP_ZONES,
@@ -92,6 +93,13 @@ static const GEnumValue regions[] = {
   { TPU_REGIONS_TILES, "Overlapping tiles, and the whole frame", "tiles" },
   { TPU_REGIONS_ZONES, "Each zone", "zones" },
   { TPU_REGIONS_MOTION, "What moves, and now and then the whole frame", "motion" },
+  { 0 },
+};
+
+static const GEnumValue warps[] = {
+  { TPU_WARP_AUTO, "Rectify an object that has corners", "auto" },
+  { TPU_WARP_FACE, "Align a face's keypoints to the ArcFace template", "face" },
+  { TPU_WARP_NONE, "Crop the upright box", "none" },
   { 0 },
 };
 
@@ -132,6 +140,7 @@ find_field (GstTpuConvert *self, guint id)
     [PROP_CLASSES] = &self->classes,
     [PROP_MIN_SIZE] = &self->options.min_size,
     [PROP_MARGIN] = &self->options.margin,
+    [PROP_WARP] = &self->options.warp,
     [PROP_TILES] = &self->tiles,
     [PROP_TILE_OVERLAP] = &self->options.overlap,
     [PROP_ZONES] = &self->zones,
@@ -226,6 +235,7 @@ update_regions (GstTpuConvert *self, GError **error)
                    gst_tpu_get_nick (regions, settings->options.mode),
                    settings->options.max_regions);
   self->needs_check = TRUE;
+  self->needs_faces = settings->options.warp == TPU_WARP_FACE;
   return TRUE;
 }
 
@@ -332,6 +342,16 @@ warn_of_settings (GstTpuConvert *self)
   self->needs_check = FALSE;
 }
 
+static void
+warn_of_faceless (GstTpuConvert *self, const TpuResults *results)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (tpu_region_settings_check_faces (self->regions, results, &self->needs_faces, &error))
+    return;
+  gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_WARNING, error, NULL);
+}
+
 /* Returns: FALSE after posting an error */
 static gboolean
 check_objects (GstTpuConvert *self, GstBuffer *buffer)
@@ -340,6 +360,8 @@ check_objects (GstTpuConvert *self, GstBuffer *buffer)
 
   if (!results || self->regions->options.mode != TPU_REGIONS_OBJECTS)
     return TRUE;
+  if (self->needs_faces)
+    warn_of_faceless (self, results);
   if (!gst_tpu_require_place (GST_BASE_TRANSFORM_SINK_PAD (self), buffer, &self->info))
     return FALSE;
   if (!self->class_check.has_started) {
@@ -442,7 +464,7 @@ gst_tpu_convert_init (GstTpuConvert *self)
 static void
 install_properties (GObjectClass *klass)
 {
-  static GType regions_type, fit_type, filter_type, order_type;
+  static GType regions_type, warp_type, fit_type, filter_type, order_type;
   const GParamFlags flags = GST_TPU_PARAM_PLAYING;
   GParamSpec *specs[N_PROPERTIES] = {
     [PROP_REGIONS] = g_param_spec_enum (
@@ -458,6 +480,9 @@ install_properties (GObjectClass *klass)
     [PROP_MARGIN] = g_param_spec_float (
         "margin", "Margin", "Added on each side of an object or a zone, as a share of its size", 0,
         4, 0, flags),
+    [PROP_WARP] = g_param_spec_enum ("warp", "Warp", "How an object is set straight",
+                                     gst_tpu_register_enum (&warp_type, "GstTpuWarp", warps),
+                                     TPU_WARP_AUTO, flags),
     [PROP_TILES] = g_param_spec_string ("tiles", "Tiles", "The columns and rows of regions=tiles",
                                         "3x2", flags),
     [PROP_TILE_OVERLAP] = g_param_spec_float ("tile-overlap", "Tile overlap",

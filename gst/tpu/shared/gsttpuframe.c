@@ -156,17 +156,27 @@ tpu_frame_get_views (const TpuFrame *frame, const TpuRegionSet *chosen, const Tp
   tpu_decoder_get_spec (decoder, &frame->plan.settings, &spec);
   for (guint i = 0; i < count; i++) {
     TpuRect rect = frame->region;
+    const TpuRegion *region = chosen ? &g_array_index (chosen->regions, TpuRegion, i) : NULL;
     TpuConvertSpec fitted = spec;
     TpuView view;
 
-    if (chosen) {
-      rect = g_array_index (chosen->regions, TpuRegion, i).rect;
+    if (region) {
+      rect = region->rect;
       rect.x += frame->area.x;
       rect.y += frame->area.y;
     }
     if (would_be_squashed (frame, &rect, decoder, &spec))
       fitted.fit = TPU_FIT_LETTERBOX;
-    view = tpu_view_make (&fitted, &rect, frame->plan.turn, frame->pixel_aspect);
+    /* Face models are published with plain bilinear alignment, whatever their preset has. */
+    if (region && region->alignment.kind == TPU_ALIGN_FACE &&
+        frame->plan.settings.filter == TPU_FILTER_AUTO)
+      fitted.filter = TPU_FILTER_BILINEAR;
+    if (region && region->alignment.kind != TPU_ALIGN_NONE)
+      view = tpu_view_make_warped (&fitted, &region->alignment, chosen->settings->options.margin,
+                                   &frame->area, &frame->region, frame->plan.turn,
+                                   frame->pixel_aspect);
+    else
+      view = tpu_view_make (&fitted, &rect, frame->plan.turn, frame->pixel_aspect);
     g_array_append_val (views, view);
   }
   return views;

@@ -11,6 +11,12 @@ typedef struct {
   gint first, last;
 } Footprint;
 
+static gdouble
+to_samples (gdouble pixel, guint sub, gboolean cosited)
+{
+  return !sub ? pixel : cosited ? pixel / 2 : (pixel - 0.5) / 2;
+}
+
 static Footprint
 get_footprint (guint origin, guint size, guint output, guint n_outputs, guint sub, gboolean cosited,
                gboolean area)
@@ -18,9 +24,7 @@ get_footprint (guint origin, guint size, guint output, guint n_outputs, guint su
   gdouble ratio = (gdouble) size / n_outputs;
   gdouble pixel = origin + (output + 0.5) * ratio - 0.5;
 
-  return (Footprint){ .centre = !sub      ? pixel
-                                : cosited ? pixel / 2
-                                          : (pixel - 0.5) / 2,
+  return (Footprint){ .centre = to_samples (pixel, sub, cosited),
                       .width = area ? fmax (ratio / (1 << sub), 1) : 1,
                       .first = origin >> sub,
                       .last = (origin + size - 1) >> sub };
@@ -34,6 +38,17 @@ get_weight (const Footprint *footprint, gint sample)
   if (footprint->width == 1)
     return fmax (1 - distance, 0);
   return CLAMP (footprint->width / 2 + 0.5 - distance, 0, 1) / footprint->width;
+}
+
+/* (nullable): what the conversion goes through instead of its placement's source */
+static const TpuWarp *warp;
+
+/* Returns: where the centre of pixel (@x, @y) of the input lies in the frame, along one axis */
+static gdouble
+follow_warp (guint x, guint y, gboolean is_down)
+{
+  return is_down ? warp->yx * (x + 0.5) + warp->yy * (y + 0.5) + warp->y0
+                 : warp->xx * (x + 0.5) + warp->xy * (y + 0.5) + warp->x0;
 }
 
 /* Returns: 0..1, or -0.5..0.5 for chroma */
@@ -50,6 +65,12 @@ get_component (const Conversion *conversion, guint c, guint x, guint y)
                                   image->cosited_y, area);
   gdouble unit = 1 << (info->depth[c] - 8), sum = 0;
 
+  if (warp) {
+    across.centre = to_samples (follow_warp (target->x + x, target->y + y, FALSE) - 0.5,
+                                info->w_sub[c], image->cosited_x);
+    down.centre = to_samples (follow_warp (target->x + x, target->y + y, TRUE) - 0.5,
+                              info->h_sub[c], image->cosited_y);
+  }
   for (gint j = floor (down.centre - down.width / 2); j < down.centre + down.width / 2 + 1; j++) {
     for (gint i = floor (across.centre - across.width / 2);
          i < across.centre + across.width / 2 + 1; i++) {
@@ -75,6 +96,14 @@ get_pixel (const Conversion *conversion, guint x, guint y, gdouble pixel[3])
   if (x < target->x || x >= target->x + target->width || y < target->y ||
       y >= target->y + target->height) {
     pixel[0] = pixel[1] = pixel[2] = conversion->spec.pad;
+    return;
+  }
+  if (warp && !warp->repeats_edge &&
+      (fabs (follow_warp (x, y, FALSE) - warp->bounds.x - warp->bounds.width / 2.0) >
+           warp->bounds.width / 2.0 ||
+       fabs (follow_warp (x, y, TRUE) - warp->bounds.y - warp->bounds.height / 2.0) >
+           warp->bounds.height / 2.0)) {
+    pixel[0] = pixel[1] = pixel[2] = 0;
     return;
   }
   for (guint c = 0; c < 3; c++) {
@@ -149,6 +178,59 @@ GST_START_TEST (test_noise_follows_the_formulas)
     }
     check_against_formulas (conversion, tensor, tolerance, seed);
   }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_warps_follow_the_formulas)
+{
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+
+  for (guint seed = 0; seed < 500; seed++) {
+    g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
+    g_autoptr (Conversion) conversion = conversion_new_random (rng);
+    const TpuConvertSpec *spec = &conversion->spec;
+    g_autoptr (Guarded) tensor =
+        guarded_new (spec_count (spec) * tpu_data_type_size (spec->type), rng);
+    TpuWarp drawn = { .bounds = conversion->placement.source, .repeats_edge = seed % 2 };
+    gfloat *steps[] = { &drawn.xx, &drawn.xy, &drawn.yx, &drawn.yy };
+
+    /* Steps are exact in the kernels' fixed point, and no pixel lands right on an edge. */
+    for (guint i = 0; i < G_N_ELEMENTS (steps); i++)
+      *steps[i] = g_rand_int_range (rng, -400, 400) / 256.0f;
+    drawn.x0 = drawn.bounds.x + drawn.bounds.width / 2.0f + 0x1p-10f -
+               (drawn.xx * spec->width + drawn.xy * spec->height) / 2;
+    drawn.y0 = drawn.bounds.y + drawn.bounds.height / 2.0f + 0x1p-10f -
+               (drawn.yx * spec->width + drawn.yy * spec->height) / 2;
+    conversion->spec.filter = TPU_FILTER_BILINEAR;
+    tpu_converter_warp (converter, &conversion->frame->image, spec, &drawn,
+                        &conversion->placement.target, tensor->data);
+    warp = &drawn;
+    check_against_formulas (conversion, tensor, 0.25, seed);
+    warp = NULL;
+  }
+}
+GST_END_TEST;
+
+/* Stripes of one pixel, shrunk by four at a slant: bilinear keeps them, and area makes grey. */
+GST_START_TEST (test_warp_with_area_filter_has_no_aliasing)
+{
+  g_autoptr (GRand) rng = g_rand_new_with_seed (1);
+  g_autoptr (TpuConverter) converter = tpu_converter_new ();
+  g_autoptr (Frame) frame = frame_new (TPU_PIXELS_GRAY8, 128, 128, 0, FALSE, rng);
+  const TpuWarp slanted = { 3.8f, -1.1f, 30, 1.1f, 3.8f, 5, { 0, 0, 128, 128 }, TRUE };
+  TpuConvertSpec spec = spec_make (20, 20);
+  g_autoptr (Guarded) tensor = guarded_new (spec_count (&spec) * sizeof (gfloat), rng);
+  gdouble worst = 0;
+
+  frame->image.full_range = TRUE;
+  for (guint i = 0; i < 128 * 128; i++)
+    frame_set (frame, 0, i % 128, i / 128, i % 2 * 255);
+  spec.filter = __i__ ? TPU_FILTER_AREA : TPU_FILTER_BILINEAR;
+  tpu_converter_warp (converter, &frame->image, &spec, &slanted, &(TpuRect){ 0, 0, 20, 20 },
+                      tensor->data);
+  for (guint i = 0; i < 20 * 20; i++)
+    worst = fmax (worst, fabs (tensor_get (&spec, tensor, 0, i % 20, i / 20) - 127.5));
+  fail_unless (__i__ ? worst < 10 : worst > 100, "%g from grey", worst);
 }
 GST_END_TEST;
 
@@ -282,6 +364,8 @@ reference_suite (void)
 
   suite_add_tcase (suite, tc);
   tcase_add_test (tc, test_noise_follows_the_formulas);
+  tcase_add_test (tc, test_warps_follow_the_formulas);
+  tcase_add_loop_test (tc, test_warp_with_area_filter_has_no_aliasing, 0, 2);
   tcase_add_loop_test (tc, test_extreme_ratios_follow_the_formulas, 0, 2);
   tcase_add_loop_test (tc, test_area_of_wide_frames_follows_the_formulas, 0, TPU_N_PIXEL_FORMATS);
   tcase_add_loop_test (tc, test_colours_agree_with_gstreamer, 0, TPU_N_PIXEL_FORMATS);

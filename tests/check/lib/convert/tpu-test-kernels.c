@@ -218,12 +218,26 @@ exercise_emit (Side *side)
                                        &output, tpu_fetch_nothing ());
 }
 
+static void
+draw_planes (Side *side, TpuImage *image)
+{
+  const TpuPixelLayout *layout = tpu_pixel_layout_get (image->format);
+
+  for (guint i = 0; i < layout->n_groups; i++) {
+    const TpuSampleGroup *group = &layout->groups[i];
+    gint stride = ((image->width + group->half_x) >> group->half_x) * group->step;
+
+    image->strides[group->plane] = stride;
+    image->planes[group->plane] =
+        draw_input (side, stride * ((image->height + group->half_y) >> group->half_y));
+  }
+}
+
 /* The converter is kept throughout, so tables that outlived their geometry would show too. */
 static void
 exercise_conversion (Side *side)
 {
   TpuImage image = draw_encoding (side);
-  const TpuPixelLayout *layout = tpu_pixel_layout_get (image.format);
   guint width = 1 + draw (side, ROW), height = 1 + draw (side, MAX_HEIGHT);
   const TpuConvertSpec spec = draw_spec (side, width, height);
   TpuPlacement placement;
@@ -235,16 +249,44 @@ exercise_conversion (Side *side)
   region.height = draw_size (side, 6);
   image.width = region.x + region.width;
   image.height = region.y + region.height;
-  for (guint i = 0; i < layout->n_groups; i++) {
-    const TpuSampleGroup *group = &layout->groups[i];
-    gint stride = ((image.width + group->half_x) >> group->half_x) * group->step;
-
-    image.strides[group->plane] = stride;
-    image.planes[group->plane] =
-        draw_input (side, stride * ((image.height + group->half_y) >> group->half_y));
-  }
+  draw_planes (side, &image);
   placement = tpu_convert_place (&spec, &region);
   tpu_converter_run (side->converter, &image, &spec, &placement, side->outputs.bytes);
+}
+
+/* Returns: from -@reach to @reach, and now and then a whole number */
+static gfloat
+draw_step (Side *side, guint reach)
+{
+  guint parts = draw (side, 4) ? 1024 : 1;
+
+  return ((gfloat) draw (side, 2 * reach * parts + 1) - reach * parts) / parts;
+}
+
+static void
+exercise_warp (Side *side)
+{
+  TpuImage image = draw_encoding (side);
+  guint width = 1 + draw (side, ROW), height = 1 + draw (side, MAX_HEIGHT);
+  const TpuConvertSpec spec = draw_spec (side, width, height);
+  guint reach = 1 + draw (side, 2);
+  TpuWarp warp = { .repeats_edge = draw (side, 2) };
+
+  warp.bounds.x = draw (side, 4);
+  warp.bounds.y = draw (side, 4);
+  warp.bounds.width = 1 + draw (side, 80);
+  warp.bounds.height = 1 + draw (side, 40);
+  image.width = warp.bounds.x + warp.bounds.width;
+  image.height = warp.bounds.y + warp.bounds.height;
+  draw_planes (side, &image);
+  warp.xx = draw_step (side, reach);
+  warp.xy = draw_step (side, reach);
+  warp.yx = draw_step (side, reach) / 2;
+  warp.yy = draw_step (side, reach);
+  warp.x0 = draw (side, 4 * image.width) / 4.0f;
+  warp.y0 = draw (side, 4 * image.height) / 4.0f;
+  tpu_converter_warp (side->converter, &image, &spec, &warp, &(TpuRect){ 0, 0, width, height },
+                      side->outputs.bytes);
 }
 
 static const struct {
@@ -256,6 +298,7 @@ static const struct {
   [KERNEL_SUMS] = { "sums", exercise_sums },
   [KERNEL_EMIT] = { "emit", exercise_emit },
   [KERNEL_CONVERSION] = { "conversion", exercise_conversion },
+  [KERNEL_WARP] = { "warp", exercise_warp },
 };
 
 const gchar *

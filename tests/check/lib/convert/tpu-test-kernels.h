@@ -20,6 +20,7 @@ typedef enum {
   KERNEL_SUMS,
   KERNEL_EMIT,
   KERNEL_CONVERSION,
+  KERNEL_WARP,
   N_KERNEL_CHECKS,
 } KernelCheck;
 

@@ -1,3 +1,3 @@
-foreach name : ['merging', 'motion']
+foreach name : ['merging', 'motion', 'warps']
   suites += {'name' : 'lib/regions/' + name}
 endforeach
