@@ -1,6 +1,6 @@
 pango_dep = dependency('pangocairo', required : get_option('overlay'))
 
-lib_sources += files('tpu-canvas.c')
+lib_sources += files('tpu-canvas.c', 'tpu-obscure.c')
 
 # Linked into the plugin alone, so that only tpuoverlay costs Pango.
 draw_sources = files(

@@ -5,8 +5,9 @@
 
 #include "tpu-baseline.h"
 
+#include "base/tpu-vector.h"
+
 #include <math.h>
-#include <string.h>
 
 #define MOST_CELLS_ACROSS 240
 #define LEAST_CELL_SIZE 4
@@ -131,22 +132,36 @@ measure_change (const TpuBaseline *baseline, const TpuThumbnail *frame, gsize sa
   return ABS (frame->cells[sample] - baseline->colours[sample]);
 }
 
-/* Returns: the threshold for one of red, green and blue, whose noise differs in YUV video */
-static gint
-find_threshold (const TpuBaseline *baseline, const TpuThumbnail *frame, guint channel)
+/* Returns: the threshold for a channel in which @bins count the @n changes of each size */
+static guint8
+find_threshold (const guint *bins, guint n)
 {
-  gsize count = locate (baseline, 0, baseline->rows);
-  guint bins[G_MAXUINT8 + 1] = { 0 }, n = 0, below = 0, bin = 0;
+  guint below = 0, bin = 0;
   gfloat median;
 
-  for (gsize i = 0; i < count; i += SAMPLING) {
-    bins[measure_change (baseline, frame, 3 * i + channel)] += baseline->is_seen[i];
-    n += baseline->is_seen[i];
-  }
   while (2 * (below + bins[bin]) < n)
     below += bins[bin++];
   median = bin - 0.5f + (n / 2.f - below) / MAX (bins[bin], 1);
   return CLAMP (lroundf (NOISE_FACTOR * median), LEAST_THRESHOLD, MOST_THRESHOLD);
+}
+
+/* Red, green and blue each have a threshold, since their noise differs in YUV video. The three are
+ * repeated for TPU_VECTOR cells. */
+static void
+find_thresholds (const TpuBaseline *baseline, const TpuThumbnail *frame, guint8 *thresholds)
+{
+  gsize count = locate (baseline, 0, baseline->rows);
+  guint bins[3][G_MAXUINT8 + 1] = { 0 }, n = 0;
+
+  for (gsize i = 0; i < count; i += SAMPLING) {
+    if (!baseline->is_seen[i])
+      continue;
+    for (guint channel = 0; channel < 3; channel++)
+      bins[channel][measure_change (baseline, frame, 3 * i + channel)]++;
+    n++;
+  }
+  for (guint i = 0; i < 3 * TPU_VECTOR; i++)
+    thresholds[i] = i < 3 ? find_threshold (bins[i], n) : thresholds[i - 3];
 }
 
 static gboolean
@@ -163,31 +178,58 @@ has_changed_neighbour (const TpuBaseline *baseline, gint column, gint row)
   return FALSE;
 }
 
+/* Returns: whether any of the TPU_VECTOR cells from @first is unseen, or past @thresholds, which
+ * has one for each of their samples */
+static inline gboolean
+may_differ (const TpuBaseline *baseline, const TpuThumbnail *frame, gsize first,
+            const guint8 *thresholds)
+{
+  TpuBytes any = (TpuBytes) (tpu_bytes_load (baseline->is_seen + first) == 0);
+
+  for (gsize i = 0; i < 3 * TPU_VECTOR; i += TPU_VECTOR) {
+    TpuBytes a = tpu_bytes_load (frame->cells + 3 * first + i);
+    TpuBytes b = tpu_bytes_load (baseline->colours + 3 * first + i);
+
+    any |= (TpuBytes) (tpu_bytes_select ((TpuBytes) (a > b), a - b, b - a) >
+                       tpu_bytes_load (thresholds + i));
+  }
+  return tpu_bytes_any (any);
+}
+
+static inline guint8
+judge_cell (const TpuBaseline *baseline, const TpuThumbnail *frame, gsize cell,
+            const guint8 *thresholds)
+{
+  gboolean is_past = FALSE, is_far_past = FALSE;
+
+  for (guint channel = 0; channel < 3; channel++) {
+    gint change = measure_change (baseline, frame, 3 * cell + channel);
+
+    is_past |= change > thresholds[channel];
+    is_far_past |= change > 2 * thresholds[channel];
+  }
+  return baseline->is_seen[cell] ? is_past + is_far_past : CELL_UNSEEN;
+}
+
 void
 tpu_baseline_compare (TpuBaseline *baseline, const TpuThumbnail *frame)
 {
   gsize count = locate (baseline, 0, baseline->rows);
-  guint8 *states = baseline->states;
-  gint thresholds[3];
+  guint8 *states = memset (baseline->states, CELL_SAME, count), thresholds[3 * TPU_VECTOR];
 
-  for (guint channel = 0; channel < 3; channel++)
-    thresholds[channel] = find_threshold (baseline, frame, channel);
-  for (gsize i = 0; i < count; i++) {
-    gboolean is_past = FALSE, is_far_past = FALSE;
-
-    for (guint channel = 0; channel < 3; channel++) {
-      gint change = measure_change (baseline, frame, 3 * i + channel);
-
-      is_past |= change > thresholds[channel];
-      is_far_past |= change > 2 * thresholds[channel];
-    }
-    states[i] = baseline->is_seen[i] ? is_past + is_far_past : CELL_UNSEEN;
+  find_thresholds (baseline, frame, thresholds);
+  for (gsize first = 0; first < count; first += TPU_VECTOR) {
+    if (first + TPU_VECTOR <= count && !may_differ (baseline, frame, first, thresholds))
+      continue;
+    for (gsize i = first; i < MIN (first + TPU_VECTOR, count); i++)
+      states[i] = judge_cell (baseline, frame, i, thresholds);
   }
-  for (gsize i = 0; i < count; i++) {
-    if (states[i] == CELL_FAINT)
-      states[i] = has_changed_neighbour (baseline, i % baseline->columns, i / baseline->columns)
-                      ? CELL_CHANGED
-                      : CELL_SAME;
+  for (guint8 *faint = states; (faint = memchr (faint, CELL_FAINT, states + count - faint));) {
+    gint i = faint - states;
+
+    *faint = has_changed_neighbour (baseline, i % baseline->columns, i / baseline->columns)
+                 ? CELL_CHANGED
+                 : CELL_SAME;
   }
 }
 
@@ -259,6 +301,9 @@ tpu_baseline_list_doubts (const TpuBaseline *baseline, GArray *boxes)
     const guint8 *states = baseline->states + locate (baseline, 0, y);
 
     for (gint x = 0, end = 0; x < baseline->columns; x = end) {
+      while (end + TPU_VECTOR <= baseline->columns &&
+             !tpu_bytes_any (tpu_bytes_load (states + end) ^ states[x]))
+        end += TPU_VECTOR;
       while (end < baseline->columns && states[end] == states[x])
         end++;
       if (states[x] == CELL_UNSEEN)

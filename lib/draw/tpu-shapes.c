@@ -2,6 +2,8 @@
 
 #include "tpu-shapes.h"
 
+#include "tpu-brush.h"
+
 #include <math.h>
 
 #define LEAST_KEYPOINT_SCORE 0.3f
@@ -9,7 +11,7 @@
 #define FARTHEST_KEYPOINT 1e6f
 #define MASK_OPACITY 110
 /* Even, so that no two bands share a chroma sample. */
-#define BAND_ROWS 8
+#define BAND_ROWS 16
 
 /* COCO's 17 points: nose, eyes, ears, shoulders, elbows, wrists, hips, knees and ankles. */
 #define BODY_POINTS 17
@@ -30,9 +32,11 @@ tpu_draw_frame (const TpuCanvas *canvas, const TpuBox *box, gint line, TpuColor 
     { x, y, line, height, NULL, 0 },
     { x + width - line, y, line, height, NULL, 0 },
   };
+  TpuBrush brush;
 
+  tpu_brush_init (&brush, canvas, color);
   for (guint i = 0; i < G_N_ELEMENTS (edges); i++)
-    tpu_canvas_paint (canvas, &edges[i], color);
+    tpu_brush_paint (&brush, &edges[i]);
 }
 
 /* Returns: the pixels of @canvas between the two corners, as a stencil without its alpha */
@@ -45,52 +49,104 @@ get_pixels (const TpuCanvas *canvas, gfloat left, gfloat top, gfloat right, gflo
   return (TpuStencil){ x, y, width, lroundf (CLAMP (bottom, y, canvas->height)) - y, NULL, width };
 }
 
-/* Paints what @stencil, which has no alpha yet, holds of the stroke from @a to @b. */
-static void
-paint_stroke (const TpuCanvas *canvas, TpuStencil stencil, TpuPoint a, TpuPoint b, gfloat radius,
-              TpuColor color)
+/* A line with round ends; from a point to itself, a disc. */
+typedef struct {
+  TpuPoint start, along; /* @along is one pixel long */
+  gfloat length;
+  gfloat reach; /* the distance at which a pixel's cover ends */
+  /* In each row, the pixels within reach of the endless line are those within @spread of where it
+   * crosses the row. That moves by @slope from row to row. */
+  gfloat slope, spread;
+  TpuStencil bounds;
+} Stroke;
+
+static Stroke
+make_stroke (const TpuCanvas *canvas, TpuPoint a, TpuPoint b, gfloat radius)
 {
-  gfloat reach = radius + 1, dx = b.x - a.x, dy = b.y - a.y, length = dx * dx + dy * dy;
-  g_autofree guint8 *alpha = g_malloc ((gsize) stencil.width * stencil.height);
+  gfloat length = hypotf (b.x - a.x, b.y - a.y), reach = radius + 0.5f;
+  Stroke stroke = { a, { 1, 0 }, length, reach, .spread = G_MAXFLOAT };
 
-  for (gint y = 0; y < stencil.height; y++) {
-    for (gint x = 0; x < stencil.width; x++) {
-      gfloat px = stencil.x + x + 0.5f - a.x, py = stencil.y + y + 0.5f - a.y;
-      gfloat along = length > 0 ? CLAMP ((px * dx + py * dy) / length, 0, 1) : 0;
-      gfloat away = (px - along * dx) * (px - along * dx) + (py - along * dy) * (py - along * dy);
-
-      alpha[y * stencil.width + x] =
-          away < reach * reach ? 255 * CLAMP (radius + 0.5f - sqrtf (away), 0, 1) : 0;
-    }
+  if (length > 0)
+    stroke.along = (TpuPoint){ (b.x - a.x) / length, (b.y - a.y) / length };
+  if (fabsf (b.y - a.y) > 1) {
+    stroke.slope = stroke.along.x / stroke.along.y;
+    stroke.spread = reach / fabsf (stroke.along.y);
   }
-  stencil.alpha = alpha;
-  tpu_canvas_paint (canvas, &stencil, color);
+  stroke.bounds = get_pixels (canvas, MIN (a.x, b.x) - reach, MIN (a.y, b.y) - reach,
+                              MAX (a.x, b.x) + reach, MAX (a.y, b.y) + reach);
+  return stroke;
 }
 
-/* Returns: where the stroke from @a to @b comes nearest to row @y */
-static gfloat
-find_column (TpuPoint a, TpuPoint b, gfloat y)
+/* Returns: the first pixel of row @y that @stroke may cover if @side is -1, or the one after the
+ * last if it is 1 */
+static inline gint
+find_side (const Stroke *stroke, gint y, gfloat side)
 {
-  return a.x + (b.x - a.x) * CLAMP ((y - a.y) / (b.y - a.y), 0, 1);
+  gfloat left = stroke->bounds.x, right = stroke->bounds.x + stroke->bounds.width;
+  gfloat x =
+      stroke->start.x + (y + 0.5f - stroke->start.y) * stroke->slope + side * stroke->spread + 0.5f;
+
+  x = x > left ? x : left;
+  return (gint) MIN (x, right);
 }
 
-/* A line with round ends; from a point to itself, a disc. It is drawn in bands, so that a slanting
- * one costs by its length, and not by the box around it. */
+/* Writes to @alpha the covers of the pixels of row @y from @left to @right. */
+static inline void
+cover_row (const Stroke *stroke, guint8 *alpha, gint y, gint left, gint right)
+{
+  const Stroke s = *stroke;
+  gfloat dx = left + 0.5f - s.start.x, dy = y + 0.5f - s.start.y;
+  gfloat along = dx * s.along.x + dy * s.along.y, across = dx * s.along.y - dy * s.along.x;
+  gfloat last = along + (right - left) * s.along.x;
+
+  /* Between the ends the distance grows evenly, and needs neither roots nor floats. */
+  if (MIN (along, last) >= 0 && MAX (along, last) <= s.length && fabsf (across) < 2 * s.reach) {
+    gint distance = (gint) (across * 0x1p20f), step = (gint) (s.along.y * 0x1p20f);
+    gint reach = (gint) (s.reach * 0x1p20f);
+
+    for (gint x = 0; x < right - left; x++, distance += step) {
+      gint cover = (reach - ABS (distance)) >> 12;
+
+      alpha[x] = CLAMP (cover, 0, 255);
+    }
+    return;
+  }
+  for (gint x = 0; x < right - left; x++) {
+    gfloat at = along + x * s.along.x, away = fabsf (across + x * s.along.y);
+    gfloat beyond = at < 0 ? at : MAX (at - s.length, 0);
+    gfloat cover = s.reach - (beyond == 0 ? away : sqrtf (away * away + beyond * beyond));
+
+    alpha[x] = cover > 0 ? (gint) (255 * MIN (cover, 1)) : 0;
+  }
+}
+
+/* A stroke is drawn in bands, so that a slanting one costs by its length, and not by the box around
+ * it. */
 static void
-draw_stroke (const TpuCanvas *canvas, TpuPoint a, TpuPoint b, gfloat radius, TpuColor color)
+draw_stroke (const TpuBrush *brush, TpuPoint a, TpuPoint b, gfloat radius)
 {
-  gfloat reach = radius + 1;
-  TpuStencil all = get_pixels (canvas, 0, MIN (a.y, b.y) - reach, 0, MAX (a.y, b.y) + reach);
+  const Stroke stroke = make_stroke (brush->canvas, a, b, radius);
+  const TpuStencil *all = &stroke.bounds;
+  g_autofree guint8 *alpha = g_malloc_n (BAND_ROWS, all->width);
 
-  for (gint top = all.y, bottom; top < all.y + all.height; top = bottom) {
-    gfloat from, to;
+  for (gint top = all->y, bottom; top < all->y + all->height; top = bottom) {
+    TpuStencil band = { .y = top, .alpha = alpha };
 
-    bottom = MIN ((top / BAND_ROWS + 1) * BAND_ROWS, all.y + all.height);
-    from = a.y == b.y ? a.x : find_column (a, b, top - reach);
-    to = a.y == b.y ? b.x : find_column (a, b, bottom + reach);
-    paint_stroke (canvas,
-                  get_pixels (canvas, MIN (from, to) - reach, top, MAX (from, to) + reach, bottom),
-                  a, b, radius, color);
+    bottom = MIN ((top / BAND_ROWS + 1) * BAND_ROWS, all->y + all->height);
+    band.x = find_side (&stroke, stroke.slope > 0 ? top : bottom - 1, -1);
+    band.width = find_side (&stroke, stroke.slope > 0 ? bottom - 1 : top, 1) - band.x;
+    band.height = bottom - top;
+    band.stride = band.width;
+    if (band.width <= 0)
+      continue;
+    memset (alpha, 0, (gsize) band.stride * band.height);
+    for (gint y = top; y < bottom; y++) {
+      gint left = MAX (find_side (&stroke, y, -1), band.x);
+
+      cover_row (&stroke, alpha + (y - top) * band.stride + (left - band.x), y, left,
+                 MIN (find_side (&stroke, y, 1), band.x + band.width));
+    }
+    tpu_brush_paint (brush, &band);
   }
 }
 
@@ -98,8 +154,11 @@ void
 tpu_draw_path (const TpuCanvas *canvas, const TpuPoint *points, guint count, gint line,
                TpuColor color)
 {
+  TpuBrush brush;
+
+  tpu_brush_init (&brush, canvas, color);
   for (guint i = 1; i < count; i++)
-    draw_stroke (canvas, points[i - 1], points[i], line * 0.5f, color);
+    draw_stroke (&brush, points[i - 1], points[i], line * 0.5f);
 }
 
 static TpuPoint
@@ -119,15 +178,19 @@ void
 tpu_draw_skeleton (const TpuCanvas *canvas, const TpuKeypoint *points, guint count, gint line,
                    TpuColor color)
 {
+  TpuBrush brush;
+
+  tpu_brush_init (&brush, canvas, color);
   for (guint i = 0; count == BODY_POINTS && i < G_N_ELEMENTS (bones); i++) {
     const TpuKeypoint *a = &points[bones[i][0]], *b = &points[bones[i][1]];
 
     if (is_sure (a) && is_sure (b))
-      draw_stroke (canvas, get_point (a), get_point (b), line * 0.6f, color);
+      draw_stroke (&brush, get_point (a), get_point (b), line * 0.6f);
   }
+  tpu_brush_init (&brush, canvas, 0xffffff);
   for (guint i = 0; i < count; i++) {
     if (is_sure (&points[i]))
-      draw_stroke (canvas, get_point (&points[i]), get_point (&points[i]), line * 1.2f, 0xffffff);
+      draw_stroke (&brush, get_point (&points[i]), get_point (&points[i]), line * 1.2f);
   }
 }
 
@@ -146,41 +209,104 @@ find_cells (gint pixel, gfloat start, gfloat length, guint count)
   return (Between){ first, MIN (first + 1, count - 1), (guint) ((position - first) * 256) };
 }
 
+/* Pixels of a row whose four nearest cells are alike. */
+typedef struct {
+  gint left, right;
+  guint corners; /* a bit for each cell that is in the mask: top left and right, then bottom */
+} Run;
+
+/* Turns the cells of a mask into covers, a row of pixels at a time. */
+typedef struct {
+  Between *columns; /* [pixel] */
+  gint *ends;       /* [pixel]: the first pixel after it that lies between other cells */
+  Run *runs;        /* those with a corner in the mask, between the latest two rows of cells */
+  guint n_runs;
+  gint width;
+} Tracer;
+
+static void
+find_runs (Tracer *tracer, const guint8 *above, const guint8 *below, guint8 value)
+{
+  Run *end = tracer->runs;
+
+  for (gint x = 0; x < tracer->width; x = tracer->ends[x]) {
+    const Between *column = &tracer->columns[x];
+    guint corners = (above[column->first] == value) | (above[column->second] == value) << 1 |
+                    (below[column->first] == value) << 2 | (below[column->second] == value) << 3;
+
+    if (end > tracer->runs && end[-1].right == x && end[-1].corners == corners)
+      end[-1].right = tracer->ends[x];
+    else if (corners)
+      *end++ = (Run){ x, tracer->ends[x], corners };
+  }
+  tracer->n_runs = end - tracer->runs;
+}
+
+/* Cutting a blend of the four nearest cells at one half gives an outline without stairs. */
+static void
+trace_row (const Tracer *tracer, guint8 *alpha, gint weight)
+{
+  const Between *columns = tracer->columns;
+
+  for (guint i = 0; i < tracer->n_runs; i++) {
+    const Run run = tracer->runs[i];
+    gint first = (run.corners & 1 ? 256 - weight : 0) + (run.corners & 4 ? weight : 0);
+    gint second = (run.corners & 2 ? 256 - weight : 0) + (run.corners & 8 ? weight : 0);
+
+    if (MIN (first, second) >= 128) {
+      memset (alpha + run.left, MASK_OPACITY, run.right - run.left);
+    } else if (MAX (first, second) >= 128) {
+      for (gint x = run.left; x < run.right; x++)
+        alpha[x] =
+            (second - first) * (gint) columns[x].weight >= (128 - first) * 256 ? MASK_OPACITY : 0;
+    }
+  }
+}
+
 void
 tpu_draw_mask (const TpuCanvas *canvas, const TpuMask *mask, guint8 value, const TpuBox *bounds,
                TpuColor color)
 {
   const TpuBox *area = &mask->area;
   const guint8 *cells = g_bytes_get_data (mask->cells, NULL);
-  TpuStencil stencil = get_pixels (canvas, MAX (bounds->x, area->x), MAX (bounds->y, area->y),
-                                   MIN (bounds->x + bounds->width, area->x + area->width),
-                                   MIN (bounds->y + bounds->height, area->y + area->height));
-  g_autofree guint8 *alpha = g_malloc0 ((gsize) stencil.width * stencil.height);
-  g_autofree Between *columns = g_new (Between, stencil.width);
-  g_autofree guint *line = g_new (guint, mask->width);
+  const TpuStencil all = get_pixels (canvas, MAX (bounds->x, area->x), MAX (bounds->y, area->y),
+                                     MIN (bounds->x + bounds->width, area->x + area->width),
+                                     MIN (bounds->y + bounds->height, area->y + area->height));
+  g_autofree guint8 *alpha = g_malloc_n (BAND_ROWS, all.width);
+  g_autofree Between *columns = g_new (Between, all.width);
+  g_autofree gint *ends = g_new (gint, all.width);
+  g_autofree Run *runs = g_new (Run, all.width);
+  Tracer tracer = { columns, ends, runs, 0, all.width };
+  guint traced = G_MAXUINT;
+  TpuBrush brush;
 
   if (!alpha || !cells)
     return;
-  for (gint x = 0; x < stencil.width; x++)
-    columns[x] = find_cells (stencil.x + x, area->x, area->width, mask->width);
-
-  /* Cutting a blend of the four nearest cells at one half gives an outline without stairs. */
-  for (gint y = 0; y < stencil.height; y++) {
-    Between row = find_cells (stencil.y + y, area->y, area->height, mask->height);
-    const guint8 *above = cells + row.first * mask->width,
-                 *below = cells + row.second * mask->width;
-    guint any = 0;
-
-    for (guint x = 0; x < mask->width; x++)
-      any |= line[x] = (above[x] == value) * (256 - row.weight) + (below[x] == value) * row.weight;
-    for (gint x = 0; any && x < stencil.width; x++) {
-      const Between *column = &columns[x];
-
-      if (line[column->first] * (256 - column->weight) + line[column->second] * column->weight >=
-          128 * 256)
-        alpha[y * stencil.width + x] = MASK_OPACITY;
-    }
+  tpu_brush_init (&brush, canvas, color);
+  for (gint x = all.width; x-- > 0;) {
+    columns[x] = find_cells (all.x + x, area->x, area->width, mask->width);
+    ends[x] = x + 1 < all.width && columns[x + 1].first == columns[x].first ? ends[x + 1] : x + 1;
   }
-  stencil.alpha = alpha;
-  tpu_canvas_paint (canvas, &stencil, color);
+
+  for (gint top = all.y, bottom; top < all.y + all.height; top = bottom) {
+    gint left = all.width, right = 0;
+
+    bottom = MIN ((top / BAND_ROWS + 1) * BAND_ROWS, all.y + all.height);
+    memset (alpha, 0, (gsize) all.width * (bottom - top));
+    for (gint y = top; y < bottom; y++) {
+      Between row = find_cells (y, area->y, area->height, mask->height);
+
+      if (row.first != traced)
+        find_runs (&tracer, cells + row.first * mask->width, cells + row.second * mask->width,
+                   value);
+      traced = row.first;
+      if (tracer.n_runs == 0)
+        continue;
+      trace_row (&tracer, alpha + (y - top) * all.width, row.weight);
+      left = MIN (left, runs[0].left);
+      right = MAX (right, runs[tracer.n_runs - 1].right);
+    }
+    tpu_brush_paint (&brush, &(TpuStencil){ all.x + left, top, right - left, bottom - top,
+                                            alpha + left, all.width });
+  }
 }
