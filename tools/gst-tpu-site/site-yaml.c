@@ -22,7 +22,9 @@ refuse_syntax (const gchar *path, const yaml_parser_t *parser, GError **error)
       "This is not YAML: %s. %s", parser->problem,
       parser->error == YAML_READER_ERROR
           ? "Save the file as UTF-8."
-          : "Indent with spaces, and put a value that has ': ' or '#' in it between quotes.");
+          : "Indent with spaces, not tabs, and put a value that has ': ' or '#' in it between "
+            "quotes. "
+            "Pasted text may also have no-break spaces or lines of ```, which must go.");
 
   return refuse_line (path, parser->problem_mark.line + 1, message, error);
 }

@@ -15,3 +15,8 @@ scheduling = files('../scheduling.py')
 benchmark('priority', models_python, args : [scheduling, 'priority'])
 benchmark('throughput', models_python, args : [scheduling, 'throughput'])
 benchmark('overload', models_python, args : [scheduling, 'overload'], suite : 'manual')
+
+if site_found
+  # It makes its film with the peers' OpenCV.
+  benchmark('site', find_program('env'), args : ['.deps/peers/bin/python', files('site_cameras.py')])
+endif
