@@ -17,7 +17,7 @@
 #define DEFAULT_IN_FLIGHT 4
 
 /* Single-threaded instances give the most frames for each core; with many cores a few threads each
- * cut the latency and the memory. */
+ * cut the latency and the memory. A lone live stream gets what instances=1 would give it. */
 static void
 choose_counts (TpuSite *site, const TpuModelSettings *settings)
 {
@@ -42,6 +42,9 @@ choose_counts (TpuSite *site, const TpuModelSettings *settings)
         CLAMP (cores / (site->instances ? site->instances : 4), 1, MOST_DEFAULT_THREADS);
   if (site->instances == 0)
     site->instances = CLAMP (cores / site->threads, 1, MOST_DEFAULT_INSTANCES);
+  if (settings->threads == 0 && settings->instances == 0 && !settings->profiler.func &&
+      site->threads < MIN (cores, MOST_DEFAULT_THREADS))
+    site->wide_threads = MIN (cores, MOST_DEFAULT_THREADS);
 }
 
 static gboolean

@@ -49,27 +49,6 @@ model_free (TpuModel *model)
 }
 
 static gboolean
-file_differs_in (gpointer name, gpointer bytes, gpointer others)
-{
-  GBytes *other = g_hash_table_lookup (others, name);
-
-  return !other || !g_bytes_equal (bytes, other);
-}
-
-static gboolean
-sources_equal (const TpuModel *a, const TpuModel *b)
-{
-  if (a->address || b->address)
-    return g_strcmp0 (a->address, b->address) == 0;
-  if (!g_bytes_equal (a->bytes, b->bytes) || !a->free_bytes != !b->free_bytes)
-    return FALSE;
-  if (!a->side_files || !b->side_files)
-    return a->side_files == b->side_files;
-  return g_hash_table_size (a->side_files) == g_hash_table_size (b->side_files) &&
-         !g_hash_table_find (a->side_files, file_differs_in, b->side_files);
-}
-
-static gboolean
 models_equal (const TpuModel *a, const TpuModel *b)
 {
   if (a->n_sites != b->n_sites || a->batch_limit != b->batch_limit ||
@@ -79,11 +58,14 @@ models_equal (const TpuModel *a, const TpuModel *b)
     const TpuSite *x = &a->sites[i], *y = &b->sites[i];
 
     if (x->backend != y->backend || x->device != y->device || x->instances != y->instances ||
-        x->threads != y->threads || x->input_threads != y->input_threads ||
-        x->output_threads != y->output_threads || !tpu_options_equal (x->options, y->options))
+        x->threads != y->threads || x->wide_threads != y->wide_threads ||
+        x->input_threads != y->input_threads || x->output_threads != y->output_threads ||
+        !tpu_options_equal (x->options, y->options))
       return FALSE;
   }
-  return sources_equal (a, b);
+  return !a->free_bytes == !b->free_bytes &&
+         tpu_source_has_same_content (&(TpuSource){ NULL, a->bytes, a->side_files, a->address },
+                                      &(TpuSource){ NULL, b->bytes, b->side_files, b->address });
 }
 
 /* Servers that are away may be back with another model, which a new client should get. */

@@ -69,6 +69,12 @@ tpu_policy_push (TpuPolicy *policy, TpuLane *lane, gpointer item, gint64 now)
   g_queue_push_tail (&lane->waiting, item);
 }
 
+void
+tpu_policy_push_first (TpuLane *lane, gpointer item)
+{
+  g_queue_push_head (&lane->waiting, item);
+}
+
 gboolean
 tpu_policy_withdraw (TpuLane *lane, gpointer item)
 {
@@ -135,7 +141,17 @@ tpu_policy_finish (TpuLane *lane, gint64 estimate, gint64 actual, gpointer resum
   lane->running--;
   lane->used += actual - estimate;
   if (resume)
-    g_queue_push_head (&lane->waiting, resume);
+    tpu_policy_push_first (lane, resume);
+}
+
+gboolean
+tpu_policy_is_alone (const TpuPolicy *policy, const TpuLane *lane)
+{
+  for (const GList *link = policy->lanes.head; link; link = link->next) {
+    if (link->data != lane && is_busy (link->data))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean

@@ -63,6 +63,9 @@ void tpu_policy_set_priority (TpuPolicy *policy, TpuLane *lane, guint priority);
 
 void tpu_policy_push (TpuPolicy *policy, TpuLane *lane, gpointer item, gint64 now);
 
+/* Puts @item before all that wait in @lane, which has something running. */
+void tpu_policy_push_first (TpuLane *lane, gpointer item);
+
 /* Returns: FALSE if @item is not waiting in @lane */
 gboolean tpu_policy_withdraw (TpuLane *lane, gpointer item);
 
@@ -75,6 +78,9 @@ gpointer tpu_policy_start (TpuPolicy *policy, TpuLane *lane, gint64 now, gint64 
 
 /* Corrects the charge. @resume (nullable) is an item that was preempted: it is first again. */
 void tpu_policy_finish (TpuLane *lane, gint64 estimate, gint64 actual, gpointer resume);
+
+/* Whether no other lane than @lane has work waiting or running. */
+gboolean tpu_policy_is_alone (const TpuPolicy *policy, const TpuLane *lane);
 
 /* Whether a more urgent lane than @lane has work waiting. */
 gboolean tpu_policy_is_outranked (const TpuPolicy *policy, const TpuLane *lane);

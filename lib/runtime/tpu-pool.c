@@ -27,7 +27,7 @@ build_instance (gpointer data)
     .model = model->bytes,
     .name = model->name,
     .device = is_graph ? TPU_DEVICE_CPU : site->device->id,
-    .threads = site->threads,
+    .threads = !is_graph && build->index == site->instances ? site->wide_threads : site->threads,
     .batch_limit = model->batch_limit,
     .side_files = model->side_files,
     .options = is_graph ? none : site->options,
@@ -89,6 +89,34 @@ build_all (TpuPool *pool, GError **error)
   return TRUE;
 }
 
+static gpointer
+build_wide (gpointer data)
+{
+  TpuPool *pool = data;
+  const TpuSite *site = pool->site;
+  Build build = { .pool = pool, .list = pool->instances, .index = site->instances };
+
+  /* It has no sibling, since that would hand down its number of threads. */
+  build_instance (&build);
+  if (build.error) {
+    g_info ("'%s' gets no instance for a lone stream: %s", site->model->name, build.error->message);
+    g_error_free (build.error);
+    return NULL;
+  }
+  g_info ("'%s' has an instance with threads=%u for a lone stream", site->model->name,
+          site->wide_threads);
+  g_mutex_lock (&tpu_lock);
+  pool->has_wide = TRUE;
+  g_mutex_unlock (&tpu_lock);
+  return NULL;
+}
+
+void
+tpu_pool_widen (TpuPool *pool)
+{
+  pool->widener = g_thread_try_new ("tpu-load", build_wide, pool, NULL);
+}
+
 /* With a graph for each worker, the CPU's operators of one request overlap the next's package. */
 gboolean
 tpu_pool_load_graphs (TpuPool *pool, const TpuBackend *backend, GError **error)
@@ -108,8 +136,11 @@ tpu_pool_new (TpuSite *site, TpuBand band, GError **error)
 
   pool->site = site;
   pool->band = band;
-  pool->instances = g_new0 (TpuInstance *, site->instances);
-  pool->taken = g_new0 (gboolean, site->instances);
+  pool->instances = g_new0 (TpuInstance *, site->instances + 1);
+  pool->taken = g_new0 (gboolean, site->instances + 1);
+  /* A library's own threads cannot be paused, so the background has no wide instance. */
+  pool->solo = (TpuSolo){ .threads = site->threads,
+                          .wide_threads = band == TPU_BAND_URGENT ? site->wide_threads : 0 };
   pool->workers = g_new0 (TpuWorker, tpu_site_count_workers (site));
   g_cond_init (&pool->instance_freed);
   if (build_all (pool, error))
@@ -137,11 +168,13 @@ tpu_pool_free (TpuPool *pool)
     g_cond_clear (&worker->cond);
     g_ptr_array_unref (worker->requests);
   }
+  if (pool->widener)
+    g_thread_join (pool->widener);
   for (guint i = 0; pool->graphs && i < tpu_site_count_workers (site); i++) {
     if (pool->graphs[i])
       pool->graph_backend->unload (pool->graphs[i]);
   }
-  for (guint i = 0; i < site->instances; i++) {
+  for (guint i = 0; i <= site->instances; i++) {
     if (pool->instances[i])
       site->backend->unload (pool->instances[i]);
   }
@@ -161,6 +194,8 @@ find_instance (TpuWorker *worker)
   TpuPool *pool = worker->pool;
   gint ahead = g_queue_index (&pool->filling, worker);
 
+  if (worker->is_wide)
+    return (gint) pool->site->instances;
   for (guint i = 0; i < pool->site->instances; i++) {
     if (!pool->taken[i] && ahead-- <= 0)
       return (gint) i;

@@ -10,6 +10,7 @@
 #include "tpu-pause.h"
 #include "tpu-policy.h"
 #include "tpu-queue.h"
+#include "tpu-solo.h"
 
 G_BEGIN_DECLS
 
@@ -32,6 +33,7 @@ typedef struct {
   guint n_instances;               /* (lock) of all models */
   TpuPolicy policies[TPU_N_BANDS]; /* (lock) */
   guint load[TPU_N_BANDS];         /* (lock) how much of the capacity is taken */
+  GQueue lenders[TPU_N_BANDS];     /* (lock) running requests that have shares, oldest first */
   gint64 busy_time, busy_until;    /* (lock) */
 
   /* The CPU's alone, and all (lock). */
@@ -40,6 +42,7 @@ typedef struct {
   gboolean is_shared; /* a background worker is running */
   cpu_set_t claimed;  /* the cores on which the urgent runs began */
   TpuHeadroom headroom;
+  gconstpointer last_lane; /* that got a request; it may be gone */
 } TpuScheduler;
 
 /* Only @version ever changes, under a lock of tpu-device.c. */
@@ -58,6 +61,7 @@ typedef struct {
   const TpuBackend *backend;
   TpuDevice *device;
   guint instances, threads, input_threads, output_threads;
+  guint wide_threads; /* of the instance for a lone live stream (tpu-solo.h); 0 for none */
   GHashTable *options;
   const gchar *precision;      /* (nullable): set with the first pool */
   TpuPool *pools[TPU_N_BANDS]; /* each set once, under the model's build_lock */
@@ -100,6 +104,7 @@ typedef struct _TpuWorker {
   gint64 wake_at;       /* (lock) when to dispatch, for a batch that may wait no longer */
   gint instance;        /* (lock) the one that it holds, or -1 */
   gboolean is_admitted; /* (lock) it counts in its pool's `admitted` */
+  gboolean is_wide;     /* (lock) it was admitted for the wide instance */
   gint64 admitted_at;   /* (lock) */
   TpuPause *pause;      /* (lock) (nullable): in the CPU's background */
 } TpuWorker;
@@ -108,19 +113,22 @@ typedef struct _TpuWorker {
 struct _TpuPool {
   TpuSite *site;
   TpuBand band;
-  TpuInstance **instances;
+  TpuInstance **instances;         /* the site's number, and then the wide one or NULL */
   const TpuBackend *graph_backend; /* (nullable): runs the operators around the model's package */
   TpuInstance **graphs; /* (nullable): an instance of the graph_backend for each worker */
   gboolean *taken;      /* (lock) for each instance */
   GCond instance_freed;
   TpuWorker *workers;
-  GQueue idle;         /* (lock) workers, the most recently busy first */
-  GQueue filling;      /* (lock) admitted workers that are yet to take an instance, in order */
-  guint admitted;      /* (lock) workers that are filling or running */
-  gint64 cost;         /* (lock) the usual device time of a request; 0 if unknown */
-  gint64 last_used;    /* (lock) */
-  gboolean stopping;   /* (lock) */
-  gboolean is_counted; /* in its scheduler's n_instances */
+  GQueue idle;      /* (lock) workers, the most recently busy first */
+  GQueue filling;   /* (lock) admitted workers that are yet to take an instance, in order */
+  guint admitted;   /* (lock) workers that are filling or running */
+  gint64 cost;      /* (lock) the usual device time of a request; 0 if unknown */
+  gint64 last_used; /* (lock) */
+  TpuSolo solo;     /* (lock) */
+  GThread *widener; /* (nullable): builds the wide instance */
+  gboolean wants_wide, has_wide; /* (lock) that has been begun, and has succeeded */
+  gboolean stopping;             /* (lock) */
+  gboolean is_counted;           /* in its scheduler's n_instances */
 };
 
 /* A queue's lane to one pool. */
@@ -150,13 +158,22 @@ struct _TpuQueue {
   TpuMark marks[TPU_MAX_MARKS];
 };
 
+/* What was cut off a request, for other instances to run (tpu-shares.c). All is (lock). */
+typedef struct {
+  GPtrArray *all;                /* (nullable): TpuRequest, in the order of their elements */
+  guint first_spare, first_lent; /* those before the first have been taken back */
+  guint n_lent;                  /* how many are to finish before the last, the request included */
+  gboolean has_failed;
+} TpuShares;
+
 struct _TpuRequest {
   guint64 id;
   TpuModel *model;
   GPtrArray **inputs, **outputs; /* for each layer, a TpuTensor for each element */
   gboolean *wanted;
-  guint n_elements, n_done;
-  TpuFillFunc fill; /* NULL once it has been called */
+  guint n_elements, n_done; /* without those of its shares, until they are joined */
+  TpuRequest *whole;        /* (nullable): the request that this is a share of */
+  TpuFillFunc fill;         /* NULL once it has been called */
   gpointer fill_data;
   gboolean filled, replaceable;
   guint batch_size;       /* (lock) */
@@ -177,6 +194,7 @@ struct _TpuRequest {
   TpuWorker *worker;     /* while it fills or runs */
   gint64 estimate;       /* what its lane was charged for this turn */
   gint64 settled;        /* its device time in earlier turns */
+  TpuShares shares;
   gboolean started, retired;
 };
 
@@ -279,6 +297,14 @@ tpu_request_is_due (TpuRequest *request)
          request->n_done < request->n_elements;
 }
 
+/* With the lock held. Whether @request has a share that nobody runs yet, and that is of use. */
+static inline gboolean
+tpu_request_has_spare_share (TpuRequest *request)
+{
+  return request->shares.first_spare < request->shares.first_lent && !request->shares.has_failed &&
+         !g_atomic_int_get (&request->cancelled);
+}
+
 /* With the lock held, or on @worker's thread. */
 static inline gboolean
 tpu_worker_has_cancelled_request (const TpuWorker *worker)
@@ -319,6 +345,17 @@ gchar *tpu_devices_to_string (const GPtrArray *list);
 /* tpu-worker.c: starts the threads of @pool, which tpu_pool_free() ends. */
 gboolean tpu_workers_start (TpuPool *pool, GError **error);
 
+/* tpu-shares.c, without the lock: leaves the elements of one run in a @request that has just been
+ * filled. Returns: (transfer full) (nullable): the rest as shares, if @pool could spread them */
+GPtrArray *tpu_shares_cut (TpuRequest *request, const TpuPool *pool);
+
+/* With the lock held: adds the next spare share to the elements of @request, if it has one. */
+gboolean tpu_shares_take_back (TpuRequest *request);
+
+/* Without the lock, for a request or a share that has ended: retires the whole request, unless
+ * another part of it is still to end. */
+void tpu_shares_retire (TpuRequest *request);
+
 /* tpu-request.c: checks sizes and completeness; of a request that is yet to be filled, only its
  * outputs. */
 gboolean tpu_request_check (TpuRequest *request, GError **error);
@@ -345,6 +382,9 @@ TpuPool *tpu_pool_new (TpuSite *site, TpuBand band, GError **error);
 
 /* Gives each worker an instance of @backend, for the operators around the model's package. */
 gboolean tpu_pool_load_graphs (TpuPool *pool, const TpuBackend *backend, GError **error);
+
+/* Without the lock, and once at most: starts a thread that builds the wide instance. */
+void tpu_pool_widen (TpuPool *pool);
 
 /* No queue leads to @pool any more. */
 void tpu_pool_free (TpuPool *pool);

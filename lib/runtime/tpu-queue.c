@@ -184,28 +184,36 @@ dispatch_requests (TpuQueue *queue)
     tpu_scheduler_dispatch (((TpuRequest *) link->data)->route->pool);
 }
 
+/* With the lock held. @taken gets @request if it was waiting. */
+static void
+cancel_request (TpuRequest *request, GPtrArray *taken)
+{
+  const TpuShares *shares = &request->shares;
+
+  if (request->worker) {
+    g_atomic_int_set (&request->cancelled, TRUE);
+    interrupt (request->worker);
+  } else if (take_if_waiting (request)) {
+    g_ptr_array_add (taken, request);
+  }
+  for (guint i = shares->first_lent; shares->all && i < shares->all->len; i++)
+    cancel_request (shares->all->pdata[i], taken);
+}
+
 void
 tpu_queue_cancel (TpuQueue *queue)
 {
   g_autoptr (GPtrArray) taken = g_ptr_array_new ();
 
   g_mutex_lock (&tpu_lock);
-  for (GList *link = queue->requests.head; link; link = link->next) {
-    TpuRequest *request = link->data;
-
-    if (request->worker) {
-      g_atomic_int_set (&request->cancelled, TRUE);
-      interrupt (request->worker);
-    } else if (take_if_waiting (request)) {
-      g_ptr_array_add (taken, request);
-    }
-  }
+  for (GList *link = queue->requests.head; link; link = link->next)
+    cancel_request (link->data, taken);
   /* Others may have been waiting for these to go first, and a paused run must resume to end. */
   dispatch_requests (queue);
   g_mutex_unlock (&tpu_lock);
 
   for (guint i = 0; i < taken->len; i++)
-    tpu_request_retire (taken->pdata[i]);
+    tpu_shares_retire (taken->pdata[i]);
 }
 
 void

@@ -65,7 +65,8 @@ gboolean tpu_request_add_output (TpuRequest *request, const gchar *name, TpuTens
                                  GError **error);
 
 /* Leaves the inputs to @fill, which is called only once the request is sure to run. They are
- * checked then, and let go as soon as it has run. */
+ * checked then, and let go as soon as it has run. Unless it gathers, the elements of such a request
+ * are spread over the idle instances of its device. */
 void tpu_request_set_fill (TpuRequest *request, TpuFillFunc fill, gpointer user_data);
 
 /* Lets the request wait, until @deadline at most, to share one run with others from any queue:

@@ -87,8 +87,16 @@ tpu_routing_choose (TpuQueue *queue)
 void
 tpu_routing_enqueue (TpuRoute *route, TpuRequest *request)
 {
+  TpuScheduler *scheduler = tpu_pool_get_scheduler (route->pool);
+  gint64 now = tpu_now ();
+
+  tpu_solo_see_request (&route->pool->solo,
+                        scheduler->last_lane == &route->lane && request->replaceable &&
+                            request->batch_size == 1,
+                        now);
+  scheduler->last_lane = &route->lane;
   request->route = route;
-  tpu_policy_push (tpu_pool_get_policy (route->pool), &route->lane, request, tpu_now ());
+  tpu_policy_push (tpu_pool_get_policy (route->pool), &route->lane, request, now);
 }
 
 void

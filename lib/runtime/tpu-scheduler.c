@@ -11,7 +11,8 @@
  *    idle worker. It gives that worker the request, with any others that complete its batch, counts
  *    the worker in the device's load, and wakes it. The worker is then "admitted".
  * 3. The worker (tpu-worker.c) fills its requests, takes an instance, and runs them (tpu-run.c).
- *    Between two runs of one request it gives way to more urgent work.
+ *    Between two runs of one request it gives way to more urgent work. Idle workers of the pool
+ *    are lent shares of a request that takes several runs (tpu-shares.c).
  * 4. tpu_scheduler_release() charges the lane the device time that was really used, and takes the
  *    worker off the load. The worker dispatches, and then calls the done callbacks.
  *
@@ -79,6 +80,24 @@ set_admitted (TpuPool *pool, guint admitted, gint64 now)
   pool->admitted = admitted;
 }
 
+/* Returns: how much more of the CPU the wide instance takes than another */
+static guint
+get_extra_weight (const TpuSite *site)
+{
+  return site->wide_threads - tpu_site_get_weight (site);
+}
+
+static gboolean
+goes_wide (const TpuLane *lane, gint64 now)
+{
+  const TpuPool *pool = tpu_lane_get_pool (lane);
+  const TpuScheduler *cpu = tpu_pool_get_scheduler (pool);
+
+  return pool->has_wide && cpu->last_lane == lane && cpu->load[TPU_BAND_BACKGROUND] == 0 &&
+         tpu_policy_is_alone (tpu_pool_get_policy (pool), lane) &&
+         tpu_solo_goes_wide (&pool->solo, pool->cost, now);
+}
+
 static gboolean
 can_join (TpuLane *lane, gpointer user_data)
 {
@@ -143,6 +162,9 @@ can_start (TpuLane *lane, gpointer user_data)
 
   if (!worker || pool->admitted >= room + pool->site->input_threads)
     return FALSE;
+  /* The wide instance needs the cores that the stream's last frame still has. */
+  if (lane->running > 0 && goes_wide (lane, *now))
+    return FALSE;
   /* Filling ahead commits the device, so it is not for what may be replaced or outranked. */
   if (pool->admitted >= room && !get_first (lane)->replaceable &&
       tpu_policy_may_reserve (tpu_pool_get_policy (pool), lane))
@@ -176,6 +198,43 @@ assign (TpuWorker *worker, TpuLane *lane, gint64 now)
   g_ptr_array_add (worker->requests, request);
 }
 
+/* Returns: (nullable): the most urgent of @lenders whose spare share could start now. That is on
+ * the turn of its own lane, or when it is nobody's @turn, so a share takes no time from others. */
+static TpuRequest *
+find_lender (const GQueue *lenders, const TpuLane *turn)
+{
+  TpuRequest *best = NULL;
+
+  for (const GList *link = lenders->head; link; link = link->next) {
+    TpuRequest *request = link->data;
+    const TpuLane *lane = &request->route->lane;
+    const TpuPool *pool = request->route->pool;
+
+    if ((!turn || turn == lane) && tpu_request_has_spare_share (request) && pool->idle.length > 0 &&
+        pool->admitted < pool->site->instances && device_has_room (lane) &&
+        (!best || lane->priority < best->route->lane.priority))
+      best = request;
+  }
+  return best;
+}
+
+/* Returns: (nullable): the lane whose first request is to start now */
+static TpuLane *
+choose_lane (TpuPool *pool, gint64 now)
+{
+  TpuLane *turn = tpu_policy_pick (tpu_pool_get_policy (pool), now, can_start, &now);
+  TpuRequest *lender = find_lender (&tpu_pool_get_scheduler (pool)->lenders[pool->band], turn);
+  TpuRequest *share;
+
+  if (!lender)
+    return turn && (device_has_room (turn) || may_overcommit (turn)) ? turn : NULL;
+  share = lender->shares.all->pdata[--lender->shares.first_lent];
+  share->route = lender->route;
+  lender->shares.n_lent++;
+  tpu_policy_push_first (&share->route->lane, share);
+  return &share->route->lane;
+}
+
 void
 tpu_scheduler_dispatch (TpuPool *pool)
 {
@@ -184,11 +243,11 @@ tpu_scheduler_dispatch (TpuPool *pool)
   gint64 now = tpu_now ();
   TpuLane *lane, *other;
 
-  while ((lane = tpu_policy_pick (policy, now, can_start, &now)) &&
-         (device_has_room (lane) || may_overcommit (lane))) {
+  while ((lane = choose_lane (pool, now))) {
     TpuWorker *worker = g_queue_pop_head (&tpu_lane_get_pool (lane)->idle);
     guint batch_size = get_first (lane)->batch_size;
 
+    worker->is_wide = lane->running == 0 && goes_wide (lane, now);
     assign (worker, lane, now);
     while (worker->requests->len < batch_size &&
            (other = tpu_policy_pick (policy, now, can_join, lane)))
@@ -197,6 +256,8 @@ tpu_scheduler_dispatch (TpuPool *pool)
     worker->admitted_at = now;
     g_queue_push_tail (&worker->pool->filling, worker);
     set_admitted (worker->pool, worker->pool->admitted + 1, now);
+    if (worker->is_wide)
+      scheduler->load[pool->band] += get_extra_weight (worker->pool->site);
     if (tpu_pool_is_pausable (worker->pool))
       tpu_cores_add_worker (worker);
     g_cond_signal (&worker->cond);
@@ -221,6 +282,23 @@ tpu_scheduler_vacate (TpuWorker *worker)
     g_cond_broadcast (&pool->instance_freed);
   pool->last_used = tpu_now ();
   set_admitted (pool, pool->admitted - 1, pool->last_used);
+  if (worker->is_wide)
+    tpu_pool_get_scheduler (pool)->load[pool->band] -= get_extra_weight (pool->site);
+}
+
+/* Learns from @request, which @worker has run to its end in @time. */
+static void
+learn_cost (const TpuWorker *worker, const TpuRequest *request, gint64 time)
+{
+  TpuPool *pool = worker->pool;
+
+  /* Several runs are done sooner side by side than one after another on more threads. */
+  if (request->shares.all)
+    pool->solo.streak = 0;
+  if (!worker->is_wide)
+    pool->cost = pool->cost ? (3 * pool->cost + time) / 4 : time;
+  else if (!request->shares.all)
+    tpu_solo_learn (&pool->solo, pool->cost, time, tpu_now ());
 }
 
 void
@@ -240,8 +318,11 @@ tpu_scheduler_release (TpuWorker *worker, gboolean preempted)
       g_ptr_array_remove_index (worker->requests, i);
     request->settled = total;
     request->worker = NULL;
-    if (!request->error && request->n_done > 0 && request->n_done == request->n_elements)
-      pool->cost = pool->cost ? (3 * pool->cost + total) / 4 : total;
+    if (request->shares.all)
+      g_queue_remove (&tpu_pool_get_scheduler (pool)->lenders[pool->band], request);
+    if (!request->error && !request->whole && request->n_done > 0 &&
+        request->n_done == request->n_elements)
+      learn_cost (worker, request, total);
   }
   tpu_scheduler_vacate (worker);
 }

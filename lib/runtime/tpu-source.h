@@ -21,4 +21,7 @@ typedef struct {
  * end reads. Safe from any thread. */
 gboolean tpu_source_is_address (const gchar *text);
 
+/* Whether two sources have the same bytes and side files, or the same address. */
+gboolean tpu_source_has_same_content (const TpuSource *a, const TpuSource *b);
+
 G_END_DECLS

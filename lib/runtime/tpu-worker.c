@@ -73,16 +73,32 @@ log_decisions (const TpuWorker *worker)
              site->device->id);
 }
 
+/* With the lock held: lets the pool's idle workers have shares of a @request that is running.
+ * @cut is (transfer full) (nullable): its shares, if they are new. */
+static void
+offer_shares (TpuPool *pool, TpuRequest *request, GPtrArray *cut)
+{
+  if (cut)
+    request->shares = (TpuShares){ .all = cut, .first_lent = cut->len };
+  if (!request->shares.all)
+    return;
+  g_queue_push_tail (&tpu_pool_get_scheduler (pool)->lenders[pool->band], request);
+  tpu_scheduler_dispatch (pool);
+}
+
 /* Called and returns with the lock held. Requests that wait again are no longer the worker's. */
 static void
 run_requests (TpuWorker *worker)
 {
   TpuPool *pool = worker->pool;
   TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
+  TpuRequest *first = worker->requests->pdata[0];
+  gboolean may_spread = first->fill && first->batch_size == 1 && worker->requests->len == 1;
   gboolean more = TRUE, preempted;
+  GPtrArray *cut = NULL;
   /* How long urgent work waits for a core tells how many the background must leave free. */
   gboolean is_watched = pool->band == TPU_BAND_URGENT && scheduler->background.length > 0;
-  gint64 delay = 0;
+  gint64 delay = 0, waited = 0;
   gint core = sched_getcpu ();
 
   if (is_watched) {
@@ -97,8 +113,11 @@ run_requests (TpuWorker *worker)
     delay = tpu_now () - worker->admitted_at - tpu_cpu_get_delay ();
   for (guint i = 0; i < worker->requests->len; i++)
     tpu_request_fill (worker->requests->pdata[i]);
+  if (may_spread)
+    cut = tpu_shares_cut (first, pool);
   lock_after_work (worker);
 
+  offer_shares (pool, first, cut);
   if (!pool->graphs)
     tpu_pool_take_instance (worker);
   preempted = must_give_way (worker, FALSE);
@@ -106,14 +125,15 @@ run_requests (TpuWorker *worker)
     unlock_to_work (worker);
     more = tpu_run_next (worker);
     if (is_watched && !more)
-      delay += tpu_cpu_get_delay ();
+      waited = tpu_cpu_get_delay ();
     lock_after_work (worker);
+    more = more || tpu_shares_take_back (first);
     preempted = more && must_give_way (worker, TRUE);
   }
   if (is_watched)
     CPU_CLR (core, &scheduler->claimed);
   if (is_watched && !more)
-    tpu_headroom_learn (&scheduler->headroom, tpu_now () - worker->admitted_at, delay,
+    tpu_headroom_learn (&scheduler->headroom, tpu_now () - worker->admitted_at, delay + waited,
                         scheduler->is_shared);
   if (worker->instance >= 0)
     tpu_pool_return_instance (worker);
@@ -131,12 +151,16 @@ retire_requests (TpuWorker *worker)
   TpuPool *pool = worker->pool;
   TpuScheduler *scheduler = tpu_pool_get_scheduler (pool);
   gboolean keeps_core = tpu_site_shares_cpu (pool->site) && pool->band == TPU_BAND_URGENT;
+  gboolean widens = !pool->wants_wide && tpu_solo_goes_wide (&pool->solo, pool->cost, tpu_now ());
 
+  pool->wants_wide |= widens;
   scheduler->n_finishing += keeps_core;
   tpu_scheduler_dispatch (pool);
   g_mutex_unlock (&tpu_lock);
   for (guint i = 0; i < worker->requests->len; i++)
-    tpu_request_retire (worker->requests->pdata[i]);
+    tpu_shares_retire (worker->requests->pdata[i]);
+  if (widens)
+    tpu_pool_widen (pool);
   g_mutex_lock (&tpu_lock);
   scheduler->n_finishing -= keeps_core;
 }

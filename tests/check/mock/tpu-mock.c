@@ -14,6 +14,7 @@
 struct _TpuInstance {
   const gchar *backend, *device;
   gint64 batch;
+  guint threads;
   gboolean echo, detects;
   gfloat gain, drift;
 };
@@ -186,6 +187,7 @@ load (const TpuLoadSettings *settings, GError **error)
                              has_word (settings->model, "batch")  ? TPU_DIM_FREE
                              : has_word (settings->model, "four") ? 4
                                                                   : 1,
+                             settings->threads,
                              has_word (settings->model, "echo"),
                              has_word (settings->model, "boxes"),
                              get_number (settings, "gain", 1),
@@ -286,6 +288,7 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
   MockRun record = { .batch = batch,
                      .backend = instance->backend,
                      .device = instance->device,
+                     .threads = instance->threads,
                      .input = pixels,
                      .wants_scores = run->wanted[0],
                      .nice = getpriority (PRIO_PROCESS, gettid ()) };

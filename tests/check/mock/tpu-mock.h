@@ -28,6 +28,7 @@ typedef struct {
   gconstpointer input;
   gboolean wants_scores;
   gint nice;
+  guint threads;
 } MockRun;
 
 typedef struct {

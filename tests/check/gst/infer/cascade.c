@@ -9,7 +9,7 @@
 
 #define CAPS "video/x-raw,framerate=25/1,format=RGB,width=128,height=64"
 #define CROP "tpuconvert regions=objects "
-#define MOCK " ! tpuinfer model=@mock batch@ top-k=1 "
+#define MOCK " ! tpuinfer model=@mock batch@ top-k=1 instances=1 "
 #define DETECT "tpuinfer model=@bright-box.onnx@"
 
 /* Stripes 32 wide: red, green, blue, and red again. */
@@ -257,8 +257,7 @@ GST_END_TEST;
 
 GST_START_TEST (test_a_track_whose_frame_is_replaced_is_asked_for_again)
 {
-  g_autoptr (GstHarness) h =
-      harness_new (CROP "refresh-interval=-1" MOCK "when-busy=skip instances=1", CAPS);
+  g_autoptr (GstHarness) h = harness_new (CROP "refresh-interval=-1" MOCK "when-busy=skip", CAPS);
   TpuObject objects[] = { on_stripe (0, "a", 1, 1), on_stripe (1, "b", 1, 2) };
 
   mock_hold ();

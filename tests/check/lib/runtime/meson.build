@@ -3,7 +3,7 @@ client_test_dep = declare_dependency(
     dependencies : [check_deps, mock_dep], kwargs : check_options),
   dependencies : mock_dep)
 
-foreach name : ['cores', 'requests', 'resolve', 'scheduling']
+foreach name : ['cores', 'requests', 'resolve', 'scheduling', 'spreading']
   suites += {'name' : 'lib/runtime/' + name, 'deps' : client_test_dep}
 endforeach
 foreach name : ['policy', 'tensor-keys']
