@@ -3,6 +3,7 @@ lib_sources += files(
   'tpu-frame-plan.c',
   'tpu-names.c',
   'tpu-model-file.c',
+  'tpu-precedent.c',
   'tpu-rate.c',
   'tpu-test-picture.c',
   'tpu-variants.c',

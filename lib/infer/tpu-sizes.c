@@ -23,8 +23,9 @@ load (TpuVisionModel *self, const TpuVisionModel *from, TpuSize size, guint prio
   const GArray *outputs;
 
   g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, picture.name)).shape = picture.shape;
-  if (!(self->model = tpu_model_reshape (from->model, inputs, priority, error)) ||
-      !(self->queue = tpu_queue_new (self->model, priority, error)))
+  self->model = self->precedent->model ? tpu_model_ref (self->precedent->model)
+                                       : tpu_model_reshape (from->model, inputs, priority, error);
+  if (!self->model || !(self->queue = tpu_queue_new (self->model, priority, error)))
     return FALSE;
   outputs = tpu_model_get_signature (self->model)->outputs;
   self->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
@@ -108,6 +109,19 @@ check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GEr
   return !*difference;
 }
 
+/* Returns: (transfer full): the precedent of another stream's model of this size, or a draft */
+static TpuPrecedent *
+find_precedent (const TpuVisionModel *from, TpuSize size)
+{
+  g_autofree gchar *detail =
+      g_strdup_printf ("%ux%u %d %d", size.width, size.height, tpu_decoder_can_cut (from->decoder),
+                       tpu_decoder_get_workings (from->decoder).plan->box_units);
+  g_autoptr (TpuPrecedent) draft = tpu_precedent_derive (from->precedent, detail);
+  TpuPrecedent *found = tpu_precedent_find (draft);
+
+  return found ? found : g_steal_pointer (&draft);
+}
+
 static TpuVisionModel *
 open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
 {
@@ -118,6 +132,7 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
   self->name = from->name;
   self->has_faster_engine = from->has_faster_engine;
   self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  trial.precedent = self->precedent = find_precedent (from, size);
   if (!load (self, from, size, priority, error))
     return NULL;
   signature = *tpu_model_get_signature (self->model);
@@ -126,15 +141,18 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
                                       &(TpuDecoderSource){ .path = self->name,
                                                            .name = self->name,
                                                            .signature = &signature,
-                                                           .trial = tpu_trial_run,
+                                                           .trial = tpu_trial_run_once,
                                                            .trial_data = &trial,
                                                            .constants = self->constants },
                                       error);
   if (!self->decoder)
     return NULL;
+  if (self->precedent->model)
+    return g_steal_pointer (&self);
   if (tpu_decoder_can_cut (from->decoder) ? !check_cut (self, from, priority, error)
                                           : !trial.has_worked && !try_blank_picture (&trial, error))
     return NULL;
+  tpu_precedent_publish (self->precedent, self->model, "");
   return g_steal_pointer (&self);
 }
 

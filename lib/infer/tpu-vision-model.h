@@ -8,6 +8,7 @@
 #include "decode/tpu-decoder.h"
 #include "model/tpu-model-config.h"
 #include "runtime/tpu-queue.h"
+#include "tpu-precedent.h"
 
 G_BEGIN_DECLS
 
@@ -19,6 +20,7 @@ typedef struct {
   GArray *outputs;            /* TpuLayer: those that are computed */
   GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
   TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
+  TpuPrecedent *precedent;    /* (nullable): NULL without a model or a decoder */
   gboolean has_faster_engine; /* it does not run as its settings alone would have it */
   gboolean follows_picture;   /* its clients are to try tpu_vision_model_fit() */
 } TpuVisionModel;

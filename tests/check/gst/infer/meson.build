@@ -1,4 +1,4 @@
-foreach name : ['cascade', 'filters', 'live', 'loader', 'order', 'pools', 'rate', 'settings', 'shapes', 'sizes', 'stats']
+foreach name : ['cascade', 'filters', 'further', 'live', 'loader', 'order', 'pools', 'rate', 'settings', 'shapes', 'sizes', 'stats']
   suites += {'name' : 'gst/infer/' + name, 'deps' : element_test_dep}
 endforeach
 suites += {'name' : 'gst/infer/verified', 'deps' : [element_test_dep, tool_formats_dep]}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* A further stream on a model that is open: what it need not do again, and what stays its own. */
+
+#include "gst/tpu-test-element.h"
+
+#include "infer/tpu-sizes.h"
+
+static TpuVisionModel *
+open_vision (const TpuModelConfig *config)
+{
+  g_autoptr (GError) error = NULL;
+  TpuVisionModel *model;
+
+  install_plugin ();
+  model = tpu_vision_model_open (config, NULL, &error);
+  assert_no_error (error);
+  return model;
+}
+
+static gint64
+get_busy_time (const TpuVisionModel *model)
+{
+  return tpu_device_get_busy_time (tpu_model_get_devices (model->model)->pdata[0]);
+}
+
+GST_START_TEST (test_a_further_stream_runs_nothing_at_any_size)
+{
+  static const gchar *const names[] = { "@cells.onnx@", "@cells-free.onnx@" };
+
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
+    g_autofree gchar *path = expand_models (names[i]);
+    const TpuModelConfig config = { .model = path, .cache_dir = (gchar *) "" };
+    g_autoptr (TpuVisionModel) a = open_vision (&config), b = NULL, wide_b = NULL;
+    g_autoptr (TpuVisionModel) wide_a = tpu_vision_model_fit (a, (TpuSize){ 256, 160 }, 0, NULL);
+    gint64 busy = get_busy_time (a);
+
+    b = open_vision (&config);
+    wide_b = tpu_vision_model_fit (b, (TpuSize){ 256, 160 }, 0, NULL);
+    fail_unless (busy > 0);
+    fail_unless_equals_int64 (get_busy_time (a), busy);
+    fail_unless (a->model == b->model && wide_a->model == wide_b->model);
+    fail_unless (a->queue != b->queue && a->decoder != b->decoder);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_further_stream_outlives_the_first_and_the_last_unloads)
+{
+  g_autoptr (GstHarness) first = harness_new ("tpuinfer model=@mock@ instances=1", SMALL_CAPS);
+  g_autoptr (GstHarness) second = harness_new ("tpuinfer model=@mock@ instances=1", SMALL_CAPS);
+
+  g_clear_pointer (&first, gst_harness_teardown);
+  push_small_frames (second, 1, 1);
+  assert_next_frame (second, 1, GST_TPU_STATUS_DONE);
+  g_clear_pointer (&second, gst_harness_teardown);
+  fail_unless_equals_int (mock_get_counts ().loads, 1);
+  fail_unless_equals_int (mock_get_counts ().unloads, 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_further_stream_has_its_own_settings)
+{
+  g_autofree gchar *path = expand_models ("@cells-free.onnx@");
+  g_autoptr (TpuVisionModel) usual = open_vision (&(TpuModelConfig){ .model = path });
+  g_autoptr (TpuVisionModel) three =
+      open_vision (&(TpuModelConfig){ .model = path, .instances = 3 });
+  g_autoptr (TpuVisionModel) small =
+      open_vision (&(TpuModelConfig){ .model = path, .input_size = (gchar *) "64x32" });
+  guint instances, threads;
+
+  tpu_model_get_counts (three->model, &instances, &threads);
+  fail_unless_equals_int (instances, 3);
+  fail_unless_equals_int (tpu_decoder_get_size (usual->decoder).width, 256);
+  fail_unless_equals_int (tpu_decoder_get_size (small->decoder).width, 64);
+}
+GST_END_TEST;
+
+/* The file keeps its size, and may keep its time too. */
+GST_START_TEST (test_a_file_that_has_changed_is_another_model)
+{
+  g_autofree gchar *path = expand_models ("@mock one@");
+  g_autoptr (TpuVisionModel) first = open_vision (&(TpuModelConfig){ .model = path });
+  g_autoptr (TpuVisionModel) second = NULL;
+
+  fail_unless (g_file_set_contents_full (path, "MOCK mock two", -1, 0, 0600, NULL));
+  second = open_vision (&(TpuModelConfig){ .model = path });
+  fail_unless (first->model != second->model);
+}
+GST_END_TEST;
+
+TEST_SUITE (further, test_a_further_stream_runs_nothing_at_any_size,
+            test_a_further_stream_outlives_the_first_and_the_last_unloads,
+            test_a_further_stream_has_its_own_settings,
+            test_a_file_that_has_changed_is_another_model);
