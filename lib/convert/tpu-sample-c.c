@@ -15,11 +15,11 @@ blend_down (const guint8 *top, gssize down, gint share, TpuSampleType type)
 
 TPU_TEMPLATE void
 sample (gint16 *const *rows, const TpuSampler *shared, TpuPosition start, TpuPosition step,
-        guint first, guint count, TpuSampleType type)
+        guint first, guint end, TpuSampleType type)
 {
   const TpuPosition low = shared->first, high = shared->last;
 
-  for (guint i = first; i < first + count; i++) {
+  for (guint i = first; i < end; i++) {
     const TpuPosition at = tpu_position_advance (start, step, i);
     const gint x = CLAMP (at.x, low.x, high.x), y = CLAMP (at.y, low.y, high.y);
     const guint8 *corner = shared->samples + (gssize) (y >> TPU_POSITION_BITS) * shared->stride +
@@ -39,18 +39,11 @@ sample (gint16 *const *rows, const TpuSampler *shared, TpuPosition start, TpuPos
 }
 
 void
-tpu_sample_some (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                 TpuPosition step, guint first, guint count)
+tpu_sample_c (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start, TpuPosition step,
+              guint first, guint end)
 {
   if (sampler->type == TPU_SAMPLE_8)
-    sample (rows, sampler, start, step, first, count, TPU_SAMPLE_8);
+    sample (rows, sampler, start, step, first, end, TPU_SAMPLE_8);
   else
-    sample (rows, sampler, start, step, first, count, sampler->type);
-}
-
-void
-tpu_sample_c (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start, TpuPosition step,
-              guint n_blocks)
-{
-  tpu_sample_some (rows, sampler, start, step, 0, n_blocks * TPU_BLOCK);
+    sample (rows, sampler, start, step, first, end, sampler->type);
 }

@@ -20,9 +20,9 @@ gather (const guint8 *base, int32x4_t offsets)
   return vreinterpretq_u8_u32 ((uint32x4_t){ a, b, c, d });
 }
 
-/* The words at the left and the right samples of half a block. */
+/* The first and the second words of half a block. */
 typedef struct {
-  uint8x16_t at[2][2]; /* [side][quarter of a block] */
+  uint8x16_t at[2][2]; /* [word][quarter of a block] */
 } Words;
 
 /* Returns: the left samples and the right ones, in TPU_WIDE_BITS bits */
@@ -73,9 +73,11 @@ sample_half (gint16 *const *rows, guint first, const TpuSampler *sampler, TpuPos
     offsets = vreinterpretq_s32_u32 (
         vmlaq_n_u32 (vmulq_n_u32 (vshrq_n_u32 (x[q], TPU_POSITION_BITS), sampler->step),
                      vshrq_n_u32 (y[q], TPU_POSITION_BITS), sampler->stride));
+    tpu_sampler_prefetch (sampler->samples, sampler->ahead + (gssize) q * sampler->stride +
+                                                vgetq_lane_s32 (offsets, 0));
     TPU_UNROLL
     for (guint k = 0; k <= !is_paired; k++) {
-      const guint8 *top = sampler->samples + (gsize) k * sampler->step;
+      const guint8 *top = sampler->samples + (gsize) k * TPU_SAMPLER_WORD;
 
       upper.at[k][q] = gather (top, offsets);
       lower.at[k][q] = gather (top + sampler->stride, offsets);
@@ -104,16 +106,12 @@ sample_half (gint16 *const *rows, guint first, const TpuSampler *sampler, TpuPos
 
 void
 tpu_sample_neon (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                 TpuPosition step, guint n_blocks)
+                 TpuPosition step, guint first, guint end)
 {
-  for (guint i = 0; i < n_blocks * TPU_BLOCK; i += TPU_HALF_BLOCK) {
-    const TpuPosition at = tpu_position_advance (start, step, i);
-
-    if (G_UNLIKELY (!tpu_sampler_is_inside (sampler, at, step)))
-      tpu_sample_some (rows, sampler, start, step, i, TPU_HALF_BLOCK);
-    else if (sampler->is_paired)
-      sample_half (rows, i, sampler, at, step, TRUE);
+  for (guint i = first; i < end; i += TPU_HALF_BLOCK) {
+    if (sampler->is_paired)
+      sample_half (rows, i, sampler, tpu_position_advance (start, step, i), step, TRUE);
     else
-      sample_half (rows, i, sampler, at, step, FALSE);
+      sample_half (rows, i, sampler, tpu_position_advance (start, step, i), step, FALSE);
   }
 }

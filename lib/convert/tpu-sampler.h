@@ -31,27 +31,25 @@ typedef struct {
 
   /* The rest is for the vector kernels. From @first to below @end, they may load whole words. */
   TpuPosition end;
-  gboolean is_paired; /* the word at a sample holds the next sample too */
+  gssize ahead;       /* bytes from a pixel to what a line a little later will read */
+  gboolean is_paired; /* the word at a sample holds the next sample too; else two words do */
   /* [component][word]: shuffles that make two 16-bit numbers, the left and the right sample, of
    * each of four words. An index with its top bit set gives zero. */
   guint8 shuffles[3][2][4 * TPU_SAMPLER_WORD];
 } TpuSampler;
 
-/* Writes a row of @n_blocks for each component, as tpu-kernels.h has rows. Pixel i is taken at
- * @start plus i times @step. */
+/* Writes the pixels from @first to below @end of a row for each component, as tpu-kernels.h has
+ * rows. Pixel i is taken at @start plus i times @step. A vector kernel takes only whole halves of
+ * blocks, which lie within what it may load. */
 typedef void (*TpuSampleFunc) (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                               TpuPosition step, guint n_blocks);
+                               TpuPosition step, guint first, guint end);
 
 void tpu_sample_c (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                   TpuPosition step, guint n_blocks);
+                   TpuPosition step, guint first, guint end);
 void tpu_sample_avx2 (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                      TpuPosition step, guint n_blocks);
+                      TpuPosition step, guint first, guint end);
 void tpu_sample_neon (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                      TpuPosition step, guint n_blocks);
-
-/* As tpu_sample_c(), for the @count pixels from number @first. */
-void tpu_sample_some (gint16 *const *rows, const TpuSampler *sampler, TpuPosition start,
-                      TpuPosition step, guint first, guint count);
+                      TpuPosition step, guint first, guint end);
 
 static inline TpuPosition
 tpu_position_advance (TpuPosition start, TpuPosition step, gint64 count)
@@ -59,14 +57,12 @@ tpu_position_advance (TpuPosition start, TpuPosition step, gint64 count)
   return (TpuPosition){ start.x + count * step.x, start.y + count * step.y };
 }
 
-/* Whether a vector kernel may take the half block that starts at @from. */
-static inline gboolean
-tpu_sampler_is_inside (const TpuSampler *sampler, TpuPosition from, TpuPosition step)
+/* The address may lie outside the frame, so it is worked out as a number. */
+static inline void
+tpu_sampler_prefetch (const guint8 *base, gssize offset)
 {
-  const TpuPosition to = tpu_position_advance (from, step, TPU_HALF_BLOCK - 1);
-
-  return MIN (from.x, to.x) >= sampler->first.x && MAX (from.x, to.x) < sampler->end.x &&
-         MIN (from.y, to.y) >= sampler->first.y && MAX (from.y, to.y) < sampler->end.y;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch ((gconstpointer) ((guintptr) base + offset));
 }
 
 G_END_DECLS

@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define POSITION_ONE (1 << TPU_POSITION_BITS)
+/* The CPU does not foresee a slanted walk, so the kernels ask for what is this many lines on. */
+#define LINES_AHEAD 8.0
 /* The area filter averages at most this many samples each way. */
 #define MOST_TAPS 8
 /* A row's value for a sample of 0, and what a sample of 1 adds. */
@@ -73,8 +75,8 @@ make_shuffles (TpuSampler *sampler)
   memset (sampler->shuffles, 0x80, sizeof sampler->shuffles);
   for (guint c = 0; c < sampler->n_components; c++) {
     for (guint side = 0; side < 2; side++) {
-      guint8 *shuffle = sampler->shuffles[c][sampler->is_paired ? 0 : side];
-      const guint from = sampler->deltas[c] + (sampler->is_paired ? side * sampler->step : 0);
+      const guint byte = sampler->deltas[c] + side * sampler->step, from = byte % TPU_SAMPLER_WORD;
+      guint8 *shuffle = sampler->shuffles[c][byte / TPU_SAMPLER_WORD];
 
       for (guint word = 0; word < sizeof sampler->shuffles[0][0]; word += TPU_SAMPLER_WORD) {
         /* A sample of one byte becomes the high one. */
@@ -111,7 +113,7 @@ start_plane (Plane *plane, const TpuImage *image, const TpuSampleGroup *group, c
   for (guint c = 0; c < group->n_components; c++)
     sampler->deltas[c] = group->offsets[c] - group->offsets[0];
   make_shuffles (sampler);
-  /* A word reaches up to three samples on, and the kernels count bytes in 32 bits. */
+  /* What is loaded reaches up to three samples on, and the kernels count bytes in 32 bits. */
   if (ABS ((gint64) sampler->stride) * (image->height + 1) < G_MAXINT32)
     sampler->end = (TpuPosition){ sampler->last.x - (gint64) 2 * POSITION_ONE, sampler->last.y };
 
@@ -122,6 +124,8 @@ start_plane (Plane *plane, const TpuImage *image, const TpuSampleGroup *group, c
   plane->shift_y = group->half_y && image->cosited_y ? -0.25 : -0.5;
   plane->step = (TpuPosition){ llrint (warp->xx * plane->scale_x * POSITION_ONE),
                                llrint (warp->yx * plane->scale_y * POSITION_ONE) };
+  sampler->ahead = lrint (LINES_AHEAD * warp->xy * plane->scale_x) * sampler->step +
+                   lrint (LINES_AHEAD * warp->yy * plane->scale_y) * sampler->stride;
 }
 
 /* Returns: how many samples the area filter takes along a step of @x and @y pixels */
@@ -172,6 +176,32 @@ locate (const TpuWarper *warper, gdouble x, gdouble y, gdouble per_x, gdouble pe
   return across + down + shift;
 }
 
+static gboolean
+is_inside (const TpuSampler *sampler, TpuPosition at)
+{
+  return at.x >= sampler->first.x && at.x < sampler->end.x && at.y >= sampler->first.y &&
+         at.y < sampler->end.y;
+}
+
+/* The fast kernel takes the middle of a line, and plain C any ends that come near the edge. */
+static void
+sample_plane (const TpuWarper *warper, const Plane *plane, gint16 *const *rows, TpuPosition start)
+{
+  const TpuSampler *sampler = &plane->sampler;
+  const guint length = warper->n_blocks * TPU_BLOCK;
+  guint first = 0, end = length;
+
+  while (first < end && !is_inside (sampler, tpu_position_advance (start, plane->step, first)))
+    first += TPU_HALF_BLOCK;
+  while (first < end && !is_inside (sampler, tpu_position_advance (start, plane->step, end - 1)))
+    end -= TPU_HALF_BLOCK;
+  if (first > 0)
+    tpu_sample_c (rows, sampler, start, plane->step, 0, first);
+  warper->sample (rows, sampler, start, plane->step, first, end);
+  if (end < length)
+    tpu_sample_c (rows, sampler, start, plane->step, end, length);
+}
+
 /* Fills the rows with the line whose first pixel is taken at (@x, @y) of the target. */
 static void
 sample_line (TpuWarper *warper, gdouble x, gdouble y)
@@ -189,7 +219,7 @@ sample_line (TpuWarper *warper, gdouble x, gdouble y)
 
     for (guint c = 0; c < plane->sampler.n_components; c++)
       rows[c] = warper->rows[plane->components[c]];
-    warper->sample (rows, &plane->sampler, start, plane->step, warper->n_blocks);
+    sample_plane (warper, plane, rows, start);
   }
 }
 

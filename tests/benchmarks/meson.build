@@ -25,6 +25,8 @@ if opencv_dep.found() and not meson.is_cross_build()
     convert_sources += 'convert-opencv.cc'
     convert_args += '-DHAVE_OPENCV'
     convert_deps += opencv_dep
+    benchmark('warp', executable('bench-warp', 'warp.cc',
+      dependencies : [tpu_dep, json_dep, opencv_dep]))
     benchmark('draw', executable('bench-draw', 'draw.cc',
       '../../lib/draw/tpu-baseline.c', '../../lib/draw/tpu-shapes.c',
       dependencies : [tpu_dep, json_dep, opencv_dep]))
