@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from tpu_programs import Program, Server, limit_time
-from tpu_test import BUILD, DETECTOR, MODELS, SOURCE, main, run
+from tpu_test import BUILD, DETECTOR, MODELS, SHARED, SOURCE, main, run
 
 CAMERAS = BUILD / "examples/apps/cameras"
 OBJECTS = [sys.executable, "-B", SOURCE / "examples/apps/objects.py"]
@@ -101,6 +101,32 @@ class Objects(Case):
     def test_errors_are_told(self):
         self.assertIn("/absent.onnx", run(*OBJECTS, "/absent.onnx", self.clip, status=1).stderr)
         self.assertIn("not found", run(*OBJECTS, DETECTOR, "/absent.avi", status=1).stderr)
+
+
+class Faces(Case):
+    def setUp(self):
+        super().setUp()
+        if not (BUILD / "lib/GstTpu-1.0.typelib").exists():
+            self.skipTest("introspection was not built")
+
+    def compare(self, *words, status=0):
+        example = SOURCE / "examples/apps/compare-faces.py"
+        return run(sys.executable, "-B", example, *words, status=status)
+
+    def test_one_person_is_told_from_another(self):
+        zoo = SHARED / "zoo"
+        if not zoo.exists():
+            self.skipTest("../shared/zoo is absent")
+        models = zoo / "models/yunet_s_640_640.onnx", zoo / "more/MobileFaceNet.onnx"
+        first = "--preprocess=imagenet", *models, zoo / "images/grace_hopper.png"
+        same = self.compare(*first, zoo / "images/grace_hopper_turned.png")
+        other = self.compare(*first, zoo / "images/zidane.png")
+        self.assertGreater(float(same.stdout), 0.7)
+        self.assertLess(float(other.stdout), 0.3)
+
+    def test_objects_without_keypoints_get_no_embedding_and_a_warning(self):
+        done = self.compare(DETECTOR, MODELS / "colour.onnx", self.clip, self.clip, status=1)
+        self.assertRegex(done.stderr, r"(?s)warp=face needs the keypoints.*No face was found")
 
 
 class Pipelines(Case):
