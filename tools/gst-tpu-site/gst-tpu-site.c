@@ -29,16 +29,17 @@ static gboolean
 run (const gchar *path, gboolean only_checks, GError **error)
 {
   g_autoptr (GMainLoop) loop = g_main_loop_new (NULL, FALSE);
-  g_autoptr (SiteConfig) config = site_config_load (path, error);
+  g_autoptr (SiteConfig) config = NULL;
   g_autoptr (Site) site = NULL;
   g_autoptr (SoupServer) server = NULL;
   g_autoptr (GSocketService) service = NULL;
   guint n_faulty;
 
-  if (!config)
-    return FALSE;
-  /* A hangup while the models load is acted on once the loop runs. */
+  /* A hangup while the plugins and models load is acted on once the loop runs. */
   g_unix_signal_add (SIGHUP, on_hangup, &site);
+  gst_init (NULL, NULL);
+  if (!(config = site_config_load (path, error)))
+    return FALSE;
   n_faulty = site_try_cameras (config, NULL);
   if (only_checks && n_faulty == 0)
     g_print ("%s is right. Cameras: %u.\n", path, config->cameras->len);
@@ -86,7 +87,6 @@ main (int argc, char **argv)
     g_print ("gst-tpu-site " PACKAGE_VERSION "\n");
     return 0;
   }
-  gst_init (NULL, NULL);
   if (run (argv[1], only_checks, &error))
     return 0;
   if (error)

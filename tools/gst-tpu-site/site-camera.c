@@ -2,6 +2,8 @@
 
 #include "site-camera.h"
 
+#include "site-totals.h"
+
 #define RETRY_SECONDS 10
 #define EXPIRY_SECONDS 3600
 #define END_TIME (3 * GST_SECOND)
@@ -9,25 +11,17 @@
 const gchar *const site_area_names[SITE_N_AREAS] = { "zones", "lines", "ignore-areas" };
 static const SitePlace area_places[SITE_N_AREAS] = { SITE_TRACK, SITE_TRACK, SITE_INFER };
 
-static GstStructure *
-get_structure (GstElement *element, const gchar *property)
-{
-  GstStructure *structure;
-
-  g_object_get (element, property, &structure, NULL);
-  return structure;
-}
-
-/* Keeps what was counted or recorded. The other events would only bury those. */
+/* Saves the totals, and those events of @json (nullable) that were counted or recorded. The others
+ * would only bury them. */
 static void
 save_events (SiteCamera *camera, const gchar *json)
 {
   static const gchar *const counted[] = { "cross", "enter", "loiter", NULL };
-  g_autoptr (JsonNode) line = json_from_string (json, NULL);
+  g_autoptr (JsonNode) line = json ? json_from_string (json, NULL) : NULL;
   JsonNode *events = line ? json_object_get_member (json_node_get_object (line), "events") : NULL;
   g_autoptr (JsonArray) kept = json_array_new ();
-  g_autoptr (GstStructure) counts = get_structure (camera->track, "counts");
-  g_autofree gchar *totals = gst_structure_to_string (counts);
+  g_autofree gchar *saved = site_store_get_totals (camera->store, camera->config->name);
+  g_autofree gchar *totals = site_totals_merge (camera->track, saved);
 
   for (guint i = 0; events && i < json_array_get_length (json_node_get_array (events)); i++) {
     JsonObject *event = json_array_get_object_element (json_node_get_array (events), i);
@@ -49,6 +43,29 @@ play (gpointer data)
   /* The bus tells of a failure. */
   gst_element_set_state (camera->pipeline, GST_STATE_PLAYING);
   return G_SOURCE_REMOVE;
+}
+
+/* Only a file ends by itself. It stands in for a camera, so the other elements see no end. */
+static GstPadProbeReturn
+hold_back_end (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  SiteCamera *camera = data;
+
+  if (GST_EVENT_TYPE (info->data) != GST_EVENT_EOS || g_atomic_int_get (&camera->is_ending))
+    return GST_PAD_PROBE_OK;
+  gst_element_post_message (camera->source,
+                            gst_message_new_application (NULL, gst_structure_new_empty ("replay")));
+  return GST_PAD_PROBE_DROP;
+}
+
+static void
+replay (SiteCamera *camera)
+{
+  camera->is_replaying = TRUE;
+  gst_element_set_state (camera->source, GST_STATE_READY);
+  gst_element_set_state (camera->source, GST_STATE_PLAYING);
+  if (camera->is_ending)
+    gst_element_send_event (camera->source, gst_event_new_eos ());
 }
 
 /* Prints the text of an error or a warning, unless it repeats @last, and keeps it there. The debug
@@ -79,12 +96,13 @@ handle_message (GstBus *bus, GstMessage *message, gpointer data)
         break;
       report (camera, message, &camera->fault);
       gst_element_set_state (camera->pipeline, GST_STATE_NULL);
+      camera->is_replaying = FALSE;
       camera->retry = g_timeout_add_seconds (RETRY_SECONDS, play, camera);
       break;
-    case GST_MESSAGE_EOS:
-      /* Only a file ends by itself. It stands in for a camera, so it is played again. */
-      gst_element_set_state (camera->pipeline, GST_STATE_READY);
-      play (camera);
+    case GST_MESSAGE_APPLICATION:
+      /* A stream that has failed ends too, and must wait for its retry. */
+      if (!camera->retry)
+        replay (camera);
       break;
     case GST_MESSAGE_WARNING:
       report (camera, message, &camera->warning);
@@ -186,7 +204,7 @@ build (SiteCamera *camera, const gchar *storage)
 {
   const SiteCameraConfig *config = camera->config;
   const GstStructure *meta = site_camera_config_get (config, SITE_META);
-  g_autoptr (GstPad) pad = NULL;
+  g_autoptr (GstPad) first = NULL, last = NULL;
 
   camera->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
   camera->source = camera->meter.source = append_place (camera, SITE_SOURCE);
@@ -208,8 +226,10 @@ build (SiteCamera *camera, const gchar *storage)
                                                  "post-messages", TRUE, NULL));
   append (camera, gst_element_factory_make_full ("fakesink", "sync", FALSE, "async", FALSE,
                                                  "enable-last-sample", FALSE, NULL));
-  pad = gst_element_get_static_pad (camera->sink, "sink");
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, see_frame, camera, NULL);
+  first = gst_element_get_static_pad (camera->source, "src");
+  gst_pad_add_probe (first, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, hold_back_end, camera, NULL);
+  last = gst_element_get_static_pad (camera->sink, "sink");
+  gst_pad_add_probe (last, GST_PAD_PROBE_TYPE_BUFFER, see_frame, camera, NULL);
 }
 
 static GstElement *
@@ -234,6 +254,21 @@ site_camera_get_areas (SiteCamera *camera, SiteAreas areas)
   return text;
 }
 
+static void
+restore_totals (SiteCamera *camera)
+{
+  g_autofree gchar *saved = site_store_get_totals (camera->store, camera->config->name);
+  g_autofree gchar *zones = site_camera_get_areas (camera, SITE_ZONES), *regions = NULL;
+  g_autofree gchar *lines = site_camera_get_areas (camera, SITE_LINES);
+
+  /* tputrack also counts in the zones of a tpuconvert before it. */
+  if (camera->convert)
+    g_object_get (camera->convert, "zones", &regions, NULL);
+  site_totals_restore (camera->track, saved, regions, FALSE);
+  site_totals_restore (camera->track, saved, zones, FALSE);
+  site_totals_restore (camera->track, saved, lines, TRUE);
+}
+
 /* What was drawn on the page counts until the same setting is changed in the file. */
 static void
 apply_areas (SiteCamera *camera)
@@ -253,6 +288,7 @@ apply_areas (SiteCamera *camera)
     if (written && g_strcmp0 (written, gst_structure_get_string (convert, name)) == 0)
       g_object_set (camera->convert, name, drawn && *drawn ? drawn : written, NULL);
   }
+  restore_totals (camera);
 }
 
 gboolean
@@ -269,15 +305,11 @@ SiteCamera *
 site_camera_new (SiteCameraConfig *config, SiteStore *store, const gchar *storage)
 {
   SiteCamera *camera = g_new0 (SiteCamera, 1);
-  g_autofree gchar *totals = site_store_get_totals (store, config->name);
-  g_autoptr (GstStructure) counts = totals ? gst_structure_new_from_string (totals) : NULL;
 
   camera->config = site_camera_config_ref (config);
   camera->store = store;
   build (camera, storage);
   apply_areas (camera);
-  if (counts)
-    g_object_set (camera->track, "counts", counts, NULL);
   /* Events are saved before any request is answered, so a total that was shown is not lost. */
   gst_bus_add_watch_full (GST_ELEMENT_BUS (camera->pipeline), G_PRIORITY_HIGH, handle_message,
                           camera, NULL);
@@ -291,19 +323,20 @@ site_camera_new (SiteCameraConfig *config, SiteStore *store, const gchar *storag
 void
 site_camera_end (SiteCamera *camera)
 {
-  gst_element_send_event (camera->pipeline, gst_event_new_eos ());
+  g_atomic_int_set (&camera->is_ending, TRUE);
+  camera->deadline = gst_util_get_timestamp () + END_TIME;
+  gst_element_send_event (camera->source, gst_event_new_eos ());
 }
 
 void
 site_camera_free (SiteCamera *camera)
 {
   GstBus *bus = GST_ELEMENT_BUS (camera->pipeline);
-  GstClockTime deadline = gst_util_get_timestamp () + END_TIME;
   gboolean has_ended = FALSE;
 
   gst_bus_remove_watch (bus);
   for (;;) {
-    GstClockTimeDiff left = GST_CLOCK_DIFF (gst_util_get_timestamp (), deadline);
+    GstClockTimeDiff left = GST_CLOCK_DIFF (gst_util_get_timestamp (), camera->deadline);
     g_autoptr (GstMessage) message =
         gst_bus_timed_pop (bus, has_ended || camera->retry ? 0 : MAX (left, 0));
 
@@ -316,6 +349,8 @@ site_camera_free (SiteCamera *camera)
   }
   gst_element_set_state (camera->pipeline, GST_STATE_NULL);
   gst_bus_set_flushing (bus, TRUE);
+  /* The disk may have been full at the last event. */
+  save_events (camera, NULL);
   g_clear_handle_id (&camera->retry, g_source_remove);
   g_clear_handle_id (&camera->expiry, g_source_remove);
   site_preview_free (camera->preview);
@@ -368,7 +403,9 @@ site_camera_get_size (SiteCamera *camera, gint *width, gint *height)
 gboolean
 site_camera_is_online (SiteCamera *camera)
 {
-  g_autoptr (GstStructure) stats = get_structure (camera->source, "stats");
+  g_autoptr (GstStructure) stats = NULL;
 
-  return !camera->retry && g_strcmp0 (gst_structure_get_string (stats, "state"), "online") == 0;
+  g_object_get (camera->source, "stats", &stats, NULL);
+  return camera->is_replaying ||
+         (!camera->retry && g_strcmp0 (gst_structure_get_string (stats, "state"), "online") == 0);
 }

@@ -32,8 +32,11 @@ typedef struct {
   GstElement *source, *convert, *infer, *track, *sink; /* owned by the pipeline */
   SitePreview *preview;
   SiteMeter meter;
-  gint width, height;  /* as last seen */
-  guint retry, expiry; /* main loop sources, or 0 */
+  gint width, height;    /* as last seen */
+  guint retry, expiry;   /* main loop sources, or 0 */
+  gboolean is_replaying; /* the camera is a file that has been played to its end */
+  gint is_ending;        /* atomic */
+  GstClockTime deadline; /* of the wait for the end */
 } SiteCamera;
 
 /* Starts at once. @store outlives the camera. Returns: (transfer full) */
@@ -42,7 +45,7 @@ SiteCamera *site_camera_new (SiteCameraConfig *config, SiteStore *store, const g
 /* Ends the stream without waiting, so that several cameras can end at once. */
 void site_camera_end (SiteCamera *camera);
 
-/* Waits a little for the last events and clips. */
+/* Call it after site_camera_end(). It waits a little for the last events and clips. */
 void site_camera_free (SiteCamera *camera);
 
 /* Takes on @config, if that differs in nothing but areas. Returns: whether it has */

@@ -26,6 +26,10 @@ refuse_key (SiteYaml *yaml, const Scope *scope, const gchar *name, yaml_node_t *
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
 
+  if (g_str_equal (name, "password"))
+    return site_yaml_refuse (yaml, key, error,
+                             "A camera's password goes in its 'uri' or its 'password-file', and "
+                             "the page's at the top, not indented.");
   if (g_strv_contains (site_keys, name))
     return site_yaml_refuse (yaml, key, error, "'%s' belongs at the top, not indented.", name);
   for (guint i = 0; i < scope->n_elements; i++) {
@@ -184,19 +188,28 @@ typedef struct {
   yaml_node_t *cameras, *listen;
 } Top;
 
+/* Returns: (transfer full): the line, without the mark that Windows puts before UTF-8 */
+static gchar *
+get_first_line (const gchar *text)
+{
+  const gchar *line = text + (g_str_has_prefix (text, "\xef\xbb\xbf") ? 3 : 0);
+
+  return g_strndup (line, strcspn (line, "\r\n"));
+}
+
 static gboolean
 read_password (SiteYaml *yaml, SiteConfig *config, gboolean is_file, yaml_node_t *value,
                GError **error)
 {
-  g_autofree gchar *path = site_resolve_path (yaml, site_yaml_get_text (value));
+  g_autofree gchar *path = site_resolve_path (yaml, site_yaml_get_text (value)), *text = NULL;
   g_autoptr (GError) cause = NULL;
 
   if (config->password)
     return site_yaml_refuse (yaml, value, error, "Give 'password' or 'password-file', not both.");
   if (!is_file)
     config->password = g_strdup (site_yaml_get_text (value));
-  else if (g_file_get_contents (path, &config->password, NULL, &cause))
-    config->password[strcspn (config->password, "\r\n")] = 0;
+  else if (g_file_get_contents (path, &text, NULL, &cause))
+    config->password = get_first_line (text);
   else
     return site_yaml_refuse (yaml, value, error, "%s.", cause->message);
   return *config->password || site_yaml_refuse (yaml, value, error, "The password is empty.");

@@ -51,6 +51,9 @@ site_element_takes (const SiteElement *element, const gchar *name)
     return FALSE;
   if (gst_structure_has_name (element->properties, "tpuconvert"))
     return !g_strv_contains (converting, name);
+  /* The site presets the totals from its store. */
+  if (gst_structure_has_name (element->properties, "tputrack"))
+    return !g_str_equal (name, "counts");
   /* The recorder's folder is `storage`, and its files have the camera's name. */
   return !gst_structure_has_name (element->properties, "tpurecord") ||
          !(g_str_equal (name, "location") || g_str_equal (name, "stream-id"));

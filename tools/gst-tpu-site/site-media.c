@@ -66,8 +66,6 @@ send_file (SoupServerMessage *message, GFileInputStream *stream, const gchar *ty
     soup_server_message_set_status (message, SOUP_STATUS_PARTIAL_CONTENT, NULL);
   }
   soup_message_headers_free_ranges (asked, ranges);
-  /* Otherwise libsoup would cut a range out of the first piece. */
-  soup_message_headers_remove (asked, "Range");
   soup_message_headers_replace (headers, "Accept-Ranges", "bytes");
   soup_message_headers_set_content_type (headers, type, NULL);
   soup_message_headers_set_content_length (headers, transfer->left);

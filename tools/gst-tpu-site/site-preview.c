@@ -53,7 +53,7 @@ build (SitePreview *preview)
   GstElement *overlay;
 
   if (error || !encoder) {
-    g_printerr ("Live pictures need GStreamer's base and good plugins. Install those.\n");
+    g_warning_once ("Live pictures need GStreamer's base and good plugins. Install those.");
     return FALSE;
   }
   overlay = site_element_make (preview->overlay);

@@ -207,6 +207,8 @@ route (SoupServer *server, SoupServerMessage *message, const gchar *path, GHashT
       routes[i].handle (&request);
       break;
     }
+  /* Files serve their own ranges. libsoup would cut them again, and copy as many as were asked. */
+  soup_message_headers_remove (soup_server_message_get_request_headers (message), "Range");
   if (soup_server_message_get_status (message) == 0)
     site_refuse (message, SOUP_STATUS_NOT_FOUND, "The site has no such address.");
 }

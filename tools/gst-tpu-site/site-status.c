@@ -54,7 +54,15 @@ describe_property (GstElement *element, const gchar *name)
   return describe_value (&value);
 }
 
-/* As in a frame's results: one list, in which each item has a `zone` or a `line`. */
+static void
+copy_name (JsonArray *list, guint index, JsonNode *count, gpointer member)
+{
+  json_object_set_member (json_node_get_object (count), member,
+                          json_object_dup_member (json_node_get_object (count), "name"));
+}
+
+/* As in a frame's results: one list, in which each item has a `zone` or a `line`, and each of its
+ * classes a `label`. */
 static JsonArray *
 describe_counts (SiteCamera *camera)
 {
@@ -65,10 +73,13 @@ describe_counts (SiteCamera *camera)
   for (guint k = 0; k < G_N_ELEMENTS (kinds); k++) {
     JsonArray *list = json_object_get_array_member (json_node_get_object (counts), lists[k]);
 
+    json_array_foreach_element (list, copy_name, (gpointer) kinds[k]);
     for (guint i = 0; i < json_array_get_length (list); i++) {
       JsonObject *count = json_array_get_object_element (list, i);
 
-      json_object_set_member (count, kinds[k], json_object_dup_member (count, "name"));
+      if (json_object_has_member (count, "classes"))
+        json_array_foreach_element (json_object_get_array_member (count, "classes"), copy_name,
+                                    (gpointer) "label");
       json_array_add_object_element (all, json_object_ref (count));
     }
   }

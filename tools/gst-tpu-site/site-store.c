@@ -8,8 +8,10 @@
 #define STORE_NAME "site.sqlite3"
 #define STORE_VERSION 1
 
-/* An event's `time` is in UTC with a fixed width, so it sorts as text. `hours` holds what `events`
- * would add up to, so that a plot reads few rows and outlives the events' expiry. */
+/* The columns `time` and `hour` are by this machine's clock, as the recorder's limits are, since a
+ * camera's may be years off. They are in UTC with a fixed width, so they sort as text. `hours`
+ * holds what `events` would add up to, so that a plot reads few rows and outlives the events'
+ * expiry. */
 static const gchar schema[] =
     "BEGIN;"
     "CREATE TABLE events (number INTEGER PRIMARY KEY, id TEXT UNIQUE, camera TEXT, label TEXT,"
@@ -87,7 +89,10 @@ site_store_open (const gchar *folder, GError **error)
                  sqlite3_errmsg (store->db),
                  sqlite3_errcode (store->db) == SQLITE_BUSY
                      ? "Each running site needs a 'storage' of its own."
-                     : "Check the folder's rights, or move the file away to start anew.");
+                 : sqlite3_errcode (store->db) == SQLITE_CORRUPT ||
+                         sqlite3_errcode (store->db) == SQLITE_NOTADB
+                     ? "Move the file away to start anew."
+                     : "Check that the disk has room, and that this user may write there.");
   else if (version > STORE_VERSION)
     g_set_error (error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED,
                  "%s has version %" G_GINT64_FORMAT
@@ -113,10 +118,11 @@ add_event (SiteStore *store, const gchar *camera, JsonNode *event, const gchar *
 
   return run (store, NULL,
               "INSERT INTO events (id, camera, label, time, hiding, json) VALUES (json_extract (?3,"
-              "  '$.id'), ?1, json_extract (?3, '$.label'), json_extract (?3, '$.time'), ?2, ?3)",
+              "  '$.id'), ?1, json_extract (?3, '$.label'), strftime ('%Y-%m-%dT%H:%M:%fZ'), ?2, "
+              "?3)",
               camera, hiding, json) &&
          run (store, NULL,
-              "INSERT INTO hours VALUES (substr (json_extract (?2, '$.time'), 1, 13) || ':00:00Z',"
+              "INSERT INTO hours VALUES (strftime ('%Y-%m-%dT%H:00:00Z'),"
               "  ?1, ifnull (json_extract (?2, '$.label'), ''), json_extract (?2, '$.kind'),"
               "  coalesce (json_extract (?2, '$.line'), json_extract (?2, '$.zone'), ''),"
               "  ifnull (json_extract (?2, '$.direction'), ''), 1)"

@@ -7,6 +7,6 @@
 
 #include "site-config.h"
 
-/* Starts each camera's elements by themselves, except those that @running (nullable) has too, and
+/* Starts each camera's elements, except those that @running (nullable) has too, and
  * prints each fault with its line. Returns: how many cameras have one */
 guint site_try_cameras (const SiteConfig *config, const SiteConfig *running);

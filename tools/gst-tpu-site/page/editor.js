@@ -80,7 +80,10 @@ export class Editor {
   save(kind) {
     const hint = this.card.querySelector(".hint");
     const url = address("api", "cameras", this.camera, kind);
-    const body = JSON.stringify(this.areas[kind]);
+    // An area that the file gives in pixels may reach past the picture's edge.
+    const body = JSON.stringify(this.areas[kind], (_, value) =>
+      typeof value === "number" ? clamp(value, 0, 1) : value,
+    );
     this.quietAt = Infinity;
     this.saving = Promise.resolve(this.saving).then(async () => {
       try {
@@ -109,6 +112,8 @@ export class Editor {
 
   press(event) {
     if (!this.isEditing) return;
+    // A name that is being typed is saved before the selection changes.
+    this.card.querySelector(".name").blur();
     const start = this.locate(event);
     const isNew = Boolean(this.adding);
     const selected = isNew ? this.add(this.adding) : event.target.closest("g")?.selection;
@@ -157,7 +162,6 @@ export class Editor {
       const neighbours = [area[1].at(point - 1), area[1][(point + 1) % area[1].length]];
       if (neighbours.some(isOnIt) && area[1].length > (kind === "lines" ? 2 : 3))
         area[1].splice(point, 1);
-      area[1] = area[1].map((place) => place.map((share) => clamp(share, 0, 1)));
       this.save(kind);
     }
     this.draw();

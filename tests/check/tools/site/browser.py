@@ -118,6 +118,10 @@ class Browser(SiteCase):
         self.drag((0.6, 0.75), (0.9, 0.9))
         self.find(".name").send_keys("\b" * 4, "lawn\n")
         self.wait_for_areas("zones", "lawn", [0.3, 0.25, 0.6, 0.25, 0.9, 0.9, 0.3, 0.75])
+        self.find(".name").send_keys("s")
+        self.drag((0.05, 0.9), (0.05, 0.9))
+        self.wait_for_areas("zones", "lawns", [0.3, 0.25, 0.6, 0.25, 0.9, 0.9, 0.3, 0.75])
+        self.drag((0.45, 0.5), (0.45, 0.5))
         self.find(".remove").click()
         wait_for(lambda: self.camera(NAME)["zones"] == [])
 

@@ -4,7 +4,7 @@
 import io
 import json
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +46,7 @@ class Guard(SiteCase):
         self.assertIn("frame-ancestors 'none'", self.ask("/").headers["Content-Security-Policy"])
 
     def test_every_address_needs_the_password(self):
-        (self.folder / "secret").write_text("sésame: 1\r\n")
+        (self.folder / "secret").write_text("sésame: 1\r\n", "utf-8-sig")
         self.write({"door": {"interval": 0}}, **{"password-file": "secret"})
         self.start()
         paths = ("/", "/page.js", "/metrics", "/api/cameras", "/api/events", "/api/hours")
@@ -79,6 +79,7 @@ class Guard(SiteCase):
         self.start()
         self.assertEqual(self.ask(LINES, "PUT", " " * 200_000).status, 413)
         self.assertEqual(self.ask(LINES, "PUT", iter([LINE.encode()])).status, 411)
+        self.assertEqual(self.ask("/", Range="bytes=" + "0-," * 999 + "0-").body, self.fetch("/"))
         for start in (
             b"GET / HTTP/1.1\r\nA: ",
             b"PUT / HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n",
@@ -151,7 +152,12 @@ class Guard(SiteCase):
     def test_nothing_is_drawn_until_somebody_looks(self):
         def list_threads():
             tasks = Path(f"/proc/{self.process.pid}/task")
-            return "".join(path.read_text() for path in tasks.glob("*/comm"))
+            names = ""
+            for task in tasks.iterdir():
+                # A thread may end meanwhile.
+                with suppress(OSError):
+                    names += (task / "comm").read_text()
+            return names
 
         self.write({"door": {}})
         self.start()
@@ -163,8 +169,10 @@ class Guard(SiteCase):
         done = self.camera("door")["inference"]["done"]
         number = int(self.ask("/api/cameras/door/picture").headers["Picture-Number"])
         wait_for(lambda: self.camera("door")["inference"]["done"] > done + 20)
-        later = self.ask("/api/cameras/door/picture").headers["Picture-Number"]
-        self.assertLessEqual(int(later), number + 1)
+        # On a slow machine the last picture is too old by now, and none is given.
+        later = self.ask("/api/cameras/door/picture").headers.get("Picture-Number", number)
+        # One may have been in the making, and the request above asked for another.
+        self.assertLessEqual(int(later), number + 2)
 
 
 main()

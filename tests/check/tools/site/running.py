@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """A running site: its counts, events, storage, metrics and reloads."""
 
+import io
 import json
 import shutil
 import signal
@@ -9,9 +10,11 @@ import subprocess
 from contextlib import closing
 
 from harness import GATE, PROGRAM, SiteCase, wait_for
+from PIL import Image
 from tpu_test import SOURCE, main, run
 
 PROMTOOL = SOURCE / ".deps/promtool/promtool"
+SERVER = SOURCE / "tests/check/support/camera_server.py"
 ODD_NAME = 'a/b "<i>" \\ é'
 
 
@@ -26,7 +29,9 @@ class Running(SiteCase):
         self.start()
         kept = self.get("/api/events")
         self.assertEqual(kept[-len(events) :], events)
-        self.assertEqual(self.count("door"), [event["direction"] for event in kept].count("in"))
+        # A crossing that was counted in the instant of the kill may have its total and no event.
+        ahead = self.count("door") - [event["direction"] for event in kept].count("in")
+        self.assertIn(ahead, (0, 1))
         self.assertEqual(sum(row["count"] for row in self.get("/api/hours")), len(kept))
         self.assertIn("storage", run(PROGRAM, self.file, status=1).stderr)
 
@@ -60,6 +65,73 @@ class Running(SiteCase):
         said = (self.fetch("/api/cameras") + self.fetch("/metrics")).decode()
         self.stop()
         self.assertNotIn("hunter2", said + "".join(self.log))
+
+    def test_a_pipeline_that_fails_while_it_plays_waits_for_its_retry(self):
+        self.write({"door": {"hide-areas": "900,900,50,50"}, "yard": {"lines": GATE}})
+        self.start()
+        wait_for(lambda: "error" in self.camera("door") and self.count("yard"))
+        self.assertFalse(self.camera("door")["online"])
+
+    def test_totals_stay_with_their_names(self):
+        def count():
+            return {count["name"]: count["in"] for count in self.camera("door")["counts"]}
+
+        other = GATE.replace("gate", "other")
+        self.write({"door": {"lines": GATE, "tpuconvert": {"zones": "lawn: 0,0,60%,100%"}}})
+        self.start()
+        before = wait_for(lambda: all((counts := count()).values()) and counts)
+        self.write({"door": {"lines": other}})
+        self.reload()
+        wait_for(lambda: count()["other"])
+        self.stop()
+        self.assertNotIn("counts=", "".join(self.log))
+
+        away = {"uri": "rtsp://127.0.0.1:9/live", "lines": "new: 0,0 1,1"}
+        self.write({"door": {**away, "tpuconvert": {"zones": "lawn: 0,0,60%,100%"}}})
+        self.start()
+        self.assertEqual(list(count()), ["lawn", "new"])
+        self.ask("/api/cameras/door/lines", "PUT", json.dumps([["gate", [[0, 0], [1, 1]]]]))
+        for name, total in before.items():
+            self.assertGreaterEqual(count()[name], total)
+        self.assertEqual(self.camera("door")["counts"][0]["classes"][0]["label"], "box")
+
+    def test_a_file_is_played_again_without_a_break(self):
+        self.write({"door": {"lines": GATE}})
+        self.start()
+        wait_for(lambda: self.count("door"))
+        seen = []
+        wait_for(lambda: seen.append(self.camera("door")) or seen[-1]["counts"][0]["in"] > 1)
+        self.assertTrue(all(camera["online"] for camera in seen))
+        done = [camera["inference"]["done"] for camera in seen]
+        self.assertEqual(done, sorted(done))
+
+    def test_a_camera_that_goes_and_returns_in_another_size(self):
+        def serve(*words):
+            line = ["/usr/bin/python3", SERVER, "--mute=1", "--password=hunter2", *words]
+            server = self.enterContext(subprocess.Popen(line, stdout=subprocess.PIPE))
+            self.addCleanup(server.kill)
+            return server, int(server.stdout.readline())
+
+        def has_width(width):
+            picture = self.fetch("/api/cameras/door/picture")
+            return picture and Image.open(io.BytesIO(picture)).width == width
+
+        server, port = serve()
+        door = {"uri": f"rtsp://admin:hunter2@127.0.0.1:{port}/live", "retry-interval": "300ms"}
+        self.write({"door": door})
+        self.start()
+        wait_for(lambda: has_width(128) and self.get("/api/events"))
+        server.kill()
+        server.wait()
+        wait_for(lambda: not self.camera("door")["online"])
+        server, _ = serve(f"--port={port}", "--scale=2")
+        wait_for(lambda: has_width(256) and self.camera("door")["online"])
+
+        server.send_signal(signal.SIGSTOP)
+        self.write({"door": {**door, "max-rate": 5}})
+        self.assertEqual(self.reload(), "started anew: 1.")
+        self.stop()
+        self.assertNotIn("hunter2", "".join(self.log))
 
     def test_drawn_areas_last_until_the_file_changes_them(self):
         drawn = [["é 1", [[0.25, 0], [0.25, 1]]]]

@@ -40,6 +40,7 @@ class Settings(SiteCase):
             FILE + "    zones:\n      yard: 0,0,50%,50%\n    idle: KeyFrames\n    show-ids: off\n",
             FILE + "    keep-time: 30d\n    keep-bytes: 20 GB\n    tputrack: {threshold: 0.5}\n",
             FILE + "    regions: zones\n    zones: 0,0,50%,50%\n",
+            FILE + "    hide: box\n    hide-areas: 900,900,50,50\n",
             FILE + "    then:\n      - model: box.onnx\n        classes: box\n",
         ):
             with self.subTest(text):
@@ -66,11 +67,17 @@ class Settings(SiteCase):
             "min-size: big": "big",
             "model: absent.onnx": "absent.onnx",
             "then: {classes: box}": "needs a 'model'",
+            "then: {model: box.onnx, classes: bxo}": "bxo",
+            "tputrack: {classes: bxo}": "bxo",
+            "hide: bxo": "bxo",
+            "events: crss": "crss",
+            "password: hunter2": "'password-file'",
         }.items():
             with self.subTest(setting):
                 self.assert_refused(f"{FILE}    {setting}\n    top-k: 5\n", 9, word)
         self.assert_refused(FILE.replace("classes: box", "classes: bxo"), 8, "bxo")
         self.assert_refused(FILE.replace("rtsp:", "rstp:"), 7)
+        self.assert_refused(FILE.replace("rtsp://admin:hunter2@127.0.0.1:9", "door"), 7, "rtsp://")
         self.assert_refused(FILE.replace("version: 1", "version: 2"), 2, "version: 1")
 
     def test_what_is_no_site_is_refused(self):
