@@ -72,6 +72,38 @@ GST_START_TEST (test_real_numbers_equal_printf)
 }
 GST_END_TEST;
 
+static void
+check_double (GString *json, gdouble value)
+{
+  gchar want[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (!strpbrk (g_ascii_dtostr (want, sizeof want, value), ".e"))
+    g_strlcat (want, ".0", sizeof want);
+  tpu_json_add_double (json, NULL, value);
+  expect (json, want);
+}
+
+GST_START_TEST (test_doubles_equal_printf)
+{
+  g_autoptr (GString) json = g_string_new (NULL);
+  g_autoptr (GRand) rng = g_rand_new_with_seed (4);
+
+  check_double (json, 0);
+  check_double (json, -0.);
+  for (gint power = -14; power <= 20; power++) {
+    check_double (json, nextafter (pow (10, power), 0));
+    check_double (json, pow (10, power));
+    check_double (json, nextafter (pow (10, power), INFINITY));
+  }
+  for (guint i = 0; i < ROUNDS; i++) {
+    gint exponent = g_rand_int_range (rng, -45, 60);
+
+    check_double (json, ldexp (g_rand_double_range (rng, -1, 1), exponent));
+    check_double (json, ldexp (g_rand_int_range (rng, 0, 1 << i % 30), exponent));
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_whole_numbers_equal_printf)
 {
   static const guint64 edges[] = { 0, G_MAXINT64, (guint64) G_MININT64, G_MAXUINT64 };
@@ -216,7 +248,7 @@ GST_START_TEST (test_integers_keep_all_their_bits)
 }
 GST_END_TEST;
 
-TEST_SUITE (json, test_real_numbers_equal_printf, test_whole_numbers_equal_printf,
-            test_numbers_ignore_the_locale, test_text_is_escaped, test_any_text_reads_back,
-            test_commas_and_layout, test_what_would_harm_the_parser_is_refused,
-            test_integers_keep_all_their_bits);
+TEST_SUITE (json, test_real_numbers_equal_printf, test_doubles_equal_printf,
+            test_whole_numbers_equal_printf, test_numbers_ignore_the_locale, test_text_is_escaped,
+            test_any_text_reads_back, test_commas_and_layout,
+            test_what_would_harm_the_parser_is_refused, test_integers_keep_all_their_bits);
