@@ -21,7 +21,7 @@ G_BEGIN_DECLS
 
 /* The bytes that are squashed at a time, and the most rows. */
 #define TPU_SQUASH_BLOCK 64
-#define TPU_SQUASH_ROWS 16
+#define TPU_SQUASH_ROWS 32
 
 /* For functions whose constant arguments pick a specialised loop. Under a sanitizer, so many copies
  * would take a minute to compile. */
@@ -101,7 +101,8 @@ typedef void (*TpuEmitFunc) (guint8 *tensor, const TpuBlend inputs[3], const Tpu
 
 typedef struct {
   /* Writes the rounded @mean of @stack, and copies its last row to @last. Reads and writes exactly
-   * @n bytes of each row, a block at least. The outputs are not among the inputs. */
+   * @n bytes of each row, a block at least. The outputs are not among the inputs. It takes a
+   * step of @fetch for each two rows of a block, which is as much as it reads. */
   void (*squash) (guint8 *mean, guint8 *last, const TpuStack *stack, gsize n, TpuFetch fetch);
 
   /* Returns: the kernel for @filter, to which it may add tables of its own */

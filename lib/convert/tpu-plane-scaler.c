@@ -275,10 +275,10 @@ squash_span (TpuPlaneScaler *scaler, guint y, TpuSpan span, const gint16 *weight
       stack.rows[i] = row < scaler->unread ? plane->edges[1 - y % 2] : get_row (plane, row);
       stack.weights[i] = weights[tap];
     }
-    scaler->kernels->squash (plane->copy, plane->edges[y % 2], &stack, scaler->n_bytes,
-                             tpu_prefetcher_deal (scaler->prefetcher,
-                                                  scaler->n_bytes / TPU_SQUASH_BLOCK,
-                                                  4 + 4 * stack.n_rows));
+    scaler->kernels->squash (
+        plane->copy, plane->edges[y % 2], &stack, scaler->n_bytes,
+        tpu_prefetcher_deal (scaler->prefetcher,
+                             scaler->n_bytes / TPU_SQUASH_BLOCK * (stack.n_rows / 2), 9));
   }
   scaler->unread = span.first + span.count;
   scale_row (scaler, scaler->summed,

@@ -19,12 +19,12 @@ squash (guint8 *mean, guint8 *last, const TpuStack *stack, gsize n, TpuFetch fet
     gsize x = MIN (end, n) - TPU_SQUASH_BLOCK;
     __m256i sums[2][2] = { 0 }, bytes[2] = { 0 };
 
-    if (end <= n)
-      tpu_fetch_step (&fetch);
     for (gsize pair = 0; pair < n_pairs; pair++) {
       const __m256i_u *top = (gconstpointer) (stack->rows[2 * pair] + x);
       const __m256i_u *bottom = (gconstpointer) (stack->rows[2 * pair + 1] + x);
 
+      if (end <= n)
+        tpu_fetch_step (&fetch);
       TPU_UNROLL
       for (guint i = 0; i < 2; i++) {
         __m256i a = _mm256_xor_si256 (_mm256_loadu_si256 (top + i), sign), b;

@@ -12,9 +12,9 @@ squash (guint8 *mean, guint8 *last, const TpuStack *stack, gsize n, TpuFetch fet
     guint16 sums[TPU_SQUASH_BLOCK] = { 0 };
     guint8 bytes[TPU_SQUASH_BLOCK];
 
-    if (end <= n)
-      tpu_fetch_step (&fetch);
     for (guint row = 0; row < stack->n_rows; row++) {
+      if (end <= n && row % 2 == 0)
+        tpu_fetch_step (&fetch);
       memcpy (bytes, stack->rows[row] + x, sizeof bytes);
       for (gsize i = 0; i < TPU_SQUASH_BLOCK; i++)
         sums[i] += bytes[i] * stack->weights[row];

@@ -14,12 +14,12 @@ squash (guint8 *mean, guint8 *last, const TpuStack *stack, gsize n, TpuFetch fet
     uint16x8_t sums[4][2] = { 0 };
     uint8x16_t bytes[4] = { 0 };
 
-    if (end <= n)
-      tpu_fetch_step (&fetch);
     for (gsize row = 0; row < n_rows; row++) {
       const guint8 *source = stack->rows[row] + x;
       uint8x16_t weight = vld1q_dup_u8 (stack->weights + row);
 
+      if (end <= n && row % 2 == 0)
+        tpu_fetch_step (&fetch);
       TPU_UNROLL
       for (gsize i = 0; i < 4; i++) {
         bytes[i] = vld1q_u8 (source + 16 * i);

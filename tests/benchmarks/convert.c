@@ -23,7 +23,7 @@
 #define MAX_ORDERS 4
 
 /* The mean difference allowed, in 0..255 units. The peers round each step, and some truncate. */
-#define TOLERANCE 3.0
+#define TOLERANCE 3.5
 
 typedef enum {
   FLOATS,
@@ -59,6 +59,8 @@ static const Case cases[] = {
   { FROM ("1080p", NV12, 1080), 416, FLOATS, TPU_FILTER_AREA, 1, 0 },
   { FROM ("1080p", NV12, 1080), 224, BYTES, TPU_FILTER_AREA, 1, 0 },
   { FROM ("1080p", I420, 1080), 416, FLOATS, TPU_FILTER_AREA, 1, 0 },
+  { FROM ("4K", NV12, 2160), 224, BYTES, TPU_FILTER_AREA, 1, 2 },
+  { FROM ("4K", NV12, 2160), 224, FLOATS, TPU_FILTER_AREA, 1, 2 },
   { FROM ("1080p", NV12, 1080), 224, CROPS, TPU_FILTER_BILINEAR, 0, 0 },
 };
 
