@@ -8,6 +8,9 @@
 #include "feed/tpu-npy.h"
 #include "feed/tpu-paths.h"
 #include "feed/tpu-tensor-file.h"
+#include "feed/tpu-values.h"
+
+#include <math.h>
 
 static const TpuLayer layer = { "x", TPU_TYPE_INT8, { 3, { 1, 2, TPU_DIM_FREE } }, .scale = 0.5f };
 
@@ -125,6 +128,52 @@ GST_START_TEST (test_a_folder_is_listed_by_its_numbers)
 }
 GST_END_TEST;
 
-TEST_SUITE (feed, test_a_damaged_npy_file_is_read_or_refused,
+GST_START_TEST (test_long_tensors_are_quantised_and_back_by_the_formula)
+{
+  const TpuShape shape = { 1, { 1000 } };
+
+  for (guint seed = 0; seed < 40; seed++) {
+    g_autoptr (GRand) rng = g_rand_new_with_seed (seed);
+    gboolean is_signed = seed & 1, is_double = seed & 2;
+    gint lowest = is_signed ? -128 : 0;
+    const TpuLayer real = { "x", is_double ? TPU_TYPE_FLOAT64 : TPU_TYPE_FLOAT32, .shape = shape };
+    const TpuLayer bytes = { "x", is_signed ? TPU_TYPE_INT8 : TPU_TYPE_UINT8, .shape = shape,
+                             .scale = seed & 4 ? 0.25f : g_rand_double_range (rng, 0.01, 1),
+                             .zero_point = lowest + g_rand_int_range (rng, 0, 256) };
+    g_autoptr (TpuTensor) from = tpu_tensor_new (NULL, &real, NULL, NULL), to = NULL, back = NULL;
+    g_autoptr (GError) error = NULL;
+    gfloat values[1000];
+
+    /* Half of them lie half way between two levels. */
+    for (guint i = 0; i < G_N_ELEMENTS (values); i++) {
+      values[i] =
+          i < 2 ? (i - 0.5f) * INFINITY : g_rand_int_range (rng, -600, 600) * bytes.scale / 2;
+      if (is_double)
+        ((gdouble *) from->data)[i] = values[i];
+      else
+        ((gfloat *) from->data)[i] = values[i];
+    }
+    to = tpu_values_convert (NULL, from, &bytes, NULL);
+    back = tpu_values_dequantise (NULL, to, NULL);
+    for (guint i = 0; i < G_N_ELEMENTS (values); i++) {
+      gfloat level =
+          CLAMP (nearbyintf (values[i] / bytes.scale) + bytes.zero_point, lowest, lowest + 255);
+
+      fail_unless_equals_int (((guint8 *) to->data)[i], (guint8) (gint) level);
+      fail_unless (((gfloat *) back->data)[i] == (level - bytes.zero_point) * bytes.scale);
+    }
+
+    if (is_double)
+      ((gdouble *) from->data)[130] = NAN;
+    else
+      ((gfloat *) from->data)[130] = NAN;
+    fail_if (tpu_values_convert (NULL, from, &bytes, &error));
+    assert_contains (error->message, "value 130 is nan");
+  }
+}
+GST_END_TEST;
+
+TEST_SUITE (feed, test_long_tensors_are_quantised_and_back_by_the_formula,
+            test_a_damaged_npy_file_is_read_or_refused,
             test_every_changed_byte_of_a_checkpoint_is_refused,
             test_a_folder_is_listed_by_its_numbers);

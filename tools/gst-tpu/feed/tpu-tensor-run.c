@@ -179,6 +179,17 @@ on_done (TpuRequest *request, const GError *error, gpointer user_data)
   g_mutex_unlock (&run->lock);
 }
 
+/* A step that nothing overlaps is run at once, which spares it two switches between threads. */
+static gboolean
+start (TpuTensorRun *run, Step *step)
+{
+  if (run->depth > 1)
+    return tpu_queue_submit (run->queue, step->request, on_done, step, &run->failure);
+  tpu_queue_run (run->queue, step->request, &step->error);
+  step->is_done = TRUE;
+  return TRUE;
+}
+
 static void
 submit (TpuTensorRun *run)
 {
@@ -189,7 +200,7 @@ submit (TpuTensorRun *run)
   for (guint i = 0; i < outputs->len; i++)
     tpu_request_add_output (step->request, g_array_index (outputs, TpuLayer, i).name, NULL, NULL);
   if (tpu_step_inputs_fill (run->inputs, step->request, &run->ended, &run->failure) &&
-      !run->ended && tpu_queue_submit (run->queue, step->request, on_done, step, &run->failure))
+      !run->ended && start (run, step))
     g_queue_push_tail (&run->steps, g_steal_pointer (&step));
   else
     run->ended = TRUE;

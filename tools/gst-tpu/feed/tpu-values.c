@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define HALF_INFINITY 0x7c00
+/* The usual types are converted this many values at a time, in loops that become vectors. */
+#define BLOCK 256
 
 static gdouble
 from_half (guint16 half)
@@ -37,7 +39,7 @@ to_half (gdouble value)
 }
 
 /* A uint64 comes with its own bits. */
-static gint64
+static inline gint64
 get_integer (const TpuTensor *tensor, gsize at)
 {
   switch (tensor->layer.type) {
@@ -185,6 +187,90 @@ tpu_values_can_take (const TpuLayer *layer, TpuDataType type)
   return type == layer->type || tpu_data_type_is_float (type) || is_plain_integer (layer);
 }
 
+static gboolean
+has_bytes (const TpuLayer *layer)
+{
+  return (layer->type == TPU_TYPE_INT8 || layer->type == TPU_TYPE_UINT8) &&
+         layer->zero_point >= G_MININT16 && layer->zero_point <= G_MAXINT16;
+}
+
+/* Returns: (nullable): a block of the values of @tensor, as get_real() has them but rounded, in
+ * place or in @floats; NULL if its type is not a usual one */
+static const gfloat *
+get_block (const TpuTensor *tensor, gsize at, gfloat *restrict floats)
+{
+  const TpuLayer *layer = &tensor->layer;
+
+  if (layer->type == TPU_TYPE_FLOAT32)
+    return (const gfloat *) tensor->data + at;
+  if (layer->type == TPU_TYPE_FLOAT64) {
+    const gdouble *doubles = (const gdouble *) tensor->data + at;
+
+    for (gsize i = 0; i < BLOCK; i++)
+      floats[i] = (gfloat) doubles[i];
+  } else if (has_bytes (layer)) {
+    /* A signed byte with its top bit flipped is an unsigned one, 128 higher. */
+    const guint8 *bytes = (const guint8 *) tensor->data + at;
+    guint8 flip = layer->type == TPU_TYPE_INT8 ? 128 : 0;
+    gfloat scale = tpu_layer_is_quantised (layer) ? layer->scale : 1;
+    gint zero = flip + (tpu_layer_is_quantised (layer) ? (gint) layer->zero_point : 0);
+
+    for (gsize i = 0; i < BLOCK; i++)
+      floats[i] = (gfloat) ((guint8) (bytes[i] ^ flip) - zero) * scale;
+  } else {
+    return NULL;
+  }
+  return floats;
+}
+
+/* Does what set_real() would for a block of @floats.
+ * Returns: FALSE if the type is not a usual one, or a value is far out of range or not a number */
+static gboolean
+set_block (TpuTensor *tensor, gsize at, const gfloat *floats)
+{
+  /* A sum with this is rounded to a whole number, halves to even, which its lowest bits hold. */
+  const union {
+    gfloat real;
+    guint32 bits;
+  } rounder = { 0x1.8p23f };
+  const TpuLayer *layer = &tensor->layer;
+  const gint16 lowest = layer->type == TPU_TYPE_INT8 ? G_MININT8 : 0, highest = lowest + 255;
+  const gfloat scale = layer->scale;
+  const guint32 offset = rounder.bits - (guint32) layer->zero_point;
+  guint32 all = 0;
+  guint8 bytes[BLOCK];
+
+  if (layer->type == TPU_TYPE_FLOAT32) {
+    memcpy ((gfloat *) tensor->data + at, floats, BLOCK * sizeof *floats);
+    return TRUE;
+  }
+  if (!has_bytes (layer) || !tpu_layer_is_quantised (layer))
+    return FALSE;
+  for (gsize i = 0; i < BLOCK; i++) {
+    gfloat sum = floats[i] / scale + rounder.real;
+    guint32 level;
+    gint16 narrow;
+
+    memcpy (&level, &sum, sizeof level);
+    level -= offset;
+    all |= level - G_MININT16;
+    narrow = (gint16) level;
+    narrow = MAX (narrow, lowest);
+    bytes[i] = (guint8) MIN (narrow, highest);
+  }
+  memcpy ((guint8 *) tensor->data + at, bytes, BLOCK);
+  return all <= G_MAXUINT16;
+}
+
+static gboolean
+convert_block (const TpuTensor *from, TpuTensor *to, gsize at)
+{
+  gfloat room[BLOCK];
+  const gfloat *floats = get_block (from, at, room);
+
+  return floats && set_block (to, at, floats);
+}
+
 TpuTensor *
 tpu_values_convert (TpuTensorPool *pool, const TpuTensor *from, const TpuLayer *layer,
                     GError **error)
@@ -196,6 +282,10 @@ tpu_values_convert (TpuTensorPool *pool, const TpuTensor *from, const TpuLayer *
   for (gsize at = 0; at < count; at++) {
     gchar text[G_ASCII_DTOSTR_BUF_SIZE];
 
+    if (at % BLOCK == 0 && at + BLOCK <= count && convert_block (from, to, at)) {
+      at += BLOCK - 1;
+      continue;
+    }
     if (is_exact ? copy_integer (from, to, at) : set_real (to, at, get_real (from, at)))
       continue;
     g_set_error (error, TPU_ERROR, TPU_ERROR_REQUEST,
@@ -243,22 +333,32 @@ tpu_values_randomise (TpuTensor *tensor, GRand *rng)
 }
 
 static void
-add_value (GString *json, const TpuTensor *tensor, gsize at)
+add_integers (GString *json, const TpuTensor *tensor)
+{
+  for (gsize at = 0, count = count_values (tensor); at < count; at++) {
+    if (tensor->layer.type == TPU_TYPE_UINT64)
+      tpu_json_add_unsigned (json, NULL, get_integer (tensor, at));
+    else
+      tpu_json_add_integer (json, NULL, get_integer (tensor, at));
+  }
+}
+
+static void
+add_reals (GString *json, const TpuTensor *tensor)
 {
   TpuDataType type = tensor->layer.type;
-  gdouble real = get_real (tensor, at);
-  gchar text[G_ASCII_DTOSTR_BUF_SIZE];
 
-  if (type == TPU_TYPE_UINT64)
-    tpu_json_add_unsigned (json, NULL, get_integer (tensor, at));
-  else if (!tpu_data_type_is_float (type))
-    tpu_json_add_integer (json, NULL, get_integer (tensor, at));
-  else if (!isfinite (real))
-    tpu_json_add_text (json, NULL, isnan (real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
-  else if (type == TPU_TYPE_FLOAT64)
-    tpu_json_add_raw (json, NULL, g_ascii_dtostr (text, sizeof text, real));
-  else
-    tpu_json_add_float (json, NULL, (gfloat) real, FLT_DECIMAL_DIG);
+  for (gsize at = 0, count = count_values (tensor); at < count; at++) {
+    gdouble real =
+        type == TPU_TYPE_FLOAT32 ? ((const gfloat *) tensor->data)[at] : get_real (tensor, at);
+
+    if (!isfinite (real))
+      tpu_json_add_text (json, NULL, isnan (real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
+    else if (type == TPU_TYPE_FLOAT64)
+      tpu_json_add_double (json, NULL, real);
+    else
+      tpu_json_add_float (json, NULL, (gfloat) real, FLT_DECIMAL_DIG);
+  }
 }
 
 void
@@ -274,8 +374,10 @@ tpu_values_add_json (GString *json, const gchar *key, const TpuTensor *tensor)
     tpu_json_add_integer (json, "zero_point", layer->zero_point);
   }
   tpu_json_begin_list (json, "data");
-  for (gsize at = 0, count = count_values (tensor); at < count; at++)
-    add_value (json, tensor, at);
+  if (tpu_data_type_is_float (layer->type))
+    add_reals (json, tensor);
+  else
+    add_integers (json, tensor);
   tpu_json_end_list (json);
   tpu_json_end_object (json);
 }
