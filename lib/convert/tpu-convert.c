@@ -3,6 +3,7 @@
 #include "tpu-convert-private.h"
 
 #include "tpu-coefficients.h"
+#include "tpu-convert-rows.h"
 #include "tpu-plane-scaler.h"
 #include "tpu-warper.h"
 
@@ -146,22 +147,28 @@ emit_rest (TpuEmitFunc emit, const TpuBlend inputs[3], const TpuOutput *whole,
   }
 }
 
-static void
-write_picture (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
-               const TpuPlacement *placement, guint8 *tensor)
+void
+tpu_converter_write_rows (TpuConverter *converter, const TpuImage *image,
+                          const TpuConvertSpec *spec, const TpuPlacement *placement,
+                          const TpuRows *rows)
 {
   TpuPrefetcher *prefetcher = &converter->prefetcher;
   const TpuRect *target = &placement->target;
-  const TensorLayout layout = get_tensor_layout (spec);
+  TensorLayout layout = get_tensor_layout (spec);
   TpuOutput output = tpu_output_make (image, spec);
   TpuEmitFunc emit = converter->kernels.choose_emit (&output);
   const guint *components = output.matrix.components;
-  guint8 *row = tensor + target->y * layout.row_size + target->x * layout.pixel_size;
+  guint8 *row = rows->data;
 
+  g_return_if_fail (can_convert (converter, image, spec, placement));
+
+  layout.plane_size = rows->plane_size;
+  output.plane_size = output.plane_size ? rows->plane_size : 0;
   output.n_blocks = target->width / TPU_BLOCK;
-  start_scalers (converter, image, spec, placement);
+  if (rows->first == 0)
+    start_scalers (converter, image, spec, placement);
 
-  for (guint y = 0; y < target->height; y++, row += layout.row_size) {
+  for (guint y = rows->first; y < rows->first + rows->count; y++, row += rows->row_size) {
     TpuBlend blends[3], inputs[3];
 
     tpu_prefetcher_turn (prefetcher);
@@ -202,15 +209,19 @@ make_bar (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *
   return bar;
 }
 
-static void
-write_bars (TpuConverter *converter, const TpuImage *image, const TpuConvertSpec *spec,
-            const TpuRect *target, guint8 *row)
+void
+tpu_converter_write_bars (TpuConverter *converter, const TpuImage *image,
+                          const TpuConvertSpec *spec, const TpuRect *target, gpointer tensor)
 {
   const TensorLayout layout = get_tensor_layout (spec);
   gsize left = target->x * layout.pixel_size;
   gsize right = left + target->width * layout.pixel_size, stride;
-  const guint8 *bar = make_bar (converter, image, spec, &stride);
+  guint8 *row = tensor;
+  const guint8 *bar;
 
+  if (target->width == spec->width && target->height == spec->height)
+    return;
+  bar = make_bar (converter, image, spec, &stride);
   for (guint plane = 0; plane < layout.n_planes; plane++, bar += stride) {
     for (guint y = 0; y < spec->height; y++, row += layout.row_size) {
       if (y < target->y || y >= target->y + target->height) {
@@ -229,9 +240,8 @@ tpu_converter_run (TpuConverter *converter, const TpuImage *image, const TpuConv
 {
   g_return_if_fail (can_convert (converter, image, spec, placement));
 
-  if (placement->target.width < spec->width || placement->target.height < spec->height)
-    write_bars (converter, image, spec, &placement->target, tensor);
-  write_picture (converter, image, spec, placement, tensor);
+  tpu_converter_write_bars (converter, image, spec, &placement->target, tensor);
+  tpu_converter_run_keeping_bars (converter, image, spec, placement, tensor);
 }
 
 void
@@ -239,9 +249,13 @@ tpu_converter_run_keeping_bars (TpuConverter *converter, const TpuImage *image,
                                 const TpuConvertSpec *spec, const TpuPlacement *placement,
                                 gpointer tensor)
 {
-  g_return_if_fail (can_convert (converter, image, spec, placement));
+  const TensorLayout layout = get_tensor_layout (spec);
+  const TpuRect *target = &placement->target;
+  guint8 *first = (guint8 *) tensor + target->y * layout.row_size + target->x * layout.pixel_size;
 
-  write_picture (converter, image, spec, placement, tensor);
+  tpu_converter_write_rows (
+      converter, image, spec, placement,
+      &(TpuRows){ first, layout.row_size, layout.plane_size, 0, target->height });
 }
 
 void
@@ -255,8 +269,7 @@ tpu_converter_warp (TpuConverter *converter, const TpuImage *image, const TpuCon
 
   g_return_if_fail (can_convert (converter, image, spec, &(TpuPlacement){ warp->bounds, *target }));
 
-  if (target->width < spec->width || target->height < spec->height)
-    write_bars (converter, image, spec, target, tensor);
+  tpu_converter_write_bars (converter, image, spec, target, tensor);
   output.n_blocks = target->width / TPU_BLOCK;
   tpu_warper_start (converter->warper, image, spec, warp, target);
   for (guint y = 0; y < target->height; y++, row += layout.row_size) {

@@ -2,6 +2,7 @@
 
 #include "tpu-view.h"
 
+#include "convert/tpu-convert-rows.h"
 #include "tpu-rect.h"
 
 #include <math.h>
@@ -9,6 +10,10 @@
 
 /* Keeps sizes within a guint, whatever the caps claim. */
 #define MOST_ASPECT 1000.0f
+/* A band of rows that is transposed fills whole cache lines of this size. */
+#define CACHE_LINE 64
+/* The rows of any other band. They stay in the nearest cache. */
+#define FLIPPED_ROWS 2
 
 /* Returns: @spec for the input before it is turned */
 static TpuConvertSpec
@@ -128,28 +133,38 @@ get_converter (void)
   return g_private_get (&key);
 }
 
-/* Returns: (transfer full) (nullable): the input before it is turned */
-static TpuTensor *
-convert_lying (const TpuConvertSpec *spec, const TpuPlacement *placement, const TpuImage *image,
-               const TpuLayer *layer, TpuTensorPool *pool, GError **error)
+/* Converts a band of rows at a time, and turns it into its place while it is in the cache. Turning
+ * the tensor, not the frame, leaves the frame to be read in row order. */
+static void
+convert_turned (const TpuView *view, const TpuImage *image, guint8 *tensor)
 {
-  const struct {
-    TpuConvertSpec spec;
-    TpuRect target;
-  } bars = { *spec, placement->target };
-  gboolean has_bars;
-  TpuTensor *tensor =
-      tpu_tensor_new_for_key (pool, layer, NULL, &bars, sizeof bars, &has_bars, error);
+  const TpuConvertSpec spec = get_lying_spec (view);
+  const TpuRect *target = &view->placement.target;
+  const guint n_planes = spec.planar ? spec.channels : 1;
+  const gsize value_size = tpu_data_type_size (spec.type);
+  const gsize cell_size = value_size * spec.channels / n_planes;
+  const gsize row_size = cell_size * view->spec.width, plane_size = row_size * view->spec.height;
+  const guint most = view->turn & TPU_TURN_TRANSPOSE ? CACHE_LINE / value_size : FLIPPED_ROWS;
+  /* An odd number of cache lines, or a column of the band would compete for a few of them. */
+  TpuRows band = { .row_size = ((cell_size * target->width / CACHE_LINE + 1) | 1) * CACHE_LINE };
 
-  G_STATIC_ASSERT (sizeof bars <= TPU_TENSOR_MAX_KEY);
-  if (!tensor)
-    return NULL;
-  if (has_bars)
-    tpu_converter_run_keeping_bars (get_converter (), image, spec, placement, tensor->data);
-  else
-    tpu_converter_run (get_converter (), image, spec, placement, tensor->data);
-  tpu_tensor_set_key (tensor, &bars, sizeof bars);
-  return tensor;
+  band.plane_size = band.row_size * most;
+  band.data = g_aligned_alloc (n_planes, band.plane_size, CACHE_LINE);
+  for (; band.first < target->height; band.first += band.count) {
+    guint y = target->y + band.first;
+    TpuBox place;
+
+    band.count = MIN (most - y % most, target->height - band.first);
+    place = turn_box (view->turn, &(TpuBox){ target->x, y, target->width, band.count }, spec.width,
+                      spec.height);
+    tpu_converter_write_rows (get_converter (), image, &spec, &view->placement, &band);
+    for (guint i = 0; i < n_planes; i++)
+      tpu_turn_rows (view->turn, band.data + i * band.plane_size, band.row_size,
+                     tensor + i * plane_size + (gsize) place.y * row_size +
+                         (gsize) place.x * cell_size,
+                     row_size, target->width, band.count, cell_size);
+  }
+  g_aligned_free (band.data);
 }
 
 /* Returns: (transfer full) (nullable) */
@@ -169,24 +184,28 @@ TpuTensor *
 tpu_view_convert (const TpuView *view, const TpuImage *image, const TpuLayer *layer,
                   TpuTensorPool *pool, GError **error)
 {
-  const TpuConvertSpec spec = get_lying_spec (view);
-  guint n_planes = spec.planar ? spec.channels : 1;
-  gsize cell_size = tpu_data_type_size (spec.type) * spec.channels / n_planes;
-  gsize plane_size = cell_size * spec.width * spec.height;
-  g_autoptr (TpuTensor) lying =
-      view->is_warped ? convert_warped (view, image, layer, pool, error)
-                      : convert_lying (&spec, &view->placement, image, layer, pool, error);
-  TpuTensor *upright;
+  const TpuBox picture = tpu_view_get_picture (view);
+  const struct {
+    TpuConvertSpec spec;
+    TpuRect target;
+  } bars = { view->spec, { picture.x, picture.y, picture.width, picture.height } };
+  gboolean has_bars;
+  TpuTensor *tensor;
 
-  if (!lying || view->turn == TPU_TURN_NONE)
-    return g_steal_pointer (&lying);
-
-  /* Turning the tensor, not the frame, leaves the frame to be read in row order. */
-  upright = tpu_tensor_new (pool, layer, NULL, error);
-  for (guint i = 0; upright && i < n_planes; i++)
-    tpu_turn_grid (view->turn, (guint8 *) lying->data + i * plane_size,
-                   (guint8 *) upright->data + i * plane_size, spec.width, spec.height, cell_size);
-  return upright;
+  G_STATIC_ASSERT (sizeof bars <= TPU_TENSOR_MAX_KEY);
+  if (view->is_warped)
+    return convert_warped (view, image, layer, pool, error);
+  if (!(tensor = tpu_tensor_new_for_key (pool, layer, NULL, &bars, sizeof bars, &has_bars, error)))
+    return NULL;
+  if (!has_bars)
+    tpu_converter_write_bars (get_converter (), image, &view->spec, &bars.target, tensor->data);
+  if (view->turn == TPU_TURN_NONE)
+    tpu_converter_run_keeping_bars (get_converter (), image, &view->spec, &view->placement,
+                                    tensor->data);
+  else
+    convert_turned (view, image, tensor->data);
+  tpu_tensor_set_key (tensor, &bars, sizeof bars);
+  return tensor;
 }
 
 TpuBox

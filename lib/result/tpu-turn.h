@@ -17,4 +17,8 @@ TpuTurn tpu_turn_chain (TpuTurn first, TpuTurn second);
 void tpu_turn_grid (TpuTurn turn, const guint8 *from, guint8 *to, guint width, guint height,
                     gsize cell_size);
 
+/* The same, for rows that are the given numbers of bytes apart. */
+void tpu_turn_rows (TpuTurn turn, const guint8 *from, gssize from_stride, guint8 *to,
+                    gssize to_stride, guint width, guint height, gsize cell_size);
+
 G_END_DECLS

@@ -41,6 +41,9 @@ benchmark('convert', executable('bench-convert', convert_sources,
 benchmark('decode', executable('bench-decode', 'decode.c',
   dependencies : [tpu_dep, json_dep],
   override_options : ['optimization=3']))
+benchmark('turns', executable('bench-turns', 'turns.c', dependencies : [tpu_dep, json_dep]))
+benchmark('tensors', find_program('env'),
+  args : [meson.project_source_root() / '.deps/peers/bin/python', files('tensors.py')])
 benchmark('pictures', find_program('/usr/bin/python3', 'python3'), args : files('pictures.py'))
 benchmark('filters', find_program('python3'), args : files('filters.py'), suite : 'manual')
 benchmark('record', find_program('/usr/bin/python3', 'python3'), args : ['-B', files('record.py')])

@@ -7,7 +7,6 @@
 
 #include "regions/tpu-stitcher.h"
 #include "result/tpu-box-index.h"
-#include "result/tpu-turn.h"
 
 /* The whole frame, then two tiles that overlap from 400 to 600. */
 static const TpuBox views[] = { { 0, 0, 1000, 1000 }, { 0, 0, 600, 600 }, { 400, 0, 600, 600 } };
@@ -199,20 +198,6 @@ GST_START_TEST (test_segments_of_views_make_one_map_with_shares_of_the_frame)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_a_grid_of_any_cell_size_is_turned_clockwise)
-{
-  guint8 from[19 * 35 * 12], to[sizeof from];
-
-  for (gsize i = 0; i < sizeof from; i++)
-    from[i] = i * 131 + i / 256;
-  for (gsize size = 1; size <= 12; size++) {
-    tpu_turn_grid (TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X, from, to, 35, 19, size);
-    for (guint i = 0; i < 19 * 35; i++)
-      fail_unless (memcmp (from + i * size, to + (i % 35 * 19 + 18 - i / 35) * size, size) == 0);
-  }
-}
-GST_END_TEST;
-
 GST_START_TEST (test_the_index_finds_every_box_that_touches_and_few_others)
 {
   g_autoptr (TpuBoxIndex) index = tpu_box_index_new (&(TpuBox){ 100, 50, 1000, 500 }, 300);
@@ -267,6 +252,5 @@ TEST_SUITE (merging, test_turned_parts_are_joined_and_one_that_crosses_them_stay
             test_a_small_object_in_front_of_a_large_one_is_kept,
             test_views_that_disagree_on_the_class_list_each_class_once_at_most,
             test_segments_of_views_make_one_map_with_shares_of_the_frame,
-            test_a_grid_of_any_cell_size_is_turned_clockwise,
             test_the_index_finds_every_box_that_touches_and_few_others,
             test_past_the_limit_the_weakest_objects_are_left_out);
