@@ -105,6 +105,7 @@ typedef struct _TpuWorker {
   gint instance;        /* (lock) the one that it holds, or -1 */
   gboolean is_admitted; /* (lock) it counts in its pool's `admitted` */
   gboolean is_wide;     /* (lock) it was admitted for the wide instance */
+  gboolean is_lent;     /* (lock) the thread of a client does its work, and its own waits */
   gint64 admitted_at;   /* (lock) */
   TpuPause *pause;      /* (lock) (nullable): in the CPU's background */
 } TpuWorker;
@@ -196,6 +197,7 @@ struct _TpuRequest {
   gint64 settled;        /* its device time in earlier turns */
   TpuShares shares;
   gboolean started, retired;
+  gboolean offers_thread; /* the thread that is submitting it would run it, if it starts at once */
 };
 
 static inline gboolean
@@ -355,6 +357,9 @@ gboolean tpu_shares_take_back (TpuRequest *request);
 /* Without the lock, for a request or a share that has ended: retires the whole request, unless
  * another part of it is still to end. */
 void tpu_shares_retire (TpuRequest *request);
+
+/* With the lock held, which it lets go of meanwhile. Does the work of @worker, which is lent. */
+void tpu_worker_stand_in (TpuWorker *worker);
 
 /* tpu-request.c: checks sizes and completeness; of a request that is yet to be filled, only its
  * outputs. */

@@ -66,9 +66,11 @@ tpu_queue_set_priority (TpuQueue *queue, guint priority, GError **error)
   return TRUE;
 }
 
-gboolean
-tpu_queue_submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done, gpointer user_data,
-                  GError **error)
+/* With @may_block, a request that can start at once may run on this thread. Waking a worker, and
+ * being woken by it, takes several times as long as a small model does. */
+static gboolean
+submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done, gpointer user_data,
+        gboolean may_block, GError **error)
 {
   g_return_val_if_fail (request->model == queue->model && request->position == 0, FALSE);
 
@@ -84,15 +86,26 @@ tpu_queue_submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done, gpoint
   request->timing.priority = queue->priority;
   g_queue_push_tail (&queue->requests, tpu_request_ref (request));
   tpu_routing_enqueue (tpu_routing_choose (queue), request);
+  request->offers_thread = may_block;
   tpu_scheduler_dispatch (request->route->pool);
+  request->offers_thread = FALSE;
+  if (request->worker && request->worker->is_lent)
+    tpu_worker_stand_in (request->worker);
   g_mutex_unlock (&tpu_lock);
   return TRUE;
 }
 
 gboolean
+tpu_queue_submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done, gpointer user_data,
+                  GError **error)
+{
+  return submit (queue, request, done, user_data, FALSE, error);
+}
+
+gboolean
 tpu_queue_run (TpuQueue *queue, TpuRequest *request, GError **error)
 {
-  if (!tpu_queue_submit (queue, request, NULL, NULL, error))
+  if (!submit (queue, request, NULL, NULL, TRUE, error))
     return FALSE;
 
   g_mutex_lock (&tpu_lock);

@@ -50,7 +50,7 @@ gboolean tpu_queue_set_priority (TpuQueue *queue, guint priority, GError **error
 gboolean tpu_queue_submit (TpuQueue *queue, TpuRequest *request, TpuDoneFunc done,
                            gpointer user_data, GError **error);
 
-/* Submits @request, and blocks until it is done. */
+/* Submits @request, and blocks until it is done. It may be filled and run on this thread. */
 gboolean tpu_queue_run (TpuQueue *queue, TpuRequest *request, GError **error);
 
 /* Whether @request is in @queue, and has yet to start. */

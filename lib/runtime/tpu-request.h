@@ -29,7 +29,7 @@ typedef struct {
   guint priority;
 } TpuTiming;
 
-/* Adds the inputs to @request. Runs on a thread of the request's band, with no lock held. */
+/* Adds the inputs to @request. Runs on the thread that will run it, with no lock held. */
 typedef gboolean (*TpuFillFunc) (TpuRequest *request, gpointer user_data, GError **error);
 
 /* Returns: (transfer full): a request that holds @model */

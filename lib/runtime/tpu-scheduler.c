@@ -235,6 +235,14 @@ choose_lane (TpuPool *pool, gint64 now)
   return &share->route->lane;
 }
 
+/* The background's threads can be paused, and some back ends prepare theirs. */
+static gboolean
+runs_on_any_thread (const TpuPool *pool)
+{
+  return pool->band == TPU_BAND_URGENT && tpu_site_shares_cpu (pool->site) &&
+         !pool->site->backend->bind_thread;
+}
+
 void
 tpu_scheduler_dispatch (TpuPool *pool)
 {
@@ -248,6 +256,8 @@ tpu_scheduler_dispatch (TpuPool *pool)
     guint batch_size = get_first (lane)->batch_size;
 
     worker->is_wide = lane->running == 0 && goes_wide (lane, now);
+    worker->is_lent =
+        get_first (lane)->offers_thread && batch_size == 1 && runs_on_any_thread (worker->pool);
     assign (worker, lane, now);
     while (worker->requests->len < batch_size &&
            (other = tpu_policy_pick (policy, now, can_join, lane)))
@@ -260,7 +270,8 @@ tpu_scheduler_dispatch (TpuPool *pool)
       scheduler->load[pool->band] += get_extra_weight (worker->pool->site);
     if (tpu_pool_is_pausable (worker->pool))
       tpu_cores_add_worker (worker);
-    g_cond_signal (&worker->cond);
+    if (!worker->is_lent)
+      g_cond_signal (&worker->cond);
   }
   if (tpu_site_shares_cpu (pool->site))
     tpu_policy_watch (&scheduler->policies[TPU_BAND_BACKGROUND], tpu_cores_share (scheduler), now);

@@ -165,6 +165,31 @@ retire_requests (TpuWorker *worker)
   scheduler->n_finishing -= keeps_core;
 }
 
+/* Called and returns with the lock held. Runs what @worker was given, if anything, and dispatches.
+ */
+static void
+take_turn (TpuWorker *worker)
+{
+  if (worker->requests->len > 0) {
+    run_requests (worker);
+    if (worker->requests->len > 0)
+      retire_requests (worker);
+    g_ptr_array_set_size (worker->requests, 0);
+    g_queue_push_head (&worker->pool->idle, worker);
+  }
+  worker->is_lent = FALSE;
+  worker->wake_at = G_MAXINT64;
+  tpu_scheduler_dispatch (worker->pool);
+}
+
+void
+tpu_worker_stand_in (TpuWorker *worker)
+{
+  take_turn (worker);
+  if (worker->pool->stopping)
+    g_cond_signal (&worker->cond);
+}
+
 static gpointer
 work (gpointer data)
 {
@@ -181,19 +206,13 @@ work (gpointer data)
   /* A request may have come before this thread could be paused. */
   if (pause)
     tpu_cores_share (tpu_pool_get_scheduler (pool));
-  while (!pool->stopping) {
-    if (worker->requests->len > 0) {
-      run_requests (worker);
-      if (worker->requests->len > 0)
-        retire_requests (worker);
-      g_ptr_array_set_size (worker->requests, 0);
-      g_queue_push_head (&pool->idle, worker);
-    } else if (tpu_now () < worker->wake_at) {
+  while (!pool->stopping || worker->is_lent) {
+    if (worker->is_lent)
+      g_cond_wait (&worker->cond, &tpu_lock);
+    else if (worker->requests->len == 0 && tpu_now () < worker->wake_at)
       tpu_cond_wait_until (&worker->cond, &tpu_lock, worker->wake_at);
-      continue;
-    }
-    worker->wake_at = G_MAXINT64;
-    tpu_scheduler_dispatch (pool);
+    else
+      take_turn (worker);
   }
   g_mutex_unlock (&tpu_lock);
   g_clear_pointer (&pause, tpu_pause_free);

@@ -42,6 +42,39 @@ GST_START_TEST (test_synchronous_run_binds_the_input_and_is_timed)
 }
 GST_END_TEST;
 
+typedef struct {
+  TpuTensor *input;
+  GThread *thread;
+} Witness;
+
+static gboolean
+note_thread (TpuRequest *request, gpointer user_data, GError **error)
+{
+  Witness *witness = user_data;
+
+  witness->thread = g_thread_self ();
+  return tpu_request_add_input (request, "image", witness->input, error);
+}
+
+GST_START_TEST (test_only_an_urgent_synchronous_run_stays_on_its_thread)
+{
+  g_autoptr (TpuModel) model = NULL;
+  g_autoptr (TpuQueue) queue = open_queue ("", &one_instance, &model);
+  g_autoptr (TpuTensor) input = input_new (model, 42);
+
+  for (guint priority = 0; priority < 2; priority++) {
+    g_autoptr (TpuRequest) request = request_new (model, 0, 0);
+    Witness witness = { input, NULL };
+
+    fail_unless (tpu_queue_set_priority (queue, priority, NULL));
+    tpu_request_set_fill (request, note_thread, &witness);
+    fail_unless (tpu_queue_run (queue, request, NULL));
+    fail_unless_equals_int (get_output_tag (request, 0), 42);
+    fail_unless_equals_int (witness.thread == g_thread_self (), priority == 0);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_incomplete_and_misfit_requests_are_refused)
 {
   g_autoptr (TpuModel) model = NULL;
@@ -484,6 +517,7 @@ GST_END_TEST;
 
 TEST_SUITE (
     requests, test_synchronous_run_binds_the_input_and_is_timed,
+    test_only_an_urgent_synchronous_run_stays_on_its_thread,
     test_incomplete_and_misfit_requests_are_refused,
     test_callers_memory_is_used_however_it_is_aligned, test_only_the_outputs_added_are_computed,
     test_a_batch_takes_as_few_calls_as_the_model_allows, test_a_batch_is_gathered_across_queues,
