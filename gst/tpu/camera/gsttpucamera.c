@@ -251,8 +251,8 @@ connect_camera (GstTpuCamera *self)
   self->decoder = gst_tpu_packet_decoder_new (self->pad, self->status->decoding, &callbacks, self);
   if (self->settings.idle == GST_TPU_IDLE_KEYFRAMES)
     self->gate = gst_tpu_idle_gate_new (self->decoder, self->settings.idle_after, self->ignored);
-  self->receiver =
-      gst_tpu_receiver_new (self->address, self->try_udp, self->queue, self->status->receiving);
+  self->receiver = gst_tpu_receiver_new (self->address, self->try_udp, self->settings.timeout,
+                                         self->queue, self->status->receiving);
 }
 
 static void

@@ -245,7 +245,7 @@ on_element (GstBin *pipeline, GstBin *parent, GstElement *element, GstTpuReceive
 }
 
 static gboolean
-build (GstTpuReceiver *self, gboolean try_udp)
+build (GstTpuReceiver *self, gboolean try_udp, GstClockTime timeout)
 {
   const gchar *location = self->address->location;
   g_autoptr (GstPad) pad = NULL;
@@ -267,7 +267,7 @@ build (GstTpuReceiver *self, gboolean try_udp)
                     on_stream, self, "signal::pad-removed", on_stream_removed, self,
                     "signal::no-more-pads", on_no_more_streams, self, NULL);
   if (g_signal_lookup ("before-send", G_OBJECT_TYPE (self->source)))
-    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, self->meter, on_data, self);
+    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, timeout, self->meter, on_data, self);
   if ((pad = gst_element_get_static_pad (self->source, "src")))
     on_source_pad (self->source, pad, self);
   else
@@ -276,7 +276,7 @@ build (GstTpuReceiver *self, gboolean try_udp)
 }
 
 GstTpuReceiver *
-gst_tpu_receiver_new (const GstTpuCameraAddress *address, gboolean try_udp,
+gst_tpu_receiver_new (const GstTpuCameraAddress *address, gboolean try_udp, GstClockTime timeout,
                       GstTpuPacketQueue *queue, GstTpuCpuMeter *meter)
 {
   GstTpuReceiver *self = g_new0 (GstTpuReceiver, 1);
@@ -289,7 +289,7 @@ gst_tpu_receiver_new (const GstTpuCameraAddress *address, gboolean try_udp,
   self->pipeline = gst_object_ref_sink (gst_pipeline_new ("receiver"));
   gst_bus_set_sync_handler (GST_ELEMENT_BUS (self->pipeline), on_message, self, NULL);
   g_signal_connect (self->pipeline, "deep-element-added", G_CALLBACK (on_element), self);
-  if (build (self, try_udp) &&
+  if (build (self, try_udp, timeout) &&
       gst_element_set_state (self->pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
     fail (self, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ, "It cannot be opened.");
   return self;

@@ -19,7 +19,8 @@ typedef struct _GstTpuReceiver GstTpuReceiver;
 /* Starts to connect. Any failure ends @queue, with a reason that is safe to show. RTSP uses TCP
  * unless @try_udp. All arguments must outlive the receiver. */
 GstTpuReceiver *gst_tpu_receiver_new (const GstTpuCameraAddress *address, gboolean try_udp,
-                                      GstTpuPacketQueue *queue, GstTpuCpuMeter *meter);
+                                      GstClockTime timeout, GstTpuPacketQueue *queue,
+                                      GstTpuCpuMeter *meter);
 
 /* Closes the queue and the connection. */
 void gst_tpu_receiver_free (GstTpuReceiver *receiver);

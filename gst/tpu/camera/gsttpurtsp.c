@@ -7,13 +7,16 @@
 #define TEARDOWN_TIME (200 * G_TIME_SPAN_MILLISECOND)
 
 struct _GstTpuRtsp {
+  GstElement *source;
+  GstClockTime timeout;
   GstTpuCpuMeter *meter;
   GstPadProbeCallback on_end;
   gpointer user_data;
   GMutex lock;
   GCond cond;
-  GThread *stopper; /* (nullable): the thread that is in gst_tpu_rtsp_stop() */
-  gboolean is_ready, is_closed, has_video;
+  GThread *stopper;     /* (nullable): the thread that is in gst_tpu_rtsp_stop() */
+  gboolean is_answered; /* PLAY was granted or has failed */
+  gboolean is_ready, is_closed, has_video, has_packets;
 };
 
 /* Sound and metadata are not asked for, so they cost nothing. */
@@ -61,6 +64,9 @@ on_jitter_buffer (GstElement *manager, GstElement *buffer, guint session, guint 
   g_autoptr (GstPad) pad = gst_element_get_static_pad (buffer, "sink");
 
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event, self, NULL);
+  g_mutex_lock (&self->lock);
+  self->has_packets = TRUE;
+  g_mutex_unlock (&self->lock);
 }
 
 static void
@@ -70,12 +76,22 @@ on_manager (GstElement *source, GstElement *manager, GstTpuRtsp *self)
     g_signal_connect (manager, "new-jitterbuffer", G_CALLBACK (on_jitter_buffer), self);
 }
 
+/* Nothing interrupts rtspsrc in the middle of a message, which is where a pulled cable leaves it.
+ * It can be stopped only when this time has run out. */
+static void
+limit_reading (GstTpuRtsp *self, GstClockTime time)
+{
+  g_object_set (self->source, "tcp-timeout", (guint64) GST_TIME_AS_USECONDS (time), NULL);
+}
+
 GstTpuRtsp *
-gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter,
+gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstClockTime timeout, GstTpuCpuMeter *meter,
                   GstPadProbeCallback on_end, gpointer user_data)
 {
   GstTpuRtsp *self = g_new0 (GstTpuRtsp, 1);
 
+  self->source = source;
+  self->timeout = timeout;
   self->meter = meter;
   self->on_end = on_end;
   self->user_data = user_data;
@@ -83,6 +99,9 @@ gst_tpu_rtsp_new (GstElement *source, gboolean use_tcp, GstTpuCpuMeter *meter,
   g_cond_init (&self->cond);
   g_object_set (source, "latency", JITTER_MILLISECONDS, "add-reference-timestamp-meta", TRUE,
                 "teardown-timeout", (guint64) 0, NULL);
+  /* The camera's thread chooses between UDP and TCP, so rtspsrc must not start afresh by itself. */
+  g_object_set (source, "timeout", (guint64) 0, NULL);
+  limit_reading (self, 2 * timeout + GST_SECOND / 2);
   /* The jitter buffer would take B frames for jitter. The packet clock follows drift instead. */
   gst_util_set_object_arg (G_OBJECT (source), "buffer-mode", "none");
   if (use_tcp)
@@ -106,15 +125,20 @@ gst_tpu_rtsp_follow (GstTpuRtsp *rtsp, GstMessage *message)
 {
   g_autofree gchar *command = NULL;
   GstProgressType type;
+  gboolean is_answer;
 
   if (GST_MESSAGE_TYPE (message) != GST_MESSAGE_PROGRESS)
     return;
   gst_message_parse_progress (message, &type, &command, NULL);
   if (type == GST_PROGRESS_TYPE_START || type == GST_PROGRESS_TYPE_CONTINUE)
     return;
+  is_answer = g_str_equal (command, "request") && type != GST_PROGRESS_TYPE_CANCELED;
+  if (is_answer)
+    limit_reading (rtsp, rtsp->timeout + GST_SECOND / 2);
   g_mutex_lock (&rtsp->lock);
   while (rtsp->stopper && rtsp->stopper != g_thread_self () && !rtsp->is_ready)
     g_cond_wait (&rtsp->cond, &rtsp->lock);
+  rtsp->is_answered |= is_answer;
   rtsp->is_closed |= g_str_equal (command, "close");
   g_cond_broadcast (&rtsp->cond);
   g_mutex_unlock (&rtsp->lock);
@@ -128,14 +152,33 @@ gst_tpu_rtsp_has_video (GstTpuRtsp *rtsp)
   return rtsp->has_video;
 }
 
+/* Of rtspsrc's changes of state, only the last interrupts and joins its thread, and closes the
+ * connection. It does no harm when it comes again in its turn. */
+static void
+abort_source (GstElement *source, GstElement *pipeline)
+{
+  gst_element_set_locked_state (source, TRUE);
+  gst_element_set_state (pipeline, GST_STATE_READY);
+  GST_STATE_LOCK (source);
+  GST_ELEMENT_GET_CLASS (source)->change_state (source, GST_STATE_CHANGE_READY_TO_NULL);
+  GST_STATE_UNLOCK (source);
+  gst_element_set_state (source, GST_STATE_NULL);
+}
+
 void
 gst_tpu_rtsp_stop (GstTpuRtsp *rtsp, GstElement *pipeline)
 {
+  gboolean is_flowing;
   gint64 end;
 
   g_mutex_lock (&rtsp->lock);
-  rtsp->stopper = g_thread_self ();
+  if ((is_flowing = rtsp->is_answered && rtsp->has_packets))
+    rtsp->stopper = g_thread_self ();
   g_mutex_unlock (&rtsp->lock);
+  if (!is_flowing) {
+    abort_source (rtsp->source, pipeline);
+    return;
+  }
   gst_element_set_state (pipeline, GST_STATE_READY);
 
   end = g_get_monotonic_time () + TEARDOWN_TIME;
