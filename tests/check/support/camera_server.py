@@ -49,8 +49,11 @@ def serve_rtsp(args):
         token = GstRtspServer.RTSPToken()
         token.set_string("media.factory.role", "user")
         auth = GstRtspServer.RTSPAuth()
-        auth.set_supported_methods(GstRtsp.RTSPAuthMethod.DIGEST)
-        auth.add_digest("admin", args.password, token)
+        if args.basic:
+            auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", args.password), token)
+        else:
+            auth.set_supported_methods(GstRtsp.RTSPAuthMethod.DIGEST)
+            auth.add_digest("admin", args.password, token)
         server.set_auth(auth)
         role = "user,media.factory.access=true,media.factory.construct=true"
         factory.add_role_from_structure(Gst.Structure.new_from_string(role))
@@ -117,6 +120,7 @@ def main():
     parser.add_argument("--codec", choices=ENCODERS, default="h264")
     parser.add_argument("--scale", type=int, default=1, help="times 128x64")
     parser.add_argument("--password", help="that of the user admin")
+    parser.add_argument("--basic", help="RTSP takes the password without a digest, if set")
     parser.add_argument("--udp", help="anything but TCP, if set")
     parser.add_argument("--mute", help="no sound, if set")
     parser.add_argument("--play", help="a file to send by RTSP")
