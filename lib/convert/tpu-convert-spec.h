@@ -47,9 +47,10 @@ typedef struct {
   gboolean planar;  /* NCHW, not NHWC */
   TpuDataType type; /* float32, float16, uint8, int8, uint16, int16 or int32 */
 
-  TpuFit fit;        /* never auto */
-  gboolean top_left; /* letterbox: the picture sits in the corner, not in the centre */
-  guint pad;         /* letterbox: the grey of the bars, 0..255, before normalisation */
+  TpuFit fit;            /* never auto */
+  gboolean top_left;     /* letterbox: the picture sits in the corner, not in the centre */
+  gboolean keeps_height; /* letterbox: a picture that is too wide is squeezed, and has no bars */
+  guint pad;             /* letterbox: the grey of the bars, 0..255, before normalisation */
   gfloat
       crop_fraction; /* crop: how much of the largest centred crop is kept, above 0 and up to 1 */
   TpuFilter filter;

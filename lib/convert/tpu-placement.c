@@ -22,7 +22,7 @@ tpu_convert_place (const TpuConvertSpec *spec, const TpuRect *region)
 
   if (spec->fit == TPU_FIT_LETTERBOX) {
     TpuRect *target = &placement.target;
-    gdouble ratio = MIN (ratio_x, ratio_y);
+    gdouble ratio = spec->keeps_height ? ratio_y : MIN (ratio_x, ratio_y);
 
     target->width = round_side (region->width * ratio, spec->width);
     target->height = round_side (region->height * ratio, spec->height);

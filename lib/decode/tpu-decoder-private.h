@@ -19,7 +19,8 @@ struct _TpuDecoder {
   GArray *outputs; /* TpuLayer, as the family saw them; NULL if it reads none */
   TpuLabelSet *labels;
   GPtrArray *keypoint_names;
-  guint n_labels; /* in the list, before that was fitted to the classes */
+  GPtrArray *alphabet; /* (nullable): as in TpuProbe */
+  guint n_labels;      /* in the list, before that was fitted to the classes */
 
   /* (owned) (nullable): the same model's at its own size, which owns the facts and all names. */
   TpuDecoder *original;

@@ -119,6 +119,7 @@ tpu_decoder_new_at (TpuDecoder *original, TpuSize size, const TpuDecoderSource *
   self->labels = original->labels;
   self->keypoint_names = original->keypoint_names;
   self->n_labels = original->n_labels;
+  self->alphabet = original->alphabet;
   self->input = original->input;
   tpu_input_set_size (&self->input, size.width, size.height);
   self->input.spec.width = size.width;

@@ -3,6 +3,7 @@
 #include "tpu-decoder.h"
 
 #include "base/tpu-error.h"
+#include "model/tpu-alphabet.h"
 #include "model/tpu-facts-gather.h"
 #include "model/tpu-label-file.h"
 #include "tpu-constants.h"
@@ -12,6 +13,8 @@
 
 /* An input of any size is first tried at this one, which all usual strides divide. */
 #define TRIAL_SIDE 640
+/* A reader of text is tried at this size, which holds a line of some 60 characters. */
+#define LINE_SIZE ((TpuSize){ 640, 48 })
 
 static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
   "nose",           "left_eye",   "right_eye",   "left_ear",   "right_ear",   "left_shoulder",
@@ -23,8 +26,9 @@ static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
 typedef struct {
   const TpuDecoderSource *source;
   const TpuFacts *facts;
-  const TpuLabels *labels; /* (nullable) */
-  const gchar *family;     /* (nullable) */
+  const TpuLabels *labels;    /* (nullable) */
+  const gchar *family;        /* (nullable) */
+  const GError *labels_error; /* (nullable): why the file can only be an alphabet */
 } Materials;
 
 static const gchar *
@@ -50,6 +54,7 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
     .height = self->input.height,
     .planar = self->input.planar,
     .n_labels = self->n_labels,
+    .alphabet = self->alphabet,
     .source = source,
   };
 
@@ -71,7 +76,9 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
 static void
 borrow_convention (TpuDecoder *self, const Materials *from)
 {
-  TpuDecoder other = { .input = self->input, .n_labels = self->n_labels };
+  TpuDecoder other = { .input = self->input,
+                       .alphabet = self->alphabet,
+                       .n_labels = self->n_labels };
   const gchar *family = unless_auto (from->facts->family);
   TpuDecoderSource source = *from->source;
 
@@ -95,6 +102,18 @@ recognise (TpuDecoder *self, const Materials *from, GError **error)
   return TRUE;
 }
 
+/* Whether the model is named as a reader, or has an alphabet, or takes a line of any length. */
+static gboolean
+may_read_text (const TpuDecoder *self, const Materials *from)
+{
+  const GArray *outputs = from->source->signature->outputs;
+
+  if (from->family)
+    return has_flag (self, TPU_FAMILY_SPELLS);
+  return outputs->len == 1 && g_array_index (outputs, TpuLayer, 0).shape.rank == 3 &&
+         (self->alphabet || (self->input.height > 0 && self->input.height <= 64));
+}
+
 /* Chooses the family of a model whose size nothing states, and takes that family's usual size. */
 static gboolean
 recognise_any_size (TpuDecoder *self, const Materials *from, GError **error)
@@ -103,6 +122,17 @@ recognise_any_size (TpuDecoder *self, const Materials *from, GError **error)
   g_autofree gchar *layer = tpu_layers_to_string (from->source->signature->inputs);
   g_autoptr (GError) cause = NULL;
 
+  if (may_read_text (self, from)) {
+    tpu_input_set_size (&self->input, width ? width : LINE_SIZE.width,
+                        height ? height : LINE_SIZE.height);
+    if (recognise (self, from, &cause) && has_flag (self, TPU_FAMILY_SPELLS))
+      return TRUE;
+    if (cause && cause->code == TPU_ERROR_DECODER && (from->family || height > 0)) {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+    g_clear_error (&cause);
+  }
   tpu_input_set_size (&self->input, width ? width : TRIAL_SIDE, height ? height : TRIAL_SIDE);
   side = recognise (self, from, &cause) ? self->plan.convention.side : 0;
   if (side == 0) {
@@ -245,6 +275,15 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   g_autoptr (GPtrArray) names = NULL;
   g_autofree gchar *remark = NULL;
 
+  if (has_flag (self, TPU_FAMILY_SPELLS)) {
+    self->labels =
+        tpu_label_set_new ((const gchar *const *) self->alphabet->pdata, self->alphabet->len);
+    return TRUE;
+  }
+  if (from->labels_error) {
+    g_propagate_error (error, g_error_copy (from->labels_error));
+    return FALSE;
+  }
   if (!from->labels)
     return TRUE;
   if (from->facts->label_offset.stated || has_flag (self, TPU_FAMILY_CLASSLESS)) {
@@ -318,6 +357,8 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   TpuDecoderSource shown = *source;
   g_autoptr (TpuDecoder) self = g_atomic_rc_box_new0 (TpuDecoder);
   g_autoptr (TpuLabels) given = NULL;
+  g_autoptr (GError) cause = NULL;
+  GHashTable *properties = source->signature->properties;
   const gchar *labels_path;
   Materials from;
 
@@ -326,10 +367,17 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   if (!facts || !tpu_input_init (&self->input, &shown, facts, error))
     return NULL;
   labels_path = source->labels ? source->labels : facts->labels_path;
-  if (labels_path && !(given = tpu_labels_read (source->trust, labels_path, error)))
+  if (labels_path)
+    given = tpu_labels_read (source->trust, labels_path, &self->alphabet, &cause);
+  else if (properties)
+    self->alphabet = tpu_alphabet_parse (g_hash_table_lookup (properties, "character"));
+  if (cause && !self->alphabet) {
+    g_propagate_error (error, g_steal_pointer (&cause));
     return NULL;
+  }
 
-  from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family) };
+  from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family),
+                      cause };
   self->n_labels = tpu_labels_count (from.labels);
   if (!from.family)
     from.family = unless_auto (facts->family);
@@ -362,6 +410,7 @@ clear_decoder (gpointer data)
     return;
   }
   tpu_label_set_unref (decoder->labels);
+  g_clear_pointer (&decoder->alphabet, g_ptr_array_unref);
   g_clear_pointer (&decoder->keypoint_names, g_ptr_array_unref);
   g_clear_pointer (&decoder->facts, tpu_facts_free);
 }

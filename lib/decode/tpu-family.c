@@ -79,6 +79,12 @@ choose_named (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **error)
   return NULL;
 }
 
+static guint
+get_rank (const TpuPlan *plan)
+{
+  return plan->fallback ? 0 : plan->weak ? 1 : 2;
+}
+
 static const TpuFamily *
 choose_fitting (TpuProbe *probe, TpuPlan *plan, GError **error)
 {
@@ -92,9 +98,10 @@ choose_fitting (TpuProbe *probe, TpuPlan *plan, GError **error)
     if (probe->facts->task && !(probe->facts->task & families[i]->tasks))
       continue;
     tpu_plan_init (&attempt, probe->facts, families[i]->state_size);
-    if (!families[i]->match (probe, &attempt) || (count > 0 && attempt.weak && !plan->weak))
+    if (!families[i]->match (probe, &attempt) ||
+        (count > 0 && get_rank (&attempt) < get_rank (plan)))
       continue;
-    if (count == 0 || attempt.weak != plan->weak) {
+    if (count == 0 || get_rank (&attempt) > get_rank (plan)) {
       TpuPlan beaten = *plan;
 
       *plan = attempt;

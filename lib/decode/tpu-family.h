@@ -19,7 +19,8 @@ typedef enum {
   TPU_FAMILY_ASSUMES_SCALE = 1 << 3,
   /* Where the plan has a class count, it picks the best channel, which needs no scale. */
   TPU_FAMILY_RANKS_CHANNELS = 1 << 4,
-  TPU_FAMILY_SEGMENTS = 1 << 5, /* it gives a map of classes, and no boxes */
+  TPU_FAMILY_SEGMENTS = 1 << 5, /* it gives a map, and no boxes */
+  TPU_FAMILY_SPELLS = 1 << 6,   /* its labels are an alphabet */
 } TpuFamilyFlags;
 
 typedef struct {
@@ -55,7 +56,14 @@ typedef struct {
   X (raw_maps)                                                                                     \
   X (detr)                                                                                         \
   X (movenet)                                                                                      \
-  X (segmentation)
+  X (landmarks)                                                                                    \
+  X (heat_maps)                                                                                    \
+  X (simcc)                                                                                        \
+  X (text_map)                                                                                     \
+  X (text)                                                                                         \
+  X (segmentation)                                                                                 \
+  X (map)                                                                                          \
+  X (values)
 
 #define TPU_DECLARE_FAMILY(name) extern const TpuFamily tpu_family_##name;
 TPU_FAMILIES (TPU_DECLARE_FAMILY)

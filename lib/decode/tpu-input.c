@@ -209,6 +209,7 @@ tpu_input_prepare (TpuInput *input, const TpuFacts *facts, const TpuConvention *
     .type = input->layer.type,
     .fit = facts->input.fit ? facts->input.fit : convention->fit,
     .top_left = facts->align ? facts->align == TPU_ALIGN_TOP_LEFT : convention->top_left,
+    .keeps_height = convention->keeps_height,
     .pad = facts->pad.stated ? facts->pad.value : convention->pad,
     .crop_fraction = facts->crop_fraction.stated     ? facts->crop_fraction.value
                      : convention->crop_fraction > 0 ? convention->crop_fraction

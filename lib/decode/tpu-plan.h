@@ -15,7 +15,7 @@ G_BEGIN_DECLS
 /* How a family's publisher prepares a picture. It fills in what no file states. */
 typedef struct {
   TpuFit fit;
-  gboolean top_left;
+  gboolean top_left, keeps_height;
   guint pad;
   gfloat crop_fraction; /* 0 for 1 */
   TpuFilter filter;
@@ -31,8 +31,9 @@ typedef struct {
 
 /* Starts zero, but for the values that the facts state, and those given here. */
 typedef struct {
-  gboolean weak;    /* only a common shape fits, so any family that knows better wins */
-  gboolean varying; /* the family reads outputs of any length */
+  gboolean weak;     /* only a common shape fits, so any family that knows better wins */
+  gboolean fallback; /* it reports the numbers as they are, so any other family wins */
+  gboolean varying;  /* the family reads outputs of any length */
 
   TpuConvention convention; /* stretched RGB in 0..1 */
   gfloat threshold;

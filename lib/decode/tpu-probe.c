@@ -4,6 +4,7 @@
 
 #include "base/tpu-error.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Noise, since a flat picture can give equal outputs that tell nothing. Floats lie in 0..1. */
@@ -146,6 +147,49 @@ tpu_probe_is_matrix (const TpuProbe *probe, guint index, guint *rows, guint *col
 }
 
 gboolean
+tpu_probe_is_vector (const TpuProbe *probe, guint index)
+{
+  const TpuShape *shape = &tpu_probe_layer (probe, index)->shape;
+  guint size = tpu_probe_size (probe, index);
+  gboolean found = size == 1;
+
+  for (guint i = 0; i < shape->rank; i++)
+    found |= shape->dims[i] == size;
+  return found && size > 0;
+}
+
+gboolean
+tpu_probe_is_plane (const TpuProbe *probe, guint index, TpuSize *size)
+{
+  const TpuShape *shape = &tpu_probe_layer (probe, index)->shape;
+  guint rank = shape->rank - (shape->rank > 2 && shape->dims[shape->rank - 1] == 1);
+
+  if (rank < 2)
+    return FALSE;
+  *size = (TpuSize){ shape->dims[rank - 1], shape->dims[rank - 2] };
+  return size->width > 1 && size->height > 1 &&
+         (guint64) size->width * size->height == tpu_probe_size (probe, index);
+}
+
+gboolean
+tpu_probe_covers_input (const TpuProbe *probe, TpuSize size)
+{
+  gfloat across, down;
+
+  if (size.width < 2 || size.height < 2)
+    return FALSE;
+  across = (gfloat) probe->width / size.width;
+  down = (gfloat) probe->height / size.height;
+  return across > 0.99f && fabsf (across / down - 1) < 0.1f;
+}
+
+gboolean
+tpu_probe_is_from_paddle (const TpuProbe *probe)
+{
+  return tpu_probe_is_called (probe, 0, ".tmp_|fetch_name_");
+}
+
+gboolean
 tpu_probe_is_called (const TpuProbe *probe, guint index, const gchar *words)
 {
   g_autofree gchar *name = g_ascii_strdown (tpu_probe_layer (probe, index)->name, -1);
@@ -156,6 +200,15 @@ tpu_probe_is_called (const TpuProbe *probe, guint index, const gchar *words)
       return TRUE;
   }
   return FALSE;
+}
+
+gboolean
+tpu_probe_names_scores (const TpuProbe *probe)
+{
+  /* TensorFlow's "Logits/AvgPool" comes before the logits, and one "score" may be any rating. */
+  return !tpu_probe_is_called (probe, 0, "pool") &&
+         (tpu_probe_is_called (probe, 0, "logit|prob|class|softmax") ||
+          (tpu_probe_is_called (probe, 0, "score") && tpu_probe_size (probe, 0) > 1));
 }
 
 gint

@@ -14,9 +14,11 @@ typedef struct {
   const TpuFacts *facts;
   const TpuLayer *input; /* one frame; nothing is free */
   guint width, height;
-  gboolean planar;   /* the input is NCHW */
-  GArray *outputs;   /* TpuLayer, for one frame; nothing is free */
-  guint n_labels;    /* in the list that will be used; 0 without one */
+  gboolean planar; /* the input is NCHW */
+  GArray *outputs; /* TpuLayer, for one frame; nothing is free */
+  guint n_labels;  /* in the list that will be used; 0 without one */
+  const GPtrArray
+      *alphabet;     /* (nullable): the labels or the metadata, if they can be read as one */
   gboolean named;    /* the user chose the family, so only what cannot be decoded is refused */
   const gchar *hint; /* static; a family that nearly fits may leave the cure here */
   const TpuDecoderSource *source;
@@ -45,8 +47,23 @@ guint tpu_probe_size (const TpuProbe *probe, guint index);
 /* Whether output @index is [@rows,@columns], after any number of dimensions of 1. */
 gboolean tpu_probe_is_matrix (const TpuProbe *probe, guint index, guint *rows, guint *columns);
 
+/* Whether output @index has elements, and at most one dimension that is not 1. */
+gboolean tpu_probe_is_vector (const TpuProbe *probe, guint index);
+
+/* Whether output @index is a map of one channel, in either layout or without a dimension for it. */
+gboolean tpu_probe_is_plane (const TpuProbe *probe, guint index, TpuSize *size);
+
+/* Whether a map of @size has the input's shape, and cells that are no smaller than pixels. */
+gboolean tpu_probe_covers_input (const TpuProbe *probe, TpuSize size);
+
+/* Whether the first output has a name of the kind that PaddlePaddle's exporters make up. */
+gboolean tpu_probe_is_from_paddle (const TpuProbe *probe);
+
 /* Whether the name of output @index has one of @words, which are in lower case between bars. */
 gboolean tpu_probe_is_called (const TpuProbe *probe, guint index, const gchar *words);
+
+/* Whether the first output's name is that of a classifier's scores. */
+gboolean tpu_probe_names_scores (const TpuProbe *probe);
 
 /* Returns: the output that the metadata or the description gives @role, or -1 */
 gint tpu_probe_find_role (const TpuProbe *probe, TpuRole role);

@@ -6,6 +6,7 @@ lib_sources += files('tpu-canvas.c', 'tpu-obscure.c')
 draw_sources = files(
   'tpu-arranger.c',
   'tpu-baseline.c',
+  'tpu-color-map.c',
   'tpu-hider.c',
   'tpu-lettering.c',
   'tpu-memory.c',

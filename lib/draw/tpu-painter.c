@@ -3,6 +3,7 @@
 #include "tpu-painter.h"
 
 #include "tpu-arranger.h"
+#include "tpu-color-map.h"
 #include "tpu-places.h"
 #include "tpu-shapes.h"
 
@@ -24,6 +25,7 @@ typedef struct {
   TpuPen parent;
   TpuSheet *sheet;
   const TpuStyle *style;
+  const TpuResults *results;
   TpuBox bounds;      /* of masks */
   TpuColor color;     /* of masks and keypoints */
   GPtrArray *words;   /* (nullable): an object's label, which its text is added to */
@@ -190,6 +192,32 @@ pen_draw_segment (TpuPen *pen, const TpuSegment *segment)
                  get_color (&segment->what));
 }
 
+static gboolean
+saw_this_frame (const TpuResults *results, const gchar *model)
+{
+  gboolean saw = FALSE;
+
+  for (guint i = 0; i < results->inferences->len; i++) {
+    const TpuInference *inference = &g_array_index (results->inferences, TpuInference, i);
+
+    if (inference->model == model && inference->status != TPU_STATUS_DONE)
+      return FALSE;
+    saw |= inference->model == model;
+  }
+  return saw;
+}
+
+/* A map shows the shape of what is hidden. One from an earlier frame shows it where it was then,
+ * which is not known, so that map is not drawn at all. */
+static void
+pen_draw_map (TpuPen *pen, const TpuMap *map, const gchar *model)
+{
+  const Pen *self = (Pen *) pen;
+
+  if (self->style->masks && (!self->style->hide || saw_this_frame (self->results, model)))
+    tpu_draw_color_map (self->sheet->canvas, map, &self->bounds, self->style->hidden_boxes);
+}
+
 static gchar *
 describe_caption (const TpuCaption *caption)
 {
@@ -219,7 +247,8 @@ pen_write (TpuPen *pen, const TpuCaption *caption)
 static Pen
 make_pen (TpuSheet *sheet, const TpuStyle *style, const TpuBox *bounds, TpuColor color)
 {
-  return (Pen){ .parent = { pen_draw_keypoints, pen_draw_mask, pen_draw_segment, pen_write },
+  return (Pen){ .parent = { pen_draw_keypoints, pen_draw_mask, pen_draw_segment, pen_write,
+                            pen_draw_map },
                 .sheet = sheet,
                 .style = style,
                 .bounds = *bounds,
@@ -307,13 +336,14 @@ draw_labels (TpuPainter *painter, TpuSheet *sheet, const TpuStyle *style, const 
 }
 
 static void
-draw_object (TpuSheet *sheet, const TpuStyle *style, const TpuObject *object,
-             const TpuTrails *trails)
+draw_object (TpuSheet *sheet, const TpuStyle *style, const TpuResults *results,
+             const TpuObject *object, const TpuTrails *trails)
 {
   TpuColor color = get_object_color (object);
   Pen pen = make_pen (sheet, style, &object->box, color);
   TpuPoint trail[TPU_TRAIL_POINTS];
 
+  pen.results = results;
   if (style->trails && object->track)
     tpu_draw_path (sheet->canvas, trail, tpu_trails_get (trails, object->track, trail), sheet->line,
                    color);
@@ -349,6 +379,7 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
   Pen pen =
       make_pen (&sheet, style, &(TpuBox){ 0, 0, canvas->width, canvas->height }, pick_color (0));
 
+  pen.results = results;
   tpu_lettering_set_font (painter->lettering, style->font,
                           MAX (lroundf (size / 60) + 6, SMALLEST_LETTERS));
 
@@ -360,7 +391,7 @@ tpu_painter_draw (TpuPainter *painter, const TpuCanvas *canvas, const TpuStyle *
 
   /* The best come first in the list, and so last here, on top. */
   for (guint i = results->objects->len; i-- > 0;)
-    draw_object (&sheet, style, &objects[i], trails);
+    draw_object (&sheet, style, results, &objects[i], trails);
   /* These come after the outlines and poses, which would give back some of what is behind them. */
   for (guint i = 0; style->screens->stencils && i < style->screens->stencils->len; i++)
     hide (&sheet, style, &g_array_index (style->screens->stencils, TpuStencil, i));

@@ -7,6 +7,8 @@
 #include <math.h>
 
 #define LEAST_KEYPOINT_SCORE 0.3f
+/* More, as on a face, would run together. */
+#define MOST_BOLD_POINTS 64
 /* In pixels; the square of a distance must not overflow. */
 #define FARTHEST_KEYPOINT 1e6f
 #define MASK_OPACITY 110
@@ -14,10 +16,32 @@
 #define BAND_ROWS 16
 
 /* COCO's 17 points: nose, eyes, ears, shoulders, elbows, wrists, hips, knees and ankles. */
-#define BODY_POINTS 17
-static const guint8 bones[][2] = {
+static const guint8 coco_bones[][2] = {
   { 0, 1 },  { 0, 2 },  { 1, 3 },  { 2, 4 },   { 5, 6 },   { 5, 7 },   { 7, 9 },   { 6, 8 },
   { 8, 10 }, { 5, 11 }, { 6, 12 }, { 11, 12 }, { 11, 13 }, { 13, 15 }, { 12, 14 }, { 14, 16 },
+};
+
+/* The wrist, and four points for each finger from the thumb on. */
+static const guint8 hand_bones[][2] = {
+  { 0, 1 },   { 1, 2 },   { 2, 3 },  { 3, 4 },   { 0, 5 },   { 5, 6 },   { 6, 7 },
+  { 7, 8 },   { 0, 9 },   { 9, 10 }, { 10, 11 }, { 11, 12 }, { 0, 13 },  { 13, 14 },
+  { 14, 15 }, { 15, 16 }, { 0, 17 }, { 17, 18 }, { 18, 19 }, { 19, 20 },
+};
+
+/* MediaPipe's 33 points of a body: its trunk, arms and legs. */
+static const guint8 body_bones[][2] = {
+  { 11, 12 }, { 11, 23 }, { 12, 24 }, { 23, 24 }, { 11, 13 }, { 13, 15 }, { 15, 19 }, { 12, 14 },
+  { 14, 16 }, { 16, 20 }, { 23, 25 }, { 25, 27 }, { 27, 31 }, { 24, 26 }, { 26, 28 }, { 28, 32 },
+};
+
+/* A skeleton is known by its number of points. Halpe's and COCO's whole body start as COCO's. */
+static const struct {
+  guint n_points, n_bones;
+  const guint8 (*bones)[2];
+} skeletons[] = {
+  { 17, G_N_ELEMENTS (coco_bones), coco_bones },  { 26, G_N_ELEMENTS (coco_bones), coco_bones },
+  { 133, G_N_ELEMENTS (coco_bones), coco_bones }, { 21, G_N_ELEMENTS (hand_bones), hand_bones },
+  { 33, G_N_ELEMENTS (body_bones), body_bones },
 };
 
 void
@@ -181,16 +205,20 @@ tpu_draw_skeleton (const TpuCanvas *canvas, const TpuKeypoint *points, guint cou
   TpuBrush brush;
 
   tpu_brush_init (&brush, canvas, color);
-  for (guint i = 0; count == BODY_POINTS && i < G_N_ELEMENTS (bones); i++) {
-    const TpuKeypoint *a = &points[bones[i][0]], *b = &points[bones[i][1]];
+  for (guint kind = 0; kind < G_N_ELEMENTS (skeletons); kind++) {
+    for (guint i = 0; count == skeletons[kind].n_points && i < skeletons[kind].n_bones; i++) {
+      const guint8 *bone = skeletons[kind].bones[i];
+      const TpuKeypoint *a = &points[bone[0]], *b = &points[bone[1]];
 
-    if (is_sure (a) && is_sure (b))
-      draw_stroke (&brush, get_point (a), get_point (b), line * 0.6f);
+      if (is_sure (a) && is_sure (b))
+        draw_stroke (&brush, get_point (a), get_point (b), line * 0.6f);
+    }
   }
   tpu_brush_init (&brush, canvas, 0xffffff);
   for (guint i = 0; i < count; i++) {
     if (is_sure (&points[i]))
-      draw_stroke (&brush, get_point (&points[i]), get_point (&points[i]), line * 1.2f);
+      draw_stroke (&brush, get_point (&points[i]), get_point (&points[i]),
+                   line * (count > MOST_BOLD_POINTS ? 0.5f : 1.2f));
   }
 }
 

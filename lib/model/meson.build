@@ -1,4 +1,5 @@
 lib_sources += files(
+  'tpu-alphabet.c',
   'tpu-description.c',
   'tpu-facts-gather.c',
   'tpu-facts.c',

@@ -70,6 +70,8 @@ static const Key keys[] = {
   { "output", "bins", KIND_COUNT, AT (head.bins), .low = 1, .high = 64 },
   { "output", "cell-offset", KIND_NUMBER, AT (head.cell_offset), .high = 1 },
   { "output", "anchors", KIND_ANCHORS, AT (head), .low = 0.01, .high = TPU_MAX_INPUT_SIDE },
+  { "output", "blank", KIND_CHOICE, AT (blank), .choices = "auto, first, last" },
+  { "output", "repeats", KIND_CHOICE, AT (repeats), .choices = "auto, merge, keep" },
   { "layers", "boxes", KIND_TEXT, AT (layers[TPU_ROLE_BOXES]) },
   { "layers", "classes", KIND_TEXT, AT (layers[TPU_ROLE_CLASSES]) },
   { "layers", "scores", KIND_TEXT, AT (layers[TPU_ROLE_SCORES]) },

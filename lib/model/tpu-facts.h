@@ -20,6 +20,7 @@ typedef enum {
   TPU_TASK_EMBED = 1 << 5,
   TPU_TASK_OTHER = 1 << 6,
   TPU_TASK_ORIENTED = 1 << 7,
+  TPU_TASK_MAP = 1 << 8,
 } TpuTask;
 
 typedef enum {
@@ -58,6 +59,20 @@ typedef enum {
   TPU_UNITS_PIXELS,
   TPU_UNITS_RATIO,
 } TpuUnits;
+
+/* Which class of a reader of text stands for no character. */
+typedef enum {
+  TPU_BLANK_AUTO,
+  TPU_BLANK_FIRST,
+  TPU_BLANK_LAST,
+} TpuBlank;
+
+/* Whether a character at two steps in a row is one character or two. */
+typedef enum {
+  TPU_REPEATS_AUTO,
+  TPU_REPEATS_MERGE,
+  TPU_REPEATS_KEEP,
+} TpuRepeats;
 
 /* In the order of TFLite_Detection_PostProcess. */
 typedef enum {
@@ -153,6 +168,8 @@ typedef struct {
   TpuActivation activation;
   TpuBoxFormat box_format;
   TpuUnits box_units;
+  TpuBlank blank;
+  TpuRepeats repeats;
   TpuAnchorCoding coding;
   TpuHeadFacts head;
   guint n_keypoints, keypoint_size; /* the values of each: x, y and perhaps a score */

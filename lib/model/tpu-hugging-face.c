@@ -269,6 +269,10 @@ read_config (TpuFacts *facts, JsonNode *config)
                                          tpu_tree_string (tpu_tree_get (config, "model_type")))
                             ? TPU_ACTIVATION_SOFTMAX
                             : TPU_ACTIVATION_SIGMOID;
+  } else if (strstr (architecture, "ForDepthEstimation")) {
+    facts->task = TPU_TASK_MAP;
+  } else if (strstr (architecture, "ForPoseEstimation")) {
+    facts->task = TPU_TASK_POSE;
   } else if (strstr (architecture, "For")) {
     facts->task = TPU_TASK_OTHER;
   } else if (g_str_has_suffix (architecture, "Model")) {

@@ -4,6 +4,7 @@
 
 #include "base/tpu-error.h"
 #include "store/tpu-seal.h"
+#include "tpu-alphabet.h"
 #include "tpu-label-forms.h"
 #include "tpu-yaml.h"
 
@@ -85,10 +86,12 @@ tpu_labels_parse (const gchar *text, const gchar *name, GError **error)
 }
 
 TpuLabels *
-tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error)
+tpu_labels_read (const TpuTrust *trust, const gchar *path, GPtrArray **alphabet, GError **error)
 {
   g_autofree gchar *text = tpu_trust_read_text (trust, path, "label file", error);
   g_autofree gchar *name = tpu_seal_strip_suffix (path);
 
+  if (alphabet)
+    *alphabet = tpu_alphabet_parse (text);
   return text ? tpu_labels_parse (text, name, error) : NULL;
 }

@@ -10,8 +10,11 @@
 
 G_BEGIN_DECLS
 
-/* Reads any form in docs/labels.md. Returns: (transfer full) (nullable) */
-TpuLabels *tpu_labels_read (const TpuTrust *trust, const gchar *path, GError **error);
+/* Reads any form in docs/labels.md. Only a model's family tells a list of names from an alphabet,
+ * so @alphabet (optional) gets tpu_alphabet_parse() of the file, even on failure. Returns:
+ * (transfer full) (nullable) */
+TpuLabels *tpu_labels_read (const TpuTrust *trust, const gchar *path, GPtrArray **alphabet,
+                            GError **error);
 
 /* As tpu_labels_read(), for the content of the file called @name. */
 TpuLabels *tpu_labels_parse (const gchar *text, const gchar *name, GError **error);

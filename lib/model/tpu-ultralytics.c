@@ -105,6 +105,7 @@ read_task (TpuFacts *facts, JsonNode *tree)
     { "classify", TPU_TASK_CLASSIFY }, { "detect", TPU_TASK_DETECT },
     { "pose", TPU_TASK_POSE },         { "segment", TPU_TASK_INSTANCES },
     { "semantic", TPU_TASK_SEGMENT },  { "obb", TPU_TASK_ORIENTED },
+    { "depth", TPU_TASK_MAP },
   };
   const gchar *name = tpu_tree_string (tpu_tree_get (tree, "task"));
 

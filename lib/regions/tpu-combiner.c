@@ -165,6 +165,20 @@ add_unmerged (TpuResults *results, const TpuResults *whole)
   }
 }
 
+/* Each region's maps lie over that region, so the frame gets those from @first on as they are. */
+static void
+add_maps (TpuResults *results, GPtrArray *found, guint first)
+{
+  for (guint i = first; i < found->len; i++) {
+    const TpuAttributes *said = ((TpuResults *) found->pdata[i])->attributes;
+
+    for (guint j = 0; j < tpu_attributes_get_length (said); j++) {
+      if (said->at[j]->kind == TPU_ATTRIBUTE_MAP)
+        tpu_attributes_add (&results->attributes, tpu_attribute_ref (said->at[j]));
+    }
+  }
+}
+
 /* A zone that is classified is listed as an object, to have somewhere for its classes. */
 static void
 add_zones (TpuResults *results, const TpuRegionSet *chosen, const gchar *model, GPtrArray *found)
@@ -237,6 +251,7 @@ merge_views (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar *mod
   add_best_classes (merged, model, found);
   if (found->len == 1 || mode == TPU_REGIONS_TILES)
     add_unmerged (merged, first);
+  add_maps (merged, found, found->len == 1 || mode == TPU_REGIONS_TILES);
   tpu_stitch_segments (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
 
   if (combiner->scene) {

@@ -6,6 +6,7 @@ lib_sources += files(
   'tpu-class-filter.c',
   'tpu-class.c',
   'tpu-json.c',
+  'tpu-map.c',
   'tpu-mask.c',
   'tpu-mosaic.c',
   'tpu-quad.c',

@@ -278,6 +278,48 @@ texts_write (const TpuAttribute *attribute, TpuPen *pen)
   }
 }
 
+/* Map */
+
+static void
+map_share (gpointer item)
+{
+  g_bytes_ref (((TpuMap *) item)->cells);
+}
+
+static void
+map_clear (gpointer item)
+{
+  g_bytes_unref (((TpuMap *) item)->cells);
+}
+
+static void
+map_transform (TpuAttribute *attribute, const TpuTransform *transform)
+{
+  tpu_map_transform (attribute->items, transform);
+}
+
+static void
+map_append (GString *json, const TpuAttribute *attribute)
+{
+  const TpuMap *map = attribute->items;
+
+  tpu_json_begin_object (json, NULL);
+  tpu_json_add_text (json, "model", attribute->model);
+  tpu_json_add_text (json, "name", attribute->name);
+  tpu_json_add_integer (json, "width", map->width);
+  tpu_json_add_integer (json, "height", map->height);
+  tpu_json_add_float (json, "min", map->min, SIGNIFICANT_DIGITS);
+  tpu_json_add_float (json, "max", map->max, SIGNIFICANT_DIGITS);
+  tpu_json_add_float (json, "mean", map->mean, SIGNIFICANT_DIGITS);
+  tpu_json_end_object (json);
+}
+
+static void
+map_draw (const TpuAttribute *attribute, TpuPen *pen)
+{
+  pen->draw_map (pen, attribute->items, attribute->model);
+}
+
 static const TpuAttributeKindInfo kinds[TPU_N_ATTRIBUTE_KINDS] = {
   [TPU_ATTRIBUTE_KEYPOINTS] = {
     .item_size = sizeof (TpuKeypoint),
@@ -336,6 +378,15 @@ static const TpuAttributeKindInfo kinds[TPU_N_ATTRIBUTE_KINDS] = {
     .replaces = TRUE,
     .list_key = "values",
     .append_entries = numbers_append,
+  },
+  [TPU_ATTRIBUTE_MAP] = {
+    .item_size = sizeof (TpuMap),
+    .share_item = map_share,
+    .clear_item = map_clear,
+    .transform = map_transform,
+    .list_key = "maps",
+    .append_entries = map_append,
+    .draw = map_draw,
   },
 };
 

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "tpu-class.h"
+#include "tpu-map.h"
 #include "tpu-mask.h"
 
 G_BEGIN_DECLS
@@ -27,6 +28,7 @@ typedef enum {
   TPU_ATTRIBUTE_EMBEDDING, /* gfloat */
   TPU_ATTRIBUTE_TEXT,      /* TpuText */
   TPU_ATTRIBUTE_VALUES,    /* gfloat, under the attribute's name */
+  TPU_ATTRIBUTE_MAP,       /* one TpuMap, under the attribute's name */
   TPU_N_ATTRIBUTE_KINDS,
 } TpuAttributeKind;
 
@@ -74,6 +76,7 @@ struct _TpuPen {
   void (*draw_mask) (TpuPen *pen, const TpuMask *mask);
   void (*draw_segment) (TpuPen *pen, const TpuSegment *segment);
   void (*write) (TpuPen *pen, const TpuCaption *caption);
+  void (*draw_map) (TpuPen *pen, const TpuMap *map, const gchar *model);
 };
 
 /* What one of GStreamer's own metas can hold. Each function is optional. */

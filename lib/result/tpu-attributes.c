@@ -315,6 +315,21 @@ tpu_attributes_view (const TpuAttributes *list, TpuViewer *viewer)
 }
 
 void
+tpu_attributes_append_list (GString *json, const TpuAttributes *list, TpuAttributeKind kind)
+{
+  const TpuAttributeKindInfo *info = tpu_attribute_kind_get_info (kind);
+
+  if (!tpu_attributes_find (list, kind))
+    return;
+  tpu_json_begin_list (json, info->list_key);
+  for (guint i = 0; i < list->length; i++) {
+    if (list->at[i]->kind == kind)
+      info->append_entries (json, list->at[i]);
+  }
+  tpu_json_end_list (json);
+}
+
+void
 tpu_attributes_append_json (GString *json, const TpuAttributes *list, const TpuBox *box)
 {
   for (TpuAttributeKind kind = 0; list && kind < TPU_N_ATTRIBUTE_KINDS; kind++) {
@@ -323,13 +338,7 @@ tpu_attributes_append_json (GString *json, const TpuAttributes *list, const TpuB
 
     if (last && info->append_last)
       info->append_last (json, last, box);
-    if (!last || !info->list_key)
-      continue;
-    tpu_json_begin_list (json, info->list_key);
-    for (guint i = 0; i < list->length; i++) {
-      if (list->at[i]->kind == kind)
-        info->append_entries (json, list->at[i]);
-    }
-    tpu_json_end_list (json);
+    if (last && info->list_key)
+      tpu_attributes_append_list (json, list, kind);
   }
 }

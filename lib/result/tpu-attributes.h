@@ -81,6 +81,9 @@ void tpu_attributes_view (const TpuAttributes *list, TpuViewer *viewer);
 /* Whether tpu_attributes_draw() or, @with_text, tpu_attributes_write() has anything to do. */
 gboolean tpu_attributes_are_visible (const TpuAttributes *list, gboolean with_text);
 
+/* Appends the JSON list of @kind, which must have a list_key, if @list has any of that kind. */
+void tpu_attributes_append_list (GString *json, const TpuAttributes *list, TpuAttributeKind kind);
+
 /* Appends the JSON fields of every kind in @list. @box is their owner's. */
 void tpu_attributes_append_json (GString *json, const TpuAttributes *list, const TpuBox *box);
 

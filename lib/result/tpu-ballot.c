@@ -72,19 +72,61 @@ tpu_ballot_add (TpuBallot *ballot, const TpuClass *classes, guint count)
 }
 
 static TpuBallot *
-find_ballot (GArray **ballots, const gchar *model)
+find_ballot (GArray **ballots, TpuAttributeKind kind, const gchar *model)
 {
-  guint i = 0;
-
   if (!*ballots) {
     *ballots = g_array_new (FALSE, TRUE, sizeof (TpuBallot));
     g_array_set_clear_func (*ballots, (GDestroyNotify) tpu_ballot_clear);
   }
-  while (i < (*ballots)->len && g_array_index (*ballots, TpuBallot, i).classes->model != model)
-    i++;
-  if (i == (*ballots)->len)
-    g_array_set_size (*ballots, i + 1);
-  return &g_array_index (*ballots, TpuBallot, i);
+  for (guint i = 0; i < (*ballots)->len; i++) {
+    TpuBallot *ballot = &g_array_index (*ballots, TpuBallot, i);
+
+    if (ballot->kind == kind && ballot->classes->model == model)
+      return ballot;
+  }
+  g_array_append_vals (*ballots, &(TpuBallot){ .kind = kind }, 1);
+  return &g_array_index (*ballots, TpuBallot, (*ballots)->len - 1);
+}
+
+static guint
+count_texts (const TpuAttributes *attributes, const gchar *model)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < tpu_attributes_get_length (attributes); i++) {
+    if (attributes->at[i]->kind == TPU_ATTRIBUTE_TEXT && attributes->at[i]->model == model)
+      count += attributes->at[i]->length;
+  }
+  return count;
+}
+
+/* Several texts of one model are the lines of one answer, and are left as they are. */
+static void
+vote_on_texts (GArray **ballots, TpuAttributes **attributes)
+{
+  for (guint i = 0; i < tpu_attributes_get_length (*attributes);) {
+    const TpuAttribute *attribute = (*attributes)->at[i];
+    const TpuText *text = attribute->items;
+    TpuClass answer;
+
+    if (attribute->kind != TPU_ATTRIBUTE_TEXT || count_texts (*attributes, attribute->model) > 1 ||
+        !*text->text) {
+      i++;
+      continue;
+    }
+    answer = tpu_class_new (attribute->model, -1, text->text, text->score);
+    tpu_ballot_add (find_ballot (ballots, TPU_ATTRIBUTE_TEXT, answer.model), &answer, 1);
+    tpu_class_clear (&answer);
+    tpu_attributes_remove (attributes, i);
+  }
+  for (guint i = 0; *ballots && i < (*ballots)->len; i++) {
+    const TpuBallot *ballot = &g_array_index (*ballots, TpuBallot, i);
+    const TpuClass *winner = ballot->classes;
+
+    if (ballot->kind == TPU_ATTRIBUTE_TEXT && count_texts (*attributes, winner->model) == 0)
+      tpu_attributes_add (attributes,
+                          tpu_attribute_new_text (winner->model, winner->label, winner->score));
+  }
 }
 
 void
@@ -92,6 +134,7 @@ tpu_ballots_vote (GArray **ballots, TpuAttributes **attributes, const gchar *exe
 {
   g_autoptr (TpuAttributes) given = NULL;
 
+  vote_on_texts (ballots, attributes);
   if (!tpu_attributes_find (*attributes, TPU_ATTRIBUTE_CLASSES))
     return;
   given = g_steal_pointer (attributes);
@@ -104,7 +147,7 @@ tpu_ballots_vote (GArray **ballots, TpuAttributes **attributes, const gchar *exe
       tpu_attributes_add (attributes, tpu_attribute_ref (attribute));
       continue;
     }
-    ballot = find_ballot (ballots, classes->model);
+    ballot = find_ballot (ballots, TPU_ATTRIBUTE_CLASSES, classes->model);
     tpu_ballot_add (ballot, classes, attribute->length);
     tpu_attributes_add (attributes,
                         tpu_attribute_new (TPU_ATTRIBUTE_CLASSES, attribute->model, ballot->classes,

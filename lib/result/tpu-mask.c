@@ -5,6 +5,7 @@
 #include "tpu-turn.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Bounds the grid of a slanted mask, which for a thin one is mostly empty. */
 #define MOST_CELLS_ACROSS 1024
@@ -12,7 +13,7 @@
 /* Gives @mask an upright grid, whose cells are half as long as the old ones so that none is lost.
  */
 static void
-resample (TpuMask *mask, const TpuTransform *transform)
+resample (TpuMask *mask, const TpuTransform *transform, gconstpointer empty, gsize size)
 {
   const TpuTransform to_area =
       tpu_transform_from_boxes (&(TpuBox){ 0, 0, mask->width, mask->height }, &mask->area);
@@ -23,9 +24,11 @@ resample (TpuMask *mask, const TpuTransform *transform)
   const guint height = fmax (fmin (ceil (area.height / side), MOST_CELLS_ACROSS), 1);
   const TpuTransform from_new = tpu_transform_from_boxes (&(TpuBox){ 0, 0, width, height }, &area);
   const guint8 *old = g_bytes_get_data (mask->cells, NULL);
-  guint8 *cells = g_malloc0_n (width, height);
+  guint8 *cells = g_malloc_n ((gsize) width * height, size);
   TpuTransform back;
 
+  for (gsize i = 0; i < (gsize) width * height; i++)
+    memcpy (cells + i * size, empty, size);
   if (tpu_transform_invert (&moved, &back)) {
     back = tpu_transform_compose (&from_new, &back);
     for (guint y = 0; y < height; y++) {
@@ -33,36 +36,44 @@ resample (TpuMask *mask, const TpuTransform *transform)
         const TpuPoint at = tpu_transform_point (&back, (TpuPoint){ x + 0.5f, y + 0.5f });
 
         if (at.x >= 0 && at.x < mask->width && at.y >= 0 && at.y < mask->height)
-          cells[y * width + x] = old[(gsize) at.y * mask->width + (gsize) at.x];
+          memcpy (cells + (y * width + x) * size,
+                  old + ((gsize) at.y * mask->width + (gsize) at.x) * size, size);
       }
     }
   }
   g_bytes_unref (mask->cells);
-  *mask = (TpuMask){ g_bytes_new_take (cells, (gsize) width * height), width, height, area };
+  *mask = (TpuMask){ g_bytes_new_take (cells, size * width * height), width, height, area };
 }
 
 void
-tpu_mask_transform (TpuMask *mask, const TpuTransform *transform)
+tpu_mask_transform_cells (TpuMask *mask, const TpuTransform *transform, gconstpointer empty,
+                          gsize size)
 {
   TpuTurn turn = tpu_transform_get_turn (transform);
   guint width = mask->width, height = mask->height;
   guint8 *cells;
 
   if (transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0) {
-    resample (mask, transform);
+    resample (mask, transform, empty, size);
     return;
   }
   mask->area = tpu_transform_box (transform, &mask->area);
   if (turn == TPU_TURN_NONE)
     return;
-  cells = g_malloc_n (width, height);
-  tpu_turn_grid (turn, g_bytes_get_data (mask->cells, NULL), cells, width, height, 1);
+  cells = g_malloc_n ((gsize) width * height, size);
+  tpu_turn_grid (turn, g_bytes_get_data (mask->cells, NULL), cells, width, height, size);
   g_bytes_unref (mask->cells);
-  mask->cells = g_bytes_new_take (cells, (gsize) width * height);
+  mask->cells = g_bytes_new_take (cells, size * width * height);
   if (turn & TPU_TURN_TRANSPOSE) {
     mask->width = height;
     mask->height = width;
   }
+}
+
+void
+tpu_mask_transform (TpuMask *mask, const TpuTransform *transform)
+{
+  tpu_mask_transform_cells (mask, transform, &(guint8){ 0 }, 1);
 }
 
 /* How much of cell @index, one of @count across @start and @length, lies between @low and @high. */

@@ -19,6 +19,10 @@ typedef struct {
  * angle, they cover the upright box around the old ones, with 0 in its corners. */
 void tpu_mask_transform (TpuMask *mask, const TpuTransform *transform);
 
+/* The same for a grid whose cells have @size bytes, with the cell @empty in its corners. */
+void tpu_mask_transform_cells (TpuMask *mask, const TpuTransform *transform, gconstpointer empty,
+                               gsize size);
+
 /* Returns: the pixels within @box whose cell is not 0 */
 gfloat tpu_mask_get_area (const TpuMask *mask, const TpuBox *box);
 

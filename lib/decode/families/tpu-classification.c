@@ -3,21 +3,18 @@
 /* One score, or one logit, for each class. */
 
 #include "decode/tpu-family.h"
+#include "decode/tpu-values.h"
 
 /* Probabilities may stray this far from 0..1, by rounding. */
 #define SLACK 0.01f
 
-static gboolean
-is_vector (TpuProbe *probe)
-{
-  const TpuShape *shape = &tpu_probe_layer (probe, 0)->shape;
-  guint size = tpu_probe_size (probe, 0);
-  gboolean found = size == 1;
+/* A shorter vector may look like logits by chance, and one may as well be a few angles. */
+#define FEWEST_BARE_LOGITS 8
+#define LARGEST_LOGIT 30
 
-  for (guint i = 0; i < shape->rank; i++)
-    found |= shape->dims[i] == size;
-  return found && size > 0 && tpu_probe_allows (probe, size, TPU_MAX_CLASSES, "classes");
-}
+typedef struct {
+  gboolean is_stated; /* something other than its values tells that the model is a classifier */
+} Classifier;
 
 static gboolean
 is_bare_byte (const TpuLayer *layer)
@@ -32,12 +29,46 @@ activation_for_logits (guint n_classes)
 }
 
 static gboolean
+is_stated (const TpuProbe *probe, const TpuPlan *plan)
+{
+  const guint count = plan->n_classes;
+  const gboolean is_imagenet = count == 1000 || count == 1001 || count == 21841 || count == 21843;
+
+  return probe->named || probe->facts->task == TPU_TASK_CLASSIFY || probe->n_labels > 0 ||
+         plan->activation || is_imagenet || tpu_probe_names_scores (probe);
+}
+
+/* Whether a vector that nothing explains is like a classifier's. Training keeps the sum of logits
+ * near 0. Few of many probabilities are high, unlike coordinates in 0..1. */
+static gboolean
+looks_like_scores (const TpuTable *sample)
+{
+  gfloat sum = 0, squares = 0;
+
+  for (guint i = 0; i < sample->rows; i++) {
+    gfloat value = tpu_table_get (sample, i, 0);
+
+    sum += value;
+    squares += value * value;
+  }
+  if (tpu_table_is_within (sample, 0, 1, -SLACK, 1 + SLACK))
+    return sample->rows < FEWEST_BARE_LOGITS || sum < sample->rows / 4.0f;
+  /* An embedding mostly has a multiple of 64 values, or a length of 1. */
+  return sample->rows >= FEWEST_BARE_LOGITS && sample->rows % 64 != 0 &&
+         fabsf (squares - 1) > 0.02f &&
+         tpu_table_is_within (sample, 0, 1, -LARGEST_LOGIT, LARGEST_LOGIT) &&
+         fabsf (sum) < sqrtf (squares * sample->rows) / 4;
+}
+
+static gboolean
 match (TpuProbe *probe, TpuPlan *plan)
 {
+  Classifier *self = plan->state;
   const TpuLayer *layer;
   TpuTable sample;
 
-  if (probe->outputs->len != 1 || !is_vector (probe))
+  if (probe->outputs->len != 1 || !tpu_probe_is_vector (probe, 0) ||
+      !tpu_probe_allows (probe, tpu_probe_size (probe, 0), TPU_MAX_CLASSES, "classes"))
     return FALSE;
   layer = tpu_probe_layer (probe, 0);
   /* Wide integers are the numbers of classes, not their scores. */
@@ -46,6 +77,10 @@ match (TpuProbe *probe, TpuPlan *plan)
 
   plan->weak = TRUE;
   plan->n_classes = tpu_probe_size (probe, 0);
+  self->is_stated = is_stated (probe, plan) || is_bare_byte (layer);
+  if (!self->is_stated && tpu_probe_sample (probe, 0, 1, FALSE, &sample) &&
+      !looks_like_scores (&sample))
+    return FALSE;
   plan->top_k = 5;
   plan->convention.varies = plan->convention.classifies = TRUE;
   if (is_bare_byte (layer)) {
@@ -189,6 +224,13 @@ decode (TpuDecoding *decoding, gconstpointer state)
     vector.table.zero_point = vector.table.type == TPU_TYPE_INT8 ? G_MININT8 : 0;
   }
   rank_all (decoding, &vector, best);
+  if (vector.activation != decoding->plan->activation && !((const Classifier *) state)->is_stated) {
+    /* They were taken for probabilities, are none, and need not be logits either. */
+    tpu_values_add (decoding, 0, &decoding->results->attributes);
+    return;
+  }
+  if (vector.activation == TPU_ACTIVATION_NONE && vector.highest > 1.1f)
+    decoding->stray_score = vector.highest;
   if (decoding->selection) {
     for (guint i = 0; i < best->len; i++)
       tpu_decoding_leave_out (decoding, &g_array_index (best, TpuClass, i), &decoding->picture);
@@ -202,6 +244,7 @@ const TpuFamily tpu_family_classification = {
   .about = "Classifiers: one vector of probabilities or logits",
   .tasks = TPU_TASK_CLASSIFY,
   .flags = TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_ASSUMES_SCALE,
+  .state_size = sizeof (Classifier),
   .match = match,
   .decode = decode,
 };

@@ -46,8 +46,7 @@ judge_vector (TpuProbe *probe, TpuPlan *plan, guint length)
   TpuTable sample;
 
   if (length < 2 * USUAL_MULTIPLE || length % USUAL_MULTIPLE != 0 || probe->n_labels > 0 ||
-      plan->activation || probe->facts->task == TPU_TASK_CLASSIFY ||
-      tpu_probe_is_called (probe, 0, "logit|prob|score|class|softmax"))
+      plan->activation || probe->facts->task == TPU_TASK_CLASSIFY || tpu_probe_names_scores (probe))
     return FALSE;
   plan->weak = TRUE;
   if (!tpu_probe_sample (probe, 0, 1, FALSE, &sample))

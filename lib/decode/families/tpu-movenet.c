@@ -4,14 +4,11 @@
  */
 
 #include "decode/tpu-family.h"
+#include "decode/tpu-pose.h"
 
 #define POINT_COLUMNS (3 * TPU_COCO_KEYPOINTS)
 #define MULTI_COLUMNS (POINT_COLUMNS + 5)
 #define MULTI_PEOPLE 6
-
-/* A single pose's box holds the points that score this much, and this much more on each side. */
-#define SEEN 0.2f
-#define MARGIN 0.1f
 
 typedef struct {
   guint columns;
@@ -32,38 +29,24 @@ match (TpuProbe *probe, TpuPlan *plan)
   else
     return FALSE;
 
-  plan->convention.fit = TPU_FIT_LETTERBOX;
+  tpu_pose_plan (plan, TPU_COCO_KEYPOINTS);
   plan->convention.side = 256;
   tpu_plan_normalise (plan, 0, 1);
-  plan->n_classes = 1;
-  plan->n_keypoints = TPU_COCO_KEYPOINTS;
   plan->box_format = TPU_BOX_YXYX;
   plan->box_units = TPU_UNITS_RATIO;
-  plan->threshold = 0.2f;
   return TRUE;
 }
 
-/* The model gives a pose whether or not anyone is there, so its score is the mean of its points'.
- */
 static void
-propose_single (TpuDecoding *decoding, const TpuTable *table)
+add_single (TpuDecoding *decoding, const TpuTable *table)
 {
-  gfloat low[2] = { INFINITY, INFINITY }, high[2] = { -INFINITY, -INFINITY }, size[2], sum = 0;
+  TpuKeypoint points[TPU_COCO_KEYPOINTS];
 
-  for (guint column = 0; column < POINT_COLUMNS; column += 3) {
-    gfloat score = tpu_table_get (table, 0, column + 2);
-
-    sum += score > 0 ? score : 0;
-    for (guint axis = 0; axis < 2 && score >= MIN (SEEN, decoding->threshold); axis++) {
-      low[axis] = fminf (low[axis], tpu_table_get (table, 0, column + axis));
-      high[axis] = fmaxf (high[axis], tpu_table_get (table, 0, column + axis));
-    }
-  }
-  for (guint axis = 0; axis < 2; axis++)
-    size[axis] = MAX ((high[axis] - low[axis]) * (1 + 2 * MARGIN), 0.01f);
-  tpu_decoding_propose (
-      decoding, 0, 0, sum / TPU_COCO_KEYPOINTS,
-      tpu_box_from_centre ((low[1] + high[1]) / 2, (low[0] + high[0]) / 2, size[1], size[0]));
+  for (guint i = 0; i < TPU_COCO_KEYPOINTS; i++)
+    points[i] = (TpuKeypoint){ NULL, tpu_table_get (table, 0, 3 * i + 1) * decoding->results->width,
+                               tpu_table_get (table, 0, 3 * i) * decoding->results->height,
+                               tpu_table_get (table, 0, 3 * i + 2) };
+  tpu_pose_add (decoding, points, NAN);
 }
 
 static void
@@ -72,9 +55,11 @@ decode (TpuDecoding *decoding, gconstpointer state)
   TpuTable table = tpu_table_of (decoding->outputs[0], ((const MoveNet *) state)->columns, FALSE);
   guint row;
 
-  if (table.columns == POINT_COLUMNS)
-    propose_single (decoding, &table);
-  for (row = 0; table.columns == MULTI_COLUMNS && row < table.rows; row++)
+  if (table.columns == POINT_COLUMNS) {
+    add_single (decoding, &table);
+    return;
+  }
+  for (row = 0; row < table.rows; row++)
     tpu_decoding_propose (decoding, row, 0, tpu_table_get (&table, row, MULTI_COLUMNS - 1),
                           tpu_decoding_read_box (decoding, &table, row, POINT_COLUMNS));
   tpu_decoding_add_objects (decoding);

@@ -19,12 +19,9 @@ typedef struct {
 static gboolean
 covers_input (const TpuProbe *probe, const Map *map)
 {
-  gfloat across = (gfloat) probe->width / map->width, down = (gfloat) probe->height / map->height;
-
-  if (map->width < 2 || map->height < 2 || map->channels < 1)
-    return FALSE;
-  return across > 0.99f && fabsf (across / down - 1) < 0.1f &&
-         (probe->named || across <= MAX_STRIDE);
+  return map->channels > 0 &&
+         tpu_probe_covers_input (probe, (TpuSize){ map->width, map->height }) &&
+         (probe->named || probe->width <= MAX_STRIDE * map->width);
 }
 
 static gboolean

@@ -34,6 +34,7 @@ typedef struct _GstTpuEditor GstTpuEditor;
  * @GST_TPU_ATTRIBUTE_SEGMENTS: the parts of a frame that belong to each class
  * @GST_TPU_ATTRIBUTE_TEXT: what was read
  * @GST_TPU_ATTRIBUTE_VALUES: plain numbers under a name
+ * @GST_TPU_ATTRIBUTE_MAP: a number for each place, such as its depth
  */
 typedef enum {
   GST_TPU_ATTRIBUTE_CLASSES,
@@ -43,6 +44,7 @@ typedef enum {
   GST_TPU_ATTRIBUTE_SEGMENTS,
   GST_TPU_ATTRIBUTE_TEXT,
   GST_TPU_ATTRIBUTE_VALUES,
+  GST_TPU_ATTRIBUTE_MAP,
 } GstTpuAttributeKind;
 
 /**

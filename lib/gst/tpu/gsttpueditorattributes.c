@@ -186,6 +186,7 @@ gst_tpu_editor_remove_attributes (GstTpuEditor *editor, gint owner, GstTpuAttrib
     [GST_TPU_ATTRIBUTE_SEGMENTS] = TPU_ATTRIBUTE_SEGMENTS,
     [GST_TPU_ATTRIBUTE_TEXT] = TPU_ATTRIBUTE_TEXT,
     [GST_TPU_ATTRIBUTE_VALUES] = TPU_ATTRIBUTE_VALUES,
+    [GST_TPU_ATTRIBUTE_MAP] = TPU_ATTRIBUTE_MAP,
   };
   TpuAttributes **list;
 

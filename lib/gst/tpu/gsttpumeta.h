@@ -259,6 +259,37 @@ gboolean gst_tpu_meta_get_values (const GstTpuMeta *meta, guint index, const gch
                                   const gchar **name, const gfloat **values, guint *length);
 
 /**
+ * gst_tpu_meta_get_map:
+ * @model: (out) (transfer none):
+ * @name: (out) (transfer none): the layer's; lives only as long as @meta does
+ * @width: (out): in cells
+ * @height: (out): in cells
+ * @cells: (out) (transfer none) (array length=length): row after row
+ * @length: (out): @width times @height
+ *
+ * Gets a grid of numbers, such as depths, that lies over the frame.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_map (const GstTpuMeta *meta, guint index, const gchar **model,
+                               const gchar **name, guint *width, guint *height,
+                               const gfloat **cells, guint *length);
+
+/**
+ * gst_tpu_meta_get_map_area:
+ * @x: (out):
+ * @y: (out):
+ * @width: (out):
+ * @height: (out):
+ *
+ * Gets the box that map @index is stretched over. With a letterbox it reaches past the picture.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_meta_get_map_area (const GstTpuMeta *meta, guint index, gfloat *x, gfloat *y,
+                                    gfloat *width, gfloat *height);
+
+/**
  * gst_tpu_meta_get_inference:
  * @inference: (out caller-allocates):
  *
@@ -500,6 +531,37 @@ gboolean gst_tpu_object_get_nth_embedding (const GstTpuObject *object, guint ind
  */
 gboolean gst_tpu_object_get_text (const GstTpuObject *object, guint index, const gchar **model,
                                   const gchar **text, gfloat *score);
+
+/**
+ * gst_tpu_object_get_map:
+ * @model: (out) (transfer none):
+ * @name: (out) (transfer none): the layer's; lives only as long as @object does
+ * @width: (out): in cells
+ * @height: (out): in cells
+ * @cells: (out) (transfer none) (array length=length): row after row
+ * @length: (out): @width times @height
+ *
+ * Gets a grid of numbers, such as depths, that lies over the object's crop.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_object_get_map (const GstTpuObject *object, guint index, const gchar **model,
+                                 const gchar **name, guint *width, guint *height,
+                                 const gfloat **cells, guint *length);
+
+/**
+ * gst_tpu_object_get_map_area:
+ * @x: (out):
+ * @y: (out):
+ * @width: (out):
+ * @height: (out):
+ *
+ * Gets the box that map @index is stretched over. With a letterbox it reaches past the picture.
+ *
+ * Returns: %FALSE past the last
+ */
+gboolean gst_tpu_object_get_map_area (const GstTpuObject *object, guint index, gfloat *x, gfloat *y,
+                                      gfloat *width, gfloat *height);
 
 /**
  * gst_tpu_object_get_values:

@@ -76,6 +76,35 @@ tpu_box_split (const TpuBox *box, gfloat *x, gfloat *y, gfloat *width, gfloat *h
   *height = box->height;
 }
 
+static gboolean
+get_map (const TpuAttributes *list, guint index, const gchar **model, const gchar **name,
+         guint *width, guint *height, const gfloat **cells, guint *length)
+{
+  const TpuAttribute *attribute = get_attribute (list, TPU_ATTRIBUTE_MAP, index);
+  const TpuMap *map = attribute ? attribute->items : NULL;
+
+  if (!map)
+    return FALSE;
+  *model = attribute->model;
+  *name = attribute->name;
+  *width = map->width;
+  *height = map->height;
+  *cells = g_bytes_get_data (map->cells, NULL);
+  *length = map->width * map->height;
+  return TRUE;
+}
+
+static gboolean
+get_map_area (const TpuAttributes *list, guint index, gfloat *x, gfloat *y, gfloat *width,
+              gfloat *height)
+{
+  const TpuMap *map = tpu_attributes_get_item (list, TPU_ATTRIBUTE_MAP, index);
+
+  if (map)
+    tpu_box_split (&map->area, x, y, width, height);
+  return map != NULL;
+}
+
 void
 gst_tpu_meta_get_frame_size (const GstTpuMeta *meta, guint *width, guint *height)
 {
@@ -153,6 +182,22 @@ gst_tpu_meta_get_values (const GstTpuMeta *meta, guint index, const gchar **mode
   g_return_val_if_fail (meta != NULL, FALSE);
   return get_numbers (meta->results->attributes, TPU_ATTRIBUTE_VALUES, index, model, name, values,
                       length);
+}
+
+gboolean
+gst_tpu_meta_get_map (const GstTpuMeta *meta, guint index, const gchar **model, const gchar **name,
+                      guint *width, guint *height, const gfloat **cells, guint *length)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_map (meta->results->attributes, index, model, name, width, height, cells, length);
+}
+
+gboolean
+gst_tpu_meta_get_map_area (const GstTpuMeta *meta, guint index, gfloat *x, gfloat *y, gfloat *width,
+                           gfloat *height)
+{
+  g_return_val_if_fail (meta != NULL, FALSE);
+  return get_map_area (meta->results->attributes, index, x, y, width, height);
 }
 
 gboolean
@@ -451,6 +496,24 @@ gst_tpu_object_get_text (const GstTpuObject *object, guint index, const gchar **
 {
   g_return_val_if_fail (object != NULL, FALSE);
   return get_text (((const TpuObject *) object)->attributes, index, model, text, score);
+}
+
+gboolean
+gst_tpu_object_get_map (const GstTpuObject *object, guint index, const gchar **model,
+                        const gchar **name, guint *width, guint *height, const gfloat **cells,
+                        guint *length)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_map (((const TpuObject *) object)->attributes, index, model, name, width, height,
+                  cells, length);
+}
+
+gboolean
+gst_tpu_object_get_map_area (const GstTpuObject *object, guint index, gfloat *x, gfloat *y,
+                             gfloat *width, gfloat *height)
+{
+  g_return_val_if_fail (object != NULL, FALSE);
+  return get_map_area (((const TpuObject *) object)->attributes, index, x, y, width, height);
 }
 
 gboolean

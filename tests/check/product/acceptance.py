@@ -22,6 +22,16 @@ class Zoo(Check):
         self.check("zoo")
 
 
+class MoreZoo(Check):
+    def test_each_model_gives_its_results(self):
+        self.check("zoo", "--cases", SHARED / "zoo/more.json")
+
+
+class Models(Check):
+    def test_models_are_read_as_their_publishers_give_them(self):
+        self.check("cases", "models")
+
+
 class Data(Check):
     def test_nothing_is_lost(self):
         self.check("cases", "data")

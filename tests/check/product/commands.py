@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tpu_test import DETECTOR, LITERT_GREETING, MODELS, SOURCE, TOOL, lines_of, main, run
+from tpu_test import DETECTOR, LITERT_GREETING, MODELS, SHARED, SOURCE, TOOL, lines_of, main, run
 
 FRAMES = 10
 
@@ -107,6 +107,16 @@ class Pipelines(unittest.TestCase):
         self.assertEqual([one["model"] for one in found["classes"]], ["colour"])
         runs = [frame["inferences"][1]["status"] for frame in frames]
         self.assertLess(runs.count("done"), FRAMES / 2)
+
+    def test_read_plates(self):
+        zoo = SHARED / "zoo"
+        if not zoo.exists():
+            self.skipTest("../shared/zoo is absent")
+        models = zoo / "more/y5fu_320x_sim.onnx", zoo / "more/ch_PP-OCRv4_rec_infer.onnx"
+        example, env = SOURCE / "examples/pipelines/read-plates", {**os.environ, "SINK": "fakesink"}
+        frame, *_ = lines_of(run(example, *models, zoo / "images/car.png", env=env).stdout)
+        (plate,) = frame["objects"]
+        self.assertEqual([text["text"] for text in plate["texts"]], ["KX47TRW"])
 
     def test_count_people(self):
         labels = self.folder / "person.txt"

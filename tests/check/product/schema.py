@@ -45,11 +45,13 @@ def frames_of(line, count, status=0):
     return lines_of(run("gst-launch-1.0", "-q", *words, status=status).stdout)
 
 
+def picture_frames(picture, rest):
+    source = shlex.quote(str(ZOO / "images" / picture))
+    return frames_of(f"filesrc location={source} ! pngdec ! {rest}", 0)
+
+
 def zoo_frames(model, picture):
-    source, model = (
-        shlex.quote(str(ZOO / name)) for name in (f"images/{picture}", f"models/{model}")
-    )
-    return frames_of(f"filesrc location={source} ! pngdec ! tpuinfer model={model}", 0)
+    return picture_frames(picture, f"tpuinfer model={shlex.quote(str(ZOO / 'models' / model))}")
 
 
 class Schema(unittest.TestCase):
@@ -83,6 +85,16 @@ class Schema(unittest.TestCase):
             cls.frames += zoo_frames("movenet_single_pose_lightning_ptq.tflite", "squat.png")
             cls.frames += zoo_frames("yolov8n_320_quant_pc_ii_seg_coco-st.tflite", "bus.png")
             cls.frames += zoo_frames("deeplabv3.tflite", "bird.png")
+            turned, read, depth = (
+                f"tpuinfer model={shlex.quote(str(ZOO / 'more' / name))}.onnx"
+                for name in ("yolov8_obb_narrow", "ch_PP-OCRv4_rec_infer", "yolo26_depth_narrow")
+            )
+            read, numbers = f"{read} input-size=320x48", f"{COLOUR} decoder=values"
+            each = f"{crops} ! {numbers} ! {crops} ! {depth}"
+            cls.frames += picture_frames("shapes.png", f"{turned} top-k=1 ! {each} ! tputrack")
+            cls.frames += picture_frames("text_plate.png", f"{read} ! {numbers} ! {depth}")
+            plates = f"tpuinfer model={shlex.quote(str(ZOO / 'more/y5fu_320x_sim.onnx'))}"
+            cls.frames += picture_frames("car.png", f"{plates} ! {crops} ! {read} ! tputrack")
 
     def values(self, name, key):
         return {item[key] for frame in self.frames for item in frame.get(name, [])}
@@ -102,9 +114,7 @@ class Schema(unittest.TestCase):
     def test_every_field_of_the_schema_was_seen(self):
         if not ZOO.exists():
             self.skipTest("../shared/zoo is absent")
-        # Only applications set texts and values.
-        by_models = {path for path in LISTED if "/texts" not in path and "/values" not in path}
-        self.assertEqual(set().union(*map(given_fields, self.frames)), by_models)
+        self.assertEqual(set().union(*map(given_fields, self.frames)), LISTED)
 
     def test_a_wrong_line_is_not_valid(self):
         frame = next(frame for frame in self.frames if "objects" in frame)

@@ -143,6 +143,15 @@ def decoders():
         ("1,112,16 1,112,1", {}),
         ("1,119,2 1,119,4", {}),
         ("1,5,300", {}),
+        ("1,16,5", {"character": "blank\na\n,\n \n"}),
+        ("1,16,32", {"description": "[description]\nversion=1\n[output]\ndecoder=text-map"}),
+        (
+            "1,195 1,1 1,8,16,1",
+            {"description": "[description]\nversion=1\n[output]\ndecoder=landmarks"},
+        ),
+        ("1,17,8,16", {}),
+        ("1,5,128 1,5,64", {}),
+        ("1,1 1,3", {}),
         (yunet, {}),
     ]
     picture = "x float32 1,3,32,64"

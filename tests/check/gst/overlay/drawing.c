@@ -104,6 +104,70 @@ GST_START_TEST (test_a_text_is_written_unless_its_object_is_hidden)
 }
 GST_END_TEST;
 
+/* Returns: (transfer full): a frame with a cat at 100, 60, and a map that rises in four steps */
+static GstBuffer *
+draw_map (const gchar *line, TpuStatus status)
+{
+  static const gfloat depths[] = { 1, 2, 3, 4 };
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (TpuResults) results = tpu_results_new (WIDTH, 128);
+  GstBuffer *frame = box_frame_new (CAPS, 0, 0, 0, 0);
+  TpuObject object = { .what = { "m", 0, "cat", 0.9f, NULL }, .box = { 100, 60, 20, 20 } };
+  TpuInference inferences[] = { { .model = "m" }, { .model = "depth", .status = status } };
+  TpuAttribute *map = tpu_attribute_new (TPU_ATTRIBUTE_MAP, inferences[1].model, NULL, 1);
+
+  map->name = g_ref_string_new ("metres");
+  *(TpuMap *) map->items =
+      tpu_map_make (g_memdup2 (depths, sizeof depths), 4, 1, &(TpuBox){ 0, 0, WIDTH, 128 });
+  tpu_attributes_add (&results->attributes, map);
+  tpu_results_add_object (results, &object);
+  inferences[1].scope.gives = TPU_GIVES_NOTHING;
+  g_array_append_vals (results->inferences, inferences, G_N_ELEMENTS (inferences));
+  tpu_buffer_add_results (frame, results);
+  return gst_harness_push_and_pull (h, frame);
+}
+
+static guint8
+get_grey (GstBuffer *frame, gint x, gint y)
+{
+  guint8 value;
+
+  gst_buffer_extract (frame, y * WIDTH + x, &value, 1);
+  return value;
+}
+
+GST_START_TEST (test_a_map_brightens_with_its_values_and_is_in_the_meta)
+{
+  g_autoptr (GstBuffer) frame = draw_map ("tpuoverlay", TPU_STATUS_DONE);
+  const GstTpuMeta *meta = gst_buffer_get_tpu_meta (frame);
+  const gchar *model, *name;
+  const gfloat *cells;
+  guint width, height, length;
+  TpuBox area;
+
+  for (gint x = 40; x < 280; x += 80)
+    fail_unless (get_grey (frame, x + 80, 120) > get_grey (frame, x, 120) + 20);
+  fail_unless (gst_tpu_meta_get_map (meta, 0, &model, &name, &width, &height, &cells, &length));
+  fail_unless_equals_string (name, "metres");
+  fail_unless (width == 4 && height == 1 && length == 4 && cells[3] == 4);
+  fail_unless (gst_tpu_meta_get_map_area (meta, 0, &area.x, &area.y, &area.width, &area.height));
+  fail_unless (area.width == WIDTH);
+  fail_if (gst_tpu_meta_get_map (meta, 1, &model, &name, &width, &height, &cells, &length));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_map_does_not_show_what_is_hidden)
+{
+  g_autoptr (GstBuffer) bare = draw_map ("tpuoverlay hide=cat show-masks=false", TPU_STATUS_DONE);
+  g_autoptr (GstBuffer) fresh = draw_map ("tpuoverlay hide=cat", TPU_STATUS_DONE);
+  g_autoptr (GstBuffer) late = draw_map ("tpuoverlay hide=cat", TPU_STATUS_LATE);
+
+  fail_unless_equals_int (get_grey (fresh, 110, 70), get_grey (bare, 110, 70));
+  fail_unless (get_grey (fresh, 300, 120) > get_grey (bare, 300, 120) + 20);
+  fail_unless_equals_int (get_grey (late, 300, 120), get_grey (bare, 300, 120));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_trail_covers_the_last_two_seconds)
 {
   for (guint show = 0; show < 2; show++) {
@@ -308,7 +372,8 @@ GST_END_TEST;
 
 TEST_SUITE (drawing, test_a_label_has_the_track_and_the_second_stage,
             test_a_text_is_written_unless_its_object_is_hidden,
-            test_a_trail_covers_the_last_two_seconds,
+            test_a_map_brightens_with_its_values_and_is_in_the_meta,
+            test_a_map_does_not_show_what_is_hidden, test_a_trail_covers_the_last_two_seconds,
             test_a_carried_box_is_drawn_in_place_of_the_one_last_seen,
             test_zones_and_lines_are_drawn_with_their_counts,
             test_the_regions_of_another_element_are_drawn_and_hidden,

@@ -415,6 +415,11 @@ GST_START_TEST (test_any_values_give_sound_results)
     { "1,64,4,8", "1,3,4,8", "1,64,2,4", "1,3,2,4", "1,64,1,2", "1,3,1,2", "1,1,42" },
     { "1,1,9,7" },
     { "1,5,4", "1,5", "1,5", "5,1,6,6" },
+    { "1,63", "1,1" },
+    { "1,195", "1,1", "1,8,16,1", "1,4,4,39" },
+    { "1,5,8,16" },
+    { "1,5,128", "1,5,64" },
+    { "1,16,7" },
     { "1,0,6" },
     { "1,6,0" },
     { "0,0" },
@@ -440,6 +445,7 @@ GST_START_TEST (test_any_values_give_sound_results)
       fake_reshape (fake, k, layer);
       g_array_append_val (fake->signature.outputs, ((TpuTensor *) fake->outputs->pdata[k])->layer);
     }
+    fake_set_metadata (fake, "character", "blank\na\nb\nc\nd\ne", NULL);
     took |= decode_with_all (fake, random);
   }
   for (guint i = 0; tpu_decoder_list_family (i, NULL); i++)

@@ -14,7 +14,8 @@ fake_model_dep = declare_dependency(
     dependencies : [check_deps, decode_checks_dep], kwargs : check_options),
   dependencies : decode_checks_dep)
 
-foreach name : ['boxes', 'decoder', 'detectors', 'raw-maps', 'selection', 'whole-picture', 'yolo']
+foreach name : ['boxes', 'decoder', 'detectors', 'numbers', 'poses',
+    'raw-maps', 'selection', 'text', 'whole-picture', 'yolo']
   suites += {'name' : 'lib/decode/' + name, 'deps' : fake_model_dep}
 endforeach
 

@@ -65,6 +65,17 @@ assert_sound_results (const TpuResults *results)
     share = assert_class (&segment->what, share);
     assert_mask (&segment->mask);
   }
+  for (guint i = 0; i < count_of (results, TEXT); i++) {
+    const TpuText *text = item_of (results, TEXT, TpuText, i);
+
+    g_assert_true (text->score >= 0 && text->score <= 1 && g_utf8_validate (text->text, -1, NULL));
+  }
+  for (guint i = 0; i < count_of (results, MAP); i++) {
+    const TpuMap *map = item_of (results, MAP, TpuMap, i);
+
+    g_assert_cmpuint (g_bytes_get_size (map->cells), ==,
+                      sizeof (gfloat) * map->width * map->height);
+  }
   for (guint i = 0; i < count_of (results, EMBEDDING); i++)
     g_assert_true (isfinite (*embedding_of (results, i)));
 }

@@ -71,7 +71,7 @@ GST_END_TEST;
 
 GST_START_TEST (test_logits_get_a_softmax)
 {
-  g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,2", NULL);
+  g_autoptr (Fake) fake = fake_new (INPUT, "logits float32 1,2", NULL);
 
   /* Found in a frame, though the trial missed it. */
   assert_family (fake, "classification");
@@ -95,7 +95,7 @@ GST_END_TEST;
 
 GST_START_TEST (test_one_logit_gets_a_sigmoid)
 {
-  g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,1", NULL);
+  g_autoptr (Fake) fake = fake_new (INPUT, "logit float32 1,1", NULL);
 
   fake_put (fake, 0, 0, 1, log (4));
   assert_family (fake, "classification");
@@ -120,8 +120,10 @@ GST_START_TEST (test_a_vector_that_may_be_either_is_not_guessed)
 {
   g_autoptr (Fake) fake = fake_new (INPUT, "y float32 1,512", NULL);
 
-  fake_fill (fake, 0, -1.5);
+  fake_fill (fake, 0, 0.1);
   assert_refused (fake, TPU_ERROR_DECODER, "decoder=classification or decoder=embedding");
+  fake_fill (fake, 0, -1.5);
+  assert_family (fake, "embedding");
   fake_fill (fake, 0, 1 / 512.0);
   assert_family (fake, "classification");
   fake_fill (fake, 0, 1.5);
@@ -230,9 +232,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_other_maps_are_not_segmentations)
 {
-  static const gchar *const layers[] = { "picture float32 1,3,32,64", "y float32 1,32,64",
-                                         "heat float32 1,17,8,16", "larger float32 1,5,64,128",
-                                         "turned float32 1,5,32,16" };
+  static const gchar *const layers[] = { "picture float32 1,3,32,64", "heat float32 1,17,8,16",
+                                         "larger float32 1,5,64,128", "turned float32 1,5,32,16" };
 
   for (guint i = 0; i < G_N_ELEMENTS (layers); i++) {
     g_autoptr (Fake) fake = fake_new (INPUT, layers[i], NULL);

@@ -20,7 +20,7 @@ read_and_fit (const Case *test, TpuBackground background)
   g_autofree gchar *name = g_strdup_printf ("%u/%s", serial++, test->file);
   g_autofree gchar *path = test_write_file (name, test->text, -1), *remark = NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (TpuLabels) labels = tpu_labels_read (NULL, path, &error);
+  g_autoptr (TpuLabels) labels = tpu_labels_read (NULL, path, NULL, &error);
   g_autoptr (GPtrArray) names =
       labels ? tpu_labels_fit (labels, test->n_classes, background, &remark, &error) : NULL;
   GString *text = g_string_new (error ? error->message : "");

@@ -16,9 +16,9 @@ GST_START_TEST (test_a_description_states_the_whole_input)
 {
   g_autoptr (Fake) fake = fake_new ("x float32 ?1,?1,?1,?1", CLASSES, NULL);
   TpuConvertSpec
-      want = { 320,         192, 3,    FALSE,           TPU_TYPE_FLOAT32, TPU_FIT_LETTERBOX,
-               TRUE,        7,   0.5f, TPU_FILTER_AREA, TPU_ORDER_BGR,    { 1.5f, -2, 3 },
-               { 4, 4, 4 }, 0,   0 },
+      want = { 320,   192, 3,    FALSE,           TPU_TYPE_FLOAT32, TPU_FIT_LETTERBOX, TRUE,
+               FALSE, 7,   0.5f, TPU_FILTER_AREA, TPU_ORDER_BGR,    { 1.5f, -2, 3 },   { 4, 4, 4 },
+               0,     0 },
       got;
 
   fake_write (

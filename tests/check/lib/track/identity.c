@@ -98,6 +98,34 @@ GST_START_TEST (test_a_second_stage_is_outvoted_by_its_own_answers)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_text_is_voted_and_outlasts_a_frame_without_one)
+{
+  static const struct {
+    const gchar *read, *listed;
+    gfloat score;
+  } answers[] = { { "A8", "A8", 0.6f },
+                  { "AB", "A8", 0.3f },
+                  { "AB", "AB", 0.4f },
+                  { NULL, "AB", 0.4f },
+                  { "4B", "AB", 0.3f } };
+  g_autoptr (Scene) scene = scene_new (NULL, NULL);
+
+  for (guint i = 0; i < G_N_ELEMENTS (answers); i++) {
+    TpuObject *plate = scene_add (scene, 500, 500, 0.9f);
+    const TpuText *text;
+
+    if (answers[i].read)
+      tpu_attributes_add (&plate->attributes,
+                          tpu_attribute_new_text ("reader", answers[i].read, 0.6f));
+    scene_run (scene, TPU_STATUS_DONE);
+    fail_unless_equals_int (count_of (scene_get (scene, 0), TEXT), 1);
+    text = item_of (scene_get (scene, 0), TEXT, TpuText, 0);
+    fail_unless_equals_string (text->text, answers[i].listed);
+    assert_near (text->score, answers[i].score, 1e-4);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_one_bad_box_breaks_no_track)
 {
   static const TpuBox glitches[] = {
@@ -276,7 +304,7 @@ GST_END_TEST;
 
 TEST_SUITE (identity, test_two_classes_on_one_thing_are_one_track_with_the_usual_label,
             test_a_rider_and_a_bicycle_stay_two, test_a_second_stage_is_outvoted_by_its_own_answers,
-            test_one_bad_box_breaks_no_track,
+            test_a_text_is_voted_and_outlasts_a_frame_without_one, test_one_bad_box_breaks_no_track,
             test_a_parked_object_outlives_a_long_miss_but_is_not_listed,
             test_one_that_was_parked_for_long_is_found_as_it_is_uncovered,
             test_a_fast_object_keeps_its_id_at_both_edges,
