@@ -36,7 +36,7 @@ tpu_solo_learn (TpuSolo *solo, gint64 cost, gint64 wide_time, gint64 now)
 {
   gint64 usual = get_wide_cost (solo, cost, now);
 
-  /* One slow run, such as an instance's first, says little. */
-  solo->wide_cost = (7 * usual + MIN (wide_time, 2 * usual)) / 8;
+  /* A few slow runs say little: the kernel takes a while to give each thread a core of its own. */
+  solo->wide_cost = (47 * usual + MIN (wide_time, 2 * usual)) / 48;
   solo->measured = now;
 }

@@ -15,7 +15,7 @@ G_BEGIN_DECLS
 
 #define TPU_SOLO_STREAK 4
 /* A wide instance that was too slow is tried again after this long. */
-#define TPU_SOLO_MEMORY (10 * TPU_SECOND)
+#define TPU_SOLO_MEMORY (20 * TPU_SECOND)
 
 /* Start it zeroed, but for the first two fields. */
 typedef struct {

@@ -297,8 +297,8 @@ GST_START_TEST (test_the_wide_instance_is_used_where_it_is_faster_and_keeps_up)
 {
   fail_unless_equals_int (simulate (33, 10, 4), 99);
   fail_unless_equals_int (simulate (33, 60, 20), 99);
-  fail_unless (simulate (33, 10, 11) <= 6);
-  fail_unless (simulate (33, 100, 40) <= 2);
+  fail_unless (simulate (33, 10, 11) <= 15);
+  fail_unless (simulate (33, 100, 40) <= 5);
   fail_unless_equals_int (simulate (33, 200, 60), 0);
 }
 GST_END_TEST;
