@@ -4,29 +4,34 @@
 
 #include "runtime/tpu-model-reshape.h"
 
-typedef struct {
-  TpuPrecedent public;
+struct _TpuPrecedent {
   GString *key;
-  TpuSource source; /* only its bytes and side files, which it holds */
-  guint refs;       /* under the lock */
-} Private;
+  TpuSource source;       /* only its bytes and side files, which it holds */
+  TpuPrecedent *parent;   /* (nullable): of the model that this one is another size of */
+  TpuVisionModel *origin; /* (nullable): has no queue, and owns what its twins share */
+  GPtrArray *journal;     /* (nullable): of the side files */
+  guint refs;             /* under the lock */
+};
 
-G_LOCK_DEFINE_STATIC (published);
-static GSList *published;
+G_LOCK_DEFINE_STATIC (precedents);
+static GSList *precedents;
 
-/* Takes @key. */
 static TpuPrecedent *
-draft_new (const TpuSource *source, GString *key)
+precedent_ref (TpuPrecedent *self)
 {
-  Private *self = g_new0 (Private, 1);
+  G_LOCK (precedents);
+  self->refs++;
+  G_UNLOCK (precedents);
+  return self;
+}
 
-  self->public.samples =
-      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_ptr_array_unref);
-  self->key = key;
-  self->source.bytes = source->bytes ? g_bytes_ref (source->bytes) : NULL;
-  self->source.side_files = source->side_files ? g_hash_table_ref (source->side_files) : NULL;
-  self->refs = 1;
-  return &self->public;
+static TpuPrecedent *
+draft_new (void)
+{
+  TpuPrecedent *self = g_new (TpuPrecedent, 1);
+
+  *self = (TpuPrecedent){ .key = g_string_new (NULL), .refs = 1 };
+  return self;
 }
 
 /* A zero byte ends each text, so that no two lists of them give the same key. */
@@ -38,100 +43,116 @@ append_text (GString *key, const gchar *text)
 }
 
 TpuPrecedent *
-tpu_precedent_new (const TpuSource *source, const TpuModelSettings *settings)
+tpu_precedent_new (const TpuSource *source, const TpuModelConfig *config,
+                   const TpuModelSettings *settings)
 {
   g_autofree gchar *inputs = settings->inputs ? tpu_layers_to_string (settings->inputs) : NULL;
-  GString *key = g_string_new (NULL);
+  TpuPrecedent *self = draft_new ();
+  const TpuSetting *setting;
 
-  g_string_printf (key, "%u %u %u %u %u %d %d %d %p", settings->instances, settings->threads,
-                   settings->input_threads, settings->output_threads, settings->batch_size,
-                   settings->keeps_shapes, settings->gives_tensors, settings->is_guarded,
-                   settings->profiler.user_data);
-  append_text (key, settings->devices);
-  append_text (key, settings->backend);
-  append_text (key, settings->options);
-  append_text (key, settings->cache_dir);
-  append_text (key, inputs);
-  for (guint i = 0; settings->outputs && settings->outputs[i]; i++)
-    append_text (key, settings->outputs[i]);
-  return draft_new (source, key);
+  self->source.bytes = source->bytes ? g_bytes_ref (source->bytes) : NULL;
+  self->source.side_files = source->side_files ? g_hash_table_ref (source->side_files) : NULL;
+  g_string_printf (self->key, "%u %d %d %d %p", settings->batch_size, settings->keeps_shapes,
+                   settings->gives_tensors, settings->is_guarded, settings->profiler.user_data);
+  append_text (self->key, source->name);
+  append_text (self->key, inputs);
+  for (guint i = 0; (setting = tpu_setting_get (i)); i++) {
+    if (setting->most > 0)
+      g_string_append_printf (self->key, "%u ", TPU_CONFIG_COUNT (config, setting));
+    else
+      append_text (self->key, TPU_CONFIG_TEXT (config, setting));
+  }
+  return self;
 }
 
 TpuPrecedent *
-tpu_precedent_derive (const TpuPrecedent *from, const gchar *detail)
+tpu_precedent_new_for_size (const TpuVisionModel *from, TpuSize size)
 {
-  const Private *origin = (const Private *) from;
-  GString *key = g_string_new_len (origin->key->str, (gssize) origin->key->len);
+  TpuPrecedent *self = draft_new ();
 
-  append_text (key, NULL);
-  append_text (key, from->question);
-  append_text (key, detail);
-  return draft_new (&origin->source, key);
+  self->parent = from->precedent ? precedent_ref (from->precedent) : NULL;
+  g_string_printf (self->key, "%ux%u", size.width, size.height);
+  return self;
 }
 
-TpuPrecedent *
-tpu_precedent_find (const TpuPrecedent *draft)
+/* Returns: (transfer full) (nullable): the newest one like @draft */
+static TpuPrecedent *
+find (const TpuPrecedent *draft)
 {
-  const Private *wanted = (const Private *) draft;
-  Private *found = NULL;
+  TpuPrecedent *found = NULL;
 
-  G_LOCK (published);
-  for (const GSList *link = published; link && !found; link = link->next) {
-    Private *other = link->data;
+  G_LOCK (precedents);
+  for (const GSList *link = precedents; link && !found; link = link->next) {
+    TpuPrecedent *other = link->data;
 
-    if (g_string_equal (other->key, wanted->key) &&
-        tpu_source_has_same_content (&other->source, &wanted->source))
+    if (other->parent == draft->parent && g_string_equal (other->key, draft->key) &&
+        tpu_source_has_same_content (&other->source, &draft->source))
       found = other;
   }
   if (found)
     found->refs++;
-  G_UNLOCK (published);
-  return (TpuPrecedent *) found;
+  G_UNLOCK (precedents);
+  return found;
 }
 
-void
-tpu_precedent_set_signature (TpuPrecedent *draft, const TpuSignature *signature)
+/* Takes @queue. */
+static TpuVisionModel *
+twin_new (TpuPrecedent *self, TpuQueue *queue)
 {
-  tpu_signature_clear (&draft->signature);
-  draft->signature = *signature;
-  g_array_ref (signature->inputs);
-  g_array_ref (signature->outputs);
-  g_hash_table_ref (signature->properties);
-  g_array_ref (signature->device_inputs);
-  g_array_ref (signature->device_outputs);
+  TpuVisionModel *twin = g_atomic_rc_box_dup (sizeof *twin, self->origin);
+
+  twin->queue = queue;
+  twin->precedent = precedent_ref (self);
+  twin->release_precedent = tpu_precedent_unref;
+  return twin;
 }
 
-void
-tpu_precedent_publish (TpuPrecedent *draft, TpuModel *model, const gchar *question)
+TpuVisionModel *
+tpu_precedent_follow (const TpuPrecedent *draft, TpuTrust *trust, guint priority)
 {
-  draft->question = g_strdup (question);
-  if (!tpu_model_is_local (model))
-    return;
-  draft->model = tpu_model_ref (model);
-  G_LOCK (published);
-  published = g_slist_prepend (published, draft);
-  G_UNLOCK (published);
+  g_autoptr (TpuPrecedent) found = find (draft);
+  TpuQueue *queue;
+
+  if (!found || (found->journal && !tpu_trust_repeats (trust, found->journal)) ||
+      !(queue = tpu_queue_new (found->origin->model, priority, NULL)))
+    return NULL;
+  return twin_new (found, queue);
+}
+
+TpuVisionModel *
+tpu_precedent_set (TpuPrecedent *draft, TpuVisionModel *model, const TpuTrust *trust)
+{
+  TpuVisionModel *twin;
+
+  if (!model || !model->decoder || !tpu_model_is_local (model->model) ||
+      !(draft->source.bytes || draft->parent))
+    return model;
+  draft->origin = model;
+  draft->journal = trust ? tpu_trust_get_journal (trust) : NULL;
+  twin = twin_new (draft, g_steal_pointer (&model->queue));
+  G_LOCK (precedents);
+  precedents = g_slist_prepend (precedents, draft);
+  G_UNLOCK (precedents);
+  return twin;
 }
 
 void
 tpu_precedent_unref (TpuPrecedent *precedent)
 {
-  Private *self = (Private *) precedent;
   gboolean is_last;
 
-  G_LOCK (published);
-  if ((is_last = --self->refs == 0))
-    published = g_slist_remove (published, self);
-  G_UNLOCK (published);
+  G_LOCK (precedents);
+  if ((is_last = --precedent->refs == 0))
+    precedents = g_slist_remove (precedents, precedent);
+  G_UNLOCK (precedents);
   if (!is_last)
     return;
 
-  tpu_signature_clear (&precedent->signature);
-  g_hash_table_unref (precedent->samples);
-  g_clear_pointer (&precedent->model, tpu_model_unref);
-  g_free (precedent->question);
-  g_string_free (self->key, TRUE);
-  g_clear_pointer (&self->source.bytes, g_bytes_unref);
-  g_clear_pointer (&self->source.side_files, g_hash_table_unref);
-  g_free (self);
+  g_clear_pointer (&precedent->origin, tpu_vision_model_unref);
+  g_clear_pointer (&precedent->parent, tpu_precedent_unref);
+  g_clear_pointer (&precedent->journal, g_ptr_array_unref);
+  g_clear_pointer (&precedent->source.bytes, g_bytes_unref);
+  g_clear_pointer (&precedent->source.side_files, g_hash_table_unref);
+  g_string_free (precedent->key, TRUE);
+  g_free (precedent);
 }

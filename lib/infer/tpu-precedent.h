@@ -1,40 +1,44 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What the opening of a vision model found out, for as long as that model is open. A further one of
- * the same bytes and settings then needs no trial run, no rewriting and no comparison. It still
- * reads its own files and makes its own decoder, since labels and descriptions may differ. */
+/* What the opening of a vision model came to, for as long as a client uses it. Whoever asks for the
+ * same again gets a twin, which has a queue of its own and shares all else. So a further stream
+ * needs no trial run, no rewriting and no comparison. */
 
 #pragma once
 
-#include "runtime/tpu-model.h"
+#include "store/tpu-trust.h"
+#include "tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
-/* Its first holder fills it in. Once it is published, it never changes. */
-typedef struct {
-  TpuSignature signature; /* as the decoder was shown it */
-  GHashTable *samples;    /* the text of an input's layer -> a GPtrArray of its trial's outputs */
-  TpuModel *model;        /* NULL until it is published */
-  gchar *question;        /* what the choice of @model depended on, of all that the decoder says */
-  gboolean has_faster_engine;
-} TpuPrecedent;
+/* Returns: (transfer full): a draft, which stands for opening @source as @config and @settings say
+ */
+TpuPrecedent *tpu_precedent_new (const TpuSource *source, const TpuModelConfig *config,
+                                 const TpuModelSettings *settings);
 
-/* Returns: (transfer full): one that is not published, for opening @source with @settings */
-TpuPrecedent *tpu_precedent_new (const TpuSource *source, const TpuModelSettings *settings);
+/* Returns: (transfer full): a draft, which stands for making @from take pictures of @size */
+TpuPrecedent *tpu_precedent_new_for_size (const TpuVisionModel *from, TpuSize size);
 
-/* Returns: (transfer full): one that is not published, for a model that is made from that of @from
- * as @detail says */
-TpuPrecedent *tpu_precedent_derive (const TpuPrecedent *from, const gchar *detail);
+/**
+ * tpu_precedent_follow:
+ * @trust: (nullable): must find and read the same side files as the precedent's did
+ *
+ * Returns: (transfer full) (nullable): a twin of the model that was set for a draft like this one
+ */
+TpuVisionModel *tpu_precedent_follow (const TpuPrecedent *draft, TpuTrust *trust, guint priority);
 
-/* Returns: (transfer full) (nullable): the newest that was published for the same work as @draft */
-TpuPrecedent *tpu_precedent_find (const TpuPrecedent *draft);
-
-/* Keeps the layers and properties of @signature. */
-void tpu_precedent_set_signature (TpuPrecedent *draft, const TpuSignature *signature);
-
-/* Lets others find @draft, unless a device of @model is a server or may vanish: what those told
- * once may no longer hold. */
-void tpu_precedent_publish (TpuPrecedent *draft, TpuModel *model, const gchar *question);
+/**
+ * tpu_precedent_set:
+ * @model: (transfer full) (nullable): what the work of @draft has made
+ * @trust: (nullable): what has read its side files
+ *
+ * Lets others follow @draft. That is not done for a model without a decoder, nor for one on a
+ * server or an accelerator, since what those told once may no longer hold.
+ *
+ * Returns: (transfer full) (nullable): what to use in the place of @model
+ */
+TpuVisionModel *tpu_precedent_set (TpuPrecedent *draft, TpuVisionModel *model,
+                                   const TpuTrust *trust);
 
 void tpu_precedent_unref (TpuPrecedent *precedent);
 

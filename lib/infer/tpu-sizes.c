@@ -6,6 +6,7 @@
 #include "decode/tpu-workings.h"
 #include "runtime/tpu-model-reshape.h"
 #include "tpu-cut-check.h"
+#include "tpu-precedent.h"
 #include "tpu-verdicts.h"
 #include "tpu-vision-private.h"
 
@@ -23,9 +24,8 @@ load (TpuVisionModel *self, const TpuVisionModel *from, TpuSize size, guint prio
   const GArray *outputs;
 
   g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, picture.name)).shape = picture.shape;
-  self->model = self->precedent->model ? tpu_model_ref (self->precedent->model)
-                                       : tpu_model_reshape (from->model, inputs, priority, error);
-  if (!self->model || !(self->queue = tpu_queue_new (self->model, priority, error)))
+  if (!(self->model = tpu_model_reshape (from->model, inputs, priority, error)) ||
+      !(self->queue = tpu_queue_new (self->model, priority, error)))
     return FALSE;
   outputs = tpu_model_get_signature (self->model)->outputs;
   self->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
@@ -109,19 +109,6 @@ check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GEr
   return !*difference;
 }
 
-/* Returns: (transfer full): the precedent of another stream's model of this size, or a draft */
-static TpuPrecedent *
-find_precedent (const TpuVisionModel *from, TpuSize size)
-{
-  g_autofree gchar *detail =
-      g_strdup_printf ("%ux%u %d %d", size.width, size.height, tpu_decoder_can_cut (from->decoder),
-                       tpu_decoder_get_workings (from->decoder).plan->box_units);
-  g_autoptr (TpuPrecedent) draft = tpu_precedent_derive (from->precedent, detail);
-  TpuPrecedent *found = tpu_precedent_find (draft);
-
-  return found ? found : g_steal_pointer (&draft);
-}
-
 static TpuVisionModel *
 open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
 {
@@ -132,7 +119,6 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
   self->name = from->name;
   self->has_faster_engine = from->has_faster_engine;
   self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  trial.precedent = self->precedent = find_precedent (from, size);
   if (!load (self, from, size, priority, error))
     return NULL;
   signature = *tpu_model_get_signature (self->model);
@@ -141,18 +127,15 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
                                       &(TpuDecoderSource){ .path = self->name,
                                                            .name = self->name,
                                                            .signature = &signature,
-                                                           .trial = tpu_trial_run_once,
+                                                           .trial = tpu_trial_run,
                                                            .trial_data = &trial,
                                                            .constants = self->constants },
                                       error);
   if (!self->decoder)
     return NULL;
-  if (self->precedent->model)
-    return g_steal_pointer (&self);
   if (tpu_decoder_can_cut (from->decoder) ? !check_cut (self, from, priority, error)
                                           : !trial.has_worked && !try_blank_picture (&trial, error))
     return NULL;
-  tpu_precedent_publish (self->precedent, self->model, "");
   return g_steal_pointer (&self);
 }
 
@@ -173,8 +156,8 @@ tpu_vision_model_resize (TpuVisionModel *model, TpuSize size, guint priority, GE
 
 /* No file states its stride in a way to rely on. A size that the stride does not divide is refused
  * by the rewriting or by the trial, so the strides are tried in turn. */
-TpuVisionModel *
-tpu_vision_model_fit (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
+static TpuVisionModel *
+open_fitting (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
 {
   TpuVisionModel *sized = open_at (model, size, priority, error);
 
@@ -191,4 +174,13 @@ tpu_vision_model_fit (TpuVisionModel *model, TpuSize size, guint priority, GErro
   if (sized)
     g_clear_error (error);
   return sized;
+}
+
+TpuVisionModel *
+tpu_vision_model_fit (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
+{
+  g_autoptr (TpuPrecedent) draft = tpu_precedent_new_for_size (model, size);
+  TpuVisionModel *twin = tpu_precedent_follow (draft, NULL, priority);
+
+  return twin ? twin : tpu_precedent_set (draft, open_fitting (model, size, priority, error), NULL);
 }

@@ -8,6 +8,7 @@
 #include "tpu-engine.h"
 #include "tpu-model-file.h"
 #include "tpu-names.h"
+#include "tpu-precedent.h"
 #include "tpu-sizes.h"
 #include "tpu-variants.h"
 #include "tpu-verdicts.h"
@@ -71,45 +72,39 @@ typedef struct {
   TpuSource source;
   GStrv outputs;
   TpuInputSize input_size;
-  TpuPrecedent *draft;
 } Opening;
 
-/* Takes @model (nullable), for a @self that has none. */
 static gboolean
-take_model (TpuVisionModel *self, const Opening *from, TpuModel *model, guint priority,
-            GError **error)
+load (TpuVisionModel *self, const Opening *from, const TpuModelSettings *runtime, GError **error)
 {
-  if (!(self->model = model) || !(self->queue = tpu_queue_new (model, priority, error)))
+  tpu_vision_model_unload (self);
+  if (!(self->model = tpu_model_open_source (&from->source, runtime, error)) ||
+      !(self->queue = tpu_queue_new (self->model, runtime->priority, error)))
     return FALSE;
   self->outputs = choose_outputs (tpu_model_get_signature (self->model)->outputs, from->outputs,
                                   from->source.name, error);
   return self->outputs != NULL;
 }
 
-static gboolean
-load (TpuVisionModel *self, const Opening *from, const TpuModelSettings *runtime, GError **error)
-{
-  tpu_vision_model_unload (self);
-  return take_model (self, from, tpu_model_open_source (&from->source, runtime, error),
-                     runtime->priority, error);
-}
-
-/* Returns: (transfer full) (nullable): a decoder for the signature in the precedent of @trial */
-static TpuDecoder *
-make_decoder (TpuVisionModel *self, const Opening *from, TpuTrial *trial, GError **problem)
+static void
+choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancellable,
+                GError **problem)
 {
   const TpuModelFile *file = from->file;
+  TpuSignature signature = *tpu_model_get_signature (self->model);
+  g_auto (TpuTrial) trial = { self, .cancellable = cancellable };
 
-  return tpu_decoder_new (
+  signature.outputs = self->outputs;
+  self->decoder = tpu_decoder_new (
       &(TpuDecoderSource){
           .path = file->path,
           .is_remote = file->address != NULL,
           .trust = file->trust,
           .name = self->name,
           .bytes = file->bytes,
-          .signature = &trial->precedent->signature,
-          .trial = tpu_trial_run_once,
-          .trial_data = trial,
+          .signature = &signature,
+          .trial = tpu_trial_run,
+          .trial_data = &trial,
           .constants = self->constants,
           .labels = unless_empty (from->config->labels),
           .description = unless_empty (from->config->description),
@@ -118,22 +113,10 @@ make_decoder (TpuVisionModel *self, const Opening *from, TpuTrial *trial, GError
           .preprocess = from->config->preprocess,
       },
       problem);
-}
-
-static void
-choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancellable,
-                GError **problem)
-{
-  TpuSignature signature = *tpu_model_get_signature (self->model);
-  g_auto (TpuTrial) trial = { self, .cancellable = cancellable, .precedent = from->draft };
-
-  signature.outputs = self->outputs;
-  tpu_precedent_set_signature (from->draft, &signature);
-  self->decoder = make_decoder (self, from, &trial, problem);
 
   /* A server or a stick may work a moment later, and would then be decoded by a guess. */
   if (self->decoder && trial.failure &&
-      (from->file->address || g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
+      (file->address || g_error_matches (trial.failure, TPU_ERROR, TPU_ERROR_UNAVAILABLE))) {
     g_clear_pointer (&self->decoder, tpu_decoder_free);
     g_propagate_error (problem, g_steal_pointer (&trial.failure));
   }
@@ -155,26 +138,17 @@ list_inputs (const TpuVisionModel *self)
   return inputs;
 }
 
-/* Returns: (transfer full): all of the decoder that the choice of an engine and a size rests on */
+/* Returns: (transfer full): all that a comparison with @engine depends on, beside the model */
 static gchar *
-describe_decoder (const TpuVisionModel *self)
+make_question (const TpuVisionModel *self, const TpuEngine *engine)
 {
   g_autofree gchar *input = NULL;
   TpuConvertSpec spec;
 
   tpu_decoder_get_spec (self->decoder, &(TpuInputSettings){ 0 }, &spec);
   input = g_base64_encode ((const guchar *) &spec, sizeof spec);
-  return g_strjoin (" ", tpu_decoder_get_family (self->decoder), input, NULL);
-}
-
-/* Returns: (transfer full): all that a comparison with @engine depends on, beside the model */
-static gchar *
-make_question (const TpuVisionModel *self, const TpuEngine *engine)
-{
-  g_autofree gchar *decoder = describe_decoder (self);
-
   return g_strjoin (" ", tpu_model_get_backend_name (self->model), engine->backend, engine->options,
-                    engine->versions, decoder, NULL);
+                    engine->versions, tpu_decoder_get_family (self->decoder), input, NULL);
 }
 
 /* Returns: (transfer full) (nullable): as tpu_variants_compare() */
@@ -265,39 +239,6 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
   return TRUE;
 }
 
-/* Gives @self the model that an earlier opening has ended on, if its own decoder comes out alike.
- * Returns: FALSE, with no decoder in @self, if it must be opened the long way */
-static gboolean
-follow_precedent (TpuVisionModel *self, const Opening *from, guint priority)
-{
-  g_autoptr (TpuPrecedent) precedent = tpu_precedent_find (from->draft);
-  g_auto (TpuTrial) trial = { self, .precedent = precedent };
-  g_autofree gchar *question = NULL;
-
-  if (!precedent || !(self->decoder = make_decoder (self, from, &trial, NULL)))
-    return FALSE;
-  question = describe_decoder (self);
-  if (trial.lacks_sample || !g_str_equal (question, precedent->question) ||
-      !take_model (self, from, tpu_model_ref (precedent->model), priority, NULL)) {
-    g_clear_pointer (&self->decoder, tpu_decoder_free);
-    return FALSE;
-  }
-  self->has_faster_engine = precedent->has_faster_engine;
-  self->precedent = g_steal_pointer (&precedent);
-  return TRUE;
-}
-
-/* Takes @draft. */
-static void
-set_precedent (TpuVisionModel *self, TpuPrecedent *draft)
-{
-  g_autofree gchar *question = describe_decoder (self);
-
-  self->precedent = draft;
-  draft->has_faster_engine = self->has_faster_engine;
-  tpu_precedent_publish (draft, self->model, question);
-}
-
 /* Returns: (transfer full) (nullable): @self at the size that the user gave, if any. A free input
  * has that size already. */
 static TpuVisionModel *
@@ -334,6 +275,7 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   g_auto (GStrv) outputs = tpu_names_split (config->outputs);
   TpuModelSettings runtime = complete_runtime (config, given);
   Opening from = { config, &file, .outputs = outputs };
+  TpuVisionModel *opened;
 
   if (!tpu_input_size_parse (config->input_size, &from.input_size, error) ||
       !tpu_model_file_read (&file, config, error))
@@ -348,14 +290,14 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   runtime.outputs = (const gchar *const *) outputs;
   from.source =
       (TpuSource){ shown, file.address ? NULL : file.bytes, file.side_files, file.address };
-  from.draft = draft = tpu_precedent_new (&from.source, &runtime);
-  if (!follow_precedent (self, &from, runtime.priority)) {
-    if (!load_and_choose (self, &from, runtime, problem, error))
-      return NULL;
-    if (self->decoder)
-      set_precedent (self, g_steal_pointer (&draft));
-  }
-  return apply_input_size (self, &from, runtime.priority, error);
+  /* A model that is opened detached is only looked at, and may be taken apart. */
+  draft = runtime.detached ? NULL : tpu_precedent_new (&from.source, config, &runtime);
+  if (draft && (opened = tpu_precedent_follow (draft, file.trust, runtime.priority)))
+    return opened;
+  if (!load_and_choose (self, &from, runtime, problem, error))
+    return NULL;
+  opened = apply_input_size (self, &from, runtime.priority, error);
+  return draft ? tpu_precedent_set (draft, opened, file.trust) : opened;
 }
 
 TpuVisionModel *

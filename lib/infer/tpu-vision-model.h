@@ -8,9 +8,10 @@
 #include "decode/tpu-decoder.h"
 #include "model/tpu-model-config.h"
 #include "runtime/tpu-queue.h"
-#include "tpu-precedent.h"
 
 G_BEGIN_DECLS
+
+typedef struct _TpuPrecedent TpuPrecedent;
 
 /* The fields are read-only. */
 typedef struct {
@@ -20,9 +21,12 @@ typedef struct {
   GArray *outputs;            /* TpuLayer: those that are computed */
   GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
   TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
-  TpuPrecedent *precedent;    /* (nullable): NULL without a model or a decoder */
   gboolean has_faster_engine; /* it does not run as its settings alone would have it */
   gboolean follows_picture;   /* its clients are to try tpu_vision_model_fit() */
+
+  /* (nullable): set in a twin (tpu-precedent.h), which borrows all but its queue from this. */
+  TpuPrecedent *precedent;
+  void (*release_precedent) (TpuPrecedent *precedent);
 } TpuVisionModel;
 
 /* Returns: what TpuVisionModel.name is for the model at @path */

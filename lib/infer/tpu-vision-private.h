@@ -13,16 +13,11 @@ typedef struct {
   TpuVisionModel *model;
   GCancellable *cancellable; /* (nullable) */
   GError *failure;           /* of the last run */
-  TpuPrecedent *precedent;   /* for tpu_trial_run_once() */
-  gboolean has_worked, lacks_sample;
+  gboolean has_worked;
 } TpuTrial;
 
 /* A TpuTrialFunc for the TpuTrial @user_data. It waits for all that is in the model's queue. */
 GPtrArray *tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error);
-
-/* The same, for a decoder's own trials, whose input follows from its shape. The trial's precedent
- * keeps the outputs or, if it is published, gives them; what it then lacks is a failure. */
-GPtrArray *tpu_trial_run_once (TpuTensor *input, gpointer user_data, GError **error);
 
 static inline void
 tpu_trial_clear (TpuTrial *trial)
@@ -30,7 +25,7 @@ tpu_trial_clear (TpuTrial *trial)
   g_clear_error (&trial->failure);
 }
 
-/* Lets go of the model, its queue, its outputs and its precedent, and keeps the decoder. */
+/* Lets go of the model, its queue and its outputs, and keeps the decoder. */
 void tpu_vision_model_unload (TpuVisionModel *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuTrial, tpu_trial_clear)

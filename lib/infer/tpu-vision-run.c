@@ -4,8 +4,6 @@
 
 #include "tpu-vision-private.h"
 
-#include "base/tpu-error.h"
-
 #include <gio/gio.h>
 
 void
@@ -14,7 +12,6 @@ tpu_vision_model_unload (TpuVisionModel *self)
   g_clear_pointer (&self->queue, tpu_queue_free);
   g_clear_pointer (&self->outputs, g_array_unref);
   g_clear_pointer (&self->model, tpu_model_unref);
-  g_clear_pointer (&self->precedent, tpu_precedent_unref);
 }
 
 TpuVisionModel *
@@ -28,6 +25,11 @@ clear_model (gpointer data)
 {
   TpuVisionModel *self = data;
 
+  if (self->precedent) {
+    tpu_queue_free (self->queue);
+    self->release_precedent (self->precedent);
+    return;
+  }
   tpu_vision_model_unload (self);
   g_clear_pointer (&self->decoder, tpu_decoder_free);
   g_clear_pointer (&self->constants, g_ptr_array_unref);
@@ -119,22 +121,4 @@ tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error)
   }
   trial->has_worked = TRUE;
   return tpu_vision_model_get_outputs (self, request);
-}
-
-GPtrArray *
-tpu_trial_run_once (TpuTensor *input, gpointer user_data, GError **error)
-{
-  TpuTrial *trial = user_data;
-  g_autofree gchar *layer = tpu_layer_to_string (&input->layer);
-  GPtrArray *outputs = g_hash_table_lookup (trial->precedent->samples, layer);
-
-  if (!outputs && trial->precedent->model) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_FAILED, "It has not been tried on %s.", layer);
-    trial->lacks_sample = TRUE;
-    return NULL;
-  }
-  if (!outputs && (outputs = tpu_trial_run (input, trial, error)))
-    g_hash_table_insert (trial->precedent->samples, g_steal_pointer (&layer), outputs);
-  trial->has_worked |= outputs != NULL;
-  return outputs ? g_ptr_array_ref (outputs) : NULL;
 }

@@ -9,6 +9,7 @@ lib_sources += files(
   'tpu-minisign.c',
   'tpu-output.c',
   'tpu-password-file.c',
+  'tpu-model-bytes.c',
   'tpu-seal.c',
   'tpu-secret.c',
   'tpu-trust.c',

@@ -7,23 +7,59 @@
 #include "tpu-bundle.h"
 #include "tpu-file.h"
 #include "tpu-minisign.h"
+#include "tpu-model-bytes.h"
 #include "tpu-seal.h"
+
+/* One search for a side file, or one reading of it. */
+typedef struct {
+  gchar *path;
+  gchar *found;  /* (nullable) */
+  GBytes *bytes; /* (nullable) */
+  gboolean is_reading;
+} Look;
 
 /* Each pointer may be NULL. */
 struct _TpuTrust {
   GArray *public_keys;
   TpuKey *key;
   GHashTable *bundle;
+  GPtrArray *journal; /* Look */
   gboolean is_sealed, has_sealed_weights;
 };
 
 static const TpuTrust no_keys;
+
+static void
+look_free (gpointer data)
+{
+  Look *look = data;
+
+  g_free (look->path);
+  g_free (look->found);
+  g_clear_pointer (&look->bytes, g_bytes_unref);
+  g_free (look);
+}
+
+static void
+note (const TpuTrust *trust, const gchar *path, const gchar *found, GBytes *bytes,
+      gboolean is_reading)
+{
+  Look *look;
+
+  if (!trust || !trust->journal)
+    return;
+  look = g_new (Look, 1);
+  *look =
+      (Look){ g_strdup (path), g_strdup (found), bytes ? g_bytes_ref (bytes) : NULL, is_reading };
+  g_ptr_array_add (trust->journal, look);
+}
 
 TpuTrust *
 tpu_trust_new (const gchar *trusted_key, const gchar *key_file, GError **error)
 {
   g_autoptr (TpuTrust) trust = g_new0 (TpuTrust, 1);
 
+  trust->journal = g_ptr_array_new_with_free_func (look_free);
   if ((trusted_key && !(trust->public_keys = tpu_minisign_read_keys (trusted_key, error))) ||
       (key_file && *key_file && !(trust->key = tpu_key_read (key_file, error))))
     return NULL;
@@ -36,6 +72,7 @@ tpu_trust_free (TpuTrust *trust)
   g_clear_pointer (&trust->public_keys, g_array_unref);
   g_clear_pointer (&trust->key, tpu_key_free);
   g_clear_pointer (&trust->bundle, g_hash_table_unref);
+  g_ptr_array_unref (trust->journal);
   g_free (trust);
 }
 
@@ -61,7 +98,7 @@ unseal (const TpuTrust *trust, const gchar *path, GBytes *bytes, GError **error)
 GBytes *
 tpu_trust_read_model (TpuTrust *trust, const gchar *path, GError **error)
 {
-  g_autoptr (GBytes) bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, error);
+  g_autoptr (GBytes) bytes = tpu_model_bytes_read (path, "model", error);
   g_autofree gchar *comment = NULL;
 
   if (!bytes)
@@ -107,8 +144,10 @@ tpu_trust_read_side_file (const TpuTrust *trust, const gchar *path, const gchar 
 {
   const TpuTrust *keys = trust ? trust : &no_keys;
   g_autoptr (GBytes) bytes = read_verified (keys, path, what, TPU_MAX_SIDE_FILE_SIZE, error);
+  GBytes *clear = bytes ? unseal (keys, path, bytes, error) : NULL;
 
-  return bytes ? unseal (keys, path, bytes, error) : NULL;
+  note (trust, path, NULL, clear, TRUE);
+  return clear;
 }
 
 GBytes *
@@ -143,10 +182,41 @@ gchar *
 tpu_trust_find_file (const TpuTrust *trust, const gchar *path)
 {
   g_autofree gchar *sealed = g_strconcat (path, TPU_SEAL_SUFFIX, NULL);
+  const gchar *found = is_expected (trust, path)     ? path
+                       : is_expected (trust, sealed) ? sealed
+                                                     : NULL;
 
-  if (is_expected (trust, path))
-    return g_strdup (path);
-  return is_expected (trust, sealed) ? g_steal_pointer (&sealed) : NULL;
+  note (trust, path, found, NULL, FALSE);
+  return g_strdup (found);
+}
+
+GPtrArray *
+tpu_trust_get_journal (const TpuTrust *trust)
+{
+  return g_ptr_array_ref (trust->journal);
+}
+
+/* A reading that failed is never taken to fail in the same way again. */
+static gboolean
+repeats (const TpuTrust *trust, const Look *look)
+{
+  g_autofree gchar *found = look->is_reading ? NULL : tpu_trust_find_file (trust, look->path);
+  g_autoptr (GBytes) bytes =
+      look->bytes ? tpu_trust_read_side_file (trust, look->path, "side file", NULL) : NULL;
+
+  return look->is_reading ? bytes && g_bytes_equal (bytes, look->bytes)
+                          : g_strcmp0 (found, look->found) == 0;
+}
+
+gboolean
+tpu_trust_repeats (TpuTrust *trust, const GPtrArray *journal)
+{
+  guint own = trust->journal->len, count = 0;
+
+  while (count < journal->len && repeats (trust, journal->pdata[count]))
+    count++;
+  g_ptr_array_set_size (trust->journal, (gint) own);
+  return count == journal->len;
 }
 
 gchar *

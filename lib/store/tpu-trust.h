@@ -43,6 +43,13 @@ gchar *tpu_trust_find_file (const TpuTrust *trust, const gchar *path);
 gchar *tpu_trust_find_weights (const TpuTrust *trust, const gchar *path);
 GBytes *tpu_trust_read_weights (TpuTrust *trust, const gchar *path, GError **error);
 
+/* Returns: (transfer full): what @trust has found out so far about side files, present or not */
+GPtrArray *tpu_trust_get_journal (const TpuTrust *trust);
+
+/* Looks for the side files in another's @journal, and reads them. Returns: whether all is as then
+ */
+gboolean tpu_trust_repeats (TpuTrust *trust, const GPtrArray *journal);
+
 /* Whether the model that was read was verified or sealed, so that no cache may stand in for it. */
 gboolean tpu_trust_is_guarded (const TpuTrust *trust);
 

@@ -5,6 +5,7 @@
 #include "gst/tpu-test-element.h"
 
 #include "infer/tpu-sizes.h"
+#include "store/tpu-model-bytes.h"
 
 static TpuVisionModel *
 open_vision (const TpuModelConfig *config)
@@ -30,7 +31,7 @@ GST_START_TEST (test_a_further_stream_runs_nothing_at_any_size)
 
   for (guint i = 0; i < G_N_ELEMENTS (names); i++) {
     g_autofree gchar *path = expand_models (names[i]);
-    const TpuModelConfig config = { .model = path, .cache_dir = (gchar *) "" };
+    const TpuModelConfig config = { .model = path, .cache_dir = "" };
     g_autoptr (TpuVisionModel) a = open_vision (&config), b = NULL, wide_b = NULL;
     g_autoptr (TpuVisionModel) wide_a = tpu_vision_model_fit (a, (TpuSize){ 256, 160 }, 0, NULL);
     gint64 busy = get_busy_time (a);
@@ -40,7 +41,7 @@ GST_START_TEST (test_a_further_stream_runs_nothing_at_any_size)
     fail_unless (busy > 0);
     fail_unless_equals_int64 (get_busy_time (a), busy);
     fail_unless (a->model == b->model && wide_a->model == wide_b->model);
-    fail_unless (a->queue != b->queue && a->decoder != b->decoder);
+    fail_unless (a->queue != b->queue && wide_a->queue != wide_b->queue);
   }
 }
 GST_END_TEST;
@@ -66,13 +67,58 @@ GST_START_TEST (test_a_further_stream_has_its_own_settings)
   g_autoptr (TpuVisionModel) three =
       open_vision (&(TpuModelConfig){ .model = path, .instances = 3 });
   g_autoptr (TpuVisionModel) small =
-      open_vision (&(TpuModelConfig){ .model = path, .input_size = (gchar *) "64x32" });
+      open_vision (&(TpuModelConfig){ .model = path, .input_size = "64x32" });
   guint instances, threads;
 
   tpu_model_get_counts (three->model, &instances, &threads);
   fail_unless_equals_int (instances, 3);
   fail_unless_equals_int (tpu_decoder_get_size (usual->decoder).width, 256);
   fail_unless_equals_int (tpu_decoder_get_size (small->decoder).width, 64);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_further_stream_at_a_given_size_runs_nothing)
+{
+  g_autofree gchar *path = expand_models ("@cells.onnx@");
+  const TpuModelConfig config = { .model = path, .input_size = "256x128", .cache_dir = "" };
+  g_autoptr (TpuVisionModel) a = open_vision (&config), b = NULL;
+  gint64 busy = get_busy_time (a);
+
+  b = open_vision (&config);
+  fail_unless_equals_int64 (get_busy_time (a), busy);
+  fail_unless_equals_int (tpu_decoder_get_size (b->decoder).height, 128);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_further_stream_sees_side_files_that_change_or_appear)
+{
+  g_autofree gchar *path = expand_models ("@mock@");
+  g_autofree gchar *labels = test_write_file ("names.txt", "a\nb\nc\n", -1);
+  g_autofree gchar *description = g_strconcat (path, ".description", NULL);
+  const TpuModelConfig config = { .model = path, .labels = labels };
+  g_autoptr (TpuVisionModel) a = open_vision (&config), b = NULL, c = NULL;
+
+  fail_unless (g_file_set_contents (labels, "x\ny\nz\n", -1, NULL));
+  b = open_vision (&config);
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (a->decoder), 0), "a");
+  fail_unless_equals_string (tpu_label_set_get (tpu_decoder_get_labels (b->decoder), 0), "x");
+  fail_unless (a->model == b->model);
+
+  fail_unless (g_file_set_contents (description, "nonsense", -1, NULL));
+  c = tpu_vision_model_open (&config, NULL, NULL);
+  fail_if (c);
+}
+GST_END_TEST;
+
+/* The system's programs are files that nobody has touched in the last seconds. */
+GST_START_TEST (test_a_settled_file_is_in_memory_once)
+{
+  g_autoptr (GBytes) a = tpu_model_bytes_read ("/bin/sh", "model", NULL);
+  g_autoptr (GBytes) b = tpu_model_bytes_read ("/bin/sh", "model", NULL);
+  g_autoptr (GBytes) other = tpu_model_bytes_read ("/bin/ls", "model", NULL);
+
+  fail_unless (g_bytes_get_data (a, NULL) == g_bytes_get_data (b, NULL));
+  fail_if (g_bytes_equal (a, other));
 }
 GST_END_TEST;
 
@@ -92,4 +138,6 @@ GST_END_TEST;
 TEST_SUITE (further, test_a_further_stream_runs_nothing_at_any_size,
             test_a_further_stream_outlives_the_first_and_the_last_unloads,
             test_a_further_stream_has_its_own_settings,
-            test_a_file_that_has_changed_is_another_model);
+            test_a_further_stream_at_a_given_size_runs_nothing,
+            test_a_further_stream_sees_side_files_that_change_or_appear,
+            test_a_settled_file_is_in_memory_once, test_a_file_that_has_changed_is_another_model);
