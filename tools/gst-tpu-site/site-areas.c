@@ -35,14 +35,18 @@ append_points (GString *text, GVariantIter *points)
 gchar *
 site_read_areas (const gchar *json, gsize size, gboolean are_lines, GError **error)
 {
+  g_autoptr (JsonParser) parser = json_parser_new ();
   g_autoptr (GVariant) areas = NULL, read = NULL;
   g_autoptr (GString) text = g_string_new (NULL);
   guint n_brackets = 0;
 
   for (gsize i = 0; i < size; i++)
     n_brackets += json[i] == '[' || json[i] == '{';
-  if (n_brackets > 0 && n_brackets <= MAX_BRACKETS)
-    areas = json_gvariant_deserialize_data (json, (gssize) size, "a(sa(dd))", NULL);
+  /* json_gvariant_deserialize_data() would leak its parser on bad JSON. */
+  if (n_brackets > 0 && n_brackets <= MAX_BRACKETS &&
+      json_parser_load_from_data (parser, json, (gssize) size, NULL) &&
+      json_parser_get_root (parser))
+    areas = json_gvariant_deserialize (json_parser_get_root (parser), "a(sa(dd))", NULL);
   if (!areas)
     return refuse (error, "Send a list of up to 64 [NAME, [[X, Y], ...]], as JSON.");
   g_variant_take_ref (areas);

@@ -284,9 +284,11 @@ apply_areas (SiteCamera *camera)
     if (g_strcmp0 (old, drawn ? drawn : written) == 0)
       continue;
     g_object_set (get_owner (camera, areas), name, drawn ? drawn : written, NULL);
-    /* With regions=zones, the model looks at the zones that are counted in. */
-    if (written && g_strcmp0 (written, gst_structure_get_string (convert, name)) == 0)
-      g_object_set (camera->convert, name, drawn && *drawn ? drawn : written, NULL);
+    /* With regions=zones, the model looks at the zones that are counted in, unless it has its own.
+     */
+    if (areas == SITE_ZONES && site_camera_config_looks_at_zones (camera->config) &&
+        g_strcmp0 (written, gst_structure_get_string (convert, name)) == 0)
+      g_object_set (camera->convert, name, drawn ? drawn : written, NULL);
   }
   restore_totals (camera);
 }

@@ -126,7 +126,7 @@ judge (SoupServer *server, SoupServerMessage *message, const gchar *path, GHashT
     site_refuse (message, SOUP_STATUS_FORBIDDEN, "Other sites' pages are not answered.");
   else if (soup_message_headers_get_encoding (headers) == SOUP_ENCODING_CHUNKED)
     site_refuse (message, SOUP_STATUS_LENGTH_REQUIRED, "Send a Content-Length.");
-  else if (soup_message_headers_get_content_length (headers) > MAX_BODY_SIZE)
+  else if ((guint64) soup_message_headers_get_content_length (headers) > MAX_BODY_SIZE)
     site_refuse (message, SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "A body has at most 128 KiB.");
   else if (guard->site->config->password)
     check_password (guard, message, soup_message_headers_get_one (headers, "Authorization"));

@@ -78,6 +78,7 @@ class Guard(SiteCase):
         self.write({"door": {"interval": 0}})
         self.start()
         self.assertEqual(self.ask(LINES, "PUT", " " * 200_000).status, 413)
+        self.assertEqual(self.ask(LINES, "PUT", Content_Length="-5").status, 413)
         self.assertEqual(self.ask(LINES, "PUT", iter([LINE.encode()])).status, 411)
         self.assertEqual(self.ask("/", Range="bytes=" + "0-," * 999 + "0-").body, self.fetch("/"))
         for start in (

@@ -149,6 +149,13 @@ class Running(SiteCase):
             self.assertEqual(self.reload(), "started anew: 0.")
             self.assertEqual(self.camera("door")["lines"][0][0], lines.split(":")[0])
 
+    def test_with_regions_zones_the_model_looks_where_one_draws(self):
+        self.write({"door": {"regions": "zones"}})
+        self.start()
+        lawn = [["lawn", [[0, 0], [0.6, 0], [0.6, 1], [0, 1]]]]
+        self.ask("/api/cameras/door/zones", "PUT", json.dumps(lawn))
+        wait_for(lambda: self.count("door"))
+
     def test_metrics_are_what_prometheus_reads(self):
         self.write({ODD_NAME: {"lines": GATE, "zones": 'z"1: 0,0,50%,100%'}})
         self.start()
