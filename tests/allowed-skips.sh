@@ -12,7 +12,7 @@ skip_is_allowed() {
 
     # These come from conda-forge.
     'GStreamer 1.28 is absent'* | 'Triton is not installed'* | "ONNX Runtime's header is absent" | \
-      'lavapipe is absent')
+      'lavapipe is absent' | 'Home Assistant is not installed')
       ! command -v micromamba >/dev/null
       ;;
 

@@ -18,7 +18,8 @@ tpu_mqtt_session_check_support (GError **error)
 
 TpuMqttSession *
 tpu_mqtt_session_new (const TpuMqttTarget *target, const gchar *client_id,
-                      const gchar *availability, TpuMqttAnswerFunc answer, gpointer user_data)
+                      const gchar *availability, TpuMqttAnswerFunc answer, TpuMqttHearFunc hear,
+                      gpointer user_data)
 {
   g_abort ();
 }
@@ -42,7 +43,14 @@ tpu_mqtt_session_is_ready (const TpuMqttSession *session)
 }
 
 gint
-tpu_mqtt_session_send (TpuMqttSession *session, GBytes *line, const gchar **refusal)
+tpu_mqtt_session_send (TpuMqttSession *session, const TpuMqttMessage *message,
+                       const gchar **refusal)
+{
+  g_abort ();
+}
+
+void
+tpu_mqtt_session_subscribe (TpuMqttSession *session, const gchar *filter, gboolean is_once)
 {
   g_abort ();
 }

@@ -2,10 +2,8 @@
 
 #include "tpu-mqtt-outbox.h"
 
-/* As many as libmosquitto and its broker have under way by default. */
-#define MAX_SENT 20
-
 typedef struct {
+  gchar *topic;
   GBytes *text;
   guint64 number;
   gboolean has_events;
@@ -17,6 +15,7 @@ forget (TpuMqttOutbox *self, Line *line)
 {
   self->size -= g_bytes_get_size (line->text);
   g_bytes_unref (line->text);
+  g_free (line->topic);
   g_free (line);
 }
 
@@ -46,11 +45,14 @@ pop_waiting (TpuMqttOutbox *self)
 }
 
 void
-tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gboolean has_events, gsize limit)
+tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, const gchar *topic, GBytes *text, gboolean has_events,
+                     gsize limit)
 {
   Line *line = g_new (Line, 1);
 
-  *line = (Line){ .text = text, .number = outbox->n_added++, .has_events = has_events };
+  *line = (Line){
+    .topic = g_strdup (topic), .text = text, .number = outbox->n_added++, .has_events = has_events
+  };
   outbox->size += g_bytes_get_size (text);
   while (outbox->size > limit && outbox->plain.length > 0)
     drop (outbox, g_queue_pop_head (&outbox->plain), NULL);
@@ -59,15 +61,17 @@ tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gboolean has_events, g
   g_queue_push_tail (get_queue (outbox, line), line);
 }
 
-GBytes *
-tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox)
+gboolean
+tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox, TpuMqttMessage *message)
 {
-  Line *line = outbox->sent.length < MAX_SENT ? pop_waiting (outbox) : NULL;
+  Line *line = outbox->sent.length < TPU_MQTT_MAX_SENT ? pop_waiting (outbox) : NULL;
 
   if (!line)
-    return NULL;
+    return FALSE;
   g_queue_push_tail (&outbox->sent, line);
-  return g_bytes_ref (line->text);
+  *message =
+      (TpuMqttMessage){ .topic = g_strdup (line->topic), .payload = g_bytes_ref (line->text) };
+  return TRUE;
 }
 
 void
@@ -79,7 +83,7 @@ tpu_mqtt_outbox_set_id (TpuMqttOutbox *outbox, gint id)
     line->id = id;
 }
 
-void
+gboolean
 tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal)
 {
   for (GList *link = outbox->sent.head; link; link = link->next) {
@@ -94,8 +98,9 @@ tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal)
       forget (outbox, line);
       outbox->n_delivered++;
     }
-    return;
+    return TRUE;
   }
+  return FALSE;
 }
 
 void

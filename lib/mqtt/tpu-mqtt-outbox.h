@@ -5,9 +5,12 @@
 
 #pragma once
 
-#include <glib.h>
+#include "tpu-mqtt-target.h"
 
 G_BEGIN_DECLS
+
+/* As many as libmosquitto and its broker have under way by default. */
+#define TPU_MQTT_MAX_SENT 20
 
 /* Read-only outside its functions. */
 typedef struct {
@@ -23,18 +26,19 @@ typedef struct {
 
 /* Takes @text, then drops the oldest waiting lines, but never this one, down to @limit bytes. A
  * line with events goes only for another such, and when no plain one is left. */
-void tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, GBytes *text, gboolean has_events, gsize limit);
+void tpu_mqtt_outbox_add (TpuMqttOutbox *outbox, const gchar *topic, GBytes *text,
+                          gboolean has_events, gsize limit);
 
 /* Marks the oldest waiting line as sent, unless enough are.
- * Returns: (transfer full) (nullable): its text */
-GBytes *tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox);
+ * Returns: whether it has filled @message, which the caller then clears */
+gboolean tpu_mqtt_outbox_start_next (TpuMqttOutbox *outbox, TpuMqttMessage *message);
 
 /* Gives @id to the line that was started last, if it is still there. */
 void tpu_mqtt_outbox_set_id (TpuMqttOutbox *outbox, gint id);
 
 /* Counts the sent line @id, if there is one, as delivered, or given a static @refusal as dropped.
- */
-void tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal);
+ * Returns: whether there was one */
+gboolean tpu_mqtt_outbox_settle (TpuMqttOutbox *outbox, gint id, const gchar *refusal);
 
 /* Makes the sent lines wait again, for the next connection. */
 void tpu_mqtt_outbox_rewind (TpuMqttOutbox *outbox);

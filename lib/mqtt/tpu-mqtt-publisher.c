@@ -3,7 +3,6 @@
 #include "tpu-mqtt-publisher.h"
 
 #include "base/tpu-error.h"
-#include "tpu-mqtt-outbox.h"
 #include "tpu-mqtt-session.h"
 
 #include <signal.h>
@@ -32,6 +31,8 @@ struct _TpuMqttPublisher {
   GMutex lock;
   GCond cond;
   TpuMqttOutbox outbox;
+  TpuMqttBoard board;
+  guint n_before_lock; /* what the board had to send when its user locked it */
   gchar *stream, *availability;
   gboolean is_connected, is_flushing, is_closed, has_ended, must_retry;
   gboolean is_away; /* the camera, not the broker */
@@ -46,36 +47,73 @@ struct _TpuMqttPublisher {
   gint64 next_loss_news;
 };
 
+/* With the lock. */
+static void
+settle (TpuMqttPublisher *self, gint id, const gchar *refusal)
+{
+  if (!tpu_mqtt_outbox_settle (&self->outbox, id, refusal))
+    tpu_mqtt_board_settle (&self->board, id, refusal);
+  g_cond_broadcast (&self->cond);
+}
+
 static void
 on_answer (gint id, const gchar *refusal, gpointer user_data)
 {
   TpuMqttPublisher *self = user_data;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  tpu_mqtt_outbox_settle (&self->outbox, id, refusal);
+  settle (self, id, refusal);
   self->silent_since = g_get_monotonic_time ();
-  g_cond_broadcast (&self->cond);
+}
+
+static void
+on_message (const TpuMqttMessage *message, gpointer user_data)
+{
+  TpuMqttPublisher *self = user_data;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  tpu_mqtt_board_hear (&self->board, message);
 }
 
 /* With the lock, which it drops meanwhile. */
 static void
-send_lines (TpuMqttPublisher *self, TpuMqttSession *session)
+subscribe (TpuMqttPublisher *self, TpuMqttSession *session)
 {
-  GBytes *line;
+  g_autofree gchar *left = g_strdup (self->board.left_filter);
+  const gchar *birth = self->board.birth_topic;
 
-  while ((line = tpu_mqtt_outbox_start_next (&self->outbox))) {
+  self->board.must_subscribe = FALSE;
+  g_mutex_unlock (&self->lock);
+  if (left)
+    tpu_mqtt_session_subscribe (session, left, TRUE);
+  if (birth)
+    tpu_mqtt_session_subscribe (session, birth, FALSE);
+  g_mutex_lock (&self->lock);
+}
+
+/* With the lock, which it drops meanwhile. */
+static void
+send_messages (TpuMqttPublisher *self, TpuMqttSession *session)
+{
+  TpuMqttMessage message;
+  gboolean is_line;
+
+  while ((is_line = tpu_mqtt_outbox_start_next (&self->outbox, &message)) ||
+         tpu_mqtt_board_start_next (&self->board, &message)) {
     const gchar *refusal = NULL;
     gint id;
 
     g_mutex_unlock (&self->lock);
-    id = tpu_mqtt_session_send (session, line, &refusal);
-    g_bytes_unref (line);
+    id = tpu_mqtt_session_send (session, &message, &refusal);
+    g_bytes_unref (message.payload);
+    g_free (message.topic);
     g_mutex_lock (&self->lock);
-    tpu_mqtt_outbox_set_id (&self->outbox, id);
-    if (id == 0) {
-      tpu_mqtt_outbox_settle (&self->outbox, id, refusal);
-      g_cond_broadcast (&self->cond);
-    }
+    if (is_line)
+      tpu_mqtt_outbox_set_id (&self->outbox, id);
+    else
+      tpu_mqtt_board_set_id (&self->board, &message, id);
+    if (id == 0)
+      settle (self, id, refusal);
   }
 }
 
@@ -84,18 +122,20 @@ static void
 run_session (TpuMqttPublisher *self, GError **error)
 {
   g_autofree gchar *availability = g_strdup (self->availability);
-  TpuMqttSession *session =
-      tpu_mqtt_session_new (self->target, self->client_id, availability, on_answer, self);
+  TpuMqttSession *session = tpu_mqtt_session_new (self->target, self->client_id, availability,
+                                                  on_answer, on_message, self);
 
   while (!self->is_closed) {
     gboolean is_alive, is_away;
     eventfd_t count;
 
     if (!g_str_equal (availability, self->availability)) {
-      if (self->outbox.sent.length == 0)
+      if (self->outbox.sent.length + self->board.events.sent.length == 0)
         break;
     } else if (self->is_connected) {
-      send_lines (self, session);
+      if (self->board.must_subscribe)
+        subscribe (self, session);
+      send_messages (self, session);
     }
 
     is_away = self->is_away;
@@ -112,6 +152,7 @@ run_session (TpuMqttPublisher *self, GError **error)
 
   self->is_connected = self->has_recovered = FALSE;
   tpu_mqtt_outbox_rewind (&self->outbox);
+  tpu_mqtt_board_rewind (&self->board);
   g_mutex_unlock (&self->lock);
   tpu_mqtt_session_free (session);
   g_mutex_lock (&self->lock);
@@ -176,7 +217,8 @@ clear (gpointer data)
 
   if (self->wake_fd >= 0)
     close (self->wake_fd);
-  g_clear_pointer (&self->target, tpu_mqtt_target_free);
+  tpu_mqtt_target_unref (self->target);
+  tpu_mqtt_board_clear (&self->board);
   g_free (self->client_id);
   g_free (self->stream);
   g_free (self->availability);
@@ -207,7 +249,7 @@ start (TpuMqttPublisher *self, GError **error)
 }
 
 TpuMqttPublisher *
-tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, gboolean is_away,
+tpu_mqtt_publisher_new (TpuMqttTarget *target, const gchar *stream, gboolean is_away,
                         GError **error)
 {
   TpuMqttPublisher *self = g_atomic_rc_box_new0 (TpuMqttPublisher);
@@ -216,18 +258,43 @@ tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream, gb
 
   g_mutex_init (&self->lock);
   g_cond_init (&self->cond);
+  self->target = tpu_mqtt_target_ref (target);
+  tpu_mqtt_board_init (&self->board);
   self->is_away = is_away;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   /* Every broker takes 23 letters and digits. It stays the same, so that a new connection ends a
    * dead one. */
   self->client_id =
       g_strdup_printf ("gsttpu%08x%08x", g_rand_int (generator), g_rand_int (generator));
-  if (tpu_mqtt_session_check_support (error) &&
-      (self->target = tpu_mqtt_target_new (settings, error)) &&
-      tpu_mqtt_publisher_set_stream (self, stream, error) && start (self, error))
+  if (tpu_mqtt_publisher_set_stream (self, stream, error) && start (self, error))
     return self;
   tpu_mqtt_publisher_unref (self);
   return NULL;
+}
+
+TpuMqttTarget *
+tpu_mqtt_publisher_get_target (TpuMqttPublisher *publisher)
+{
+  return publisher->target;
+}
+
+TpuMqttBoard *
+tpu_mqtt_publisher_lock_board (TpuMqttPublisher *publisher)
+{
+  g_mutex_lock (&publisher->lock);
+  publisher->n_before_lock = tpu_mqtt_board_get_length (&publisher->board);
+  return &publisher->board;
+}
+
+void
+tpu_mqtt_publisher_unlock_board (TpuMqttPublisher *publisher)
+{
+  if (tpu_mqtt_board_get_length (&publisher->board) > publisher->n_before_lock) {
+    if (publisher->n_before_lock + tpu_mqtt_outbox_get_length (&publisher->outbox) == 0)
+      publisher->silent_since = g_get_monotonic_time ();
+    eventfd_write (publisher->wake_fd, 1);
+  }
+  g_mutex_unlock (&publisher->lock);
 }
 
 gboolean
@@ -258,12 +325,13 @@ tpu_mqtt_publisher_set_away (TpuMqttPublisher *publisher, gboolean is_away)
   g_mutex_unlock (&publisher->lock);
 }
 
-/* With the lock. Waits until the queue holds no more than @size bytes. Patience is counted from the
- * last answer, so a broker that has used it up holds up nothing more until it answers again. */
+/* With the lock. Waits until no more than @size bytes of lines and @event_size of events are
+ * queued. Patience is counted from the last answer, so a broker that has used it up holds up
+ * nothing more until it answers again. */
 static void
-wait_patiently (TpuMqttPublisher *self, gsize size)
+wait_patiently (TpuMqttPublisher *self, gsize size, gsize event_size)
 {
-  while (self->outbox.size > size && !self->is_flushing) {
+  while ((self->outbox.size > size || self->board.events.size > event_size) && !self->is_flushing) {
     gint64 deadline = self->silent_since + (self->is_absent ? ABSENCE_PATIENCE : PATIENCE);
 
     if (g_get_monotonic_time () >= deadline)
@@ -282,12 +350,12 @@ tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize l
 
   g_mutex_lock (&publisher->lock);
   if (can_wait)
-    wait_patiently (publisher, limit - MIN (length, limit));
+    wait_patiently (publisher, limit - MIN (length, limit), TPU_MQTT_MAX_EVENT_BYTES / 2);
   if (tpu_mqtt_outbox_get_length (outbox) == 0)
     publisher->silent_since = g_get_monotonic_time ();
   /* Lines that wait already do so for the broker, whose answer wakes the thread. */
   must_wake = tpu_mqtt_outbox_get_length (outbox) == outbox->sent.length;
-  tpu_mqtt_outbox_add (outbox, copy, has_events,
+  tpu_mqtt_outbox_add (outbox, publisher->target->topic, copy, has_events,
                        can_wait && publisher->is_flushing ? G_MAXSIZE : limit);
   g_mutex_unlock (&publisher->lock);
   if (must_wake)
@@ -303,8 +371,9 @@ wait_for_queue (TpuMqttPublisher *self, gint64 since, GTimeSpan silence, GTimeSp
 
   self->must_retry = TRUE;
   g_cond_broadcast (&self->cond);
-  while (tpu_mqtt_outbox_get_length (&self->outbox) > 0 && !self->is_flushing &&
-         self->n_failures == n_failures) {
+  while (tpu_mqtt_outbox_get_length (&self->outbox) + tpu_mqtt_board_get_length (&self->board) >
+             0 &&
+         !self->is_flushing && self->n_failures == n_failures) {
     gint64 deadline = MIN (end, MAX (since, self->silent_since) + silence);
 
     if (g_get_monotonic_time () >= deadline)
@@ -322,7 +391,7 @@ tpu_mqtt_publisher_drain (TpuMqttPublisher *publisher, gboolean can_wait, GError
 
   wait_for_queue (publisher, g_get_monotonic_time (), DRAIN_SILENCE, DRAIN_TIME);
   if (can_wait)
-    wait_patiently (publisher, 0);
+    wait_patiently (publisher, 0, 0);
   publisher->has_backlog = !can_wait && !publisher->is_flushing;
   if (!can_wait || publisher->is_flushing || outbox->n_delivered == outbox->n_added)
     return TRUE;
@@ -408,6 +477,7 @@ tpu_mqtt_publisher_take_news (TpuMqttPublisher *publisher, gboolean *is_bad)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&publisher->lock);
   guint queued = tpu_mqtt_outbox_get_length (&publisher->outbox);
+  g_autofree gchar *complaint = NULL;
 
   *is_bad = TRUE;
   if (publisher->fault && !publisher->has_told_fault) {
@@ -419,6 +489,8 @@ tpu_mqtt_publisher_take_news (TpuMqttPublisher *publisher, gboolean *is_bad)
   if (publisher->outbox.n_dropped > publisher->n_told_dropped &&
       g_get_monotonic_time () >= publisher->next_loss_news)
     return describe_loss (publisher);
+  if ((complaint = tpu_mqtt_board_take_complaint (&publisher->board)))
+    return g_strdup_printf ("The MQTT broker %s %s", publisher->target->name, complaint);
   if (publisher->has_backlog) {
     publisher->has_backlog = FALSE;
     if (queued > 0)

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Publishes a stream's lines, in order and at least once, from a thread of its own that connects
- * and reconnects. It never calls back: its owner asks for news. Each function is safe from any
- * thread.
+/* Publishes a stream's lines, in order and at least once, and what is on its board, from a thread
+ * of its own that connects and reconnects. It never calls back: its owner asks for news. Each
+ * function is safe from any thread.
  */
 
 #pragma once
 
-#include "tpu-mqtt-target.h"
+#include "tpu-mqtt-board.h"
 
 G_BEGIN_DECLS
 
@@ -21,9 +21,9 @@ typedef struct {
   gboolean is_connected;
 } TpuMqttStats;
 
-/* Fails for wrong settings, never for the state of the broker. Returns: (transfer full) (nullable)
- */
-TpuMqttPublisher *tpu_mqtt_publisher_new (const TpuMqttSettings *settings, const gchar *stream,
+/* tpu_mqtt_session_check_support() must have passed. It never fails for the state of the broker.
+ * Returns: (transfer full) (nullable) */
+TpuMqttPublisher *tpu_mqtt_publisher_new (TpuMqttTarget *target, const gchar *stream,
                                           gboolean is_away, GError **error);
 
 /* Gives the queue half a second at most, drops what is left, and disconnects. Only the statistics
@@ -32,6 +32,14 @@ void tpu_mqtt_publisher_close (TpuMqttPublisher *publisher);
 
 /* @publisher must be closed. A thread that is stuck in connecting frees it later. */
 void tpu_mqtt_publisher_unref (TpuMqttPublisher *publisher);
+
+/* Returns: (transfer none) */
+TpuMqttTarget *tpu_mqtt_publisher_get_target (TpuMqttPublisher *publisher);
+
+/* Returns: (transfer none): the board, for use until the unlock, which sends what has changed. No
+ * other function of @publisher may be called in between. */
+TpuMqttBoard *tpu_mqtt_publisher_lock_board (TpuMqttPublisher *publisher);
+void tpu_mqtt_publisher_unlock_board (TpuMqttPublisher *publisher);
 
 /* Moves to the availability topic of @stream. Cheap if that has not changed. On an error, which
  * comes once for each name, the topic stays. */

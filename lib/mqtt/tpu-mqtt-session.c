@@ -29,6 +29,7 @@ struct _TpuMqttSession {
   const gchar *client_id;
   gchar *availability;
   TpuMqttAnswerFunc answer;
+  TpuMqttHearFunc hear;
   gpointer user_data;
 
   struct mosquitto *client;
@@ -57,14 +58,19 @@ on_publish (struct mosquitto *client, void *data, int id, int reason,
                 self->user_data);
 }
 
-/* The will of a run that lost its power comes late, and another stream may have our name. */
 static void
 on_message (struct mosquitto *client, void *data, const struct mosquitto_message *message)
 {
   TpuMqttSession *self = data;
 
-  if (!self->is_away && !message->retain && g_strcmp0 (message->payload, OFFLINE) == 0)
+  if (!g_str_equal (message->topic, self->availability)) {
+    g_autoptr (GBytes) payload = g_bytes_new (message->payload, message->payloadlen);
+
+    self->hear (&(TpuMqttMessage){ message->topic, payload, message->retain }, self->user_data);
+  } else if (!self->is_away && !message->retain && g_strcmp0 (message->payload, OFFLINE) == 0) {
+    /* The will of a run that lost its power comes late, and another stream may have our name. */
     self->must_announce = TRUE;
+  }
 }
 
 static void
@@ -327,15 +333,16 @@ tpu_mqtt_session_is_ready (const TpuMqttSession *session)
 }
 
 gint
-tpu_mqtt_session_send (TpuMqttSession *session, GBytes *line, const gchar **refusal)
+tpu_mqtt_session_send (TpuMqttSession *session, const TpuMqttMessage *message,
+                       const gchar **refusal)
 {
   gsize size;
-  gconstpointer data = g_bytes_get_data (line, &size);
+  gconstpointer data = g_bytes_get_data (message->payload, &size);
   gint id = 0;
 
   /* A message has its id once it is queued, even if writing it then fails. */
-  switch (mosquitto_publish (session->client, &id, session->target->topic,
-                             (int) MIN (size, G_MAXINT), data, 1, false)) {
+  switch (mosquitto_publish (session->client, &id, message->topic, (int) MIN (size, G_MAXINT), data,
+                             1, message->is_retained)) {
     case MOSQ_ERR_PAYLOAD_SIZE:
     case MOSQ_ERR_OVERSIZE_PACKET:
       *refusal = mosquitto_reason_string (MQTT_RC_PACKET_TOO_LARGE);
@@ -349,6 +356,14 @@ tpu_mqtt_session_send (TpuMqttSession *session, GBytes *line, const gchar **refu
   }
 }
 
+void
+tpu_mqtt_session_subscribe (TpuMqttSession *session, const gchar *filter, gboolean is_once)
+{
+  mosquitto_subscribe (session->client, NULL, filter, 0);
+  if (is_once)
+    mosquitto_unsubscribe (session->client, NULL, filter);
+}
+
 gboolean
 tpu_mqtt_session_check_support (GError **error)
 {
@@ -357,7 +372,8 @@ tpu_mqtt_session_check_support (GError **error)
 
 TpuMqttSession *
 tpu_mqtt_session_new (const TpuMqttTarget *target, const gchar *client_id,
-                      const gchar *availability, TpuMqttAnswerFunc answer, gpointer user_data)
+                      const gchar *availability, TpuMqttAnswerFunc answer, TpuMqttHearFunc hear,
+                      gpointer user_data)
 {
   TpuMqttSession *self = g_new (TpuMqttSession, 1);
 
@@ -365,6 +381,7 @@ tpu_mqtt_session_new (const TpuMqttTarget *target, const gchar *client_id,
                             .client_id = client_id,
                             .availability = g_strdup (availability),
                             .answer = answer,
+                            .hear = hear,
                             .user_data = user_data,
                             .version = MQTT_PROTOCOL_V5 };
   return self;

@@ -14,13 +14,17 @@ typedef struct _TpuMqttSession TpuMqttSession;
 /* The broker's answer to the message @id. @refusal is NULL if it took it, else a static phrase. */
 typedef void (*TpuMqttAnswerFunc) (gint id, const gchar *refusal, gpointer user_data);
 
+/* A @message (transfer none) for a subscription. */
+typedef void (*TpuMqttHearFunc) (const TpuMqttMessage *message, gpointer user_data);
+
 /* Fails in a build without libmosquitto, where no other function may be called. */
 gboolean tpu_mqtt_session_check_support (GError **error);
 
-/* @target and @client_id must outlive it. @answer is called from tpu_mqtt_session_turn(). */
+/* @target and @client_id must outlive it. @answer and @hear are called from
+ * tpu_mqtt_session_turn(). */
 TpuMqttSession *tpu_mqtt_session_new (const TpuMqttTarget *target, const gchar *client_id,
                                       const gchar *availability, TpuMqttAnswerFunc answer,
-                                      gpointer user_data);
+                                      TpuMqttHearFunc hear, gpointer user_data);
 
 /* Leaves the availability topic at "offline". Never blocks. */
 void tpu_mqtt_session_free (TpuMqttSession *session);
@@ -34,9 +38,13 @@ gboolean tpu_mqtt_session_turn (TpuMqttSession *session, gint wake_fd, gboolean 
 /* Returns: whether the broker has let us in */
 gboolean tpu_mqtt_session_is_ready (const TpuMqttSession *session);
 
-/* Hands a copy of @line to libmosquitto, whose queue has no bound: the caller limits how many are
- * unanswered. Never blocks; a broken connection shows in the next turn.
- * Returns: the message's id, or 0 with a static phrase in @refusal if this broker cannot take it */
-gint tpu_mqtt_session_send (TpuMqttSession *session, GBytes *line, const gchar **refusal);
+/* Hands a copy of @message to libmosquitto, whose queue has no bound: the caller limits how many
+ * are unanswered. Never blocks; a broken connection shows in the next turn. Returns: the message's
+ * id, or 0 with a static phrase in @refusal if this broker cannot take it */
+gint tpu_mqtt_session_send (TpuMqttSession *session, const TpuMqttMessage *message,
+                            const gchar **refusal);
+
+/* With @is_once, only the messages that the broker has retained are asked for. Never blocks. */
+void tpu_mqtt_session_subscribe (TpuMqttSession *session, const gchar *filter, gboolean is_once);
 
 G_END_DECLS

@@ -152,7 +152,7 @@ take_certificates (TpuMqttTarget *self, const TpuMqttSettings *settings, GError 
 TpuMqttTarget *
 tpu_mqtt_target_new (const TpuMqttSettings *settings, GError **error)
 {
-  g_autoptr (TpuMqttTarget) self = g_new0 (TpuMqttTarget, 1);
+  g_autoptr (TpuMqttTarget) self = g_atomic_rc_box_new0 (TpuMqttTarget);
 
   if (!parse_uri (self, settings->uri, error) ||
       !take_credentials (self, settings->password_file, error) ||
@@ -161,9 +161,11 @@ tpu_mqtt_target_new (const TpuMqttSettings *settings, GError **error)
   return g_steal_pointer (&self);
 }
 
-void
-tpu_mqtt_target_free (TpuMqttTarget *target)
+static void
+clear (gpointer data)
 {
+  TpuMqttTarget *target = data;
+
   g_free (target->host);
   g_free (target->topic);
   g_free (target->user);
@@ -172,14 +174,30 @@ tpu_mqtt_target_free (TpuMqttTarget *target)
   g_free (target->cert_file);
   g_free (target->key_file);
   g_free (target->name);
-  g_free (target);
+}
+
+TpuMqttTarget *
+tpu_mqtt_target_ref (TpuMqttTarget *target)
+{
+  return g_atomic_rc_box_acquire (target);
+}
+
+void
+tpu_mqtt_target_unref (TpuMqttTarget *target)
+{
+  g_atomic_rc_box_release_full (target, clear);
+}
+
+gchar *
+tpu_mqtt_escape_level (const gchar *name)
+{
+  return g_uri_escape_string (name, " !\"$&'()*,:;<=>?@[\\]^`{|}", is_text (name));
 }
 
 gchar *
 tpu_mqtt_target_get_availability (const TpuMqttTarget *target, const gchar *stream, GError **error)
 {
-  g_autofree gchar *level =
-      g_uri_escape_string (stream, " !\"$&'()*,:;<=>?@[\\]^`{|}", is_text (stream));
+  g_autofree gchar *level = tpu_mqtt_escape_level (stream);
   g_autofree gchar *topic = g_strconcat (target->topic, "/availability/", level, NULL);
 
   if (!is_text (topic)) {

@@ -284,13 +284,30 @@ append_count (GString *json, gconstpointer item)
   append_list (json, "classes", count->classes, append_class_count);
 }
 
-void
-tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults *results)
+static void
+begin_message (GString *json, const TpuFrameInfo *info)
 {
   tpu_json_begin_object (json, NULL);
   tpu_json_add_integer (json, "version", TPU_JSON_VERSION);
   append_text (json, "stream", info->stream);
   tpu_json_add_unsigned (json, "frame", info->frame);
+}
+
+void
+tpu_json_append_event (GString *json, const TpuFrameInfo *info, const TpuResults *results,
+                       guint index)
+{
+  begin_message (json, info);
+  tpu_json_add_integer (json, "width", results->width);
+  tpu_json_add_integer (json, "height", results->height);
+  append_track_event (json, &g_array_index (results->events, TpuTrackEvent, index), info);
+  tpu_json_end_object (json);
+}
+
+void
+tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults *results)
+{
+  begin_message (json, info);
   if (info->is_frameless)
     tpu_json_add_flag (json, "frameless", TRUE);
   append_pts (json, info->pts);

@@ -22,4 +22,8 @@ typedef struct {
 /* Appends one object, on one line, without a line end. */
 void tpu_json_append_frame (GString *json, const TpuFrameInfo *info, const TpuResults *results);
 
+/* Appends event @index of @results as an object that stands alone, with what names its frame. */
+void tpu_json_append_event (GString *json, const TpuFrameInfo *info, const TpuResults *results,
+                            guint index);
+
 G_END_DECLS

@@ -182,13 +182,30 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return gst_tpu_camera_src_send_event (GST_ELEMENT (parent), event);
 }
 
+static void
+name_camera (GstTpuCameraSrc *self, GstQuery *query)
+{
+  g_autoptr (GstTpuCameraAddress) address = NULL;
+  g_autofree gchar *uri = NULL;
+
+  GST_OBJECT_LOCK (self);
+  uri = g_strdup (self->uri);
+  GST_OBJECT_UNLOCK (self);
+  address = gst_tpu_camera_address_new (uri, NULL, NULL);
+  gst_tpu_query_set_camera (query, address ? address->location : NULL);
+}
+
 static gboolean
 src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstTpuCameraSrc *self = GST_TPU_CAMERA_SRC (parent);
 
+  if (gst_tpu_query_asks_for_camera (query)) {
+    name_camera (self, query);
+    return TRUE;
+  }
   if (GST_QUERY_TYPE (query) != GST_QUERY_LATENCY)
-    return gst_tpu_query_asks_for_camera (query) || gst_pad_query_default (pad, parent, query);
+    return gst_pad_query_default (pad, parent, query);
   GST_OBJECT_LOCK (self);
   gst_query_set_latency (query, TRUE, self->camera ? gst_tpu_camera_get_latency (self->camera) : 0,
                          GST_CLOCK_TIME_NONE);

@@ -2,6 +2,8 @@
 
 #include "gsttpumetamqtt.h"
 
+#include "base/tpu-error.h"
+#include "mqtt/tpu-mqtt-session.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
@@ -59,7 +61,8 @@ find_field (GstTpuMetaMqtt *self, guint id)
 {
   TpuMqttSettings *settings = &self->settings;
   const gpointer fields[] = { &settings->uri,       &settings->password_file, &settings->ca_file,
-                              &settings->cert_file, &settings->key_file,      &self->queue_bytes };
+                              &settings->cert_file, &settings->key_file,      &self->queue_bytes,
+                              &self->home_assistant };
 
   return fields[id - PROP_URI];
 }
@@ -128,31 +131,63 @@ post_news (GstTpuMetaMqtt *self)
   }
 }
 
-gboolean
-gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **error)
+/* Leaves @target (transfer full) at NULL if mqtt-uri is not set. */
+static gboolean
+read_settings (GstTpuMetaMqtt *self, TpuMqttTarget **target, GError **error)
 {
   g_autofree gchar *uri = NULL, *password_file = NULL, *ca_file = NULL, *cert_file = NULL,
-                   *key_file = NULL, *shown = NULL;
-  TpuMqttPublisher *publisher;
+                   *key_file = NULL;
+  gboolean home_assistant = self->home_assistant;
 
   g_object_get (self->element, "mqtt-password-file", &password_file, "mqtt-ca-file", &ca_file,
                 "mqtt-cert-file", &cert_file, "mqtt-key-file", &key_file, NULL);
   GST_OBJECT_LOCK (self->element);
   uri = g_strdup (self->settings.uri);
+  GST_OBJECT_UNLOCK (self->element);
+  if (uri && *uri)
+    return tpu_mqtt_session_check_support (error) &&
+           (*target = tpu_mqtt_target_new (
+                &(TpuMqttSettings){ uri, password_file, ca_file, cert_file, key_file }, error));
+  if (home_assistant)
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS,
+                         "home-assistant is set, but mqtt-uri is not. Set it to the broker that "
+                         "Home Assistant uses, as mqtt://HOST/TOPIC.");
+  return !home_assistant;
+}
+
+gboolean
+gst_tpu_meta_mqtt_check (GstTpuMetaMqtt *self, GError **error)
+{
+  g_autoptr (TpuMqttTarget) target = NULL;
+
+  return read_settings (self, &target, error);
+}
+
+gboolean
+gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **error)
+{
+  g_autoptr (TpuMqttTarget) target = NULL;
+  g_autofree gchar *shown = NULL;
+  gboolean has_camera, home_assistant = self->home_assistant;
+  TpuMqttPublisher *publisher;
+
+  GST_OBJECT_LOCK (self->element);
   g_clear_pointer (&self->publisher, tpu_mqtt_publisher_unref);
   GST_OBJECT_UNLOCK (self->element);
-  if (!uri || !*uri)
+  if (!read_settings (self, &target, error))
+    return FALSE;
+  if (!target)
     return TRUE;
 
-  publisher = tpu_mqtt_publisher_new (
-      &(TpuMqttSettings){ uri, password_file, ca_file, cert_file, key_file }, stream,
-      gst_tpu_pad_has_camera (GST_BASE_TRANSFORM_SINK_PAD (self->element)), error);
+  has_camera = gst_tpu_pad_has_camera (GST_BASE_TRANSFORM_SINK_PAD (self->element));
+  publisher = tpu_mqtt_publisher_new (target, stream, has_camera, error);
   GST_OBJECT_LOCK (self->element);
   self->publisher = publisher;
   GST_OBJECT_UNLOCK (self->element);
   if (!publisher)
     return FALSE;
-  shown = tpu_mqtt_hide_password (uri);
+  g_object_get (self->element, "mqtt-uri", &shown, NULL);
+  self->consumers = gst_tpu_consumers_new (self->element, publisher, home_assistant, has_camera);
   GST_INFO_OBJECT (self->element, "Publishing to %s", shown);
   return TRUE;
 }
@@ -162,6 +197,7 @@ gst_tpu_meta_mqtt_stop (GstTpuMetaMqtt *self)
 {
   if (!self->publisher)
     return;
+  g_clear_pointer (&self->consumers, gst_tpu_consumers_free);
   tpu_mqtt_publisher_close (self->publisher);
   post_news (self);
 }
@@ -175,8 +211,8 @@ gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self)
 }
 
 void
-gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString *line,
-                        gboolean has_events, gboolean can_wait)
+gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const TpuFrameInfo *frame, const TpuResults *results,
+                        const GString *line, gboolean can_wait)
 {
   g_autoptr (GError) error = NULL;
   guint limit;
@@ -187,18 +223,15 @@ gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const gchar *stream, const GString
   limit = self->queue_bytes;
   GST_OBJECT_UNLOCK (self->element);
 
-  if (!tpu_mqtt_publisher_set_stream (self->publisher, stream, &error))
+  if (!tpu_mqtt_publisher_set_stream (self->publisher, frame->stream, &error))
     gst_tpu_post (self->element, GST_MESSAGE_WARNING, error, "The old one stays in use.");
+  if (!frame->is_frameless)
+    tpu_mqtt_publisher_set_away (self->publisher, FALSE);
   if (line)
-    tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit, has_events, can_wait);
+    tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit, results->events->len > 0,
+                             can_wait);
+  gst_tpu_consumers_add_frame (self->consumers, frame, results);
   post_news (self);
-}
-
-void
-gst_tpu_meta_mqtt_set_away (GstTpuMetaMqtt *self, gboolean is_away)
-{
-  if (self->publisher)
-    tpu_mqtt_publisher_set_away (self->publisher, is_away);
 }
 
 static void
@@ -211,15 +244,23 @@ set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
 }
 
 void
-gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, GstEvent *event, gboolean can_wait)
+gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, const gchar *stream, GstEvent *event,
+                                gboolean can_wait)
 {
   GstEventType type = GST_EVENT_TYPE (event);
 
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
     set_flushing (self, type == GST_EVENT_FLUSH_START);
-  } else if (type == GST_EVENT_GAP && self->publisher) {
+    return;
+  }
+  if (!GST_EVENT_IS_SERIALIZED (event) || !self->consumers)
+    return;
+  gst_tpu_consumers_follow_event (self->consumers, stream, event);
+  if (gst_tpu_event_is_away (GST_BASE_TRANSFORM_SINK_PAD (self->element), event)) {
+    tpu_mqtt_publisher_set_away (self->publisher, TRUE);
+  } else if (type == GST_EVENT_GAP) {
     post_news (self);
-  } else if (type == GST_EVENT_EOS && self->publisher) {
+  } else if (type == GST_EVENT_EOS) {
     g_autoptr (GError) error = NULL;
 
     /* An error at the end of a live stream would cut short a recording that cannot be made again.

@@ -11,13 +11,13 @@
  * ]|
  */
 
+#include "gsttpucapturetime.h"
 #include "gsttpujsonpad.h"
 #include "gsttpumetamqtt.h"
 #include "gsttpusourcekind.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuplacement.h"
-#include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
 #include "shared/gsttputemplates.h"
 
@@ -30,9 +30,6 @@
 #include <gst/video/video.h>
 
 #define GST_CAT_DEFAULT gst_tpu_meta_debug
-
-/* Seconds from 1900, where NTP counts from, to 1970. */
-#define NTP_TO_UNIX G_GINT64_CONSTANT (2208988800)
 
 typedef enum {
   WHEN_EXISTS_AUTO,
@@ -212,8 +209,15 @@ gst_tpu_meta_writer_stop (GstBaseTransform *transform)
 static GstStateChangeReturn
 gst_tpu_meta_writer_change_state (GstElement *element, GstStateChange transition)
 {
+  GstTpuMetaMqtt *mqtt = &GST_TPU_META_WRITER (element)->mqtt;
+  g_autoptr (GError) error = NULL;
+
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY && !gst_tpu_meta_mqtt_check (mqtt, &error)) {
+    gst_tpu_post (element, GST_MESSAGE_ERROR, error, NULL);
+    return GST_STATE_CHANGE_FAILURE;
+  }
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    gst_tpu_meta_mqtt_unlock (&GST_TPU_META_WRITER (element)->mqtt);
+    gst_tpu_meta_mqtt_unlock (mqtt);
   return GST_ELEMENT_CLASS (gst_tpu_meta_writer_parent_class)->change_state (element, transition);
 }
 
@@ -224,38 +228,6 @@ gst_tpu_meta_writer_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCap
 
   self->source = GST_TPU_SOURCE_UNKNOWN;
   return tpu_video_info_from_caps (&self->info, caps);
-}
-
-/* Returns: microseconds since 1970 */
-static gint64
-get_capture_time (GstTpuMetaWriter *self, GstBuffer *buffer)
-{
-  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
-  gint64 now = g_get_real_time ();
-  GstReferenceTimestampMeta *meta;
-  GstClockTime captured, current;
-  gpointer state = NULL;
-
-  while ((meta = (GstReferenceTimestampMeta *) gst_buffer_iterate_meta_filtered (
-              buffer, &state, GST_REFERENCE_TIMESTAMP_META_API_TYPE))) {
-    const GstStructure *clock = gst_caps_get_size (meta->reference) > 0
-                                    ? gst_caps_get_structure (meta->reference, 0)
-                                    : NULL;
-
-    if (clock && gst_structure_has_name (clock, "timestamp/x-unix"))
-      return GST_TIME_AS_USECONDS (meta->timestamp);
-    if (clock && gst_structure_has_name (clock, "timestamp/x-ntp"))
-      return (gint64) GST_TIME_AS_USECONDS (meta->timestamp) - NTP_TO_UNIX * G_USEC_PER_SEC;
-  }
-
-  if (self->source != GST_TPU_SOURCE_LIVE || segment->format != GST_FORMAT_TIME)
-    return now;
-  captured = gst_segment_to_running_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (buffer));
-  current = gst_element_get_current_running_time (GST_ELEMENT (self));
-  if (!GST_CLOCK_TIME_IS_VALID (captured) || !GST_CLOCK_TIME_IS_VALID (current) ||
-      current < captured)
-    return now;
-  return now - GST_TIME_AS_USECONDS (current - captured);
 }
 
 /* For each frame and for EOS, so that a run that fails to start loses nothing, and one without
@@ -313,28 +285,37 @@ can_wait (GstTpuMetaWriter *self)
   return self->source == GST_TPU_SOURCE_FILE || self->source == GST_TPU_SOURCE_ENDLESS;
 }
 
-/* Leaves the line, with its line end, in self->line. @buffer is NULL for frameless results. */
-static void
-hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, const gchar *stream,
-          gboolean post_messages)
+/* @buffer is NULL for frameless results. */
+static TpuFrameInfo
+describe_frame (GstTpuMetaWriter *self, GstBuffer *buffer, const gchar *stream)
 {
   TpuFrameInfo frame = { .stream = stream, .frame = self->n_frames, .is_frameless = !buffer };
 
   if (buffer) {
     frame.pts = GST_BUFFER_PTS (buffer);
-    frame.time = get_capture_time (self, buffer);
+    frame.time = gst_tpu_get_capture_time (GST_BASE_TRANSFORM (self), buffer,
+                                           self->source == GST_TPU_SOURCE_LIVE);
   } else {
     frame.pts = GST_CLOCK_TIME_IS_VALID (self->last_pts)
                     ? self->last_pts + tpu_video_get_frame_time (&self->info)
                     : GST_CLOCK_TIME_NONE;
     frame.time = g_get_real_time ();
   }
+  return frame;
+}
+
+/* Leaves the line, with its line end, in self->line. */
+static void
+hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, const gchar *stream,
+          gboolean post_messages)
+{
+  TpuFrameInfo frame = describe_frame (self, buffer, stream);
+
   tpu_json_append_frame (self->line, &frame, results);
   GST_LOG_OBJECT (self, "A line for %s %" G_GUINT64_FORMAT ", with %u objects and %u events",
                   buffer ? "frame" : "the results without a frame, as number", self->n_frames,
                   results->objects->len, results->events->len);
-  gst_tpu_meta_mqtt_send (&self->mqtt, stream, self->line, results->events->len > 0,
-                          can_wait (self));
+  gst_tpu_meta_mqtt_send (&self->mqtt, &frame, results, self->line, can_wait (self));
   g_signal_emit (self, results_signal, 0, self->line->str);
   if (post_messages)
     gst_element_post_message (
@@ -391,14 +372,15 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   }
   if ((!results && !gst_tpu_require_unmixed (transform->sinkpad)) || !follow_source (self))
     return GST_FLOW_ERROR;
-  gst_tpu_meta_mqtt_set_away (&self->mqtt, FALSE);
   g_string_truncate (self->line, 0);
   if (!events_only || (results && results->events->len > 0)) {
     hand_out (self, buffer, results ? results : none, stream, post_messages);
   } else {
+    TpuFrameInfo info = describe_frame (self, buffer, stream);
+
     GST_LOG_OBJECT (self, "Frame %" G_GUINT64_FORMAT " has no event, so events-only leaves it out",
                     self->n_frames);
-    gst_tpu_meta_mqtt_send (&self->mqtt, stream, NULL, FALSE, FALSE);
+    gst_tpu_meta_mqtt_send (&self->mqtt, &info, results ? results : none, NULL, FALSE);
   }
 
   self->n_frames++;
@@ -427,7 +409,13 @@ write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_
   gboolean post_messages, events_only;
 
   g_object_get (self, "post-messages", &post_messages, "events-only", &events_only, NULL);
-  if ((events_only ? results->events->len == 0 : is_implied) || !follow_source (self))
+  if (events_only ? results->events->len == 0 : is_implied) {
+    TpuFrameInfo info = describe_frame (self, NULL, stream);
+
+    gst_tpu_meta_mqtt_send (&self->mqtt, &info, moved ? moved : results, NULL, FALSE);
+    return;
+  }
+  if (!follow_source (self))
     return;
   g_string_truncate (self->line, 0);
   hand_out (self, NULL, moved ? moved : results, stream, post_messages);
@@ -446,6 +434,7 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
+  g_autofree gchar *stream = get_stream (self);
   gboolean is_implied;
   const TpuResults *frameless = tpu_event_parse_frameless (event, &is_implied);
 
@@ -455,9 +444,7 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
     self->source = GST_TPU_SOURCE_UNKNOWN;
   else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     follow_source (self);
-  else if (gst_tpu_event_is_away (transform->sinkpad, event))
-    gst_tpu_meta_mqtt_set_away (&self->mqtt, TRUE);
-  gst_tpu_meta_mqtt_follow_event (&self->mqtt, event, can_wait (self));
+  gst_tpu_meta_mqtt_follow_event (&self->mqtt, stream, event, can_wait (self));
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_meta_writer_parent_class)->sink_event (transform, event);

@@ -3,23 +3,18 @@
 
 import base64
 import re
-import shutil
 import signal
 import socket
 import sys
 from urllib.parse import quote
 
-from tpu_programs import Program, Server
+from tpu_broker import Broker, find_port
+from tpu_programs import Server
 from tpu_test import main, run
 from watched import QUICK, REPORT, Case, Gst, Watched, watch
 
 PASSWORD = "Zq7@x/9#k%w"
 ROOM = 'zones="room: 0,0,100%,100%"'
-
-
-def find_port():
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        return unused.getsockname()[1]
 
 
 def with_user(server, user):
@@ -107,33 +102,16 @@ class Outages(Case):
                 self.assertEqual(door.lines, [])
 
     def test_mqtt_says_whether_the_camera_is_there(self):
-        broker = shutil.which("mosquitto", path="/usr/sbin:/usr/bin:/usr/local/sbin")
-        hub, port = find_port(), find_port()
-        (self.folder / "conf").write_text(f"listener {hub} 127.0.0.1\nallow_anonymous true\n")
-        Program(self, broker, "-c", self.folder / "conf").wait_for("running")
-        watch(
-            self,
-            f"rtsp://127.0.0.1:{port}/live",
-            meta=f"stream-id=door mqtt-uri=mqtt://127.0.0.1:{hub}/c",
-        )
-        with socket.create_connection(("127.0.0.1", hub)) as link, link.makefile("rb") as answers:
-            topic = b"c/availability/door"
-            link.sendall(b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x00\x00\x01t")
-            link.sendall(b"\x82%c\x00\x01\x00%c%s\x00" % (len(topic) + 5, len(topic), topic))
-
-            def next_word():
-                while True:
-                    kind, length = answers.read(2)
-                    body = answers.read(length)
-                    if kind >> 4 == 3:
-                        return body[2 + len(topic) :].decode()
-
-            self.assertEqual(next_word(), "offline")
-            for _ in range(2):
-                server = Server(self, port)
-                self.assertEqual(next_word(), "online")
-                server.stop(signal.SIGKILL)
-                self.assertEqual(next_word(), "offline")
+        broker, port, topic = Broker(self), find_port(), "cameras/availability/door"
+        seen = broker.listen()
+        watch(self, f"rtsp://127.0.0.1:{port}/live", meta=f"stream-id=door mqtt-uri={broker.uri}")
+        seen.wait_for_value(topic, b"offline")
+        for _ in range(2):
+            server = Server(self, port)
+            seen.wait_for_value(topic, b"online")
+            server.stop(signal.SIGKILL)
+            seen.wait_for_value(topic, b"offline")
+        self.assertEqual(seen.values(topic), [b"offline", b"online"] * 2 + [b"offline"])
 
 
 class Kinds(Case):
