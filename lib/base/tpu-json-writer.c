@@ -221,11 +221,17 @@ write_digits (gchar *out, guint64 digits, guint count)
 static inline gchar *
 write_short (gchar *out, guint32 number)
 {
-  /* Most numbers are small. Their length is found without waiting for their digits. */
-  guint count = 1 + (number >= 10) + (number >= 100) + (number >= 1000);
-  guint64 digits = spread_digits (number);
+  guint64 digits;
 
-  return write_digits (out, digits, number < 10000 ? count : 8 - __builtin_ctzll (digits) / 8u);
+  /* Most numbers are this small, and their length is found without waiting for their digits. */
+  if (number < 1000) {
+    guint64 hundreds = number * 41 >> 12, tens = number * 205 >> 11;
+
+    digits = hundreds << 40 | (tens - 10 * hundreds) << 48 | (number - 10 * tens) << 56;
+    return write_digits (out, digits, 1 + (number >= 10) + (number >= 100));
+  }
+  digits = spread_digits (number);
+  return write_digits (out, digits, 8 - __builtin_ctzll (digits) / 8);
 }
 
 static inline gchar *
