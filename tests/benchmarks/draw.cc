@@ -83,8 +83,7 @@ struct Frame {
 
 struct Case {
   std::string name;
-  /* How far the pictures may differ, as a share of what we changed. OpenCV's lines are a pixel
-   * wider than it is asked for. */
+  /* How far the pictures may differ, as a share of what we changed. */
   double tolerance;
   std::function<void (Frame &)> ours;
   std::function<void (Plane &)> theirs;
@@ -196,7 +195,7 @@ boxes ()
 
   for (int i = 0; i < 20; i++)
     all.push_back (people[i % 5] + cv::Point (i / 5 * 14, i / 5 * -22));
-  return { "Twenty boxes", 0.6,
+  return { "Twenty boxes", 0,
            [=] (Frame &frame) {
              for (const cv::Rect2f rect : all) {
                const TpuBox box = { rect.x, rect.y, rect.width, rect.height };
@@ -205,14 +204,20 @@ boxes ()
            },
            [=] (Plane &plane) {
              for (const cv::Rect &rect : all) {
-               const cv::Rect middle = rect + cv::Point (2, 2) - cv::Size (3, 3);
-               cv::rectangle (plane.pixels, shrink (middle, plane.scale), plane.color,
-                              LINE / plane.scale);
+               const cv::Rect r = shrink (rect, plane.scale);
+               const int line = LINE / plane.scale;
+
+               for (const cv::Rect &edge : { cv::Rect (r.x, r.y, r.width, line),
+                                             cv::Rect (r.x, r.br ().y - line, r.width, line),
+                                             cv::Rect (r.x, r.y, line, r.height),
+                                             cv::Rect (r.br ().x - line, r.y, line, r.height) })
+                 cv::rectangle (plane.pixels, edge, plane.color, cv::FILLED);
              }
            } };
 }
 
-/* Lines with stairs are not what we draw, so they are there to compare with, and no target. */
+/* OpenCV's lines are a pixel wider than it is asked for, so ours are too. Its lines with stairs are
+ * not what we draw, and so are no target. */
 Case
 zones (bool smooth)
 {
@@ -222,10 +227,10 @@ zones (bool smooth)
     { { 200, 80 }, { 1700, 120 }, { 1640, 260 }, { 240, 340 }, { 200, 80 } },
   };
 
-  return { smooth ? "Three zones" : "Three zones, OpenCV's without smoothing", 0.8,
+  return { smooth ? "Three zones" : "Three zones, OpenCV's without smoothing", 0.3,
            [=] (Frame &frame) {
              for (const auto &zone : all)
-               tpu_draw_path (&frame.canvas, zone.data (), zone.size (), LINE, COLOR);
+               tpu_draw_path (&frame.canvas, zone.data (), zone.size (), LINE + 1, COLOR);
            },
            [=] (Plane &plane) {
              for (const auto &zone : all) {
