@@ -113,15 +113,16 @@ tpu_mask_get_bounds (const TpuMask *mask, guint8 value)
   guint left = mask->width, top = mask->height, right = 0, bottom = 0;
   gfloat width = mask->area.width / mask->width, height = mask->area.height / mask->height;
 
-  for (guint y = 0; cell && y < mask->height; y++) {
-    for (guint x = 0; x < mask->width; x++) {
-      if (*cell++ != value)
-        continue;
-      left = MIN (left, x);
-      top = MIN (top, y);
-      right = MAX (right, x + 1);
-      bottom = y + 1;
-    }
+  for (guint y = 0; cell && y < mask->height; y++, cell += mask->width) {
+    const guint8 *first = memchr (cell, value, mask->width), *last;
+
+    if (!first)
+      continue;
+    last = memrchr (cell, value, mask->width);
+    left = MIN (left, (guint) (first - cell));
+    top = MIN (top, y);
+    right = MAX (right, (guint) (last - cell) + 1);
+    bottom = y + 1;
   }
   return right == 0 ? (TpuBox){ 0 }
                     : (TpuBox){ mask->area.x + left * width, mask->area.y + top * height,
