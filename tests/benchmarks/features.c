@@ -39,7 +39,9 @@ add_regions (const Scene *scene)
     gst_video_region_of_interest_meta_add_param (
         gst_buffer_add_video_region_of_interest_meta (buffer, "car", i, 10, 40, 30),
         gst_structure_new ("detection", "confidence", G_TYPE_DOUBLE, 0.9, "label_id", G_TYPE_INT, 2,
-                           NULL));
+                           "x_min", G_TYPE_DOUBLE, i / 640.0, "x_max", G_TYPE_DOUBLE,
+                           (i + 40) / 640.0, "y_min", G_TYPE_DOUBLE, 10 / 480.0, "y_max",
+                           G_TYPE_DOUBLE, 40 / 480.0, NULL));
   return buffer;
 }
 

@@ -87,11 +87,13 @@ class Scene:
         cells = [divmod(n, side - 1) for n in range(self.count)]
         return [((x + walked) * width, y * height, width / 2, height * 0.8) for y, x in cells]
 
-    def mark(self, index: int) -> Gst.Buffer:
+    def mark(self, index: int, looks: np.ndarray | None = None) -> Gst.Buffer:
         buffer = self.frame(index)
         editor = GstTpu.Editor.new(buffer, Gst.Caps.from_string(self.caps), "app")
         for box in self.boxes(index):
-            editor.add_object("person", 0, 0.9, *box)
+            added = editor.add_object("person", 0, 0.9, *box)
+            if looks is not None:
+                editor.set_embedding(added, looks[added].tolist())
         editor.mark_searched()
         editor.apply(buffer)
         return buffer
@@ -139,7 +141,7 @@ def inference(table: Table, scene: Scene) -> None:
     def add(feature: str, elements: str, peer: str, theirs: Measure) -> None:
         table.add(f"Elements: {feature}, {scene.name}", plain(elements), peer, theirs)
 
-    add("a frame that is skipped", f"{DETECT} interval=0", "a queue", plain("queue"))
+    add("a frame that is skipped", f"{DETECT} interval=0", "a queue", plain("identity ! queue"))
     for feature, words in {
         "mode=sync": "mode=sync",
         "priority=1": "priority=1",
@@ -187,6 +189,44 @@ def results(table: Table, scene: Scene) -> None:
     dumps = calls(lambda: json.dumps(line), 20)
     add("tpumeta to a file", to_file, "json.dumps", dumps)
     add("tpumeta to the bus", "tpumeta post-messages=true", "json.dumps", dumps)
+
+
+def embeddings(table: Table, scene: Scene) -> None:
+    looks = np.random.default_rng(0).normal(size=(scene.count, 512)).astype(np.float32)
+    buffers = [scene.mark(index, looks) for index in range(min(scene.frames, 3000 // scene.count))]
+    boxes = np.array(scene.boxes(0))
+
+    def compare() -> None:
+        overlaps(boxes)
+        (looks @ looks.copy().T).argmax(1)
+
+    figure = f"with embeddings, {scene.count} objects"
+    tracking = scene.through("tputrack", buffers)
+    table.add(f"Elements: tputrack {figure}", tracking, "both in NumPy", calls(compare, 5))
+    writing = scene.through("tpumeta location=out.jsonl when-exists=replace", buffers)
+    writing()
+    line = json.loads(Path("out.jsonl").read_text().splitlines()[-1])
+    dumps = calls(lambda: json.dumps(line), 1)
+    table.add(f"Elements: tpumeta {figure}", writing, "json.dumps", dumps)
+
+
+def starts(table: Table) -> None:
+    """Each is timed beside a stream that has its model loaded."""
+
+    def start(elements: str) -> None:
+        with launched(f"appsrc ! {elements} ! fakesink async=false") as pipeline:
+            assert pipeline.set_state(Gst.State.PAUSED) != Gst.StateChangeReturn.FAILURE
+
+    infer = f'tpuinfer model="{MODEL}"'
+    for feature, elements in {
+        "tpuconvert model=": f'tpuconvert model="{MODEL}" ! {infer}',
+        "tputrack and tpumeta": f"{infer} ! tputrack ! tpumeta location=/dev/null",
+        "tpuoverlay": f"{infer} ! tpuoverlay",
+    }.items():
+        with launched(f"appsrc ! {elements} ! fakesink async=false") as first:
+            first.set_state(Gst.State.PAUSED)
+            ours, theirs = calls(partial(start, elements), 3), calls(partial(start, infer), 3)
+            table.add(f"Elements: a further stream with {feature}", ours, "without", theirs, "ms")
 
 
 def python(table: Table, scene: Scene) -> None:
@@ -279,7 +319,9 @@ def main() -> None:
         for scene in (Scene(320, 240, 3, 400), Scene(3840, 2160, 300, 100)):
             inference(table, scene)
             results(table, scene)
+            embeddings(table, scene)
             python(table, scene)
+        starts(table)
         subprocess.run([BUILD / "tests/benchmarks/bench-features", str(table.rounds)], check=True)
         command(table)
 

@@ -48,6 +48,11 @@ benchmark('pictures', find_program('/usr/bin/python3', 'python3'), args : files(
 benchmark('filters', find_program('python3'), args : files('filters.py'), suite : 'manual')
 benchmark('record', find_program('/usr/bin/python3', 'python3'), args : ['-B', files('record.py')])
 
+foreach name : ['features', 'latency']
+  benchmark(name, find_program('/usr/bin/python3', 'python3'), args : files(name + '.py'))
+endforeach
+
+executable('bench-features', 'features.c', dependencies : [tpu_dep, json_dep])
 executable('bench-bare-loop', 'bare-loop.c', dependencies : [tpu_dep, gmodule_dep])
 executable('bench-streams', 'streams.c', dependencies : [tpu_dep, json_dep])
 
