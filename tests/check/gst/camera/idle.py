@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """idle=keyframes against full decoding, on clips that are mostly still."""
 
+import socket
+
 import numpy as np
 from tpu_programs import Server
 from tpu_test import main, run
@@ -16,6 +18,10 @@ OPEN_GROUPS = "x265enc key-int-max=10 qp=25 log-level=none option-string=scenecu
 def walk(number):
     """Each crossing is over before the next key frame."""
     return int(np.interp(number, [31, 38, 71, 78], [50, 110, 110, 50]))
+
+
+def stroll(number):
+    return int(np.interp(number, [32, 47], [50, 110]))
 
 
 def dart(number):
@@ -79,6 +85,32 @@ class Idle(Case):
         ignoring.wait_for_end()
         self.assertGreater(ticking.stat("frames"), N_FRAMES - 15)
         self.assertLess(ignoring.stat("frames"), N_FRAMES / 2)
+
+    def test_cameras_count_at_a_limited_rate_beside_an_absent_one(self):
+        """tpuinfer may skip frames here, so only the directions are certain."""
+        clip = self.film("steady", STEADY, stroll)
+        unused = self.enterContext(socket.socket())
+        unused.bind(("127.0.0.1", 0))
+        absent = f"rtsp://127.0.0.1:{unused.getsockname()[1]}/live"
+        cameras = [(absent, 5), (clip, 0), (clip, 5), (Server(self, play=clip).uri, 5)]
+        line = ""
+        for number, (uri, rate) in enumerate(cameras):
+            report = REPORT.format('lines="gate: 52%,0 52%,100%"', f"stream-id={number}")
+            report = report.replace("tpuinfer", f"tpuinfer max-rate={rate}")
+            line += f"tpucamerasrc name=c{number} uri={uri} idle=keyframes ! {report} "
+        site = Watched(self, line)
+
+        def directions(number):
+            lines = [line for line in site.lines if line["stream"] == str(number)]
+            events = [event for line in lines for event in line.get("events", [])]
+            return [event["direction"] for event in events if event["kind"] == "cross"]
+
+        site.wait_until(lambda: all(directions(number) for number in (1, 2, 3)))
+        site.end()
+        for number in 1, 2, 3:
+            stats = site.pipeline.get_by_name(f"c{number}").props.stats
+            self.assertEqual(directions(number), ["out"])
+            self.assertLess(stats["frames"], stats["received"] - 5)
 
     def test_b_frames_by_rtsp_keep_their_spacing_and_their_crossings(self):
         server = Server(self, play=self.film("quality", QUALITY, walk))
