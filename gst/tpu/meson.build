@@ -6,6 +6,7 @@ plugin_sources = files(
   'camera/gsttpucamerasrc.c',
   'camera/gsttpucamerastatus.c',
   'camera/gsttpucpumeter.c',
+  'camera/gsttpuhttp.c',
   'camera/gsttpuidlegate.c',
   'camera/gsttpupacketclock.c',
   'camera/gsttpupacketdecoder.c',
@@ -81,7 +82,7 @@ endif
 
 plugin = shared_module('gsttpu', plugin_sources,
   c_args : plugin_c_args,
-  dependencies : [tpu_dep, gst_base_dep, pango_dep, mqtt_dep],
+  dependencies : [tpu_dep, gst_base_dep, dependency('gstreamer-rtsp-1.0'), pango_dep, mqtt_dep],
   gnu_symbol_visibility : 'hidden',
   install : true,
   install_dir : get_option('libdir') / 'gstreamer-1.0',

@@ -45,8 +45,8 @@ test_env.set('UBSAN_OPTIONS', 'halt_on_error=1:print_stacktrace=1')
 # These take several seconds each. They start first, so that no core waits for one at the end, and
 # `scripts/test quick` leaves them out.
 slow_suites = ['gst_camera_idle', 'gst_camera_network_kinds', 'gst_camera_network_outages',
-  'gst_camera_network_passwords', 'gst_camera_soak',
   'gst_meta_consumers_assistant', 'gst_meta_consumers_cameras', 'tools_site_broker',
+  'gst_camera_network_passwords', 'gst_camera_soak', 'gst_record_cameras', 'gst_record_files',
   'ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
   'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
   'product_acceptance_media', 'tools_rate',

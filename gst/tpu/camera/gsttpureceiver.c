@@ -3,6 +3,7 @@
 #include "gsttpureceiver.h"
 
 #include "gsttpucameradebug.h"
+#include "gsttpuhttp.h"
 #include "gsttpurtsp.h"
 
 #include <string.h>
@@ -250,7 +251,7 @@ build (GstTpuReceiver *self, gboolean try_udp, GstClockTime timeout)
   const gchar *location = self->address->location;
   g_autoptr (GstPad) pad = NULL;
 
-  if (!(self->source = gst_element_make_from_uri (GST_URI_SRC, location, NULL, NULL))) {
+  if (!(self->source = gst_tpu_make_discreet_source (location))) {
     fail (self, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
           "Its address is malformed. Correct uri=.");
     return FALSE;

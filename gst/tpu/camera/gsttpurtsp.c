@@ -2,6 +2,8 @@
 
 #include "gsttpurtsp.h"
 
+#include <gst/rtsp/gstrtspmessage.h>
+
 /* Only packets that are out of order wait for this long. */
 #define JITTER_MILLISECONDS 200
 #define TEARDOWN_TIME (200 * G_TIME_SPAN_MILLISECOND)
@@ -12,6 +14,7 @@ struct _GstTpuRtsp {
   GstTpuCpuMeter *meter;
   GstPadProbeCallback on_end;
   gpointer user_data;
+  gchar *withheld_user; /* (nullable): rtspsrc's thread */
   GMutex lock;
   GCond cond;
   GThread *stopper;     /* (nullable): the thread that is in gst_tpu_rtsp_stop() */
@@ -32,13 +35,29 @@ on_select_stream (GstElement *source, guint number, GstCaps *caps, GstTpuRtsp *s
   return TRUE;
 }
 
+/* rtspsrc sends a refused request seven times more, which locks accounts, and logs it with the
+ * authorization that was refused. Without a user it gives up, so this leaves it one more try, which
+ * a digest that has gone stale needs. */
+static void
+limit_retries (GstTpuRtsp *self, GstRTSPMessage *request)
+{
+  if (self->withheld_user)
+    g_object_set (self->source, "user-id", self->withheld_user, NULL);
+  g_clear_pointer (&self->withheld_user, g_free);
+  if (gst_rtsp_message_remove_header (request, GST_RTSP_HDR_AUTHORIZATION, -1) == GST_RTSP_OK) {
+    g_object_get (self->source, "user-id", &self->withheld_user, NULL);
+    g_object_set (self->source, "user-id", NULL, NULL);
+  }
+}
+
 /* Between the start of stopping and READY, the only request is a PAUSE, which many cameras never
  * answer. This is also the first sight of rtspsrc's thread, which belongs to no pad. */
 static gboolean
-on_before_send (GstElement *source, gpointer request, GstTpuRtsp *self)
+on_before_send (GstElement *source, GstRTSPMessage *request, GstTpuRtsp *self)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
+  limit_retries (self, request);
   if (!self->stopper)
     gst_tpu_cpu_meter_enter (self->meter);
   return !self->stopper || self->is_ready;
@@ -117,6 +136,7 @@ gst_tpu_rtsp_free (GstTpuRtsp *rtsp)
 {
   g_mutex_clear (&rtsp->lock);
   g_cond_clear (&rtsp->cond);
+  g_free (rtsp->withheld_user);
   g_free (rtsp);
 }
 

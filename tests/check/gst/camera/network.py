@@ -8,6 +8,7 @@ import socket
 import sys
 from urllib.parse import quote
 
+from cable import Cable
 from tpu_broker import Broker, find_port
 from tpu_programs import Server
 from tpu_test import main, run
@@ -164,6 +165,14 @@ class Passwords(Case):
             door.wait_for_box()
             door.end()
 
+    def test_a_wrong_one_is_not_sent_often_enough_to_lock_the_account(self):
+        cable = Cable(self, Server(self, password=PASSWORD).port)
+        door = Watched(
+            self, f"tpucamerasrc name=camera uri={with_user(cable, 'admin:wrong')} ! fakesink"
+        )
+        door.wait_for_warning("refuses the user name or the password")
+        self.assertEqual(cable.requests.count(b"Authorization:"), 2)
+
     def test_it_appears_nowhere(self):
         # The application sets the property, since GStreamer logs a launch line as it is.
         program = """if True:
@@ -182,8 +191,8 @@ class Passwords(Case):
             pipeline.set_state(Gst.State.NULL)
         """
         log = self.folder / "log"
-        basic = base64.b64encode(f"admin:{PASSWORD}".encode()).decode()[:-2]
-        for options in ({}, {"kind": "mjpeg", "codec": "jpeg"}):
+        basic = base64.b64encode(b"admin:Zq7").decode()
+        for options in ({}, {"basic": 1}, {"kind": "mjpeg", "codec": "jpeg"}):
             server = Server(self, password=PASSWORD, **options)
             for typed, state in ((quote(PASSWORD, safe=""), "online"), ("Zq7#no", "offline")):
                 uri = with_user(server, f"admin:{typed}")
@@ -197,8 +206,7 @@ class Passwords(Case):
                 self.assertIn(f"state=(string){state}", done.stdout)
                 self.assertIn("gsttpucamera", text)
                 self.assertEqual(re.findall("Zq7.*", text), [])
-                # souphttpsrc puts its request's headers in an event, which GStreamer logs.
-                self.assertNotIn(basic, done.stdout if options else text)
+                self.assertEqual(re.findall(f".*{basic}", text), [])
 
     def test_one_in_the_path_is_in_no_message(self):
         door = watch(self, Server(self).uri + "/user=admin&password=Zq7secret")
