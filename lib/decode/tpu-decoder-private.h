@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What tpu-decoder.c shares with tpu-decoder-size.c. */
+/* What tpu-decoder.c shares with tpu-decoder-run.c and tpu-decoder-size.c. */
 
 #pragma once
 
@@ -13,6 +13,7 @@ G_BEGIN_DECLS
 struct _TpuDecoder {
   const gchar *model;
   const TpuFamily *family;
+  TpuFamily *module; /* (nullable): @family, if that is a loaded one */
   TpuFacts *facts;
   TpuPlan plan;
   TpuInput input;
@@ -22,7 +23,8 @@ struct _TpuDecoder {
   GPtrArray *alphabet; /* (nullable): as in TpuProbe */
   guint n_labels;      /* in the list, before that was fitted to the classes */
 
-  /* (owned) (nullable): the same model's at its own size, which owns the facts and all names. */
+  /* (owned) (nullable): the same model's at its own size, which owns the facts, the module and all
+   * names. */
   TpuDecoder *original;
 };
 

@@ -16,7 +16,7 @@ tpu_decoder_can_cut (const TpuDecoder *decoder)
 {
   /* Anchors are fractions of the size that they were made for. */
   return decoder->input.spec.fit == TPU_FIT_LETTERBOX && !decoder->plan.anchors &&
-         !(decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE));
+         !(decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_OWN | TPU_FAMILY_WHOLE_PICTURE));
 }
 
 TpuSize
@@ -55,7 +55,7 @@ find_rule (const TpuDecoder *decoder)
   const TpuFacts *facts = decoder->facts;
 
   if (!decoder->input.both_free || facts->size_described ||
-      (decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE)))
+      (decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_OWN | TPU_FAMILY_WHOLE_PICTURE)))
     return NULL;
   if (facts->shape.short_side)
     return &facts->shape;
@@ -115,6 +115,7 @@ tpu_decoder_new_at (TpuDecoder *original, TpuSize size, const TpuDecoderSource *
   self->original = g_atomic_rc_box_acquire (original);
   self->model = original->model;
   self->family = original->family;
+  self->module = original->module;
   self->facts = original->facts;
   self->labels = original->labels;
   self->keypoint_names = original->keypoint_names;

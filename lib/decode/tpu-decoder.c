@@ -3,6 +3,7 @@
 #include "tpu-decoder.h"
 
 #include "base/tpu-error.h"
+#include "families/tpu-own.h"
 #include "model/tpu-alphabet.h"
 #include "model/tpu-facts-gather.h"
 #include "model/tpu-label-file.h"
@@ -56,6 +57,7 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
     .n_labels = self->n_labels,
     .alphabet = self->alphabet,
     .source = source,
+    .module = self->module,
   };
 
   tpu_plan_clear (&self->plan);
@@ -71,7 +73,7 @@ tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const T
   return self->family != NULL;
 }
 
-/* A model that is left undecoded still needs its own family's preprocessing. Only a local model
+/* A model that is left to the user still needs its own family's preprocessing. Only a local model
  * of floats gets a trial run for that: others are on servers, or mostly take pixels as they are. */
 static void
 borrow_convention (TpuDecoder *self, const Materials *from)
@@ -97,7 +99,7 @@ recognise (TpuDecoder *self, const Materials *from, GError **error)
 {
   if (!tpu_decoder_recognise (self, from->source, from->facts, from->family, error))
     return FALSE;
-  if (has_flag (self, TPU_FAMILY_RAW))
+  if (has_flag (self, TPU_FAMILY_RAW | TPU_FAMILY_OWN))
     borrow_convention (self, from);
   return TRUE;
 }
@@ -379,7 +381,9 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family),
                       cause };
   self->n_labels = tpu_labels_count (from.labels);
-  if (!from.family)
+  if (!tpu_family_load_module (&shown, facts, from.family != NULL, &self->module, error))
+    return NULL;
+  if (!from.family && !self->module)
     from.family = unless_auto (facts->family);
   if (!check_normalisation (&from, error) || !check_layer_names (&from, error) ||
       !choose_family (self, &from, error) || !check_scales (self, &from, error) ||
@@ -409,6 +413,7 @@ clear_decoder (gpointer data)
     g_atomic_rc_box_release_full (decoder->original, clear_decoder);
     return;
   }
+  g_free (decoder->module);
   tpu_label_set_unref (decoder->labels);
   g_clear_pointer (&decoder->alphabet, g_ptr_array_unref);
   g_clear_pointer (&decoder->keypoint_names, g_ptr_array_unref);
@@ -443,6 +448,12 @@ gboolean
 tpu_decoder_gives_boxes (const TpuDecoder *decoder)
 {
   return !has_flag (decoder, TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_SEGMENTS);
+}
+
+gboolean
+tpu_decoder_calls_application (const TpuDecoder *decoder)
+{
+  return has_flag (decoder, TPU_FAMILY_SIGNAL);
 }
 
 const TpuLayer *
@@ -512,69 +523,4 @@ tpu_decoder_get_notes (const TpuDecoder *decoder, const TpuInputSettings *settin
     tpu_notes_add (notes, note->warning, "%s", note->text);
   }
   return notes;
-}
-
-/* A back end, and above all a server, may give other shapes than it gave at first. */
-static gboolean
-check_outputs (const TpuDecoder *self, TpuTensor *const *outputs, GError **error)
-{
-  for (guint i = 0; self->outputs && i < self->outputs->len; i++) {
-    const TpuLayer *want = &g_array_index (self->outputs, TpuLayer, i), *got = &outputs[i]->layer;
-    g_autofree gchar *before = NULL, *now = NULL;
-
-    if (self->plan.varying || tpu_shape_equal (&want->shape, &got->shape))
-      continue;
-    before = tpu_shape_to_string (&want->shape);
-    now = tpu_layer_to_string (got);
-    g_set_error (error, TPU_ERROR, TPU_ERROR_DECODER,
-                 "Output %s was %s when decoder=%s was chosen, and that needs it to stay so. Set "
-                 "another decoder, or leave the layer out with outputs=.",
-                 now, before, self->family->name);
-    return FALSE;
-  }
-  return TRUE;
-}
-
-TpuResults *
-tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const TpuBox *picture,
-                    const TpuDecodeSettings *settings, GError **error)
-{
-  const TpuPlan *plan = &decoder->plan;
-  const gfloat threshold = settings->threshold >= 0 ? settings->threshold : plan->threshold;
-  TpuDecoding decoding;
-
-  if (!check_outputs (decoder, outputs, error))
-    return NULL;
-  decoding = (TpuDecoding){
-    .plan = plan,
-    .outputs = outputs,
-    .picture = *picture,
-    .threshold = tpu_selection_get_lowest_threshold (settings->selection, threshold),
-    .usual_threshold = threshold,
-    .selection = settings->selection,
-    .to_fractions = settings->to_fractions,
-    .lists_surplus = settings->lists_surplus,
-    .iou_threshold = settings->iou_threshold >= 0 ? settings->iou_threshold : plan->iou_threshold,
-    .top_k = MIN (settings->top_k > 0 ? settings->top_k : plan->top_k, TPU_MAX_RESULTS),
-    .results = tpu_results_new (decoder->input.width, decoder->input.height),
-    .model = settings->model ? settings->model : decoder->model,
-    .labels = decoder->labels,
-    .keypoint_names = decoder->keypoint_names,
-    .candidates = g_array_new (FALSE, FALSE, sizeof (TpuCandidate)),
-  };
-  if (decoder->family->decode)
-    decoder->family->decode (&decoding, plan->state);
-  if (settings->lists_surplus)
-    tpu_decoding_add_surplus (&decoding);
-  g_array_unref (decoding.candidates);
-  g_clear_pointer (&decoding.corners, g_array_unref);
-  if (decoding.stray_score == 0)
-    return decoding.results;
-  g_set_error (
-      error, TPU_ERROR, TPU_ERROR_DECODER,
-      "decoder=%s read a score of %.3g, which is above 1, so it has the outputs wrong. In a "
-      "description, set activation=sigmoid if they are logits, or give their columns.",
-      decoder->family->name, (gdouble) decoding.stray_score);
-  tpu_results_unref (decoding.results);
-  return NULL;
 }

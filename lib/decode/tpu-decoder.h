@@ -6,6 +6,7 @@
 
 #include "convert/tpu-convert-spec.h"
 #include "convert/tpu-input-size.h"
+#include "gst/tpu/module/decoder.h"
 #include "result/tpu-results.h"
 #include "runtime/tpu-tensor.h"
 #include "store/tpu-trust.h"
@@ -18,6 +19,9 @@ G_BEGIN_DECLS
 
 /* Runs the model once. Returns: (transfer full) (nullable): a TpuTensor for each output layer */
 typedef GPtrArray *(*TpuTrialFunc) (TpuTensor *input, gpointer user_data, GError **error);
+
+/* Has an application decode the outputs in @run. */
+typedef void (*TpuProposeFunc) (GstTpuDecoderRun *run, gpointer user_data);
 
 /* A loaded model, and what the user said of it. Nothing here is kept. */
 typedef struct {
@@ -38,6 +42,7 @@ typedef struct {
   const gchar *labels;      /* (nullable): a path */
   const gchar *description; /* (nullable): a path; by default one beside the model is used */
   const gchar *family;      /* (nullable): "auto", "none" or a family's name */
+  const gchar *module;      /* (nullable): the path of a user's own decoder */
   const gchar *preprocess;  /* (nullable): "auto" or a preset's name */
   TpuSize size;             /* the user's, for the sides that the model leaves free; or zero */
 } TpuDecoderSource;
@@ -57,6 +62,8 @@ typedef struct {
    * the caller to remove them once it has joined the views. */
   TpuSelection *selection;
   TpuTransform to_fractions; /* for @selection: from the input to fractions of the frame */
+  TpuProposeFunc propose;    /* (nullable): see tpu_decoder_calls_application() */
+  gpointer propose_data;
 } TpuDecodeSettings;
 
 /* Something that the user should know: what was assumed, and the property that overrides it. */
@@ -79,6 +86,9 @@ const gchar *tpu_decoder_get_family (const TpuDecoder *decoder);
 gboolean tpu_decoder_judges_whole_picture (const TpuDecoder *decoder);
 
 gboolean tpu_decoder_gives_boxes (const TpuDecoder *decoder);
+
+/* Whether decoding calls TpuDecodeSettings.propose, and so must not be done by a worker. */
+gboolean tpu_decoder_calls_application (const TpuDecoder *decoder);
 
 /* Returns: (transfer none): the picture's layer, with the shape of one frame: nothing is free */
 const TpuLayer *tpu_decoder_get_input (const TpuDecoder *decoder);

@@ -29,14 +29,17 @@ typedef struct {
 typedef struct {
   const TpuPlan *plan;
   TpuTensor *const *outputs; /* of the shapes that were probed, unless the plan is varying */
+  guint n_outputs;
   TpuBox picture;
   gfloat threshold;       /* no class is found under it */
   gfloat usual_threshold; /* for the classes that have none of their own */
   gfloat iou_threshold;
   guint top_k;
-  /* These three are as in TpuDecodeSettings. */
+  /* These five are as in TpuDecodeSettings. */
   const TpuSelection *selection;
   TpuTransform to_fractions;
+  TpuProposeFunc propose;
+  gpointer propose_data;
   gboolean lists_surplus;
   TpuResults *results; /* as large as the input */
 
@@ -44,6 +47,7 @@ typedef struct {
   TpuLabelSet *labels;             /* (nullable) */
   const GPtrArray *keypoint_names; /* (nullable) */
 
+  GError *error;      /* (owned) (nullable): a family sets it to fail the frame */
   GArray *candidates; /* TpuCandidate */
   GArray *corners;    /* (owned) (nullable): TpuQuad */
   gfloat stray_score; /* one that was well above 1, which fails the frame; otherwise 0 */

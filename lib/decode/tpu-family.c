@@ -61,7 +61,7 @@ describe (const TpuProbe *probe)
 static const TpuFamily *
 choose_named (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **error)
 {
-  const TpuFamily *family = tpu_family_find (name, error);
+  const TpuFamily *family = probe->module ? probe->module : tpu_family_find (name, error);
   g_autofree gchar *subject = NULL;
 
   if (!family)
@@ -120,13 +120,14 @@ choose_fitting (TpuProbe *probe, TpuPlan *plan, GError **error)
                  subject, names);
   } else {
     for (guint i = 0; i < G_N_ELEMENTS (families); i++) {
-      if (!(families[i]->flags & TPU_FAMILY_RAW))
+      if (!(families[i]->flags & (TPU_FAMILY_RAW | TPU_FAMILY_OWN)))
         fitting[count++] = families[i];
     }
     names = list_names (fitting, count, "");
     g_set_error (error, TPU_ERROR, TPU_ERROR_DECODER,
                  "%s fit no family. %s%sSet decoder= to %s if it is one of those, choose layers "
-                 "with outputs=, or set decoder=none attach-tensors=true to get the raw tensors.",
+                 "with outputs=, set decoder=none attach-tensors=true to get the raw tensors, or "
+                 "decode them with your own decoder-module=.",
                  subject, probe->hint ? probe->hint : "", probe->hint ? " " : "", names);
   }
   return NULL;
@@ -155,7 +156,8 @@ tpu_family_choose (TpuProbe *probe, const gchar *name, TpuPlan *plan, GError **e
   const TpuFamily *family;
 
   *plan = (TpuPlan){ 0 };
-  family = name ? choose_named (probe, name, plan, error) : choose_fitting (probe, plan, error);
+  family = name || probe->module ? choose_named (probe, name, plan, error)
+                                 : choose_fitting (probe, plan, error);
   if (family && plan->unread)
     note_unread (probe, family, plan);
   return family;

@@ -21,9 +21,11 @@ typedef enum {
   TPU_FAMILY_RANKS_CHANNELS = 1 << 4,
   TPU_FAMILY_SEGMENTS = 1 << 5, /* it gives a map, and no boxes */
   TPU_FAMILY_SPELLS = 1 << 6,   /* its labels are an alphabet */
+  TPU_FAMILY_OWN = 1 << 7,      /* it is the user's code, which may count on the model's own size */
+  TPU_FAMILY_SIGNAL = 1 << 8,   /* that code is the application's */
 } TpuFamilyFlags;
 
-typedef struct {
+struct _TpuFamily {
   const gchar *name; /* as the `decoder` property takes it */
   const gchar *about;
   TpuTask tasks; /* a model whose metadata states another task is not offered */
@@ -37,7 +39,7 @@ typedef struct {
   /* Optional. Adds one frame's results. Any thread, and several at once. Values may be anything,
    * NaN too. */
   void (*decode) (TpuDecoding *decoding, gconstpointer state);
-} TpuFamily;
+};
 
 #define TPU_FAMILIES(X)                                                                            \
   X (none)                                                                                         \
@@ -63,7 +65,9 @@ typedef struct {
   X (text)                                                                                         \
   X (segmentation)                                                                                 \
   X (map)                                                                                          \
-  X (values)
+  X (values)                                                                                       \
+  X (signal)                                                                                       \
+  X (signal_whole)
 
 #define TPU_DECLARE_FAMILY(name) extern const TpuFamily tpu_family_##name;
 TPU_FAMILIES (TPU_DECLARE_FAMILY)

@@ -10,6 +10,8 @@
 
 G_BEGIN_DECLS
 
+typedef struct _TpuFamily TpuFamily;
+
 typedef struct {
   const TpuFacts *facts;
   const TpuLayer *input; /* one frame; nothing is free */
@@ -22,6 +24,7 @@ typedef struct {
   gboolean named;    /* the user chose the family, so only what cannot be decoded is refused */
   const gchar *hint; /* static; a family that nearly fits may leave the cure here */
   const TpuDecoderSource *source;
+  const TpuFamily *module; /* (nullable): the user's own, which is then the only one to try */
 
   /*< private >*/
   gboolean tried;

@@ -47,6 +47,12 @@ choose_outputs (GArray *all, GStrv names, const gchar *path, GError **error)
   return g_array_ref (chosen->len > 0 ? chosen : all);
 }
 
+static gboolean
+is_decoder (const TpuModelConfig *config, const gchar *name)
+{
+  return config->decoder && g_ascii_strcasecmp (config->decoder, name) == 0;
+}
+
 /* Returns: @given (nullable) with what @config says of the runtime, whose texts it borrows */
 static TpuModelSettings
 complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
@@ -61,7 +67,8 @@ complete_runtime (const TpuModelConfig *config, const TpuModelSettings *given)
   runtime.threads = config->threads;
   runtime.input_threads = config->input_threads;
   runtime.output_threads = config->output_threads;
-  runtime.gives_tensors |= config->decoder && g_ascii_strcasecmp (config->decoder, "none") == 0;
+  runtime.gives_tensors |= is_decoder (config, "none") || is_decoder (config, "signal") ||
+                           is_decoder (config, "signal-whole");
   return runtime;
 }
 
@@ -109,6 +116,8 @@ choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancell
           .labels = unless_empty (from->config->labels),
           .description = unless_empty (from->config->description),
           .family = from->config->decoder,
+          .module = is_decoder (from->config, "none") ? NULL
+                                                      : unless_empty (from->config->decoder_module),
           .size = from->input_size.size,
           .preprocess = from->config->preprocess,
       },

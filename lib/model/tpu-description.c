@@ -51,6 +51,7 @@ static const Key keys[] = {
   { "input", "mean", KIND_CHANNELS, AT (input.mean), .low = -G_MAXFLOAT },
   { "input", "std", KIND_CHANNELS, AT (input.std), .low = G_MINFLOAT },
   { "output", "decoder", KIND_TEXT, AT (family) },
+  { "output", "decoder-module", KIND_TEXT, AT (module_name) },
   { "output", "labels", KIND_TEXT, AT (labels_path) },
   { "output", "label-offset", KIND_WHOLE, AT (label_offset), .low = -1000, .high = 1000 },
   { "output", "threshold", KIND_NUMBER, AT (threshold), .high = 1 },

@@ -82,6 +82,7 @@ tpu_facts_free (TpuFacts *facts)
   g_clear_pointer (&facts->labels, tpu_labels_free);
   g_ptr_array_unref (facts->warnings);
   g_free (facts->family);
+  g_free (facts->module_name);
   g_free (facts->task_name);
   g_free (facts->labels_path);
   g_free (facts->description_path);

@@ -154,6 +154,7 @@ typedef struct {
 
   /* What the model is. */
   gchar *family;
+  gchar *module_name; /* the description's decoder-module, as it is written there */
   TpuTask task;
   gchar *task_name;     /* the file's own word for a task */
   gboolean ultralytics; /* so the family's way to fit a picture is no guess */

@@ -16,6 +16,7 @@ typedef struct {
   const gchar *model; /* a file, a folder that holds one, or a server's URI */
   const gchar *fallback_model;
   const gchar *labels, *description, *decoder;
+  const gchar *decoder_module;
   const gchar *preprocess;
   const gchar *input_size; /* auto, model or WIDTHxHEIGHT */
   const gchar *outputs;    /* names with commas between; by default all */

@@ -31,8 +31,8 @@ GOptionEntry tpu_model_option (TpuModelConfig *config, const gchar *name);
   tpu_model_option (&(config), "trusted-key"), tpu_model_option (&(config), "key-file")
 #define TPU_DECODER_OPTIONS(config)                                                                \
   tpu_model_option (&(config), "labels"), tpu_model_option (&(config), "description"),             \
-      tpu_model_option (&(config), "decoder"), tpu_model_option (&(config), "preprocess"),         \
-      tpu_model_option (&(config), "input-size")
+      tpu_model_option (&(config), "decoder"), tpu_model_option (&(config), "decoder-module"),     \
+      tpu_model_option (&(config), "preprocess"), tpu_model_option (&(config), "input-size")
 #define TPU_ENGINE_OPTIONS(config)                                                                 \
   tpu_model_option (&(config), "outputs"), tpu_model_option (&(config), "backend"),                \
       tpu_model_option (&(config), "options")

@@ -162,13 +162,14 @@ finish (TpuRequest *request, const GError *error, gpointer user_data)
   self->public.decode_start = tpu_now ();
   if (error)
     self->public.error = g_error_copy (error);
-  else
+  else if (!tpu_decoder_calls_application (self->public.model->decoder))
     decode (self);
   self->public.finished = tpu_now ();
   record_inference (&self->public);
 
   /* A result may wait long for its turn to leave, and the next run can use this memory. */
-  tpu_request_release_outputs (request);
+  if (!tpu_frame_request_is_undecoded (&self->public))
+    tpu_request_release_outputs (request);
   if (!self->public.convert_start)
     g_atomic_int_set (&self->frame_is_read, TRUE);
   self->done (&self->public, self->user_data);
@@ -186,6 +187,26 @@ tpu_frame_request_start (TpuFrameRequest *request, TpuFrameRequestFunc read,
   self->user_data = user_data;
   if (!tpu_queue_submit (request->model->queue, request->request, finish, self, &error))
     finish (request->request, error, self);
+}
+
+gboolean
+tpu_frame_request_is_undecoded (const TpuFrameRequest *request)
+{
+  return !request->found && !request->error;
+}
+
+void
+tpu_frame_request_decode (TpuFrameRequest *request, TpuProposeFunc propose, gpointer user_data)
+{
+  Private *self = (Private *) request;
+  const gint64 start = tpu_now ();
+
+  self->settings.propose = propose;
+  self->settings.propose_data = user_data;
+  decode (self);
+  tpu_request_release_outputs (request->request);
+  request->inference.decode_ns = tpu_now () - start;
+  request->inference.status = request->error ? TPU_STATUS_FAILED : TPU_STATUS_DONE;
 }
 
 void

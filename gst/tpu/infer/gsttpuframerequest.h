@@ -46,6 +46,14 @@ TpuFrameRequest *tpu_frame_request_new (TpuVisionModel *model, TpuFrame *frame,
 void tpu_frame_request_start (TpuFrameRequest *request, TpuFrameRequestFunc read,
                               TpuFrameRequestFunc done, gpointer user_data);
 
+/* Whether @request, which is done, has outputs that only the application can decode. It has neither
+ * results nor an error until tpu_frame_request_decode() has had @propose make them. */
+gboolean tpu_frame_request_is_undecoded (const TpuFrameRequest *request);
+
+/* Not on the runtime's threads, which may be paused with whatever locks @propose takes. */
+void tpu_frame_request_decode (TpuFrameRequest *request, TpuProposeFunc propose,
+                               gpointer user_data);
+
 /* Lets go of the frame if the request has finished reading it. Not on the runtime's threads. */
 void tpu_frame_request_release_frame (TpuFrameRequest *request);
 

@@ -15,6 +15,7 @@
  * ]|
  */
 
+#include "gst/tpu/gsttpudecoding-private.h"
 #include "gsttpuinferdebug.h"
 #include "gsttpuinferpads.h"
 #include "shared/gsttpumodelproperties.h"
@@ -349,6 +350,7 @@ gst_tpu_infer_class_init (GstTpuInferClass *klass)
   object_class->get_property = gst_tpu_infer_get_property;
   object_class->finalize = gst_tpu_infer_finalize;
   install_properties (object_class);
+  tpu_decoding_install_signal (object_class);
 
   element_class->change_state = gst_tpu_infer_change_state;
   gst_tpu_add_video_templates (element_class);

@@ -3,6 +3,7 @@
 #include "gsttpustream.h"
 
 #include "base/tpu-clock.h"
+#include "gst/tpu/gsttpudecoding-private.h"
 #include "gsttpufifo.h"
 #include "gsttpuinferdebug.h"
 #include "gsttpustats.h"
@@ -476,6 +477,18 @@ note_leaving_frame (GstTpuStream *stream, const GstTpuEntry *entry, GstTpuOutput
   gst_tpu_stats_read_devices (&stream->stats, now, get_loaded_model (stream), FALSE);
 }
 
+/* With the lock held, which is dropped while the application decodes what only it can. */
+static void
+decode_by_signal (GstTpuStream *stream, const GstTpuEntry *entry)
+{
+  if (!entry->request || entry->state == GST_TPU_ENTRY_DISCARDED ||
+      !tpu_frame_request_is_undecoded (entry->request))
+    return;
+  g_mutex_unlock (&stream->lock);
+  tpu_frame_request_decode (entry->request, tpu_decoding_emit, stream->element);
+  g_mutex_lock (&stream->lock);
+}
+
 gboolean
 gst_tpu_stream_pop (GstTpuStream *stream, GstTpuOutput *output)
 {
@@ -490,13 +503,17 @@ gst_tpu_stream_pop (GstTpuStream *stream, GstTpuOutput *output)
   finished = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_tpu_entry_free);
   *output = (GstTpuOutput){ .finished = finished };
   leaving = gst_tpu_fifo_pop (&stream->fifo, finished, &output->n_abandoned);
+  stream->is_popped = TRUE;
   for (guint i = 0; i < finished->len; i++) {
-    if (!((GstTpuEntry *) finished->pdata[i])->event)
-      note_finished (stream, finished->pdata[i]);
+    const GstTpuEntry *entry = finished->pdata[i];
+
+    if (entry->event)
+      continue;
+    decode_by_signal (stream, entry);
+    note_finished (stream, entry);
   }
   if (leaving->buffer)
     note_leaving_frame (stream, leaving, output);
-  stream->is_popped = TRUE;
   g_mutex_unlock (&stream->lock);
   g_cond_broadcast (&stream->can_push);
 

@@ -2,6 +2,7 @@ lib_sources += files(
   'gsttpuareas.c',
   'gsttpuattach.c',
   'gsttpucounts.c',
+  'gsttpudecoding.c',
   'gsttpueditor.c',
   'gsttpueditorattributes.c',
   'gsttpueditorchecks.c',
@@ -37,7 +38,8 @@ if analytics_dep.found()
 endif
 
 public_headers = files('tpu.h', 'gsttpumeta.h', 'gsttputensormeta.h', 'gsttpueditor.h',
-  'gsttpuareas.h')
+  'gsttpuareas.h', 'gsttpudecoding.h')
 install_headers(public_headers, subdir : 'gstreamer-' + api_version / 'gst' / 'tpu')
+install_headers('module/decoder.h', subdir : 'gstreamer-' + api_version / 'gst' / 'tpu' / 'module')
 
 lib_deps += dependency('gstreamer-allocators-1.0')

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <gst/tpu/gsttpuareas.h>
+#include <gst/tpu/gsttpudecoding.h>
 #include <gst/tpu/gsttpueditor.h>
 #include <gst/tpu/gsttpumeta.h>
 #include <gst/tpu/gsttputensormeta.h>

@@ -13,6 +13,7 @@ scripts += {'name' : 'product/install', 'depends' : typelib}
 if typelib.length() > 0
   scripts += {'name' : 'product/bindings', 'depends' : typelib}
   scripts += {'name' : 'product/editing', 'depends' : typelib}
+  scripts += {'name' : 'product/own-decoder', 'depends' : [own_decoder, typelib]}
 endif
 
 # Each class is a suite of its own, so that they run side by side.

@@ -157,6 +157,10 @@ add_output (Ledger *ledger, const TpuDecoder *decoder, const TpuModelConfig *con
                    (facts->layers[TPU_ROLE_BOXES] && !facts->layers_described[TPU_ROLE_BOXES]));
   if (config->decoder && *config->decoder && g_ascii_strcasecmp (config->decoder, "auto") != 0)
     entry->origin = "option";
+  if (g_str_equal (entry->value, "module")) {
+    entry->origin = config->decoder_module && *config->decoder_module ? "option" : "description";
+    entry->reservation = "Set decoder-module to the module's file, in the place of";
+  }
   entry = add (ledger, "labels", labels ? g_canonicalize_filename (labels, NULL) : NULL, TRUE);
   if (has_labels)
     entry->origin = "option";
