@@ -20,6 +20,7 @@ enum {
   PROP_CERT_FILE,
   PROP_KEY_FILE,
   PROP_QUEUE_BYTES,
+  PROP_HOME_ASSISTANT,
   PROP_STATS,
 };
 
@@ -46,6 +47,9 @@ gst_tpu_meta_mqtt_install_properties (GObjectClass *klass)
                        "How much JSON to keep for a slow or absent broker before a file waits, or "
                        "a live stream drops its oldest lines",
                        1, G_MAXINT, 4 << 20, GST_TPU_PARAM_PLAYING),
+    g_param_spec_boolean ("home-assistant", "Home Assistant",
+                          "Announce the camera to Home Assistant through the broker of mqtt-uri",
+                          FALSE, GST_TPU_PARAM_READY),
     g_param_spec_boxed ("mqtt-stats", "MQTT statistics",
                         "Whether the broker is connected, and the lines delivered, dropped and "
                         "queued since the start",
@@ -137,10 +141,11 @@ read_settings (GstTpuMetaMqtt *self, TpuMqttTarget **target, GError **error)
 {
   g_autofree gchar *uri = NULL, *password_file = NULL, *ca_file = NULL, *cert_file = NULL,
                    *key_file = NULL;
-  gboolean home_assistant = self->home_assistant;
+  gboolean home_assistant;
 
   g_object_get (self->element, "mqtt-password-file", &password_file, "mqtt-ca-file", &ca_file,
-                "mqtt-cert-file", &cert_file, "mqtt-key-file", &key_file, NULL);
+                "mqtt-cert-file", &cert_file, "mqtt-key-file", &key_file, "home-assistant",
+                &home_assistant, NULL);
   GST_OBJECT_LOCK (self->element);
   uri = g_strdup (self->settings.uri);
   GST_OBJECT_UNLOCK (self->element);
@@ -168,7 +173,7 @@ gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **err
 {
   g_autoptr (TpuMqttTarget) target = NULL;
   g_autofree gchar *shown = NULL;
-  gboolean has_camera, home_assistant = self->home_assistant;
+  gboolean has_camera, home_assistant;
   TpuMqttPublisher *publisher;
 
   GST_OBJECT_LOCK (self->element);
@@ -186,7 +191,7 @@ gst_tpu_meta_mqtt_start (GstTpuMetaMqtt *self, const gchar *stream, GError **err
   GST_OBJECT_UNLOCK (self->element);
   if (!publisher)
     return FALSE;
-  g_object_get (self->element, "mqtt-uri", &shown, NULL);
+  g_object_get (self->element, "mqtt-uri", &shown, "home-assistant", &home_assistant, NULL);
   self->consumers = gst_tpu_consumers_new (self->element, publisher, home_assistant, has_camera);
   GST_INFO_OBJECT (self->element, "Publishing to %s", shown);
   return TRUE;

@@ -6,7 +6,7 @@ foreach name : ['addresses', 'checkpoints', 'limits', 'media', 'outputs', 'pictu
 endforeach
 scripts += {'name' : 'tools/self_test', 'depends' : mock_library}
 if site_found
-  foreach name : ['browser', 'guard', 'running', 'settings']
+  foreach name : ['broker', 'browser', 'guard', 'running', 'settings']
     scripts += {'name' : 'tools/site/' + name, 'depends' : site}
   endforeach
 endif

@@ -10,4 +10,7 @@ if mosquitto_dep.found()
   foreach name : ['mqtt-access', 'mqtt-delivery']
     suites += {'name' : 'gst/meta/' + name, 'deps' : broker_dep}
   endforeach
+  foreach part : ['Assistant', 'Cameras', 'Topics']
+    scripts += {'name' : 'gst/meta/consumers', 'part' : part}
+  endforeach
 endif
