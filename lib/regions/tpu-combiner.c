@@ -322,6 +322,21 @@ explain_skip (const TpuRegionSet *chosen, const TpuInference *earlier, guint cou
   return skip;
 }
 
+/* The tracker comes before the reader, so its events would otherwise lack what was read. */
+static void
+add_texts_to_events (TpuCombiner *combiner, GArray *events)
+{
+  for (guint i = 0; i < events->len; i++) {
+    TpuTrackEvent *event = &g_array_index (events, TpuTrackEvent, i);
+    const Track *track = g_hash_table_lookup (combiner->tracks, &event->track);
+
+    for (guint j = 0; track && j < tpu_attributes_get_length (track->said); j++) {
+      if (track->said->at[j]->kind == TPU_ATTRIBUTE_TEXT)
+        tpu_attributes_add (&event->object.attributes, tpu_attribute_ref (track->said->at[j]));
+    }
+  }
+}
+
 void
 tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *chosen, TpuResults *results)
 {
@@ -340,6 +355,7 @@ tpu_combiner_finish (TpuCombiner *combiner, const TpuRegionSet *chosen, TpuResul
       classify (object, track->said);
     }
   }
+  add_texts_to_events (combiner, results->events);
   g_hash_table_foreach_remove (combiner->tracks, is_forgotten, (gpointer) chosen);
   if (chosen->settings->zones)
     tpu_zones_mark_objects (chosen->settings->zones, results);

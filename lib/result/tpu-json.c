@@ -199,23 +199,6 @@ append_time (GString *json, gint64 time)
 }
 
 static void
-append_classes (GString *json, const TpuAttributes *attributes)
-{
-  guint count = tpu_attributes_count_items (attributes, TPU_ATTRIBUTE_CLASSES);
-
-  if (count == 0)
-    return;
-  tpu_json_begin_list (json, "classes");
-  for (guint i = 0; i < count; i++) {
-    tpu_json_begin_object (json, NULL);
-    tpu_class_append_json (json, tpu_attributes_get_item (attributes, TPU_ATTRIBUTE_CLASSES, i),
-                           "score");
-    tpu_json_end_object (json);
-  }
-  tpu_json_end_list (json);
-}
-
-static void
 append_track_event (GString *json, const TpuTrackEvent *event, const TpuFrameInfo *info)
 {
   const TpuTrackEventKind kind = event->kind;
@@ -237,7 +220,8 @@ append_track_event (GString *json, const TpuTrackEvent *event, const TpuFrameInf
   append_pts (json, info->pts);
   append_time (json, info->time);
   append_place (json, &event->object);
-  append_classes (json, event->object.attributes);
+  tpu_attributes_append_list (json, event->object.attributes, TPU_ATTRIBUTE_CLASSES);
+  tpu_attributes_append_list (json, event->object.attributes, TPU_ATTRIBUTE_TEXT);
   append_movement (json, &event->object);
 }
 

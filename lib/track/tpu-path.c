@@ -113,6 +113,8 @@ report (const TpuPath *path, const TpuMoment *moment, TpuTrackEvent event)
   event.track = moment->track;
   event.object = tpu_object_copy (&(TpuObject){ .what = seen->what,
                                                 .box = seen->box,
+                                                .has_corners = seen->has_corners,
+                                                .corners = seen->corners,
                                                 .attributes = seen->attributes,
                                                 .track = moment->track });
   tpu_path_describe (path, moment->time - moment->born, &event.object);

@@ -153,6 +153,27 @@ refine (const TpuDecoding *decoding, const Landmarks *self, guint index, TpuKeyp
   }
 }
 
+/* The points leave out the top of the head and the edges of the body, so the box grows to hold the
+ * mask. */
+static void
+add_mask (const TpuDecoding *decoding, const TpuRowMasks *mask, TpuObject *object)
+{
+  const TpuTable table = tpu_table_of (decoding->outputs[mask->layer], mask->width, FALSE);
+  const gfloat width = (gfloat) decoding->results->width / mask->width;
+  const gfloat height = (gfloat) decoding->results->height / mask->height;
+  g_autofree gfloat *logits = g_new (gfloat, mask->width);
+
+  for (guint y = 0; y < mask->height; y++) {
+    tpu_table_read_row (&table, y, 0, mask->width, logits);
+    for (guint x = 0; x < mask->width; x++) {
+      if (logits[x] > 0)
+        object->box =
+            tpu_box_join (&object->box, &(TpuBox){ x * width, y * height, width, height });
+    }
+  }
+  tpu_instance_mask_add_row (decoding, mask, 0, object);
+}
+
 static void
 decode (TpuDecoding *decoding, gconstpointer state)
 {
@@ -186,7 +207,7 @@ decode (TpuDecoding *decoding, gconstpointer state)
       tpu_values_add (decoding, i, &object->attributes);
   }
   if (self->mask.width > 0)
-    tpu_instance_mask_add_row (decoding, &self->mask, 0, object);
+    add_mask (decoding, &self->mask, object);
 }
 
 const TpuFamily tpu_family_landmarks = {

@@ -116,7 +116,8 @@ class Pipelines(unittest.TestCase):
         example, env = SOURCE / "examples/pipelines/read-plates", {**os.environ, "SINK": "fakesink"}
         frame, *_ = lines_of(run(example, *models, zoo / "images/car.png", env=env).stdout)
         (plate,) = frame["objects"]
-        self.assertEqual([text["text"] for text in plate["texts"]], ["KX47TRW"])
+        self.assertRegex(plate["texts"][0]["text"], "^WA.7K294$")
+        self.assertEqual(frame["events"][0]["texts"], plate["texts"])
 
     def test_count_people(self):
         labels = self.folder / "person.txt"

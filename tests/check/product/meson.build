@@ -17,6 +17,6 @@ if typelib.length() > 0
 endif
 
 # Each class is a suite of its own, so that they run side by side.
-foreach part : ['Data', 'Geometry', 'Live', 'Media', 'Privacy', 'Zoo']
+foreach part : ['Data', 'Geometry', 'Live', 'Media', 'Models', 'MoreZoo', 'Privacy', 'Zoo']
   scripts += {'name' : 'product/acceptance', 'part' : part, 'depends' : typelib}
 endforeach

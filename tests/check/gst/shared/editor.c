@@ -520,7 +520,7 @@ GST_START_TEST (test_bad_values_are_refused_and_change_nothing)
   assert_refused (gst_tpu_editor_set_embedding (e, 0, NULL, 0, &error), VALUE, "0 numbers");
   assert_refused (gst_tpu_editor_add_keypoint (e, 0, NULL, 1e30f, 0, 1, &error), VALUE, "place");
   assert_refused (gst_tpu_editor_set_mask (e, 0, cells, 6, 4, 0, 0, 9, 9, &error), VALUE, "rows");
-  assert_refused (gst_tpu_editor_remove_attributes (e, 0, 7, NULL, &error), VALUE, "no kind");
+  assert_refused (gst_tpu_editor_remove_attributes (e, 0, 8, NULL, &error), VALUE, "no kind");
 
   fail_unless (gst_tpu_editor_apply (e, frame, NULL));
   assert_box (frame, 60, 60, 24, 24, 0);

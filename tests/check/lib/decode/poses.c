@@ -63,6 +63,7 @@ GST_START_TEST (test_a_bodys_points_follow_its_heat_and_it_has_a_mask)
   assert_keypoint (fake_object (fake, 0), 0, 10, 10, 1);
   assert_keypoint (fake_object (fake, 0), 1, 32, 36, 0.5);
   fail_unless (mask_of (fake_object (fake, 0)));
+  assert_object (fake, 0, 0, 1, 0, 0, 64, 64);
 }
 GST_END_TEST;
 
