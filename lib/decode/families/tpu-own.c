@@ -94,28 +94,32 @@ decode_by_module (TpuDecoding *decoding, gconstpointer state)
   tpu_proposals_collect (decoding, module->kind, call_module, (gpointer) module);
 }
 
-/* Returns: (transfer full) (nullable): why the module at @path cannot be used */
-static gchar *
-open_module (const gchar *path, const GstTpuDecoderModule **module)
+/* Returns: (transfer none) (nullable): the module at @path. Without one, @problem says why. */
+static const GstTpuDecoderModule *
+open_module (const gchar *path, gchar **problem)
 {
   /* A bare name would be looked for among the system's libraries. */
   g_autofree gchar *absolute = g_canonicalize_filename (path, NULL);
-  GModule *library;
+  const gboolean exists = g_file_test (absolute, G_FILE_TEST_IS_REGULAR);
+  GModule *library = exists ? g_module_open (absolute, G_MODULE_BIND_LOCAL) : NULL;
+  const GstTpuDecoderModule *module = NULL;
 
-  if (!g_file_test (absolute, G_FILE_TEST_IS_REGULAR))
-    return g_strdup ("There is no such file.");
-  if (!(library = g_module_open (absolute, G_MODULE_BIND_LOCAL)))
-    return g_utf8_make_valid (g_module_error (), -1);
+  if (!library) {
+    *problem = g_utf8_make_valid (exists ? g_module_error () : "There is no such file.", -1);
+    return NULL;
+  }
   /* Its constructors have run, and may have left threads or handlers behind. */
   g_module_make_resident (library);
-  if (!g_module_symbol (library, SYMBOL, (gpointer *) module))
-    return g_strdup ("It does not define " SYMBOL ", as <gst/tpu/module/decoder.h> describes.");
-  if ((*module)->version != GST_TPU_DECODER_VERSION)
-    return g_strdup_printf ("It is of version %u, and this gst-tpu reads version %d. Build it "
-                            "with this release's header.",
-                            (*module)->version, GST_TPU_DECODER_VERSION);
-  if (!(*module)->decode || (guint) (*module)->kind > GST_TPU_DECODER_READS_PICTURE)
-    return g_strdup ("Give its " SYMBOL " a decode function, and one of the header's kinds.");
+  if (!g_module_symbol (library, SYMBOL, (gpointer *) &module) || !module)
+    *problem = g_strdup ("It does not define " SYMBOL ", as <gst/tpu/module/decoder.h> describes.");
+  else if (module->version != GST_TPU_DECODER_VERSION)
+    *problem = g_strdup_printf ("It is of version %u, and this gst-tpu reads version %d. Build it "
+                                "with this release's header.",
+                                module->version, GST_TPU_DECODER_VERSION);
+  else if (!module->decode || (guint) module->kind > GST_TPU_DECODER_READS_PICTURE)
+    *problem = g_strdup ("Give its " SYMBOL " a decode function, and one of the header's kinds.");
+  else
+    return module;
   return NULL;
 }
 
@@ -172,7 +176,7 @@ tpu_family_load_module (const TpuDecoderSource *source, const TpuFacts *facts,
                ? g_strdup (facts->module_name)
                : g_build_filename (folder, facts->module_name, NULL);
   }
-  if ((problem = open_module (path, &module))) {
+  if (!(module = open_module (path, &problem))) {
     g_autofree gchar *shown = g_filename_display_name (path);
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_SETTINGS,
