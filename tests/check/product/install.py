@@ -136,7 +136,8 @@ class Applications(unittest.TestCase):
         compilers = [["cc", "-xc", "-std=c99"]] + [["c++", "-xc++"]] * bool(shutil.which("c++"))
         for header in self.headers:
             source = HOME / "alone.c"
-            source.write_text(f"#include <gst/tpu/{header.name}>\n")
+            name = str(header).rpartition("/gst/tpu/")[2]
+            source.write_text(f"#include <gst/tpu/{name}>\n")
             for compiler in compilers:
                 warnings = ["-Wall", "-Wextra", "-Werror"]
                 run(*compiler, "-fsyntax-only", *warnings, *self.flags("--cflags"), source)
