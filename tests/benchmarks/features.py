@@ -17,10 +17,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from bench_pipelines import Gst, GstTpu, GstVideo, launched, play_to_end
 from bench_report import report
+from numpy.typing import NDArray
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "models"))
 from element_models import bright_box, colour_onnx
@@ -87,7 +89,7 @@ class Scene:
         cells = [divmod(n, side - 1) for n in range(self.count)]
         return [((x + walked) * width, y * height, width / 2, height * 0.8) for y, x in cells]
 
-    def mark(self, index: int, looks: np.ndarray | None = None) -> Gst.Buffer:
+    def mark(self, index: int, looks: NDArray[np.floating[Any]] | None = None) -> Gst.Buffer:
         buffer = self.frame(index)
         editor = GstTpu.Editor.new(buffer, Gst.Caps.from_string(self.caps), "app")
         for box in self.boxes(index):
@@ -126,7 +128,7 @@ def times(count: int, measure: Measure) -> Measure:
     return lambda: count * measure()
 
 
-def overlaps(boxes: np.ndarray) -> None:
+def overlaps(boxes: NDArray[np.floating[Any]]) -> None:
     """The least that a tracker in NumPy does: each box's best overlap with the last frame's."""
     low, high = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
     sides = np.minimum(high[:, None], high) - np.maximum(low[:, None], low)
