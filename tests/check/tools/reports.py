@@ -90,6 +90,7 @@ class Help(Scratch):
         ):
             self.assertEqual(run(TOOL, *words, env=comma).stdout, tool(*words).stdout)
         words = ("run", MODELS / "colour.onnx", "p.jpg", "--threshold=0.01", "--std=25.5")
+        words += ("--decoder=classification",)
         ours, theirs = (json.loads(run(TOOL, *words, env=env).stdout) for env in (None, comma))
         self.assertEqual(ours["classes"], theirs["classes"])
         table = run(TOOL, "bench", DETECTOR, "--duration=0.001", env=comma).stdout
