@@ -14,8 +14,8 @@
 /* Values become the levels below this one, which stands for none. */
 #define NO_LEVEL 255
 
-static const TpuColor scale[] = { 0x100880, 0xb02890, 0xf88838, 0xf0f820 };
-#define N_COLORS G_N_ELEMENTS (scale)
+#define N_COLORS 4
+static const TpuColor scale[N_COLORS] = { 0x100880, 0xb02890, 0xf88838, 0xf0f820 };
 
 /* The cover of each colour, for each level. */
 typedef struct {
