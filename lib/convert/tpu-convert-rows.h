@@ -13,13 +13,13 @@ typedef struct {
   guint8 *data;
   gsize row_size, plane_size; /* in bytes; an interleaved spec has a single plane */
   guint first, count;         /* of the target's rows */
-} TpuRows;
+} TpuTargetRows;
 
 /* Writes @rows. Those of one picture are asked for in order from the first, with no other use of
  * @converter between them. */
 void tpu_converter_write_rows (TpuConverter *converter, const TpuImage *image,
                                const TpuConvertSpec *spec, const TpuPlacement *placement,
-                               const TpuRows *rows);
+                               const TpuTargetRows *rows);
 
 /* Writes what lies outside @target in @tensor. */
 void tpu_converter_write_bars (TpuConverter *converter, const TpuImage *image,

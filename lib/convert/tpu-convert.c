@@ -150,7 +150,7 @@ emit_rest (TpuEmitFunc emit, const TpuBlend inputs[3], const TpuOutput *whole,
 void
 tpu_converter_write_rows (TpuConverter *converter, const TpuImage *image,
                           const TpuConvertSpec *spec, const TpuPlacement *placement,
-                          const TpuRows *rows)
+                          const TpuTargetRows *rows)
 {
   TpuPrefetcher *prefetcher = &converter->prefetcher;
   const TpuRect *target = &placement->target;
@@ -255,7 +255,7 @@ tpu_converter_run_keeping_bars (TpuConverter *converter, const TpuImage *image,
 
   tpu_converter_write_rows (
       converter, image, spec, placement,
-      &(TpuRows){ first, layout.row_size, layout.plane_size, 0, target->height });
+      &(TpuTargetRows){ first, layout.row_size, layout.plane_size, 0, target->height });
 }
 
 void

@@ -146,7 +146,8 @@ convert_turned (const TpuView *view, const TpuImage *image, guint8 *tensor)
   const gsize row_size = cell_size * view->spec.width, plane_size = row_size * view->spec.height;
   const guint most = view->turn & TPU_TURN_TRANSPOSE ? CACHE_LINE / value_size : FLIPPED_ROWS;
   /* An odd number of cache lines, or a column of the band would compete for a few of them. */
-  TpuRows band = { .row_size = ((cell_size * target->width / CACHE_LINE + 1) | 1) * CACHE_LINE };
+  TpuTargetRows band = { .row_size =
+                             ((cell_size * target->width / CACHE_LINE + 1) | 1) * CACHE_LINE };
 
   band.plane_size = band.row_size * most;
   band.data = g_aligned_alloc (n_planes, band.plane_size, CACHE_LINE);

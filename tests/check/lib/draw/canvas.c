@@ -129,7 +129,7 @@ expect_paint (Trial *trial, TpuColor color, gint slack)
 
   for (guint c = 0; c < canvas->n_components; c++) {
     const TpuComponent *at = &canvas->components[c];
-    guint value = (color >> (16 - 8 * c) & 0xff) << (canvas->depth - 8);
+    guint value = (color << 8 * MIN (c, 2) >> 16 & 0xff) << (canvas->depth - 8);
 
     for (gint y = 0; y <= (canvas->height - 1) >> at->shift_y; y++) {
       for (gint x = 0; x <= (canvas->width - 1) >> at->shift_x; x++) {
