@@ -73,6 +73,10 @@ plugin_sources = files(
   'shared/gsttpusinkpad.c',
   'shared/gsttputemplates.c',
   'track/gsttputrack.c',
+  'track/gsttputrackdebug.c',
+  'track/gsttputracksettings.c',
+  'track/gsttputrackstream.c',
+  'track/gsttputracktotals.c',
 )
 plugin_c_args = []
 if pango_dep.found()
