@@ -246,6 +246,12 @@ on_element (GstBin *pipeline, GstBin *parent, GstElement *element, GstTpuReceive
 }
 
 static gboolean
+insists_on_udp (const gchar *location)
+{
+  return gst_uri_has_protocol (location, "rtspu") || gst_uri_has_protocol (location, "rtspsu");
+}
+
+static gboolean
 build (GstTpuReceiver *self, gboolean try_udp, GstClockTime timeout)
 {
   const gchar *location = self->address->location;
@@ -268,7 +274,8 @@ build (GstTpuReceiver *self, gboolean try_udp, GstClockTime timeout)
                     on_stream, self, "signal::pad-removed", on_stream_removed, self,
                     "signal::no-more-pads", on_no_more_streams, self, NULL);
   if (g_signal_lookup ("before-send", G_OBJECT_TYPE (self->source)))
-    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp, timeout, self->meter, on_data, self);
+    self->rtsp = gst_tpu_rtsp_new (self->source, !try_udp && !insists_on_udp (location), timeout,
+                                   self->meter, on_data, self);
   if ((pad = gst_element_get_static_pad (self->source, "src")))
     on_source_pad (self->source, pad, self);
   else

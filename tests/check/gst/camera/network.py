@@ -137,7 +137,9 @@ class Kinds(Case):
         self.check_return("admin:sesame", 45, kind="hls", codec="h264", password="sesame")
 
     def test_a_camera_without_tcp(self):
-        watch(self, Server(self, udp=1).uri).wait_for_box()
+        uri = Server(self, udp=1, mute=1).uri
+        for scheme in "rtsp", "rtspu":
+            watch(self, uri.replace("rtsp", scheme)).wait_for_box()
 
     def test_frames_carry_the_clock_of_the_camera(self):
         door = Watched(self, f"tpucamerasrc uri={Server(self, mute=1).uri} ! fakesink name=sink")
