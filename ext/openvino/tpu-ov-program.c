@@ -2,6 +2,7 @@
 
 #include "tpu-ov-program.h"
 
+#include "formats/ir/tpu-ir-file.h"
 #include "tpu-cache-entry.h"
 #include "tpu-choices.h"
 #include "tpu-ov-devices.h"
@@ -86,12 +87,15 @@ static gboolean
 compile (TpuOvProgram *program, const TpuLoadSettings *settings, const gchar *device,
          TpuCacheEntry *entry, GError **error)
 {
-  g_autoptr (OvModel) model = tpu_ov_source_read (&program->source, settings, program->core, error);
+  GBytes *weights = program->source.weights;
+  g_autoptr (OvModel) model = NULL;
   const gchar *draft;
 
-  if (!model || !tpu_ov_check (tpu_ov.core_compile_model_props (program->core, model, device, 0,
-                                                                NULL, &program->compiled),
-                               error))
+  if ((weights && !tpu_ir_file_check_weights (settings->model, weights, error)) ||
+      !(model = tpu_ov_source_read (&program->source, settings, program->core, error)) ||
+      !tpu_ov_check (tpu_ov.core_compile_model_props (program->core, model, device, 0, NULL,
+                                                      &program->compiled),
+                     error))
     return FALSE;
   if (entry && (draft = tpu_cache_entry_begin (entry)) &&
       tpu_ov_check (tpu_ov.compiled_model_export_model (program->compiled, draft), NULL))
@@ -143,9 +147,11 @@ tpu_ov_program_init (TpuOvProgram *program, const TpuLoadSettings *settings, GEr
   }
   if (cause) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-                 "OpenVINO cannot load '%s' for '%s': %s. Set backend=auto and device=cpu, or "
-                 "export the model again.",
-                 settings->name, settings->device, cause->message);
+                 "OpenVINO cannot load '%s' for '%s': %s. %s export the model again.",
+                 settings->name, settings->device, cause->message,
+                 program->source.weights && tpu_ov_device_is_cpu (settings->device)
+                     ? "Download or"
+                     : "Set backend=auto and device=cpu, or");
     return FALSE;
   }
   program->precision = program->source.is_quantised ? "int8" : read_precision (program);

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-METADATA = "task: classify\nimgsz:\n- 32\n- 32\nnames:\n  0: red\n  1: green\n  2: blue\n"
+METADATA = "task: classify\nimgsz:\n- 32\n- 32\nnames:\n" + "".join(
+    f"  {number}: {name}\n" for number, name in enumerate(("red", "green", "blue", *"xyz"))
+)
 
 
 def colour_classifier(
@@ -13,13 +15,13 @@ def colour_classifier(
 ) -> tuple[bytes, bytes]:
     """Its .xml and .bin files. Class N is the channel `order[N]`, if that is the brightest."""
     axes = np.array([2, 3], np.int64).tobytes()
-    matrix = (10 * np.eye(3, dtype=np.float32)[list(order)]).tobytes()
+    matrix = (10 * np.eye(6, 3, dtype=np.float32)[[*order, 3, 4, 5]]).tobytes()
     # Each is a type, its attributes, its output's precision and the layers that feed it.
     layers: list[tuple[str, str, str, list[int]]] = [
         ("Parameter", f'shape="{shape}" element_type="f32"', "FP32", []),
         ("Const", 'element_type="i64" shape="2" offset="0" size="16"', "I64", []),
         ("ReduceMean", 'keep_dims="false"', "FP32", [0, 1]),
-        ("Const", 'element_type="f32" shape="3,3" offset="16" size="36"', "FP32", []),
+        ("Const", 'element_type="f32" shape="6,3" offset="16" size="72"', "FP32", []),
         ("MatMul", 'transpose_a="false" transpose_b="true"', "FP32", [2, 3]),
         ("SoftMax", 'axis="1"', "FP32", [4]),
         ("Result", "", "", [5]),

@@ -5,6 +5,9 @@
 /* The root element begins within this many bytes. */
 #define LONGEST_PROLOGUE 512
 
+/* A constant of fewer bytes is no layer's weights, and may be a NaN on purpose. */
+#define LEAST_WEIGHTS 64
+
 guint
 tpu_ir_file_probe (GBytes *xml)
 {
@@ -19,7 +22,14 @@ tpu_ir_file_probe (GBytes *xml)
 }
 
 typedef struct {
+  guint64 offset, size;
+  /* Of a float type: its bytes, and the bits of infinity, above which lie the NaNs. Else 0. */
+  guint32 width, infinity;
+} Constant;
+
+typedef struct {
   TpuIrFile *file;
+  GArray *constants; /* (nullable): Constant */
   gboolean is_in_constant, is_in_input;
 } Reading;
 
@@ -30,6 +40,23 @@ get_attribute (const gchar **names, const gchar **values, const gchar *name)
   while (*names && !g_str_equal (*names, name))
     names++, values++;
   return *names ? *values : "";
+}
+
+static void
+read_constant (Reading *reading, const gchar **names, const gchar **values)
+{
+  const gchar *type = get_attribute (names, values, "element_type");
+  Constant constant = g_str_equal (type, "f32")    ? (Constant){ .width = 4, 0x7f800000 }
+                      : g_str_equal (type, "f16")  ? (Constant){ .width = 2, 0x7c00 }
+                      : g_str_equal (type, "bf16") ? (Constant){ .width = 2, 0x7f80 }
+                                                   : (Constant){ 0 };
+
+  constant.size = g_ascii_strtoull (get_attribute (names, values, "size"), NULL, 10);
+  constant.offset = g_ascii_strtoull (get_attribute (names, values, "offset"), NULL, 10);
+  constant.offset = MIN (constant.offset, G_MAXUINT64 - constant.size);
+  reading->file->weights_size = MAX (reading->file->weights_size, constant.offset + constant.size);
+  if (reading->constants && constant.size > 0)
+    g_array_append_val (reading->constants, constant);
 }
 
 static void
@@ -52,28 +79,31 @@ read_element (GMarkupParseContext *context, const gchar *element, const gchar **
   } else if (g_str_equal (element, "data") && reading->is_in_input) {
     file->has_free_input |= strpbrk (get_attribute (names, values, "shape"), "?-.") != NULL;
   } else if (g_str_equal (element, "data") && reading->is_in_constant) {
-    guint64 offset = g_ascii_strtoull (get_attribute (names, values, "offset"), NULL, 10);
-    guint64 size = g_ascii_strtoull (get_attribute (names, values, "size"), NULL, 10);
-
-    file->weights_size = MAX (file->weights_size, MIN (offset, G_MAXUINT64 - size) + size);
+    read_constant (reading, names, values);
   }
+}
+
+static gboolean
+parse (Reading *reading, GBytes *xml, GError **error)
+{
+  static const GMarkupParser parser = { .start_element = read_element };
+  g_autoptr (GMarkupParseContext) context = g_markup_parse_context_new (&parser, 0, reading, NULL);
+  gsize size;
+  const gchar *text = g_bytes_get_data (xml, &size);
+  const gchar *start = size ? memchr (text, '<', size) : NULL; /* past any byte order mark */
+
+  *reading->file = (TpuIrFile){ 0 };
+  return (!start || g_markup_parse_context_parse (context, start, text + size - start, error)) &&
+         g_markup_parse_context_end_parse (context, error);
 }
 
 gboolean
 tpu_ir_file_read (TpuIrFile *file, GBytes *xml, const gchar *name, GError **error)
 {
-  static const GMarkupParser parser = { .start_element = read_element };
-  Reading reading = { .file = file };
-  g_autoptr (GMarkupParseContext) context = g_markup_parse_context_new (&parser, 0, &reading, NULL);
   g_autoptr (GError) cause = NULL;
   g_autofree gchar *reason = NULL;
-  gsize size;
-  const gchar *text = g_bytes_get_data (xml, &size);
-  const gchar *start = size ? memchr (text, '<', size) : NULL; /* past any byte order mark */
 
-  *file = (TpuIrFile){ 0 };
-  if ((!start || g_markup_parse_context_parse (context, start, text + size - start, &cause)) &&
-      g_markup_parse_context_end_parse (context, &cause))
+  if (parse (&(Reading){ .file = file }, xml, &cause))
     return TRUE;
   reason = g_utf8_make_valid (cause->message, -1);
   g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -81,6 +111,60 @@ tpu_ir_file_read (TpuIrFile *file, GBytes *xml, const gchar *name, GError **erro
                "again.",
                name, reason);
   return FALSE;
+}
+
+static gint
+compare_offsets (gconstpointer a, gconstpointer b)
+{
+  guint64 x = ((const Constant *) a)->offset, y = ((const Constant *) b)->offset;
+
+  return (x > y) - (x < y);
+}
+
+static gboolean
+has_nan (const Constant *constant, const guint8 *weights)
+{
+  const guint8 *at = weights + constant->offset, *end = at + constant->size;
+
+  if (constant->width == 0 || constant->size < LEAST_WEIGHTS)
+    return FALSE;
+  for (; end - at >= constant->width; at += constant->width) {
+    guint32 bits = constant->width == 2 ? at[0] | (at[1] & 0x7f) << 8
+                                        : at[0] | at[1] << 8 | at[2] << 16 | (at[3] & 0x7f) << 24;
+
+    if (bits > constant->infinity)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
+tpu_ir_file_check_weights (GBytes *xml, GBytes *weights, GError **error)
+{
+  g_autoptr (GArray) constants = g_array_new (FALSE, FALSE, sizeof (Constant));
+  const gchar *fault = NULL;
+  const Constant *last = NULL;
+  TpuIrFile file;
+
+  if (!parse (&(Reading){ .file = &file, .constants = constants }, xml, NULL) ||
+      file.weights_size > g_bytes_get_size (weights))
+    fault = "its .xml and .bin files do not belong together";
+  g_array_sort (constants, compare_offsets);
+  for (guint i = 0; !fault && i < constants->len; i++) {
+    const Constant *constant = &g_array_index (constants, Constant, i);
+
+    /* Equal constants are stored once. */
+    if (last && constant->offset == last->offset && constant->size == last->size)
+      continue;
+    if (last && constant->offset < last->offset + last->size)
+      fault = "its .xml file is damaged, since two of its constants overlap";
+    else if (has_nan (constant, g_bytes_get_data (weights, NULL)))
+      fault = "its .bin file is damaged, since some of its weights are not numbers";
+    last = constant;
+  }
+  if (fault)
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, fault);
+  return !fault;
 }
 
 static gboolean

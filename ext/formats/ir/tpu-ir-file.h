@@ -22,6 +22,10 @@ guint tpu_ir_file_probe (GBytes *xml);
 /* Refuses a file that is not whole. @name is for messages. */
 gboolean tpu_ir_file_read (TpuIrFile *file, GBytes *xml, const gchar *name, GError **error);
 
+/* Looks for the damage that the library would load without a word: constants that overlap, and
+ * weights that are not numbers. The error's message is a clause. */
+gboolean tpu_ir_file_check_weights (GBytes *xml, GBytes *weights, GError **error);
+
 /* See TpuBackend.fix_shapes. */
 GBytes *tpu_ir_file_fix_shapes (GBytes *xml, const GArray *inputs);
 

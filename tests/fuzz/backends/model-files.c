@@ -134,6 +134,8 @@ fuzz_ir (GBytes *xml)
   check_verdict (ok, error);
   g_array_append_vals (inputs, &(TpuLayer){ .shape = { 2, { TPU_DIM_FREE, 3 } } }, 1);
   g_bytes_unref (tpu_ir_file_fix_shapes (xml, inputs));
+  /* Any bytes will do as weights. */
+  tpu_ir_file_check_weights (xml, xml, NULL);
 }
 
 static gboolean
