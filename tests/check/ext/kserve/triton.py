@@ -90,10 +90,13 @@ class RealServer(unittest.TestCase):
             lines_of(
                 run(
                     *("gst-launch-1.0", "-q", *source.split(), "!", "tpuinfer", f"model={model}"),
-                    *(*properties, "!", "tpumeta", "location=-", "!", "fakesink"),
+                    *(*own, *properties, "!", "tpumeta", "location=-", "!", "fakesink"),
                 ).stdout
             )
-            for model in (file, f"{self.origin}/{file.stem}{suffix}")
+            for model, *own in (
+                (file, "backend=onnxruntime", "input-size=model"),
+                (f"{self.origin}/{file.stem}{suffix}",),
+            )
         )
         self.assertTrue(any(any(found_in(line)) for line in local))
         self.assertEqual([found_in(line) for line in remote], [found_in(line) for line in local])

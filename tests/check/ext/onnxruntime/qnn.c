@@ -90,7 +90,7 @@ find_pose (const gchar *zoo, const gchar *device)
 {
   g_autofree gchar *line = g_strdup_printf (
       "filesrc location=\"%s/images/squat.png\" ! pngdec ! tpuinfer instances=1 device=%s "
-      "model=\"%s/models/yolo26_pose_256_qdq_int8.onnx\"",
+      "backend=onnxruntime model=\"%s/models/yolo26_pose_256_qdq_int8.onnx\"",
       zoo, device, zoo);
   g_autoptr (GstHarness) h = gst_harness_new_parse (line);
 

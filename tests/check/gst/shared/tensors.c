@@ -54,8 +54,10 @@ compare_detectors (const gchar *model, const gchar *picture, guint width, guint 
   line = g_strdup_printf (
       "filesrc location=\"%s/images/%s\" ! pngdec ! videoconvertscale add-borders=false ! "
       "video/x-raw,format=RGB,width=%u,height=%u,pixel-aspect-ratio=1/1 ! "
-      "tpuinfer model=\"%s/models/%s\" " RAW " ! %s ! tpuinfer model=\"%s/models/%s\"",
-      zoo, picture, width, height, zoo, model, decoder, zoo, model);
+      "tpuinfer model=\"%s/models/%s\" " RAW " ! %s ! "
+      "tpuinfer backend=%s model=\"%s/models/%s\"",
+      zoo, picture, width, height, zoo, model, decoder,
+      g_str_has_suffix (model, ".onnx") ? "onnxruntime" : "litert", zoo, model);
   frame = run (line);
   results = collect (frame, width, height);
   fail_unless (results->objects->len >= 2);
