@@ -31,6 +31,7 @@ typedef enum {
   KEYPOINTS,
   AREAS,
   VALUES,
+  NUMBERS,
   N_MEASURES
 } Measure;
 
@@ -45,6 +46,7 @@ static const struct {
   [KEYPOINTS] = { "keypoints", 0.02 }, /* of the box's diagonal */
   [AREAS] = { "masks", 0.05 },         /* of the box's or the picture's area */
   [VALUES] = { "values", 0.05 },       /* of the difference between two pictures */
+  [NUMBERS] = { "numbers", 0.002 },    /* the same, where users read them as they are */
 };
 
 typedef struct {
@@ -197,7 +199,7 @@ get_gap (const GPtrArray *a, const GPtrArray *b, guint index)
 /* For results that are their tensors, such as embeddings, and where nothing at all was found. An
  * output counts only if it tells the pictures apart. */
 static void
-compare_values (Distance *distance, GPtrArray *const *a, GPtrArray *const *b)
+compare_values (Distance *distance, Measure measure, GPtrArray *const *a, GPtrArray *const *b)
 {
   gdouble worst = -1;
 
@@ -209,7 +211,7 @@ compare_values (Distance *distance, GPtrArray *const *a, GPtrArray *const *b)
       worst = isnan (gap) ? INFINITY : MAX (worst, gap / contrast);
   }
   if (worst >= 0)
-    add (distance, VALUES, worst);
+    add (distance, measure, worst);
 }
 
 static TpuResults *
@@ -261,8 +263,17 @@ static gboolean
 has_evidence (const Distance *distance)
 {
   return distance->count[SCORES] + distance->count[BOXES] + distance->count[AREAS] +
-             distance->count[VALUES] >
+             distance->count[VALUES] + distance->count[NUMBERS] >
          0;
+}
+
+/* Values and maps are a tensor's own numbers, such as distances, in units that nothing tells. So
+ * they must agree as only the file's own precision does. */
+static gboolean
+has_numbers (const TpuResults *results)
+{
+  return tpu_attributes_find (results->attributes, TPU_ATTRIBUTE_VALUES) ||
+         tpu_attributes_find (results->attributes, TPU_ATTRIBUTE_MAP);
 }
 
 /* Runs @variant, and measures how far it is from @expected. */
@@ -271,6 +282,7 @@ measure (const TpuDecoder *decoder, const Outputs *expected, const TpuVariant *v
          Distance *distance, GError **error)
 {
   g_auto (Outputs) actual = { 0 };
+  gboolean gives_numbers = FALSE;
 
   if (!run (decoder, variant, lift, &actual, error))
     return FALSE;
@@ -282,6 +294,7 @@ measure (const TpuDecoder *decoder, const Outputs *expected, const TpuVariant *v
     if (!b)
       return FALSE;
     compare_results (distance, a, b);
+    gives_numbers |= has_numbers (a);
     /* What only the other finds counts too: its best must be no better than the reference's. */
     if (b->objects->len > 0) {
       gfloat best = a->objects->len ? g_array_index (a->objects, TpuObject, 0).what.score : 0;
@@ -292,8 +305,8 @@ measure (const TpuDecoder *decoder, const Outputs *expected, const TpuVariant *v
         add (distance, SCORES, lead * N_BEST);
     }
   }
-  if (!has_evidence (distance))
-    compare_values (distance, expected->of, actual.of);
+  if (gives_numbers || !has_evidence (distance))
+    compare_values (distance, gives_numbers ? NUMBERS : VALUES, expected->of, actual.of);
   return TRUE;
 }
 
@@ -309,7 +322,7 @@ tpu_variants_compare (const TpuDecoder *decoder, const TpuVariant *reference,
       (is_quantised && !measure (decoder, &expected, reference, 1, &noise, error)))
     return NULL;
   if (!has_evidence (&distance))
-    return g_strdup ("the test pictures give no results to compare");
+    return g_strdup (TPU_VARIANTS_NO_EVIDENCE);
   for (Measure i = 0; i < N_MEASURES; i++) {
     gdouble limit = MIN (measures[i].limit + NUDGE_FACTOR * get_mean (&noise, i),
                          MOST_NUDGED * measures[i].limit);

@@ -105,6 +105,17 @@ class Choice(Case):
         self.assert_engine(FAST)
         self.assert_engine(("openvino", "bf16"), "options=precision=bf16")
 
+    def test_values_stay_at_the_files_precision(self):
+        g = OnnxGraph()
+        means = g.op(
+            "ReduceMean", g.input("x", np.float32, [1, 3, 64, 64]), axes=[2, 3], keepdims=0
+        )
+        g.output("metres", g.op("Add", means, g.constant(1, np.float32)), np.float32, [1, 3])
+        g.proto.doc_string = " " * (8 << 20)
+        Path("m.onnx").write_bytes(g.serialize())
+        self.stand_in("bf16")
+        self.assert_engine(FAST, "decoder=values", "preprocess=unit")
+
     def test_a_wrong_engine_is_caught_even_if_nothing_is_detected(self):
         self.stand_in("wrong")
         for bias in (-1, -7, -30):
@@ -214,6 +225,8 @@ class Ir(Case):
         for file, change, cause in (
             (self.weights, lambda content: content[:-4], "truncated, or another model's"),
             (self.weights, lambda content: content + bytes(4), "truncated, or another model's"),
+            (self.weights, lambda content: content[:-8] + b"\xff" * 8, "are not numbers"),
+            (self.xml, lambda content: content.replace(b'offset="0"', b'offset="8"'), "overlap"),
             (self.xml, lambda content: content[:-40], "not whole XML"),
             (
                 self.xml,
