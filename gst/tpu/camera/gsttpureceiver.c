@@ -200,7 +200,8 @@ on_autoplug_continue (GstElement *demuxer, GstPad *pad, GstCaps *caps, GstTpuRec
   return find_parser (caps) == NULL;
 }
 
-/* hlsdemux2 fetches by itself, and cannot be given a password; the older hlsdemux can. */
+/* hlsdemux2 cannot be given a password, and in GStreamer 1.22 it uses freed memory if it is stopped
+ * during a download. The older hlsdemux has neither fault. */
 static gint
 on_autoplug_select (GstElement *demuxer, GstPad *pad, GstCaps *caps, GstElementFactory *factory,
                     GstTpuReceiver *self)
@@ -211,7 +212,7 @@ on_autoplug_select (GstElement *demuxer, GstPad *pad, GstCaps *caps, GstElementF
     SKIP
   }; /* GstAutoplugSelectResult, which no installed header has */
 
-  return self->address->user && g_str_has_suffix (GST_OBJECT_NAME (factory), "demux2") ? SKIP : TRY;
+  return g_str_has_suffix (GST_OBJECT_NAME (factory), "demux2") ? SKIP : TRY;
 }
 
 static void
