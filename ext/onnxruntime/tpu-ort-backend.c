@@ -313,6 +313,7 @@ tpu_backend_entry (const TpuHost *host)
     .probe = tpu_onnx_file_probe,
     .prune = tpu_onnx_prune,
     .resize = tpu_onnx_resize,
+    .split = tpu_onnx_split,
     .get_fixing = tpu_ort_get_fixing,
     .fix_shapes = tpu_onnx_shapes_fix,
     .list_devices = tpu_ort_list_devices,

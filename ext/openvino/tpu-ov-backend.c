@@ -252,6 +252,7 @@ tpu_backend_entry (const TpuHost *host)
     .offer = tpu_ov_offer,
     .prune = tpu_ov_source_prune,
     .resize = tpu_ov_source_resize,
+    .split = tpu_ov_source_split,
     .get_fixing = tpu_ov_source_get_fixing,
     .fix_shapes = tpu_ov_source_fix_shapes,
     .list_devices = tpu_ov_list_devices,

@@ -56,6 +56,15 @@ tpu_ov_source_resize (GBytes *model, const TpuLayer *picture, GError **error)
   return NULL;
 }
 
+GBytes *
+tpu_ov_source_split (GBytes *model, const TpuLayer *picture, const TpuScores *scores, TpuTail **tail, GError **error)
+{
+  if (!is_ir (model) && !is_tflite (model))
+    return tpu_onnx_split (model, picture, scores, tail, error);
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, "it is not an ONNX file");
+  return NULL;
+}
+
 /* A graph with free dimensions is planned anew in each run, even on the CPU. */
 TpuFixing
 tpu_ov_source_get_fixing (GBytes *model, const gchar *device)

@@ -18,7 +18,7 @@ G_BEGIN_DECLS
 /* GIO's, which only a back end for servers needs. */
 typedef struct _GCancellable GCancellable;
 
-#define TPU_BACKEND_ABI 4
+#define TPU_BACKEND_ABI 5
 
 #define TPU_MAX_RANK 8
 #define TPU_DIM_FREE (-1)
@@ -140,6 +140,27 @@ typedef enum {
   TPU_FIX_BATCH_RANGE, /* and the largest batch */
   TPU_FIX_ALL,         /* it takes no free dimension, so the batch is 1 */
 } TpuFixing;
+
+/* Where a detector's output, which has a row of floats for each cell or anchor, keeps the scores
+ * that decide whether a row is read at all. */
+typedef struct {
+  const gchar *output;
+  guint n_columns;
+  guint first, count; /* the columns of the scores */
+  gboolean is_planar; /* each column is contiguous */
+} TpuScores;
+
+/* The last operators of a detector, which have been taken off its graph. What remains is the trunk.
+ * Immutable, so safe from any thread. */
+typedef struct _TpuTail TpuTail;
+struct _TpuTail {
+  GArray *inputs; /* TpuLayer: outputs of the trunk, which hold floats */
+  TpuLayer output;
+
+  /* Writes each row of @output that has a score of @threshold or more. Others may be all zero. */
+  void (*run) (const TpuTail *tail, const gfloat *const *inputs, gfloat threshold, gfloat *output);
+  void (*free) (TpuTail *tail);
+};
 
 typedef struct _TpuInstance TpuInstance;
 
@@ -278,6 +299,12 @@ typedef struct {
    * that its input of that name has the shape of @picture; NULL, with the reason, if that cannot be
    * proved right. Outputs in 0..1 stay fractions of the file's own size. */
   GBytes *(*resize) (GBytes *model, const TpuLayer *picture, GError **error);
+
+  /* Optional. Any bytes may be given. Takes off @model, whose input is fixed as @picture says, the
+   * operators that are needed only at the rows whose @scores pass. @tail is (out) (transfer full).
+   * Returns: (transfer full) (nullable): the trunk; or NULL, with the reason */
+  GBytes *(*split) (GBytes *model, const TpuLayer *picture, const TpuScores *scores, TpuTail **tail,
+                    GError **error);
 
   /* Optional, and both or neither. Any bytes may be given. get_fixing() gives TPU_FIX_NOTHING if
    * @model has no free input. fix_shapes() takes a TpuLayer for some inputs, and keeps a dimension

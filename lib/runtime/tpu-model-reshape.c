@@ -97,14 +97,12 @@ copy_with_bytes (const TpuModel *from, GBytes *bytes)
   return model;
 }
 
-TpuModel *
-tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError **error)
+/* Returns: (transfer full) (nullable): the bytes of @model for @inputs */
+static GBytes *
+rewrite (const TpuModel *model, const GArray *inputs, GError **error)
 {
-  const TpuBackend *backend = model->sites[0].backend;
   g_autoptr (GArray) layers = g_array_copy ((GArray *) inputs);
-  g_autoptr (TpuModel) reshaped = NULL;
   const TpuLayer *refused = NULL;
-  GBytes *bytes;
 
   for (guint i = 0; i < layers->len; i++) {
     const TpuLayer *own = &g_array_index (model->signature.inputs, TpuLayer, i);
@@ -115,16 +113,55 @@ tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError
       refused = layer;
   }
   if (!refused)
-    return tpu_model_ref (model);
-  if (model->free_bytes)
-    bytes = backend->fix_shapes (model->free_bytes, layers);
-  else if (!(bytes = resize (model, refused, error)))
-    return NULL;
+    return g_bytes_ref (model->bytes);
+  return model->free_bytes ? model->sites[0].backend->fix_shapes (model->free_bytes, layers)
+                           : resize (model, refused, error);
+}
+
+/* Returns: (transfer full) (nullable): a model like @model that runs @bytes */
+static TpuModel *
+open_with_bytes (TpuModel *model, GBytes *bytes, guint priority, GError **error)
+{
+  g_autoptr (TpuModel) other = NULL;
 
   /* Another client may be building the pools of a band, which the copy reads and then forgets. */
   g_mutex_lock (&model->build_lock);
-  reshaped = copy_with_bytes (model, bytes);
+  other = copy_with_bytes (model, g_bytes_ref (bytes));
   g_mutex_unlock (&model->build_lock);
-  reshaped = tpu_model_share (reshaped, model->is_guarded);
-  return tpu_model_prepare (reshaped, priority, error) ? g_steal_pointer (&reshaped) : NULL;
+  other = tpu_model_share (other, model->is_guarded);
+  return tpu_model_prepare (other, priority, error) ? g_steal_pointer (&other) : NULL;
+}
+
+TpuModel *
+tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError **error)
+{
+  g_autoptr (GBytes) bytes = rewrite (model, inputs, error);
+
+  if (bytes == model->bytes)
+    return tpu_model_ref (model);
+  return bytes ? open_with_bytes (model, bytes, priority, error) : NULL;
+}
+
+gboolean
+tpu_model_may_split (TpuModel *model)
+{
+  const TpuLayer *input = &g_array_index (model->signature.inputs, TpuLayer, 0);
+
+  for (guint i = 0; i < input->shape.rank; i++) {
+    if (input->shape.dims[i] == TPU_DIM_FREE)
+      return FALSE;
+  }
+  return model->n_sites == 1 && tpu_site_shares_cpu (model->sites) && model->sites->backend->split &&
+         model->signature.inputs->len == 1 && model->max_batch == 1;
+}
+
+TpuModel *
+tpu_model_split (TpuModel *model, const GArray *inputs, const TpuScores *scores, guint priority,
+                 TpuTail **tail, GError **error)
+{
+  g_autoptr (GBytes) whole = rewrite (model, inputs, error), trunk = NULL;
+
+  if (whole)
+    trunk = model->sites->backend->split (whole, (const TpuLayer *) inputs->data, scores, tail, error);
+  return trunk ? open_with_bytes (model, trunk, priority, error) : NULL;
 }

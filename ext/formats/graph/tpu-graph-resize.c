@@ -226,20 +226,6 @@ cut_input (TpuGraph *graph, TpuGraphValue *input, const TpuShape *shape, GError 
   return TRUE;
 }
 
-static void
-mark_needed (GPtrArray *values)
-{
-  for (guint i = 0; i < values->len; i++) {
-    TpuGraphValue *value = values->pdata[i];
-
-    if (value) {
-      value->is_needed = TRUE;
-      if (value->maker)
-        value->maker->is_needed = TRUE;
-    }
-  }
-}
-
 gboolean
 tpu_graph_resize (TpuGraph *graph, TpuGraphValue *input, const TpuShape *shape, GError **error)
 {
@@ -273,12 +259,6 @@ tpu_graph_resize (TpuGraph *graph, TpuGraphValue *input, const TpuShape *shape, 
       return tpu_graph_refuse (error, "one of its outputs describes the cells of the file's size");
   }
 
-  mark_needed (graph->outputs);
-  for (guint i = graph->nodes->len; i-- > 0;) {
-    const TpuGraphNode *node = graph->nodes->pdata[i];
-
-    if (node->is_needed)
-      mark_needed (node->inputs);
-  }
+  tpu_graph_mark_needed (graph);
   return input->is_needed || tpu_graph_refuse (error, "its outputs do not depend on the picture");
 }

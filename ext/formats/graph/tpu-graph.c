@@ -246,3 +246,33 @@ tpu_graph_read_list (const TpuGraphValue *value, gint64 list[TPU_GRAPH_MAX_NUMBE
   }
   return count;
 }
+
+static void
+mark_needed (GPtrArray *values)
+{
+  for (guint i = 0; i < values->len; i++) {
+    TpuGraphValue *value = values->pdata[i];
+
+    if (value) {
+      value->is_needed = TRUE;
+      if (value->maker)
+        value->maker->is_needed = TRUE;
+    }
+  }
+}
+
+void
+tpu_graph_mark_needed (TpuGraph *graph)
+{
+  for (guint i = 0; i < graph->values->len; i++)
+    ((TpuGraphValue *) graph->values->pdata[i])->is_needed = FALSE;
+  for (guint i = 0; i < graph->nodes->len; i++)
+    ((TpuGraphNode *) graph->nodes->pdata[i])->is_needed = FALSE;
+  mark_needed (graph->outputs);
+  for (guint i = graph->nodes->len; i-- > 0;) {
+    const TpuGraphNode *node = graph->nodes->pdata[i];
+
+    if (node->is_needed)
+      mark_needed (node->inputs);
+  }
+}

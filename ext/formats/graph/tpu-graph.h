@@ -209,4 +209,7 @@ void tpu_graph_set_input (TpuGraphNode *node, guint position, TpuGraphValue *val
  * Returns: how many, or -1 if they are not known */
 gint tpu_graph_read_list (const TpuGraphValue *value, gint64 list[TPU_GRAPH_MAX_NUMBERS]);
 
+/* Marks the nodes and values that the outputs depend on, and no others. */
+void tpu_graph_mark_needed (TpuGraph *graph);
+
 G_END_DECLS

@@ -1,19 +1,26 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Writes the graph that tpu_graph_resize() leaves. What has not changed is copied as it is. */
+/* Writes the graph that tpu_graph_resize() or tpu_graph_split() leaves. What has not changed is
+ * copied as it is. */
 
 #include "tpu-onnx-resize.h"
 
 #include "base/tpu-onnx-schema.h"
 #include "formats/graph/tpu-graph-resize.h"
+#include "formats/graph/tpu-graph-split.h"
+#include "tpu-onnx-file.h"
 #include "tpu-onnx-graph.h"
 #include "tpu-onnx-operators.h"
+#include "tpu-onnx-traits.h"
 #include "tpu-onnx-write.h"
 
 /* Kinds of attribute. */
 #define KIND_INT 2
 #define KIND_TENSOR 4
 #define KIND_INTS 7
+
+/* The field of a declared tensor that has the type of its elements. */
+#define TENSOR_ELEMENT 1
 
 static void
 write_text (GByteArray *out, guint number, const gchar *text)
@@ -136,6 +143,15 @@ write_node (TpuOnnxGraph *onnx, GByteArray *graph, const TpuGraphNode *node)
   tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, out);
 }
 
+static void
+write_dimension (GByteArray *shape, gint64 size)
+{
+  GByteArray *dimension = g_byte_array_new ();
+
+  tpu_onnx_write_number (dimension, ONNX_DIM_VALUE, size);
+  tpu_onnx_write_message (shape, ONNX_SHAPE_DIM, dimension);
+}
+
 /* Writes @declared, an input or output, with the new sizes of @value.
  * Returns: FALSE if the file's sizes are not those that were worked out */
 static gboolean
@@ -156,10 +172,7 @@ write_layer (GByteArray *graph, guint number, TpuProto declared, const TpuGraphV
 
     if (rank == value->rank || (was > 0 && was != value->axes[rank].was))
       return FALSE;
-
-    GByteArray *size = g_byte_array_new ();
-    tpu_onnx_write_number (size, ONNX_DIM_VALUE, value->axes[rank].size);
-    tpu_onnx_write_message (out, ONNX_SHAPE_DIM, size);
+    write_dimension (out, value->axes[rank].size);
   }
 
   GByteArray *content = tpu_onnx_replace_child (tensor, shape, g_steal_pointer (&out));
@@ -168,10 +181,28 @@ write_layer (GByteArray *graph, guint number, TpuProto declared, const TpuGraphV
   return rank == value->rank;
 }
 
-/* Writes all that @message has beside its nodes, but not the constants that have been replaced. */
-static gboolean
-write_values (const TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
+/* Declares @value, which holds floats, as an output. */
+static void
+write_new_output (TpuOnnxGraph *onnx, GByteArray *graph, TpuGraphValue *value)
 {
+  GByteArray *layer = g_byte_array_new (), *type = g_byte_array_new ();
+  GByteArray *tensor = g_byte_array_new (), *shape = g_byte_array_new ();
+
+  for (guint i = 0; i < value->rank; i++)
+    write_dimension (shape, value->axes[i].size);
+  tpu_onnx_write_number (tensor, TENSOR_ELEMENT, tpu_onnx_get_type_code (TPU_TYPE_FLOAT32));
+  tpu_onnx_write_message (tensor, ONNX_TYPE_TENSOR_SHAPE, shape);
+  tpu_onnx_write_message (type, ONNX_TYPE_TENSOR, tensor);
+  write_name (onnx, layer, ONNX_VALUE_NAME, value);
+  tpu_onnx_write_message (layer, ONNX_VALUE_TYPE, type);
+  tpu_onnx_write_message (graph, ONNX_GRAPH_OUTPUT, layer);
+}
+
+/* Writes all that @message has beside its nodes, but not the values that are no longer needed. */
+static gboolean
+write_values (TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
+{
+  g_autoptr (GPtrArray) undeclared = g_ptr_array_copy (onnx->graph->outputs, NULL, NULL);
   TpuProtoField field;
 
   for (const guint8 *key = message.data; tpu_proto_take_field (&message, &field);
@@ -183,10 +214,12 @@ write_values (const TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
     if (is_layer || field.number == ONNX_GRAPH_INITIALIZER ||
         field.number == ONNX_GRAPH_VALUE_INFO) {
       guint name = field.number == ONNX_GRAPH_INITIALIZER ? ONNX_TENSOR_NAME : ONNX_VALUE_NAME;
-      const TpuGraphValue *value = tpu_onnx_graph_find (onnx, tpu_proto_get (field.bytes, name));
+      TpuGraphValue *value = tpu_onnx_graph_find (onnx, tpu_proto_get (field.bytes, name));
 
-      if (!value || (!value->is_needed && value->is_constant))
+      if (!value || (!value->is_needed && (value->is_constant || value->maker)))
         continue;
+      if (field.number == ONNX_GRAPH_OUTPUT)
+        g_ptr_array_remove (undeclared, value);
       if (is_layer && !write_layer (graph, field.number, field.bytes, value))
         return FALSE;
       if (is_layer || tpu_graph_is_cut (value))
@@ -194,46 +227,122 @@ write_values (const TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
     }
     g_byte_array_append (graph, key, message.data - key);
   }
+  for (guint i = 0; i < undeclared->len; i++)
+    write_new_output (onnx, graph, undeclared->pdata[i]);
   return TRUE;
 }
 
-GBytes *
-tpu_onnx_resize (GBytes *file, const TpuLayer *input, GError **error)
+static TpuProto
+get_model (GBytes *file)
 {
-  TpuProto model = { g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
-  TpuProto message = tpu_proto_get (model, ONNX_MODEL_GRAPH);
-  g_auto (TpuOnnxGraph) onnx = { 0 };
-  g_autoptr (GByteArray) graph = NULL;
+  return (TpuProto){ g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
+}
 
+static gboolean
+read_and_resize (TpuOnnxGraph *onnx, TpuProto model, const TpuLayer *input, GError **error)
+{
   /* A library would merge a second graph into the first. */
-  if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data) {
-    tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
-    return NULL;
-  }
-  if (!tpu_onnx_graph_read (&onnx, message, error) ||
-      !tpu_graph_resize (onnx.graph,
-                         tpu_onnx_graph_find (&onnx, tpu_proto_from_string (input->name)),
-                         &input->shape, error))
-    return NULL;
+  if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data)
+    return tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
+  return tpu_onnx_graph_read (onnx, tpu_proto_get (model, ONNX_MODEL_GRAPH), error) &&
+         tpu_graph_resize (onnx->graph,
+                           tpu_onnx_graph_find (onnx, tpu_proto_from_string (input->name)),
+                           &input->shape, error);
+}
+
+/* Returns: (transfer full) (nullable): @model with the graph of @onnx */
+static GBytes *
+write_model (TpuOnnxGraph *onnx, TpuProto model, GError **error)
+{
+  TpuProto message = tpu_proto_get (model, ONNX_MODEL_GRAPH);
+  g_autoptr (GByteArray) graph = g_byte_array_sized_new (message.size);
 
   /* Shapes that have become constants keep their names. */
-  graph = g_byte_array_sized_new (message.size);
-  for (guint i = 0; i < onnx.graph->values->len; i++) {
-    TpuGraphValue *value = onnx.graph->values->pdata[i];
+  for (guint i = 0; i < onnx->graph->values->len; i++) {
+    TpuGraphValue *value = onnx->graph->values->pdata[i];
 
     if (value->is_needed && value->is_new && value->id != 0)
-      tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, write_constant (&onnx, value));
+      tpu_onnx_write_message (graph, ONNX_GRAPH_NODE, write_constant (onnx, value));
   }
-  for (guint i = 0; i < onnx.graph->nodes->len; i++) {
-    const TpuGraphNode *node = onnx.graph->nodes->pdata[i];
+  for (guint i = 0; i < onnx->graph->nodes->len; i++) {
+    const TpuGraphNode *node = onnx->graph->nodes->pdata[i];
 
     if (node->is_needed)
-      write_node (&onnx, graph, node);
+      write_node (onnx, graph, node);
   }
-  if (!write_values (&onnx, graph, message)) {
+  if (!write_values (onnx, graph, message)) {
     tpu_graph_refuse (error, TPU_GRAPH_MISDECLARED);
     return NULL;
   }
   return g_byte_array_free_to_bytes (
       tpu_onnx_replace_child (model, message, g_steal_pointer (&graph)));
+}
+
+GBytes *
+tpu_onnx_resize (GBytes *file, const TpuLayer *input, GError **error)
+{
+  g_auto (TpuOnnxGraph) onnx = { 0 };
+
+  return read_and_resize (&onnx, get_model (file), input, error)
+             ? write_model (&onnx, get_model (file), error)
+             : NULL;
+}
+
+static TpuLayer
+describe (const TpuOnnxGraph *onnx, const TpuGraphValue *value)
+{
+  g_autofree gchar *name =
+      tpu_proto_to_string (g_array_index (onnx->names, TpuProto, value->id - 1));
+  TpuLayer layer = { g_intern_string (name), TPU_TYPE_FLOAT32, .shape.rank = value->rank };
+
+  for (guint i = 0; i < value->rank; i++)
+    layer.shape.dims[i] = value->axes[i].size;
+  return layer;
+}
+
+/* Before operator set 13, a softmax spans all axes from its own to the last. */
+static void
+hide_old_softmaxes (const TpuGraph *graph)
+{
+  for (guint i = 0; i < graph->nodes->len; i++) {
+    TpuGraphNode *node = graph->nodes->pdata[i];
+
+    if (g_str_equal (node->name, "Softmax") && node->axis != -1 &&
+        node->axis != tpu_graph_output (node, 0)->rank - 1)
+      node->op = TPU_OP_UNKNOWN;
+  }
+}
+
+GBytes *
+tpu_onnx_split (GBytes *file, const TpuLayer *input, const TpuScores *scores, TpuTail **tail,
+                GError **error)
+{
+  g_auto (TpuOnnxGraph) onnx = { 0 };
+  TpuGraphValue *output;
+  TpuStepTail *made;
+  GBytes *trunk;
+
+  if (tpu_onnx_is_quantised (file)) {
+    tpu_graph_refuse (error, "it is quantised");
+    return NULL;
+  }
+  if (!read_and_resize (&onnx, get_model (file), input, error))
+    return NULL;
+  if (tpu_onnx_file_get_opset (file, "") < 13)
+    hide_old_softmaxes (onnx.graph);
+  output = tpu_onnx_graph_find (&onnx, tpu_proto_from_string (scores->output));
+  if (!(made = tpu_graph_split (onnx.graph, output, scores, error)))
+    return NULL;
+  if (!(trunk = write_model (&onnx, get_model (file), error))) {
+    made->public.free (&made->public);
+    return NULL;
+  }
+  made->public.output = describe (&onnx, output);
+  for (guint i = 0; i < made->steps.given->len; i++) {
+    const TpuLayer layer = describe (&onnx, made->steps.given->pdata[i]);
+
+    g_array_append_val (made->public.inputs, layer);
+  }
+  *tail = &made->public;
+  return trunk;
 }

@@ -11,4 +11,8 @@ G_BEGIN_DECLS
  * Returns: (transfer full) (nullable): the new file, or NULL with the reason in a clause */
 GBytes *tpu_onnx_resize (GBytes *file, const TpuLayer *input, GError **error);
 
+/* See TpuBackend.split. */
+GBytes *tpu_onnx_split (GBytes *file, const TpuLayer *input, const TpuScores *scores,
+                        TpuTail **tail, GError **error);
+
 G_END_DECLS
