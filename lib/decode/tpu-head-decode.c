@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "tpu-decoder-private.h"
 #include "tpu-head.h"
+#include "tpu-workings.h"
 
 /* Keypoints that all lie within this distance of the origin are fractions of the input. */
 #define RATIO_REACH 4
@@ -332,4 +334,32 @@ tpu_head_decode (TpuDecoding *decoding, gconstpointer state)
     if (object)
       add_attributes (&sections[place % TPU_MAX_SECTIONS], place / TPU_MAX_SECTIONS, object);
   }
+}
+
+gboolean
+tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuScores *scores)
+{
+  const TpuHead *head = decoder->plan.state;
+  const TpuField *parts, *field;
+  const TpuLayer *layer;
+
+  if (decoder->family->decode != tpu_head_decode || head->n_sections == 0 || head->takes_root ||
+      head->count.width > 0 || decoder->plan.activation != TPU_ACTIVATION_NONE)
+    return FALSE;
+  parts = head->sections[0].parts;
+  field = &parts[parts[TPU_PART_OBJECTNESS].width > 0 ? TPU_PART_OBJECTNESS : TPU_PART_SCORES];
+  layer = &g_array_index (outputs, TpuLayer, field->layer);
+  for (guint i = 0; i < head->n_sections; i++) {
+    if (head->sections[i].parts[TPU_PART_BOX].layer != field->layer)
+      return FALSE;
+  }
+  *scores = (TpuScores){ layer->name, field->columns, field->first, field->width, field->planar };
+  return field->width > 0 && layer->type == TPU_TYPE_FLOAT32;
+}
+
+gfloat
+tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings)
+{
+  return tpu_selection_get_lowest_threshold (
+      settings->selection, settings->threshold >= 0 ? settings->threshold : decoder->plan.threshold);
 }

@@ -10,6 +10,7 @@ executable('bench-pipeline', 'pipeline.c', counter,
   dependencies : gst_dep)
 shared_module('bench-same-runtime', 'same-runtime.c', dependencies : dl_dep)
 benchmark('pipelines', models_python, args : files('pipelines.py'))
+benchmark('speed', models_python, args : files('speed.py'))
 
 scheduling = files('../scheduling.py')
 benchmark('priority', models_python, args : [scheduling, 'priority'])
