@@ -174,6 +174,39 @@ def onnx_focus(rows: int, columns: int) -> bytes:
     return g.finish(g.conv(level, 12, auto_pad="SAME_UPPER"))
 
 
+def head_conv(g: Onnx, value: str, out: int, depth: int = 8, side: int = 1) -> str:
+    weights, bias = g.floats(noise(out, depth, side, side)), g.floats(noise(out))
+    return g.op("Conv", value, weights, bias, pads=[side // 2] * 4)
+
+
+def split_branches(activate: Callable[[Onnx, str], str]) -> bytes:
+    """As YOLOv8: [1, 4 + 3, cells], with a branch for boxes in bins and one for three classes."""
+    g = Onnx(12, SIDE)
+    fine = g.conv(g.x, 3)
+    boxes, scores = [], []
+    for level in (fine, g.conv(fine)):
+        box = activate(g, head_conv(g, level, 40, side=3))
+        boxes.append(g.reshape(head_conv(g, box, 20, 40, side=3), 1, 20, -1))
+        scores.append(g.reshape(head_conv(g, level, 3), 1, 3, -1))
+    bins = g.op("Transpose", g.reshape(g.op("Concat", *boxes, axis=2), 1, 4, 5, -1), perm=[0, 2, 1, 3])
+    sides = g.reshape(head_conv(g, g.op("Softmax", bins, axis=1), 1, 5), 1, 4, -1)
+    near, far = (g.op("Slice", sides, g.ints(a), g.ints(b), g.ints(1)) for a, b in [(0, 2), (-2, 9)])
+    points = g.floats(anchors(12, SIDE)[None])
+    box = g.op("Concat", g.op("Sub", points, near), g.op("Div", far, g.floats(2)), axis=1)
+    return g.finish(g.op("Concat", box, g.op("Sigmoid", g.op("Concat", *scores, axis=2)), axis=1))
+
+
+def split_anchors() -> bytes:
+    """As YOLOv5: [1, rows, 4 + 1 + 2], from one convolution for three anchors."""
+    g = Onnx(12, SIDE)
+    level = g.reshape(head_conv(g, g.conv(g.x, 3), 21), 1, 3, 7, 6, 8)
+    level = g.op("Sigmoid", g.op("Transpose", level, perm=[0, 1, 3, 4, 2]))
+    centre, size, rest = g.several(3, "Split", level, g.ints(2, 2, 3), axis=4)
+    centre = g.op("Add", centre, g.floats(noise(6, 8, 2)))
+    size = g.op("Mul", g.op("Pow", size, g.floats(2)), g.floats(noise(1, 3, 1, 1, 2)))
+    return g.finish(g.reshape(g.op("Concat", centre, size, rest, axis=4), 1, -1, 7))
+
+
 def best_cell(g: Onnx, count: int = 1) -> str:
     return g.several(2, "TopK", g.reshape(g.conv(g.x, 3), 8, 64), g.ints(count))[1]
 
@@ -300,6 +333,10 @@ def models() -> dict[str, bytes]:
     for export in exports:
         suffix, name = export.__name__.split("_")
         files |= {f"cut-{name}{shape}.{suffix}": export(*size) for shape, size in SIZES.items()}
+    files["split-branches.onnx"] = split_branches(lambda g, x: g.op("Mul", x, g.op("Sigmoid", x)))
+    files["split-rectified.onnx"] = split_branches(lambda g, x: g.op("Relu", x))
+    files["split-unknown.onnx"] = split_branches(lambda g, x: g.op("Tanh", x))
+    files["split-anchors.onnx"] = split_anchors()
     for name, build in REFUSED.items():
         graph = Onnx(SIDE, SIDE)
         files[f"uncut-{name}.onnx"] = graph.finish(build(graph))

@@ -11,6 +11,8 @@ endforeach
 
 suites += {'name' : 'ext/resize',
   'deps' : [fixture_dep, host_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
+suites += {'name' : 'ext/split',
+  'deps' : [fixture_dep, host_dep, declare_dependency(link_with : onnx_format)]}
 
 subdir('edgetpu')
 subdir('kserve')

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Rewriting an ONNX or TFLite graph for a smaller input, which has the seeds' name and size. */
+/* Rewriting an ONNX or TFLite graph for a smaller input, which has the seeds' name and size, and
+ * splitting it. */
 
 #include "formats/onnx/tpu-onnx-resize.h"
 #include "formats/tflite/tpu-tflite-file.h"
 #include "formats/tflite/tpu-tflite-resize.h"
 #include "tpu-fuzz.h"
+
+#define MOST_ELEMENTS 10000
 
 const TpuHost *tpu_host;
 
@@ -32,9 +35,37 @@ try_size (GBytes *file, gint64 rows, gint64 columns)
   g_assert_nonnull (again);
 }
 
+static void
+try_split (GBytes *file, const TpuScores *scores)
+{
+  const TpuLayer input = { .name = "x", .shape = { 4, { 1, 3, 12, 16 } } };
+  g_autoptr (GPtrArray) tensors = g_ptr_array_new_with_free_func (g_free);
+  TpuTail *tail = NULL;
+  g_autoptr (GBytes) trunk = tpu_onnx_split (file, &input, scores, &tail, NULL);
+
+  if (!trunk)
+    return;
+  for (guint i = 0; i <= tail->inputs->len; i++) {
+    const TpuLayer *layer =
+        i < tail->inputs->len ? &g_array_index (tail->inputs, TpuLayer, i) : &tail->output;
+    gsize count = 1;
+
+    for (guint axis = 0; axis < layer->shape.rank; axis++)
+      count *= layer->shape.dims[axis];
+    if (count > MOST_ELEMENTS)
+      break;
+    g_ptr_array_add (tensors, g_new0 (gfloat, count));
+  }
+  if (tensors->len > tail->inputs->len)
+    tail->run (tail, (const gfloat *const *) tensors->pdata, 0, tensors->pdata[tensors->len - 1]);
+  tail->free (tail);
+}
+
 void
 tpu_fuzz (GBytes *input)
 {
   try_size (input, 12, 16);
   try_size (input, 16, 8);
+  try_split (input, &(TpuScores){ "y", 7, 4, 3, TRUE });
+  try_split (input, &(TpuScores){ "y", 7, 4, 1, FALSE });
 }
