@@ -32,7 +32,8 @@ has_any (GHashTable *set, const GPtrArray *values)
   return FALSE;
 }
 
-/* Makes steps of the nodes that only @output needs, and none of the values in @whole.
+/* Makes steps of the nodes that only @output needs, and none of the values in @whole. With
+ * @stops_at_logits, it makes them of those through which a logit may come, whoever else needs them.
  * Returns: (transfer none) (nullable): the step of @output */
 static const TpuStep *
 make_steps (TpuSteps *steps, const TpuGraph *graph, TpuGraphValue *output, const GPtrArray *whole,
@@ -51,12 +52,12 @@ make_steps (TpuSteps *steps, const TpuGraph *graph, TpuGraphValue *output, const
 
     if (!is_whole && !has_any (in_tail, node->outputs))
       continue;
-    if (is_whole || !tpu_steps_can_add (node, &kind) ||
-        (stops_at_logits && !is_on_way_to_logits (kind))) {
-      add_all (in_trunk, node->inputs);
-    } else {
+    if (!is_whole && tpu_steps_can_add (node, &kind) &&
+        (!stops_at_logits || is_on_way_to_logits (kind))) {
       add_all (in_tail, node->inputs);
       g_ptr_array_add (nodes, node);
+    } else if (!stops_at_logits) {
+      add_all (in_trunk, node->inputs);
     }
   }
   for (guint i = nodes->len; i-- > 0;) {
