@@ -15,25 +15,30 @@
 /* That of a pyramid's seventh level, the coarsest in use. */
 #define LARGEST_STRIDE 128
 
+/* With @scores (nullable), the model is split into a trunk and a tail. */
 static gboolean
-load (TpuVisionModel *self, const TpuVisionModel *from, TpuSize size, guint priority,
-      GError **error)
+load (TpuVisionModel *self, const TpuVisionModel *from, TpuSize size, const TpuScores *scores,
+      guint priority, GError **error)
 {
   const TpuLayer picture = tpu_decoder_get_input_at (from->decoder, size);
   g_autoptr (GArray) inputs = g_array_copy (tpu_model_get_signature (from->model)->inputs);
   const GArray *outputs;
 
   g_array_index (inputs, TpuLayer, tpu_layers_find (inputs, picture.name)).shape = picture.shape;
-  if (!(self->model = tpu_model_reshape (from->model, inputs, priority, error)) ||
-      !(self->queue = tpu_queue_new (self->model, priority, error)))
+  self->model = scores ? tpu_model_split (from->model, inputs, scores, priority, &self->tail, error)
+                       : tpu_model_reshape (from->model, inputs, priority, error);
+  if (!self->model || !(self->queue = tpu_queue_new (self->model, priority, error)))
     return FALSE;
   outputs = tpu_model_get_signature (self->model)->outputs;
-  self->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
-  for (guint i = 0; i < outputs->len; i++) {
-    const TpuLayer *layer = &g_array_index (outputs, TpuLayer, i);
+  self->outputs = g_array_copy (from->outputs);
+  for (guint i = 0; i < self->outputs->len; i++) {
+    TpuLayer *layer = &g_array_index (self->outputs, TpuLayer, i);
+    const gint index = tpu_layers_find (outputs, layer->name);
 
-    if (tpu_layers_find (from->outputs, layer->name) >= 0)
-      g_array_append_vals (self->outputs, layer, 1);
+    if (index >= 0)
+      *layer = g_array_index (outputs, TpuLayer, index);
+    else if (self->tail)
+      *layer = self->tail->output;
   }
   return TRUE;
 }
@@ -73,32 +78,32 @@ compare (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GErro
                         &(TpuVariant){ tpu_trial_run, &cut }, error);
 }
 
-/* Returns: (transfer full): all that the check depends on, beside the bytes that run */
+/* Returns: (transfer full): all that the check of @what depends on, beside the bytes of @from */
 static gchar *
-make_question (const TpuVisionModel *self, const TpuVisionModel *from)
+make_question (const gchar *what, const TpuVisionModel *from, TpuSize size)
 {
-  TpuDevice *device = tpu_model_get_devices (self->model)->pdata[0];
-  const gchar *precision = tpu_model_get_precision (self->model);
-  const TpuSize size = tpu_decoder_get_size (self->decoder);
-  g_autofree gchar *outputs = tpu_layers_to_string (self->outputs), *input = NULL;
+  TpuDevice *device = tpu_model_get_devices (from->model)->pdata[0];
+  const gchar *precision = tpu_model_get_precision (from->model);
+  g_autofree gchar *outputs = tpu_layers_to_string (from->outputs), *input = NULL;
   TpuConvertSpec spec;
 
   tpu_decoder_get_spec (from->decoder, NULL, &spec);
   input = g_base64_encode ((const guchar *) &spec, sizeof spec);
-  return g_strdup_printf ("cut to %ux%u %s %s %s %s %d %s %s", size.width, size.height,
-                          tpu_model_get_backend_name (self->model), tpu_device_get_id (device),
-                          precision ? precision : "", tpu_decoder_get_family (self->decoder),
-                          tpu_decoder_get_workings (self->decoder).plan->box_units, input, outputs);
+  return g_strdup_printf ("%s at %ux%u %s %s %s %s %d %s %s", what, size.width, size.height,
+                          tpu_model_get_backend_name (from->model), tpu_device_get_id (device),
+                          precision ? precision : "", tpu_decoder_get_family (from->decoder),
+                          tpu_decoder_get_workings (from->decoder).plan->box_units, input, outputs);
 }
 
 static gboolean
 check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GError **error)
 {
-  g_autofree gchar *question = make_question (self, from), *difference = NULL;
+  g_autofree gchar *question = make_question ("cut", from, tpu_decoder_get_size (self->decoder));
+  g_autofree gchar *difference = NULL;
   TpuModelSettings settings;
   TpuSource source;
 
-  tpu_model_get_origin (self->model, &source, &settings);
+  tpu_model_get_origin (from->model, &source, &settings);
   if (!(difference = tpu_verdict_recall (&source, &settings, question))) {
     if (!(difference = compare (self, from, priority, error)))
       return FALSE;
@@ -109,8 +114,9 @@ check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GEr
   return !*difference;
 }
 
+/* With @scores (nullable), the model is split, and it is for the caller to check it. */
 static TpuVisionModel *
-open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
+open_at (TpuVisionModel *from, TpuSize size, const TpuScores *scores, guint priority, GError **error)
 {
   g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
   g_auto (TpuTrial) trial = { .model = self };
@@ -119,7 +125,7 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
   self->name = from->name;
   self->has_faster_engine = from->has_faster_engine;
   self->constants = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  if (!load (self, from, size, priority, error))
+  if (!load (self, from, size, scores, priority, error))
     return NULL;
   signature = *tpu_model_get_signature (self->model);
   signature.outputs = self->outputs;
@@ -133,10 +139,54 @@ open_at (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
                                       error);
   if (!self->decoder)
     return NULL;
+  if (scores)
+    return g_steal_pointer (&self);
   if (tpu_decoder_can_cut (from->decoder) ? !check_cut (self, from, priority, error)
                                           : !trial.has_worked && !try_blank_picture (&trial, error))
     return NULL;
   return g_steal_pointer (&self);
+}
+
+/* Returns: (transfer full) (nullable): as tpu_variants_compare() */
+static gchar *
+compare_split (TpuVisionModel *whole, TpuVisionModel *split, GError **error)
+{
+  g_auto (TpuTrial) wholes = { .model = whole }, splits = { .model = split };
+
+  return tpu_variants_compare (whole->decoder, &(TpuVariant){ tpu_trial_run, &wholes },
+                               &(TpuVariant){ tpu_trial_run, &splits }, FALSE, error);
+}
+
+/* As open_at(), but splits the model if that gives the same results. Only a check needs the model
+ * in one piece, so with a good verdict in the cache that is never loaded. */
+static TpuVisionModel *
+open_fastest (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
+{
+  g_autofree gchar *question = NULL, *difference = NULL;
+  g_autoptr (TpuVisionModel) whole = NULL, split = NULL;
+  g_autoptr (GError) cause = NULL;
+  TpuModelSettings settings;
+  TpuSource source;
+  TpuScores scores;
+
+  if (!tpu_decoder_can_cut (from->decoder) || !tpu_model_may_split (from->model) ||
+      !tpu_decoder_find_scores (from->decoder, from->outputs, &scores))
+    return open_at (from, size, NULL, priority, error);
+  question = make_question ("split", from, size);
+  tpu_model_get_origin (from->model, &source, &settings);
+  difference = tpu_verdict_recall (&source, &settings, question);
+  if (!difference && !(whole = open_at (from, size, NULL, priority, error)))
+    return NULL;
+  if ((!difference || !*difference) && (split = open_at (from, size, &scores, priority, &cause)) &&
+      !difference && (difference = compare_split (whole, split, &cause)))
+    tpu_verdict_keep (&source, &settings, question, difference);
+  if (split && difference && !*difference) {
+    g_info ("'%s' takes its last steps only where a score passes", source.name);
+    return g_steal_pointer (&split);
+  }
+  g_info ("'%s' takes its last steps at every cell: %s", source.name,
+          cause ? cause->message : difference);
+  return whole ? g_steal_pointer (&whole) : open_at (from, size, NULL, priority, error);
 }
 
 TpuVisionModel *
@@ -150,7 +200,7 @@ tpu_vision_model_resize (TpuVisionModel *model, TpuSize size, guint priority, GE
   else if (size.width > own.width || size.height > own.height)
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, "It can only be made smaller.");
   else
-    return open_at (model, size, priority, error);
+    return open_at (model, size, NULL, priority, error);
   return NULL;
 }
 
@@ -159,7 +209,7 @@ tpu_vision_model_resize (TpuVisionModel *model, TpuSize size, guint priority, GE
 static TpuVisionModel *
 open_fitting (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
 {
-  TpuVisionModel *sized = open_at (model, size, priority, error);
+  TpuVisionModel *sized = open_fastest (model, size, priority, error);
 
   if (sized || !tpu_decoder_can_cut (model->decoder))
     return sized;
@@ -168,7 +218,7 @@ open_fitting (TpuVisionModel *model, TpuSize size, guint priority, GError **erro
 
     if (!tpu_size_equal (larger, size) &&
         !tpu_size_equal (larger, tpu_decoder_get_size (model->decoder)))
-      sized = open_at (model, larger, priority, NULL);
+      sized = open_fastest (model, larger, priority, NULL);
     size = larger;
   }
   if (sized)

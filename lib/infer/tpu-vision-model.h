@@ -18,6 +18,7 @@ typedef struct {
   const gchar *name; /* interned: the file's name without its extension, or the folder's */
   TpuModel *model;
   TpuQueue *queue;
+  TpuTail *tail; /* (nullable): @model is then a trunk, and this makes one of @outputs */
   GArray *outputs;            /* TpuLayer: those that are computed */
   GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
   TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
@@ -74,9 +75,11 @@ TpuRequest *tpu_vision_model_new_request (TpuVisionModel *self);
 gboolean tpu_vision_model_add_picture (const TpuVisionModel *self, TpuRequest *request,
                                        const gchar *name, TpuTensor *picture, GError **error);
 
-/* Returns: (transfer full): the TpuTensor of each of the vision model's outputs, after a good run
- */
-GPtrArray *tpu_vision_model_get_outputs (TpuVisionModel *self, TpuRequest *request);
+/* After a good run. Rows with no score of @threshold or more may be all zero.
+ * Returns: (transfer full) (nullable): the TpuTensor of each of the vision model's outputs, for
+ * element @index of @request */
+GPtrArray *tpu_vision_model_get_outputs (TpuVisionModel *self, TpuRequest *request, guint index,
+                                         gfloat threshold, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuVisionModel, tpu_vision_model_unref)
 

@@ -30,10 +30,11 @@ def _counted_boxes(g: OnnxGraph, maps: list[str]) -> str:
     return g.op("Concat", *levels, axis=2)
 
 
-def cells(is_free: bool = False, divisor: int = 1, stride: int = 0) -> bytes:
+def cells(is_free: bool = False, divisor: int = 1, stride: int = 0, logits: bool = False) -> bytes:
     """A YOLOv8 of one class, which finds each white cell of 32 pixels.
 
     Its boxes are divided by `divisor`. With a `stride`, it fails unless that divides its input.
+    With `logits`, its scores come from a sigmoid.
     """
     g = OnnxGraph()
     image = g.input("image", np.float32, [1, 3, *(("h", "w") if is_free else (SIDE, SIDE))])
@@ -49,6 +50,9 @@ def cells(is_free: bool = False, divisor: int = 1, stride: int = 0) -> bytes:
         scores.append(g.op("Reshape", score, g.constant([1, 1, -1], np.int64)))
     boxes = _counted_boxes(g, maps) if is_free else _fixed_boxes(g)
     all_scores = g.op("Concat", *scores, axis=2)
+    if logits:
+        shifted = g.op("Sub", all_scores, g.constant(0.5, np.float32))
+        all_scores = g.op("Sigmoid", g.op("Mul", shifted, g.constant(8, np.float32)))
     boxes = g.op("Add", boxes, g.op("Mul", all_scores, g.constant(0, np.float32)))
     boxes = g.op("Div", boxes, g.constant(divisor, np.float32))
     rows = "rows" if is_free else sum((SIDE // s) ** 2 for s in STRIDES)
@@ -73,6 +77,7 @@ def detr() -> bytes:
 def models() -> dict[str, bytes]:
     return {
         "cells.onnx": cells(),
+        "cells-logits.onnx": cells(logits=True),
         "cells-ratios.onnx": cells(divisor=SIDE),
         "cells-free.onnx": cells(is_free=True),
         "cells-free-64.onnx": cells(is_free=True, stride=64),

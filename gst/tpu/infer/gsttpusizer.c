@@ -6,6 +6,7 @@
 
 /* Enough for the shapes in a folder of photos. Each size may have instances of its own. */
 #define MOST_SIZES 8
+#define MOST_USES 16
 
 /* A model at one size. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   TpuVisionModel *model;
   TpuSize size;
   guint priority;
+  guint n_uses;
   gint is_loaded;        /* atomic */
   TpuVisionModel *sized; /* (nullable): NULL, once loaded, if @model cannot have @size */
 } Binding;
@@ -103,9 +105,29 @@ find (GstTpuSizer *sizer, const TpuVisionModel *model, TpuSize size, guint prior
     else
       g_queue_push_tail (&sizer->bindings, binding);
   }
-  if (found)
+  if (found) {
+    found->n_uses = MIN (found->n_uses + 1, MOST_USES);
     g_queue_push_head (&sizer->bindings, found);
+  }
   return found;
+}
+
+/* Drops the size that was used least, so that the rare shapes in a folder take turns in one place,
+ * and the common ones stay. The counts fade, since a folder's shapes may change. */
+static void
+make_room (GstTpuSizer *sizer)
+{
+  Binding *least = g_queue_peek_tail (&sizer->bindings);
+
+  for (GList *link = sizer->bindings.tail; link; link = link->prev) {
+    Binding *binding = link->data;
+
+    binding->n_uses -= binding->n_uses > 0;
+    if (binding->n_uses < least->n_uses)
+      least = binding;
+  }
+  g_queue_remove (&sizer->bindings, least);
+  binding_free (least);
 }
 
 TpuVisionModel *
@@ -123,7 +145,7 @@ gst_tpu_sizer_bind (GstTpuSizer *sizer, TpuVisionModel *model, TpuSize size, gui
                              .priority = priority };
 
     if (sizer->bindings.length == MOST_SIZES)
-      binding_free (g_queue_pop_tail (&sizer->bindings));
+      make_room (sizer);
     sizer->loading = g_memdup2 (&wanted, sizeof wanted);
     if (wait) {
       load (binding = sizer->loading);

@@ -185,7 +185,7 @@ compare (Test *test, const TpuSample *sample, TpuRequest *request)
 static gboolean
 check_outputs (Test *test, TpuVisionModel *model, guint index, TpuRequest *request, GError **error)
 {
-  g_autoptr (GPtrArray) outputs = tpu_vision_model_get_outputs (model, request);
+  g_autoptr (GPtrArray) outputs = tpu_vision_model_get_outputs (model, request, 0, 0, NULL);
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   gchar **first = &test->bed->digests[index], **latest = &test->digests[index];
   const gchar *digest;

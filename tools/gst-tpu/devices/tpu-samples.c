@@ -114,7 +114,7 @@ tpu_sample_learn (TpuSample *sample, TpuVisionModel *model, gboolean is_fp32, GE
     if (!(request = run (i > 0 ? inputs : sample->inputs, model, error)))
       return FALSE;
     g_clear_pointer (&sample->outputs[i], g_ptr_array_unref);
-    sample->outputs[i] = tpu_vision_model_get_outputs (model, request);
+    sample->outputs[i] = tpu_vision_model_get_outputs (model, request, 0, 0, NULL);
   }
   return TRUE;
 }

@@ -163,6 +163,23 @@ GST_START_TEST (test_cameras_of_one_shape_share_their_instances)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_split_detector_gives_all_that_the_lowest_threshold_passes)
+{
+  g_autofree gchar *path = expand_models ("@cells-logits.onnx@");
+  g_autoptr (TpuVisionModel) model = NULL, wide = NULL;
+  g_autoptr (GstHarness) h = harness_new (
+      "tpuinfer model=@cells-logits.onnx@ threshold=0.99 thresholds=cell=0.03", SMALL_CAPS);
+  g_autoptr (GstBuffer) frame = detect (h, 256, 128, 192, 64);
+
+  /* The white cell scores 0.96, and the 4 and the 16 within it 0.04. */
+  fail_unless_equals_int (tpu_buffer_get_results (frame)->objects->len, 1 + 4 + 16);
+  assert_finds ("tpuinfer model=@cells-logits.onnx@", "256x128", "128x256");
+  model = tpu_vision_model_open (&(TpuModelConfig){ .model = path }, NULL, NULL);
+  wide = tpu_vision_model_fit (model, (TpuSize){ 256, 128 }, 0, NULL);
+  fail_unless (wide->tail && !model->tail);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_detr_keeps_the_shape_without_bars)
 {
   g_autoptr (GstHarness) h = harness_new ("tpuinfer model=@detr-free.onnx@", SMALL_CAPS);
