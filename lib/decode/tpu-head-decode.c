@@ -344,7 +344,7 @@ tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuSc
   const TpuLayer *layer;
 
   if (decoder->family->decode != tpu_head_decode || head->n_sections == 0 || head->takes_root ||
-      head->count.width > 0 || decoder->plan.activation != TPU_ACTIVATION_NONE)
+      head->count.width > 0 || decoder->plan.activation > TPU_ACTIVATION_NONE)
     return FALSE;
   parts = head->sections[0].parts;
   field = &parts[parts[TPU_PART_OBJECTNESS].width > 0 ? TPU_PART_OBJECTNESS : TPU_PART_SCORES];

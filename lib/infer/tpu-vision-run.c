@@ -31,7 +31,7 @@ clear_model (gpointer data)
   TpuVisionModel *self = data;
 
   if (self->precedent) {
-    tpu_queue_free (self->queue);
+    g_clear_pointer (&self->queue, tpu_queue_free);
     self->release_precedent (self->precedent);
     return;
   }

@@ -54,7 +54,7 @@ class Stage:
         raw = folder / "clip.raw"
         prepare = (
             f"! decodebin ! videorate ! video/x-raw,framerate=1/4 ! identity eos-after={FRAMES + 1} "
-            "! aspectratiocrop aspect-ratio=16/9 ! videoconvertscale "
+            "! videocrop top=72 bottom=72 ! videoconvertscale "
             "! video/x-raw,format=I420,width=1920,height=1080,pixel-aspect-ratio=1/1 ! filesink"
         )
         street = f"location={ZOO / 'video/vtest.avi'}"

@@ -168,7 +168,7 @@ GST_START_TEST (test_a_split_detector_gives_all_that_the_lowest_threshold_passes
   g_autofree gchar *path = expand_models ("@cells-logits.onnx@");
   g_autoptr (TpuVisionModel) model = NULL, wide = NULL;
   g_autoptr (GstHarness) h = harness_new (
-      "tpuinfer model=@cells-logits.onnx@ threshold=0.99 thresholds=cell=0.03", SMALL_CAPS);
+      "tpuinfer model=@cells-logits.onnx@ threshold=0.99 class-thresholds=cell:0.03", SMALL_CAPS);
   g_autoptr (GstBuffer) frame = detect (h, 256, 128, 192, 64);
 
   /* The white cell scores 0.96, and the 4 and the 16 within it 0.04. */
@@ -222,5 +222,6 @@ TEST_SUITE (sizes, test_a_free_or_a_fixed_input_is_cut_to_the_picture,
             test_a_picture_gets_its_size_however_many_came_before,
             test_a_stream_that_skips_goes_on_while_a_size_loads,
             test_cameras_of_one_shape_share_their_instances,
+    test_a_split_detector_gives_all_that_the_lowest_threshold_passes,
             test_a_detr_keeps_the_shape_without_bars, test_a_given_size_holds_for_every_picture,
             test_a_size_that_cannot_be_had_is_refused);
