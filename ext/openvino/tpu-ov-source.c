@@ -57,7 +57,8 @@ tpu_ov_source_resize (GBytes *model, const TpuLayer *picture, GError **error)
 }
 
 GBytes *
-tpu_ov_source_split (GBytes *model, const TpuLayer *picture, const TpuScores *scores, TpuTail **tail, GError **error)
+tpu_ov_source_split (GBytes *model, const TpuLayer *picture, const TpuScores *scores,
+                     TpuTail **tail, GError **error)
 {
   if (!is_ir (model) && !is_tflite (model))
     return tpu_onnx_split (model, picture, scores, tail, error);

@@ -31,7 +31,8 @@ OvModel *tpu_ov_source_read (const TpuOvSource *source, const TpuLoadSettings *s
 guint tpu_ov_source_probe (GBytes *model);
 GBytes *tpu_ov_source_prune (GBytes *model, const gchar *const *outputs);
 GBytes *tpu_ov_source_resize (GBytes *model, const TpuLayer *picture, GError **error);
-GBytes *tpu_ov_source_split (GBytes *model, const TpuLayer *picture, const TpuScores *scores, TpuTail **tail, GError **error);
+GBytes *tpu_ov_source_split (GBytes *model, const TpuLayer *picture, const TpuScores *scores,
+                             TpuTail **tail, GError **error);
 TpuFixing tpu_ov_source_get_fixing (GBytes *model, const gchar *device);
 GBytes *tpu_ov_source_fix_shapes (GBytes *model, const GArray *inputs);
 

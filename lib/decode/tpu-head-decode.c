@@ -360,6 +360,7 @@ tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuSc
 gfloat
 tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings)
 {
-  return tpu_selection_get_lowest_threshold (
-      settings->selection, settings->threshold >= 0 ? settings->threshold : decoder->plan.threshold);
+  return tpu_selection_get_lowest_threshold (settings->selection, settings->threshold >= 0
+                                                                      ? settings->threshold
+                                                                      : decoder->plan.threshold);
 }

@@ -20,9 +20,11 @@ TpuWorkings tpu_decoder_get_workings (const TpuDecoder *decoder);
 
 /* Whether the model has rows of floats, of which one is read only if one of its @scores reaches
  * tpu_decoder_get_lowest_threshold(). @outputs are those of the source's signature. */
-gboolean tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuScores *scores);
+gboolean tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs,
+                                  TpuScores *scores);
 
 /* Returns: the lowest score that any class needs, given @settings */
-gfloat tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings);
+gfloat tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder,
+                                         const TpuDecodeSettings *settings);
 
 G_END_DECLS

@@ -114,12 +114,26 @@ check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GEr
   return !*difference;
 }
 
+/* Returns: (transfer full) (nullable): TpuTrial.memory for @from, split at @size */
+static gchar *
+make_memory (const TpuVisionModel *from, TpuSize size)
+{
+  g_autofree gchar *question = make_question ("trial", from, size);
+  TpuModelSettings settings;
+  TpuSource source;
+
+  tpu_model_get_origin (from->model, &source, &settings);
+  return tpu_verdict_make_path (&source, &settings, question);
+}
+
 /* With @scores (nullable), the model is split, and it is for the caller to check it. */
 static TpuVisionModel *
-open_at (TpuVisionModel *from, TpuSize size, const TpuScores *scores, guint priority, GError **error)
+open_at (TpuVisionModel *from, TpuSize size, const TpuScores *scores, guint priority,
+         GError **error)
 {
   g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
-  g_auto (TpuTrial) trial = { .model = self };
+  g_autofree gchar *memory = scores ? make_memory (from, size) : NULL;
+  g_auto (TpuTrial) trial = { .model = self, .memory = memory };
   TpuSignature signature;
 
   self->name = from->name;

@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-/* Returns: (transfer full) (nullable) */
-static gchar *
-make_path (const TpuSource *source, const TpuModelSettings *settings, const gchar *question)
+gchar *
+tpu_verdict_make_path (const TpuSource *source, const TpuModelSettings *settings,
+                       const gchar *question)
 {
   g_autofree gchar *folder = NULL;
   g_autoptr (GString) detail = g_string_new (question);
@@ -27,7 +27,7 @@ gchar *
 tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *settings,
                     const gchar *question)
 {
-  g_autofree gchar *path = make_path (source, settings, question);
+  g_autofree gchar *path = tpu_verdict_make_path (source, settings, question);
   g_autoptr (GBytes) answer = path ? tpu_cache_read (G_LOG_DOMAIN, path) : NULL;
 
   return answer ? g_strndup (g_bytes_get_data (answer, NULL), g_bytes_get_size (answer)) : NULL;
@@ -37,7 +37,7 @@ void
 tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings, const gchar *question,
                   const gchar *answer)
 {
-  g_autofree gchar *path = make_path (source, settings, question);
+  g_autofree gchar *path = tpu_verdict_make_path (source, settings, question);
   g_autoptr (GBytes) content = g_bytes_new (answer, strlen (answer));
 
   if (path)

@@ -16,4 +16,8 @@ gchar *tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *sett
 void tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings,
                        const gchar *question, const gchar *answer);
 
+/* For an answer that is no text. Returns: (transfer full) (nullable): NULL if nothing is kept */
+gchar *tpu_verdict_make_path (const TpuSource *source, const TpuModelSettings *settings,
+                              const gchar *question);
+
 G_END_DECLS

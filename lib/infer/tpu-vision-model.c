@@ -93,13 +93,14 @@ load (TpuVisionModel *self, const Opening *from, const TpuModelSettings *runtime
   return self->outputs != NULL;
 }
 
+/* @memory: (nullable): see TpuTrial */
 static void
 choose_decoder (TpuVisionModel *self, const Opening *from, GCancellable *cancellable,
-                GError **problem)
+                const gchar *memory, GError **problem)
 {
   const TpuModelFile *file = from->file;
   TpuSignature signature = *tpu_model_get_signature (self->model);
-  g_auto (TpuTrial) trial = { self, .cancellable = cancellable };
+  g_auto (TpuTrial) trial = { self, .cancellable = cancellable, .memory = memory };
 
   signature.outputs = self->outputs;
   self->decoder = tpu_decoder_new (
@@ -228,7 +229,12 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
   runtime.backend = tpu_engine_get_backend (&from->source, &runtime);
   wants_inputs = tpu_model_wants_inputs (&from->source, &runtime);
   if ((wants_inputs || engines->len > 0) && load (self, from, &on_cpu, NULL)) {
-    choose_decoder (self, from, runtime.cancellable, &undecoded);
+    g_autofree gchar *memory =
+        engines->len > 0 ? tpu_verdict_make_path (&from->source, &runtime,
+                                                  tpu_model_get_backend_name (self->model))
+                         : NULL;
+
+    choose_decoder (self, from, runtime.cancellable, memory, &undecoded);
     if (self->decoder && !runtime.inputs && !runtime.keeps_shapes)
       runtime.inputs = inputs = list_inputs (self);
   }
@@ -244,7 +250,7 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
   if (undecoded)
     g_propagate_error (problem, g_steal_pointer (&undecoded));
   else if (!self->decoder)
-    choose_decoder (self, from, runtime.cancellable, problem);
+    choose_decoder (self, from, runtime.cancellable, NULL, problem);
   return TRUE;
 }
 

@@ -18,10 +18,10 @@ typedef struct {
   const gchar *name; /* interned: the file's name without its extension, or the folder's */
   TpuModel *model;
   TpuQueue *queue;
-  TpuTail *tail; /* (nullable): @model is then a trunk, and this makes one of @outputs */
-  GArray *outputs;            /* TpuLayer: those that are computed */
-  GPtrArray *constants;       /* TpuTensor: the inputs beside the picture */
-  TpuDecoder *decoder;        /* NULL only from tpu_vision_model_open_any() */
+  TpuTail *tail;        /* (nullable): @model is then a trunk, and this makes one of @outputs */
+  GArray *outputs;      /* TpuLayer: those that are computed */
+  GPtrArray *constants; /* TpuTensor: the inputs beside the picture */
+  TpuDecoder *decoder;  /* NULL only from tpu_vision_model_open_any() */
   gboolean has_faster_engine; /* it does not run as its settings alone would have it */
   gboolean follows_picture;   /* its clients are to try tpu_vision_model_fit() */
 

@@ -13,6 +13,9 @@ typedef struct {
   TpuVisionModel *model;
   GCancellable *cancellable; /* (nullable) */
   GError *failure;           /* of the last run */
+  /* (nullable): from tpu_verdict_make_path(), for all that the outputs depend on beside the input.
+   * They are then kept in the cache, which saves the next start a run. */
+  const gchar *memory;
   gboolean has_worked;
 } TpuTrial;
 

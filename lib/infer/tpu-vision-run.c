@@ -4,9 +4,11 @@
 
 #include "tpu-vision-private.h"
 
+#include "base/tpu-cache.h"
 #include "base/tpu-error.h"
 
 #include <gio/gio.h>
+#include <string.h>
 
 void
 tpu_vision_model_unload (TpuVisionModel *self)
@@ -49,7 +51,8 @@ tpu_vision_model_unref (TpuVisionModel *self)
 TpuRequest *
 tpu_vision_model_new_request (TpuVisionModel *self)
 {
-  const GArray *layers = self->tail ? tpu_model_get_signature (self->model)->outputs : self->outputs;
+  const GArray *layers =
+      self->tail ? tpu_model_get_signature (self->model)->outputs : self->outputs;
   TpuRequest *request = tpu_request_new (self->model);
 
   for (guint i = 0; i < layers->len; i++)
@@ -78,7 +81,8 @@ run_tail (TpuVisionModel *self, TpuRequest *request, guint index, gfloat thresho
     }
     inputs[i] = tensor->data;
   }
-  if ((output = tpu_tensor_new (tpu_model_get_tensor_pool (self->model), &tail->output, NULL, error)))
+  if ((output =
+           tpu_tensor_new (tpu_model_get_tensor_pool (self->model), &tail->output, NULL, error)))
     tail->run (tail, inputs, threshold, output->data);
   return output;
 }
@@ -142,10 +146,9 @@ wait_for_trial (const TpuTrial *trial)
   g_cancellable_disconnect (trial->cancellable, handler);
 }
 
-GPtrArray *
-tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error)
+static GPtrArray *
+run_trial (TpuTrial *trial, TpuTensor *input, GError **error)
 {
-  TpuTrial *trial = user_data;
   TpuVisionModel *self = trial->model;
   g_autoptr (TpuRequest) request = tpu_vision_model_new_request (self);
 
@@ -160,4 +163,79 @@ tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error)
   }
   trial->has_worked = TRUE;
   return tpu_vision_model_get_outputs (self, request, 0, 0, error);
+}
+
+/* Returns: (transfer full) (nullable): the cache entry for the outputs that @input gives */
+static gchar *
+make_memory_path (const TpuTrial *trial, const TpuTensor *input)
+{
+  const GArray *outputs = trial->model->outputs;
+  g_autofree gchar *folder = NULL, *layers = NULL, *detail = NULL;
+  g_autoptr (GBytes) pixels = NULL;
+
+  if (!trial->memory || trial->model->constants->len > 0)
+    return NULL;
+  for (guint i = 0; i < outputs->len; i++) {
+    const TpuLayer *layer = &g_array_index (outputs, TpuLayer, i);
+
+    for (guint axis = 0; axis < layer->shape.rank; axis++) {
+      if (layer->shape.dims[axis] == TPU_DIM_FREE)
+        return NULL;
+    }
+  }
+  folder = g_path_get_dirname (trial->memory);
+  layers = tpu_layers_to_string (outputs);
+  detail = g_strjoin (" ", trial->memory + strlen (folder), layers, NULL);
+  pixels = g_bytes_new_static (input->data, input->size);
+  return tpu_cache_make_path (folder, pixels, NULL, detail, "trial");
+}
+
+/* Returns: (transfer full) (nullable): a TpuTensor for each of @layers, from the entry at @path */
+static GPtrArray *
+recall_outputs (const GArray *layers, const gchar *path)
+{
+  g_autoptr (GPtrArray) tensors =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  g_autoptr (GBytes) content = tpu_cache_read (G_LOG_DOMAIN, path);
+  gsize done = 0;
+
+  for (guint i = 0; content && i < layers->len; i++) {
+    TpuTensor *tensor = tpu_tensor_new (NULL, &g_array_index (layers, TpuLayer, i), NULL, NULL);
+
+    if (!tensor)
+      return NULL;
+    g_ptr_array_add (tensors, tensor);
+    if (tensor->size > g_bytes_get_size (content) - done)
+      return NULL;
+    memcpy (tensor->data, (const guint8 *) g_bytes_get_data (content, NULL) + done, tensor->size);
+    done += tensor->size;
+  }
+  return content && done == g_bytes_get_size (content) ? g_steal_pointer (&tensors) : NULL;
+}
+
+static void
+keep_outputs (const GPtrArray *tensors, const gchar *path)
+{
+  GByteArray *all = g_byte_array_new ();
+  g_autoptr (GBytes) content = NULL;
+
+  for (guint i = 0; i < tensors->len; i++) {
+    const TpuTensor *tensor = tensors->pdata[i];
+
+    g_byte_array_append (all, tensor->data, tensor->size);
+  }
+  content = g_byte_array_free_to_bytes (all);
+  tpu_cache_write (G_LOG_DOMAIN, path, content);
+}
+
+GPtrArray *
+tpu_trial_run (TpuTensor *input, gpointer user_data, GError **error)
+{
+  TpuTrial *trial = user_data;
+  g_autofree gchar *path = make_memory_path (trial, input);
+  GPtrArray *outputs = path ? recall_outputs (trial->model->outputs, path) : NULL;
+
+  if (!outputs && (outputs = run_trial (trial, input, error)) && path)
+    keep_outputs (outputs, path);
+  return outputs;
 }

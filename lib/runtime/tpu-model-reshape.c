@@ -151,8 +151,8 @@ tpu_model_may_split (TpuModel *model)
     if (input->shape.dims[i] == TPU_DIM_FREE)
       return FALSE;
   }
-  return model->n_sites == 1 && tpu_site_shares_cpu (model->sites) && model->sites->backend->split &&
-         model->signature.inputs->len == 1 && model->max_batch == 1;
+  return model->n_sites == 1 && tpu_site_shares_cpu (model->sites) &&
+         model->sites->backend->split && model->signature.inputs->len == 1 && model->max_batch == 1;
 }
 
 TpuModel *
@@ -162,6 +162,7 @@ tpu_model_split (TpuModel *model, const GArray *inputs, const TpuScores *scores,
   g_autoptr (GBytes) whole = rewrite (model, inputs, error), trunk = NULL;
 
   if (whole)
-    trunk = model->sites->backend->split (whole, (const TpuLayer *) inputs->data, scores, tail, error);
+    trunk =
+        model->sites->backend->split (whole, (const TpuLayer *) inputs->data, scores, tail, error);
   return trunk ? open_with_bytes (model, trunk, priority, error) : NULL;
 }

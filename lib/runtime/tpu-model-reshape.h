@@ -15,7 +15,8 @@ gboolean tpu_model_is_local (TpuModel *model);
  * these point to is the model's. */
 void tpu_model_get_origin (TpuModel *model, TpuSource *source, TpuModelSettings *settings);
 
-/* Whether tpu_model_split() is worth a try: @model takes one picture of a fixed size, on the CPU. */
+/* Whether tpu_model_split() is worth a try: @model takes one picture of a fixed size, on the CPU.
+ */
 gboolean tpu_model_may_split (TpuModel *model);
 
 /* As tpu_model_reshape(), but opens only the trunk; see TpuBackend.split. @tail is (out)

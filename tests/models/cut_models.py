@@ -188,9 +188,13 @@ def split_branches(activate: Callable[[Onnx, str], str]) -> bytes:
         box = activate(g, head_conv(g, level, 40, side=3))
         boxes.append(g.reshape(head_conv(g, box, 20, 40, side=3), 1, 20, -1))
         scores.append(g.reshape(head_conv(g, level, 3), 1, 3, -1))
-    bins = g.op("Transpose", g.reshape(g.op("Concat", *boxes, axis=2), 1, 4, 5, -1), perm=[0, 2, 1, 3])
+    bins = g.op(
+        "Transpose", g.reshape(g.op("Concat", *boxes, axis=2), 1, 4, 5, -1), perm=[0, 2, 1, 3]
+    )
     sides = g.reshape(head_conv(g, g.op("Softmax", bins, axis=1), 1, 5), 1, 4, -1)
-    near, far = (g.op("Slice", sides, g.ints(a), g.ints(b), g.ints(1)) for a, b in [(0, 2), (-2, 9)])
+    near, far = (
+        g.op("Slice", sides, g.ints(a), g.ints(b), g.ints(1)) for a, b in [(0, 2), (-2, 9)]
+    )
     points = g.floats(anchors(12, SIDE)[None])
     box = g.op("Concat", g.op("Sub", points, near), g.op("Div", far, g.floats(2)), axis=1)
     return g.finish(g.op("Concat", box, g.op("Sigmoid", g.op("Concat", *scores, axis=2)), axis=1))

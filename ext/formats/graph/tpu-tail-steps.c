@@ -122,7 +122,8 @@ tpu_steps_can_add (const TpuGraphNode *node, TpuStepKind *kind)
     if (!has_elements (value) || (value->data ? !has_floats (value) : !value->maker))
       return FALSE;
   }
-  for (gint i = node->op == TPU_OP_SLICE ? tpu_graph_read_list (tpu_graph_input (node, 4), list) : 0;
+  for (gint i = node->op == TPU_OP_SLICE ? tpu_graph_read_list (tpu_graph_input (node, 4), list)
+                                         : 0;
        i-- > 0;) {
     if (list[i] != 1)
       return FALSE;
@@ -283,7 +284,8 @@ read_convolution (TpuSteps *steps, TpuStep *step, const TpuGraphNode *node)
     step->padding[i] = node->windows[i].before;
   }
   step->first_input_line = reserve_lines (steps, tpu_graph_count (in), depth);
-  step->numbers = g_new0 (gfloat, (step->length + TPU_STEP_BLOCK - 1) / TPU_STEP_BLOCK * block_size);
+  step->numbers =
+      g_new0 (gfloat, (step->length + TPU_STEP_BLOCK - 1) / TPU_STEP_BLOCK * block_size);
   for (gsize channel = 0, from = 0; channel < step->length; channel++) {
     gfloat *to = step->numbers + channel / TPU_STEP_BLOCK * block_size + channel % TPU_STEP_BLOCK;
 

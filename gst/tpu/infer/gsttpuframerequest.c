@@ -4,6 +4,7 @@
 
 #include "base/tpu-clock.h"
 #include "base/tpu-error.h"
+#include "decode/tpu-workings.h"
 #include "regions/tpu-findings.h"
 
 typedef struct {
@@ -68,25 +69,24 @@ static TpuResults *
 decode_region (Private *self, guint index, GPtrArray *kept)
 {
   TpuFrameRequest *request = &self->public;
-  const GArray *layers = request->model->outputs;
   const TpuView *view = &g_array_index (self->public.views, TpuView, index);
   const TpuBox picture = tpu_view_get_picture (view);
   const TpuTransform to_frame = tpu_view_get_transform (view, &request->area);
   const TpuTransform to_fractions = tpu_transform_from_boxes (
       &(TpuBox){ 0, 0, request->area.width, request->area.height }, &(TpuBox){ 0, 0, 1, 1 });
-  g_autofree TpuTensor **outputs = g_new (TpuTensor *, layers->len);
+  g_autoptr (GPtrArray) outputs = tpu_vision_model_get_outputs (
+      request->model, request->request, index,
+      tpu_decoder_get_lowest_threshold (request->model->decoder, &self->settings), &request->error);
   g_autoptr (TpuResults) found = NULL;
   TpuResults *results;
 
-  for (guint i = 0; i < layers->len; i++) {
-    outputs[i] =
-        tpu_request_get_output (request->request, g_array_index (layers, TpuLayer, i).name, index);
-    if (kept)
-      g_ptr_array_add (kept, tpu_tensor_ref (outputs[i]));
-  }
+  if (!outputs)
+    return NULL;
+  for (guint i = 0; kept && i < outputs->len; i++)
+    g_ptr_array_add (kept, tpu_tensor_ref (outputs->pdata[i]));
   self->settings.to_fractions = tpu_transform_compose (&to_frame, &to_fractions);
-  found = tpu_decoder_decode (request->model->decoder, outputs, &picture, &self->settings,
-                              &request->error);
+  found = tpu_decoder_decode (request->model->decoder, (TpuTensor *const *) outputs->pdata,
+                              &picture, &self->settings, &request->error);
   if (!found)
     return NULL;
   results = tpu_view_map_results (view, found, &self->public.area);

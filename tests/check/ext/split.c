@@ -99,7 +99,8 @@ GST_START_TEST (test_scores_must_come_from_a_sigmoid)
   g_autoptr (GError) error = NULL;
   TpuTail *tail = NULL;
 
-  fail_if (tpu_onnx_split (file, &input, &(TpuScores){ "y", N_COLUMNS, 3, 4, TRUE }, &tail, &error));
+  fail_if (
+      tpu_onnx_split (file, &input, &(TpuScores){ "y", N_COLUMNS, 3, 4, TRUE }, &tail, &error));
   assert_contains (error->message, "sigmoid");
 }
 GST_END_TEST;

@@ -222,6 +222,6 @@ TEST_SUITE (sizes, test_a_free_or_a_fixed_input_is_cut_to_the_picture,
             test_a_picture_gets_its_size_however_many_came_before,
             test_a_stream_that_skips_goes_on_while_a_size_loads,
             test_cameras_of_one_shape_share_their_instances,
-    test_a_split_detector_gives_all_that_the_lowest_threshold_passes,
+            test_a_split_detector_gives_all_that_the_lowest_threshold_passes,
             test_a_detr_keeps_the_shape_without_bars, test_a_given_size_holds_for_every_picture,
             test_a_size_that_cannot_be_had_is_refused);
