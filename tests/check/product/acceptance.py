@@ -9,7 +9,6 @@ import unittest
 
 from tpu_test import BUILD, SHARED, main, run
 
-
 # At 480x640 this picture lies two and a half cells from where it does in the square. That moves the
 # scores of these two past the tolerance, as it does when LiteRT runs the uncut file on it there.
 MOVED_BY_THE_CUT = {"yolov5n-int8.tflite/bus", "yolo26n_int8.tflite/bus"}
