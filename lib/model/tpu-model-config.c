@@ -9,7 +9,8 @@
 static const TpuSetting settings[] = {
   { "model", AT (model), .flags = TPU_SETTING_ADDRESS | TPU_SETTING_INPUT | TPU_SETTING_OWN,
     .nick = "Model",
-    .blurb = "An .onnx or .tflite file, a folder that holds one, or kserve://HOST:PORT/NAME" },
+    .blurb =
+        "An .onnx, .tflite or .xml file, a folder that holds one, or kserve://HOST:PORT/NAME" },
   { "fallback-model", AT (fallback_model), .flags = TPU_SETTING_ADDRESS | TPU_SETTING_OWN,
     .nick = "Fallback model",
     .blurb = "A model for the CPU, which stands in while the device or server does not work" },
@@ -44,8 +45,9 @@ static const TpuSetting settings[] = {
     .blurb = "Settings for the back end: name=value,DEVICE/name=value", .value = "NAME=VALUE,...",
     .help = "Settings for the back end" },
   { "cache-dir", AT (cache_dir), .nick = "Cache folder",
-    .blurb = "Where to keep what makes the next start faster", .value = "DIR",
-    .help = "Where to keep what makes loading faster" },
+    .blurb = "Where to keep what makes the next start faster; by default $XDG_CACHE_HOME/gst-tpu, "
+             "and nowhere if empty",
+    .value = "DIR", .help = "Where to keep what makes loading faster" },
   { "trusted-key", AT (trusted_key), .flags = TPU_SETTING_KEY | TPU_SETTING_INPUT,
     .nick = "Trusted key",
     .blurb = "A minisign public key, as a file or as its text; the model and its side files must "
