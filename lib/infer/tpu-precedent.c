@@ -3,6 +3,7 @@
 #include "tpu-precedent.h"
 
 #include "runtime/tpu-model-reshape.h"
+#include "tpu-vision-private.h"
 
 struct _TpuPrecedent {
   GString *key;
@@ -11,6 +12,7 @@ struct _TpuPrecedent {
   TpuVisionModel *origin; /* (nullable): has no queue, and owns what its twins share */
   GPtrArray *journal;     /* (nullable): of the side files */
   guint refs;             /* under the lock */
+  gboolean only_reads;
 };
 
 G_LOCK_DEFINE_STATIC (precedents);
@@ -44,16 +46,18 @@ append_text (GString *key, const gchar *text)
 
 TpuPrecedent *
 tpu_precedent_new (const TpuSource *source, const TpuModelConfig *config,
-                   const TpuModelSettings *settings)
+                   const TpuModelSettings *settings, gboolean only_reads)
 {
   g_autofree gchar *inputs = settings->inputs ? tpu_layers_to_string (settings->inputs) : NULL;
   TpuPrecedent *self = draft_new ();
   const TpuSetting *setting;
 
+  self->only_reads = only_reads;
   self->source.bytes = source->bytes ? g_bytes_ref (source->bytes) : NULL;
   self->source.side_files = source->side_files ? g_hash_table_ref (source->side_files) : NULL;
-  g_string_printf (self->key, "%u %d %d %d %p", settings->batch_size, settings->keeps_shapes,
-                   settings->gives_tensors, settings->is_guarded, settings->profiler.user_data);
+  g_string_printf (self->key, "%d %u %d %d %d %p", only_reads, settings->batch_size,
+                   settings->keeps_shapes, settings->gives_tensors, settings->is_guarded,
+                   settings->profiler.user_data);
   append_text (self->key, source->name);
   append_text (self->key, inputs);
   for (guint i = 0; (setting = tpu_setting_get (i)); i++) {
@@ -111,10 +115,10 @@ TpuVisionModel *
 tpu_precedent_follow (const TpuPrecedent *draft, TpuTrust *trust, guint priority)
 {
   g_autoptr (TpuPrecedent) found = find (draft);
-  TpuQueue *queue;
+  TpuQueue *queue = NULL;
 
   if (!found || (found->journal && !tpu_trust_repeats (trust, found->journal)) ||
-      !(queue = tpu_queue_new (found->origin->model, priority, NULL)))
+      (!found->only_reads && !(queue = tpu_queue_new (found->origin->model, priority, NULL))))
     return NULL;
   return twin_new (found, queue);
 }
@@ -127,6 +131,8 @@ tpu_precedent_set (TpuPrecedent *draft, TpuVisionModel *model, const TpuTrust *t
   if (!model || !model->decoder || !tpu_model_is_local (model->model) ||
       !(draft->source.bytes || draft->parent))
     return model;
+  if (draft->only_reads)
+    tpu_vision_model_unload (model);
   draft->origin = model;
   draft->journal = trust ? tpu_trust_get_journal (trust) : NULL;
   twin = twin_new (draft, g_steal_pointer (&model->queue));

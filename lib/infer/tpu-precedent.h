@@ -11,10 +11,10 @@
 
 G_BEGIN_DECLS
 
-/* Returns: (transfer full): a draft, which stands for opening @source as @config and @settings say
- */
+/* Returns: (transfer full): a draft, which stands for opening @source as @config and @settings say.
+ * With @only_reads, its model is unloaded once it is set, and twins have just the decoder. */
 TpuPrecedent *tpu_precedent_new (const TpuSource *source, const TpuModelConfig *config,
-                                 const TpuModelSettings *settings);
+                                 const TpuModelSettings *settings, gboolean only_reads);
 
 /* Returns: (transfer full): a draft, which stands for making @from take pictures of @size */
 TpuPrecedent *tpu_precedent_new_for_size (const TpuVisionModel *from, TpuSize size);

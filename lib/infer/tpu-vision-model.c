@@ -279,9 +279,10 @@ apply_input_size (TpuVisionModel *self, const Opening *from, guint priority, GEr
   return resized;
 }
 
-TpuVisionModel *
-tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings *given,
-                           GError **problem, GError **error)
+/* With @only_reads, the result may be a twin that has no model. */
+static TpuVisionModel *
+open_or_follow (const TpuModelConfig *config, const TpuModelSettings *given, gboolean only_reads,
+                GError **problem, GError **error)
 {
   g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
   g_auto (TpuModelFile) file = { 0 };
@@ -305,14 +306,20 @@ tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings 
   runtime.outputs = (const gchar *const *) outputs;
   from.source =
       (TpuSource){ shown, file.address ? NULL : file.bytes, file.side_files, file.address };
-  /* A model that is opened detached is only looked at, and may be taken apart. */
-  draft = runtime.detached ? NULL : tpu_precedent_new (&from.source, config, &runtime);
-  if (draft && (opened = tpu_precedent_follow (draft, file.trust, runtime.priority)))
+  draft = tpu_precedent_new (&from.source, config, &runtime, only_reads);
+  if ((opened = tpu_precedent_follow (draft, file.trust, runtime.priority)))
     return opened;
   if (!load_and_choose (self, &from, runtime, problem, error))
     return NULL;
   opened = apply_input_size (self, &from, runtime.priority, error);
-  return draft ? tpu_precedent_set (draft, opened, file.trust) : opened;
+  return tpu_precedent_set (draft, opened, file.trust);
+}
+
+TpuVisionModel *
+tpu_vision_model_open_any (const TpuModelConfig *config, const TpuModelSettings *given,
+                           GError **problem, GError **error)
+{
+  return open_or_follow (config, given, FALSE, problem, error);
 }
 
 TpuVisionModel *
@@ -336,16 +343,18 @@ tpu_vision_model_read_input (const TpuModelConfig *config, const TpuModelSetting
 
   detached.detached = detached.gives_tensors = TRUE;
   least.instances = least.threads = 1;
-  if (!(first = tpu_vision_model_open_any (&least, &detached, &problem, error)))
+  if (!(first = open_or_follow (&least, &detached, TRUE, &problem, error)))
     return NULL;
   least.decoder = "none";
   if (!problem)
     self = g_steal_pointer (&first);
   else if (g_error_matches (problem, TPU_ERROR, TPU_ERROR_DECODER))
-    self = tpu_vision_model_open (&least, &detached, error);
+    self = open_or_follow (&least, &detached, TRUE, error, error);
   else
     g_propagate_error (error, g_steal_pointer (&problem));
-  if (self)
+  if (self && !self->decoder)
+    g_clear_pointer (&self, tpu_vision_model_unref);
+  if (self && !self->precedent)
     tpu_vision_model_unload (self);
   return self;
 }

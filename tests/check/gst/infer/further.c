@@ -60,6 +60,20 @@ GST_START_TEST (test_a_further_stream_outlives_the_first_and_the_last_unloads)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_further_tpuconvert_loads_nothing)
+{
+  g_autoptr (GstHarness) a = harness_new ("tpuconvert model=@mock@", SMALL_CAPS), b = NULL;
+  g_autoptr (GstBuffer) frame = NULL;
+
+  b = harness_new ("tpuconvert model=@mock@", SMALL_CAPS);
+  fail_unless_equals_int (mock_get_counts ().loads, 1);
+  fail_unless_equals_int (mock_get_counts ().unloads, 1);
+  g_clear_pointer (&a, gst_harness_teardown);
+  frame = gst_harness_push_and_pull (b, small_frame_new (1));
+  fail_unless (gst_buffer_get_tpu_tensor_meta (frame, "mock", "image"));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_a_further_stream_has_its_own_settings)
 {
   g_autofree gchar *path = expand_models ("@cells-free.onnx@");
@@ -137,7 +151,7 @@ GST_END_TEST;
 
 TEST_SUITE (further, test_a_further_stream_runs_nothing_at_any_size,
             test_a_further_stream_outlives_the_first_and_the_last_unloads,
-            test_a_further_stream_has_its_own_settings,
+            test_a_further_tpuconvert_loads_nothing, test_a_further_stream_has_its_own_settings,
             test_a_further_stream_at_a_given_size_runs_nothing,
             test_a_further_stream_sees_side_files_that_change_or_appear,
             test_a_settled_file_is_in_memory_once, test_a_file_that_has_changed_is_another_model);
