@@ -141,14 +141,14 @@ fix_shapes (TpuModel *model, const GArray *targets, const TpuModelSettings *sett
   model->bytes = model->sites[0].backend->fix_shapes (model->free_bytes, inputs);
 }
 
-/* Returns: (transfer full) (nullable) */
+/* Returns: (transfer full) (nullable): "" if the user wants no cache, not even of verdicts */
 static gchar *
 choose_cache_dir (const TpuBackend *backend, const TpuModelSettings *settings)
 {
   if (settings->is_guarded)
     return NULL;
   if (settings->cache_dir)
-    return *settings->cache_dir ? g_strdup (settings->cache_dir) : NULL;
+    return g_strdup (settings->cache_dir);
   return backend->compiles_slowly ? tpu_cache_make_usual_folder () : NULL;
 }
 
@@ -360,7 +360,7 @@ tpu_model_prepare (TpuModel *model, guint priority, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&model->build_lock);
 
-  if (model->cache_dir && g_mkdir_with_parents (model->cache_dir, 0700) != 0) {
+  if (model->cache_dir && *model->cache_dir && g_mkdir_with_parents (model->cache_dir, 0700) != 0) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_WRITE,
                  "Cannot make the cache folder '%s': %s. Set cache-dir= to a writable folder.",
                  model->cache_dir, g_strerror (errno));

@@ -72,7 +72,7 @@ models_equal (const TpuModel *a, const TpuModel *b)
 static gboolean
 may_share (TpuModel *model, gboolean is_guarded)
 {
-  return !(is_guarded && model->cache_dir) &&
+  return !(is_guarded && model->cache_dir && *model->cache_dir) &&
          (!g_atomic_int_get (&model->is_served) || tpu_model_is_ready (model, NULL));
 }
 

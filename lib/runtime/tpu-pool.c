@@ -31,7 +31,7 @@ build_instance (gpointer data)
     .batch_limit = model->batch_limit,
     .side_files = model->side_files,
     .options = is_graph ? none : site->options,
-    .cache_dir = model->cache_dir,
+    .cache_dir = model->cache_dir && *model->cache_dir ? model->cache_dir : NULL,
     .sibling = build->sibling,
     .package = is_graph ? &model->package : NULL,
     .on_operator = model->profiler.func,

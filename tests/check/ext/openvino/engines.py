@@ -52,10 +52,10 @@ class Case(unittest.TestCase):
     def stand_in(self, words):
         self.env |= {"GST_TPU_OPENVINO_LIBRARY": str(STAND_IN), "STAND_IN": words}
 
-    def infer(self, *properties, model="m.onnx", pattern="smpte", status=0):
+    def infer(self, *properties, model="m.onnx", pattern="smpte", height=64, status=0):
         done = run(
             *f"gst-launch-1.0 -q videotestsrc num-buffers=1 pattern={pattern}".split(),
-            *f"! video/x-raw,width=64,height=64 ! tpuinfer instances=1 model={model}".split(),
+            *f"! video/x-raw,width=64,height={height} ! tpuinfer instances=1 model={model}".split(),
             *properties,
             *["!", "tpumeta", "location=-", "!", "fakesink"],
             status=status,
@@ -191,6 +191,15 @@ class Cache(Case):
         sealed = self.objects("key-file=key", model="m.onnx.sealed")
         self.assertEqual(sealed[0]["score"], self.objects('cache-dir=""')[0]["score"])
         self.infer("key-file=key", model="m.onnx.sealed")
+        self.assertFalse(self.cache.exists())
+
+    def test_nor_is_the_verdict_on_a_size(self):
+        Path("m.onnx").write_bytes((MODELS / "cells.onnx").read_bytes())
+        run(TOOL, "keygen", "--key-file", "key")
+        run(TOOL, "seal", "--key-file", "key", "m.onnx")
+        for model, option in (("m.onnx", 'cache-dir=""'), ("m.onnx.sealed", "key-file=key")):
+            (inference,) = self.infer(option, model=model, height=32)["inferences"]
+            self.assertEqual(inference["input_height"], 128)
         self.assertFalse(self.cache.exists())
 
 
