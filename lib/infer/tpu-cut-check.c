@@ -20,7 +20,8 @@
 /* Cells this near to the cut see the input's edge instead of a bar, and answer otherwise. */
 #define EDGE 64.0f
 
-/* Boxes are judged in classes of size, an octave each, so that a level with few cannot hide. */
+/* Boxes are also judged in classes of size, an octave each, which shows a gross fault in one level.
+ * A slight one passes: sound models lose up to two thirds of an octave's boxes. */
 #define N_OCTAVES 14
 #define LEAST_JUDGED 24
 
