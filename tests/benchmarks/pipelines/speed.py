@@ -19,7 +19,7 @@ ZOO = Path("../shared/zoo").resolve()
 PROGRAM = Path(os.environ["TPU_BENCH_BUILD"]) / "tests/benchmarks/pipelines/bench-pipeline"
 PEER = [Path(".deps/peers/bin/python"), Path(__file__).with_name("speed_peer.py")]
 HAS_BF16 = "bf16" in Path("/proc/cpuinfo").read_text()
-FRAMES, RUNS = 16, 8
+FRAMES, RUNS = 15, 8
 
 FLOAT = {
     "YOLOv8n": ZOO / "more/yolov8n_dequantised_float.onnx",
@@ -53,7 +53,7 @@ class Stage:
         self.results, self.video = folder / "results.jsonl", folder / "clip.mp4"
         raw = folder / "clip.raw"
         prepare = (
-            f"! decodebin ! videorate ! video/x-raw,framerate=1/4 ! identity eos-after={FRAMES + 1} "
+            "! decodebin ! videorate ! video/x-raw,framerate=1/5 "
             "! videocrop top=72 bottom=72 ! videoconvertscale "
             "! video/x-raw,format=I420,width=1920,height=1080,pixel-aspect-ratio=1/1 ! filesink"
         )
@@ -121,10 +121,11 @@ def race(
         for who in contenders:
             limit = 1 / each[who] if who in each else None
             report(f"{name}: CPU time a frame", who, "ms", times[who][name], at_most=limit)
+    kind = next(iter(models.values())).suffix
     for who in contenders if overall else []:
         means = map(geometric_mean, zip(*times[who].values(), strict=True))
         limit = 1 / overall[who] if who in overall else None
-        report(f"The geometric mean of those {len(models)}", who, "ms", means, at_most=limit)
+        report(f"{kind}: geometric mean", who, "ms", means, at_most=limit)
 
 
 def run_peer(name: str, argument: object) -> Callable[[Path], float]:
