@@ -242,8 +242,10 @@ static gboolean
 read_and_resize (TpuOnnxGraph *onnx, TpuProto model, const TpuLayer *input, GError **error)
 {
   /* A library would merge a second graph into the first. */
-  if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data)
-    return tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
+  if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data) {
+    tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
+    return FALSE;
+  }
   return tpu_onnx_graph_read (onnx, tpu_proto_get (model, ONNX_MODEL_GRAPH), error) &&
          tpu_graph_resize (onnx->graph,
                            tpu_onnx_graph_find (onnx, tpu_proto_from_string (input->name)),
