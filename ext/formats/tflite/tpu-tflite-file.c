@@ -16,6 +16,20 @@ tpu_tflite_file_probe (GBytes *bytes)
   return size >= 8 && memcmp (data + 4, TFLITE_IDENTIFIER, 4) == 0 ? 60 : 0;
 }
 
+/* Whether @op takes floats and int8 weights, and so quantises its input as it runs. */
+static gboolean
+is_hybrid (const TpuTfliteGraph *graph, TpuFlatTable op)
+{
+  TpuFlatVector inputs = tpu_flat_vector (op, OPERATOR_INPUTS, 4);
+  TpuFlatTable weights = tpu_tflite_get_tensor (graph, inputs, 1);
+  TpuDataType type, weights_type;
+
+  return tpu_tflite_is_constant (graph, weights) && tpu_tflite_read_type (weights, &weights_type) &&
+         weights_type == TPU_TYPE_INT8 &&
+         tpu_tflite_read_type (tpu_tflite_get_tensor (graph, inputs, 0), &type) &&
+         type == TPU_TYPE_FLOAT32;
+}
+
 gboolean
 tpu_tflite_file_is_quantised (GBytes *bytes)
 {
@@ -24,6 +38,10 @@ tpu_tflite_file_is_quantised (GBytes *bytes)
       0);
   gint64 lead = 0;
 
+  for (guint i = 0; i < graph.operators.length; i++) {
+    if (is_hybrid (&graph, tpu_flat_table_at (graph.operators, i)))
+      return TRUE;
+  }
   for (guint i = 0; i < graph.tensors.length; i++) {
     TpuFlatTable tensor = tpu_flat_table_at (graph.tensors, i);
     TpuDataType type;
