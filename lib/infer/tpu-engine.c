@@ -76,32 +76,49 @@ append_version (const TpuDeviceInfo *info, gpointer text)
   g_string_append_printf (text, " %s", info->version);
 }
 
+static void
+append_engine (GArray *engines, const TpuBackend *backend, const gchar *precision,
+               gboolean is_demanded)
+{
+  g_autofree gchar *options = g_strconcat ("precision=", precision, NULL);
+  const TpuEngine engine = { backend->name, g_intern_string (options), .is_demanded = is_demanded };
+
+  g_array_append_val (engines, engine);
+}
+
 GArray *
-tpu_engine_list_faster (const TpuSource *source, const TpuModelSettings *settings)
+tpu_engine_list_checked (const TpuSource *source, const TpuModelSettings *settings)
 {
   GArray *engines = g_array_new (FALSE, FALSE, sizeof (TpuEngine));
   g_autoptr (GString) versions = g_string_new (NULL);
   g_autoptr (GPtrArray) readers = NULL;
   g_auto (Wish) wish = { 0 };
+  const TpuBackend *bidder, *own;
   const gchar *const *offer;
-  const TpuBackend *bidder;
+  gboolean is_open, is_demanded;
 
-  if (settings->gives_tensors || settings->keeps_shapes || !read_wish (&wish, source, settings) ||
-      wish.has_own_options || !(bidder = find_bidder (source, settings)) ||
-      !(offer = bidder->offer (source->bytes)) ||
-      !bidder->list_devices (append_version, versions, NULL))
+  if (settings->keeps_shapes || !read_wish (&wish, source, settings) || wish.has_own_options ||
+      !(bidder = find_bidder (source, settings)))
     return engines;
-  readers = tpu_resolve_readers (source, NULL);
-  ((const TpuBackend *) readers->pdata[0])->list_devices (append_version, versions, NULL);
-
-  for (; *offer; offer++) {
-    g_autofree gchar *options = g_strconcat ("precision=", *offer, NULL);
-    TpuEngine engine = { bidder->name, g_intern_string (options), g_intern_string (versions->str) };
-    gboolean is_usual = bidder == wish.usual.backend && g_str_equal (*offer, "fp32");
-
-    if (!is_usual && (g_str_equal (wish.precision, "auto") ||
-                      (g_str_equal (wish.precision, "fp32") && g_str_equal (*offer, "fp32"))))
-      g_array_append_val (engines, engine);
+  is_open = g_str_equal (wish.precision, "auto");
+  if (!is_open && !g_str_equal (wish.precision, "fp32"))
+    return engines;
+  is_demanded = bidder == wish.usual.backend;
+  for (offer = settings->gives_tensors ? NULL : bidder->offer (source->bytes); offer && *offer;
+       offer++) {
+    if (g_str_equal (*offer, "fp32") ? !is_demanded : is_open)
+      append_engine (engines, bidder, *offer, FALSE);
   }
+  readers = tpu_resolve_readers (source, NULL);
+  own = readers->pdata[0];
+  if (is_demanded && own != bidder)
+    append_engine (engines, bidder, "fp32", TRUE);
+
+  /* This opens the libraries, which a model with no engine to check need not pay for. */
+  if (engines->len == 0 || !bidder->list_devices (append_version, versions, NULL))
+    return g_array_set_size (engines, 0);
+  own->list_devices (append_version, versions, NULL);
+  for (guint i = 0; i < engines->len; i++)
+    g_array_index (engines, TpuEngine, i).versions = g_intern_string (versions->str);
   return engines;
 }

@@ -13,10 +13,13 @@ G_BEGIN_DECLS
 typedef struct {
   const gchar *backend, *options; /* for TpuModelSettings */
   const gchar *versions;          /* of all the libraries that could run the model */
+  /* The settings name this engine. So it runs unless it is shown to be wrong, which is an error. */
+  gboolean is_demanded;
 } TpuEngine;
 
-/* Returns: (transfer full): each TpuEngine that is worth a check, the fastest first */
-GArray *tpu_engine_list_faster (const TpuSource *source, const TpuModelSettings *settings);
+/* Returns: (transfer full): each TpuEngine to check against the file's own runtime, the fastest
+ * first */
+GArray *tpu_engine_list_checked (const TpuSource *source, const TpuModelSettings *settings);
 
 /* Returns: (nullable): the back end for @settings: theirs, unless they leave it open and ask for a
  * precision that only one has */

@@ -316,22 +316,26 @@ tpu_variants_compare (const TpuDecoder *decoder, const TpuVariant *reference,
 {
   g_auto (Outputs) expected = { 0 };
   Distance distance = { 0 }, noise = { 0 };
+  gboolean is_proven;
 
   if (!run (decoder, reference, 0, &expected, error) ||
       !measure (decoder, &expected, other, 0, &distance, error) ||
       (is_quantised && !measure (decoder, &expected, reference, 1, &noise, error)))
     return NULL;
-  if (!has_evidence (&distance))
-    return g_strdup (TPU_VARIANTS_NO_EVIDENCE);
+  is_proven = has_evidence (&distance);
   for (Measure i = 0; i < N_MEASURES; i++) {
-    gdouble limit = MIN (measures[i].limit + NUDGE_FACTOR * get_mean (&noise, i),
-                         MOST_NUDGED * measures[i].limit);
+    gdouble nudged = measures[i].limit + NUDGE_FACTOR * get_mean (&noise, i);
+    gdouble limit = MIN (nudged, MOST_NUDGED * measures[i].limit);
 
     if (distance.count[i] > 0)
       g_debug ("%u %s differ by %.4f, and may by %.4f", distance.count[i], measures[i].name,
                get_mean (&distance, i), limit);
-    if (!(get_mean (&distance, i) <= limit))
+    if (get_mean (&distance, i) <= limit)
+      continue;
+    if (!(nudged > limit))
       return g_strdup_printf ("its %s differ", measures[i].name);
+    /* The reference itself wavers by more than the limit allows for, so neither is shown wrong. */
+    is_proven = FALSE;
   }
-  return g_strdup ("");
+  return g_strdup (is_proven ? "" : TPU_VARIANTS_NO_EVIDENCE);
 }

@@ -9,7 +9,7 @@
 G_BEGIN_DECLS
 
 /* The one difference that does not show either way to be wrong. */
-#define TPU_VARIANTS_NO_EVIDENCE "the test pictures give no results to compare"
+#define TPU_VARIANTS_NO_EVIDENCE "the test pictures give no steady results to compare"
 
 typedef struct {
   TpuTrialFunc run;

@@ -177,21 +177,28 @@ compare (TpuVisionModel *self, TpuVisionModel *other, GCancellable *cancellable,
  * pass, so only a comparison that came to an end is remembered. */
 static gboolean
 try_engine (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
-            const TpuEngine *engine)
+            const TpuEngine *engine, GError **error)
 {
   g_autofree gchar *question = make_question (self, engine);
   g_autofree gchar *difference = tpu_verdict_recall (&from->source, &runtime, question);
   TpuVisionModel other = { .constants = self->constants };
-  g_autoptr (GError) error = NULL;
+  gboolean ok = TRUE;
 
   runtime.backend = engine->backend;
   runtime.options = engine->options;
-  if ((!difference || !*difference) && load (&other, from, &runtime, &error) && !difference &&
-      (difference = compare (self, &other, runtime.cancellable, &error)))
+  if (!difference && (ok = load (&other, from, &runtime, error) &&
+                           (difference = compare (self, &other, runtime.cancellable, error))))
     tpu_verdict_keep (&from->source, &runtime, question, difference);
-  if (error || *difference) {
-    g_info ("'%s' does not run through %s with %s: %s", from->source.name, engine->backend,
-            engine->options, error ? error->message : difference);
+  if (ok && *difference &&
+      !(engine->is_demanded && g_str_equal (difference, TPU_VARIANTS_NO_EVIDENCE))) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
+                 "'%s' gives other results through %s than through %s: %s. Set backend=auto and "
+                 "device=cpu.",
+                 from->source.name, engine->backend, tpu_model_get_backend_name (self->model),
+                 difference);
+    ok = FALSE;
+  }
+  if (!ok || (!other.model && !load (&other, from, &runtime, error))) {
     tpu_vision_model_unload (&other);
     return FALSE;
   }
@@ -199,21 +206,20 @@ try_engine (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
   self->model = other.model;
   self->queue = other.queue;
   self->outputs = other.outputs;
-  self->has_faster_engine = TRUE;
+  self->has_faster_engine = !engine->is_demanded;
   return TRUE;
 }
 
 /* The decoder chooses the sizes of free inputs, and may need trial runs for that. A device that
- * compiles must know the sizes first, and a faster engine must agree with the usual one. For both,
+ * compiles must know the sizes first, and another engine must agree with the file's own. For both,
  * the decoder is chosen on the CPU. A model that the CPU cannot load goes to the device as it is.
  */
 static gboolean
 load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
                  GError **problem, GError **error)
 {
-  const TpuModelSettings on_cpu = {
+  TpuModelSettings on_cpu = {
     .devices = TPU_DEVICE_CPU,
-    .backend = runtime.backend,
     .instances = 1,
     .threads = 1,
     .cache_dir = runtime.cache_dir,
@@ -221,14 +227,15 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
     .priority = runtime.priority,
     .is_guarded = runtime.is_guarded,
   };
-  g_autoptr (GArray) engines = tpu_engine_list_faster (&from->source, &runtime);
+  g_autoptr (GArray) engines = tpu_engine_list_checked (&from->source, &runtime);
   g_autoptr (GError) undecoded = NULL;
   g_autoptr (GArray) inputs = NULL;
-  gboolean wants_inputs;
+  gboolean wants_inputs, is_loaded = engines->len > 0 && load (self, from, &on_cpu, NULL);
 
+  on_cpu.backend = runtime.backend;
   runtime.backend = tpu_engine_get_backend (&from->source, &runtime);
   wants_inputs = tpu_model_wants_inputs (&from->source, &runtime);
-  if ((wants_inputs || engines->len > 0) && load (self, from, &on_cpu, NULL)) {
+  if (is_loaded || (wants_inputs && load (self, from, &on_cpu, NULL))) {
     g_autofree gchar *memory =
         engines->len > 0 ? tpu_verdict_make_path (&from->source, &runtime,
                                                   tpu_model_get_backend_name (self->model))
@@ -239,8 +246,14 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
       runtime.inputs = inputs = list_inputs (self);
   }
   for (guint i = 0; self->decoder && i < engines->len; i++) {
-    if (try_engine (self, from, runtime, &g_array_index (engines, TpuEngine, i)))
+    const TpuEngine *engine = &g_array_index (engines, TpuEngine, i);
+    g_autoptr (GError) cause = NULL;
+
+    if (engine->is_demanded)
+      return try_engine (self, from, runtime, engine, error);
+    if (try_engine (self, from, runtime, engine, &cause))
       return TRUE;
+    g_info ("%s with %s is passed over. %s", engine->backend, engine->options, cause->message);
   }
   if (!load (self, from, &runtime, error)) {
     if (undecoded && wants_inputs)

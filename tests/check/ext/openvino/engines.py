@@ -15,6 +15,7 @@ from tpu_test import BUILD, MODELS, SOURCE, TOOL, lines_of, main, run
 sys.path.append(str(SOURCE / "tests/models"))
 from ir_models import METADATA, colour_classifier
 from onnx_graph import OnnxGraph
+from tflite_graph import Op, Options, TfliteGraph
 
 STAND_IN = BUILD / "tests/check/ext/openvino/libstand-in-openvino.so"
 OWN = ("onnxruntime", "fp32")
@@ -36,6 +37,19 @@ def detector(bias=-1.0, side=64, padding=8 << 20):
     g.output("output0", g.op("Mul", shares, scales), np.float32, [1, 10, "cells"])
     g.properties = {"task": "detect", "imgsz": "[64, 64]", "names": str(dict(enumerate("abcdef")))}
     g.proto.doc_string = " " * padding
+    return g.serialize()
+
+
+def dense_tflite(dtype):
+    """A classifier of floats, large enough for another engine, with weights of this type."""
+    g, rng = TfliteGraph(), np.random.default_rng(1)
+    weights = rng.integers(-127, 128, (250, 64, 64, 3))
+    weights = g.constant(weights if dtype == np.int8 else weights * 2e-4, dtype)
+    if dtype == np.int8:
+        g.quantise(weights, 2e-4, 0)
+    inputs = [g.input("x", np.float32, [1, 64, 64, 3]), weights, g.constant([0] * 250, np.float32)]
+    valid = (Options.CONV_2D, {0: np.int8(1), 1: np.int32(1), 2: np.int32(1)})
+    g.op(Op.CONV_2D, inputs, [g.output("y", np.float32, [1, 1, 1, 250])], valid, 2)
     return g.serialize()
 
 
@@ -105,6 +119,13 @@ class Choice(Case):
         self.assert_engine(FAST)
         self.assert_engine(("openvino", "bf16"), "options=precision=bf16")
 
+    def test_tflite_moves_for_bf16_unless_it_computes_in_integers(self):
+        self.stand_in("bf16")
+        moved = BF16 if FAST != OWN else ("litert", "fp32")
+        for dtype, engine in ((np.float32, moved), (np.int8, ("litert", "int8"))):
+            Path("m.tflite").write_bytes(dense_tflite(dtype))
+            self.assert_engine(engine, "preprocess=unit", model="m.tflite")
+
     def test_values_stay_at_the_files_precision(self):
         g = OnnxGraph()
         means = g.op(
@@ -121,6 +142,18 @@ class Choice(Case):
         for bias in (-1, -7, -30):
             Path("m.onnx").write_bytes(detector(bias))
             self.assert_engine(OWN)
+
+    def test_a_wrong_engine_is_refused_when_it_is_asked_for(self):
+        self.stand_in("wrong")
+        for wish in (
+            "backend=openvino",
+            "device=openvino:CPU options=precision=fp32",
+            "backend=openvino attach-tensors=true",
+        ):
+            self.assertIn(
+                "other results through openvino than through onnxruntime",
+                self.infer(*wish.split(), status=255),
+            )
 
     def test_a_refusal_leaves_the_model_to_its_own_runtime(self):
         self.stand_in("refuses")
@@ -159,9 +192,9 @@ class Cache(Case):
         cold = self.infer()["objects"]
         if FAST != OWN:
             suffixes = {file.suffix for file in self.cache.iterdir()}
-            self.assertEqual(suffixes, {".verdict", ".openvino", ".sum"})
+            self.assertEqual(suffixes, {".verdict", ".trial", ".openvino", ".sum"})
         self.assertEqual(self.infer()["objects"], cold)
-        for file in self.cache.glob("*.[vo]*"):
+        for file in self.cache.glob("*.[tvo]*"):
             if file.suffix != ".sum":
                 content = file.read_bytes()
                 file.write_bytes(content[:-1000] + b"\x7f" * 1000)
