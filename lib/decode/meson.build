@@ -47,6 +47,7 @@ lib_sources += files(
   'tpu-suppressor.c',
   'tpu-values.c',
   'tpu-yolo-match.c',
+  'tpu-yolo.c',
 )
 
 # At -O2, GCC vectorises only loops whose length it knows.

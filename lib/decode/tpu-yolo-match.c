@@ -5,15 +5,8 @@
 
 #include "tpu-yolo.h"
 
-#include "model/tpu-presets.h"
-
-#include <string.h>
-
 /* COCO's. */
 #define USUAL_CLASSES 80
-
-/* A step of the quantisation above this leaves scores a handful of values. */
-#define COARSE_STEP 0.2f
 
 /* Statistics are taken over about this many rows. */
 #define SAMPLED_ROWS 512
@@ -73,18 +66,6 @@ mean_distance (const TpuTable *sample, guint column, gint other)
     sum += fabsf (tpu_table_get (sample, row, column) -
                   (other < 0 ? 0 : tpu_table_get (sample, row, other)));
   return sum / MAX (count, 1);
-}
-
-gboolean
-tpu_yolo_follows_grid (const TpuTable *sample, const TpuGrid *grid)
-{
-  TpuGrid finest = { grid->width, grid->height, { { grid->levels[0].stride, 1 } } };
-  guint count = MIN (tpu_grid_count (&finest), sample->rows);
-  gfloat halves[2] = { 0, 0 };
-
-  for (guint row = 0; row < count; row++)
-    halves[2 * row >= count] += tpu_table_get (sample, row, 1);
-  return halves[1] - halves[0] > 0.15f * count && halves[1] > 2 * halves[0];
 }
 
 /* Keypoints lie around their box's centre, and scores do not. Returns: their first column */
@@ -242,7 +223,7 @@ guess_kinds (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evi
     return TPU_YOLO_X;
   /* YOLOv6 fills the column with ones. */
   if (evidence->decoded && tpu_table_is_within (sample, 4, 1, 0.999f, 1) &&
-      tpu_table_step (sample) < COARSE_STEP)
+      tpu_table_step (sample) < TPU_YOLO_COARSE_STEP)
     return TPU_YOLO_V5;
   if (head->planar)
     return TPU_YOLO_V8;
@@ -304,7 +285,8 @@ allows_name (TpuProbe *probe, const TpuPlan *plan, const TpuYoloHead *head,
            evidence->end > 6 && probe->n_labels + 5 != evidence->end &&
            !classes_ignore_background (evidence) && mean_distance (&evidence->sample, 4, -1) < 0.5f)
     probe->hint = "They show no objectness. Set decoder=auto, or give columns in a description.";
-  else if (!are_scores (plan, evidence) && tpu_table_step (&evidence->sample) < COARSE_STEP)
+  else if (!are_scores (plan, evidence) &&
+           tpu_table_step (&evidence->sample) < TPU_YOLO_COARSE_STEP)
     probe->hint = "What would be scores is not within 0 and 1. Set decoder=auto, or give "
                   "activation or columns in a description.";
   else
@@ -332,13 +314,13 @@ find_step (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evide
     if (step > 0)
       other = fabs (remainder (other, step));
 
-    while (other > COARSE_STEP / 4) {
+    while (other > TPU_YOLO_COARSE_STEP / 4) {
       gdouble rest = fabs (remainder (step, other));
 
       step = other;
       other = rest;
     }
-    if (step > 0 && step < COARSE_STEP)
+    if (step > 0 && step < TPU_YOLO_COARSE_STEP)
       return 0;
   }
   return step;
@@ -448,67 +430,4 @@ tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind)
   tpu_yolo_check_step (plan, find_step (probe, &head, &evidence));
   note_assumptions (probe->facts, plan, &head, &evidence);
   return TRUE;
-}
-
-void
-tpu_yolo_plan (TpuPlan *plan)
-{
-  plan->convention.fit = TPU_FIT_LETTERBOX;
-  plan->convention.pad = 114;
-  plan->convention.firm = TRUE;
-  plan->convention.side = 640;
-  plan->threshold = 0.25f;
-}
-
-void
-tpu_yolox_plan (TpuPlan *plan)
-{
-  tpu_yolo_plan (plan);
-  plan->convention.top_left = TRUE;
-  plan->convention.order = TPU_ORDER_BGR;
-  tpu_plan_normalise (plan, 0, 1);
-  plan->threshold = 0.3f;
-  plan->iou_threshold = 0.45f;
-}
-
-void
-tpu_picodet_plan (TpuPlan *plan)
-{
-  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
-
-  memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
-  memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
-  plan->convention.firm = TRUE;
-  plan->threshold = 0.4f;
-  plan->iou_threshold = 0.5f;
-}
-
-void
-tpu_yolo_check_step (TpuPlan *plan, gfloat step)
-{
-  gchar number[G_ASCII_DTOSTR_BUF_SIZE];
-
-  if (!(step > COARSE_STEP))
-    return;
-  ((TpuHead *) plan->state)->is_coarse = TRUE;
-  tpu_notes_add (plan->notes, TRUE,
-                 "The export quantised boxes in pixels together with the scores, in steps of "
-                 "%s, so scores are all or nothing and objects will be missed. Export the model "
-                 "again with normalised boxes, or with its last layers left in float.",
-                 g_ascii_formatd (number, sizeof number, "%.3g", step));
-}
-
-gboolean
-tpu_yolo_are_corners (const TpuTable *sample)
-{
-  guint n_boxes = 0, n_inverted = 0;
-
-  for (guint row = 0; row < sample->rows; row++) {
-    gfloat width = tpu_table_get (sample, row, 2) - tpu_table_get (sample, row, 0);
-    gfloat height = tpu_table_get (sample, row, 3) - tpu_table_get (sample, row, 1);
-
-    n_boxes += width != 0 || height != 0;
-    n_inverted += width < 0 || height < 0;
-  }
-  return 4 * n_inverted <= n_boxes;
 }

@@ -33,6 +33,9 @@ gboolean tpu_yolo_find_head (TpuProbe *probe, TpuYoloHead *head);
  * more for the same boxes. */
 #define TPU_YOLO_TURNED_OVERLAP 0.5f
 
+/* A step of the quantisation above this leaves scores a handful of values. */
+#define TPU_YOLO_COARSE_STEP 0.2f
+
 /* These set the conventions of Ultralytics, of YOLOX, and of PicoDet. */
 void tpu_yolo_plan (TpuPlan *plan);
 void tpu_yolox_plan (TpuPlan *plan);

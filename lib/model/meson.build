@@ -8,8 +8,6 @@ lib_sources += files(
   'tpu-label-file.c',
   'tpu-label-fit.c',
   'tpu-label-lines.c',
-  'tpu-label-pbtxt.c',
-  'tpu-label-tree.c',
   'tpu-labels.c',
   'tpu-model-config.c',
   'tpu-model-folder.c',

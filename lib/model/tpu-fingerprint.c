@@ -14,6 +14,7 @@
 /* The fields and operators that only this file reads. */
 enum {
   ATTRIBUTE_NAME = 1,
+  ATTRIBUTE_TEXT = 4,
   ATTRIBUTE_INTS = 8
 };
 enum {
@@ -95,8 +96,12 @@ is_padded_evenly (TpuProto node)
   guint64 pad, first = G_MAXUINT64;
 
   while (tpu_proto_take (&node, ONNX_NODE_ATTRIBUTE, &attribute)) {
-    if (!tpu_proto_equal (tpu_proto_get (attribute, ATTRIBUTE_NAME),
-                          tpu_proto_from_string ("pads")))
+    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (attribute, ATTRIBUTE_NAME));
+    g_autofree gchar *text = tpu_proto_to_string (tpu_proto_get (attribute, ATTRIBUTE_TEXT));
+
+    if (g_str_equal (name, "auto_pad") && g_str_has_prefix (text, "SAME"))
+      return FALSE;
+    if (!g_str_equal (name, "pads"))
       continue;
     while (tpu_proto_take (&attribute, ATTRIBUTE_INTS, &pads)) {
       while (tpu_proto_take_varint (&pads, &pad)) {
@@ -171,12 +176,15 @@ has (const GString *names, const gchar *part)
 }
 
 /* Intel's own models all take BGR in 0..255. Their graphs reach us only through converters, which
- * keep no mark but the zoo's way to name a model, as in face-detection-retail-0004. */
+ * keep no mark but the zoo's way to name a model, as in face-detection-retail-0004: a task, a
+ * market, and a serial number that is no year. */
 static gboolean
 is_from_intel (const gchar *path)
 {
-  return g_regex_match_simple ("[-_](adas|barrier|crossroad|retail)[-_]\\d{4}[^/]*$", path,
-                               G_REGEX_RAW, 0);
+  return g_regex_match_simple ("[-_](detection|detector|recognition|reidentification|estimation|"
+                               "regression|segmentation|landmarks[-_]35)[-_](adas|barrier|"
+                               "crossroad|retail)[-_]0\\d{3}(?!\\d)[^/]*$",
+                               path, G_REGEX_RAW, 0);
 }
 
 gboolean
@@ -187,11 +195,6 @@ tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
   g_autoptr (GString) names = g_string_new ("\n"), stem = g_string_new ("\n");
   Marks marks = { names, stem, ENTRY_COMPUTED };
 
-  if (is_from_intel (path)) {
-    *preset = *tpu_preset_get (TPU_PRESET_RAW_BGR);
-    preset->name = "Intel's zoo";
-    return TRUE;
-  }
   if (root.data)
     read_tflite (&marks, root);
   else
@@ -204,6 +207,9 @@ tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
         !has (names, fingerprints[i].has[0]) || !has (names, fingerprints[i].has[1]) ||
         (fingerprints[i].lacks && has (names, fingerprints[i].lacks)))
       continue;
+    /* The name says one thing and the graph another, so neither is believed. */
+    if (is_from_intel (path))
+      return FALSE;
     *preset = *tpu_preset_get (fingerprints[i].preset);
     preset->name = fingerprints[i].maker;
     /* Its pictures are the largest centred square, as its own sample code cuts them. */
@@ -211,5 +217,7 @@ tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
       preset->crop_fraction = 1;
     return TRUE;
   }
-  return FALSE;
+  *preset = *tpu_preset_get (TPU_PRESET_RAW_BGR);
+  preset->name = "Intel's zoo";
+  return is_from_intel (path);
 }

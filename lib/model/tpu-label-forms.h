@@ -4,25 +4,26 @@
 
 #pragma once
 
-#include "base/tpu-json-reader.h"
 #include "tpu-labels.h"
 
 G_BEGIN_DECLS
 
-/* @origin: (transfer full). Returns: (transfer full): labels without any name */
-TpuLabels *tpu_labels_new (gchar *origin);
-
-/* Names row or id @id in @names. An empty name, or one such as "n/a", leaves a gap. */
-gboolean tpu_labels_set (GPtrArray *names, guint id, const gchar *name, GError **error);
+/* The fields of a table's row, of a JSON object or of a label map's item. Starts as zeroes. */
+typedef struct {
+  gchar *id, *name;
+  gchar *number; /* under a key such as "label", which people use for both ids and names */
+  guint rank;    /* of the name's key */
+} TpuLabelEntry;
 
 /* Returns: a rank above 0 if @key is a usual heading for names; the best has the highest */
-guint tpu_label_rank_name_key (const gchar *key);
-gboolean tpu_label_is_id_key (const gchar *key);
+guint tpu_label_rank_key (const gchar *key);
+void tpu_label_entry_offer (TpuLabelEntry *entry, const gchar *key, const gchar *value);
 
-/* Lines and tables. @spreadsheet: the file's name says that it is CSV. */
-gboolean tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean spreadsheet,
+/* Adds the entry at @position in its list, and clears @entry. All must have an id, or none. */
+gboolean tpu_labels_add (TpuLabels *labels, guint position, TpuLabelEntry *entry, GError **error);
+
+/* Reads lines and tables. @is_csv: as the file's name says. */
+gboolean tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean is_csv,
                                GError **error);
-gboolean tpu_labels_add_pbtxt (TpuLabels *labels, const gchar *text, GError **error);
-gboolean tpu_labels_add_tree (TpuLabels *labels, JsonNode *node, GError **error);
 
 G_END_DECLS

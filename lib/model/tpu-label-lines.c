@@ -1,56 +1,52 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Labels that come one to a line: bare, after an id, or in a table. */
+/* Labels that come one to a line: under a heading, or in one of three forms. */
 
 #include "tpu-label-forms.h"
-
-#include "base/tpu-error.h"
-#include "base/tpu-text.h"
 
 #include <string.h>
 
 #define DELIMITERS "\t;,|"
-
-/* A heading or a title is looked for among this many lines. */
-#define HEADING_WITHIN 5
-
-/* Fields after this many are not looked at. */
+#define TITLE_LINES 5
 #define MAX_COLUMNS 64
+#define MAX_LINE_SIZE (4 * TPU_MAX_LABEL_SIZE)
 
-/* A last paragraph of up to three lines that is a long sentence, as Coral's PASCAL list has. */
+/* A last paragraph that is a long sentence, as Coral's PASCAL list has. */
 #define PROSE "\\n\\n(?=(?:\\S++\\s){9})(?:[^\\n]{20,200}+\\n){0,2}[^\\n]{1,200}\\.\\s*+\\z"
 
-/* A line of the file that is not blank. */
+#define D "[" DELIMITERS "]"
+#define ID "\"?(?<id>\\d++)\"?"
+#define QUOTED "\"(?:[^\"]|\"\")*+\""
+/* A Freebase id or a WordNet synset, in a column before the name that people read. */
+#define CODE "(?:\"?(?:/[gm]/\\w++|n\\d{8})\"?" D ")?"
+#define COLOUR "(?:" D " *+\\d++){3}$"
+
+/* In a table, a comma before a space and a word is part of the name. */
+static const gchar *const forms[] = {
+  "^" ID "(?: *+(?<d>" D ")| *+[:=]| ?[.)-] | |$)\\s*+(?:\\d++\\k<d>(?=\\D))?" CODE
+  "(?<name>" QUOTED "|(?:, (?!\\d)|(?!\\k<d>).)*+)",
+  "^" CODE "(?<name>" QUOTED "|(?:, (?!\\d)|(?!" D ").)++)(?!" COLOUR ")(?<d>" D ") *+" ID "(?:$|" D
+  ")",
+  "^" CODE "(?<name>.*?)(?:" COLOUR "|$)",
+};
+
 typedef struct {
   const gchar *text;
   guint number;
 } Line;
 
-/* Without a delimiter, a line is a name, or an id and a name. */
-typedef struct {
-  gchar delimiter;
-  guint first;   /* line */
-  gint id, name; /* columns; -1 for none */
-} Table;
-
-/* Cuts @text up in place. Returns: (transfer full): Line; a few past the limit at most */
+/* Cuts @text up in place. Returns: (transfer full): each Line that says something */
 static GArray *
 split_lines (gchar *text)
 {
-  g_autoptr (GRegex) prose = g_regex_new (PROSE, G_REGEX_RAW, 0, NULL);
-  g_autoptr (GMatchInfo) match = NULL;
   GArray *lines = g_array_new (FALSE, FALSE, sizeof (Line));
   /* A spreadsheet saves an empty row as its delimiters, but one that occurs once is a name. */
   const gchar blank[] = { ' ', strchr (text, ',') != strrchr (text, ',') ? ',' : ' ',
                           strchr (text, ';') != strrchr (text, ';') ? ';' : ' ', '\0' };
-  gchar *start;
-  gint end;
 
-  if (g_regex_match (prose, text, 0, &match) && g_match_info_fetch_pos (match, 0, &end, NULL))
-    text[end] = '\0';
-  for (guint number = 1;
-       (start = strsep (&text, "\n")) && lines->len <= TPU_MAX_CLASSES + HEADING_WITHIN; number++) {
-    Line line = { start + strspn (g_strchomp (start), " "), number };
+  for (guint number = 1; text && lines->len <= TPU_MAX_CLASSES + TITLE_LINES; number++) {
+    const gchar *start = g_strchomp (strsep (&text, "\n"));
+    Line line = { start + strspn (start, " "), number };
 
     if (line.text[strspn (line.text, blank)] && !g_str_has_prefix (line.text, "# "))
       g_array_append_val (lines, line);
@@ -58,225 +54,152 @@ split_lines (gchar *text)
   return lines;
 }
 
-/* Splits as RFC 4180 says. Returns: (transfer full): at least one field, and up to @most */
+/* Reads a cell as RFC 4180 says, and moves @at past it, to NULL after the last. Python's single
+ * quotes are dropped too. Returns: (transfer full) */
+static gchar *
+take_cell (const gchar **at, gchar delimiter)
+{
+  GString *cell = g_string_new (NULL);
+  const gchar *c = *at ? *at + strspn (*at, " ") : "";
+  const gchar *last = *c == '"' || *c == '\'' ? strchr (c + 1, *c) : NULL;
+  gchar quote = last && (delimiter || (c[strlen (c) - 1] == *c && last > c + 1)) ? *c++ : '\0';
+
+  for (; *c && (quote || *c != delimiter); c++) {
+    if (*c == quote && c[1] != quote && (!c[1] || c[1] == delimiter || c[1] == ' '))
+      quote = '\0';
+    else
+      g_string_append_c (cell, *c == quote && c[1] == quote ? *c++ : *c);
+  }
+  *at = *c ? c + 1 : NULL;
+  return g_strstrip (g_string_free (cell, FALSE));
+}
+
+/* Returns: (transfer full) (nullable): the keys of a heading, which is the line before @first */
 static GPtrArray *
-split_fields (const gchar *at, gchar delimiter, guint most)
+find_heading (const Line *lines, guint count, guint *first, gchar *delimiter)
 {
-  GPtrArray *fields = g_ptr_array_new_with_free_func (g_free);
+  for (*first = 1; *first < MIN (count, TITLE_LINES + 1); ++*first) {
+    for (const gchar *d = DELIMITERS; (*delimiter = *d); d++) {
+      g_autoptr (GPtrArray) keys = g_ptr_array_new_with_free_func (g_free);
+      gboolean names = FALSE, numbers = FALSE;
 
-  do {
-    GString *field = g_string_new (NULL);
-    gboolean quoted;
+      for (const gchar *at = lines[*first - 1].text; at && keys->len < MAX_COLUMNS;) {
+        gchar *key = take_cell (&at, *d);
 
-    at += strspn (at, " ");
-    quoted = *at == '"' && strchr (at + 1, '"');
-    for (at += quoted; *at && (quoted || *at != delimiter); at++) {
-      if (quoted && *at == '"' && at[1] != '"')
-        quoted = FALSE;
-      else
-        g_string_append_c (field, quoted && *at == '"' ? *at++ : *at);
+        names |= tpu_label_rank_key (key) > 0;
+        numbers |= *key && !key[strspn (key, "0123456789")];
+        g_ptr_array_add (keys, key);
+      }
+      if (names && !numbers && keys->len > 1 && strchr (lines[*first].text, *d))
+        return g_steal_pointer (&keys);
     }
-    g_ptr_array_add (fields, g_strstrip (g_string_free (field, FALSE)));
-  } while (*at++ && fields->len < most);
-  return fields;
+  }
+  return NULL;
 }
 
-static const gchar *
-field_at (const GPtrArray *fields, gint column)
-{
-  return fields && column >= 0 && (guint) column < fields->len ? fields->pdata[column] : "";
-}
-
-/* Finds the columns of @row, by its values and any @heading. Returns: whether it is a table's */
+/* Returns: whether @line has @form, and a table's delimiter after or before its id */
 static gboolean
-find_columns (const GPtrArray *heading, const GPtrArray *row, Table *table)
+read_line (const GRegex *form, const gchar *line, TpuLabelEntry *entry)
 {
-  guint best = 0, n_numbers = 0, n_codes = 0, id;
-  gboolean is_headed = FALSE;
+  g_autoptr (GMatchInfo) match = NULL;
+  const gboolean fits = strlen (line) < MAX_LINE_SIZE && g_regex_match (form, line, 0, &match);
+  g_autofree gchar *name = fits ? g_match_info_fetch_named (match, "name") : g_strdup (line);
+  g_autofree gchar *delimiter = fits ? g_match_info_fetch_named (match, "d") : NULL;
+  const gchar *at = name;
 
-  table->id = table->name = -1;
-  for (gint i = 0; i < (gint) row->len; i++) {
-    const gchar *key = field_at (heading, i), *value = row->pdata[i];
-    guint rank = tpu_label_rank_name_key (key);
-    gboolean is_number = tpu_text_to_count (value, G_MAXINT, &id);
-
-    if (tpu_text_to_count (key, G_MAXINT, &id))
-      return FALSE;
-    is_headed |= rank > 0;
-    n_numbers += is_number;
-    if (is_number && table->id < 0 &&
-        (!*key || tpu_label_is_id_key (key) || (rank > 0 && !strcasestr (key, "name")))) {
-      table->id = i;
-    } else if (g_regex_match_simple ("^(/[gm]/|n\\d{8}$)", value, G_REGEX_RAW, 0)) {
-      /* A Freebase id or a WordNet synset stands beside the name that people read. */
-      n_codes++;
-    } else if (rank > best || (table->name < 0 && *value && !is_number)) {
-      table->name = i;
-      best = rank;
-    }
-  }
-  /* Three numbers after a name are its colour. */
-  if (!heading && n_numbers == 3 && table->id > table->name)
-    table->id = -1;
-  return table->name >= 0 && row->len > 1 &&
-         (heading ? is_headed && heading->len > 1 : n_numbers + n_codes > 0);
-}
-
-static gboolean
-find_table (const Line *lines, guint count, Table *table)
-{
-  for (guint first = 1; first < MIN (count, HEADING_WITHIN + 1); first++) {
-    for (const gchar *delimiter = DELIMITERS; *delimiter; delimiter++) {
-      g_autoptr (GPtrArray) heading = split_fields (lines[first - 1].text, *delimiter, MAX_COLUMNS);
-      g_autoptr (GPtrArray) row = split_fields (lines[first].text, *delimiter, MAX_COLUMNS);
-
-      *table = (Table){ *delimiter, .first = first };
-      if (find_columns (heading, row, table))
-        return TRUE;
-    }
-  }
-  /* Without a heading, only the same columns on every line tell a table from names with commas. */
-  for (const gchar *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    g_autoptr (GPtrArray) top = split_fields (lines[0].text, *delimiter, MAX_COLUMNS);
-    gboolean is_regular;
-
-    *table = (Table){ .delimiter = *delimiter };
-    is_regular = find_columns (NULL, top, table);
-    for (guint i = 1; is_regular && i < count; i++) {
-      g_autoptr (GPtrArray) row = split_fields (lines[i].text, *delimiter, MAX_COLUMNS);
-
-      is_regular = row->len == top->len || lines[i].text[0] == '/';
-    }
-    if (is_regular)
-      return TRUE;
-  }
-  return FALSE;
-}
-
-/* Returns: (nullable): the name in "7 seven", "7: seven" or a bare "7" */
-static const gchar *
-split_id (const gchar *line, guint *id)
-{
-  gsize digits = strspn (line, "0123456789");
-  g_autofree gchar *number = g_strndup (line, digits);
-  const gchar *at = line + digits + strspn (line + digits, " \t");
-
-  if (*at && (strchr (":=" DELIMITERS, *at) || (strchr (".)-", *at) && at[1] == ' ')))
-    at++;
-  at += strspn (at, " \t");
-  return (at > line + digits || !*at) && tpu_text_to_count (number, G_MAXINT, id) ? at : NULL;
-}
-
-/* Lines have ids if most start with a number, and the lowest is 0 or 1, unlike "30 km/h". */
-static Table
-find_ids (const Line *lines, guint count, gboolean spreadsheet)
-{
-  guint n_named = 0, first = count, lowest = G_MAXUINT, id;
-
-  for (guint i = 0; i < count; i++) {
-    const gchar *name = split_id (lines[i].text, &id);
-
-    if (name) {
-      n_named += *name != '\0';
-      first = MIN (first, i);
-      lowest = MIN (lowest, id);
-    }
-  }
-  /* In "1 euro" and "2 euro", the number is what tells the names apart. */
-  if (lowest <= 1 && first < HEADING_WITHIN && n_named > count / 2 &&
-      !(lowest == 1 && first + 1 < count &&
-        g_strcmp0 (split_id (lines[first].text, &id), split_id (lines[first + 1].text, &id)) == 0))
-    return (Table){ .first = first, .id = 0 };
-  /* "label" on the first line of a text file may well be a class. */
-  return (Table){ .first = spreadsheet && count > 1 && tpu_label_rank_name_key (lines[0].text) > 0,
-                  .id = -1 };
-}
-
-/* Returns: (transfer full): @text without the quotes around it, or an empty cell after it */
-static gchar *
-unquote (const gchar *text)
-{
-  g_autofree gchar *name = g_strdup (text);
-  g_autoptr (GPtrArray) fields = NULL;
-  gsize size = strlen (name);
-
-  while (size > 1 && strchr (",;", name[size - 1]))
+  for (gsize size = strlen (name); size > 1 && strchr (",;", name[size - 1]);)
     name[--size] = '\0';
-  if (size > 2 && name[0] == '\'' && name[size - 1] == '\'')
-    return g_strndup (name + 1, size - 2);
-  if (size < 2 || name[0] != '"' || name[size - 1] != '"')
-    return g_steal_pointer (&name);
-  fields = split_fields (name, '\n', 1);
-  return g_ptr_array_steal_index (fields, 0);
+  *entry = (TpuLabelEntry){ fits ? g_match_info_fetch_named (match, "id") : NULL,
+                            take_cell (&at, '\0'), .rank = 1 };
+  return delimiter && *delimiter;
 }
 
-/* Returns: (transfer full) (nullable): the name on @line, unless it lacks an @id that it needs */
-static gchar *
-read_line (const gchar *line, const Table *table, guint *id)
+/* Returns: whether most lines have an id in @form, from line @first on. Outside a table, the lowest
+ * is 0 or 1, unlike in "30 km/h", and the names differ, unlike in "1 euro" and "2 euro". */
+static gboolean
+has_ids (const GRegex *form, const Line *lines, guint count, guint *first)
 {
-  g_autoptr (GPtrArray) row = NULL;
+  g_autofree gchar *top = NULL;
+  guint n_named = 0, n_cells = 0;
+  guint64 lowest = G_MAXUINT64;
+  gboolean repeats = FALSE;
 
-  if (!table->delimiter)
-    return table->id < 0 || (line = split_id (line, id)) ? unquote (line) : NULL;
-  row = split_fields (line, table->delimiter, MAX_COLUMNS);
-  return table->id < 0 || tpu_text_to_count (field_at (row, table->id), G_MAXINT, id)
-             ? g_strdup (field_at (row, table->name))
-             : NULL;
+  *first = count;
+  for (guint i = 0; i < count; i++) {
+    TpuLabelEntry entry;
+
+    n_cells += read_line (form, lines[i].text, &entry);
+    if (entry.id) {
+      lowest = MIN (lowest, g_ascii_strtoull (entry.id, NULL, 10));
+      n_named += *entry.name != '\0';
+      repeats |= i == *first + 1 && g_strcmp0 (entry.name, top) == 0;
+      *first = MIN (*first, i);
+      top = top ? top : g_strdup (entry.name);
+    }
+    g_free (entry.id);
+    g_free (entry.name);
+  }
+  return *first < TITLE_LINES && n_named > count / 2 &&
+         (n_cells > count / 2 || lowest == 0 || (lowest == 1 && !repeats));
 }
 
 static gboolean
-add_row (TpuLabels *labels, const gchar *line, GError **error)
+add_row (TpuLabels *labels, const gchar *at, gchar delimiter, GError **error)
 {
-  g_autoptr (GPtrArray) row = split_fields (line, *strpbrk (line, DELIMITERS), TPU_MAX_CLASSES + 1);
-
-  for (guint i = 0; i < row->len; i++) {
-    g_autofree gchar *name = unquote (row->pdata[i]);
-
-    if (!tpu_labels_set (labels->names, i, name, error))
+  for (guint i = 0; at; i++) {
+    if (!tpu_labels_add (labels, i, &(TpuLabelEntry){ NULL, take_cell (&at, delimiter), .rank = 1 },
+                         error))
       return FALSE;
   }
   return TRUE;
 }
 
 gboolean
-tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean spreadsheet, GError **error)
+tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean is_csv, GError **error)
 {
-  g_autofree gchar *copy = g_strdup (text);
-  g_autoptr (GArray) array = split_lines (copy);
+  g_autoptr (GRegex) prose = g_regex_new (PROSE, G_REGEX_RAW, 0, NULL), form = NULL;
+  g_autofree gchar *copy = g_regex_replace_literal (prose, text, -1, 0, "", 0, NULL);
+  g_autoptr (GArray) array = split_lines (copy ? copy : (copy = g_strdup (text)));
   const Line *lines = (const Line *) array->data;
-  const guint count = array->len;
-  gboolean has_blank_inside;
-  Table table;
+  guint count = array->len, first;
+  gchar delimiter;
+  g_autoptr (GPtrArray) keys = find_heading (lines, count, &first, &delimiter);
+  gboolean is_plain = FALSE;
 
-  if (count == 0)
-    return TRUE;
-  has_blank_inside = lines[count - 1].number - lines[0].number >= count;
-  if (!find_table (lines, count, &table))
-    table = find_ids (lines, count, spreadsheet);
-  labels->numbered = table.id >= 0;
-  if (!table.delimiter && !labels->numbered) {
-    g_autofree gchar *top = unquote (lines[0].text);
-
-    if (count == 1 && strpbrk (top, DELIMITERS))
-      return add_row (labels, lines[0].text, error);
-    if (has_blank_inside && lines[count - 1].number <= TPU_MAX_CLASSES)
-      labels->by_line = g_ptr_array_new_with_free_func (g_free);
+  for (guint i = 0; !keys && !form; i++) {
+    form = g_regex_new (forms[i], G_REGEX_RAW, 0, NULL);
+    is_plain = i + 1 == G_N_ELEMENTS (forms);
+    if (!is_plain && !has_ids (form, lines, count, &first))
+      g_clear_pointer (&form, g_regex_unref);
   }
-  for (guint i = table.first; i < count; i++) {
-    guint id = i - table.first;
-    g_autofree gchar *name = read_line (lines[i].text, &table, &id);
+  if (is_plain && count == 1 && strpbrk (lines->text, DELIMITERS))
+    return add_row (labels, lines->text, *strpbrk (lines->text, DELIMITERS), error);
+  /* "label" on the first line of a text file may well be a class. */
+  if (is_plain)
+    first = is_csv && count > 1 && tpu_label_rank_key (lines->text) > 0;
+  if (is_plain && count > 0 && lines[count - 1].number - lines->number >= count &&
+      lines[count - 1].number <= TPU_MAX_CLASSES)
+    labels->by_line = g_ptr_array_new ();
 
-    if (!name) {
-      g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "line %u has no id, though other lines have",
-                   lines[i].number);
-      return FALSE;
+  for (guint i = first; i < count; i++) {
+    const gchar *at = lines[i].text;
+    TpuLabelEntry entry = { 0 };
+
+    if (form)
+      read_line (form, at, &entry);
+    for (guint column = 0; keys && column < keys->len; column++) {
+      g_autofree gchar *cell = take_cell (&at, delimiter);
+
+      tpu_label_entry_offer (&entry, keys->pdata[column], cell);
     }
-    if (!tpu_labels_set (labels->names, id, name, error)) {
+    if (!tpu_labels_add (labels, i - first, &entry, error)) {
       g_prefix_error (error, "line %u: ", lines[i].number);
       return FALSE;
     }
-    if (labels->by_line)
-      tpu_labels_set (labels->by_line, lines[i].number - 1 - table.first, name, NULL);
+    if (labels->by_line) {
+      g_ptr_array_set_size (labels->by_line, (gint) (lines[i].number - 1 - first));
+      g_ptr_array_add (labels->by_line, labels->names->pdata[i - first]);
+    }
   }
   return TRUE;
 }

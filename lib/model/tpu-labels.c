@@ -3,61 +3,108 @@
 #include "tpu-label-forms.h"
 
 #include "base/tpu-error.h"
+#include "base/tpu-text.h"
 
 #include <string.h>
 
-/* Returns: the position of @word in @words, counted from 1, or 0 */
+/* Returns: above 0 if @word is one of the spaced @words, and the more, the later it comes */
 static guint
-find_word (const gchar *const *words, const gchar *word)
+find_word (const gchar *words, const gchar *word)
 {
-  g_autofree gchar *key = g_strdelimit (g_ascii_strdown (word, -1), " -", '_');
+  g_autofree gchar *key = g_strdup_printf (" %s ", word);
+  const gchar *found;
 
-  for (guint i = 0; words[i]; i++) {
-    if (g_str_equal (words[i], key))
-      return i + 1;
-  }
-  return 0;
+  for (gchar *at = key + 1; at[1]; at++)
+    *at = strchr (" -", *at) ? '_' : g_ascii_tolower (*at);
+  found = strstr (words, key);
+  return found ? found - words + 1 : 0;
 }
 
 gboolean
 tpu_label_is_background (const gchar *name)
 {
-  static const gchar *const words[] = { "background", "_background_", "__background__", "bg",
-                                        "unlabeled",  "unlabelled",   "dummy",          NULL };
-
-  return name && find_word (words, name) > 0;
+  return name &&
+         find_word (" background _background_ __background__ bg unlabeled unlabelled dummy ", name);
 }
 
 guint
-tpu_label_rank_name_key (const gchar *key)
+tpu_label_rank_key (const gchar *key)
 {
-  static const gchar *const words[] = { "classes",     "labels",        "names",
-                                        "category",    "class",         "label_name",
-                                        "labelname",   "label",         "name",
-                                        "classname",   "category_name", "class_name",
-                                        "displayname", "display_name",  NULL };
+  return find_word (" classes labels names category class label_name labelname label name "
+                    "classname category_name class_name displayname display_name ",
+                    key);
+}
 
-  return find_word (words, key);
+void
+tpu_label_entry_offer (TpuLabelEntry *entry, const gchar *key, const gchar *value)
+{
+  const guint rank = tpu_label_rank_key (key);
+  guint id;
+  const gboolean is_number = tpu_text_to_count (value, G_MAXINT, &id);
+
+  /* pandas leaves the heading of its index empty. */
+  if (!*key ||
+      find_word (" id index idx class_id classid label_id class_index category_id ", key)) {
+    if (is_number && !entry->id)
+      entry->id = g_strdup (value);
+  } else if (is_number && rank > 0 && !strcasestr (key, "name") && !entry->number) {
+    entry->number = g_strdup (value);
+  } else if (rank > entry->rank || (!entry->name && !is_number)) {
+    g_free (entry->name);
+    entry->name = g_strdup (value);
+    entry->rank = rank;
+  }
+}
+
+/* Returns: (nullable): why @name cannot be that of class @id */
+static const gchar *
+find_fault (const GPtrArray *names, guint id, const gchar *name)
+{
+  if (id >= TPU_MAX_CLASSES)
+    return "is past the limit of " G_STRINGIFY (TPU_MAX_CLASSES) " classes";
+  if (!name)
+    return "has no name";
+  if (strlen (name) > TPU_MAX_LABEL_SIZE)
+    return "has a name of over " G_STRINGIFY (TPU_MAX_LABEL_SIZE) " bytes";
+  if (!g_utf8_validate (name, -1, NULL))
+    return "has a name that is not UTF-8";
+  for (; *name; name++) {
+    if (*name != '\t' && g_ascii_iscntrl (*name))
+      return "has a control character in its name";
+  }
+  return id < names->len && names->pdata[id] ? "is named twice" : NULL;
 }
 
 gboolean
-tpu_label_is_id_key (const gchar *key)
+tpu_labels_add (TpuLabels *labels, guint position, TpuLabelEntry *entry, GError **error)
 {
-  static const gchar *const words[] = { "id",          "index",       "idx",
-                                        "class_id",    "classid",     "label_id",
-                                        "class_index", "category_id", NULL };
+  g_autofree gchar *given_id = entry->id, *given_name = entry->name, *number = entry->number;
+  const gboolean is_name = number && (!given_name || (given_id && entry->rank == 0));
+  const gchar *id_text = given_id || is_name ? given_id : number, *fault;
+  gchar *name = is_name ? number : entry->rank > 0 || number ? given_name : NULL;
+  guint id = position;
 
-  return find_word (words, key) > 0;
-}
-
-TpuLabels *
-tpu_labels_new (gchar *origin)
-{
-  TpuLabels *labels = g_new0 (TpuLabels, 1);
-
-  labels->origin = origin;
-  labels->names = g_ptr_array_new_with_free_func (g_free);
-  return labels;
+  *entry = (TpuLabelEntry){ 0 };
+  if (position == 0)
+    labels->numbered = id_text != NULL;
+  if (labels->numbered ? !id_text || !tpu_text_to_count (id_text, G_MAXINT, &id) : !!id_text) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "it has %s id, unlike the first entry",
+                 labels->numbered ? "no" : "an");
+    return FALSE;
+  }
+  /* A WordNet synset is dropped, so "n01440764 tench" is "tench". */
+  if (name && *g_strstrip (name) == 'n' && strspn (name + 1, "0123456789") == 8 &&
+      strspn (name + 9, " \t:") > 0)
+    name += 9 + strspn (name + 9, " \t:");
+  if ((fault = find_fault (labels->names, id, name))) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "class %u %s", id, fault);
+    return FALSE;
+  }
+  if (id >= labels->names->len)
+    g_ptr_array_set_size (labels->names, (gint) id + 1);
+  if (*name && !find_word (" n/a ??? ", name))
+    labels->names->pdata[id] = g_strdup (name);
+  return TRUE;
 }
 
 void
@@ -73,52 +120,4 @@ guint
 tpu_labels_count (const TpuLabels *labels)
 {
   return labels ? labels->names->len : 0;
-}
-
-/* "n01440764 tench" is "tench". */
-static const gchar *
-skip_synset (const gchar *name)
-{
-  gsize gap =
-      name[0] == 'n' && strspn (name + 1, "0123456789") == 8 ? strspn (name + 9, " \t:") : 0;
-
-  return gap > 0 ? name + 9 + gap : name;
-}
-
-static gboolean
-has_control (const gchar *name)
-{
-  while (*name == '\t' || !g_ascii_iscntrl (*name))
-    name++;
-  return *name != '\0';
-}
-
-gboolean
-tpu_labels_set (GPtrArray *names, guint id, const gchar *name, GError **error)
-{
-  static const gchar *const gaps[] = { "", "n/a", "???", NULL };
-  g_autofree gchar *stripped = g_strstrip (g_strdup (name));
-  const gchar *clean = skip_synset (stripped);
-  const gchar *fault = NULL;
-
-  if (id >= TPU_MAX_CLASSES)
-    fault = "is past the limit of " G_STRINGIFY (TPU_MAX_CLASSES) " classes";
-  else if (strlen (clean) > TPU_MAX_LABEL_SIZE)
-    fault = "has a name of over " G_STRINGIFY (TPU_MAX_LABEL_SIZE) " bytes";
-  else if (!g_utf8_validate (clean, -1, NULL))
-    fault = "has a name that is not UTF-8";
-  else if (has_control (clean))
-    fault = "has a control character in its name";
-  else if (id < names->len && names->pdata[id])
-    fault = "is named twice";
-  if (fault) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "class %u %s", id, fault);
-    return FALSE;
-  }
-
-  if (id >= names->len)
-    g_ptr_array_set_size (names, (gint) id + 1);
-  if (!find_word (gaps, clean))
-    names->pdata[id] = g_strdup (clean);
-  return TRUE;
 }

@@ -15,7 +15,7 @@ G_BEGIN_DECLS
 typedef struct {
   gchar *origin;      /* for messages: "'coco.txt'", "the model's metadata" */
   GPtrArray *names;   /* owned strings, by row or id; NULL in the gaps */
-  GPtrArray *by_line; /* (nullable): the same with a gap for each blank line, if there are any */
+  GPtrArray *by_line; /* (nullable): the same strings, with a gap for each blank line */
   gboolean numbered;  /* the file gave the ids */
 } TpuLabels;
 

@@ -19,13 +19,16 @@ ORANGE = "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc8
 ORANGE += " ! video/x-raw,format=RGB,width=32,height=32"
 
 
-def save(path="m.onnx", names=(), side=128, before=None, pads=(0, 0, 0, 0), **properties):
+def save(
+    path="m.onnx", names=(), side=128, before=None, pads=(0, 0, 0, 0), auto_pad=None, **properties
+):
     """Gives the mean of each channel, through nodes with `names`, the first a convolution."""
     g = OnnxGraph()
     value = g.input("image", np.float32, [1, 3, side, side])
     if before:
         value = g.op(before, value, g.constant(1, np.float32))
-    value = g.op("Conv", value, g.constant(np.eye(3)[..., None, None], np.float32), pads=pads)
+    padding = {"auto_pad": auto_pad} if auto_pad else {"pads": pads}
+    value = g.op("Conv", value, g.constant(np.eye(3)[..., None, None], np.float32), **padding)
     first = len(g.proto.node) - 1
     value = g.op("Identity", g.op("MaxPool", value, kernel_shape=[1, 1]))
     for node, name in zip(g.proto.node[first:], names, strict=False):
@@ -117,7 +120,11 @@ class Sources(Scratch):
             (IMAGENET, {"names": ("/features/features.0/features.0.0/Conv", "/classifier/Gemm")}),
             (SIGNED, {"names": keras}),
             (RAW, {"names": ("model/rescaling/mul", *keras[1:]), "before": "Mul"}),
-            (RAW_BGR, {"path": "made-up-retail-0001.onnx"}),
+            (RAW_BGR, {"path": "hat-recognition-retail-0001.onnx"}),
+            (None, {"path": "hat-recognition-retail-2024.onnx"}),
+            (None, {"path": "my-retail-0001.onnx"}),
+            (None, {"path": "hat-recognition-retail-0001.onnx", "names": timm}),
+            (None, {"names": timm, "auto_pad": "SAME_UPPER"}),
             (None, {"names": timm, "pads": (0, 0, 1, 1)}),
             (None, {"names": timm, "before": "Sub"}),
             (None, {"names": resnet, "side": 32}),
