@@ -55,7 +55,10 @@ static const struct {
   { "Keras' ResNet V2", NULL, { "conv2_block1_preact" }, NULL, ENTRY_PLAIN, TPU_PRESET_SIGNED },
   { "TensorFlow's MobileNet", NULL, { "MobilenetV" }, "hub_input", ENTRY_PLAIN, TPU_PRESET_SIGNED },
   { "TensorFlow's Inception", NULL, { "InceptionV" }, "hub_input", ENTRY_PLAIN, TPU_PRESET_SIGNED },
-  { "timm", "conv_stem.", { "blocks.0" }, NULL, ENTRY_EVEN, TPU_PRESET_IMAGENET },
+  /* timm's MobileNet V1 has none of these layers, and takes -1..1. */
+  { "timm", "conv_stem.", { "blocks.0", "conv_pwl" }, NULL, ENTRY_EVEN, TPU_PRESET_IMAGENET },
+  { "timm", "conv_stem.", { "blocks.0", "pw_proj" }, NULL, ENTRY_EVEN, TPU_PRESET_IMAGENET },
+  { "timm", "conv_stem.", { "blocks.0", ".se." }, NULL, ENTRY_EVEN, TPU_PRESET_IMAGENET },
   /* ArcFace's ResNets have the same names but no pooling, and take -1..1. */
   { "a ResNet of torchvision or timm", "conv1.", { "layer4.", "\nMaxPool\n" }, "\nPRelu\n", ENTRY_EVEN, TPU_PRESET_IMAGENET },
   { "torchvision", "features.0.0.", { "classifier." }, NULL, ENTRY_EVEN, TPU_PRESET_IMAGENET },
@@ -187,6 +190,16 @@ is_from_intel (const gchar *path)
                                path, G_REGEX_RAW, 0);
 }
 
+/* Some of timm's weights are trained on other ranges than their architecture's usual one. Only the
+ * tag in their name, which often names the file or its folder, shows that. */
+static gboolean
+has_unusual_tag (const gchar *path)
+{
+  return g_regex_match_simple (
+      "[._-](ra4[_-]e|e3600[_-]r|e3000[_-]r|miil|pruned[._-]in1k)[^/]*(/[^/]*)?$", path,
+      G_REGEX_RAW, 0);
+}
+
 gboolean
 tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
 {
@@ -208,7 +221,7 @@ tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
         (fingerprints[i].lacks && has (names, fingerprints[i].lacks)))
       continue;
     /* The name says one thing and the graph another, so neither is believed. */
-    if (is_from_intel (path))
+    if (is_from_intel (path) || has_unusual_tag (path))
       return FALSE;
     *preset = *tpu_preset_get (fingerprints[i].preset);
     preset->name = fingerprints[i].maker;

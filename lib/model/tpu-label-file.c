@@ -138,7 +138,7 @@ add_label_map (TpuLabels *labels, const gchar *text, GError **error)
 static TpuLabels *
 labels_new (gchar *origin)
 {
-  const TpuLabels labels = { origin, g_ptr_array_new_with_free_func (g_free) };
+  const TpuLabels labels = { origin, .names = g_ptr_array_new_with_free_func (g_free) };
 
   return g_memdup2 (&labels, sizeof labels);
 }

@@ -111,7 +111,7 @@ class Presets(Scratch):
 
 class Sources(Scratch):
     def test_exporters_are_known_by_their_names(self):
-        timm = ("/conv_stem/Conv", "/blocks/blocks.0/x")
+        timm = ("/conv_stem/Conv", "/blocks/blocks.0/conv_pwl/Conv")
         resnet = ("/conv1/Conv", "/layer4/layer4.0/x")
         keras = ("Conv1", "model/expanded_conv_depthwise/x", "model/block_16_project/x")
         for want, model in (
@@ -126,6 +126,8 @@ class Sources(Scratch):
             (None, {"path": "hat-recognition-retail-0001.onnx", "names": timm}),
             (None, {"names": timm, "auto_pad": "SAME_UPPER"}),
             (None, {"names": timm, "pads": (0, 0, 1, 1)}),
+            (None, {"names": ("/conv_stem/Conv", "/blocks/blocks.0/conv_pw/Conv")}),
+            (None, {"names": resnet, "path": "resnet34.ra4_e3600_r224_in1k.onnx"}),
             (None, {"names": timm, "before": "Sub"}),
             (None, {"names": resnet, "side": 32}),
             (None, {"names": ("/conv1/Conv", "/fc/Gemm")}),

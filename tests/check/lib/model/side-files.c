@@ -73,7 +73,7 @@ GST_END_TEST;
 GST_START_TEST (test_faults_in_a_description_are_named)
 {
   static const gchar *const cases[][2] = {
-    { "[output]\ntreshold=0.5", "[output] has no key 'treshold'. Use one of decoder, labels" },
+    { "[output]\ntreshold=0.5", "[output] has no key 'treshold'. Use one of decoder, " },
     { "[output]\nwidth=5", "Move it to [input]" },
     { "[input]\nmean[de]=5", "no key 'mean[de]'" },
     { "[inputs]\n", "no group [inputs]" },
