@@ -55,8 +55,8 @@ approach (gfloat *mean, gfloat value, gfloat share)
 
 /* Gives @object the keypoints of @candidate, or moves it towards @candidate by @share. */
 static void
-absorb (const TpuDecoding *decoding, const TpuAnchorHead *head, const TpuTable *boxes,
-        TpuObject *object, const TpuCandidate *candidate, gfloat share)
+absorb (TpuDecoding *decoding, const TpuAnchorHead *head, const TpuTable *boxes, TpuObject *object,
+        const TpuCandidate *candidate, gfloat share)
 {
   approach (&object->box.x, candidate->box.x, share);
   approach (&object->box.y, candidate->box.y, share);

@@ -2,6 +2,7 @@
 
 #include "tpu-decoding.h"
 
+#include "base/tpu-error.h"
 #include "tpu-suppressor.h"
 
 #include <string.h>
@@ -349,11 +350,19 @@ tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject *object)
 }
 
 void
-tpu_decoding_set_keypoint (const TpuDecoding *decoding, TpuObject *object, guint index, gfloat x,
+tpu_decoding_set_keypoint (TpuDecoding *decoding, TpuObject *object, guint index, gfloat x,
                            gfloat y, gfloat score)
 {
   TpuKeypoint point = { NULL, x, y, isnan (score) ? -1 : to_score (score) };
 
+  if (isfinite (score) && (score > HIGHEST_SCORE || score < 1 - HIGHEST_SCORE) &&
+      !decoding->plan->keypoints_saturate && !decoding->error)
+    g_set_error (
+        &decoding->error, TPU_ERROR, TPU_ERROR_DECODER,
+        "The decoder read a score of %.3g for a keypoint, which is not within 0 and 1. Give "
+        "the number of keypoints or the columns in a description, or export the model "
+        "with a sigmoid on those scores.",
+        (gdouble) score);
   /* The list must stay whole, so a lost point is kept with no confidence. */
   if (!(fabsf (x) + fabsf (y) < 1e9f))
     point = (TpuKeypoint){ NULL, object->box.x, object->box.y, 0 };

@@ -99,9 +99,10 @@ void tpu_decoding_add_attribute (TpuDecoding *decoding, TpuAttributeKind kind, c
 /* Only if the plan has keypoints. Returns: (transfer none): those of @object, to be changed */
 TpuKeypoint *tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject *object);
 
-/* Sets keypoint @index of the plan's. @score is NAN if the model gives none. */
-void tpu_decoding_set_keypoint (const TpuDecoding *decoding, TpuObject *object, guint index,
-                                gfloat x, gfloat y, gfloat score);
+/* Sets keypoint @index of the plan's. @score is NAN if the model gives none. One that is no
+ * probability fails the frame. */
+void tpu_decoding_set_keypoint (TpuDecoding *decoding, TpuObject *object, guint index, gfloat x,
+                                gfloat y, gfloat score);
 
 /* Returns: the size in pixels that the model's outputs in 0..1 are fractions of */
 static inline TpuSize

@@ -50,6 +50,7 @@ typedef struct {
   TpuUnits box_units;
   TpuSize ratio_size; /* what outputs in 0..1 are fractions of; zero for the input */
   guint n_keypoints;
+  gboolean keypoints_saturate;        /* their scores are peaks or coarse steps, which may pass 1 */
   const gchar *const *keypoint_names; /* (nullable): the family's own, one for each */
 
   /* A bit for each of the first outputs that the family passes over; see tpu_plan_mark_read(). */

@@ -14,6 +14,7 @@ tpu_pose_plan (TpuPlan *plan, guint n_keypoints)
   plan->convention.fit = TPU_FIT_LETTERBOX;
   plan->n_classes = 1;
   plan->n_keypoints = n_keypoints;
+  plan->keypoints_saturate = TRUE;
   plan->box_units = TPU_UNITS_PIXELS;
   plan->threshold = SEEN;
 }

@@ -197,6 +197,20 @@ has_background (const TpuTable *scores)
   return scores->columns > 1 && sum > 0.5 * scores->rows;
 }
 
+/* Paddle has the rows last in its scores alone, even for one class. YOLO-NAS gives its boxes first.
+ * DAMO-YOLO gives its scores first, and does not take pixels in 0..1. */
+static TpuRowsOrigin
+find_origin_of_pair (const TpuProbe *probe, const TpuRows *rows, const TpuField *boxes,
+                     guint scores)
+{
+  const TpuShape *shape = &tpu_probe_layer (probe, scores)->shape;
+
+  if (shape->rank == 3 && shape->dims[2] == rows->rows && !boxes->planar)
+    return TPU_ROWS_PADDLE;
+  return rows->grid.levels[0].stride && (boxes->planar || boxes->layer < scores) ? TPU_ROWS_YOLO
+                                                                                 : TPU_ROWS_UNKNOWN;
+}
+
 /* Boxes, and a score for each class. Other families have such a pair too, with raw boxes or with
  * logits, so without a name the rows must count a grid and hold neither. */
 static gboolean
@@ -211,9 +225,7 @@ match_pair (TpuProbe *probe, TpuPlan *plan, TpuRows *rows, guint layer)
     return FALSE;
   plan->weak = TRUE;
   rows->is_dense = TRUE;
-  rows->origin = field->planar && field->width > 1 && !parts[TPU_PART_BOX].planar ? TPU_ROWS_PADDLE
-                 : rows->grid.levels[0].stride                                    ? TPU_ROWS_YOLO
-                                               : TPU_ROWS_UNKNOWN;
+  rows->origin = find_origin_of_pair (probe, rows, &parts[TPU_PART_BOX], layer);
   if (!tpu_field_sample (&parts[TPU_PART_BOX], probe, 0, &boxes) ||
       !tpu_field_sample (field, probe, 0, &scores))
     return probe->named;

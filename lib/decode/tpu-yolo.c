@@ -49,6 +49,7 @@ tpu_yolo_check_step (TpuPlan *plan, gfloat step)
   if (!(step > TPU_YOLO_COARSE_STEP))
     return;
   ((TpuHead *) plan->state)->is_coarse = TRUE;
+  plan->keypoints_saturate = TRUE;
   tpu_notes_add (plan->notes, TRUE,
                  "The export quantised boxes in pixels together with the scores, in steps of "
                  "%s, so scores are all or nothing and objects will be missed. Export the model "

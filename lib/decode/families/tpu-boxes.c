@@ -85,6 +85,9 @@ plan_yolo (TpuProbe *probe, TpuPlan *plan)
   const TpuLayer *layer = tpu_probe_layer (probe, get_part (plan, TPU_PART_BOX)->layer);
 
   tpu_yolo_plan (plan);
+  /* YOLO-NAS's pose models take BGR, unless the export has a step that swaps the channels. */
+  plan->convention.varies = get_part (plan, TPU_PART_IMAGE)->width > 0 && plan->n_keypoints > 0 &&
+                            get_part (plan, TPU_PART_CLASS)->width == 0;
   if (probe->outputs->len - (get_part (plan, TPU_PART_WEIGHTS)->width > 0) == 1 &&
       !tpu_data_type_is_float (layer->type))
     tpu_yolo_check_step (plan, layer->scale);

@@ -174,6 +174,58 @@ GST_START_TEST (test_mmdeploy_has_the_classes_in_a_layer_and_does_not_tell_its_p
 }
 GST_END_TEST;
 
+GST_START_TEST (test_mmdeploy_may_have_an_angle_or_keypoints)
+{
+  g_autoptr (Fake) turned = fake_new (INPUT, "dets float32 1,?1,6", "labels int64 1,?1", NULL);
+  g_autoptr (Fake) pose =
+      fake_new (INPUT, "dets float32 1,?1,5", "keypoints float32 1,?1,17,3", NULL);
+
+  assert_family (turned, "boxes");
+  fake_put (turned, 0, 0, 1, CENTRE, G_PI / 2, 0.8);
+  fake_store (turned, 1, 0, 7);
+  fail_unless_equals_int (fake_decode (turned)->objects->len, 1);
+  assert_object (turned, 0, 7, 0.8, 68, 28, 24, 40);
+
+  assert_family (pose, "boxes");
+  fake_put (pose, 0, 0, 1, CORNERS, 0.8);
+  fake_put (pose, 1, 48, 1, 70, 40, 0.6);
+  assert_the_object (pose, 0);
+  assert_keypoint (fake_object (pose, 0), 16, 70, 40, 0.6);
+  for (gint logit = -3; logit <= 3; logit += 6) {
+    fake_store (pose, 1, 50, logit);
+    fail_unless (fake_decode (pose) == NULL);
+    assert_contains (pose->error->message, "3 for a keypoint");
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST (test_only_a_publishers_own_layout_gets_its_preprocessing)
+{
+  static const struct {
+    const gchar *layers[2];
+    gdouble mean; /* negative if the model is refused */
+  } exports[] = {
+    { { "a float32 1,1260,4", "b float32 1,1260,3" }, 0 },
+    { { "a float32 1,1260,3", "b float32 1,1260,4" }, -1 },
+    { { "a float32 1,1260,4", "b float32 1,1,1260" }, -1 },
+    { { "a float32 1,1275,4", "b float32 1,1,1275" }, 123.675 },
+    { { "a float32 1,1275,4", "b float32 1,3,1275" }, 123.675 },
+    { { "a float32 ?2,57" }, -1 },
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS (exports); i++) {
+    g_autoptr (Fake) fake =
+        fake_new ("x float32 1,3,192,320", exports[i].layers[0], exports[i].layers[1], NULL);
+
+    fail_if (!fake_open (fake) || !fake->decoder, "export %u", i);
+    fail_unless_equals_int (tpu_decoder_get_workings (fake->decoder).input->is_guess,
+                            exports[i].mean < 0);
+    if (exports[i].mean >= 0)
+      assert_near (fake_spec (fake).mean[0], exports[i].mean, 0.01);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST (test_mask_r_cnn_has_masks_over_the_picture_or_over_each_box)
 {
   for (guint small = 0; small < 2; small++) {
@@ -293,6 +345,8 @@ TEST_SUITE (boxes, test_a_score_above_1_is_an_error_and_is_not_clamped,
             test_an_order_that_nothing_tells_is_refused_until_it_is_described,
             test_dense_rows_are_suppressed_in_either_format,
             test_mmdeploy_has_the_classes_in_a_layer_and_does_not_tell_its_preprocessing,
+            test_mmdeploy_may_have_an_angle_or_keypoints,
+            test_only_a_publishers_own_layout_gets_its_preprocessing,
             test_mask_r_cnn_has_masks_over_the_picture_or_over_each_box,
             test_an_output_that_is_not_read_is_named,
             test_turned_boxes_are_suppressed_by_their_own_overlap,

@@ -179,7 +179,8 @@ GST_START_TEST (test_hailos_pose_has_raw_keypoints_and_rockchips_decoded_ones)
   set_distances (&rockchip, 0, 0, 16);
   fill (&rockchip, 0, 64, 1, -9);
   set (&rockchip, 0, 64, to_logit (0.8));
-  fake_fill (rockchip.fake, 3, 50);
+  for (guint i = 0; i < 51 * cells; i++)
+    fake_store (rockchip.fake, 3, i, i / cells % 3 == 2 ? 0.1 : 50);
   fake_put (rockchip.fake, 3, 48 * cells + count_cells (0) + 10 * CELL_Y + CELL_X, cells, 96, 40,
             0.5);
   assert_the_object (&rockchip, 0, 0.5);
