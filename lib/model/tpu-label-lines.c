@@ -15,7 +15,7 @@
 #define PROSE "\\n\\n(?=(?:\\S++\\s){9})(?:[^\\n]{20,200}+\\n){0,2}[^\\n]{1,200}\\.\\s*+\\z"
 
 #define D "[" DELIMITERS "]"
-#define ID "\"?(?<id>\\d++)\"?"
+#define ID "\"?(?<id>\\d++)(?:\\.0++(?=" D "|$))?\"?"
 #define QUOTED "\"(?:[^\"]|\"\")*+\""
 /* A Freebase id or a WordNet synset, in a column before the name that people read. */
 #define CODE "(?:\"?(?:/[gm]/\\w++|n\\d{8})\"?" D ")?"
@@ -97,7 +97,7 @@ find_heading (const Line *lines, guint count, guint *first, gchar *delimiter)
   return NULL;
 }
 
-/* Returns: whether @line has @form, and a table's delimiter after or before its id */
+/* Fills @entry, with no id unless @line has @form. Returns: whether it is a table's row */
 static gboolean
 read_line (const GRegex *form, const gchar *line, TpuLabelEntry *entry)
 {
@@ -139,6 +139,10 @@ has_ids (const GRegex *form, const Line *lines, guint count, guint *first)
     g_free (entry.id);
     g_free (entry.name);
   }
+  /* Where class 0 is missing, a line before the ids may be that class rather than a title. */
+  if (*first > 0 && *first < MIN (count, TITLE_LINES) && lowest > 0 &&
+      !g_regex_match_simple ("name|label|class", lines[*first - 1].text, G_REGEX_CASELESS, 0))
+    *first = 0;
   return *first < TITLE_LINES && n_named > count / 2 &&
          (n_cells > count / 2 || lowest == 0 || (lowest == 1 && !repeats));
 }
@@ -167,7 +171,7 @@ tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean is_csv, GEr
   gboolean is_plain = FALSE;
 
   for (guint i = 0; !keys && !form; i++) {
-    form = g_regex_new (forms[i], G_REGEX_RAW, 0, NULL);
+    form = g_regex_new (forms[i], G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
     is_plain = i + 1 == G_N_ELEMENTS (forms);
     if (!is_plain && !has_ids (form, lines, count, &first))
       g_clear_pointer (&form, g_regex_unref);
