@@ -62,6 +62,34 @@ def cells(is_free: bool = False, divisor: int = 1, stride: int = 0, logits: bool
     return g.serialize()
 
 
+def pose(faulty: str = "") -> bytes:
+    """A YOLOv8 of any size, with one keypoint in the middle of each cell.
+
+    What is `faulty`, the "keypoints" or one "level", is right only at the model's own size.
+    """
+    g = OnnxGraph()
+    image = g.input("image", np.float32, [1, 3, "h", "w"])
+    grey = g.op("Conv", image, g.constant(np.full((1, 3, 1, 1), 1 / 3), np.float32))
+    zero, one = g.constant(0, np.float32), g.constant(1, np.float32)
+    area = g.op("ReduceSum", g.op("Add", g.op("Mul", grey, zero), one), keepdims=0)
+    share = g.op("Div", area, g.constant(SIDE * SIDE, np.float32))
+    levels = []
+    for stride in STRIDES:
+        level = g.op("AveragePool", grey, kernel_shape=[stride] * 2, strides=[stride] * 2)
+        sides = g.op("Add", g.op("Mul", level, zero), g.constant(stride, np.float32))
+        half = g.constant(stride / 2, np.float32)
+        x, y = (g.op("Sub", g.op("CumSum", sides, g.constant(a, np.int64)), half) for a in (3, 2))
+        width = g.op("Mul", sides, share if (faulty, stride) == ("level", 16) else one)
+        point_y = g.op("Mul", y, share if faulty == "keypoints" else one)
+        score = g.op("Mul", level, g.constant(0.9 if stride == 32 else 0.1, np.float32))
+        rows = g.op("Concat", x, y, width, sides, score, x, point_y, score, axis=1)
+        levels.append(g.op("Reshape", rows, g.constant([1, 8, -1], np.int64)))
+    g.output("output0", g.op("Concat", *levels, axis=2), np.float32, [1, 8, "rows"])
+    g.properties = {"author": "Ultralytics", "task": "pose", "imgsz": f"[{SIDE}, {SIDE}]"}
+    g.properties |= {"names": "{0: 'cell'}", "kpt_shape": "[1, 3]"}
+    return g.serialize()
+
+
 def detr() -> bytes:
     """Takes any size, and always finds one object, in the middle half of the picture."""
     g = OnnxGraph()
@@ -83,5 +111,8 @@ def models() -> dict[str, bytes]:
         "cells-free-64.onnx": cells(is_free=True, stride=64),
         # It says that it takes any size, but was traced for one.
         "cells-traced.onnx": cells(is_free=True, divisor=SIDE),
+        "pose-free.onnx": pose(),
+        "pose-wrong-keypoints.onnx": pose("keypoints"),
+        "pose-wrong-level.onnx": pose("level"),
         "detr-free.onnx": detr(),
     }

@@ -4,9 +4,11 @@
 import json
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -182,6 +184,34 @@ class Choice(Case):
     def test_tensors_equal_those_of_the_files_own_runtime(self):
         for name in ("conv.tflite", "quantised.tflite", "passthrough.onnx", "positives.onnx"):
             run(TOOL, "self-test", "--device", "openvino:CPU", MODELS / name, env=self.env)
+
+
+class Threads(Case):
+    def test_a_run_stays_on_the_thread_that_the_scheduler_pauses(self):
+        Path("m.onnx").write_bytes(detector(side=640, padding=0))
+        line = "videotestsrc pattern=black ! tpuinfer model=m.onnx backend=openvino priority=1"
+        line += " instances=1 threads=1 input-size=model top-k=1 ! tpumeta location=- ! fakesink"
+        process = self.enterContext(
+            subprocess.Popen(
+                ["gst-launch-1.0", "-q", *line.split()], stdout=subprocess.PIPE, env=self.env
+            )
+        )
+        self.addCleanup(process.kill)
+
+        def spent_after(frames):
+            """Nanoseconds of CPU time by thread name. The library's threads have their maker's."""
+            for _ in range(frames):
+                self.assertTrue(process.stdout.readline())
+            spent = Counter()
+            for task in Path(f"/proc/{process.pid}/task").iterdir():
+                name = (task / "comm").read_text().strip()
+                spent[name] += int((task / "schedstat").read_text().split()[0])
+            return spent
+
+        before, spent = spent_after(5), Counter()
+        while spent["tpu-background"] + spent["tpu-load"] < 1e8:
+            spent = spent_after(5) - before
+        self.assertGreater(spent["tpu-background"], 10 * spent["tpu-load"])
 
 
 class Cache(Case):

@@ -70,6 +70,9 @@ GST_END_TEST;
 GST_START_TEST (test_a_model_that_fails_the_check_keeps_its_size)
 {
   assert_finds ("tpuinfer model=@cells-traced.onnx@", "256x256", "256x256");
+  assert_finds ("tpuinfer model=@pose-free.onnx@", "256x128", "128x256");
+  assert_finds ("tpuinfer model=@pose-wrong-keypoints.onnx@", "256x256", "256x256");
+  assert_finds ("tpuinfer model=@pose-wrong-level.onnx@", "256x256", "256x256");
 }
 GST_END_TEST;
 
