@@ -62,8 +62,6 @@ find_fault (const GPtrArray *names, guint id, const gchar *name)
 {
   if (id >= TPU_MAX_CLASSES)
     return "is past the limit of " G_STRINGIFY (TPU_MAX_CLASSES) " classes";
-  if (!name)
-    return "has no name";
   if (strlen (name) > TPU_MAX_LABEL_SIZE)
     return "has a name of over " G_STRINGIFY (TPU_MAX_LABEL_SIZE) " bytes";
   if (!g_utf8_validate (name, -1, NULL))
@@ -96,7 +94,8 @@ tpu_labels_add (TpuLabels *labels, guint position, TpuLabelEntry *entry, GError 
   if (name && *g_strstrip (name) == 'n' && strspn (name + 1, "0123456789") == 8 &&
       strspn (name + 9, " \t:") > 0)
     name += 9 + strspn (name + 9, " \t:");
-  if ((fault = find_fault (labels->names, id, name))) {
+  fault = name ? find_fault (labels->names, id, name) : "has no name";
+  if (fault) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_LABELS, "class %u %s", id, fault);
     return FALSE;
   }

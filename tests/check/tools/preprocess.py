@@ -151,6 +151,25 @@ class Sources(Scratch):
         self.assertEqual(normalisation(report), SIGNED)
         self.assertEqual(settings(report, "fit", "crop-fraction", "filter"), ["crop", "1", "area"])
 
+    def test_paddle_is_told_the_size_of_its_input_and_a_scale_of_one(self):
+        g = OnnxGraph()
+        size = g.input("im_shape", np.float32, [1, 2])
+        g.input("image", np.float32, [1, 3, 96, 128])
+        scale = g.input("scale_factor", np.float32, [1, 2])
+        # The one box ends at half the height across, and at half the width down.
+        corner = g.op("Mul", g.op("Div", size, scale), g.constant(0.5, np.float32))
+        row = g.op("Concat", g.constant([[3, 0.9, 0, 0]], np.float32), corner, axis=1)
+        g.output("rows", row, np.float32, [1, 6])
+        g.output("count", g.op("Identity", g.constant([1], np.int32)), np.int32, [1])
+        Path("m.onnx").write_bytes(g.serialize())
+        self.assertIn("Set preprocess", inspect("m.onnx")["problem"])
+        elements = "tpuinfer model=m.onnx preprocess=unit ! tpumeta location=- ! fakesink"
+        (frame,) = lines_of(launch(f"{ORANGE} ! {elements}"))
+        (found,) = frame["objects"]
+        self.assertEqual(found["class"], 3)
+        self.assertAlmostEqual(found["box"]["width"] / frame["width"], 48 / 128, places=2)
+        self.assertAlmostEqual(found["box"]["height"] / frame["height"], 64 / 96, places=2)
+
     def test_onnx_has_properties_for_it(self):
         stated = {
             "image.nominalpixelrange": "NominalRange_0_255",
