@@ -242,8 +242,10 @@ load_and_choose (TpuVisionModel *self, const Opening *from, TpuModelSettings run
                          : NULL;
 
     choose_decoder (self, from, runtime.cancellable, memory, &undecoded);
-    if (self->decoder && !runtime.inputs && !runtime.keeps_shapes)
-      runtime.inputs = inputs = list_inputs (self);
+    if (self->decoder && !runtime.inputs && !runtime.keeps_shapes) {
+      inputs = list_inputs (self);
+      runtime.inputs = inputs;
+    }
   }
   for (guint i = 0; self->decoder && i < engines->len; i++) {
     const TpuEngine *engine = &g_array_index (engines, TpuEngine, i);

@@ -73,7 +73,7 @@ class RealServer(unittest.TestCase):
         cls.origin = f"kserve://{cls.servers[0].address}"
 
     def pipeline(self, *properties, **settings):
-        pipeline = Pipeline(*properties, side=32, **settings)
+        pipeline = Pipeline(*properties, "preprocess=unit", side=32, **settings)
         self.addCleanup(pipeline.close)
         return pipeline
 
@@ -111,7 +111,9 @@ class RealServer(unittest.TestCase):
         self.assert_same_as_local(BALL, DETECTOR, suffix="/versions/1")
 
     def test_batches_keep_to_the_servers_limit_and_give_the_local_results(self):
-        self.assert_same_as_local(BALL, MODELS / "colour-batch.onnx", "batch-size=5")
+        self.assert_same_as_local(
+            BALL, MODELS / "colour-batch.onnx", "batch-size=5", "preprocess=unit"
+        )
 
     def test_a_real_model_gives_the_local_results(self):
         if not YOLOX.exists():
