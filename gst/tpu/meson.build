@@ -26,6 +26,8 @@ plugin_sources = files(
   'infer/gsttpuinfer.c',
   'infer/gsttpuinferdebug.c',
   'infer/gsttpuinferpads.c',
+  'infer/gsttpuinfersource.c',
+  'infer/gsttpuinfertask.c',
   'infer/gsttpuintake.c',
   'infer/gsttpulatency.c',
   'infer/gsttpuloan.c',

@@ -18,6 +18,7 @@
 #include "gst/tpu/gsttpudecoding-private.h"
 #include "gsttpuinferdebug.h"
 #include "gsttpuinferpads.h"
+#include "gsttpuinfersource.h"
 #include "shared/gsttpumodelproperties.h"
 
 #define MAX_FRAMES 1024

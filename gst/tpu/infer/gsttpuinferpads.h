@@ -14,7 +14,4 @@ void gst_tpu_infer_add_pads (GstTpuInfer *self);
 /* With the pads inactive: drops what they still hold, and what they know of the stream. */
 void gst_tpu_infer_reset_pads (GstTpuInfer *self);
 
-/* Hands the properties to the stream, and announces the latency if that has changed. */
-void gst_tpu_infer_apply_settings (GstTpuInfer *self);
-
 G_END_DECLS
