@@ -131,6 +131,8 @@ class RealServer(unittest.TestCase):
         for path, shown in (("no such?model#", "no such"), ("bright-box/versions/2", "bright-box")):
             with self.subTest(path):
                 pipeline = self.pipeline(f"model={self.origin}/{path}")
+                # Without an end of stream, gst-launch may miss an error that comes early.
+                pipeline.process.stdin.close()
                 self.assertNotEqual(pipeline.process.wait(PATIENCE), 0)
                 self.assertIn("The model is unknown there", pipeline.output())
                 self.assertIn(f"'{shown}'", pipeline.output())
