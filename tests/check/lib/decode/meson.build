@@ -21,7 +21,7 @@ endforeach
 
 # The manual's example of a family must compile and link, which any suite can show.
 example_family = custom_target('example-family',
-  input : ['doc_example.py', meson.project_source_root() / 'docs' / 'models.md'],
+  input : ['doc_example.py', meson.project_source_root() / 'docs' / 'extending.md'],
   output : 'example-family.c',
   command : [models_python, '-B', '@INPUT@'],
   capture : true)
