@@ -1,5 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+/* The planes are scaled before colour is converted, so only the tensor's pixels go through the
+ * matrix, and nothing of the frame's size is allocated. Each row of the target takes four steps:
+ *
+ *   squash             averages the source rows, where `area` does that first
+ *   scale              scales a row across, and separates its components
+ *   accumulate, drain  sum the scaled rows, if `area` spans more than two that were not averaged
+ *   emit               blends two rows, converts colour, normalises, quantises and writes
+ *
+ * A warp replaces the first three with `sample`, which takes bilinear samples along a slanted line.
+ *
+ * Horizontal weights have 8 bits when the samples do and the filter has at most 8 taps. Rows are
+ * squashed where `area` spans more than 2 and up to 31 rows of 8-bit samples, in a region at least
+ * 128 pixels wide. That uses 8-bit weights too, and rounds the mean to a whole sample. All other
+ * weights have 14 bits. docs/conversion.md gives the formulas and the resulting precision. */
+
 #include "tpu-convert-private.h"
 
 #include "tpu-coefficients.h"

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+/* To add an instruction set, write tpu-scale-NAME.c, tpu-sample-NAME.c and tpu-emit-NAME.c, and
+ * give them their own flags in meson.build. Then overwrite entries of TpuKernels from
+ * tpu_kernels_init(), and pick the sampler in tpu_warper_new(). */
+
 #include "tpu-kernels.h"
 
 #ifdef HAVE_AVX2
