@@ -2,7 +2,19 @@
 
 /* One stick, shared by all the models that use it. Its own thread opens it, does one run at a time,
  * answers its interrupts, and after a fault opens it again, for as long as that takes. Safe from
- * any thread. */
+ * any thread.
+ *
+ * The driver knowingly differs from Google's in these ways:
+ * - It claims the interface before the first reset, so that it never resets a stick that another
+ *   process holds.
+ * - After a reset it looks for the stick every 100 ms, takes it once it can be claimed and answers
+ *   a read, and loads the firmware if that is gone. Google's sleeps for a second before each open,
+ *   which makes transfer errors rarer. Ours waits like that only after a fault.
+ * - Address fields hold fixed, distinct, page-aligned numbers, where Google's hold host pointers.
+ * - It sends no execution before the last one's event, and ignores an event that is not due.
+ * - It does not repeat a control transfer that timed out.
+ * - It gives up on interrupts that cannot be read, where Google's reads again without end.
+ * - It resets the stick after a fault, where Google's ends the process. */
 
 #pragma once
 
