@@ -8,6 +8,10 @@
  * by default and debuggers pass it silently. Any SIGURG but ours goes on to the application's
  * handler.
  *
+ * The other ways to give way fall short too. Affinity cannot free the only core, and admission
+ * cannot stop a run that has begun. Cancelling loses the work, so a run that is longer than the gap
+ * between urgent frames would never end.
+ *
  * The thread may hold a lock that others need, such as malloc's. So it still runs for a moment
  * every TPU_PAUSE_LONGEST_MS. */
 
