@@ -9,6 +9,9 @@ foreach name : ['commands', 'count-people', 'docs', 'layers', 'schema']
 endforeach
 scripts += {'name' : 'product/apps', 'depends' : [cameras_app, typelib]}
 scripts += {'name' : 'product/figures', 'args' : meson.project_source_root() / 'scripts' / 'lib'}
+if site_found
+  scripts += {'name' : 'product/guide', 'depends' : site}
+endif
 scripts += {'name' : 'product/install', 'depends' : typelib}
 if typelib.length() > 0
   scripts += {'name' : 'product/bindings', 'depends' : typelib}
