@@ -146,7 +146,7 @@ copy_output (TpuInstance *instance, TpuRun *run, guint index, GError **error)
     g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT, "an output has more than %d dimensions",
                  TPU_MAX_RANK);
     to = NULL;
-  } else if ((to = tpu_host->get_output (run, index, &shape, &size, error)) && size > 0) {
+  } else if ((to = tpu_host->get_output (run, index, &shape, &size, error)) && size > 0 && from) {
     memcpy (to, from, size);
   }
   tpu_ov.shape_free (&actual);

@@ -147,7 +147,7 @@ read_padding (TpuFacts *facts, JsonNode *tree)
   facts->input.fit = TPU_FIT_LETTERBOX;
   facts->align = TPU_ALIGN_TOP_LEFT;
   facts->pad = (TpuStatedNumber){
-    TRUE, round (CLAMP ((input->mean[0] + input->mean[1] + input->mean[2]) / 3, 0, 255))
+    TRUE, roundf (CLAMP ((input->mean[0] + input->mean[1] + input->mean[2]) / 3, 0, 255))
   };
   return TRUE;
 }

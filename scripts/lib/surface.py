@@ -228,7 +228,8 @@ def select_shown(facts: set[str]) -> set[str]:
     """Leaves out the options and fields whose names the manual does not give."""
 
     def read_words(*pages: Path) -> set[str]:
-        spans = re.findall(r"```.*?```|`.*?`", "".join(map(Path.read_text, pages)), re.DOTALL)
+        texts = [page.read_text() for page in pages]
+        spans = [s for text in texts for s in re.findall(r"```.*?```|`.*?`", text, re.DOTALL)]
         return set(re.findall(r"[\w.-]+", " ".join(spans)))
 
     anywhere = read_words(*SOURCE.glob("docs/*.md"))

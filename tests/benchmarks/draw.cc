@@ -193,6 +193,7 @@ boxes ()
 {
   std::vector<cv::Rect> all;
 
+  all.reserve (20);
   for (int i = 0; i < 20; i++)
     all.push_back (people[i % 5] + cv::Point (i / 5 * 14, i / 5 * -22));
   return { "Twenty boxes", 0,
@@ -236,6 +237,7 @@ zones (bool smooth)
              for (const auto &zone : all) {
                std::vector<cv::Point> halves;
 
+               halves.reserve (zone.size ());
                for (const TpuPoint &point : zone)
                  halves.emplace_back (2 * point.x / plane.scale - 1, 2 * point.y / plane.scale - 1);
                cv::polylines (plane.pixels, halves, false, plane.color, LINE / plane.scale,

@@ -46,7 +46,7 @@ def cpu_of_children() -> float:
 
 def ours(model: Path, *words: str) -> tuple[float, list[Json]]:
     """The seconds after the model has loaded, and the lines."""
-    command = [BUILD / "tools/gst-tpu", "run", model, *words, "--json", "-o", "out.jsonl"]
+    command = [f"{BUILD}/tools/gst-tpu", "run", str(model), *words, "--json", "-o", "out.jsonl"]
     done = subprocess.run(command, env=ENV, capture_output=True, check=True)
     lines = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
     return json.loads(done.stdout)["elapsed_ns"] / 1e9, lines
@@ -74,7 +74,7 @@ def folder_beside_video(rounds: int) -> None:
                 [max((o["score"] for o in f.get("objects", [])), default=0) for f in lines]
             )
         # libvips and jpegdec spread the colours of a JPEG over its pixels in different ways.
-        assert np.median(np.abs(np.subtract(*scores))) < 0.03, "the results differ"
+        assert np.median(np.abs(np.diff(scores, axis=0))) < 0.03, "the results differ"
     figure = "A folder of JPEGs, for each"
     report(figure, "gst-tpu", "ms", times["clip"])
     report(figure, "the same in an AVI", "ms", times["clip.avi"], at_most=1.15)

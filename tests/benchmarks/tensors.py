@@ -39,7 +39,13 @@ def load(graph: OnnxGraph) -> Any:
 
 
 def time_command(name: str, words: tuple[str, ...]) -> float:
-    command = [BUILD / "tools/gst-tpu", "run", "model.onnx", "--backend=onnxruntime", "--threads=1"]
+    command = [
+        f"{BUILD}/tools/gst-tpu",
+        "run",
+        "model.onnx",
+        "--backend=onnxruntime",
+        "--threads=1",
+    ]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(
         [*command, f"--input=x={name}.npy", f"--output-dir={name}", *words],

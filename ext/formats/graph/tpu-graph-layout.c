@@ -303,10 +303,11 @@ const gchar *
 tpu_graph_follow_tile (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in, TpuGraphValue *out)
 {
   TpuGraphAxis axes[TPU_MAX_RANK];
+  gint rank = read_shape (node, 1, axes);
 
-  if (read_shape (node, 1, axes) != (gint) in->rank)
+  if (rank < 0 || (guint) rank != in->rank)
     return TPU_GRAPH_COMPUTED;
-  for (guint i = 0; i < in->rank; i++) {
+  for (gint i = 0; i < rank; i++) {
     if (axes[i].was != 1 && tpu_axis_is_cut (&in->axes[i]))
       return TPU_GRAPH_NEEDS_ALL;
     axes[i] = axes[i].was == 1 ? in->axes[i] : tpu_axis_whole (axes[i].was * in->axes[i].was);

@@ -3,11 +3,12 @@
 
 import json
 import re
+import subprocess
 import sys
 import tempfile
 import unittest
 
-from tpu_test import BUILD, SHARED, main, run
+from tpu_test import BUILD, SHARED, main
 
 # At 480x640 this picture lies two and a half cells from where it does in the square. That moves the
 # scores of these two past the tolerance, as it does when LiteRT runs the uncut file on it there.
@@ -19,7 +20,9 @@ class Check(unittest.TestCase):
         program = SHARED / folder / "check"
         if not program.exists():
             self.skipTest(f"../shared/{folder} is absent")
-        done = run("meson", "devenv", "-C", BUILD, sys.executable, "-B", program, *names)
+        words = ["meson", "devenv", "-C", BUILD, sys.executable, "-B", program, *names]
+        # The report has the verdict, case by case.
+        done = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False)
         print(done.stdout)
         return done.stdout
 

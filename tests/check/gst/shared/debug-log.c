@@ -92,9 +92,10 @@ GST_START_TEST (test_a_message_and_its_log_line_name_the_caller)
   push_square (h, 0, 10);
   message = gst_bus_timed_pop_filtered (bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_WARNING);
   gst_message_parse_warning (message, NULL, &debug);
-  fail_unless (g_regex_match_simple ("gsttputrack\\w*\\.c\\(\\d+\\): update_places", debug, 0, 0),
+  fail_unless (g_regex_match_simple ("gsttputrack\\w*\\.c\\(\\d+\\): gst_tpu_track_update_places",
+                                     debug, 0, 0),
                "%s", debug);
-  assert_logged ("tputrack:2 <it> warning: ", ".c update_places)");
+  assert_logged ("tputrack:2 <it> warning: ", ".c gst_tpu_track_update_places)");
 
   assert_start_fails ("tpumeta name=it location=/absent/log", "/absent/log", NULL);
   assert_logged ("tpumeta:2 <it> error: ", ".c gst_tpu_meta_writer_start)");

@@ -133,6 +133,7 @@ GST_START_TEST (test_another_stream_gets_a_lent_instance_back)
   assert_run (2, 10);
   mock_allow_all ();
   assert_whole (request, &tiles);
+  assert_whole (single, &one);
 }
 GST_END_TEST;
 
@@ -155,6 +156,8 @@ GST_START_TEST (test_spread_tiles_give_way_to_urgent_work)
   assert_run (3, 11);
   mock_allow_all ();
   assert_whole (request, &tiles);
+  assert_whole (first, &a);
+  assert_whole (second, &b);
   tpu_queue_sync (urgent);
   fail_unless_equals_int (mock_count_runs (), 8);
 }
