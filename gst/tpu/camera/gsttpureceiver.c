@@ -60,8 +60,14 @@ take_error (GstTpuReceiver *self, const GError *error, const gchar *debug)
   g_autofree gchar *text = gst_tpu_camera_address_hide_in (self->address, whole);
 
   GST_DEBUG ("The source failed: %s", text);
-  if (!g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED) ||
-      (self->address->kind != GST_TPU_CAMERA_RTSP && self->address->kind != GST_TPU_CAMERA_HTTP))
+  /* Of a connection that could not be made, souphttpsrc says only that its stream has failed. */
+  if (self->address->kind == GST_TPU_CAMERA_HTTP &&
+      g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED))
+    fail (self, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ,
+          "The connection was refused or has broken. Check the host and the port.");
+  else if (!g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED) ||
+           (self->address->kind != GST_TPU_CAMERA_RTSP &&
+            self->address->kind != GST_TPU_CAMERA_HTTP))
     fail (self, error->domain, error->code, text);
   else if (self->address->user)
     fail (self, error->domain, error->code,

@@ -30,8 +30,10 @@ measure_fragments (const GByteArray *bytes)
   guint whole = 0;
 
   for (guint at = 0; bytes->len - at >= BOX_HEADER;) {
-    const guint32 size = GST_READ_UINT32_BE (bytes->data + at);
+    guint32 size;
 
+    memcpy (&size, bytes->data + at, sizeof size);
+    size = GUINT32_FROM_BE (size);
     if (size < BOX_HEADER || size > bytes->len - at)
       break;
     if (memcmp (bytes->data + at + 4, "mdat", 4) == 0)

@@ -105,9 +105,9 @@ class Addresses(Scratch):
     def test_the_example_repeats_nothing_that_a_camera_says(self):
         words = [BUILD / "examples/apps/cameras", DETECTOR, f"http://{self.host}/gone/{SECRET}"]
         with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as app:
-            said = next((line for line in app.stderr if "is lost" in line), "")
+            said = app.stderr.readline()
             app.terminate()
-        self.assertIn("not found", said)
+        self.assertIn("(404)", said)
         self.assert_clean(said)
 
     def test_channels_stay_apart_and_keep_their_names(self):

@@ -327,7 +327,7 @@ GST_END_TEST;
 GST_START_TEST (test_crops_made_ahead_are_attached_and_used)
 {
   g_autoptr (GstHarness) h =
-      harness_new (CROP "model=@mock@ ! tpuinfer model=@mock@ top-k=1", CAPS);
+      harness_new (CROP "model=@mock@ ! tpuinfer model=@mock@ top-k=1 instances=1", CAPS);
   TpuObject objects[] = { on_stripe (1, "a", 1, 0), on_stripe (2, "b", 1, 0) };
   GstBuffer *frame;
   gpointer state = NULL;
