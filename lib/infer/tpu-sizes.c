@@ -240,11 +240,35 @@ open_fitting (TpuVisionModel *model, TpuSize size, guint priority, GError **erro
   return sized;
 }
 
+/* Cameras that start together want one size at the same moment. They take turns, so that the first
+ * loads and checks it, and the others follow its precedent. */
+static struct {
+  GMutex lock;
+  GCond ended;
+  GList *names; /* one for each model and size that is being opened */
+} fittings;
+
 TpuVisionModel *
 tpu_vision_model_fit (TpuVisionModel *model, TpuSize size, guint priority, GError **error)
 {
   g_autoptr (TpuPrecedent) draft = tpu_precedent_new_for_size (model, size);
-  TpuVisionModel *twin = tpu_precedent_follow (draft, NULL, priority);
+  /* An urgent stream does not wait for the trial runs of one in the background. */
+  g_autofree gchar *name = g_strdup_printf ("%p %ux%u %d", (gpointer) model->model, size.width,
+                                            size.height, priority == 0);
+  TpuVisionModel *sized;
 
-  return twin ? twin : tpu_precedent_set (draft, open_fitting (model, size, priority, error), NULL);
+  g_mutex_lock (&fittings.lock);
+  while (g_list_find_custom (fittings.names, name, (GCompareFunc) strcmp))
+    g_cond_wait (&fittings.ended, &fittings.lock);
+  fittings.names = g_list_prepend (fittings.names, name);
+  g_mutex_unlock (&fittings.lock);
+
+  if (!(sized = tpu_precedent_follow (draft, NULL, priority)))
+    sized = tpu_precedent_set (draft, open_fitting (model, size, priority, error), NULL);
+
+  g_mutex_lock (&fittings.lock);
+  fittings.names = g_list_remove (fittings.names, name);
+  g_cond_broadcast (&fittings.ended);
+  g_mutex_unlock (&fittings.lock);
+  return sized;
 }

@@ -144,6 +144,26 @@ def race_ultralytics(stage: Stage, rounds: int) -> None:
     race({"YOLOv8n from a 1080p file": FLOAT["YOLOv8n"]}, contenders, rounds, {}, {})
 
 
+def race_zoo(stage: Stage, rounds: int) -> None:
+    """Each model has the settings that its case in the zoo gives it."""
+    cases = {ZOO / case["model"]: case for case in json.loads((ZOO / "cases.json").read_text())}
+
+    def play(model: Path, *settings: str) -> float:
+        convert, infer = (
+            [f"{name}={value}" for name, value in cases[model][element].items()]
+            for element in ("convert", "infer")
+        )
+        source = [*stage.decoded, "!", "tpuconvert", *convert]
+        return stage.play(model, *infer, *settings, source=source)
+
+    contenders: dict[str, Callable[[Path], float]] = {
+        "gst-tpu": play,
+        "as exported": lambda model: play(model, *as_exported(model)),
+    }
+    # Two runs of one and the same work differ by this much.
+    race({model.name: model for model in cases}, contenders, rounds, {"as exported": 0.9}, {})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=2)
@@ -162,9 +182,7 @@ def main() -> None:
             exported: lambda model: stage.play(model, *as_exported(model)),
         }
         if args.zoo:
-            zoo = {model.name: model for model in sorted(ZOO.glob("models/*"))}
-            # Two runs of one and the same work differ by this much.
-            race(zoo, ourselves, args.rounds, {exported: 0.9}, {})
+            race_zoo(stage, args.rounds)
             return
 
         compare_objects(stage)
