@@ -15,6 +15,8 @@ from statistics import mean
 from bench_report import report
 
 FRAME_BYTES = 1280 * 720 * 3 // 2
+# What is left for the background is judged by bare loops, which run the file as it is.
+AS_EXPORTED = "input-size=model"
 MEGABYTE = 1e6
 
 
@@ -75,7 +77,7 @@ def busy_process() -> Iterator[None]:
 
 
 def four_at(level: int) -> list[str]:
-    return [f"0:priority={level}"] * 4
+    return [f"0:priority={level} {AS_EXPORTED}"] * 4
 
 
 def urgent_stream(bench: Bench, setting: str) -> None:
@@ -87,7 +89,10 @@ def urgent_stream(bench: Bench, setting: str) -> None:
     background, left = [], []
     for _ in range(bench.rounds):
         left.append(bench.bare_rate() - fps)
-        runs = {name: bench.streams([f"{fps}:", *streams]) for name, streams in others.items()}
+        runs = {
+            name: bench.streams([f"{fps}:{AS_EXPORTED}", *streams])
+            for name, streams in others.items()
+        }
         for name, run in runs.items():
             times[name].append(p95(first_stream_times(run)))
         background.append(rate(runs[ours], 1))
@@ -115,7 +120,9 @@ def priority(bench: Bench) -> None:
         setting = ", with a busy process"
         urgent_stream(bench, setting)
         background_streams(bench, setting, [])
-        background_streams(bench, f"{setting} and an urgent stream at 2 a second", ["2:"])
+        background_streams(
+            bench, f"{setting} and an urgent stream at 2 a second", [f"2:{AS_EXPORTED}"]
+        )
 
 
 def throughput(bench: Bench) -> None:

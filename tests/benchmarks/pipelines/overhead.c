@@ -13,6 +13,8 @@
 #include <string.h>
 #include <time.h>
 
+/* The bare runtime runs the file as it is. */
+#define AS_EXPORTED "backend=onnxruntime input-size=model"
 #define FIGURE "CPU time for a decoded 1080p frame, to JSON"
 #define FRAME_CAPS "video/x-raw,format=NV12,width=1920,height=1080,pixel-aspect-ratio=1/1"
 #define N_FRAMES 48 /* more than a cache holds */
@@ -196,10 +198,11 @@ bare_load (Bare *self, const gchar *model)
 static void
 bare_bind (Bare *self, const gchar *model, GstSample *frame)
 {
-  Pipeline ours = pipeline_start (
-      gst_sample_get_caps (frame),
-      "tpuconvert name=convert ! tpuinfer name=infer threads=1 instances=1 attach-tensors=true",
-      (const gchar *[]){ "convert::model", model, "infer::model", model, NULL });
+  Pipeline ours =
+      pipeline_start (gst_sample_get_caps (frame),
+                      "tpuconvert name=convert ! tpuinfer name=infer threads=1 instances=1 "
+                      "attach-tensors=true " AS_EXPORTED,
+                      (const gchar *[]){ "convert::model", model, "infer::model", model, NULL });
   g_autoptr (GBytes) input = NULL, output = NULL;
   g_autoptr (GstSample) result = NULL;
   gpointer data[2];
@@ -319,11 +322,11 @@ main (int argc, char **argv)
   bare_load (&bare, model);
   bare_bind (&bare, model, frames[0]);
   json = g_build_filename (g_getenv ("TPU_BENCH_BUILD"), "bench-overhead.jsonl", NULL);
-  pipeline = pipeline_start (gst_sample_get_caps (frames[0]),
-                             "tpuinfer name=infer threads=1 instances=1 ! tpumeta name=meta",
-                             (const gchar *[]){ "infer::model", model, "infer::labels",
-                                                g_getenv ("TPU_BENCH_LABELS"), "meta::location",
-                                                json, NULL });
+  pipeline = pipeline_start (
+      gst_sample_get_caps (frames[0]),
+      "tpuinfer name=infer threads=1 instances=1 " AS_EXPORTED " ! tpumeta name=meta",
+      (const gchar *[]){ "infer::model", model, "infer::labels", g_getenv ("TPU_BENCH_LABELS"),
+                         "meta::location", json, NULL });
   measure (&pipeline, &bare, frames, rounds);
   pipeline_stop (&pipeline);
   return EXIT_SUCCESS;

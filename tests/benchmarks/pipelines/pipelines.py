@@ -119,6 +119,8 @@ class Stage:
 
     def ours(self, setting: str, check: bool) -> Result:
         infer = ["tpuinfer", f"model={MODEL}", f"labels={os.environ['TPU_BENCH_LABELS']}"]
+        # The peers run the file as it is. The speed benchmark has what the defaults gain.
+        infer += ["backend=onnxruntime", "input-size=model"]
         return self.play("!", *infer, "!", "tpumeta", f"location={self.json}")
 
     def upstream(self, setting: str, check: bool) -> Result:
