@@ -163,14 +163,15 @@ tpu_labels_add_lines (TpuLabels *labels, const gchar *text, gboolean is_csv, GEr
 {
   g_autoptr (GRegex) prose = g_regex_new (PROSE, G_REGEX_RAW, 0, NULL), form = NULL;
   g_autofree gchar *copy = g_regex_replace_literal (prose, text, -1, 0, "", 0, NULL);
-  g_autoptr (GArray) array = split_lines (copy ? copy : (copy = g_strdup (text)));
+  g_autofree gchar *kept = g_strdup (copy ? copy : text);
+  g_autoptr (GArray) array = split_lines (kept);
   const Line *lines = (const Line *) array->data;
   guint count = array->len, first;
   gchar delimiter;
   g_autoptr (GPtrArray) keys = find_heading (lines, count, &first, &delimiter);
   gboolean is_plain = FALSE;
 
-  for (guint i = 0; !keys && !form; i++) {
+  for (guint i = 0; !keys && !form && i < G_N_ELEMENTS (forms); i++) {
     form = g_regex_new (forms[i], G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
     is_plain = i + 1 == G_N_ELEMENTS (forms);
     if (!is_plain && !has_ids (form, lines, count, &first))
