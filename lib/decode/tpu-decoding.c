@@ -355,8 +355,10 @@ tpu_decoding_set_keypoint (TpuDecoding *decoding, TpuObject *object, guint index
 {
   TpuKeypoint point = { NULL, x, y, isnan (score) ? -1 : to_score (score) };
 
-  if (isfinite (score) && (score > HIGHEST_SCORE || score < 1 - HIGHEST_SCORE) &&
-      !decoding->plan->keypoints_saturate && !decoding->error)
+  /* A quantised export gives keypoints' scores the step of their coordinates, and an NPU's rounding
+   * then takes them well past 1. Logits and coordinates lie further out still. */
+  if (isfinite (score) && (score > 1.5f || score < -0.5f) && !decoding->plan->keypoints_saturate &&
+      !decoding->error)
     g_set_error (
         &decoding->error, TPU_ERROR, TPU_ERROR_DECODER,
         "The decoder read a score of %.3g for a keypoint, which is not within 0 and 1. Give "
