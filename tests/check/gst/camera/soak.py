@@ -32,7 +32,10 @@ class Soak(Case):
     def test_reconnections_leave_nothing_behind(self):
         limit_time(self, 120 + 2 * COUNT)
         cable, chance = Cable(self, Server(self, mute=1).port), random.Random(1)
-        source = f"tpucamerasrc name=camera uri={cable.uri} retry-interval=1000000"
+        # A connection that is cut in mid-setup may be given up only when its time is out.
+        source = (
+            f"tpucamerasrc name=camera uri={cable.uri} retry-interval=1000000 timeout=1000000000"
+        )
         door = Watched(self, f"{source} ! {REPORT.format('', '')}")
         readings = []
         while door.stat("reconnections") < COUNT:
