@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The site's addresses. docs/site.md lists them. */
+/* The site's addresses. gst-tpu-site.1 lists them. */
 
 #pragma once
 

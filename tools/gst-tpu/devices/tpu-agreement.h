@@ -3,7 +3,7 @@
 /* Whether a device's output agrees with the CPU's. Correct devices round differently, and models
  * magnify that by very different amounts. So the tolerance has a part for the layer's type and the
  * precision, and a part for how far the CPU's own output moves when the input is nudged.
- * docs/hardware.md has the rule. */
+ * The man page has the rule, under self-test. */
 
 #pragma once
 
