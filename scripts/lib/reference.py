@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 INHERITED = {"name", "parent", "qos"}
-TYPES = {"Unsigned Integer": "integer", "Integer64": "integer", "Unsigned Integer64": "integer"}
 LIMITS = {str(2**31 - 1), str(2**32 - 1), str(2**63 - 1), str(2**64 - 1)}
+# A longer list of choices is explained on the page of its topic.
+MOST_EXPLAINED = 5
 
 
 class Property(NamedTuple):
@@ -74,42 +75,30 @@ def cell(text: str) -> str:
     return re.sub(r"([|<*\\])", r"\\\1", text)
 
 
-def describe_type(entry: Property) -> str:
-    if entry.kind.startswith("Gst"):
-        return f"`{entry.kind}`"
-    kind = TYPES.get(entry.kind, entry.kind.lower())
-    if entry.span:
-        low, high = entry.span
-        return f"{kind}, " + (f"from {low}" if high in LIMITS else f"{low} to {high}")
-    return kind
-
-
 def describe_property(entry: Property) -> str:
+    name = f"`{entry.name}`" + ("†" if "only in NULL or READY" in entry.flags else "")
     default = entry.default and f"`{entry.default}`"
+    if entry.span and entry.span[1] not in LIMITS:
+        default += f" ({entry.span[0]}..{entry.span[1]})"
     meaning = cell(entry.meaning.rstrip(".")) + "."
     if "writable" not in entry.flags:
         meaning += " *Read-only.*"
-    elif "only in NULL or READY" in entry.flags:
-        meaning += " *At the start.*"
-    for _, nick, about in entry.choices:
-        meaning += f"<br>`{nick}`: {cell(about)}"
-    return f"| `{entry.name}` | {describe_type(entry)} | {default} | {meaning} |"
+    if len(entry.choices) > MOST_EXPLAINED:
+        meaning += "<br>" + ", ".join(f"`{nick}`" for _, nick, _ in entry.choices)
+    else:
+        meaning += "".join(f"<br>`{nick}`: {cell(about)}" for _, nick, about in entry.choices)
+    return f"| {name} | {default} | {meaning} |"
 
 
 def describe_element(name: str) -> str:
-    text = inspect(name)
-    pads = [
-        f"`{pad}` (`{media}`" + (", on request)" if "request" in presence else ")")
-        for pad, presence, media in re.findall(
-            r"template: '(.*)'\n +Availability: (.*)\n +Capabilities:\n +([\w/-]+)", text
-        )
-    ]
-    lines = ["| Property | Type | Default | Meaning |", "|---|---|---|---|"]
-    lines += map(describe_property, list_properties(text))
-    lines += ["", f"Pads: {', '.join(sorted(pads))}."]
-    for kind in ("Signals", "Actions"):
-        if signals := re.findall(r'^  "([\w-]+)"', section(text, f"Element {kind}"), re.MULTILINE):
-            lines[-1] += f" {kind}: {', '.join(f'`{signal}`' for signal in signals)}."
+    """A property that is the same on tpuinfer is only named."""
+    rows = {entry.name: describe_property(entry) for entry in list_properties(inspect(name))}
+    known = [] if name == "tpuinfer" else list_properties(inspect("tpuinfer"))
+    shared = [entry.name for entry in known if rows.get(entry.name) == describe_property(entry)]
+    lines = ["| Property | Default (range) | Meaning |", "|---|---|---|"]
+    lines += [row for key, row in rows.items() if key not in shared]
+    if shared:
+        lines += ["", f"These are as on `tpuinfer`: {', '.join(f'`{key}`' for key in shared)}."]
     return "\n".join(lines)
 
 

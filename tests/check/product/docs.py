@@ -41,9 +41,10 @@ class Docs(unittest.TestCase):
             table = page.split(f"## {element}\n")[1].split("\n## ")[0]
             listed = run("gst-inspect-1.0", element).stdout.count("flags: ")
             inherited = 2 if element == "tpuinfer" else 3
-            self.assertEqual(table.count("\n| `"), listed - inherited, element)
-        self.assertIn("| `batch-size` | integer, 1 to 64 | `1` |", page)
-        self.assertIn("| `mode` | enum | `async` |", page)
+            shared = table.partition("as on `tpuinfer`:")[2].count("`") // 2
+            self.assertEqual(table.count("\n| `") + shared, listed - inherited, element)
+        self.assertIn("| `batch-size` | `1` (1..64) |", page)
+        self.assertIn("| `max-frames`† | `0` (0..1024) |", page)
 
     def test_our_side_of_each_comparison_runs(self):
         text = (SOURCE / "docs/comparison.md").read_text()
