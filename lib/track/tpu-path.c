@@ -3,21 +3,16 @@
 #include "tpu-path.h"
 
 #include <math.h>
-#include <string.h>
 #include <unistd.h>
 
-/* In pixels: a small box still trembles by whole ones. */
+/* The margin is at least this many pixels, since even a small box trembles by whole ones. */
 #define LEAST_MARGIN 2
 /* A line that ends within this share of the frame from its edge reaches it, as a zone does. */
 #define EDGE_SHARE 0.01f
-/* One who stays in the next zone for this many nanoseconds has left the last, if they are further
- * from it than this share of the margin. */
+/* A track that stays in the next zone for this many nanoseconds has left the last one, if it is
+ * further from that than this share of the margin. */
 #define HANDOVER_TIME 1000000000
 #define HANDOVER_SHARE (1 / 3.f)
-/* Boxes of one object in a row differ in width and height by less than this factor. */
-#define LIKE_SIZE 1.25f
-/* Two boxes that share this much are in the same place. */
-#define LIKE_PLACE 0.7f
 
 /* A stay in a zone. It is counted, or `has_entered`, once it has lasted for the enter time and the
  * track is on the margin of no other zone. */
@@ -190,8 +185,8 @@ locate_visit (Visit *visit, const TpuPath *path, const TpuMoment *moment, gfloat
       tpu_zones_get_outline (tpu_counter_get_places (moment->counter, FALSE), visit->index);
   gfloat distance;
 
-  visit->is_in = tpu_outline_holds (zone, path->point, moment->width, moment->height);
-  distance = visit->is_in ? 0 : tpu_outline_get_distance (zone, TRUE, path->point);
+  visit->is_in = tpu_outline_holds (zone, path->course.point, moment->width, moment->height);
+  distance = visit->is_in ? 0 : tpu_outline_get_distance (zone, TRUE, path->course.point);
   visit->is_clear = distance > margin;
   if (visit->is_in)
     visit->last_in = moment->time;
@@ -210,9 +205,9 @@ begin_visit (TpuPath *path, const TpuMoment *moment, guint index, gfloat margin)
   gfloat first, last;
   Visit visit;
 
-  if (tpu_outline_holds (zone, path->point, moment->width, moment->height))
+  if (tpu_outline_holds (zone, path->course.point, moment->width, moment->height))
     first = last = 1;
-  else if (!tpu_outline_find_cuts (zone, path->counted, path->point, &first, &last))
+  else if (!tpu_outline_find_cuts (zone, path->counted, path->course.point, &first, &last))
     return;
   visit = (Visit){ .name = g_ref_string_acquire (zone->name),
                    .epoch = tpu_counter_get_epoch (moment->counter, index),
@@ -398,8 +393,8 @@ pass_lines (TpuPath *path, const TpuMoment *moment, gfloat margin)
       if (g_str_equal (g_array_index (before, Passage, j).name, line->name))
         passage = g_array_index (before, Passage, j);
     }
-    passage.crossings += count_crossings (line, path->counted, path->point, moment);
-    if (tpu_outline_get_distance (line, FALSE, path->point) > margin) {
+    passage.crossings += count_crossings (line, path->counted, path->course.point, moment);
+    if (tpu_outline_get_distance (line, FALSE, path->course.point) > margin) {
       cross (path, moment, &passage);
     } else {
       g_ref_string_acquire (passage.name);
@@ -409,85 +404,6 @@ pass_lines (TpuPath *path, const TpuMoment *moment, gfloat margin)
 }
 
 /* Sightings */
-
-static TpuPoint
-get_anchor (const TpuPath *path, const TpuMoment *moment, guint age)
-{
-  return tpu_box_get_anchor (&path->latest[age].box, moment->settings->anchor);
-}
-
-static gfloat
-clamp_between (gfloat value, gfloat a, gfloat b)
-{
-  return CLAMP (value, MIN (a, b), MAX (a, b));
-}
-
-/* Returns: the velocity that the last two steps agree on: the lesser, or none if they are opposed
- */
-static TpuPoint
-get_sure_velocity (const TpuPath *path, const TpuMoment *moment)
-{
-  TpuPoint steps[2] = { { 0, 0 }, { 0, 0 } };
-
-  for (guint i = 0; i + 1 < path->n_latest; i++) {
-    TpuPoint to = get_anchor (path, moment, i), from = get_anchor (path, moment, i + 1);
-    gfloat time = MAX (path->latest[i].time - path->latest[i + 1].time, 1);
-
-    steps[i] = (TpuPoint){ (to.x - from.x) / time, (to.y - from.y) / time };
-  }
-  if (path->n_latest == 2)
-    return steps[0];
-  return (TpuPoint){ clamp_between (0, steps[0].x, steps[1].x),
-                     clamp_between (0, steps[0].y, steps[1].y) };
-}
-
-static gboolean
-has_like_size (const TpuBox *a, const TpuBox *b)
-{
-  return MAX (a->width, b->width) <= LIKE_SIZE * MIN (a->width, b->width) &&
-         MAX (a->height, b->height) <= LIKE_SIZE * MIN (a->height, b->height);
-}
-
-/* Returns: along one axis, the median of the @last sighting, the one @seen now, and where the
- * object was heading. So steady motion is followed at once, and a sudden step when the next box
- * agrees. */
-static gfloat
-believe (gfloat believed, gfloat last, gfloat seen, gfloat expected_step)
-{
-  gboolean goes_on = expected_step * (seen - last) > 0;
-
-  return clamp_between (goes_on ? last + expected_step : believed, last, seen);
-}
-
-/* Whether there have been two boxes, of which one may be bad. The third tells which. */
-static gboolean
-is_start_in_doubt (const TpuPath *path)
-{
-  return path->n_latest == 2 && !has_like_size (&path->latest[0].box, &path->latest[1].box);
-}
-
-static void
-follow (TpuPath *path, const TpuMoment *moment)
-{
-  const TpuPoint seen = tpu_box_get_anchor (&moment->object->box, moment->settings->anchor);
-
-  /* A first box that the next two contradict was a bad one, so the path starts afresh. */
-  if (path->n_latest == 0 ||
-      (is_start_in_doubt (path) &&
-       tpu_box_overlap (&path->latest[0].box, &moment->object->box) >= LIKE_PLACE)) {
-    path->point = path->counted = seen;
-    path->counted_time = moment->time;
-  } else {
-    TpuPoint last = get_anchor (path, moment, 0), velocity = get_sure_velocity (path, moment);
-    gfloat time = moment->time - path->latest[0].time;
-
-    path->point = (TpuPoint){ believe (path->point.x, last.x, seen.x, velocity.x * time),
-                              believe (path->point.y, last.y, seen.y, velocity.y * time) };
-  }
-  memmove (path->latest + 1, path->latest, sizeof path->latest - sizeof *path->latest);
-  path->latest[0] = (TpuTimedBox){ moment->object->box, moment->time };
-  path->n_latest = MIN (path->n_latest + 1, G_N_ELEMENTS (path->latest));
-}
 
 static gfloat
 get_margin (const TpuMoment *moment)
@@ -504,7 +420,7 @@ count_step (TpuPath *path, const TpuMoment *moment, gfloat zone_margin)
   visit_zones (path, moment, zone_margin);
   pass_lines (path, moment, get_margin (moment));
   path->has_counted = TRUE;
-  path->counted = path->point;
+  path->counted = path->course.point;
   path->counted_time = moment->time;
 }
 
@@ -512,11 +428,15 @@ void
 tpu_path_see (TpuPath *path, const TpuMoment *moment)
 {
   const gint64 still_since = path->stillness.since;
+  const TpuTimedBox sighting = { moment->object->box, moment->time };
 
-  follow (path, moment);
+  if (tpu_course_add (&path->course, &sighting, moment->settings->anchor)) {
+    path->counted = path->course.point;
+    path->counted_time = moment->time;
+  }
   tpu_stillness_update (&path->stillness, &moment->object->box, moment->time,
                         moment->settings->stationary_time);
-  tpu_speedometer_add (&path->speedometer, &path->latest[0], moment->width, moment->height,
+  tpu_speedometer_add (&path->speedometer, &sighting, moment->width, moment->height,
                        moment->settings->ground, &path->movement);
   if (!moment->track)
     return;
@@ -528,30 +448,17 @@ tpu_path_see (TpuPath *path, const TpuMoment *moment)
             (TpuTrackEvent){ .kind = path->movement.is_stationary ? TPU_TRACK_STOP : TPU_TRACK_MOVE,
                              .duration = moment->time - still_since });
   }
-  if (!is_start_in_doubt (path))
+  if (!tpu_course_is_in_doubt (&path->course))
     count_step (path, moment, get_margin (moment));
   path->has_appeared = TRUE;
-}
-
-/* No later box can confirm the last one. It is believed if it goes on the way that the object was
- * going, or is the second of two that are alike. */
-static gboolean
-is_last_box_sound (const TpuPath *path, const TpuMoment *moment)
-{
-  TpuPoint velocity = get_sure_velocity (path, moment);
-  TpuPoint last = get_anchor (path, moment, 0), before = get_anchor (path, moment, 1);
-
-  return path->n_latest > 1 && has_like_size (&path->latest[0].box, &path->latest[1].box) &&
-         3 * hypotf (velocity.x, velocity.y) * (path->latest[0].time - path->latest[1].time) >=
-             hypotf (last.x - before.x, last.y - before.y);
 }
 
 void
 tpu_path_finish (TpuPath *path, const TpuMoment *moment)
 {
-  if (is_last_box_sound (path, moment))
-    path->point = get_anchor (path, moment, 0);
-  /* One who steps through a door may be out of sight before being clear of its zone or line. */
+  tpu_course_finish (&path->course, moment->settings->anchor);
+  /* The margin is smaller here, since a person who steps through a door may be out of sight before
+   * being clear of its zone. */
   count_step (path, moment, get_margin (moment) * HANDOVER_SHARE);
   for (guint i = 0; i < get_length (path->passages); i++) {
     if (g_array_index (path->passages, Passage, i).was_clear)
@@ -568,9 +475,7 @@ tpu_path_scale (TpuPath *path, gfloat scale_x, gfloat scale_y)
 {
   const TpuTransform scaling = { .xx = scale_x, .yy = scale_y };
 
-  for (guint i = 0; i < path->n_latest; i++)
-    path->latest[i].box = tpu_transform_box (&scaling, &path->latest[i].box);
-  path->point = tpu_transform_point (&scaling, path->point);
+  tpu_course_scale (&path->course, &scaling);
   path->counted = tpu_transform_point (&scaling, path->counted);
   path->movement.velocity = tpu_transform_point (&scaling, path->movement.velocity);
   path->stillness.spot = tpu_transform_box (&scaling, &path->stillness.spot);

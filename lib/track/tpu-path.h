@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tpu-counter.h"
-#include "tpu-speedometer.h"
+#include "tpu-course.h"
 #include "tpu-stillness.h"
 
 G_BEGIN_DECLS
@@ -29,9 +29,7 @@ typedef struct {
 
 /* Starts zeroed. */
 typedef struct {
-  TpuTimedBox latest[3]; /* newest first */
-  guint n_latest;
-  TpuPoint point;   /* where it is believed to be */
+  TpuCourse course;
   TpuPoint counted; /* where it was when zones and lines last heard of it */
   gint64 counted_time;
   gboolean has_appeared, has_counted;
@@ -51,7 +49,7 @@ typedef struct {
   GArray *events;      /* TpuTrackEvent: where its events go */
   guint width, height; /* of the frame */
 
-  guint64 track; /* 0 until it has an id, and so long it makes no events */
+  guint64 track; /* 0 until it has an id, and until then it makes no events */
   const TpuObject *object;
   gint64 time, born;
 } TpuMoment;

@@ -33,8 +33,8 @@ struct _TpuTrack {
 
   gint64 born, seen;
   gint64 sought;   /* the last frame that its model looked at */
-  gint64 told;     /* when word of @seen came; later, for a late inference */
-  gint64 interval; /* from the word before that */
+  gint64 told;     /* the frame that brought the result of @seen; a later one, if that was late */
+  gint64 interval; /* the time between the last two results of its model */
   gint64 slip;     /* the time since @seen that a stray timestamp may have added */
   guint hits, misses;
   gfloat score;    /* its recent mean */

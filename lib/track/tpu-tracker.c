@@ -3,51 +3,12 @@
 #include "tpu-tracker.h"
 
 #include "base/tpu-clock.h"
-#include "tpu-track.h"
+#include "tpu-sightings.h"
 
-/* If inferences are fewer nanoseconds apart, a second opinion on a new object is worth the wait. */
-#define SHORT_WAIT 150000000
-/* One who has kept a spot for this many nanoseconds stands still. */
-#define SHORTEST_REST 500000000
-/* One who moves is still taken to be there after being missed for this many nanoseconds. */
+/* A moving object still counts as inside its zones after being missed for this many nanoseconds. */
 #define BRIEF_MISS 250000000
 /* A step in time that is this many times the one before may be a stray timestamp's. */
 #define SUDDEN_STEP 2.5
-
-struct _TpuTracker {
-  GPtrArray *tracks; /* TpuTrack, oldest first */
-  gsize *last_id;    /* as TpuResults.last_track */
-  TpuTimeline timeline;
-  gint64 last_step;   /* of the timeline; 0 before the second frame */
-  gint64 steady_step; /* the one before, if that was sudden; else 0 */
-  guint width, height;
-  gboolean has_looked; /* any model, at any frame */
-  gint64 last_look;
-
-  TpuCounter *counter;
-  TpuPathSettings path_settings; /* of the last frame; the ground is only valid during it */
-  gint64 last_appearance;
-  TpuZones *inherited; /* (nullable): the zones of an earlier element */
-  GArray *events;      /* TpuTrackEvent, for the next frame */
-};
-
-/* What becomes of an object that came with the frame. */
-typedef struct {
-  gboolean is_chosen; /* to be tracked */
-  gboolean is_dropped;
-  TpuTrack *track; /* (nullable) */
-} Fate;
-
-/* One call of tpu_tracker_update(). */
-typedef struct {
-  TpuTracker *tracker;
-  const TpuTrackSettings *settings;
-  TpuResults *results;
-  gint64 now;
-  Fate *fates;
-  guint *twins; /* for tpu_detections_survey(); an object without a twin has its own id */
-  gboolean is_full;
-} Frame;
 
 TpuTracker *
 tpu_tracker_new (void)
@@ -72,24 +33,10 @@ tpu_tracker_free (TpuTracker *tracker)
   g_free (tracker);
 }
 
-static TpuMoment
-get_moment (TpuTracker *tracker, const TpuTrack *track)
-{
-  return (TpuMoment){ .settings = &tracker->path_settings,
-                      .counter = tracker->counter,
-                      .events = tracker->events,
-                      .width = tracker->width,
-                      .height = tracker->height,
-                      .track = track->id,
-                      .object = &track->object,
-                      .time = track->seen,
-                      .born = track->born };
-}
-
 static void
 end_track (TpuTracker *tracker, TpuTrack *track)
 {
-  TpuMoment last = get_moment (tracker, track);
+  TpuMoment last = tpu_tracker_get_moment (tracker, track);
 
   track->has_ended = TRUE;
   if (track->id)
@@ -132,7 +79,7 @@ tpu_tracker_get_counter (TpuTracker *tracker)
 }
 
 static void
-remove_ended (Frame *frame)
+remove_ended (TpuTrackerFrame *frame)
 {
   GPtrArray *tracks = frame->tracker->tracks;
   gboolean any = FALSE;
@@ -191,7 +138,8 @@ settle_places (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults
 {
   gboolean all_done = TRUE;
 
-  /* An earlier tracker counts in the places that the frame has. */
+  /* After an earlier tracker, which counts in the frame's places, this one counts only in its own.
+   */
   if (results->counts->len > 0) {
     g_autoptr (TpuZones) zones = NULL, lines = NULL;
 
@@ -212,268 +160,10 @@ settle_places (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults
   tpu_counter_set_places (tracker->counter, results->zones, results->lines);
 }
 
-/* Returns: whether @inference says if @model looked at the frame. A model that is not listed, such
- * as another element that decodes tensors, is taken to look when the first stages do. */
-static gboolean
-speaks_for (const Frame *frame, const TpuInference *inference, const gchar *model)
-{
-  const GArray *inferences = frame->results->inferences;
-
-  if (!model || inference->model == model)
-    return TRUE;
-  for (guint i = 0; i < inferences->len; i++) {
-    if (g_array_index (inferences, TpuInference, i).model == model)
-      return FALSE;
-  }
-  return !inference->scope.crops;
-}
-
-/* Returns: whether the frame has word from @model, whose look was then at @time. A NULL @model
- * stands for any. */
-static gboolean
-find_look (const Frame *frame, const gchar *model, gint64 *time)
-{
-  const GArray *inferences = frame->results->inferences;
-  gboolean is_listed = FALSE, has_looked = FALSE;
-
-  *time = frame->now;
-  for (guint i = 0; i < inferences->len; i++) {
-    const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
-    gint64 then = frame->now;
-
-    if (!speaks_for (frame, inference, model))
-      continue;
-    is_listed = TRUE;
-    if (inference->status == TPU_STATUS_LATE && inference->model == model)
-      then = tpu_timeline_find (&frame->tracker->timeline, inference->pts);
-    else if (inference->status != TPU_STATUS_DONE && inference->status != TPU_STATUS_LATE &&
-             inference->skip != TPU_SKIP_EMPTY)
-      continue;
-    *time = has_looked ? MAX (*time, then) : then;
-    has_looked = TRUE;
-  }
-  return has_looked || !is_listed;
-}
-
-/* Whether the last box of @track may be a bad one of a neighbour who stood still, and who is
- * missed for the first time in the same inference. */
-static gboolean
-may_be_stray (const Frame *frame, const TpuTrack *track)
-{
-  const GPtrArray *tracks = frame->tracker->tracks;
-  const TpuBox *box = &track->object.box;
-
-  for (guint i = 0; i < tracks->len; i++) {
-    const TpuTrack *other = tracks->pdata[i];
-    const TpuBox *spot = &other->object.box;
-    const TpuBox around = { spot->x - spot->width / 2, spot->y - spot->height / 2, 2 * spot->width,
-                            2 * spot->height };
-
-    if (other->id && other->misses == 1 && other->sought == track->seen &&
-        other->object.what.model == track->object.what.model &&
-        other->seen - other->path.stillness.since >= SHORTEST_REST &&
-        tpu_box_overlap (&around, box) > 0)
-      return TRUE;
-  }
-  return FALSE;
-}
-
-static gboolean
-has_earned_id (const Frame *frame, const TpuTrack *track)
-{
-  /* What is there from the start has had no time to prove itself. */
-  if (!frame->tracker->has_looked || frame->settings->evidence == 0)
-    return TRUE;
-  return track->evidence >= frame->settings->evidence &&
-         (track->hits > 1 || frame->now - frame->tracker->last_look >= SHORT_WAIT) &&
-         !may_be_stray (frame, track);
-}
-
-/* Only what was seen makes events: a prediction may overshoot a line that is never crossed. */
-static void
-note_sighting (Frame *frame, TpuTrack *track, guint id)
-{
-  TpuTracker *tracker = frame->tracker;
-  TpuMoment moment;
-
-  frame->fates[id].track = track;
-  if (!track->id && has_earned_id (frame, track)) {
-    track->id = (gsize) g_atomic_pointer_add (tracker->last_id, 1) + 1;
-    tracker->last_appearance = track->seen;
-  }
-  moment = get_moment (tracker, track);
-  tpu_path_see (&track->path, &moment);
-}
-
-static void
-start_track (Frame *frame, const TpuDetection *detection, gint64 time)
-{
-  const TpuObject *object = detection->object;
-  TpuTrack *track;
-
-  if (object->what.score < frame->settings->threshold) {
-    frame->fates[object->id].is_dropped = TRUE;
-    return;
-  }
-  if (frame->tracker->tracks->len == TPU_MAX_TRACKS) {
-    frame->is_full = TRUE;
-    return;
-  }
-  track = tpu_track_new (detection, time, frame->now);
-  g_ptr_array_add (frame->tracker->tracks, track);
-  note_sighting (frame, track, object->id);
-}
-
-/* A second stage has no crop to look in while the first is skipped. */
-static gboolean
-is_out_of_view (const Frame *frame, const TpuTrack *track)
-{
-  gint64 time;
-
-  return track->parent && !find_look (frame, track->parent->object.what.model, &time);
-}
-
-static void
-rest_if_still (Frame *frame, const gchar *model)
-{
-  const GArray *inferences = frame->results->inferences;
-  const GPtrArray *tracks = frame->tracker->tracks;
-  gboolean is_still = FALSE;
-
-  for (guint i = 0; i < inferences->len; i++) {
-    const TpuInference *inference = &g_array_index (inferences, TpuInference, i);
-
-    is_still |= inference->skip == TPU_SKIP_STILL && speaks_for (frame, inference, model);
-  }
-  for (guint i = 0; is_still && i < tracks->len; i++) {
-    TpuTrack *track = tracks->pdata[i];
-    TpuMoment moment;
-
-    if (track->object.what.model != model || track->misses > 0)
-      continue;
-    tpu_track_rest (track, frame->now, frame->results->width, frame->results->height);
-    moment = get_moment (frame->tracker, track);
-    tpu_path_see (&track->path, &moment);
-  }
-}
-
-/* Drops each object of @model that has a twin, which gets its children, and its attributes if it
- * has none. */
-static void
-merge_twins (Frame *frame, const gchar *model)
-{
-  TpuObject *objects = (TpuObject *) frame->results->objects->data;
-
-  for (guint i = 0; i < frame->results->objects->len; i++) {
-    TpuObject *twin = &objects[frame->twins[i]];
-
-    if (objects[i].has_parent && frame->twins[objects[i].parent] < i)
-      objects[i].parent = frame->twins[objects[i].parent];
-    if (twin == &objects[i] || twin->what.model != model)
-      continue;
-    frame->fates[i].is_dropped = TRUE;
-    if (!twin->attributes)
-      twin->attributes = tpu_attributes_ref (objects[i].attributes);
-  }
-}
-
-static void
-update_model (Frame *frame, const gchar *model)
-{
-  const GPtrArray *all = frame->tracker->tracks;
-  const GArray *objects = frame->results->objects;
-  g_autofree TpuDetection *detections = g_new (TpuDetection, objects->len);
-  g_autofree TpuForecast *forecasts = g_new (TpuForecast, all->len);
-  g_autofree TpuTrack **tracks = g_new (TpuTrack *, all->len);
-  guint n_detections = 0, n_tracks = 0;
-  gboolean is_stale = FALSE;
-  TpuPoint drift;
-  gint64 time;
-
-  for (guint i = 0; i < objects->len; i++) {
-    const TpuObject *object = &g_array_index (objects, TpuObject, i);
-
-    if (frame->fates[i].is_chosen && object->what.model == model)
-      detections[n_detections++] = (TpuDetection){ .object = object };
-  }
-  if (!find_look (frame, model, &time) && n_detections == 0) {
-    rest_if_still (frame, model);
-    return;
-  }
-  for (guint i = 0; i < all->len; i++) {
-    TpuTrack *track = all->pdata[i];
-
-    if (track->object.what.model != model)
-      continue;
-    is_stale |= time < track->sought;
-    forecasts[n_tracks] = tpu_track_forecast (track, time, frame->settings->max_age);
-    tracks[n_tracks++] = track;
-  }
-  /* A late inference that a newer one has overtaken has nothing to add. */
-  for (guint i = 0; is_stale && i < n_detections; i++)
-    frame->fates[detections[i].object->id].is_dropped = TRUE;
-  if (is_stale)
-    return;
-
-  n_detections = tpu_detections_survey (detections, n_detections, frame->results, frame->twins);
-  merge_twins (frame, model);
-  drift = tpu_associate (detections, n_detections, forecasts, n_tracks, frame->settings->threshold,
-                         &(TpuBox){ 0, 0, frame->results->width, frame->results->height });
-  for (guint i = 0; i < n_tracks; i++) {
-    if (!forecasts[i].is_taken && !is_out_of_view (frame, tracks[i]))
-      tpu_track_miss (tracks[i], time, drift);
-  }
-  for (guint i = 0; i < n_detections; i++) {
-    if (detections[i].forecast == TPU_UNASSIGNED) {
-      start_track (frame, &detections[i], time);
-      continue;
-    }
-    tpu_track_see (tracks[detections[i].forecast], &detections[i], time, frame->now);
-    note_sighting (frame, tracks[detections[i].forecast], detections[i].object->id);
-  }
-}
-
-static void
-add_once (GPtrArray *models, const gchar *model)
-{
-  if ((models->len == 0 || models->pdata[models->len - 1] != model) &&
-      !g_ptr_array_find (models, model, NULL))
-    g_ptr_array_add (models, (gpointer) model);
-}
-
-static void
-update_models (Frame *frame)
-{
-  const GPtrArray *tracks = frame->tracker->tracks;
-  const GArray *objects = frame->results->objects;
-  const TpuClassFilter *classes = frame->settings->classes;
-  g_autoptr (GPtrArray) models = g_ptr_array_new ();
-
-  for (guint i = 0; i < objects->len; i++) {
-    const TpuObject *object = &g_array_index (objects, TpuObject, i);
-
-    frame->twins[i] = i;
-    frame->fates[i].is_chosen = !classes || tpu_class_filter_admits (classes, &object->what);
-    add_once (models, object->what.model);
-  }
-  for (guint i = 0; i < tracks->len; i++)
-    add_once (models, ((TpuTrack *) tracks->pdata[i])->object.what.model);
-  for (guint i = 0; i < models->len; i++)
-    update_model (frame, models->pdata[i]);
-
-  for (guint i = 0; i < objects->len; i++) {
-    const TpuObject *object = &g_array_index (objects, TpuObject, i);
-
-    if (frame->fates[i].track)
-      frame->fates[i].track->parent =
-          object->has_parent ? frame->fates[object->parent].track : NULL;
-  }
-}
-
 /* Gives @object its track, its voted classes and, if it was seen late, its present place. Returns:
  * FALSE to drop it */
 static gboolean
-settle_object (const Frame *frame, const Fate *fate, TpuObject *object)
+settle_object (const TpuTrackerFrame *frame, const TpuFate *fate, TpuObject *object)
 {
   const TpuTrack *track = fate->track;
 
@@ -492,7 +182,7 @@ settle_object (const Frame *frame, const Fate *fate, TpuObject *object)
 }
 
 static void
-settle_objects (Frame *frame)
+settle_objects (TpuTrackerFrame *frame)
 {
   GArray *objects = frame->results->objects;
   g_autofree guint *places = g_new (guint, objects->len);
@@ -524,7 +214,7 @@ settle_objects (Frame *frame)
 /* Adds @track to the frame if it is not there and should be, after its parent. @depth ends the
  * circle of two tracks that have each been the other's parent. */
 static void
-carry (Frame *frame, TpuTrack *track, guint depth)
+carry (TpuTrackerFrame *frame, TpuTrack *track, guint depth)
 {
   TpuObject object;
 
@@ -543,7 +233,7 @@ carry (Frame *frame, TpuTrack *track, guint depth)
 
 /* Counts who is in each zone, and tells the frame's objects how they move. */
 static void
-count_inside (Frame *frame)
+count_inside (TpuTrackerFrame *frame)
 {
   TpuTracker *tracker = frame->tracker;
 
@@ -551,10 +241,10 @@ count_inside (Frame *frame)
   for (guint i = 0; i < tracker->tracks->len; i++) {
     const TpuTrack *track = tracker->tracks->pdata[i];
     gint64 grace = track->path.movement.is_stationary ? frame->settings->max_age : BRIEF_MISS;
-    /* One who is missed when somebody new appears may be that newcomer. */
+    /* A track that is missed when a new one appears may be the same object, so only one counts. */
     gboolean is_there = track->misses == 0 || (track->seen >= tracker->last_appearance &&
                                                track->sought - track->seen <= grace);
-    /* One who could be carried, but is not listed, has been carried out of the frame. */
+    /* A track that could be carried, but is not listed, is predicted to be outside the frame. */
     gboolean has_gone = track->place == TPU_NOT_LISTED &&
                         tpu_track_can_be_carried (track, frame->now, frame->settings->max_age);
 
@@ -589,10 +279,9 @@ gboolean
 tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuResults *results,
                     guint64 pts, gint64 frame_time)
 {
-  g_autofree Fate *fates = g_new0 (Fate, results->objects->len);
+  g_autofree TpuFate *fates = g_new0 (TpuFate, results->objects->len);
   g_autofree guint *twins = g_new (guint, results->objects->len);
-  Frame frame = { tracker, settings, results, 0, fates, twins, FALSE };
-  gint64 time;
+  TpuTrackerFrame frame = { tracker, settings, results, 0, fates, twins, FALSE };
 
   advance (tracker, pts, frame_time);
   frame.now = tracker->timeline.now;
@@ -605,11 +294,7 @@ tpu_tracker_update (TpuTracker *tracker, const TpuTrackSettings *settings, TpuRe
   settle_places (tracker, settings, results);
 
   remove_ended (&frame);
-  update_models (&frame);
-  if (find_look (&frame, NULL, &time)) {
-    tracker->has_looked = TRUE;
-    tracker->last_look = frame.now;
-  }
+  tpu_sightings_take (&frame);
   settle_objects (&frame);
   for (guint i = 0; i < tracker->tracks->len; i++)
     carry (&frame, tracker->tracks->pdata[i], results->inferences->len);

@@ -39,7 +39,7 @@ void tpu_tracker_free (TpuTracker *tracker);
  * @results: those of the next frame, not yet shared. Objects get their `track` and `zones`, weak
  *   ones that continue no track are removed, and predicted ones, events and counts are added.
  *   A model that has no inference listed is taken to have looked at the frame, unless all first
- * stages skipped it.
+ *   stages skipped it.
  * @pts: the frame's, or %TPU_NO_PTS
  * @frame_time: nanoseconds from one frame to the next; 0 if unknown
  *
