@@ -14,9 +14,8 @@ G_BEGIN_DECLS
 typedef struct {
   TpuMqttOutbox events;
 
-  /* Its user sets these. Either may be NULL. */
-  gchar *
-      left_filter; /* (owned): the topics at which an earlier run may have left retained messages */
+  /* The board's user sets these three. Either text may be NULL. */
+  gchar *left_filter;       /* (owned): where an earlier run may have left retained messages */
   const gchar *birth_topic; /* "online" there has all retained messages sent again */
   gboolean must_subscribe;
 
@@ -43,7 +42,7 @@ gboolean tpu_mqtt_board_is_settled (const TpuMqttBoard *board, const gchar *topi
 /* Returns: (transfer full) (nullable): GBytes by topic, found at @left_filter and never set here */
 GHashTable *tpu_mqtt_board_take_left (TpuMqttBoard *board);
 
-/* The rest is for the publisher. Those with an outbox's names do as its functions do. */
+/* The rest is for the publisher. The next four work as the outbox's functions of the same names. */
 gboolean tpu_mqtt_board_start_next (TpuMqttBoard *board, TpuMqttMessage *message);
 void tpu_mqtt_board_set_id (TpuMqttBoard *board, const TpuMqttMessage *message, gint id);
 void tpu_mqtt_board_settle (TpuMqttBoard *board, gint id, const gchar *refusal);

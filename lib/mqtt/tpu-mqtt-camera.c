@@ -69,6 +69,7 @@ adopt (gpointer topic, gpointer payload, gpointer user_data)
     tpu_mqtt_tally_adopt (self->tally, (const gchar *) topic + strlen (self->state), payload);
 }
 
+/* Locks the board until end(), and takes over the rows that an earlier run left at the broker. */
 static void
 begin (TpuMqttCamera *self)
 {
@@ -108,6 +109,7 @@ announce (TpuMqttCamera *self)
   self->must_announce = FALSE;
 }
 
+/* Puts the rows that have changed on the board, and unlocks it. */
 static void
 end (TpuMqttCamera *self)
 {

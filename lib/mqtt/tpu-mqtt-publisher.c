@@ -98,10 +98,16 @@ send_messages (TpuMqttPublisher *self, TpuMqttSession *session)
   TpuMqttMessage message;
   gboolean is_line;
 
-  while ((is_line = tpu_mqtt_outbox_start_next (&self->outbox, &message)) ||
-         tpu_mqtt_board_start_next (&self->board, &message)) {
+  for (;;) {
     const gchar *refusal = NULL;
     gint id;
+
+    /* Whoever answers a camera's first message must find the subscriptions in place. */
+    while (self->board.must_subscribe)
+      subscribe (self, session);
+    if (!(is_line = tpu_mqtt_outbox_start_next (&self->outbox, &message)) &&
+        !tpu_mqtt_board_start_next (&self->board, &message))
+      return;
 
     g_mutex_unlock (&self->lock);
     id = tpu_mqtt_session_send (session, &message, &refusal);
@@ -133,8 +139,6 @@ run_session (TpuMqttPublisher *self, GError **error)
       if (self->outbox.sent.length + self->board.events.sent.length == 0)
         break;
     } else if (self->is_connected) {
-      if (self->board.must_subscribe)
-        subscribe (self, session);
       send_messages (self, session);
     }
 
@@ -158,7 +162,7 @@ run_session (TpuMqttPublisher *self, GError **error)
   g_mutex_lock (&self->lock);
 }
 
-/* With the lock. */
+/* With the lock. Notes why a session has failed, and waits for @time before the next. */
 static void
 rest (TpuMqttPublisher *self, const GError *error, GTimeSpan time)
 {
@@ -262,8 +266,8 @@ tpu_mqtt_publisher_new (TpuMqttTarget *target, const gchar *stream, gboolean is_
   tpu_mqtt_board_init (&self->board);
   self->is_away = is_away;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
-  /* Every broker takes 23 letters and digits. It stays the same, so that a new connection ends a
-   * dead one. */
+  /* Every broker takes an id of up to 23 letters and digits. The id stays the same, so that the
+   * broker ends a dead connection when the next one comes. */
   self->client_id =
       g_strdup_printf ("gsttpu%08x%08x", g_rand_int (generator), g_rand_int (generator));
   if (tpu_mqtt_publisher_set_stream (self, stream, error) && start (self, error))
@@ -353,7 +357,7 @@ tpu_mqtt_publisher_push (TpuMqttPublisher *publisher, const gchar *line, gsize l
     wait_patiently (publisher, limit - MIN (length, limit), TPU_MQTT_MAX_EVENT_BYTES / 2);
   if (tpu_mqtt_outbox_get_length (outbox) == 0)
     publisher->silent_since = g_get_monotonic_time ();
-  /* Lines that wait already do so for the broker, whose answer wakes the thread. */
+  /* If lines are waiting already, the broker's next answer wakes the thread. */
   must_wake = tpu_mqtt_outbox_get_length (outbox) == outbox->sent.length;
   tpu_mqtt_outbox_add (outbox, publisher->target->topic, copy, has_events,
                        can_wait && publisher->is_flushing ? G_MAXSIZE : limit);

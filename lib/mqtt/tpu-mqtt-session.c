@@ -85,7 +85,7 @@ on_log (struct mosquitto *client, void *data, int level, const char *text)
   }
 }
 
-/* OpenSSL would ask on the terminal. */
+/* Without this, OpenSSL would ask for a key's passphrase on the terminal. */
 static int
 give_no_passphrase (char *buffer, int size, int is_writing, void *data)
 {
@@ -203,7 +203,7 @@ client_new (TpuMqttSession *self)
   return client;
 }
 
-/* Whichever way it is given, the chain and the host's name are verified. */
+/* The broker's chain and name are verified, against mqtt-ca-file or the system's authorities. */
 static gint
 set_up_tls (TpuMqttSession *self)
 {
@@ -390,8 +390,7 @@ tpu_mqtt_session_new (const TpuMqttTarget *target, const gchar *client_id,
 void
 tpu_mqtt_session_free (TpuMqttSession *session)
 {
-  /* This asks for the will. Where it does not get through, and in MQTT 3, closing has that effect.
-   */
+  /* This asks the broker to publish the will. Closing the socket does too, as MQTT 3 needs. */
   if (session->is_ready && session->version == MQTT_PROTOCOL_V5)
     mosquitto_disconnect_v5 (session->client, MQTT_RC_DISCONNECT_WITH_WILL_MSG, NULL);
   mosquitto_destroy (session->client);

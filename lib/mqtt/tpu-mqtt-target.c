@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* Of any string in the protocol. */
+/* The most bytes that any string of the protocol may have. */
 #define MAX_LENGTH G_MAXUINT16
 
 #define FORM "Write it as mqtt[s]://[USER:PASSWORD@]HOST[:PORT]/TOPIC"
@@ -63,7 +63,7 @@ parse_uri (TpuMqttTarget *self, const gchar *text, GError **error)
   g_autofree gchar *scheme = NULL, *path = NULL, *query = NULL, *fragment = NULL;
   const gchar *authority = strstr (trimmed, "://"), *at = strrchr (trimmed, '@');
 
-  /* GLib would drop the one and end the text at the other. */
+  /* GLib's parser would drop a tab or a line end, and would end the text at %00. */
   if (strpbrk (trimmed, "\t\r\n") || strstr (trimmed, "%00"))
     return refuse (error, "mqtt-uri has a line end or another control character. Take it out.");
   /* Else a part of a password that is not escaped could pass for the host or the topic. */
