@@ -53,12 +53,10 @@ plugin_sources = files(
   'record/gsttpumuxer.c',
   'record/gsttpupicture.c',
   'record/gsttpurecord.c',
-  'record/gsttpurecorddebug.c',
   'record/gsttpurecordsettings.c',
   'record/gsttpureel.c',
   'record/gsttpuretention.c',
   'record/gsttputimestamper.c',
-  'record/gsttpuupstream.c',
   'record/gsttpuwriter.c',
   'shared/gsttpuallocation.c',
   'shared/gsttpuclasscheck.c',
@@ -75,14 +73,13 @@ plugin_sources = files(
   'shared/gsttpusinkpad.c',
   'shared/gsttputemplates.c',
   'track/gsttputrack.c',
-  'track/gsttputrackdebug.c',
   'track/gsttputracksettings.c',
   'track/gsttputrackstream.c',
   'track/gsttputracktotals.c',
 )
 plugin_c_args = []
 if pango_dep.found()
-  plugin_sources += [files('overlay/gsttpuoverlay.c'), draw_sources]
+  plugin_sources += [files('overlay/gsttpuoverlay.c', 'overlay/gsttpuoverlaysettings.c'), draw_sources]
   plugin_c_args += '-DHAVE_OVERLAY'
 endif
 

@@ -52,17 +52,16 @@ tpu_draw_places (const TpuSheet *sheet, const TpuResults *results)
 static gchar *
 describe_count (const GArray *counts, const gchar *name, gboolean is_line)
 {
-  for (guint i = 0; i < counts->len; i++) {
-    const TpuCount *count = &g_array_index (counts, TpuCount, i);
+  const gint index = tpu_counts_find (counts, name, is_line);
+  const TpuCount *count;
 
-    if (!g_str_equal (count->name, name) || count->is_line != is_line)
-      continue;
-    return is_line ? g_strdup_printf (": %" G_GUINT64_FORMAT " in, %" G_GUINT64_FORMAT " out",
-                                      count->in, count->out)
-                   : g_strdup_printf (": %u now, %" G_GUINT64_FORMAT " in all", count->inside,
-                                      count->in);
-  }
-  return NULL;
+  if (index < 0)
+    return NULL;
+  count = &g_array_index (counts, TpuCount, index);
+  return is_line
+             ? g_strdup_printf (": %" G_GUINT64_FORMAT " in, %" G_GUINT64_FORMAT " out", count->in,
+                                count->out)
+             : g_strdup_printf (": %u now, %" G_GUINT64_FORMAT " in all", count->inside, count->in);
 }
 
 void

@@ -4,6 +4,8 @@
 
 #include "shared/gsttpupresence.h"
 
+#include "base/tpu-clock.h"
+
 #include <gst/video/video.h>
 
 /* The offset between the clocks is left alone until it is wrong by this much. */
@@ -39,9 +41,9 @@ GstClockTime
 gst_tpu_camera_output_map_time (GstTpuCameraOutput *output, gint64 time)
 {
   LOCK (output);
-  gint64 before = (gint64) gst_util_get_timestamp ();
+  gint64 before = tpu_now ();
   GstClockTime running = gst_element_get_current_running_time (GST_PAD_PARENT (output->pad));
-  gint64 after = (gint64) gst_util_get_timestamp ();
+  gint64 after = tpu_now ();
   gboolean is_known = GST_CLOCK_TIME_IS_VALID (running);
   gint64 offset = (is_known ? (gint64) running : 0) - before;
 
@@ -132,8 +134,7 @@ void
 gst_tpu_camera_output_pass_time (GstTpuCameraOutput *output)
 {
   LOCK (output);
-  GstClockTime end =
-      gst_tpu_camera_output_map_time (output, (gint64) gst_util_get_timestamp () - GAP_MARGIN);
+  GstClockTime end = gst_tpu_camera_output_map_time (output, tpu_now () - GAP_MARGIN);
 
   if (!output->is_away || end <= output->position)
     return;

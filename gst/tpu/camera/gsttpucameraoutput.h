@@ -21,7 +21,7 @@ typedef struct {
 /* Starts the stream on @pad, which must outlive @output. */
 void gst_tpu_camera_output_start (GstTpuCameraOutput *output, GstPad *pad);
 
-/* Returns: the running time at @time, which is one of gst_util_get_timestamp() */
+/* Returns: the running time at @time, which is one of tpu_now() */
 GstClockTime gst_tpu_camera_output_map_time (GstTpuCameraOutput *output, gint64 time);
 
 void gst_tpu_camera_output_set_caps (GstTpuCameraOutput *output, GstCaps *caps);

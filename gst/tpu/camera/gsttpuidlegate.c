@@ -231,7 +231,7 @@ push_delta (GstTpuIdleGate *self, GstBuffer *packet, GError **error)
   return gst_tpu_idle_gate_wake (self, error);
 }
 
-/* Decodes @key by itself. Its frame is sent on only if it @is_still. */
+/* Decodes @key by itself, to learn whether the scene @is_still. Only then is its frame sent on. */
 static gboolean
 judge (GstTpuIdleGate *self, GstBuffer *key, gboolean *is_still, GError **error)
 {

@@ -152,6 +152,7 @@ open_chain (GstTpuPacketDecoder *self, GstElementFactory *factory)
   if (!decoder)
     return;
   self->name = g_intern_string (GST_OBJECT_NAME (factory));
+  g_clear_pointer (&self->complaint, g_free);
   GST_DEBUG_OBJECT (self->pad, "Trying %s for %" GST_PTR_FORMAT, self->name, self->caps);
   limit_threads (decoder, self->caps);
   self->chain = gst_object_ref_sink (gst_pipeline_new ("decoder"));

@@ -34,7 +34,7 @@ gboolean gst_tpu_packet_decoder_push (GstTpuPacketDecoder *decoder, GstCaps *cap
  * an earlier one. */
 void gst_tpu_packet_decoder_drain (GstTpuPacketDecoder *decoder);
 
-/* Returns: (transfer none) (nullable): the name of the element that decodes, which never goes */
+/* Returns: (transfer none) (nullable): the interned name of the element that decodes */
 const gchar *gst_tpu_packet_decoder_get_name (GstTpuPacketDecoder *decoder);
 
 G_END_DECLS

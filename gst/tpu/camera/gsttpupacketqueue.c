@@ -3,8 +3,10 @@
 #include "gsttpupacketqueue.h"
 
 #include "gsttpupacketclock.h"
+#include "shared/gsttpupackets.h"
 
-#define MOST_BYTES ((gsize) 64 << 20)
+#include "base/tpu-clock.h"
+
 #define PATIENCE (2 * GST_SECOND)
 /* A stored stream is read this far ahead, so that HLS fetches a segment before it is needed. */
 #define READ_AHEAD (10 * GST_SECOND)
@@ -59,12 +61,6 @@ gst_tpu_packet_queue_set_patience (GstTpuPacketQueue *queue, GstClockTime patien
   g_mutex_unlock (&queue->lock);
 }
 
-static gint64
-get_now (void)
-{
-  return (gint64) gst_util_get_timestamp ();
-}
-
 static gboolean
 is_key (GstBuffer *buffer)
 {
@@ -80,15 +76,15 @@ take_head (GstTpuPacketQueue *self)
   return packet;
 }
 
-/* Packets go up to the next key frame, since those before it cannot be decoded without them. */
+/* Drops old packets a whole group at a time, since the rest of a group could not be decoded. */
 static void
 drop_stale (GstTpuPacketQueue *self, gboolean is_key_next)
 {
-  gint64 oldest = get_now () - PATIENCE - self->patience;
+  gint64 oldest = tpu_now () - PATIENCE - self->patience;
   GstTpuArrivedPacket *head;
 
   while ((head = g_queue_peek_head (&self->packets)) &&
-         (self->size > MOST_BYTES || (is_key_next && head->due < oldest))) {
+         (self->size > GST_TPU_MOST_PACKET_BYTES || (is_key_next && head->due < oldest))) {
     do {
       gst_tpu_arrived_packet_free (take_head (self));
       self->n_dropped++;
@@ -103,7 +99,7 @@ gst_tpu_packet_queue_push (GstTpuPacketQueue *queue, GstCaps *caps, GstBuffer *b
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->lock);
   GstClockTime pts = GST_BUFFER_PTS (buffer), dts = GST_BUFFER_DTS (buffer);
-  gint64 now = get_now (), captured, due;
+  gint64 now = tpu_now (), captured, due;
   GstTpuArrivedPacket *packet;
 
   captured = gst_tpu_packet_clock_map (&queue->clock, GST_CLOCK_TIME_IS_VALID (pts) ? pts : dts,
@@ -111,7 +107,7 @@ gst_tpu_packet_queue_push (GstTpuPacketQueue *queue, GstCaps *caps, GstBuffer *b
   due =
       is_stored ? captured - (dts < pts && pts - dts < GST_SECOND ? (gint64) (pts - dts) : 0) : now;
   while (is_stored && !queue->is_closed && queue->packets.length > 0 &&
-         (due > get_now () + READ_AHEAD || queue->size > MOST_BYTES / 2))
+         (due > tpu_now () + READ_AHEAD || queue->size > GST_TPU_MOST_PACKET_BYTES / 2))
     g_cond_wait (&queue->cond, &queue->lock);
   if (queue->may_drop)
     drop_stale (queue, is_key (buffer));
@@ -152,11 +148,11 @@ GstTpuArrivedPacket *
 gst_tpu_packet_queue_pop (GstTpuPacketQueue *queue, GstClockTime timeout, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&queue->lock);
-  gint64 end = get_now () + (gint64) timeout;
+  gint64 end = tpu_now () + (gint64) timeout;
 
   while (!queue->is_closed) {
     GstTpuArrivedPacket *head = g_queue_peek_head (&queue->packets);
-    gint64 now = get_now ();
+    gint64 now = tpu_now ();
 
     if (head && head->due <= now) {
       head->n_dropped = queue->n_dropped;
@@ -170,9 +166,7 @@ gst_tpu_packet_queue_pop (GstTpuPacketQueue *queue, GstClockTime timeout, GError
     }
     if (now >= end)
       break;
-    g_cond_wait_until (&queue->cond, &queue->lock,
-                       g_get_monotonic_time () + 1 +
-                           GST_TIME_AS_USECONDS ((head ? MIN (head->due, end) : end) - now));
+    tpu_cond_wait_until (&queue->cond, &queue->lock, head ? MIN (head->due, end) : end);
   }
   return NULL;
 }

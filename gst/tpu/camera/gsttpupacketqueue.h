@@ -11,7 +11,7 @@ G_BEGIN_DECLS
 
 typedef struct _GstTpuPacketQueue GstTpuPacketQueue;
 
-/* Times are those of gst_util_get_timestamp(). */
+/* Times are those of tpu_now(). */
 typedef struct {
   GstCaps *caps;
   GstBuffer *buffer;

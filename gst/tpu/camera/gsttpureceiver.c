@@ -247,7 +247,7 @@ on_element (GstBin *pipeline, GstBin *parent, GstElement *element, GstTpuReceive
   if (address->user && has_property (element, "user-pw"))
     g_object_set (element, "user-id", address->user, "user-pw",
                   address->password ? address->password : "", NULL);
-  /* Its log of headers would show the authorization. */
+  /* souphttpsrc's log of headers would show the authorization. */
   if (has_property (element, "http-log-level"))
     gst_util_set_object_arg (G_OBJECT (element), "http-log-level", "none");
 }

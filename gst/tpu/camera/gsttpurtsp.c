@@ -35,9 +35,10 @@ on_select_stream (GstElement *source, guint number, GstCaps *caps, GstTpuRtsp *s
   return TRUE;
 }
 
-/* rtspsrc sends a refused request seven times more, which locks accounts, and logs it with the
- * authorization that was refused. Without a user it gives up, so this leaves it one more try, which
- * a digest that has gone stale needs. */
+/* rtspsrc sends a refused request seven more times, which locks accounts, and logs it with the
+ * refused authorization. A request that still has that header is such a repeat. This removes the
+ * header and the user, without whom rtspsrc gives up at the next refusal. That leaves one repeat,
+ * which a digest that has gone stale needs. */
 static void
 limit_retries (GstTpuRtsp *self, GstRTSPMessage *request)
 {
@@ -50,8 +51,8 @@ limit_retries (GstTpuRtsp *self, GstRTSPMessage *request)
   }
 }
 
-/* Between the start of stopping and READY, the only request is a PAUSE, which many cameras never
- * answer. This is also the first sight of rtspsrc's thread, which belongs to no pad. */
+/* Holds back the PAUSE that rtspsrc sends on its way to READY, which many cameras never answer.
+ * rtspsrc's thread belongs to no pad, so this is also where its CPU time begins to be counted. */
 static gboolean
 on_before_send (GstElement *source, GstRTSPMessage *request, GstTpuRtsp *self)
 {

@@ -2,15 +2,13 @@
 
 #include "gsttpuconsumers.h"
 
+#include "gsttpumetadebug.h"
 #include "gsttpusnapshots.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpupresence.h"
 #include "shared/gsttpurecording.h"
 
 #include <gst/base/gstbasetransform.h>
-
-GST_DEBUG_CATEGORY_EXTERN (gst_tpu_meta_debug);
-#define GST_CAT_DEFAULT gst_tpu_meta_debug
 
 struct _GstTpuConsumers {
   GstElement *element;
@@ -82,7 +80,7 @@ offer_pictures (GstTpuConsumers *self)
   return has_pictures;
 }
 
-/* Returns: whether there is a camera */
+/* Makes the camera that is published the one for @stream. Returns: whether there is one */
 static gboolean
 follow_name (GstTpuConsumers *self, const gchar *stream)
 {
@@ -117,6 +115,7 @@ static void
 set_away (GstTpuConsumers *self, gboolean is_away)
 {
   self->is_away = is_away;
+  tpu_mqtt_publisher_set_away (self->publisher, is_away);
   if (self->presence)
     tpu_mqtt_publisher_set_away (self->presence, is_away);
 }
@@ -144,7 +143,7 @@ gst_tpu_consumers_follow_event (GstTpuConsumers *consumers, const gchar *stream,
   if (is_away)
     set_away (consumers, TRUE);
   if (type == GST_EVENT_STREAM_START) {
-    /* It may come from another source. */
+    /* The new stream may come from another source, so its name is chosen again. */
     g_clear_pointer (&consumers->stream, g_free);
   } else if (has_no_picture && follow_name (consumers, stream)) {
     tpu_mqtt_camera_empty (consumers->camera);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* tpumeta's part in what consumers get from the broker: it names the camera, and follows the
- * stream's events. It is used by the streaming thread, and while nothing streams. */
+/* tpumeta's part in what consumers get from the broker: it names the camera, says whether that
+ * is away, and follows the stream's events. It is used by the streaming thread, and while nothing
+ * streams. */
 
 #pragma once
 

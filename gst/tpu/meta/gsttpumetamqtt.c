@@ -3,15 +3,13 @@
 #include "gsttpumetamqtt.h"
 
 #include "base/tpu-error.h"
+#include "gsttpumetadebug.h"
 #include "mqtt/tpu-mqtt-session.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
 
 #include <gst/base/gstbasetransform.h>
-
-GST_DEBUG_CATEGORY (gst_tpu_meta_debug);
-#define GST_CAT_DEFAULT gst_tpu_meta_debug
 
 enum {
   PROP_URI = GST_TPU_META_MQTT_FIRST_PROPERTY,
@@ -230,8 +228,6 @@ gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const TpuFrameInfo *frame, const T
 
   if (!tpu_mqtt_publisher_set_stream (self->publisher, frame->stream, &error))
     gst_tpu_post (self->element, GST_MESSAGE_WARNING, error, "The old one stays in use.");
-  if (!frame->is_frameless)
-    tpu_mqtt_publisher_set_away (self->publisher, FALSE);
   if (line)
     tpu_mqtt_publisher_push (self->publisher, line->str, line->len, limit, results->events->len > 0,
                              can_wait);
@@ -239,8 +235,8 @@ gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const TpuFrameInfo *frame, const T
   post_news (self);
 }
 
-static void
-set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
+void
+gst_tpu_meta_mqtt_set_flushing (GstTpuMetaMqtt *self, gboolean flushing)
 {
   GST_OBJECT_LOCK (self->element);
   if (self->publisher)
@@ -252,33 +248,17 @@ void
 gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, const gchar *stream, GstEvent *event,
                                 gboolean can_wait)
 {
-  GstEventType type = GST_EVENT_TYPE (event);
+  const GstEventType type = GST_EVENT_TYPE (event);
+  g_autoptr (GError) error = NULL;
 
-  if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP) {
-    set_flushing (self, type == GST_EVENT_FLUSH_START);
-    return;
-  }
-  if (!GST_EVENT_IS_SERIALIZED (event) || !self->consumers)
+  if (!self->consumers)
     return;
   gst_tpu_consumers_follow_event (self->consumers, stream, event);
-  if (gst_tpu_event_is_away (GST_BASE_TRANSFORM_SINK_PAD (self->element), event)) {
-    tpu_mqtt_publisher_set_away (self->publisher, TRUE);
-  } else if (type == GST_EVENT_GAP) {
-    post_news (self);
-  } else if (type == GST_EVENT_EOS) {
-    g_autoptr (GError) error = NULL;
-
-    /* An error at the end of a live stream would cut short a recording that cannot be made again.
-     */
+  /* A live stream gets no error, which would cut short a recording that cannot be made again. */
+  if (type == GST_EVENT_EOS)
     tpu_mqtt_publisher_drain (self->publisher, can_wait, &error);
+  if (type == GST_EVENT_EOS || type == GST_EVENT_GAP)
     post_news (self);
-    if (error)
-      gst_tpu_post (self->element, GST_MESSAGE_ERROR, error, NULL);
-  }
-}
-
-void
-gst_tpu_meta_mqtt_unlock (GstTpuMetaMqtt *self)
-{
-  set_flushing (self, TRUE);
+  if (error)
+    gst_tpu_post (self->element, GST_MESSAGE_ERROR, error, NULL);
 }

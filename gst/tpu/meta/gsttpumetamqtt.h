@@ -10,8 +10,6 @@
 
 G_BEGIN_DECLS
 
-GST_DEBUG_CATEGORY_EXTERN (gst_tpu_meta_debug);
-
 /* A part of the element's instance, which starts as zeros but for @element. */
 typedef struct {
   GstElement *element;
@@ -49,12 +47,12 @@ void gst_tpu_meta_mqtt_clear (GstTpuMetaMqtt *self);
 void gst_tpu_meta_mqtt_send (GstTpuMetaMqtt *self, const TpuFrameInfo *frame,
                              const TpuResults *results, const GString *line, gboolean can_wait);
 
-/* At the end of the stream, waits for the broker to take the last lines. If the stream @can_wait,
- * any line that is undelivered then is an error. */
+/* For each serialized event. At the end of the stream, it waits for the broker to take the last
+ * lines. If the stream @can_wait, any line that is undelivered then is an error. */
 void gst_tpu_meta_mqtt_follow_event (GstTpuMetaMqtt *self, const gchar *stream, GstEvent *event,
                                      gboolean can_wait);
 
-/* Ends those waits, and any later ones, before the element stops. */
-void gst_tpu_meta_mqtt_unlock (GstTpuMetaMqtt *self);
+/* While @flushing, neither of the two calls above waits. Safe from any thread. */
+void gst_tpu_meta_mqtt_set_flushing (GstTpuMetaMqtt *self, gboolean flushing);
 
 G_END_DECLS

@@ -13,6 +13,7 @@
 
 #include "gsttpucapturetime.h"
 #include "gsttpujsonpad.h"
+#include "gsttpumetadebug.h"
 #include "gsttpumetamqtt.h"
 #include "gsttpusourcekind.h"
 #include "shared/gsttpufeatures.h"
@@ -29,7 +30,7 @@
 
 #include <gst/video/video.h>
 
-#define GST_CAT_DEFAULT gst_tpu_meta_debug
+GST_DEBUG_CATEGORY (gst_tpu_meta_debug);
 
 typedef enum {
   WHEN_EXISTS_AUTO,
@@ -68,6 +69,7 @@ enum {
   PROP_POST_MESSAGES,
   PROP_EVENTS_ONLY,
   PROP_WHEN_EXISTS,
+  N_PROPERTIES,
 };
 
 static guint results_signal;
@@ -80,22 +82,6 @@ static gpointer gst_tpu_meta_writer_parent_class;
 GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpumeta, "tpumeta", GST_RANK_NONE, GST_TYPE_TPU_META_WRITER,
                                        GST_DEBUG_CATEGORY_INIT (gst_tpu_meta_debug, "tpumeta", 0,
                                                                 "Results as JSON"));
-
-static GType
-when_exists_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { WHEN_EXISTS_AUTO, "Append for a live stream, and replace for a file", "auto" },
-    { WHEN_EXISTS_APPEND, "Add to the lines that are there", "append" },
-    { WHEN_EXISTS_REPLACE, "Remove them, unless another stream is adding to them", "replace" },
-    { 0, NULL, NULL },
-  };
-  static GType type;
-
-  if (g_once_init_enter (&type))
-    g_once_init_leave (&type, g_enum_register_static ("GstTpuWhenExists", values));
-  return type;
-}
 
 static gpointer
 find_field (GstTpuMetaWriter *self, guint id)
@@ -217,7 +203,7 @@ gst_tpu_meta_writer_change_state (GstElement *element, GstStateChange transition
     return GST_STATE_CHANGE_FAILURE;
   }
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    gst_tpu_meta_mqtt_unlock (mqtt);
+    gst_tpu_meta_mqtt_set_flushing (mqtt, TRUE);
   return GST_ELEMENT_CLASS (gst_tpu_meta_writer_parent_class)->change_state (element, transition);
 }
 
@@ -230,9 +216,9 @@ gst_tpu_meta_writer_set_caps (GstBaseTransform *transform, GstCaps *caps, GstCap
   return tpu_video_info_from_caps (&self->info, caps);
 }
 
-/* For each frame and for EOS, so that a run that fails to start loses nothing, and one without
- * lines does not pass the last run's off as its own. While upstream cannot say what it is, the old
- * lines stay. */
+/* Learns what the source is, and then keeps or removes the lines that the file had. This waits for
+ * the first frame, so that a run that fails to start loses nothing. It is done at EOS too, so that
+ * old lines do not pass for those of a run without frames. Returns: FALSE after posting an error */
 static gboolean
 follow_source (GstTpuMetaWriter *self)
 {
@@ -269,17 +255,6 @@ follow_source (GstTpuMetaWriter *self)
 }
 
 static gboolean
-write_line (GstTpuMetaWriter *self)
-{
-  g_autoptr (GError) error = NULL;
-
-  if (self->file && self->line->len > 0 &&
-      !tpu_line_file_write (self->file, self->line->str, self->line->len, &error))
-    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
-  return error == NULL;
-}
-
-static gboolean
 can_wait (GstTpuMetaWriter *self)
 {
   return self->source == GST_TPU_SOURCE_FILE || self->source == GST_TPU_SOURCE_ENDLESS;
@@ -304,12 +279,34 @@ describe_frame (GstTpuMetaWriter *self, GstBuffer *buffer, const gchar *stream)
   return frame;
 }
 
-/* Leaves the line, with its line end, in self->line. */
-static void
-hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, const gchar *stream,
-          gboolean post_messages)
+/* Hands @results out everywhere but on the json pad. @buffer is NULL for frameless results, and
+ * @is_implied is as from tpu_event_parse_frameless(). This leaves the line in self->line, with its
+ * line end, or nothing if the results get no line. Returns: FALSE after posting an error */
+static gboolean
+hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, gboolean is_implied)
 {
-  TpuFrameInfo frame = describe_frame (self, buffer, stream);
+  g_autofree gchar *stream = get_stream (self);
+  g_autoptr (GError) error = NULL;
+  gboolean post_messages, gets_line;
+  TpuFrameInfo frame;
+
+  if (!follow_source (self))
+    return FALSE;
+  GST_OBJECT_LOCK (self);
+  post_messages = self->post_messages;
+  gets_line = self->events_only ? results->events->len > 0 : !is_implied;
+  GST_OBJECT_UNLOCK (self);
+
+  frame = describe_frame (self, buffer, stream);
+  g_string_truncate (self->line, 0);
+  if (!gets_line) {
+    if (buffer)
+      GST_LOG_OBJECT (self,
+                      "Frame %" G_GUINT64_FORMAT " has no event, so events-only leaves it out",
+                      self->n_frames);
+    gst_tpu_meta_mqtt_send (&self->mqtt, &frame, results, NULL, FALSE);
+    return TRUE;
+  }
 
   tpu_json_append_frame (self->line, &frame, results);
   GST_LOG_OBJECT (self, "A line for %s %" G_GUINT64_FORMAT ", with %u objects and %u events",
@@ -324,11 +321,14 @@ hand_out (GstTpuMetaWriter *self, GstBuffer *buffer, const TpuResults *results, 
             GST_OBJECT (self),
             gst_structure_new ("tpu-results", "json", G_TYPE_STRING, self->line->str, NULL)));
   g_string_append_c (self->line, '\n');
+  if (self->file && !tpu_line_file_write (self->file, self->line->str, self->line->len, &error))
+    gst_tpu_post (GST_ELEMENT (self), GST_MESSAGE_ERROR, error, NULL);
+  return error == NULL;
 }
 
-/* A line gives the size of the frame that its results refer to, so lost ones may be written as they
- * are if that size tells a reader which frame it is. They are also written after an overlay, since
- * the video may be turned after one, and one that hides must play on. */
+/* Whether @results may be written although their place in this frame may be lost. A line states the
+ * size of the frame that its results refer to, so a size other than this frame's misleads nobody.
+ * After an overlay they are written with a warning, since turning the drawn video is harmless. */
 static gboolean
 can_report (GstTpuMetaWriter *self, const TpuResults *results)
 {
@@ -356,37 +356,19 @@ gst_tpu_meta_writer_transform_ip (GstBaseTransform *transform, GstBuffer *buffer
   g_autoptr (TpuResults) none =
       results ? NULL : tpu_results_new (self->info.width, self->info.height);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
-  g_autofree gchar *stream = get_stream (self);
-  gboolean post_messages, events_only;
   GstFlowReturn flow;
-
-  GST_OBJECT_LOCK (self);
-  post_messages = self->post_messages;
-  events_only = self->events_only;
-  GST_OBJECT_UNLOCK (self);
 
   self->has_geometry = results != NULL;
   if (results && !can_report (self, results)) {
     gst_tpu_post_lost_place (transform->sinkpad);
     return GST_FLOW_ERROR;
   }
-  if ((!results && !gst_tpu_require_unmixed (transform->sinkpad)) || !follow_source (self))
+  if ((!results && !gst_tpu_require_unmixed (transform->sinkpad)) ||
+      !hand_out (self, buffer, results ? results : none, FALSE))
     return GST_FLOW_ERROR;
-  g_string_truncate (self->line, 0);
-  if (!events_only || (results && results->events->len > 0)) {
-    hand_out (self, buffer, results ? results : none, stream, post_messages);
-  } else {
-    TpuFrameInfo info = describe_frame (self, buffer, stream);
-
-    GST_LOG_OBJECT (self, "Frame %" G_GUINT64_FORMAT " has no event, so events-only leaves it out",
-                    self->n_frames);
-    gst_tpu_meta_mqtt_send (&self->mqtt, &info, results ? results : none, NULL, FALSE);
-  }
-
   self->n_frames++;
   self->last_pts = GST_BUFFER_PTS (buffer);
-  if (!write_line (self))
-    return GST_FLOW_ERROR;
+
   if (!json_pad)
     return GST_FLOW_OK;
   flow = gst_tpu_json_pad_send_line (GST_TPU_JSON_PAD (json_pad), self->line, buffer,
@@ -402,24 +384,12 @@ static void
 write_frameless (GstTpuMetaWriter *self, const TpuResults *results, gboolean is_implied,
                  GstPad *json_pad)
 {
-  g_autofree gchar *stream = get_stream (self);
   g_autoptr (TpuResults) moved =
       self->has_geometry ? tpu_geometry_move_frameless (&self->geometry, results) : NULL;
   g_autoptr (GstBuffer) timing = NULL;
-  gboolean post_messages, events_only;
 
-  g_object_get (self, "post-messages", &post_messages, "events-only", &events_only, NULL);
-  if (events_only ? results->events->len == 0 : is_implied) {
-    TpuFrameInfo info = describe_frame (self, NULL, stream);
-
-    gst_tpu_meta_mqtt_send (&self->mqtt, &info, moved ? moved : results, NULL, FALSE);
-    return;
-  }
-  if (!follow_source (self))
-    return;
-  g_string_truncate (self->line, 0);
-  hand_out (self, NULL, moved ? moved : results, stream, post_messages);
-  if (!write_line (self) || !json_pad)
+  if (!hand_out (self, NULL, moved ? moved : results, is_implied) || self->line->len == 0 ||
+      !json_pad)
     return;
 
   /* A sink would drop a line whose time lay past the end of the segment. */
@@ -435,16 +405,21 @@ gst_tpu_meta_writer_sink_event (GstBaseTransform *transform, GstEvent *event)
   GstTpuMetaWriter *self = GST_TPU_META_WRITER (transform);
   g_autoptr (GstPad) json_pad = get_json_pad (self);
   g_autofree gchar *stream = get_stream (self);
+  const GstEventType type = GST_EVENT_TYPE (event);
   gboolean is_implied;
   const TpuResults *frameless = tpu_event_parse_frameless (event, &is_implied);
 
   if (frameless)
     write_frameless (self, frameless, is_implied, json_pad);
-  else if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+  else if (type == GST_EVENT_STREAM_START)
     self->source = GST_TPU_SOURCE_UNKNOWN;
-  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+  else if (type == GST_EVENT_EOS)
     follow_source (self);
-  gst_tpu_meta_mqtt_follow_event (&self->mqtt, stream, event, can_wait (self));
+  else if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
+    gst_tpu_meta_mqtt_set_flushing (&self->mqtt, type == GST_EVENT_FLUSH_START);
+  /* Other events come on any thread, which must not read the streaming thread's fields. */
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_tpu_meta_mqtt_follow_event (&self->mqtt, stream, event, can_wait (self));
   if (json_pad)
     gst_tpu_json_pad_follow_event (GST_TPU_JSON_PAD (json_pad), event, &transform->segment);
   return GST_BASE_TRANSFORM_CLASS (gst_tpu_meta_writer_parent_class)->sink_event (transform, event);
@@ -474,6 +449,40 @@ gst_tpu_meta_writer_init (GTypeInstance *instance, gpointer klass)
 }
 
 static void
+install_properties (GObjectClass *klass)
+{
+  static const GEnumValue when_exists[] = {
+    { WHEN_EXISTS_AUTO, "Append for a live stream, and replace for a file", "auto" },
+    { WHEN_EXISTS_APPEND, "Add to the lines that are there", "append" },
+    { WHEN_EXISTS_REPLACE, "Remove them, unless another stream is adding to them", "replace" },
+    { 0 },
+  };
+  static GType when_exists_type;
+  GParamSpec *specs[N_PROPERTIES] = {
+    [PROP_LOCATION] = g_param_spec_string ("location", "Location",
+                                           "The JSON Lines file to write, or - for standard output",
+                                           NULL, GST_TPU_PARAM_READY),
+    [PROP_STREAM_ID] = g_param_spec_string (
+        "stream-id", "Stream id", "What each line calls this stream; by default the element's name",
+        NULL, GST_TPU_PARAM_PLAYING),
+    [PROP_POST_MESSAGES] = g_param_spec_boolean (
+        "post-messages", "Post messages",
+        "Post each line on the bus, in the field json of a tpu-results message", FALSE,
+        GST_TPU_PARAM_PLAYING),
+    [PROP_EVENTS_ONLY] = g_param_spec_boolean (
+        "events-only", "Events only", "Hand out only the frames for which tputrack reports events",
+        FALSE, GST_TPU_PARAM_PLAYING),
+    [PROP_WHEN_EXISTS] = g_param_spec_enum (
+        "when-exists", "When it exists", "What becomes of the lines that location already holds",
+        gst_tpu_register_enum (&when_exists_type, "GstTpuWhenExists", when_exists),
+        WHEN_EXISTS_AUTO, GST_TPU_PARAM_READY),
+  };
+
+  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
+  gst_tpu_meta_mqtt_install_properties (klass);
+}
+
+static void
 gst_tpu_meta_writer_class_init (gpointer klass, gpointer class_data)
 {
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
@@ -484,32 +493,7 @@ gst_tpu_meta_writer_class_init (gpointer klass, gpointer class_data)
   object_class->set_property = gst_tpu_meta_writer_set_property;
   object_class->get_property = gst_tpu_meta_writer_get_property;
   object_class->finalize = gst_tpu_meta_writer_finalize;
-  g_object_class_install_property (
-      object_class, PROP_LOCATION,
-      g_param_spec_string ("location", "Location",
-                           "The JSON Lines file to write, or - for standard output", NULL,
-                           GST_TPU_PARAM_READY));
-  g_object_class_install_property (
-      object_class, PROP_STREAM_ID,
-      g_param_spec_string ("stream-id", "Stream id",
-                           "What each line calls this stream; by default the element's name", NULL,
-                           GST_TPU_PARAM_PLAYING));
-  g_object_class_install_property (
-      object_class, PROP_POST_MESSAGES,
-      g_param_spec_boolean ("post-messages", "Post messages",
-                            "Post each line on the bus, in the field json of a tpu-results message",
-                            FALSE, GST_TPU_PARAM_PLAYING));
-  g_object_class_install_property (
-      object_class, PROP_EVENTS_ONLY,
-      g_param_spec_boolean ("events-only", "Events only",
-                            "Hand out only the frames for which tputrack reports events", FALSE,
-                            GST_TPU_PARAM_PLAYING));
-  g_object_class_install_property (
-      object_class, PROP_WHEN_EXISTS,
-      g_param_spec_enum ("when-exists", "When it exists",
-                         "What becomes of the lines that location already holds",
-                         when_exists_get_type (), WHEN_EXISTS_AUTO, GST_TPU_PARAM_READY));
-  gst_tpu_meta_mqtt_install_properties (object_class);
+  install_properties (object_class);
 
   /**
    * GstTpuMeta::results:

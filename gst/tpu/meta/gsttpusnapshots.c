@@ -4,39 +4,28 @@
 
 #include "shared/gsttpurecording.h"
 
-/* The last word on a file can be lost, as in a flush. */
+#include "gst/tpu/gsttpuupstream.h"
+
+/* The event that completes a file can be lost, as in a flush, so the open files are bounded. */
 #define MAX_OPEN 4096
 
 static gboolean
-is_element (GstElement *element, const gchar *name)
-{
-  GstElementFactory *factory = element ? gst_element_get_factory (element) : NULL;
-
-  return factory && g_str_equal (GST_OBJECT_NAME (factory), name);
-}
-
-static gboolean
-hides (GstElement *overlay)
+records_or_hides (GstElement *element)
 {
   g_autofree gchar *classes = NULL, *areas = NULL;
 
-  g_object_get (overlay, "hide", &classes, "hide-areas", &areas, NULL);
+  if (!g_str_equal (tpu_element_get_kind (element), "tpuoverlay"))
+    return g_str_equal (tpu_element_get_kind (element), "tpurecord");
+  g_object_get (element, "hide", &classes, "hide-areas", &areas, NULL);
   return (classes && *classes) || (areas && *areas);
 }
 
 gboolean
 gst_tpu_may_show_snapshots (GstPad *sinkpad)
 {
-  g_autoptr (GstPad) source = gst_pad_get_peer (sinkpad);
-  g_autoptr (GstElement) element = source ? gst_pad_get_parent_element (source) : NULL;
-  g_autoptr (GstPad) before = NULL;
+  g_autoptr (GstElement) found = tpu_pad_search_upstream (sinkpad, records_or_hides);
 
-  if (is_element (element, "tpurecord"))
-    return TRUE;
-  if (!source || (is_element (element, "tpuoverlay") && hides (element)))
-    return FALSE;
-  before = gst_pad_get_single_internal_link (source);
-  return before && gst_tpu_may_show_snapshots (before);
+  return g_str_equal (tpu_element_get_kind (found), "tpurecord");
 }
 
 GBytes *

@@ -13,12 +13,12 @@
  * ]|
  */
 
+#include "gsttpuoverlaysettings.h"
 #include "shared/gsttpuallocation.h"
 #include "shared/gsttpuclasscheck.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
 #include "shared/gsttpuplacement.h"
-#include "shared/gsttpuproperties.h"
 #include "shared/gsttpurecording.h"
 #include "shared/gsttputemplates.h"
 
@@ -39,14 +39,7 @@ G_DECLARE_FINAL_TYPE (GstTpuOverlay, gst_tpu_overlay, GST, TPU_OVERLAY, GstBaseT
 struct _GstTpuOverlay {
   GstBaseTransform parent;
 
-  /* Under the object lock. */
-  TpuStyle style; /* without its pointers */
-  gchar *font, *hide, *hide_areas;
-  TpuClassFilter *hidden; /* (nullable): from @hide */
-  TpuZones *areas;        /* (nullable): from @hide_areas */
-  GError *areas_error;    /* (nullable): why @hide_areas cannot be read */
-  gint64 hold;
-  gboolean begins_hiding; /* @hide or @hide_areas has changed since the last frame */
+  GstTpuOverlaySettings settings; /* under the object lock */
 
   /* The streaming thread. */
   GstVideoInfo info;
@@ -61,75 +54,11 @@ struct _GstTpuOverlay {
   gboolean hid_all; /* of the last frame */
 };
 
-enum {
-  PROP_FONT = 1,
-  PROP_SHOW_BOXES,
-  PROP_SHOW_LABELS,
-  PROP_SHOW_KEYPOINTS,
-  PROP_SHOW_MASKS,
-  PROP_SHOW_TIMING,
-  PROP_SHOW_IDS,
-  PROP_SHOW_TRAILS,
-  PROP_SHOW_ZONES,
-  PROP_SHOW_COUNTS,
-  PROP_HIDE,
-  PROP_HIDE_AREAS,
-  PROP_HIDE_METHOD,
-  PROP_HOLD,
-  N_PROPERTIES,
-};
-
-static const GEnumValue hide_methods[] = {
-  { TPU_HIDE_BLUR, "Blur", "blur" },
-  { TPU_HIDE_PIXELATE, "Large flat blocks", "pixelate" },
-  { 0 },
-};
-
 G_DEFINE_TYPE (GstTpuOverlay, gst_tpu_overlay, GST_TYPE_BASE_TRANSFORM);
 GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpuoverlay, "tpuoverlay", GST_RANK_NONE,
                                        GST_TYPE_TPU_OVERLAY,
                                        GST_DEBUG_CATEGORY_INIT (gst_tpu_overlay_debug, "tpuoverlay",
                                                                 0, "Drawing and hiding"));
-
-static gpointer
-find_field (GObject *object, guint id)
-{
-  GstTpuOverlay *self = GST_TPU_OVERLAY (object);
-  const gpointer fields[N_PROPERTIES] = {
-    [PROP_FONT] = &self->font,
-    [PROP_SHOW_BOXES] = &self->style.boxes,
-    [PROP_SHOW_LABELS] = &self->style.labels,
-    [PROP_SHOW_KEYPOINTS] = &self->style.keypoints,
-    [PROP_SHOW_MASKS] = &self->style.masks,
-    [PROP_SHOW_TIMING] = &self->style.timing,
-    [PROP_SHOW_IDS] = &self->style.ids,
-    [PROP_SHOW_TRAILS] = &self->style.trails,
-    [PROP_SHOW_ZONES] = &self->style.zones,
-    [PROP_SHOW_COUNTS] = &self->style.counts,
-    [PROP_HIDE] = &self->hide,
-    [PROP_HIDE_AREAS] = &self->hide_areas,
-    [PROP_HIDE_METHOD] = &self->style.hide_method,
-    [PROP_HOLD] = &self->hold,
-  };
-
-  return fields[id];
-}
-
-/* With the object lock held. */
-static void
-parse_areas (GstTpuOverlay *self)
-{
-  g_clear_pointer (&self->areas, tpu_zones_unref);
-  g_clear_error (&self->areas_error);
-  if (!self->hide_areas || !*self->hide_areas)
-    return;
-  self->areas = tpu_zones_parse (self->hide_areas, &self->areas_error);
-  if (self->areas && tpu_zones_get_count (self->areas) == 0)
-    g_set_error_literal (
-        &self->areas_error, TPU_ERROR, TPU_ERROR_SETTINGS,
-        "It names no area. Write a rectangle as 'X,Y,WIDTH,HEIGHT', or leave it empty.");
-  g_prefix_error (&self->areas_error, "hide-areas= is wrong. ");
-}
 
 /* Returns: (transfer full) (nullable): the fixed areas to hide; NULL for none, or with an @error */
 static TpuZones *
@@ -138,10 +67,10 @@ get_areas (GstTpuOverlay *self, GError **error)
   TpuZones *areas = NULL;
 
   GST_OBJECT_LOCK (self);
-  if (self->areas_error)
-    g_propagate_error (error, g_error_copy (self->areas_error));
-  else if (self->areas)
-    areas = tpu_zones_ref (self->areas);
+  if (self->settings.areas_error)
+    g_propagate_error (error, g_error_copy (self->settings.areas_error));
+  else if (self->settings.areas)
+    areas = tpu_zones_ref (self->settings.areas);
   GST_OBJECT_UNLOCK (self);
   return areas;
 }
@@ -149,31 +78,16 @@ get_areas (GstTpuOverlay *self, GError **error)
 static void
 gst_tpu_overlay_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstTpuOverlay *self = GST_TPU_OVERLAY (object);
-  const gchar *hidden =
-      id == PROP_HIDE || id == PROP_HIDE_AREAS ? g_value_get_string (value) : NULL;
-  gboolean is_new;
-
-  GST_OBJECT_LOCK (self);
-  is_new = (id == PROP_HIDE || id == PROP_HIDE_AREAS) &&
-           g_strcmp0 (*(gchar **) find_field (object, id), hidden) != 0;
-  self->begins_hiding |= is_new && hidden && *hidden;
-  gst_tpu_store_value (find_field (object, id), value);
-  /* The same areas again keep the frame size that their pixels refer to. */
-  if (is_new && id == PROP_HIDE_AREAS)
-    parse_areas (self);
-  if (id == PROP_HIDE) {
-    g_clear_pointer (&self->hidden, tpu_class_filter_unref);
-    self->hidden = tpu_class_filter_new (self->hide);
-  }
-  GST_OBJECT_UNLOCK (self);
+  GST_OBJECT_LOCK (object);
+  gst_tpu_overlay_settings_set (&GST_TPU_OVERLAY (object)->settings, id, value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void
 gst_tpu_overlay_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GST_OBJECT_LOCK (object);
-  gst_tpu_load_value (find_field (object, id), value);
+  gst_tpu_overlay_settings_get (&GST_TPU_OVERLAY (object)->settings, id, value);
   GST_OBJECT_UNLOCK (object);
 }
 
@@ -246,7 +160,7 @@ follow_geometry (GstTpuOverlay *self, GstBuffer *buffer)
   if (!tpu_buffer_get_geometry (buffer, &frame, &geometry))
     return TPU_CERTAINTY_TOLD;
   tpu_geometry_rebase (&geometry);
-  /* What is held of earlier frames, and late results, lie where the picture was then. */
+  /* Once the picture has moved, all that is kept of earlier frames lies in the wrong place. */
   if (!tpu_transform_is_near (&geometry.since_first, &self->way, 1e-6))
     forget_frames (self);
   self->way = geometry.since_first;
@@ -348,7 +262,8 @@ fail_at (const GstTpuPlace *place, GstTpuOverlay *self, const GError *error)
   return GST_FLOW_ERROR;
 }
 
-/* One short buffer from a camera does not end the stream, nor show what is to be hidden. */
+/* A frame that cannot be read, such as a short buffer from a camera, does not end the stream. It is
+ * dropped if the overlay @hides anything, and else passes without being drawn on. */
 static GstFlowReturn
 skip_frame (GstTpuOverlay *self, GstBuffer *buffer, const GError *error, gboolean hides)
 {
@@ -387,16 +302,16 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   gboolean begins_hiding;
 
   GST_OBJECT_LOCK (self);
-  font = g_strdup (self->font);
-  hidden = self->hidden ? tpu_class_filter_ref (self->hidden) : NULL;
-  if (!hidden && self->hide && *self->hide)
+  font = g_strdup (self->settings.font);
+  hidden = self->settings.hidden ? tpu_class_filter_ref (self->settings.hidden) : NULL;
+  if (!hidden && self->settings.hide && *self->settings.hide)
     g_set_error (&error, TPU_ERROR, TPU_ERROR_SETTINGS,
                  "hide=%s names no class. Give labels, class numbers or all, or leave it empty.",
-                 self->hide);
-  style = self->style;
-  hold = self->hold;
-  begins_hiding = self->begins_hiding;
-  self->begins_hiding = FALSE;
+                 self->settings.hide);
+  style = self->settings.style;
+  hold = self->settings.hold;
+  begins_hiding = self->settings.begins_hiding;
+  self->settings.begins_hiding = FALSE;
   GST_OBJECT_UNLOCK (self);
   /* A recorder downstream must forget the frames that it has kept. */
   if (begins_hiding)
@@ -446,70 +361,13 @@ gst_tpu_overlay_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 static void
 gst_tpu_overlay_finalize (GObject *object)
 {
-  GstTpuOverlay *self = GST_TPU_OVERLAY (object);
-
-  g_free (self->font);
-  g_free (self->hide);
-  g_free (self->hide_areas);
-  g_clear_pointer (&self->areas, tpu_zones_unref);
-  g_clear_error (&self->areas_error);
-  g_clear_pointer (&self->hidden, tpu_class_filter_unref);
+  gst_tpu_overlay_settings_clear (&GST_TPU_OVERLAY (object)->settings);
   G_OBJECT_CLASS (gst_tpu_overlay_parent_class)->finalize (object);
 }
 
 static void
 gst_tpu_overlay_init (GstTpuOverlay *self)
 {
-}
-
-static void
-install_properties (GObjectClass *klass)
-{
-  static GType hide_method_type;
-  const GParamFlags flags = GST_TPU_PARAM_PLAYING;
-  GParamSpec *specs[N_PROPERTIES] = {
-    [PROP_FONT] = g_param_spec_string (
-        "font", "Font", "A Pango font description; without a size, the size follows the frame's",
-        "Sans", flags),
-    [PROP_SHOW_BOXES] =
-        g_param_spec_boolean ("show-boxes", "Show boxes", "Draw each object's box", TRUE, flags),
-    [PROP_SHOW_LABELS] =
-        g_param_spec_boolean ("show-labels", "Show labels",
-                              "Draw labels and scores, of objects and of the frame", TRUE, flags),
-    [PROP_SHOW_KEYPOINTS] = g_param_spec_boolean ("show-keypoints", "Show keypoints",
-                                                  "Draw keypoints and skeletons", TRUE, flags),
-    [PROP_SHOW_MASKS] =
-        g_param_spec_boolean ("show-masks", "Show masks", "Tint masks and segments", TRUE, flags),
-    [PROP_SHOW_TIMING] = g_param_spec_boolean (
-        "show-timing", "Show timing", "Write where each inference's time went", FALSE, flags),
-    [PROP_SHOW_IDS] = g_param_spec_boolean ("show-ids", "Show ids",
-                                            "Write each object's track in its label", TRUE, flags),
-    [PROP_SHOW_TRAILS] = g_param_spec_boolean (
-        "show-trails", "Show trails", "Draw where each track has been in the last two seconds",
-        TRUE, flags),
-    [PROP_SHOW_ZONES] = g_param_spec_boolean (
-        "show-zones", "Show zones", "Draw zones and lines, with their names", TRUE, flags),
-    [PROP_SHOW_COUNTS] =
-        g_param_spec_boolean ("show-counts", "Show counts",
-                              "Write the counts beside the names of zones and lines", TRUE, flags),
-    [PROP_HIDE] = g_param_spec_string (
-        "hide", "Hide",
-        "Labels or class numbers to make unrecognisable, with commas between, or all", NULL, flags),
-    [PROP_HIDE_AREAS] = g_param_spec_string (
-        "hide-areas", "Areas to hide",
-        "Rectangles or polygons, written as zones are, to make unrecognisable in every frame", NULL,
-        flags),
-    [PROP_HIDE_METHOD] = g_param_spec_enum (
-        "hide-method", "Hide method", "How to make them unrecognisable",
-        gst_tpu_register_enum (&hide_method_type, "GstTpuHideMethod", hide_methods), TPU_HIDE_BLUR,
-        flags),
-    [PROP_HOLD] = g_param_spec_int64 (
-        "hold", "Hold",
-        "Nanoseconds for which results stay on the frames that their model skipped (-1 = no limit)",
-        -1, G_MAXINT64, GST_SECOND, flags),
-  };
-
-  gst_tpu_install_properties (klass, specs, N_PROPERTIES);
 }
 
 static void
@@ -521,7 +379,7 @@ gst_tpu_overlay_class_init (GstTpuOverlayClass *klass)
   object_class->set_property = gst_tpu_overlay_set_property;
   object_class->get_property = gst_tpu_overlay_get_property;
   object_class->finalize = gst_tpu_overlay_finalize;
-  install_properties (object_class);
+  gst_tpu_overlay_settings_install (object_class);
 
   gst_tpu_add_video_templates (GST_ELEMENT_CLASS (klass));
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Inference overlay",

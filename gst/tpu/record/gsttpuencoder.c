@@ -8,8 +8,6 @@
 
 #include "base/tpu-error.h"
 
-#define GST_CAT_DEFAULT gst_tpu_record_debug
-
 /* A clip starts at a key frame, so this is the most by which its pre-roll is too long. */
 #define KEY_INTERVAL ((gint64) GST_SECOND)
 
@@ -34,7 +32,7 @@ struct _GstTpuEncoder {
   gint64 next_key;
 };
 
-/* Each is set to give out every frame at once, and H.264 is what all browsers play. */
+/* H.264 comes first, since all browsers play it. Each encoder is set to hold no frame back. */
 static const gchar *
 choose_encoder (void)
 {

@@ -142,7 +142,7 @@ gst_tpu_folder_sync (const GstTpuFolder *folder, const gchar *name, gint fd, GEr
   return fdatasync (fd) == 0 || fail (folder, name, error);
 }
 
-/* FAT has no links, and NFS cannot rename without replacing, so it takes both ways. */
+/* NFS cannot rename without replacing, so a link is the second choice. FAT has no links. */
 static gboolean
 rename_if_free (gint day, const gchar *from, const gchar *to)
 {

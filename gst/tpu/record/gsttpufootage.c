@@ -4,9 +4,8 @@
 
 #include "gsttpuencoder.h"
 #include "gsttpurecorddebug.h"
-#include "gsttpuupstream.h"
 
-#define GST_CAT_DEFAULT gst_tpu_record_debug
+#include "gst/tpu/gsttpuupstream.h"
 
 struct _GstTpuFootage {
   GstPad *sinkpad;
@@ -32,18 +31,36 @@ move_packets (GstTpuFootage *footage, GstTpuPacketTap *tap, gint64 until)
     gst_tpu_reel_add (footage->reel, packet);
 }
 
-/* It looks before every frame, since an application may put in an element that hides. */
+/* An element that is not listed may hide something, or may be set to at any moment. */
+static gboolean
+may_change_picture (GstElement *element)
+{
+  static const gchar *const harmless[] = {
+    "queue",     "tpuinfer", "tputrack",   "tpuconvert",   "tpumeta",    "tpurecord",
+    "tee",       "queue2",   "capsfilter", "videoconvert", "videoscale", "videoconvertscale",
+    "videorate", "identity", "clocksync",  "multiqueue",   "watchdog",   NULL
+  };
+
+  /* A bin's pads lead to the elements inside it. */
+  return gst_tpu_packet_feed_find (element) ||
+         (!GST_IS_BIN (element) && !g_strv_contains (harmless, tpu_element_get_kind (element)));
+}
+
+/* Taps the camera whose pictures arrive unchanged, if there is one. This is done before every
+ * frame, since an application may put in an element that hides. */
 static void
 follow_camera (GstTpuFootage *footage, gint64 now)
 {
-  g_autoptr (GstElement) camera =
-      footage->chosen_encoder ? NULL : gst_tpu_find_unchanged_camera (footage->sinkpad);
-  GstTpuPacketFeed *feed = camera ? gst_tpu_packet_feed_find (camera) : NULL;
+  g_autoptr (GstElement) origin =
+      footage->chosen_encoder ? NULL
+                              : tpu_pad_search_upstream (footage->sinkpad, may_change_picture);
+  GstTpuPacketFeed *feed = origin ? gst_tpu_packet_feed_find (origin) : NULL;
 
   if (feed == footage->feed)
     return;
   GST_INFO_OBJECT (footage->sinkpad,
-                   "The camera whose pictures arrive unchanged is %" GST_PTR_FORMAT, camera);
+                   "The camera whose pictures arrive unchanged is %" GST_PTR_FORMAT,
+                   feed ? origin : NULL);
   if (footage->camera)
     gst_tpu_reel_cut (footage->reel, now);
   g_clear_pointer (&footage->camera, gst_tpu_packet_tap_free);
@@ -91,12 +108,9 @@ fits_encoder (const GstTpuFootage *footage, const GstTpuPassingFrame *frame)
 static void
 start_encoding (GstTpuFootage *footage, const GstTpuPassingFrame *frame, gint64 now)
 {
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
-
   gst_tpu_reel_cut (footage->reel, now);
   footage->is_live = FALSE;
-  if (gst_pad_peer_query (footage->sinkpad, query))
-    gst_query_parse_latency (query, &footage->is_live, NULL, NULL);
+  tpu_pad_query_live (footage->sinkpad, &footage->is_live);
   footage->info = *frame->info;
   footage->turn = frame->turn;
   footage->encoder = gst_tpu_encoder_new (GST_PAD_PARENT (footage->sinkpad),

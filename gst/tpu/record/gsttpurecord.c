@@ -16,7 +16,6 @@
 #include "gsttpufootage.h"
 #include "gsttpurecorddebug.h"
 #include "gsttpurecordsettings.h"
-#include "gsttpuupstream.h"
 #include "shared/gsttpuallocation.h"
 #include "shared/gsttpufeatures.h"
 #include "shared/gsttpumessages.h"
@@ -28,9 +27,10 @@
 #include "base/tpu-error.h"
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"
+#include "gst/tpu/gsttpuupstream.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 
-#define GST_CAT_DEFAULT gst_tpu_record_debug
+GST_DEBUG_CATEGORY (gst_tpu_record_debug);
 
 /* A frame that is more than this before the last one starts a new timeline. */
 #define LONGEST_STEP_BACK ((gint64) GST_SECOND)
@@ -58,7 +58,8 @@ struct _GstTpuRecord {
 
 G_DEFINE_TYPE (GstTpuRecord, gst_tpu_record, GST_TYPE_BASE_TRANSFORM);
 GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpurecord, "tpurecord", GST_RANK_NONE, GST_TYPE_TPU_RECORD,
-                                       gst_tpu_record_debug_init ());
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_record_debug, "tpurecord",
+                                                                0, "Snapshots and clips"));
 
 static void
 gst_tpu_record_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
@@ -242,6 +243,26 @@ find_turn (GstTpuRecord *self)
   return method;
 }
 
+static gboolean
+is_tracker_or_source (GstElement *element)
+{
+  return g_str_equal (tpu_element_get_kind (element), "tputrack") || element->numsinkpads == 0;
+}
+
+/* Warns only where the way from the source has no fork, and so is known to have no tputrack. */
+static void
+check_tracker (GstTpuRecord *self)
+{
+  g_autoptr (GstElement) found =
+      tpu_pad_search_upstream (GST_BASE_TRANSFORM_SINK_PAD (self), is_tracker_or_source);
+
+  if (found && found->numsinkpads == 0)
+    gst_tpu_warn_once (GST_ELEMENT (self), &self->checked_tracker,
+                       "No tputrack comes before tpurecord, so there are no events to record. Put "
+                       "one after tpuinfer.");
+  self->checked_tracker = TRUE;
+}
+
 static GstFlowReturn
 gst_tpu_record_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
 {
@@ -252,11 +273,8 @@ gst_tpu_record_transform_ip (GstBaseTransform *transform, GstBuffer *buffer)
   TpuGeometry geometry;
   const TpuResults *results = tpu_buffer_get_geometry (buffer, &shape, &geometry);
 
-  if (!self->checked_tracker && gst_tpu_lacks_tracker (transform->sinkpad))
-    gst_tpu_warn_once (GST_ELEMENT (self), &self->checked_tracker,
-                       "No tputrack comes before tpurecord, so there are no events to record. Put "
-                       "one after tpuinfer.");
-  self->checked_tracker = TRUE;
+  if (!self->checked_tracker)
+    check_tracker (self);
   advance (self, &frame, GST_BUFFER_PTS (buffer));
   if (results) {
     gst_tpu_album_look (self->album, &frame, results, self->now);
@@ -290,12 +308,13 @@ static gboolean
 gst_tpu_record_sink_event (GstBaseTransform *transform, GstEvent *event)
 {
   GstTpuRecord *self = GST_TPU_RECORD (transform);
+  const gboolean is_serialized = GST_EVENT_IS_SERIALIZED (event);
   GstClockTime pts;
 
-  if (GST_EVENT_IS_SERIALIZED (event))
+  if (is_serialized)
     gst_tpu_orientation_follow (&self->orientation, event);
   /* The pad is active a moment before the element has started. */
-  switch (self->writer ? GST_EVENT_TYPE (event) : GST_EVENT_UNKNOWN) {
+  switch (is_serialized && self->writer ? GST_EVENT_TYPE (event) : GST_EVENT_UNKNOWN) {
     case GST_EVENT_GAP:
       gst_event_parse_gap (event, &pts, NULL);
       advance (self, NULL, pts);

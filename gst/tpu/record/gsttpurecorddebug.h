@@ -9,7 +9,6 @@
 G_BEGIN_DECLS
 
 GST_DEBUG_CATEGORY_EXTERN (gst_tpu_record_debug);
-
-void gst_tpu_record_debug_init (void);
+#define GST_CAT_DEFAULT gst_tpu_record_debug
 
 G_END_DECLS

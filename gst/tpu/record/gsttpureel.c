@@ -7,8 +7,6 @@
 #include "gsttputimestamper.h"
 #include "shared/gsttpumessages.h"
 
-#define GST_CAT_DEFAULT gst_tpu_record_debug
-
 #define SECOND ((gint64) GST_SECOND)
 
 /* A clip takes no event later than this after its first, so that a busy scene does not make one
@@ -24,7 +22,7 @@
 /* How long a clip waits for its last packets while frames come, since an encoder may hold many. */
 #define LONGEST_DELAY (60 * SECOND)
 
-/* So many packets, or a second of them, show how a stream reorders its frames. */
+/* So many packets, or a second of them, show the depth to which a stream reorders its frames. */
 #define ENOUGH_PACKETS 8
 
 typedef struct {
@@ -125,7 +123,7 @@ fill_clips (GstTpuReel *reel)
     fill_clip (reel, link->data);
 }
 
-/* For when no more packets may come to learn from. */
+/* Lets the clips go on with the depth of reordering seen so far, as no more packets may come. */
 static void
 stop_learning (GstTpuReel *reel)
 {
@@ -171,7 +169,7 @@ forget_until (GstTpuReel *reel, const GList *kept)
     for (const GList *link = reel->clips.head; link; link = link->next) {
       Clip *clip = link->data;
 
-      /* A clip without a last packet would have taken this one next. */
+      /* A clip without a last packet has yet to take this one, and so loses a part of a group. */
       clip->needs_key |= !clip->last;
       if (clip->last == reel->packets.head)
         clip->last = NULL;

@@ -12,8 +12,6 @@
 
 #include <unistd.h>
 
-#define GST_CAT_DEFAULT gst_tpu_record_debug
-
 /* The most bytes that may wait for the disk: of packets, which has room for a whole pre-roll; and
  * of pictures, including those that are kept for tracks. */
 #define MOST_WAITING (2 * (gssize) GST_TPU_MOST_PACKET_BYTES)
@@ -22,7 +20,7 @@
 /* About what a job costs beside its packet. */
 #define JOB_OVERHEAD 1024
 
-/* Events wait for the next frame, which may never come. */
+/* Events leave with the next frame, which may never come, so only this many are kept. */
 #define MOST_EVENTS 64
 
 #define SWEEP_INTERVAL G_TIME_SPAN_SECOND
@@ -72,7 +70,8 @@ warn (GstTpuWriter *writer, const GError *error)
     GST_DEBUG_OBJECT (writer->element, "%s", error->message);
 }
 
-/* @file (nullable) adds what is known of a snapshot. */
+/* Posts what has become of the file @name. With its @file, which a deleted one lacks, the same is
+ * queued as an event for downstream. */
 static void
 tell (GstTpuWriter *writer, const gchar *name, const gchar *state, const GstTpuFile *file)
 {
@@ -239,7 +238,7 @@ submit (GstTpuWriter *writer, Job job)
   g_async_queue_push (writer->jobs, g_memdup2 (&job, sizeof job));
 }
 
-/* Warns if there is none. */
+/* Whether more work may be queued for the disk. If not, this warns. */
 static gboolean
 has_room (GstTpuWriter *writer, gboolean for_picture)
 {

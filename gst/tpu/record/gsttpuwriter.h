@@ -2,7 +2,7 @@
 
 /* Does all of a recorder's work on the disk, in order, on a thread of its own. Only the two
  * functions that say so ever wait for it. It tells what becomes of each file, and warns once for
- * each spell of failures. */
+ * each spell of failures. Its functions are for the streaming thread. */
 
 #pragma once
 

@@ -25,12 +25,15 @@
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpucounts.h"
 
+GST_DEBUG_CATEGORY (gst_tpu_track_debug);
+
 #define GST_TYPE_TPU_TRACK (gst_tpu_track_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuTrack, gst_tpu_track, GST, TPU_TRACK, GstBaseTransform)
 
 G_DEFINE_TYPE (GstTpuTrack, gst_tpu_track, GST_TYPE_BASE_TRANSFORM);
 GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tputrack, "tputrack", GST_RANK_NONE, GST_TYPE_TPU_TRACK,
-                                       gst_tpu_track_debug_init ());
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_track_debug, "tputrack", 0,
+                                                                "Tracks, zones and counts"));
 
 static void
 gst_tpu_track_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)

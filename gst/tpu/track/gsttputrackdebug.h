@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+/* The debug category that all of tputrack's files log to. */
+
 #pragma once
 
 #include <gst/gst.h>
@@ -8,7 +10,5 @@ G_BEGIN_DECLS
 
 GST_DEBUG_CATEGORY_EXTERN (gst_tpu_track_debug);
 #define GST_CAT_DEFAULT gst_tpu_track_debug
-
-void gst_tpu_track_debug_init (void);
 
 G_END_DECLS

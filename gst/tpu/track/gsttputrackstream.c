@@ -12,6 +12,7 @@
 
 #include "gst/tpu/gsttpu-private.h"
 #include "gst/tpu/gsttpuframeless.h"
+#include "gst/tpu/gsttpuupstream.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 
 static GstBaseTransformClass *parent_class;
@@ -64,12 +65,8 @@ gst_tpu_track_abandon_stream (GstTpuTrack *self)
 static void
 check_source (GstTpuTrack *self)
 {
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
-
   self->is_live = FALSE;
-  self->checked_source = gst_pad_peer_query (GST_BASE_TRANSFORM_SINK_PAD (self), query);
-  if (self->checked_source)
-    gst_query_parse_latency (query, &self->is_live, NULL, NULL);
+  self->checked_source = tpu_pad_query_live (GST_BASE_TRANSFORM_SINK_PAD (self), &self->is_live);
   self->is_file &= !self->is_live;
 }
 
@@ -118,7 +115,7 @@ track (GstTpuTrack *self, TpuResults *results, GstClockTime pts)
                                            "Raise threshold=, lower max-age=, or choose classes=.");
 }
 
-/* A frame that came without results, and has none now, stays bare. */
+/* Attaches @results, unless the frame came without any and they are still empty. */
 static void
 publish (GstBuffer *buffer, TpuResults *results, gboolean had_objects)
 {
@@ -127,8 +124,10 @@ publish (GstBuffer *buffer, TpuResults *results, gboolean had_objects)
     tpu_buffer_set_results (buffer, results);
 }
 
-/* An application that pushes frames at its own pace may pair each with one line. It knows that its
- * tracks end with the stream, but it cannot know of a crossing or an inference. */
+/* Whether the frameless @results say only that the tracks have ended with the stream, so that
+ * tpumeta need write no line for them. That matters to an application that pushes frames at its own
+ * pace, and expects one line for each. A crossing or an inference is news to it, and gets a line.
+ */
 static gboolean
 is_implied (GstTpuTrack *self, const TpuResults *results)
 {
@@ -192,7 +191,7 @@ finish_stream (GstTpuTrack *self)
     end_tracks (self, self->frameless);
   }
 
-  /* Upstream has no frame left by which to hear of this. */
+  /* No later frame can return this failure to the source, so the error is posted here. */
   flow = release (self);
   if (flow == GST_FLOW_NOT_NEGOTIATED || flow == GST_FLOW_NOT_LINKED)
     GST_ELEMENT_FLOW_ERROR (self, flow);
@@ -215,20 +214,12 @@ start_stream (GstTpuTrack *self, GstEvent *event)
     end_tracks (self, NULL);
 
   g_mutex_lock (&self->lock);
-  /* What a camera counted cannot be played again, so nothing goes back to before it. */
+  /* A camera's stream cannot be played again, so what it counted is kept through a restart. */
   if (!self->is_file)
     tpu_counter_copy_totals (self->at_start, tpu_tracker_get_counter (self->tracker));
   tpu_counter_copy_totals (self->at_stream, tpu_tracker_get_counter (self->tracker));
   g_mutex_unlock (&self->lock);
   self->has_sought = self->checked_source = self->is_file = FALSE;
-}
-
-static gboolean
-knows_length (GstPad *pad, GstFormat format)
-{
-  gint64 length;
-
-  return gst_pad_peer_query_duration (pad, format, &length) && length > 0;
 }
 
 /* Only a file's frames are held: an application may wait for each before it sends the next. */
@@ -243,10 +234,7 @@ gst_tpu_track_generate_output (GstBaseTransform *transform, GstBuffer **output)
     return flow;
   if (!self->checked_source)
     check_source (self);
-  /* A demuxer may learn the length only after its first frames. */
-  if (!self->is_live && !self->is_file &&
-      (knows_length (transform->sinkpad, GST_FORMAT_TIME) ||
-       knows_length (transform->sinkpad, GST_FORMAT_BYTES))) {
+  if (!self->is_live && !self->is_file && tpu_pad_has_length (transform->sinkpad)) {
     GST_INFO_OBJECT (
         self,
         "The stream is a file, so each frame waits for the next, and the last one ends the tracks");
@@ -274,7 +262,7 @@ gst_tpu_track_sink_event (GstBaseTransform *transform, GstEvent *event)
     return TRUE;
   }
   /* The ends of a lost camera's tracks cannot wait for a frame. */
-  if (self->info.width > 0 && gst_tpu_event_is_away (transform->sinkpad, event))
+  if (gst_tpu_event_is_away (transform->sinkpad, event) && self->info.width > 0)
     finish_stream (self);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_FLUSH_STOP:

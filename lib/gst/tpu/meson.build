@@ -21,6 +21,7 @@ lib_sources += files(
   'gsttputensorgroup.c',
   'gsttputensormeta.c',
   'gsttputensorview.c',
+  'gsttpuupstream.c',
   'gsttpuvideo.c',
   'gsttpuvideocanvas.c',
   'gsttpuvideodmabuf.c',
