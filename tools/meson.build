@@ -47,6 +47,7 @@ tool_sources = files(
   'gst-tpu/run/tpu-player-copy.c',
   'gst-tpu/run/tpu-player-elements.c',
   'gst-tpu/run/tpu-player-source.c',
+  'gst-tpu/run/tpu-player-video.c',
   'gst-tpu/run/tpu-player.c',
   'gst-tpu/run/tpu-run-command.c',
   'gst-tpu/run/tpu-run-media.c',

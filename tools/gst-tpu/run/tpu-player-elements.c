@@ -104,16 +104,16 @@ start_element (TpuPlayerElements *self, GstElement *element, GQuark domain, gint
   g_autoptr (GstPad) pad = gst_element_get_static_pad (element, "sink");
   g_autoptr (GstQuery) drain = gst_query_new_drain ();
   g_autoptr (GstMessage) message = NULL;
-  g_autoptr (GError) cause = NULL;
+  g_autofree gchar *cause = NULL;
   gboolean started = gst_element_set_state (element, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
 
   /* A model on a server loads after the change of state, and a serialized query waits for that. */
   gst_pad_query (pad, drain);
   if ((message = gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR)))
-    gst_message_parse_error (message, &cause, NULL);
+    cause = tpu_message_get_text (message);
   else if (started)
     return TRUE;
-  g_set_error_literal (error, domain, code, cause ? cause->message : "An element did not start.");
+  g_set_error_literal (error, domain, code, cause ? cause : "An element did not start.");
   return FALSE;
 }
 
@@ -164,7 +164,9 @@ tpu_player_elements_init (TpuPlayerElements *elements, const TpuPlayerSettings *
                           GError **error)
 {
   find_plugin ();
-  *elements = (TpuPlayerElements){ .pipeline = gst_object_ref_sink (gst_pipeline_new (NULL)) };
+  *elements =
+      (TpuPlayerElements){ .pipeline = gst_object_ref_sink (gst_pipeline_new (NULL)),
+                           .said = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL) };
   if (!append (elements, "videoconvert", &elements->first, error) ||
       !append (elements, "videoflip", &elements->flip, error) ||
       !append (elements, "tpuconvert", &elements->convert, error) ||
@@ -193,6 +195,28 @@ tpu_player_elements_clear (TpuPlayerElements *elements)
   gst_element_set_state (elements->pipeline, GST_STATE_READY);
   gst_element_set_state (elements->pipeline, GST_STATE_NULL);
   gst_clear_object (&elements->pipeline);
+  g_hash_table_unref (elements->said);
+}
+
+void
+tpu_player_elements_tell (TpuPlayerElements *elements, gchar *text)
+{
+  if (g_hash_table_add (elements->said, text))
+    tpu_command_say ("%s", text);
+}
+
+gchar *
+tpu_message_get_text (GstMessage *message)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (message->type == GST_MESSAGE_ERROR)
+    gst_message_parse_error (message, &error, NULL);
+  else if (message->type == GST_MESSAGE_WARNING)
+    gst_message_parse_warning (message, &error, NULL);
+  else
+    gst_message_parse_info (message, &error, NULL);
+  return g_strdup (error->message);
 }
 
 /* videoflip keeps the turn that a tag asked for, even through NULL. */

@@ -15,6 +15,7 @@ typedef struct {
   GstElement *pipeline;
   GstElement *first, *flip, *convert, *infer, *meta, *last;
   GstElement *track, *overlay; /* (nullable) */
+  GHashTable *said;            /* the warnings and notes so far */
   gdouble max_rate;            /* for a TpuSifter; 0 for no limit */
   gboolean turns_upright;      /* the user chose no direction */
 } TpuPlayerElements;
@@ -26,5 +27,12 @@ void tpu_player_elements_clear (TpuPlayerElements *elements);
 
 /* Stops the pipeline, and leaves nothing in it of the stream that it had. */
 void tpu_player_elements_reset (TpuPlayerElements *elements);
+
+/* Says the warning or the note @text (transfer full), unless it was said before. For the main
+ * thread. */
+void tpu_player_elements_tell (TpuPlayerElements *elements, gchar *text);
+
+/* Returns: (transfer full): the words of an error, a warning or an info @message */
+gchar *tpu_message_get_text (GstMessage *message);
 
 G_END_DECLS

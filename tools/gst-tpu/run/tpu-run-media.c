@@ -41,7 +41,8 @@ run_clear (Run *run)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
 
-/* By what came of the side files, so that none of them is missed. */
+/* Adds to @digest how the model is read. That is taken from the loaded model, and not from its side
+ * files, so that no such file can be overlooked. */
 static gboolean
 identify_settings (const Run *run, TpuDigest *digest, GError **error)
 {

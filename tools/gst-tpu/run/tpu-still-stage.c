@@ -155,14 +155,12 @@ on_message (GstBus *bus, GstMessage *message, gpointer user_data)
   TpuStillStage *self = user_data;
   Inlet *inlet =
       message->src == (GstObject *) self->elements->overlay ? &self->to_draw : &self->to_infer;
-  g_autoptr (GError) error = NULL;
 
   if (message->type != GST_MESSAGE_ERROR)
     return GST_BUS_PASS;
-  gst_message_parse_error (message, &error, NULL);
   g_mutex_lock (&self->lock);
   g_free (inlet->complaint);
-  inlet->complaint = g_strdup (error->message);
+  inlet->complaint = tpu_message_get_text (message);
   self->n_errors++;
   for (const GList *link = self->tickets; link; link = link->next)
     g_cond_signal (&((Ticket *) link->data)->changed);
