@@ -16,7 +16,7 @@ class Cable(threading.Thread):
         self.listener = test.enterContext(socket.create_server(("127.0.0.1", 0)))
         self.target = port
         self.uri = f"rtsp://127.0.0.1:{self.listener.getsockname()[1]}/live"
-        self.near, self.requests = None, b""
+        self.near, self.severed, self.requests = None, None, b""
         self.late_word, self.is_holding = late_word, threading.Event()
         self.start()
 
@@ -50,5 +50,10 @@ class Cable(threading.Thread):
                     self.near.sendall(data)
 
     def cut(self):
+        self.severed = self.near
         with contextlib.suppress(OSError):
-            self.near.shutdown(socket.SHUT_RDWR)
+            self.severed.shutdown(socket.SHUT_RDWR)
+
+    def is_renewed(self):
+        """Whether the client has connected since the last cut."""
+        return self.near is not self.severed

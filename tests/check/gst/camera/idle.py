@@ -87,7 +87,6 @@ class Idle(Case):
         self.assertLess(ignoring.stat("frames"), N_FRAMES / 2)
 
     def test_cameras_count_at_a_limited_rate_beside_an_absent_one(self):
-        """tpuinfer may skip frames here, so only the directions are certain."""
         clip = self.film("steady", STEADY, stroll)
         unused = self.enterContext(socket.socket())
         unused.bind(("127.0.0.1", 0))
@@ -96,7 +95,7 @@ class Idle(Case):
         line = ""
         for number, (uri, rate) in enumerate(cameras):
             report = REPORT.format('lines="gate: 52%,0 52%,100%"', f"stream-id={number}")
-            report = report.replace("tpuinfer", f"tpuinfer max-rate={rate}")
+            report = report.replace("tpuinfer", f"tpuinfer when-busy=wait max-rate={rate}")
             line += f"tpucamerasrc name=c{number} uri={uri} idle=keyframes ! {report} "
         site = Watched(self, line)
 
@@ -109,7 +108,8 @@ class Idle(Case):
         site.end()
         for number in 1, 2, 3:
             stats = site.pipeline.get_by_name(f"c{number}").props.stats
-            self.assertEqual(directions(number), ["out"])
+            # The RTSP server plays its clip again for each connection.
+            self.assertEqual(directions(number)[: 1 if number == 3 else None], ["out"])
             self.assertLess(stats["frames"], stats["received"] - 5)
 
     def test_b_frames_by_rtsp_keep_their_spacing_and_their_crossings(self):

@@ -2,6 +2,7 @@
 """tpucamerasrc on real servers on loopback, which are killed, paused and restarted."""
 
 import base64
+import itertools
 import re
 import signal
 import socket
@@ -112,13 +113,16 @@ class Outages(Case):
             seen.wait_for_value(topic, b"online")
             server.stop(signal.SIGKILL)
             seen.wait_for_value(topic, b"offline")
-        self.assertEqual(seen.values(topic), [b"offline", b"online"] * 2 + [b"offline"])
+        # "online" is said again if the broker's echo of "offline" comes after it.
+        changes = [value for value, _ in itertools.groupby(seen.values(topic))]
+        self.assertEqual(changes, [b"offline", b"online"] * 2 + [b"offline"])
 
 
 class Kinds(Case):
     def check_return(self, user, n_frames, **options):
         server = Server(self, **options)
         door = watch(self, with_user(server, user) if user else server.uri)
+        door.wait_for_box()
         door.wait_until(lambda: door.stat("frames") > n_frames or door.stat("failures"))
         self.assertEqual((door.stat("reason"), door.stat("codec")), ("", options["codec"]))
         server.stop(signal.SIGKILL)
@@ -181,7 +185,7 @@ class Passwords(Case):
             import sys
             from gi.repository import Gst
             Gst.init(None)
-            pipeline = Gst.parse_launch("tpucamerasrc name=camera ! fakesink")
+            pipeline = Gst.parse_launch("tpucamerasrc name=camera timeout=30000000000 ! fakesink")
             camera = pipeline.get_by_name("camera")
             camera.props.uri = sys.argv[1]
             pipeline.set_state(Gst.State.PLAYING)

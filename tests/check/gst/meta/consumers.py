@@ -146,8 +146,11 @@ class Topics(Case):
         self.broker.publish(STATE + "note/mine", "kept", "-r")
         self.seen.wait_for_value(STATE + "note/mine", b"kept")
         scene = self.track()
-        scene.show_until(self.broker, self.seen, lambda: "old" not in self.zones(), 40)
-        self.seen.wait_for_value(STATE + "class/cat", picture(0))
+
+        def is_corrected():
+            return "old" not in self.zones() and self.seen.last[STATE + "class/cat"] == picture(0)
+
+        scene.show_until(self.broker, self.seen, is_corrected, 40)
         scene.get("track").props.zones = "hall: 0,0,100%,100%"
         scene.show(40, 40)
         self.seen.wait_until(lambda: self.zones() == {"hall", "hall/box"})
@@ -193,6 +196,7 @@ class Topics(Case):
             scene.show(40, 40)
             scene.get("source").emit("end-of-stream")
             scene.pipeline.get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.EOS)
+        self.seen.wait_until(lambda: self.seen.under("cameras/picture/"))
         pictures = self.broker.listen().under("cameras/picture/")
         files = [path.read_bytes() for path in self.folder.glob("events/*/*.jpg")]
         self.assertEqual((list(pictures), len(files)), (["early"], 2))
@@ -237,7 +241,7 @@ class Cameras(Case):
         self.seen.wait_until(lambda: self.seen.last.get(room, {}).get("inside"))
         jpeg = config["components"]["picture"]["image_topic"]
         self.seen.wait_until(lambda: self.seen.last.get(jpeg, b"").startswith(JPEG))
-        self.assertIn(b"online", self.seen.values("cameras/availability/tpumeta0"))
+        self.seen.wait_until(lambda: b"online" in self.seen.values("cameras/availability/tpumeta0"))
 
         server.stop(signal.SIGKILL)
         self.seen.wait_for_value(availability, b"offline")
@@ -296,7 +300,7 @@ class Assistant(Case):
         wanted |= {"gate in": "1", "gate out": "0", f"gate {label} in": "1", "a/b entries": "1"}
         hub.wait_for_states(device, {**wanted, f"{label} count": "1"})
         scene.show_until(self.broker, self.seen, lambda: self.seen.under("cameras/picture/"), 210)
-        hub.wait_until(lambda: hub.states[device, "Last picture"].startswith(JPEG.hex()))
+        hub.wait_until(lambda: str(hub.states.get((device, "Last picture"))).startswith(JPEG.hex()))
 
         scene.get("track").props.zones = "a b: 0,0,100%,100%"
         scene.show(*[None] * 15)

@@ -119,6 +119,13 @@ class Hiding(Case):
 
 
 class Disk(Case):
+    def wait_for_fragments(self, name, count):
+        """No message tells of a clip until it is closed."""
+        clip, deadline = self.folder / name, time.monotonic() + 120
+        while not clip.exists() or clip.read_bytes().count(b"moof") < count:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)
+
     def test_files_play_after_kill_9(self):
         script = (
             "import sys, footage as f; r = f.Recorder(sys.argv[1], 'post-roll=60000000000')\n"
@@ -128,10 +135,7 @@ class Disk(Case):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(words, cwd=Path(__file__).parent, **pipes) as child:
             (event,) = json.loads(child.stdout.readline())
-            clip, deadline = self.folder / event["clip"], time.monotonic() + 120
-            while not clip.exists() or clip.read_bytes().count(b"moof") < 15:
-                self.assertLess(time.monotonic(), deadline)
-                time.sleep(0.02)
+            self.wait_for_fragments(event["clip"], 15)
             child.send_signal(signal.SIGKILL)
         numbers = self.numbers(event["clip"])
         self.assertEqual(numbers[:30], list(range(10, 40)))
@@ -207,6 +211,7 @@ class Disk(Case):
     def test_a_clip_that_is_being_written_is_not_deleted(self):
         recorder = self.recorder("keep-bytes=10000 post-roll=60000000000").push(film(200, 20))
         (event,) = recorder.events()
+        self.wait_for_fragments(event["clip"], 80)
         self.run_once("keep-bytes=10000")
         self.assertIn(event["clip"], self.files())
         states = [state for name, state in recorder.end().news if name == event["clip"]]
