@@ -26,6 +26,7 @@ lib_sources += files(
   'tpu-class-values.c',
   'tpu-constants.c',
   'tpu-decoder.c',
+  'tpu-decoder-match.c',
   'tpu-decoder-run.c',
   'tpu-decoder-size.c',
   'tpu-family.c',

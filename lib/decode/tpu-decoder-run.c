@@ -4,6 +4,8 @@
 
 #include "base/tpu-error.h"
 #include "tpu-decoder-private.h"
+#include "tpu-head.h"
+#include "tpu-workings.h"
 
 /* A back end, and above all a server, may give other shapes than it gave at first. */
 static gboolean
@@ -26,12 +28,31 @@ check_outputs (const TpuDecoder *self, TpuTensor *const *outputs, GError **error
   return TRUE;
 }
 
+static gfloat
+get_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings)
+{
+  return settings->threshold >= 0 ? settings->threshold : decoder->plan.threshold;
+}
+
+gfloat
+tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings)
+{
+  return tpu_selection_get_lowest_threshold (settings->selection,
+                                             get_threshold (decoder, settings));
+}
+
+gboolean
+tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuScores *scores)
+{
+  return decoder->family->decode == tpu_head_decode &&
+         tpu_head_find_scores (&decoder->plan, outputs, scores);
+}
+
 TpuResults *
 tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const TpuBox *picture,
                     const TpuDecodeSettings *settings, GError **error)
 {
   const TpuPlan *plan = &decoder->plan;
-  const gfloat threshold = settings->threshold >= 0 ? settings->threshold : plan->threshold;
   TpuDecoding decoding;
 
   if (!check_outputs (decoder, outputs, error))
@@ -41,8 +62,8 @@ tpu_decoder_decode (const TpuDecoder *decoder, TpuTensor *const *outputs, const 
     .outputs = outputs,
     .n_outputs = decoder->outputs ? decoder->outputs->len : 0,
     .picture = *picture,
-    .threshold = tpu_selection_get_lowest_threshold (settings->selection, threshold),
-    .usual_threshold = threshold,
+    .threshold = tpu_decoder_get_lowest_threshold (decoder, settings),
+    .usual_threshold = get_threshold (decoder, settings),
     .selection = settings->selection,
     .to_fractions = settings->to_fractions,
     .propose = settings->propose,

@@ -11,12 +11,15 @@
 /* Regions that share one input without bars may differ this much in shape. */
 #define MOST_STRETCH 1.1
 
+/* A family with any of these flags runs only at the size that it was opened with. */
+#define KEEPS_ITS_SIZE (TPU_FAMILY_RAW | TPU_FAMILY_OWN | TPU_FAMILY_WHOLE_PICTURE)
+
 gboolean
 tpu_decoder_can_cut (const TpuDecoder *decoder)
 {
   /* Anchors are fractions of the size that they were made for. */
   return decoder->input.spec.fit == TPU_FIT_LETTERBOX && !decoder->plan.anchors &&
-         !(decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_OWN | TPU_FAMILY_WHOLE_PICTURE));
+         !tpu_decoder_is (decoder, KEEPS_ITS_SIZE);
 }
 
 TpuSize
@@ -55,7 +58,7 @@ find_rule (const TpuDecoder *decoder)
   const TpuFacts *facts = decoder->facts;
 
   if (!decoder->input.both_free || facts->size_described ||
-      (decoder->family->flags & (TPU_FAMILY_RAW | TPU_FAMILY_OWN | TPU_FAMILY_WHOLE_PICTURE)))
+      tpu_decoder_is (decoder, KEEPS_ITS_SIZE))
     return NULL;
   if (facts->shape.short_side)
     return &facts->shape;

@@ -7,15 +7,9 @@
 #include "model/tpu-alphabet.h"
 #include "model/tpu-facts-gather.h"
 #include "model/tpu-label-file.h"
-#include "tpu-constants.h"
 #include "tpu-decoder-private.h"
 #include "tpu-preprocess.h"
 #include "tpu-workings.h"
-
-/* An input of any size is first tried at this one, which all usual strides divide. */
-#define TRIAL_SIDE 640
-/* A reader of text is tried at this size, which holds a line of some 60 characters. */
-#define LINE_SIZE ((TpuSize){ 640, 48 })
 
 static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
   "nose",           "left_eye",   "right_eye",   "left_ear",   "right_ear",   "left_shoulder",
@@ -23,157 +17,12 @@ static const gchar *const coco_keypoints[TPU_COCO_KEYPOINTS] = {
   "right_hip",      "left_knee",  "right_knee",  "left_ankle", "right_ankle",
 };
 
-/* What a decoder is made from. */
-typedef struct {
-  const TpuDecoderSource *source;
-  const TpuFacts *facts;
-  const TpuLabels *labels;    /* (nullable) */
-  const gchar *family;        /* (nullable) */
-  const GError *labels_error; /* (nullable): why the file can only be an alphabet */
-} Materials;
-
-static const gchar *
-unless_auto (const gchar *choice)
-{
-  return choice && *choice && g_ascii_strcasecmp (choice, "auto") != 0 ? choice : NULL;
-}
-
-static gboolean
-has_flag (const TpuDecoder *self, TpuFamilyFlags flag)
-{
-  return self->family && (self->family->flags & flag);
-}
-
-gboolean
-tpu_decoder_recognise (TpuDecoder *self, const TpuDecoderSource *source, const TpuFacts *facts,
-                       const gchar *family, GError **error)
-{
-  g_auto (TpuProbe) probe = {
-    .facts = facts,
-    .input = &self->input.layer,
-    .width = self->input.width,
-    .height = self->input.height,
-    .planar = self->input.planar,
-    .n_labels = self->n_labels,
-    .alphabet = self->alphabet,
-    .source = source,
-    .module = self->module,
-  };
-
-  tpu_plan_clear (&self->plan);
-  g_clear_pointer (&self->outputs, g_array_unref);
-  if (source->constants && !tpu_constants_fill (source->constants, source->signature->inputs,
-                                                probe.width, probe.height, error))
-    return FALSE;
-  /* A family that reads no output must not depend on a trial run. */
-  if (!has_flag (self, TPU_FAMILY_RAW) && !tpu_probe_start (&probe, error))
-    return FALSE;
-  self->family = tpu_family_choose (&probe, family, &self->plan, error);
-  self->outputs = g_steal_pointer (&probe.outputs);
-  return self->family != NULL;
-}
-
-/* A model that is left to the user still needs its own family's preprocessing. Only a local model
- * of floats gets a trial run for that: others are on servers, or mostly take pixels as they are. */
-static void
-borrow_convention (TpuDecoder *self, const Materials *from)
-{
-  TpuDecoder other = { .input = self->input,
-                       .alphabet = self->alphabet,
-                       .n_labels = self->n_labels };
-  const gchar *family = unless_auto (from->facts->family);
-  TpuDecoderSource source = *from->source;
-
-  if (source.is_remote || !tpu_data_type_is_float (self->input.layer.type))
-    source.trial = NULL;
-  if (family && g_ascii_strcasecmp (family, self->family->name) == 0)
-    family = NULL;
-  if (tpu_decoder_recognise (&other, &source, from->facts, family, NULL))
-    self->plan.convention = other.plan.convention;
-  tpu_plan_clear (&other.plan);
-  g_clear_pointer (&other.outputs, g_array_unref);
-}
-
-static gboolean
-recognise (TpuDecoder *self, const Materials *from, GError **error)
-{
-  if (!tpu_decoder_recognise (self, from->source, from->facts, from->family, error))
-    return FALSE;
-  if (has_flag (self, TPU_FAMILY_RAW | TPU_FAMILY_OWN))
-    borrow_convention (self, from);
-  return TRUE;
-}
-
-/* Whether the model is named as a reader, or has an alphabet, or takes a line of any length. */
-static gboolean
-may_read_text (const TpuDecoder *self, const Materials *from)
-{
-  const GArray *outputs = from->source->signature->outputs;
-
-  if (from->family)
-    return has_flag (self, TPU_FAMILY_SPELLS);
-  return outputs->len == 1 && g_array_index (outputs, TpuLayer, 0).shape.rank == 3 &&
-         (self->alphabet || (self->input.height > 0 && self->input.height <= 64));
-}
-
-/* Chooses the family of a model whose size nothing states, and takes that family's usual size. */
-static gboolean
-recognise_any_size (TpuDecoder *self, const Materials *from, GError **error)
-{
-  guint width = self->input.width, height = self->input.height, side;
-  g_autofree gchar *layer = tpu_layers_to_string (from->source->signature->inputs);
-  g_autoptr (GError) cause = NULL;
-
-  if (may_read_text (self, from)) {
-    tpu_input_set_size (&self->input, width ? width : LINE_SIZE.width,
-                        height ? height : LINE_SIZE.height);
-    if (recognise (self, from, &cause) && has_flag (self, TPU_FAMILY_SPELLS))
-      return TRUE;
-    if (cause && cause->code == TPU_ERROR_DECODER && (from->family || height > 0)) {
-      g_propagate_error (error, g_steal_pointer (&cause));
-      return FALSE;
-    }
-    g_clear_error (&cause);
-  }
-  tpu_input_set_size (&self->input, width ? width : TRIAL_SIDE, height ? height : TRIAL_SIDE);
-  side = recognise (self, from, &cause) ? self->plan.convention.side : 0;
-  if (side == 0) {
-    g_set_error (error, TPU_ERROR, cause ? cause->code : TPU_ERROR_SETTINGS,
-                 "The input of '%s', %s, has no fixed size, and nothing states one. Give it in a "
-                 "description: a file with the lines [description], version=1, [input], width=224 "
-                 "and height=224, say, named by description= or saved beside the model as "
-                 "MODEL.description.%s%s",
-                 from->source->path, layer, cause ? " " : "", cause ? cause->message : "");
-    return FALSE;
-  }
-  tpu_input_set_size (&self->input, width ? width : side, height ? height : side);
-  return side == TRIAL_SIDE || recognise (self, from, error);
-}
-
-static gboolean
-choose_family (TpuDecoder *self, const Materials *from, GError **error)
-{
-  gboolean sized = self->input.width > 0 && self->input.height > 0;
-
-  if (from->family && !(self->family = tpu_family_find (from->family, error)))
-    return FALSE;
-  if (!(sized ? recognise (self, from, error) : recognise_any_size (self, from, error)))
-    return FALSE;
-
-  if (!sized && !(self->input.both_free && self->plan.convention.shape.short_side))
-    tpu_notes_add (self->plan.notes, FALSE,
-                   "The model takes pictures of any size: assumed %ux%u. Set input-size, or width "
-                   "and height in a description, to change it.",
-                   self->input.width, self->input.height);
-  return TRUE;
-}
-
 /* Refuses a damaged normalisation, since a guess at it would silently give wrong results. */
 static gboolean
-check_normalisation (const Materials *from, GError **error)
+check_normalisation (const TpuMaterials *from, GError **error)
 {
   if (!from->facts->normalisation_damaged || from->facts->description_path ||
-      unless_auto (from->source->preprocess))
+      tpu_unless_auto (from->source->preprocess))
     return TRUE;
   g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                "The metadata of '%s' is damaged, so its normalisation is not known. Export the "
@@ -183,7 +32,7 @@ check_normalisation (const Materials *from, GError **error)
 }
 
 static gboolean
-check_layer_names (const Materials *from, GError **error)
+check_layer_names (const TpuMaterials *from, GError **error)
 {
   const GArray *outputs = from->source->signature->outputs;
 
@@ -204,9 +53,9 @@ check_layer_names (const Materials *from, GError **error)
 
 /* Refuses 8-bit outputs whose scale is needed but unknown, since a server does not tell it. */
 static gboolean
-check_scales (const TpuDecoder *self, const Materials *from, GError **error)
+check_scales (const TpuDecoder *self, const TpuMaterials *from, GError **error)
 {
-  if (!from->source->is_remote || has_flag (self, TPU_FAMILY_ASSUMES_SCALE))
+  if (!from->source->is_remote || tpu_decoder_is (self, TPU_FAMILY_ASSUMES_SCALE))
     return TRUE;
   for (guint i = 0; self->outputs && i < self->outputs->len; i++) {
     const TpuLayer *layer = &g_array_index (self->outputs, TpuLayer, i);
@@ -220,7 +69,7 @@ check_scales (const TpuDecoder *self, const Materials *from, GError **error)
         "the model's file, or to 1:0 if it holds plain numbers.",
         layer->name, tpu_data_type_name (layer->type), layer->name);
     /* A single channel needs the scale, to tell a probability from a class number. */
-    if (!has_flag (self, TPU_FAMILY_RANKS_CHANNELS) || self->plan.n_classes == 0) {
+    if (!tpu_decoder_is (self, TPU_FAMILY_RANKS_CHANNELS) || self->plan.n_classes == 0) {
       g_set_error_literal (error, TPU_ERROR, TPU_ERROR_SETTINGS, text);
       return FALSE;
     }
@@ -229,7 +78,8 @@ check_scales (const TpuDecoder *self, const Materials *from, GError **error)
   return TRUE;
 }
 
-/* Whether @labels are COCO's. The name sought is the first that COCO's two numberings differ on. */
+/* Whether @labels are COCO's. "stop sign" is the first class whose number differs between the lists
+ * of 80 and of 90. */
 static gboolean
 has_coco_names (const GPtrArray *labels)
 {
@@ -269,7 +119,7 @@ check_label_numbering (const TpuPlan *plan, const GPtrArray *names, const gchar 
 }
 
 static gboolean
-fit_labels (TpuDecoder *self, const Materials *from, GError **error)
+fit_labels (TpuDecoder *self, const TpuMaterials *from, GError **error)
 {
   const TpuPlan *plan = &self->plan;
   gboolean own = from->labels == from->facts->labels;
@@ -277,7 +127,7 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   g_autoptr (GPtrArray) names = NULL;
   g_autofree gchar *remark = NULL;
 
-  if (has_flag (self, TPU_FAMILY_SPELLS)) {
+  if (tpu_decoder_is (self, TPU_FAMILY_SPELLS)) {
     self->labels =
         tpu_label_set_new ((const gchar *const *) self->alphabet->pdata, self->alphabet->len);
     return TRUE;
@@ -288,7 +138,7 @@ fit_labels (TpuDecoder *self, const Materials *from, GError **error)
   }
   if (!from->labels)
     return TRUE;
-  if (from->facts->label_offset.stated || has_flag (self, TPU_FAMILY_CLASSLESS)) {
+  if (from->facts->label_offset.stated || tpu_decoder_is (self, TPU_FAMILY_CLASSLESS)) {
     names = tpu_labels_shift (from->labels, from->facts->label_offset.value);
     self->labels = tpu_label_set_new ((const gchar *const *) names->pdata, names->len);
     return TRUE;
@@ -362,7 +212,7 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   g_autoptr (GError) cause = NULL;
   GHashTable *properties = source->signature->properties;
   const gchar *labels_path;
-  Materials from;
+  TpuMaterials from;
 
   /* From here on the path is only quoted, and a message must be UTF-8. */
   shown.path = shown_path;
@@ -378,15 +228,15 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
     return NULL;
   }
 
-  from = (Materials){ &shown, facts, given ? given : facts->labels, unless_auto (source->family),
-                      cause };
+  from = (TpuMaterials){ &shown, facts, given ? given : facts->labels,
+                         tpu_unless_auto (source->family), cause };
   self->n_labels = tpu_labels_count (from.labels);
   if (!tpu_family_load_module (&shown, facts, from.family != NULL, &self->module, error))
     return NULL;
   if (!from.family && !self->module)
-    from.family = unless_auto (facts->family);
+    from.family = tpu_unless_auto (facts->family);
   if (!check_normalisation (&from, error) || !check_layer_names (&from, error) ||
-      !choose_family (self, &from, error) || !check_scales (self, &from, error) ||
+      !tpu_decoder_choose_family (self, &from, error) || !check_scales (self, &from, error) ||
       !fit_labels (self, &from, error))
     return NULL;
 
@@ -395,8 +245,9 @@ tpu_decoder_new (const TpuDecoderSource *source, GError **error)
   apply_facts (&self->plan, facts);
   if (!tpu_preprocess_settle (&self->input, &shown, facts, &self->plan, error))
     return NULL;
-  /* Whoever decodes the tensors has to know the model, and is told what was assumed. */
-  if (has_flag (self, TPU_FAMILY_RAW))
+  /* A guessed normalisation is not refused here, since whoever decodes raw tensors must know the
+   * model. A note says what was assumed. */
+  if (tpu_decoder_is (self, TPU_FAMILY_RAW))
     self->input.is_guess = FALSE;
   self->facts = g_steal_pointer (&facts);
   return g_steal_pointer (&self);
@@ -441,19 +292,19 @@ tpu_decoder_get_family (const TpuDecoder *decoder)
 gboolean
 tpu_decoder_judges_whole_picture (const TpuDecoder *decoder)
 {
-  return has_flag (decoder, TPU_FAMILY_WHOLE_PICTURE);
+  return tpu_decoder_is (decoder, TPU_FAMILY_WHOLE_PICTURE);
 }
 
 gboolean
 tpu_decoder_gives_boxes (const TpuDecoder *decoder)
 {
-  return !has_flag (decoder, TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_SEGMENTS);
+  return !tpu_decoder_is (decoder, TPU_FAMILY_RAW | TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_SEGMENTS);
 }
 
 gboolean
 tpu_decoder_calls_application (const TpuDecoder *decoder)
 {
-  return has_flag (decoder, TPU_FAMILY_SIGNAL);
+  return tpu_decoder_is (decoder, TPU_FAMILY_SIGNAL);
 }
 
 const TpuLayer *
@@ -478,10 +329,10 @@ tpu_decoder_get_scope (const TpuDecoder *decoder)
                      .n_classes = MAX (plan->n_classes, n_labels) };
 
   /* Another element may decode what is left undecoded here. */
-  scope.is_open = has_flag (decoder, TPU_FAMILY_RAW);
-  if (has_flag (decoder, TPU_FAMILY_CLASSLESS))
+  scope.is_open = tpu_decoder_is (decoder, TPU_FAMILY_RAW);
+  if (tpu_decoder_is (decoder, TPU_FAMILY_CLASSLESS))
     scope.gives = TPU_GIVES_NOTHING;
-  else if (has_flag (decoder, TPU_FAMILY_WHOLE_PICTURE))
+  else if (tpu_decoder_is (decoder, TPU_FAMILY_WHOLE_PICTURE))
     scope.gives = TPU_GIVES_CLASSES;
   else if (plan->n_classes != 1)
     scope.first_class = plan->background == TPU_BACKGROUND_FIRST || tpu_label_is_background (first);

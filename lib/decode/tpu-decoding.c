@@ -105,7 +105,8 @@ sort_by_score (TpuCandidate *candidates, guint n)
   }
 }
 
-/* Sorts @candidates, and cuts them to the most. Unwanted ones get only the room that is left. */
+/* Sorts @candidates, and keeps at most TPU_MAX_CANDIDATES. Unwanted ones get only the room that the
+ * wanted ones leave. */
 static void
 keep_best (GArray *candidates)
 {
@@ -131,7 +132,7 @@ static void
 propose (TpuDecoding *decoding, guint row, gfloat class_index, gfloat score, TpuBox box,
          const TpuQuad *corners)
 {
-  /* So that scaling to pixels, and taking an area, stay finite. */
+  /* Within this bound, a box stays finite when it is scaled to pixels and its area is taken. */
   gboolean bounded = fabsf (box.x) + fabsf (box.y) + box.width + box.height < 1e9f;
   TpuCandidate candidate = { box, to_score (score), 0, row, -1, -1, FALSE, FALSE };
 
@@ -220,7 +221,8 @@ is_counted (const TpuDecoding *decoding, const TpuClass *what, const TpuBox *box
 void
 tpu_decoding_add_objects (TpuDecoding *decoding)
 {
-  const TpuSize unit = tpu_decoding_get_ratio_size (decoding);
+  const TpuTransform to_pixels = tpu_decoding_from_ratios (decoding);
+  const gfloat across = to_pixels.xx, down = to_pixels.yy;
   TpuResults *results = decoding->results;
   g_auto (TpuSuppressor) kept = { 0 };
 
@@ -233,11 +235,9 @@ tpu_decoding_add_objects (TpuDecoding *decoding)
     TpuBox *box = &candidate->box;
 
     if (decoding->ratios && corners)
-      *corners =
-          tpu_quad_transform (corners, &(TpuTransform){ .xx = unit.width, .yy = unit.height });
+      *corners = tpu_quad_transform (corners, &to_pixels);
     if (decoding->ratios)
-      *box = (TpuBox){ box->x * unit.width, box->y * unit.height, box->width * unit.width,
-                       box->height * unit.height };
+      *box = (TpuBox){ box->x * across, box->y * down, box->width * across, box->height * down };
     candidate->object = tpu_suppressor_find (&kept, box, corners, candidate->class_index);
     candidate->kept = candidate->object < 0 && !candidate->is_unwanted &&
                       decoding->n_counted < decoding->top_k &&

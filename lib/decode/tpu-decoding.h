@@ -104,13 +104,14 @@ TpuKeypoint *tpu_decoding_get_keypoints (const TpuDecoding *decoding, TpuObject 
 void tpu_decoding_set_keypoint (TpuDecoding *decoding, TpuObject *object, guint index, gfloat x,
                                 gfloat y, gfloat score);
 
-/* Returns: the size in pixels that the model's outputs in 0..1 are fractions of */
-static inline TpuSize
-tpu_decoding_get_ratio_size (const TpuDecoding *decoding)
+/* Returns: the scaling from the model's outputs in 0..1 to pixels */
+static inline TpuTransform
+tpu_decoding_from_ratios (const TpuDecoding *decoding)
 {
-  return decoding->plan->ratio_size.width
-             ? decoding->plan->ratio_size
-             : (TpuSize){ decoding->results->width, decoding->results->height };
+  const TpuSize size = decoding->plan->ratio_size;
+
+  return (TpuTransform){ .xx = size.width ? size.width : decoding->results->width,
+                         .yy = size.width ? size.height : decoding->results->height };
 }
 
 static inline TpuBox

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "tpu-decoder-private.h"
 #include "tpu-head.h"
-#include "tpu-workings.h"
 
 /* Keypoints that all lie within this distance of the origin are fractions of the input. */
 #define RATIO_REACH 4
@@ -160,14 +158,6 @@ read_angle (const Rows *rows, guint row)
   return activation ? (tpu_activate (activation, NULL, 0, value) - 0.25f) * (gfloat) G_PI : value;
 }
 
-static TpuTransform
-get_ratio_transform (const TpuDecoding *decoding)
-{
-  const TpuSize unit = tpu_decoding_get_ratio_size (decoding);
-
-  return (TpuTransform){ .xx = unit.width, .yy = unit.height };
-}
-
 static void
 propose_row (const Rows *rows, guint row, gfloat class_index, gfloat score)
 {
@@ -189,7 +179,7 @@ propose_row (const Rows *rows, guint row, gfloat class_index, gfloat score)
   }
   /* A box in fractions must be turned in pixels, where both axes have one scale. */
   if (tpu_decoding_is_in_ratios (decoding, &box)) {
-    const TpuTransform to_pixels = get_ratio_transform (decoding);
+    const TpuTransform to_pixels = tpu_decoding_from_ratios (decoding);
     TpuTransform back = TPU_TRANSFORM_IDENTITY;
 
     tpu_transform_invert (&to_pixels, &back);
@@ -268,7 +258,7 @@ get_keypoint_transform (const Rows *rows, guint row)
     /* Some exporters normalise the boxes alone. */
     for (guint i = 0; ratios && i < rows->decoding->plan->n_keypoints; i++)
       ratios = !(get (rows, TPU_PART_KEYPOINTS, row, i * head->keypoint_size) > RATIO_REACH);
-    return ratios ? get_ratio_transform (rows->decoding) : TPU_TRANSFORM_IDENTITY;
+    return ratios ? tpu_decoding_from_ratios (rows->decoding) : TPU_TRANSFORM_IDENTITY;
   }
   cell = get_cell (rows, row);
   if (section->anchor[0] > 0)
@@ -334,33 +324,4 @@ tpu_head_decode (TpuDecoding *decoding, gconstpointer state)
     if (object)
       add_attributes (&sections[place % TPU_MAX_SECTIONS], place / TPU_MAX_SECTIONS, object);
   }
-}
-
-gboolean
-tpu_decoder_find_scores (const TpuDecoder *decoder, const GArray *outputs, TpuScores *scores)
-{
-  const TpuHead *head = decoder->plan.state;
-  const TpuField *parts, *field;
-  const TpuLayer *layer;
-
-  if (decoder->family->decode != tpu_head_decode || head->n_sections == 0 || head->takes_root ||
-      head->count.width > 0 || decoder->plan.activation > TPU_ACTIVATION_NONE)
-    return FALSE;
-  parts = head->sections[0].parts;
-  field = &parts[parts[TPU_PART_OBJECTNESS].width > 0 ? TPU_PART_OBJECTNESS : TPU_PART_SCORES];
-  layer = &g_array_index (outputs, TpuLayer, field->layer);
-  for (guint i = 0; i < head->n_sections; i++) {
-    if (head->sections[i].parts[TPU_PART_BOX].layer != field->layer)
-      return FALSE;
-  }
-  *scores = (TpuScores){ layer->name, field->columns, field->first, field->width, field->planar };
-  return field->width > 0 && layer->type == TPU_TYPE_FLOAT32;
-}
-
-gfloat
-tpu_decoder_get_lowest_threshold (const TpuDecoder *decoder, const TpuDecodeSettings *settings)
-{
-  return tpu_selection_get_lowest_threshold (settings->selection, settings->threshold >= 0
-                                                                      ? settings->threshold
-                                                                      : decoder->plan.threshold);
 }

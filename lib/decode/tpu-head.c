@@ -5,6 +5,16 @@
 const gchar *const tpu_face_keypoints[5] = { "right_eye", "left_eye", "nose", "right_mouth",
                                              "left_mouth" };
 
+TpuSection
+tpu_section_of_map (const TpuProbe *probe, guint stride)
+{
+  const guint across = tpu_grid_cells (probe->width, stride);
+
+  return (TpuSection){ .rows = across * tpu_grid_cells (probe->height, stride),
+                       .stride = stride,
+                       .across = across };
+}
+
 gboolean
 tpu_field_init (TpuField *field, const TpuProbe *probe, guint layer, guint rows)
 {
@@ -56,7 +66,7 @@ tpu_field_sample (const TpuField *field, TpuProbe *probe, guint rows, TpuTable *
   return TRUE;
 }
 
-/* @widths: those of each part. One that is 0 takes all that the others leave. */
+/* @widths has the number of columns of each part. A part with 0 takes all that the others leave. */
 static gboolean
 place_parts (TpuSection *section, const TpuField *runs, guint n_runs, const TpuPart *parts,
              const guint widths[TPU_N_PARTS])
@@ -172,21 +182,36 @@ tpu_head_finish (TpuHead *head, const TpuProbe *probe, TpuPlan *plan)
 gboolean
 tpu_head_find_prototypes (TpuProbe *probe, guint layer, TpuPrototypes *prototypes)
 {
-  const TpuShape *shape = &tpu_probe_layer (probe, layer)->shape;
-  const gint64 *dims = shape->dims;
-
-  for (guint i = 0; i < 8 && shape->rank == 4 && dims[0] == 1; i++) {
-    const gboolean planar = i < 4 ? probe->planar : !probe->planar;
+  /* Four strides are tried in the input's layout, and then in the other. */
+  for (guint i = 0; i < 8; i++) {
+    const TpuMapShape map = tpu_probe_read_map (probe, layer, probe->planar == (i < 4));
     const guint stride = 1U << (i % 4);
-    const TpuPrototypes found = { layer, planar, dims[planar ? 1 : 3], dims[planar ? 3 : 2],
-                                  dims[planar ? 2 : 1] };
 
-    if (found.width == tpu_grid_cells (probe->width, stride) &&
-        found.height == tpu_grid_cells (probe->height, stride) && found.count > 0 &&
-        tpu_probe_allows (probe, found.count, TPU_MAX_PROTOTYPES, "prototypes of masks")) {
-      *prototypes = found;
+    if (map.width == tpu_grid_cells (probe->width, stride) &&
+        map.height == tpu_grid_cells (probe->height, stride) && map.channels > 0 &&
+        tpu_probe_allows (probe, map.channels, TPU_MAX_PROTOTYPES, "prototypes of masks")) {
+      *prototypes = (TpuPrototypes){ layer, map.planar, map.channels, map.width, map.height };
       return TRUE;
     }
   }
   return FALSE;
+}
+
+gboolean
+tpu_head_find_scores (const TpuPlan *plan, const GArray *outputs, TpuScores *scores)
+{
+  const TpuHead *head = plan->state;
+  const TpuField *parts = head->sections[0].parts;
+  const TpuField *field =
+      &parts[parts[TPU_PART_OBJECTNESS].width > 0 ? TPU_PART_OBJECTNESS : TPU_PART_SCORES];
+  const TpuLayer *layer = &g_array_index (outputs, TpuLayer, field->layer);
+
+  if (head->takes_root || head->count.width > 0 || plan->activation > TPU_ACTIVATION_NONE)
+    return FALSE;
+  for (guint i = 0; i < head->n_sections; i++) {
+    if (head->sections[i].parts[TPU_PART_BOX].layer != field->layer)
+      return FALSE;
+  }
+  *scores = (TpuScores){ layer->name, field->columns, field->first, field->width, field->planar };
+  return field->width > 0 && layer->type == TPU_TYPE_FLOAT32;
 }

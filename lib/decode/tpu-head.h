@@ -54,13 +54,17 @@ typedef struct {
   TpuRowMasks masks;
 } TpuHead;
 
-/* Those of a face with five points, in the order of YuNet and SCRFD. */
+/* The names of a face's five points, in the order of YuNet and SCRFD. */
 extern const gchar *const tpu_face_keypoints[5];
 
-/* Makes @field all of output @layer. Returns: FALSE if that has not @rows, either way round */
+/* Returns: a section with a row for each cell of the map at @stride, and no parts yet */
+TpuSection tpu_section_of_map (const TpuProbe *probe, guint stride);
+
+/* Makes @field all of output @layer. Returns: FALSE if neither its first nor its last dimension is
+ * @rows long */
 gboolean tpu_field_init (TpuField *field, const TpuProbe *probe, guint layer, guint rows);
 
-/* Returns: @field of @whole, which is its layer's table, in at most @rows; in all if that is 0 */
+/* Returns: @field of @whole, which is its layer's table, cut to at most @rows unless that is 0 */
 TpuTable tpu_field_cut (const TpuField *field, TpuTable whole, guint rows);
 
 /* As tpu_probe_sample(), for tpu_field_cut(). */
@@ -84,8 +88,12 @@ gboolean tpu_head_lay_out (TpuHead *head, TpuSection *section, const TpuProbe *p
  * Returns: FALSE if @head lacks a box or scores, or has too many keypoints or classes */
 gboolean tpu_head_finish (TpuHead *head, const TpuProbe *probe, TpuPlan *plan);
 
-/* Finds a map of the input's shape, at a half, a quarter or an eighth of its size, or at all. */
+/* Whether output @layer is a map of the input's size, or of a half, a quarter or an eighth of it.
+ * If so, it fills @prototypes. */
 gboolean tpu_head_find_prototypes (TpuProbe *probe, guint layer, TpuPrototypes *prototypes);
+
+/* See tpu_decoder_find_scores(). The state of @plan is a TpuHead. */
+gboolean tpu_head_find_scores (const TpuPlan *plan, const GArray *outputs, TpuScores *scores);
 
 /* A TpuFamily's decode(), for a TpuHead. */
 void tpu_head_decode (TpuDecoding *decoding, gconstpointer state);

@@ -10,10 +10,7 @@
 #define YOLO_BINS 16
 #define MOST_BINS 64
 
-/* Means are taken over about this many rows. */
-#define SAMPLED_ROWS 256
-
-/* The finest level, as its first anchor sees it. */
+/* The columns of the first anchor of the finest map, from which the layout is guessed. */
 typedef struct {
   TpuProbe *probe;
   TpuHead *head;
@@ -21,17 +18,6 @@ typedef struct {
   TpuField runs[TPU_MAX_RUNS];
   guint n_runs, rows;
 } Level;
-
-static gfloat
-get_mean (const TpuTable *sample, guint column)
-{
-  guint count = 0;
-  gfloat sum = 0;
-
-  for (guint row = 0; row < sample->rows; row += (sample->rows / SAMPLED_ROWS) | 1, count++)
-    sum += tpu_table_get (sample, row, column);
-  return sum / MAX (count, 1);
-}
 
 TpuLook
 tpu_maps_look (TpuProbe *probe, const TpuField *field, guint rows)
@@ -43,13 +29,14 @@ tpu_maps_look (TpuProbe *probe, const TpuField *field, guint rows)
   if (tpu_table_is_within (&sample, 0, sample.columns, -0.001f, 1.001f))
     return TPU_LOOK_PROBABILITIES;
   for (guint column = 0; column < sample.columns; column++) {
-    if (!(get_mean (&sample, column) < -1))
+    if (!(tpu_table_get_mean (&sample, column) < -1))
       return TPU_LOOK_VALUES;
   }
   return TPU_LOOK_LOGITS;
 }
 
-/* Returns: the look of @width columns of @run, from @first. Probabilities are so in every map. */
+/* Returns: the look of @width columns of @run, from @first. They count as probabilities only if
+ * they look so in every map. */
 static TpuLook
 look_in (const Level *level, guint run, guint first, guint width)
 {
@@ -95,7 +82,8 @@ set_parts (TpuPart *parts, TpuPart first, TpuPart second, TpuPart third)
   parts[2] = third;
 }
 
-/* YOLOv5's maps have a sigmoid on all, or three objectnesses among logits of centres. */
+/* Whether the maps look like YOLOv5's. Either every column has been through a sigmoid, or each of
+ * the three anchors has an objectness that looks like a logit and a centre that does not. */
 static gboolean
 has_three_anchors (const Level *level)
 {
@@ -111,8 +99,9 @@ has_three_anchors (const Level *level)
   return has;
 }
 
-/* A YOLO's boxes in fractions would pass for NanoDet's probabilities, and its keypoints or the
- * weights of its masks for bins. */
+/* Whether the one joined layer is that of a YOLO whose boxes are decoded already. Without this
+ * test, its boxes in 0..1 would pass for NanoDet's scores, and its keypoints or mask weights for
+ * bins. */
 static gboolean
 is_decoded (const Level *level)
 {
@@ -145,7 +134,7 @@ split_run (const Level *level, TpuPart *parts)
     }
   }
   head->bins = 0;
-  /* A joined layer of this kind is yolox's own. */
+  /* This is YOLOX's layout. If one layer has all strides, decoder=yolox reads it instead. */
   if (width > 5 && !level->pyramid->runs[0][0].spans &&
       look_in (level, 0, 0, 4) == TPU_LOOK_VALUES &&
       look_in (level, 0, 4, width - 4) == TPU_LOOK_PROBABILITIES) {
@@ -219,7 +208,8 @@ are_keypoints (const Level *level, guint wide, guint single)
     return FALSE;
   if (level->pyramid->n_anchors > 1)
     return TRUE;
-  /* After an objectness, logits of classes are mere guesses where there is nothing. */
+  /* A model with an objectness is not trained to keep its class logits low on the background, so
+   * there they may look like any values. */
   return level->head->bins > 1 ? look != other && look != TPU_LOOK_LOGITS
                                : look == TPU_LOOK_VALUES && other == TPU_LOOK_PROBABILITIES;
 }

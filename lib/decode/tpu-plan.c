@@ -2,6 +2,10 @@
 
 #include "tpu-plan.h"
 
+#include "model/tpu-presets.h"
+
+#include <string.h>
+
 void
 tpu_plan_init (TpuPlan *plan, const TpuFacts *facts, gsize state_size)
 {
@@ -41,6 +45,15 @@ tpu_plan_normalise (TpuPlan *plan, gfloat mean, gfloat std)
     plan->convention.mean[i] = mean;
     plan->convention.std[i] = std;
   }
+}
+
+void
+tpu_plan_normalise_as_imagenet (TpuPlan *plan)
+{
+  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
+
+  memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
+  memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
 }
 
 static void

@@ -26,10 +26,11 @@ typedef struct {
   gboolean classifies; /* so it takes the centre crop of a preset that has one */
   gboolean firm;       /* all of the family's models are normalised so, the quantised ones too */
   guint side;          /* for an input of any size; 0 if there is no usual one */
-  TpuShapeRule shape;  /* for the same, where it takes the picture's shape */
+  TpuShapeRule shape;  /* for such an input, if it follows the picture's shape */
 } TpuConvention;
 
-/* Starts zero, but for the values that the facts state, and those given here. */
+/* tpu_plan_init() zeroes the fields, except those that the facts state and those whose comment
+ * gives a default. */
 typedef struct {
   gboolean weak;     /* only a common shape fits, so any family that knows better wins */
   gboolean fallback; /* it reports the numbers as they are, so any other family wins */
@@ -69,6 +70,9 @@ void tpu_plan_mark_read (TpuPlan *plan, guint layer);
 
 /* Sets the convention's mean and deviation, the same for all channels. */
 void tpu_plan_normalise (TpuPlan *plan, gfloat mean, gfloat std);
+
+/* Sets them to ImageNet's, in the order red, green, blue. */
+void tpu_plan_normalise_as_imagenet (TpuPlan *plan);
 
 /* Returns: (transfer full): an empty list of TpuNote */
 GPtrArray *tpu_notes_new (void);

@@ -171,6 +171,17 @@ tpu_probe_is_plane (const TpuProbe *probe, guint index, TpuSize *size)
          (guint64) size->width * size->height == tpu_probe_size (probe, index);
 }
 
+TpuMapShape
+tpu_probe_read_map (const TpuProbe *probe, guint index, gboolean planar)
+{
+  const TpuShape *shape = &tpu_probe_layer (probe, index)->shape;
+  const gint64 *dims = shape->dims;
+
+  if (shape->rank != 4 || dims[0] != 1)
+    return (TpuMapShape){ 0 };
+  return (TpuMapShape){ dims[2 + planar], dims[1 + planar], dims[planar ? 1 : 3], planar };
+}
+
 gboolean
 tpu_probe_covers_input (const TpuProbe *probe, TpuSize size)
 {
@@ -252,4 +263,13 @@ tpu_probe_sample (TpuProbe *probe, guint index, guint columns, gboolean planar, 
     return FALSE;
   *table = tpu_table_of (sample, columns, planar);
   return TRUE;
+}
+
+gboolean
+tpu_probe_exceeds (TpuProbe *probe, guint index, gfloat low, gfloat high)
+{
+  TpuTable sample;
+
+  return tpu_probe_sample (probe, index, 1, FALSE, &sample) &&
+         !tpu_table_is_within (&sample, 0, 1, low, high);
 }

@@ -16,11 +16,10 @@ typedef struct {
   const TpuFacts *facts;
   const TpuLayer *input; /* one frame; nothing is free */
   guint width, height;
-  gboolean planar; /* the input is NCHW */
-  GArray *outputs; /* TpuLayer, for one frame; nothing is free */
-  guint n_labels;  /* in the list that will be used; 0 without one */
-  const GPtrArray
-      *alphabet;     /* (nullable): the labels or the metadata, if they can be read as one */
+  gboolean planar;           /* the input is NCHW */
+  GArray *outputs;           /* TpuLayer, for one frame; nothing is free */
+  guint n_labels;            /* in the list that will be used; 0 without one */
+  const GPtrArray *alphabet; /* (nullable): the labels or metadata, read as one */
   gboolean named;    /* the user chose the family, so only what cannot be decoded is refused */
   const gchar *hint; /* static; a family that nearly fits may leave the cure here */
   const TpuDecoderSource *source;
@@ -31,6 +30,12 @@ typedef struct {
   GPtrArray *samples;
   GError *trial_error;
 } TpuProbe;
+
+/* An output of the form NCHW or NHWC, for one picture. */
+typedef struct {
+  guint width, height, channels;
+  gboolean planar;
+} TpuMapShape;
 
 /* Fills @outputs, with a trial run if the model leaves their shapes open. The fields before it
  * must be set, and the rest zero. */
@@ -56,6 +61,9 @@ gboolean tpu_probe_is_vector (const TpuProbe *probe, guint index);
 /* Whether output @index is a map of one channel, in either layout or without a dimension for it. */
 gboolean tpu_probe_is_plane (const TpuProbe *probe, guint index, TpuSize *size);
 
+/* Returns: output @index, read as NCHW if @planar and else as NHWC; all zero if it is neither */
+TpuMapShape tpu_probe_read_map (const TpuProbe *probe, guint index, gboolean planar);
+
 /* Whether a map of @size has the input's shape, and cells that are no smaller than pixels. */
 gboolean tpu_probe_covers_input (const TpuProbe *probe, TpuSize size);
 
@@ -80,6 +88,9 @@ gboolean tpu_probe_is_pair (const TpuProbe *probe, guint *boxes, guint *rows, gu
  * Returns: FALSE if it cannot be run */
 gboolean tpu_probe_sample (TpuProbe *probe, guint index, guint columns, gboolean planar,
                            TpuTable *table);
+
+/* Whether a trial run gives output @index a value below @low or above @high. */
+gboolean tpu_probe_exceeds (TpuProbe *probe, guint index, gfloat low, gfloat high);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuProbe, tpu_probe_clear)
 

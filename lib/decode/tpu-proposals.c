@@ -265,8 +265,7 @@ read_values (TpuTensor *tensor)
     return g_bytes_new_with_free_func (tensor->data, tensor->size,
                                        (GDestroyNotify) tpu_tensor_unref, tpu_tensor_ref (tensor));
   values = g_new (gfloat, table.rows);
-  for (guint first = 0; first < table.rows; first += TPU_TABLE_BLOCK)
-    tpu_table_read (&table, first, MIN (table.rows - first, TPU_TABLE_BLOCK), 0, values + first);
+  tpu_table_read (&table, 0, table.rows, 0, values);
   return g_bytes_new_take (values, table.rows * sizeof *values);
 }
 
@@ -275,9 +274,8 @@ static void
 add_details (Proposals *self)
 {
   TpuDecoding *decoding = self->decoding;
-  const TpuSize unit =
-      decoding->ratios ? tpu_decoding_get_ratio_size (decoding) : (TpuSize){ 1, 1 };
-  const TpuTransform to_pixels = { .xx = unit.width, .yy = unit.height };
+  const TpuTransform to_pixels =
+      decoding->ratios ? tpu_decoding_from_ratios (decoding) : TPU_TRANSFORM_IDENTITY;
 
   for (guint i = 0, row; i < decoding->candidates->len; i++) {
     TpuObject *object = tpu_decoding_get_object (decoding, i, &row);

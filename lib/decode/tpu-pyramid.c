@@ -134,11 +134,7 @@ gboolean
 tpu_pyramid_cut (const TpuPyramid *pyramid, const TpuProbe *probe, guint level, guint anchor,
                  TpuSection *section, TpuField runs[TPU_MAX_RUNS])
 {
-  const guint stride = pyramid->finest << level;
-
-  *section = (TpuSection){ .rows = count_cells (probe, stride),
-                           .stride = stride,
-                           .across = tpu_grid_cells (probe->width, stride) };
+  *section = tpu_section_of_map (probe, pyramid->finest << level);
   for (guint i = 0; i < pyramid->n_runs; i++) {
     const TpuMapPart *run = &pyramid->runs[level][i];
 

@@ -7,7 +7,7 @@
 
 #include "tpu-yolo.h"
 
-/* Fewer than this along the last dimension are taken for columns. */
+/* A last dimension that is shorter than this is taken for the columns, and not for the rows. */
 #define LEAST_TRANSPOSED_ROWS 100
 
 #define BOX TPU_PART_BOX
@@ -138,7 +138,8 @@ count_until_end (const TpuTable *sample)
   return row;
 }
 
-/* A dense YOLO of one or two classes has six columns too, and its last is a score. */
+/* Whether the last of six columns is a class number. A dense YOLO of one or two classes has six
+ * columns too, but its last is a score. */
 static gboolean
 is_chosen_class (const TpuTable *boxes, const TpuTable *score, const TpuTable *class)
 {
@@ -249,7 +250,8 @@ choose_layout (Outputs *self)
   }
   if (found && (self->has_objects ? count == 1 : self->probe->named))
     return found;
-  /* A name stands for the first order that fits, where that is a publisher's. */
+  /* If the user named the family, the first order that fits is taken, provided that some publisher
+   * uses it. */
   if (found && self->probe->named && found->rank > 0)
     return found;
   if (found && self->rows->rows != 1 && !self->rows->is_dense)
@@ -270,8 +272,8 @@ has_objects (const Outputs *self)
   return !tpu_table_is_within (&sample, 0, sample.columns, -1, 0);
 }
 
-/* A classifier, or a model that gives a few numbers, also has one row. Its length is not free, and
- * it has no box in pixels beside a whole number. */
+/* Whether a lone row may be the scores of a classifier, or a few plain numbers. It is taken for a
+ * box only if it has more than five columns and a value above 1. */
 static gboolean
 may_be_a_vector (const Outputs *self)
 {

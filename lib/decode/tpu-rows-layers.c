@@ -44,8 +44,9 @@ suits (const TpuProbe *probe, const Roles *roles, TpuRole role, guint layer)
   return tpu_probe_size (probe, layer) == roles->rows;
 }
 
-/* Fills @role with a free layer that suits it and is called one of @words, or else anything. Of
- * several, boxes have the most dimensions and a count has the fewest. */
+/* Fills @role with a free layer that suits it and is called one of @words, or has any name if that
+ * is NULL. Among several, the one with the most dimensions is taken for the boxes, and the one with
+ * the fewest for the count. */
 static void
 fill_role (const TpuProbe *probe, Roles *roles, TpuRole role, const gchar *words)
 {
@@ -120,7 +121,6 @@ tpu_rows_take_masks (TpuProbe *probe, TpuHead *head, guint layer, guint length)
   const TpuShape *shape = &tpu_probe_layer (probe, layer)->shape;
   const gint64 height = shape->rank >= 3 ? shape->dims[shape->rank - 2] : 0;
   const gint64 width = shape->rank >= 3 ? shape->dims[shape->rank - 1] : 0;
-  TpuTable sample;
 
   if (width <= 4 || height <= 4 || width > TPU_MAX_INPUT_SIDE || height > TPU_MAX_INPUT_SIDE ||
       tpu_probe_size (probe, layer) != length * width * height ||
@@ -131,10 +131,7 @@ tpu_rows_take_masks (TpuProbe *probe, TpuHead *head, guint layer, guint length)
     .width = width,
     .height = height,
     .covers_box = width == height && width <= LARGEST_BOX_MASK && width != probe->width,
-    .threshold = tpu_probe_sample (probe, layer, 1, TRUE, &sample) &&
-                         !tpu_table_is_within (&sample, 0, 1, -0.01f, INFINITY)
-                     ? 0
-                     : 0.5f,
+    .threshold = tpu_probe_exceeds (probe, layer, -0.01f, INFINITY) ? 0 : 0.5f,
   };
   return TRUE;
 }
@@ -186,19 +183,9 @@ find_others (TpuProbe *probe, TpuPlan *plan, Roles *roles)
   return TRUE;
 }
 
-/* On noise, only the background can have most of the score. */
-static gboolean
-has_background (const TpuTable *scores)
-{
-  gdouble sum = 0;
-
-  for (guint row = 0; row < scores->rows; row++)
-    sum += tpu_table_get (scores, row, 0);
-  return scores->columns > 1 && sum > 0.5 * scores->rows;
-}
-
-/* Paddle has the rows last in its scores alone, even for one class. YOLO-NAS gives its boxes first.
- * DAMO-YOLO gives its scores first, and does not take pixels in 0..1. */
+/* Tells the publisher from the two layers. Paddle transposes its scores but not its boxes, even for
+ * one class. YOLO-NAS gives its boxes first. DAMO-YOLO gives its scores first, and does not take
+ * pixels in 0..1. */
 static TpuRowsOrigin
 find_origin_of_pair (const TpuProbe *probe, const TpuRows *rows, const TpuField *boxes,
                      guint scores)
@@ -211,8 +198,9 @@ find_origin_of_pair (const TpuProbe *probe, const TpuRows *rows, const TpuField 
                                                                                  : TPU_ROWS_UNKNOWN;
 }
 
-/* Boxes, and a score for each class. Other families have such a pair too, with raw boxes or with
- * logits, so without a name the rows must count a grid and hold neither. */
+/* Matches a layer of boxes beside one with a score for each class. Other families have such a pair
+ * too, with raw boxes or with logits. So unless the user named the family, the rows must be dense,
+ * with decoded boxes and with probabilities. */
 static gboolean
 match_pair (TpuProbe *probe, TpuPlan *plan, TpuRows *rows, guint layer)
 {
@@ -229,7 +217,8 @@ match_pair (TpuProbe *probe, TpuPlan *plan, TpuRows *rows, guint layer)
   if (!tpu_field_sample (&parts[TPU_PART_BOX], probe, 0, &boxes) ||
       !tpu_field_sample (field, probe, 0, &scores))
     return probe->named;
-  if (has_background (&scores)) {
+  /* On noise, only the background can have most of the score. */
+  if (scores.columns > 1 && tpu_table_get_mean (&scores, 0) > 0.5f) {
     head->first_class = 1;
     plan->background = TPU_BACKGROUND_FIRST;
   }

@@ -44,7 +44,7 @@ tpu_scan_init (TpuScan *scan, const TpuTable *table, guint first, guint count, g
   scan->band = MAX ((count + N_BANDS - 1) / N_BANDS, 1);
   scan->threshold = threshold;
   scan->stored = find_stored_threshold (table, threshold, low, high);
-  /* Where no byte can pass, the scan is over. */
+  /* If no value of a byte can reach the threshold, the scan starts at its end. */
   scan->next = scan->end =
       tpu_data_type_size (table->type) == 1 && scan->stored > high ? table->rows : 0;
 }
@@ -122,7 +122,7 @@ mark_planar (TpuDataType type, const TpuTable *table, const TpuScan *scan, guint
 SPECIALISED void
 mark_hits (TpuDataType type, const TpuTable *shared, const TpuScan *scan, guint8 *restrict hits)
 {
-  /* Copies, which a store to @hits cannot change. */
+  /* These are copies, so that the compiler knows that a store to @hits cannot change them. */
   const TpuTable table = *shared;
   const guint length = scan->end - scan->next, count = scan->count;
   const gfloat threshold = scan->threshold;
@@ -162,7 +162,7 @@ static void
 mark_block (TpuScan *scan)
 {
   scan->end = MIN (scan->next + TPU_SCAN_BLOCK, scan->table->rows);
-  /* Ends the search for a hit. */
+  /* These hits after the block stop count_misses() at its end. */
   memset (scan->hits + (scan->end - scan->next), ALL_BANDS, sizeof (guint64));
 #ifdef HAVE_AVX2
   if (__builtin_cpu_supports ("avx2")) {

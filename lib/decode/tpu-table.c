@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* Means are taken over about this many rows. */
+#define SAMPLED_ROWS 256
+
 TpuTable
 tpu_table_of (const TpuTensor *tensor, guint columns, gboolean planar)
 {
@@ -170,4 +173,15 @@ tpu_table_is_whole (const TpuTable *table, guint column)
       return FALSE;
   }
   return TRUE;
+}
+
+gfloat
+tpu_table_get_mean (const TpuTable *table, guint column)
+{
+  guint count = 0;
+  gfloat sum = 0;
+
+  for (guint row = 0; row < table->rows; row += (table->rows / SAMPLED_ROWS) | 1, count++)
+    sum += tpu_table_get (table, row, column);
+  return sum / MAX (count, 1);
 }

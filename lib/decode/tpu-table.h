@@ -8,7 +8,7 @@
 
 G_BEGIN_DECLS
 
-/* The most rows that a call takes at once. */
+/* The most rows that tpu_table_best_of_rows() takes, and a good size for a buffer on the stack. */
 #define TPU_TABLE_BLOCK 1024
 
 /* Borrows the tensor's memory. Callers keep within @rows and @columns. */
@@ -45,6 +45,9 @@ gboolean tpu_table_is_within (const TpuTable *table, guint first, guint count, g
 
 /* Whether @column has only whole numbers, give or take a step of the quantisation. */
 gboolean tpu_table_is_whole (const TpuTable *table, guint column);
+
+/* Returns: the mean of @column, over a few hundred rows that are spread evenly; 0 without rows */
+gfloat tpu_table_get_mean (const TpuTable *table, guint column);
 
 /* Returns: the distance between neighbouring values; 0 for floats */
 gfloat tpu_table_step (const TpuTable *table);

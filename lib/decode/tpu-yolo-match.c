@@ -68,7 +68,8 @@ mean_distance (const TpuTable *sample, guint column, gint other)
   return sum / MAX (count, 1);
 }
 
-/* Keypoints lie around their box's centre, and scores do not. Returns: their first column */
+/* Keypoints lie around their box's centre, and scores do not.
+ * Returns: the first column of the keypoints, or @end if there are none */
 static guint
 find_keypoints (const TpuTable *sample, guint first, guint end, guint *size)
 {
@@ -125,7 +126,7 @@ count_leading_keypoints (const Evidence *evidence, guint end)
   return column >= 9 ? (column - 5) / 2 * 2 : 0;
 }
 
-/* Where there is nothing, scores are near 0 and an angle is not. */
+/* Whether the last column is an angle. On the background, scores are near 0 and an angle is not. */
 static gboolean
 ends_with_angle (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evidence)
 {
@@ -194,7 +195,8 @@ split_columns (const TpuProbe *probe, TpuYoloHead *head, Evidence *evidence)
   return evidence->end > evidence->first;
 }
 
-/* A head with objectness leaves the classes to guess, even where there is nothing. */
+/* Whether the class scores stay high on the background. They do in a head with an objectness, since
+ * only that column is trained to fall there. */
 static gboolean
 classes_ignore_background (const Evidence *evidence)
 {
@@ -255,7 +257,7 @@ recognise (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head, const Eviden
   const TpuFacts *facts = probe->facts;
   guint per_cell = head->grid.levels[0].per_cell;
 
-  /* A rival that reads final objects, or a class that is chosen already, knows better. */
+  /* The rows may be final objects, or have a class number. A family that reads those then wins. */
   plan->weak = per_cell == 0 || facts->end_to_end || (head->columns == 6 && !facts->ultralytics);
   if (facts->ultralytics)
     return kind == TPU_YOLO_V8 && (per_cell == 1 || evidence->end == 4 + facts->n_classes);
@@ -264,7 +266,8 @@ recognise (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *head, const Eviden
   return kind & (per_cell == 3 ? TPU_YOLO_V5 : guess_kinds (probe, head, evidence));
 }
 
-/* A name settles what the outputs leave open, but is refused where they say otherwise. */
+/* Whether the family that the user named may be used. The name settles what the outputs leave open,
+ * but is refused where they contradict it. */
 static gboolean
 allows_name (TpuProbe *probe, const TpuPlan *plan, const TpuYoloHead *head,
              const Evidence *evidence, TpuYoloKind kind)
@@ -307,7 +310,7 @@ find_step (const TpuProbe *probe, const TpuYoloHead *head, const Evidence *evide
   if (layer->type == TPU_TYPE_FLOAT16 || !evidence->decoded ||
       !tpu_table_is_within (&sample, 4, 1, 0, 0) || tpu_table_is_whole (&sample, 0))
     return 0;
-  /* Euclid's algorithm, over the centres. */
+  /* The step is the greatest common divisor of the centres, which Euclid's algorithm finds. */
   for (guint row = 0; row < sample.rows; row++) {
     gdouble other = fabsf (tpu_table_get (&sample, row, 0));
 
@@ -354,14 +357,11 @@ make_head (TpuProbe *probe, TpuPlan *plan, const TpuYoloHead *found, const Evide
     const guint stride = found->grid.levels[head->n_sections].stride;
     TpuSection *section = &head->sections[head->n_sections++];
 
+    if (head->coding)
+      *section = tpu_section_of_map (probe, stride);
     if (!tpu_head_lay_out (head, section, probe, &run, 1, parts, evidence->keypoints))
       return FALSE;
-    if (head->coding) {
-      section->stride = stride;
-      section->across = tpu_grid_cells (probe->width, stride);
-      section->rows = section->across * tpu_grid_cells (probe->height, stride);
-      run.first_row += section->rows;
-    }
+    run.first_row += section->rows;
   } while (head->coding && run.first_row < found->rows);
   return tpu_head_finish (head, probe, plan);
 }
@@ -420,7 +420,8 @@ tpu_yolo_match (TpuProbe *probe, TpuPlan *plan, TpuYoloKind kind)
       !make_head (probe, plan, &head, &evidence, kind))
     return FALSE;
 
-  /* Where every cell has a box, sizes are smaller than centres, and far corners are larger. */
+  /* The third and fourth columns tell the format. In most cells a size is smaller than the centre's
+   * coordinate, whereas a far corner is larger than the near one. */
   plan->box_format = evidence.decoded && !evidence.turned && tpu_yolo_are_corners (&evidence.sample)
                          ? TPU_BOX_XYXY
                          : TPU_BOX_CXCYWH;

@@ -4,10 +4,6 @@
 
 #include "tpu-yolo.h"
 
-#include "model/tpu-presets.h"
-
-#include <string.h>
-
 void
 tpu_yolo_plan (TpuPlan *plan)
 {
@@ -32,10 +28,7 @@ tpu_yolox_plan (TpuPlan *plan)
 void
 tpu_picodet_plan (TpuPlan *plan)
 {
-  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
-
-  memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
-  memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
+  tpu_plan_normalise_as_imagenet (plan);
   plan->convention.firm = TRUE;
   plan->threshold = 0.4f;
   plan->iou_threshold = 0.5f;

@@ -29,8 +29,8 @@ typedef struct {
  */
 gboolean tpu_yolo_find_head (TpuProbe *probe, TpuYoloHead *head);
 
-/* The overlap that suppresses a turned box. Ultralytics' 0.7 is of another measure, which gives
- * more for the same boxes. */
+/* The overlap that suppresses a turned box. Ultralytics uses 0.7, but measures the overlap in a way
+ * that gives a higher value for the same boxes. */
 #define TPU_YOLO_TURNED_OVERLAP 0.5f
 
 /* A step of the quantisation above this leaves scores a handful of values. */

@@ -53,7 +53,7 @@ plan_separate (TpuProbe *probe, TpuPlan *plan)
   const guint boxes = get_part (plan, TPU_PART_BOX)->layer;
   const gboolean tensorflow =
       !probe->planar || tpu_probe_is_called (probe, boxes, "detection_|partitioned");
-  /* Its outputs have no batch dimension, and its class 0 is the background. */
+  /* torchvision's outputs have no batch dimension, and its class 0 is the background. */
   const gboolean torchvision = !tensorflow && tpu_probe_layer (probe, boxes)->shape.rank == 2;
 
   plan->box_format = tensorflow ? TPU_BOX_YXYX : TPU_BOX_XYXY;
@@ -64,7 +64,8 @@ plan_separate (TpuProbe *probe, TpuPlan *plan)
     tpu_plan_normalise (plan, 127.5f, 127.5f);
   } else if (torchvision) {
     plan->background = TPU_BACKGROUND_FIRST;
-    /* Masks that are left small come from Detectron and its ports, which normalise otherwise. */
+    /* Masks that cover only their box come from Detectron and its ports, which normalise in other
+     * ways. */
     plan->convention.varies = ((const TpuHead *) plan->state)->masks.covers_box;
   }
 
@@ -72,7 +73,7 @@ plan_separate (TpuProbe *probe, TpuPlan *plan)
     tpu_notes_add (plan->notes, FALSE,
                    "The model does not state the order of its corners: assumed box-format=xyxy. "
                    "Set box-format in a description to change it.");
-  /* With or without a background row. */
+  /* COCO's short list has 80 names, or 81 with a background row. */
   if (plan->n_classes == 0 && (probe->n_labels == 80 || probe->n_labels == 81) &&
       (tensorflow || torchvision))
     plan->coco_mismatch = "TensorFlow's and torchvision's COCO models count 90 classes, with gaps. "

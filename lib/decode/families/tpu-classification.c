@@ -8,7 +8,7 @@
 /* Probabilities may stray this far from 0..1, by rounding. */
 #define SLACK 0.01f
 
-/* A shorter vector may look like logits by chance, and one may as well be a few angles. */
+/* A shorter vector may look like logits by chance, when it really holds a few angles, say. */
 #define FEWEST_BARE_LOGITS 8
 #define LARGEST_LOGIT 30
 
@@ -88,8 +88,7 @@ match (TpuProbe *probe, TpuPlan *plan)
                    "The model does not state the scale of '%s': assumed that its range is 0 to 1. "
                    "Set decoder=none attach-tensors=true for the bytes themselves.",
                    layer->name);
-  } else if (!plan->activation && tpu_probe_sample (probe, 0, 1, FALSE, &sample) &&
-             !tpu_table_is_within (&sample, 0, 1, -SLACK, 1 + SLACK)) {
+  } else if (!plan->activation && tpu_probe_exceeds (probe, 0, -SLACK, 1 + SLACK)) {
     plan->activation = activation_for_logits (plan->n_classes);
     if (probe->facts->task != TPU_TASK_CLASSIFY)
       tpu_notes_add (plan->notes, FALSE,

@@ -4,9 +4,6 @@
 
 #include "decode/tpu-family.h"
 #include "decode/tpu-yolo.h"
-#include "model/tpu-presets.h"
-
-#include <string.h>
 
 /* The usual numbers of queries, for a model that does not say that it is a DETR. */
 #define MIN_QUERIES 100
@@ -42,17 +39,15 @@ has_no_object_class (TpuProbe *probe, const Detr *self)
 static gboolean
 match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
 {
-  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
   gboolean is_rf_detr = tpu_probe_is_called (probe, self->boxes, "dets");
-  TpuTable boxes, scores;
+  TpuTable boxes;
 
   if (!probe->named && !probe->facts->transformer &&
       !tpu_probe_is_called (probe, self->boxes, "pred_boxes") &&
       !(rows >= MIN_QUERIES && rows <= MAX_QUERIES && !probe->facts->coding.anchors &&
         tpu_probe_sample (probe, self->boxes, 4, FALSE, &boxes) &&
         tpu_table_is_within (&boxes, 0, 4, -0.1f, 1.5f) &&
-        tpu_probe_sample (probe, self->scores, 1, FALSE, &scores) &&
-        !tpu_table_is_within (&scores, 0, 1, 0, INFINITY)))
+        tpu_probe_exceeds (probe, self->scores, 0, INFINITY)))
     return FALSE;
 
   if (!plan->activation) {
@@ -75,14 +70,12 @@ match_logits (TpuProbe *probe, TpuPlan *plan, Detr *self, guint rows)
   plan->n_classes = probe->n_labels == self->score_columns ? self->score_columns : self->n_scores;
   if (self->n_scores == COCO_IDS)
     plan->background = TPU_BACKGROUND_FIRST;
-  /* Those with a sigmoid are mostly trained on squares, and the first DETR on any shape. */
+  /* The original DETR, with its softmax, is trained on any shape, and its successors on squares. */
   if (plan->activation == TPU_ACTIVATION_SOFTMAX)
     plan->convention.shape = (TpuShapeRule){ .short_side = 800, .long_side = 1333 };
-  /* Of those with a sigmoid, only RF-DETR, whose boxes are called so, is normalised as DETR is. */
-  if (plan->activation == TPU_ACTIVATION_SOFTMAX || is_rf_detr) {
-    memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
-    memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
-  }
+  /* Of the successors, only RF-DETR is normalised as the original is. */
+  if (plan->activation == TPU_ACTIVATION_SOFTMAX || is_rf_detr)
+    tpu_plan_normalise_as_imagenet (plan);
   return self->n_scores > 0;
 }
 

@@ -38,7 +38,7 @@ find_named (const TpuProbe *probe, Embedding *self)
   return FALSE;
 }
 
-/* Whether a lone vector may be an embedding. It is weak, and so in doubt, if it may be logits. */
+/* Whether a lone vector may be an embedding. The plan is marked weak if it may be logits too. */
 static gboolean
 judge_vector (TpuProbe *probe, TpuPlan *plan, guint length)
 {
@@ -89,10 +89,8 @@ match (TpuProbe *probe, TpuPlan *plan)
   *self = (Embedding){ 0, tpu_probe_size (probe, 0) };
   if (self->length == 0 || (sure ? !is_short_enough (probe, self) : self->length > MAX_LENGTH))
     return FALSE;
-  for (guint i = 0; i < tpu_probe_layer (probe, 0)->shape.rank; i++) {
-    if (tpu_probe_layer (probe, 0)->shape.dims[i] == self->length)
-      return sure || judge_vector (probe, plan, self->length);
-  }
+  if (tpu_probe_is_vector (probe, 0))
+    return sure || judge_vector (probe, plan, self->length);
   return probe->named;
 }
 

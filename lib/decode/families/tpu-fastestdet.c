@@ -3,6 +3,7 @@
 /* FastestDet: one map, whose channels are objectness, a raw box and the classes. */
 
 #include "decode/tpu-family.h"
+#include "decode/tpu-grid.h"
 
 #define STRIDE 16
 #define FIRST_CLASS 5
@@ -10,29 +11,22 @@
 /* The score is objectness to this power, times the class's to the rest. */
 #define OBJECTNESS_WEIGHT 0.6f
 
-typedef struct {
-  gboolean planar;
-  guint width, height;
-} FastestDet;
-
 static gboolean
 match (TpuProbe *probe, TpuPlan *plan)
 {
-  FastestDet *self = plan->state;
-  const TpuShape *shape = probe->outputs->len == 1 ? &tpu_probe_layer (probe, 0)->shape : NULL;
-  gint64 channels;
+  const guint width = tpu_grid_cells (probe->width, STRIDE);
+  const guint height = tpu_grid_cells (probe->height, STRIDE);
+  TpuMapShape *self = plan->state;
 
-  if (!shape || shape->rank != 4 || shape->dims[0] != 1)
+  if (probe->outputs->len != 1)
     return FALSE;
-  self->width = (probe->width + STRIDE - 1) / STRIDE;
-  self->height = (probe->height + STRIDE - 1) / STRIDE;
-  self->planar = shape->dims[2] == self->height && shape->dims[3] == self->width;
-  channels = shape->dims[self->planar ? 1 : 3];
-  if ((!self->planar && (shape->dims[1] != self->height || shape->dims[2] != self->width)) ||
-      channels <= FIRST_CLASS || channels > TPU_MAX_CLASSES)
+  *self = tpu_probe_read_map (probe, 0, TRUE);
+  if (self->width != width || self->height != height)
+    *self = tpu_probe_read_map (probe, 0, FALSE);
+  if (self->width != width || self->height != height || self->channels <= FIRST_CLASS ||
+      self->channels > TPU_MAX_CLASSES)
     return FALSE;
-
-  plan->n_classes = channels - FIRST_CLASS;
+  plan->n_classes = self->channels - FIRST_CLASS;
   plan->convention.order = TPU_ORDER_BGR;
   plan->box_units = TPU_UNITS_RATIO;
   plan->threshold = 0.5f;
@@ -44,9 +38,8 @@ match (TpuProbe *probe, TpuPlan *plan)
 static void
 decode (TpuDecoding *decoding, gconstpointer state)
 {
-  const FastestDet *self = state;
-  TpuTable map =
-      tpu_table_of (decoding->outputs[0], FIRST_CLASS + decoding->plan->n_classes, self->planar);
+  const TpuMapShape *self = state;
+  TpuTable map = tpu_table_of (decoding->outputs[0], self->channels, self->planar);
   TpuScan scan;
   guint cell;
 
@@ -72,7 +65,7 @@ const TpuFamily tpu_family_fastestdet = {
   .name = "fastestdet",
   .about = "FastestDet: one map of 5 + classes channels at stride 16; never chosen by auto",
   .tasks = TPU_TASK_DETECT,
-  .state_size = sizeof (FastestDet),
+  .state_size = sizeof (TpuMapShape),
   .match = match,
   .decode = decode,
 };

@@ -5,46 +5,39 @@
 
 #include "decode/tpu-family.h"
 #include "decode/tpu-pose.h"
-#include "model/tpu-presets.h"
-
-#include <string.h>
 
 /* Heat stays near 0..1, so values far below are logits. */
 #define LEAST_HEAT (-2)
 
 typedef struct {
-  guint width, height;
-  gboolean planar;
+  TpuMapShape map;
   gboolean spans_corners; /* the first and last cells lie on the first and last pixels */
 } HeatMaps;
 
 static gboolean
-read_heat_shape (const TpuProbe *probe, HeatMaps *self, guint *count)
+read_heat_shape (const TpuProbe *probe, TpuMapShape *map)
 {
-  const TpuShape *shape = &tpu_probe_layer (probe, 0)->shape;
-
-  for (guint i = 0; shape->rank == 4 && shape->dims[0] == 1 && i < 2; i++) {
-    self->planar = probe->planar != (i > 0);
-    self->height = shape->dims[self->planar ? 2 : 1];
-    self->width = shape->dims[self->planar ? 3 : 2];
-    *count = shape->dims[self->planar ? 1 : 3];
-    if (tpu_probe_covers_input (probe, (TpuSize){ self->width, self->height }))
-      return *count > 0;
+  for (guint i = 0; i < 2; i++) {
+    *map = tpu_probe_read_map (probe, 0, probe->planar != (i > 0));
+    if (tpu_probe_covers_input (probe, (TpuSize){ map->width, map->height }))
+      return map->channels > 0;
   }
   return FALSE;
 }
 
-/* Whether maps that nothing calls a pose's are more like that than like a segmentation's. */
+/* Whether the maps look more like a pose's than a segmentation's, when nothing says which they are.
+ */
 static gboolean
-looks_like_heat (TpuProbe *probe, const HeatMaps *self, guint count)
+looks_like_heat (TpuProbe *probe, const TpuMapShape *map)
 {
+  const guint count = map->channels;
   const gboolean is_upright = 3 * probe->height == 4 * probe->width && count > 1;
   gfloat sum = 0;
   TpuTable sample;
 
   if (probe->n_labels > 1 || tpu_probe_is_called (probe, 0, "seg|mask|logit") ||
-      !(count == TPU_COCO_KEYPOINTS || is_upright) || probe->width != 4 * self->width ||
-      !tpu_probe_sample (probe, 0, count, self->planar, &sample))
+      !(count == TPU_COCO_KEYPOINTS || is_upright) || probe->width != 4 * map->width ||
+      !tpu_probe_sample (probe, 0, count, map->planar, &sample))
     return FALSE;
   for (guint i = 0; i < count; i++)
     sum += tpu_table_get (&sample, 0, i);
@@ -56,17 +49,16 @@ match_heat (TpuProbe *probe, TpuPlan *plan)
 {
   const TpuFacts *facts = probe->facts;
   HeatMaps *self = plan->state;
-  TpuTable sample;
   guint count;
 
   if (probe->outputs->len == 0 || (probe->outputs->len > 1 && !probe->named) ||
-      !read_heat_shape (probe, self, &count))
+      !read_heat_shape (probe, &self->map))
     return FALSE;
+  count = self->map.channels;
   if (!probe->named && facts->task != TPU_TASK_POSE && facts->n_keypoints != count &&
-      !tpu_probe_is_called (probe, 0, "heatmap") && !looks_like_heat (probe, self, count))
+      !tpu_probe_is_called (probe, 0, "heatmap") && !looks_like_heat (probe, &self->map))
     return FALSE;
-  if (!plan->activation && tpu_probe_sample (probe, 0, count, self->planar, &sample) &&
-      !tpu_table_is_within (&sample, 0, count, LEAST_HEAT, INFINITY))
+  if (!plan->activation && tpu_probe_exceeds (probe, 0, LEAST_HEAT, INFINITY))
     plan->activation = TPU_ACTIVATION_SIGMOID;
 
   self->spans_corners = facts->task_name && g_str_has_prefix (facts->task_name, "VitPose");
@@ -88,20 +80,20 @@ find_offset (gfloat before, gfloat peak, gfloat after)
 }
 
 static TpuKeypoint
-find_peak (const HeatMaps *self, const gfloat *cells)
+find_peak (const TpuMapShape *map, const gfloat *cells)
 {
   guint best = 0, x, y;
   TpuKeypoint point;
 
-  for (guint i = 1; i < self->width * self->height; i++)
+  for (guint i = 1; i < map->width * map->height; i++)
     best = cells[i] > cells[best] ? i : best;
-  x = best % self->width;
-  y = best / self->width;
+  x = best % map->width;
+  y = best / map->width;
   point = (TpuKeypoint){ NULL, x, y, isnan (cells[best]) ? 0 : cells[best] };
-  if (x > 0 && x + 1 < self->width)
+  if (x > 0 && x + 1 < map->width)
     point.x += find_offset (cells[best - 1], cells[best], cells[best + 1]);
-  if (y > 0 && y + 1 < self->height)
-    point.y += find_offset (cells[best - self->width], cells[best], cells[best + self->width]);
+  if (y > 0 && y + 1 < map->height)
+    point.y += find_offset (cells[best - map->width], cells[best], cells[best + map->width]);
   return point;
 }
 
@@ -110,15 +102,15 @@ decode_heat (TpuDecoding *decoding, gconstpointer state)
 {
   const HeatMaps *self = state;
   const guint count = decoding->plan->n_keypoints, end = self->spans_corners;
-  const TpuTable table = tpu_table_of (decoding->outputs[0], count, self->planar);
+  const TpuTable table = tpu_table_of (decoding->outputs[0], count, self->map.planar);
   g_autofree TpuKeypoint *points = g_new (TpuKeypoint, count);
   g_autofree gfloat *cells = g_new (gfloat, table.rows);
 
   for (guint i = 0; i < count; i++) {
     tpu_table_read (&table, 0, table.rows, i, cells);
-    points[i] = find_peak (self, cells);
-    points[i].x *= (gfloat) (decoding->results->width - end) / (self->width - end);
-    points[i].y *= (gfloat) (decoding->results->height - end) / (self->height - end);
+    points[i] = find_peak (&self->map, cells);
+    points[i].x *= (gfloat) (decoding->results->width - end) / (self->map.width - end);
+    points[i].y *= (gfloat) (decoding->results->height - end) / (self->map.height - end);
     if (decoding->plan->activation == TPU_ACTIVATION_SIGMOID)
       points[i].score = tpu_sigmoid (points[i].score);
   }
@@ -154,7 +146,6 @@ read_bins (const TpuProbe *probe, SimCC *self, guint *count)
 static gboolean
 match_simcc (TpuProbe *probe, TpuPlan *plan)
 {
-  const TpuPreset *imagenet = tpu_preset_get (TPU_PRESET_IMAGENET);
   SimCC *self = plan->state;
   guint count;
 
@@ -172,8 +163,7 @@ match_simcc (TpuProbe *probe, TpuPlan *plan)
   tpu_plan_mark_read (plan, 0);
   tpu_plan_mark_read (plan, 1);
   tpu_pose_plan (plan, count);
-  memcpy (plan->convention.mean, imagenet->mean, sizeof imagenet->mean);
-  memcpy (plan->convention.std, imagenet->std, sizeof imagenet->std);
+  tpu_plan_normalise_as_imagenet (plan);
   return tpu_probe_allows (probe, count, TPU_MAX_KEYPOINTS, "keypoints");
 }
 

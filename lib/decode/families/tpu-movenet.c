@@ -37,16 +37,14 @@ match (TpuProbe *probe, TpuPlan *plan)
   return TRUE;
 }
 
-static void
-add_single (TpuDecoding *decoding, const TpuTable *table)
+static TpuKeypoint
+read_point (const TpuDecoding *decoding, const TpuTable *table, guint row, guint index)
 {
-  TpuKeypoint points[TPU_COCO_KEYPOINTS];
+  gfloat values[3];
 
-  for (guint i = 0; i < TPU_COCO_KEYPOINTS; i++)
-    points[i] = (TpuKeypoint){ NULL, tpu_table_get (table, 0, 3 * i + 1) * decoding->results->width,
-                               tpu_table_get (table, 0, 3 * i) * decoding->results->height,
-                               tpu_table_get (table, 0, 3 * i + 2) };
-  tpu_pose_add (decoding, points, NAN);
+  tpu_table_read_row (table, row, 3 * index, 3, values);
+  return (TpuKeypoint){ NULL, values[1] * decoding->results->width,
+                        values[0] * decoding->results->height, values[2] };
 }
 
 static void
@@ -56,7 +54,11 @@ decode (TpuDecoding *decoding, gconstpointer state)
   guint row;
 
   if (table.columns == POINT_COLUMNS) {
-    add_single (decoding, &table);
+    TpuKeypoint points[TPU_COCO_KEYPOINTS];
+
+    for (guint i = 0; i < TPU_COCO_KEYPOINTS; i++)
+      points[i] = read_point (decoding, &table, 0, i);
+    tpu_pose_add (decoding, points, NAN);
     return;
   }
   for (row = 0; row < table.rows; row++)
@@ -67,11 +69,11 @@ decode (TpuDecoding *decoding, gconstpointer state)
   for (guint i = 0; i < decoding->candidates->len; i++) {
     TpuObject *object = tpu_decoding_get_object (decoding, i, &row);
 
-    for (guint column = 0; object && column < POINT_COLUMNS; column += 3)
-      tpu_decoding_set_keypoint (decoding, object, column / 3,
-                                 tpu_table_get (&table, row, column + 1) * decoding->results->width,
-                                 tpu_table_get (&table, row, column) * decoding->results->height,
-                                 tpu_table_get (&table, row, column + 2));
+    for (guint j = 0; object && j < TPU_COCO_KEYPOINTS; j++) {
+      const TpuKeypoint point = read_point (decoding, &table, row, j);
+
+      tpu_decoding_set_keypoint (decoding, object, j, point.x, point.y, point.score);
+    }
   }
 }
 

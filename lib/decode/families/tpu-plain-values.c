@@ -14,7 +14,6 @@ match (TpuProbe *probe, TpuPlan *plan)
       return FALSE;
     if (!tpu_probe_allows (probe, tpu_probe_size (probe, i), TPU_MAX_VALUES, "values in a layer"))
       return FALSE;
-    *(guint *) plan->state = i + 1;
   }
   plan->fallback = plan->convention.varies = TRUE;
   if (!probe->named)
@@ -29,7 +28,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 static void
 decode (TpuDecoding *decoding, gconstpointer state)
 {
-  for (guint i = 0; i < *(const guint *) state; i++)
+  for (guint i = 0; i < decoding->n_outputs; i++)
     tpu_values_add (decoding, i, &decoding->results->attributes);
 }
 
@@ -38,7 +37,6 @@ const TpuFamily tpu_family_values = {
   .about = "Regressors, and models with several heads: each layer's plain numbers",
   .tasks = TPU_TASK_OTHER,
   .flags = TPU_FAMILY_WHOLE_PICTURE | TPU_FAMILY_CLASSLESS,
-  .state_size = sizeof (guint), /* the number of layers */
   .match = match,
   .decode = decode,
 };

@@ -36,7 +36,8 @@ find_parts (TpuProbe *probe, TpuPyramid *pyramid, TpuHead *head, TpuPart *parts,
   }
   if (stated->coding)
     head->coding = stated->coding;
-  /* Without bins, one layer of all strides has boxes that are decoded, unless it is said not to. */
+  /* One layer that joins all strides and has no bins is taken to hold decoded boxes, which other
+   * families read, unless the description says otherwise. */
   if (pyramid->runs[0][0].spans && head->bins <= 1 && !stated->coding && !stated->n_anchors)
     return FALSE;
   return (head->coding == TPU_CODING_DISTANCES || head->bins <= 1) &&
@@ -99,13 +100,9 @@ static gboolean
 are_in_strides (TpuProbe *probe, const TpuSection *section)
 {
   TpuTable sample;
-  gdouble sum = 0;
 
-  if (!tpu_field_sample (&section->parts[TPU_PART_BOX], probe, section->rows, &sample))
-    return TRUE;
-  for (guint row = 0; row < sample.rows; row++)
-    sum += tpu_table_get (&sample, row, 0);
-  return !(sum > (gdouble) MOST_STRIDES * sample.rows);
+  return !(tpu_field_sample (&section->parts[TPU_PART_BOX], probe, section->rows, &sample) &&
+           tpu_table_get_mean (&sample, 0) > MOST_STRIDES);
 }
 
 static gboolean

@@ -11,38 +11,26 @@
 #define NO_CLASS MAX_CLASSES
 
 typedef struct {
-  gboolean planar;
-  guint width, height, channels;
+  TpuMapShape shape;
   gboolean indexed; /* each value is a class */
 } Map;
-
-static gboolean
-covers_input (const TpuProbe *probe, const Map *map)
-{
-  return map->channels > 0 &&
-         tpu_probe_covers_input (probe, (TpuSize){ map->width, map->height }) &&
-         (probe->named || probe->width <= MAX_STRIDE * map->width);
-}
 
 static gboolean
 read_shape (const TpuProbe *probe, Map *map)
 {
   const TpuLayer *layer = tpu_probe_layer (probe, 0);
   const gint64 *dims = layer->shape.dims;
+  TpuMapShape *shape = &map->shape;
 
-  if (layer->shape.rank < 3 || layer->shape.rank > 4 || dims[0] != 1)
-    return FALSE;
   for (guint i = 0; i < 2; i++) {
-    gboolean planar = probe->planar != (i > 0);
-
-    if (layer->shape.rank == 3)
-      *map = (Map){ FALSE, dims[2], dims[1], 1, FALSE };
-    else
-      *map =
-          (Map){ planar, dims[planar ? 3 : 2], dims[planar ? 2 : 1], dims[planar ? 1 : 3], FALSE };
+    *shape = layer->shape.rank == 3 && dims[0] == 1
+                 ? (TpuMapShape){ dims[2], dims[1], 1, FALSE }
+                 : tpu_probe_read_map (probe, 0, probe->planar != (i > 0));
     map->indexed =
-        map->channels == 1 && !tpu_data_type_is_float (layer->type) && !(layer->scale > 0);
-    if (covers_input (probe, map))
+        shape->channels == 1 && !tpu_data_type_is_float (layer->type) && !(layer->scale > 0);
+    if (shape->channels > 0 &&
+        tpu_probe_covers_input (probe, (TpuSize){ shape->width, shape->height }) &&
+        (probe->named || probe->width <= MAX_STRIDE * shape->width))
       return TRUE;
   }
   return FALSE;
@@ -62,7 +50,8 @@ sums_to_one (const TpuTable *sample)
   return TRUE;
 }
 
-/* Whether a map that nothing calls a segmentation is unlike a picture, a depth or a pose. */
+/* Whether a map may be a segmentation although nothing says so. It must not look like a picture, a
+ * depth map or a pose. */
 static gboolean
 looks_right (TpuProbe *probe, const TpuPlan *plan, const Map *map)
 {
@@ -70,13 +59,14 @@ looks_right (TpuProbe *probe, const TpuPlan *plan, const Map *map)
 
   if (map->indexed)
     return TRUE;
-  if (map->channels == 1)
+  if (map->shape.channels == 1)
     return plan->activation != TPU_ACTIVATION_SIGMOID &&
            !tpu_probe_is_called (probe, 0, "depth|disp");
   /* As many maps as a pose has points are probably its heat maps. */
-  if (map->channels != 3 && map->channels != TPU_COCO_KEYPOINTS)
+  if (map->shape.channels != 3 && map->shape.channels != TPU_COCO_KEYPOINTS)
     return TRUE;
-  return tpu_probe_sample (probe, 0, map->channels, map->planar, &sample) && sums_to_one (&sample);
+  return tpu_probe_sample (probe, 0, map->shape.channels, map->shape.planar, &sample) &&
+         sums_to_one (&sample);
 }
 
 static gboolean
@@ -87,7 +77,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   TpuTable sample;
 
   if (probe->outputs->len == 0 || !read_shape (probe, map) ||
-      !tpu_probe_allows (probe, map->channels, MAX_CLASSES, "classes in a segmentation"))
+      !tpu_probe_allows (probe, map->shape.channels, MAX_CLASSES, "classes in a segmentation"))
     return FALSE;
   /* Later outputs of the same shape are the auxiliary heads of training. */
   for (guint i = 1; i < probe->outputs->len; i++) {
@@ -98,7 +88,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   stated = probe->named || probe->facts->task == TPU_TASK_SEGMENT || probe->n_labels > 0 ||
            plan->activation || tpu_probe_is_called (probe, 0, "seg|mask|logit|argmax");
 
-  floating = map->channels == 1 && !map->indexed && !plan->activation;
+  floating = map->shape.channels == 1 && !map->indexed && !plan->activation;
   if (floating && tpu_probe_sample (probe, 0, 1, FALSE, &sample)) {
     gboolean is_probability = tpu_table_is_within (&sample, 0, 1, -0.01f, 1.01f);
 
@@ -114,7 +104,7 @@ match (TpuProbe *probe, TpuPlan *plan)
     return FALSE;
 
   plan->weak = TRUE;
-  plan->n_classes = map->indexed ? probe->facts->n_classes : map->channels;
+  plan->n_classes = map->indexed ? probe->facts->n_classes : map->shape.channels;
   plan->background = plan->n_classes == 1 ? TPU_BACKGROUND_NONE : TPU_BACKGROUND_LIKELY;
   plan->threshold = 0.5f;
   plan->convention.varies = TRUE;
@@ -133,7 +123,7 @@ classify (const TpuDecoding *decoding, const Map *map, const TpuTable *table, gu
 {
   gfloat values[TPU_TABLE_BLOCK], cut;
 
-  if (map->channels > 1) {
+  if (map->shape.channels > 1) {
     tpu_table_best_of_rows (table, first, count, classes);
     return;
   }
@@ -218,12 +208,13 @@ static void
 decode (TpuDecoding *decoding, gconstpointer state)
 {
   const Map *map = state;
-  TpuTable table = tpu_table_of (decoding->outputs[0], map->channels, map->planar);
+  TpuTable table = tpu_table_of (decoding->outputs[0], map->shape.channels, map->shape.planar);
   guint8 *cells = g_malloc (table.rows);
   g_autoptr (GBytes) bytes = g_bytes_new_take (cells, table.rows);
-  TpuMask mask = {
-    bytes, map->width, map->height, { 0, 0, decoding->results->width, decoding->results->height }
-  };
+  TpuMask mask = { bytes,
+                   map->shape.width,
+                   map->shape.height,
+                   { 0, 0, decoding->results->width, decoding->results->height } };
   Palette palette = { 0 };
 
   for (guint first = 0; first < table.rows; first += TPU_TABLE_BLOCK) {

@@ -13,7 +13,8 @@
 /* A core grows on each side by this times its area over its perimeter. */
 #define GROWTH 1.5f
 
-/* PaddleOCR's detectors name nothing for text, but end in transposed convolutions. */
+/* No layer of PaddleOCR's detectors is named for text, so they are known by the transposed
+ * convolutions that they end in. */
 static gboolean
 is_paddle_detector (const TpuProbe *probe, TpuSize size)
 {
@@ -28,10 +29,8 @@ is_paddle_detector (const TpuProbe *probe, TpuSize size)
 static gboolean
 match (TpuProbe *probe, TpuPlan *plan)
 {
-  static const gfloat mean[] = { 123.675f, 116.28f, 103.53f }, std[] = { 58.395f, 57.12f, 57.375f };
   TpuConvention *convention = &plan->convention;
   TpuSize *size = plan->state;
-  TpuTable sample;
 
   if (probe->outputs->len == 0 || !tpu_probe_is_plane (probe, 0, size) ||
       !tpu_probe_covers_input (probe, *size))
@@ -40,17 +39,13 @@ match (TpuProbe *probe, TpuPlan *plan)
   if (!probe->named &&
       (probe->outputs->len > 1 || (convention->varies && !tpu_probe_is_called (probe, 0, "text"))))
     return FALSE;
-  if (!plan->activation) {
-    gboolean has_logits = tpu_probe_sample (probe, 0, 1, FALSE, &sample) &&
-                          !tpu_table_is_within (&sample, 0, 1, -0.01f, 1.01f);
-
-    plan->activation = has_logits ? TPU_ACTIVATION_SIGMOID : TPU_ACTIVATION_NONE;
-  }
+  if (!plan->activation)
+    plan->activation =
+        tpu_probe_exceeds (probe, 0, -0.01f, 1.01f) ? TPU_ACTIVATION_SIGMOID : TPU_ACTIVATION_NONE;
 
   if (!convention->varies) {
     convention->order = TPU_ORDER_BGR;
-    memcpy (convention->mean, mean, sizeof mean);
-    memcpy (convention->std, std, sizeof std);
+    tpu_plan_normalise_as_imagenet (plan);
   }
   convention->side = 640;
   convention->shape = (TpuShapeRule){ 736, 1312, TPU_USUAL_STRIDE, FALSE };

@@ -50,8 +50,7 @@ match (TpuProbe *probe, TpuPlan *plan)
 
   if (on_grid && tpu_probe_sample (probe, head->boxes, 4, FALSE, &sample) && are_offsets (&sample))
     use_priors (plan, head, &grid);
-  if (!plan->activation && tpu_probe_sample (probe, 1 - head->boxes, 1, FALSE, &sample) &&
-      !tpu_table_is_within (&sample, 0, 1, -0.01f, 1.01f))
+  if (!plan->activation && tpu_probe_exceeds (probe, 1 - head->boxes, -0.01f, 1.01f))
     plan->activation = TPU_ACTIVATION_SOFTMAX;
   plan->background = TPU_BACKGROUND_FIRST;
   plan->box_format = TPU_BOX_XYXY;

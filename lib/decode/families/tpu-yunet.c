@@ -43,9 +43,7 @@ match (TpuProbe *probe, TpuPlan *plan)
   for (guint stride = 8; head->n_sections < N_LEVELS; stride *= 2) {
     TpuSection *section = &head->sections[head->n_sections++];
 
-    section->stride = stride;
-    section->across = tpu_grid_cells (probe->width, stride);
-    section->rows = section->across * tpu_grid_cells (probe->height, stride);
+    *section = tpu_section_of_map (probe, stride);
     for (guint i = 0; i < G_N_ELEMENTS (parts); i++) {
       if (!find_layer (probe, section, i))
         return FALSE;
