@@ -1,7 +1,11 @@
 backend_modules = []
 bundled_libraries = []
 
+# Like lib/base, what follows from a layer keeps no state, so each back end links a hidden copy.
 host_dep = declare_dependency(
+  link_with : static_library('tpu-layer', '../lib/runtime/tpu-layer.c',
+    dependencies : [base_dep, gmodule_dep],
+    gnu_symbol_visibility : 'hidden'),
   include_directories : include_directories('.'),
   dependencies : [base_dep, gmodule_dep])
 

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "runtime/tpu-backend.h"
+#include "runtime/tpu-layer.h"
 
 G_BEGIN_DECLS
 
@@ -25,6 +25,21 @@ tpu_check_layer_count (gsize count, gboolean is_input, const gchar *name, GError
                  is_input ? "Export it with its weights as constants."
                           : "Choose some with outputs=, or export it with fewer.");
   return count <= TPU_MAX_LAYERS;
+}
+
+/* Layers go by name, but not every format promises one that is unique, or any.
+ * Returns: (transfer none): @own (nullable), interned, unless it is empty or one of the @earlier
+ * layers has it; then @side with a number */
+static inline const gchar *
+tpu_name_layer (const gchar *own, const GArray *earlier, const gchar *side)
+{
+  g_autofree gchar *name = g_utf8_make_valid (own ? own : "", -1);
+
+  for (guint i = earlier->len; !*name || tpu_layers_find (earlier, name) >= 0; i++) {
+    g_free (name);
+    name = g_strdup_printf ("%s%u", side, i);
+  }
+  return g_intern_string (name);
 }
 
 G_END_DECLS

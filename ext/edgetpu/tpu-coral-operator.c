@@ -9,8 +9,7 @@
 guint
 tpu_coral_operator_find (GBytes *file, TpuFlatTable *first)
 {
-  TpuTfliteGraph graph = tpu_tflite_get_graph (
-      tpu_flat_root (g_bytes_get_data (file, NULL), g_bytes_get_size (file), TFLITE_IDENTIFIER), 0);
+  TpuTfliteGraph graph = tpu_tflite_get_graph (tpu_tflite_get_model (file), 0);
   guint count = 0;
 
   *first = (TpuFlatTable){ 0 };

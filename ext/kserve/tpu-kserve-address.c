@@ -10,16 +10,9 @@
 #define MAX_LENGTH 16384
 
 static gboolean
-starts_with (GBytes *text, const gchar *scheme)
+starts_with (const gchar *text, const gchar *scheme)
 {
-  return g_bytes_get_size (text) >= strlen (scheme) &&
-         g_ascii_strncasecmp (g_bytes_get_data (text, NULL), scheme, strlen (scheme)) == 0;
-}
-
-gboolean
-tpu_kserve_address_has_scheme (GBytes *text)
-{
-  return starts_with (text, PLAIN_SCHEME) || starts_with (text, TLS_SCHEME);
+  return g_ascii_strncasecmp (text, scheme, strlen (scheme)) == 0;
 }
 
 gboolean
@@ -137,16 +130,15 @@ read_address (TpuKserveAddress *address, gchar *text)
 }
 
 TpuKserveAddress *
-tpu_kserve_address_parse (GBytes *text, GError **error)
+tpu_kserve_address_parse (const gchar *text, GError **error)
 {
   g_autoptr (TpuKserveAddress) address = g_new0 (TpuKserveAddress, 1);
-  gsize length = g_bytes_get_size (text);
-  g_autofree gchar *copy = g_strndup (g_bytes_get_data (text, NULL), MIN (length, MAX_LENGTH));
+  g_autofree gchar *copy = g_strdup (text);
   const gchar *fault;
 
   address->uses_tls = starts_with (text, TLS_SCHEME);
   address->servers = g_ptr_array_new_with_free_func (g_free);
-  if (!tpu_kserve_address_has_scheme (text) || strlen (copy) != length)
+  if (!(address->uses_tls || starts_with (text, PLAIN_SCHEME)) || strlen (text) > MAX_LENGTH)
     fault = "it is not one short line of text";
   else if (!(fault = read_address (address, g_strchomp (copy))))
     return g_steal_pointer (&address);

@@ -18,13 +18,11 @@ typedef struct {
   gchar *path;        /* the model's on each server, escaped: "/v2/models/NAME/versions/1" */
 } TpuKserveAddress;
 
-gboolean tpu_kserve_address_has_scheme (GBytes *text);
-
 /* Whether @server, one of an address's, is this machine whatever a name server says. */
 gboolean tpu_kserve_address_is_loopback (const gchar *server);
 
 /* Returns: (transfer full) (nullable) */
-TpuKserveAddress *tpu_kserve_address_parse (GBytes *text, GError **error);
+TpuKserveAddress *tpu_kserve_address_parse (const gchar *text, GError **error);
 void tpu_kserve_address_free (TpuKserveAddress *address);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuKserveAddress, tpu_kserve_address_free)

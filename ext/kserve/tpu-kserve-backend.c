@@ -22,8 +22,7 @@ struct _TpuInstance {
 static gboolean
 list_servers (const gchar *text, TpuDeviceFunc func, gpointer user_data, GError **error)
 {
-  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
-  g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (bytes, error);
+  g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (text, error);
 
   for (guint i = 0; address && i < address->servers->len; i++) {
     g_autofree gchar *id = g_strconcat ("kserve:", address->servers->pdata[i], NULL);

@@ -2,16 +2,11 @@
 
 #include "tpu-kserve-json.h"
 
-static const struct {
-  const gchar *name;
-  guint size;
-} types[] = {
-  [TPU_TYPE_FLOAT32] = { "FP32", 4 }, [TPU_TYPE_FLOAT16] = { "FP16", 2 },
-  [TPU_TYPE_FLOAT64] = { "FP64", 8 }, [TPU_TYPE_UINT8] = { "UINT8", 1 },
-  [TPU_TYPE_INT8] = { "INT8", 1 },    [TPU_TYPE_UINT16] = { "UINT16", 2 },
-  [TPU_TYPE_INT16] = { "INT16", 2 },  [TPU_TYPE_UINT32] = { "UINT32", 4 },
-  [TPU_TYPE_INT32] = { "INT32", 4 },  [TPU_TYPE_UINT64] = { "UINT64", 8 },
-  [TPU_TYPE_INT64] = { "INT64", 8 },  [TPU_TYPE_BOOL] = { "BOOL", 1 },
+static const gchar *const type_names[] = {
+  [TPU_TYPE_FLOAT32] = "FP32",  [TPU_TYPE_FLOAT16] = "FP16",  [TPU_TYPE_FLOAT64] = "FP64",
+  [TPU_TYPE_UINT8] = "UINT8",   [TPU_TYPE_INT8] = "INT8",     [TPU_TYPE_UINT16] = "UINT16",
+  [TPU_TYPE_INT16] = "INT16",   [TPU_TYPE_UINT32] = "UINT32", [TPU_TYPE_INT32] = "INT32",
+  [TPU_TYPE_UINT64] = "UINT64", [TPU_TYPE_INT64] = "INT64",   [TPU_TYPE_BOOL] = "BOOL",
 };
 
 JsonNode *
@@ -42,8 +37,8 @@ tpu_kserve_json_shape (JsonNode *node, TpuShape *shape)
 gboolean
 tpu_kserve_json_type (JsonNode *node, TpuDataType *type)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (types); i++) {
-    if (g_str_equal (tpu_tree_string (node), types[i].name)) {
+  for (guint i = 0; i < G_N_ELEMENTS (type_names); i++) {
+    if (g_str_equal (tpu_tree_string (node), type_names[i])) {
       *type = i;
       return TRUE;
     }
@@ -54,13 +49,7 @@ tpu_kserve_json_type (JsonNode *node, TpuDataType *type)
 const gchar *
 tpu_kserve_type_name (TpuDataType type)
 {
-  return types[type].name;
-}
-
-guint
-tpu_kserve_type_size (TpuDataType type)
-{
-  return types[type].size;
+  return type_names[type];
 }
 
 void

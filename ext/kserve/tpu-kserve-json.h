@@ -21,7 +21,6 @@ gboolean tpu_kserve_json_shape (JsonNode *node, TpuShape *shape);
 gboolean tpu_kserve_json_type (JsonNode *node, TpuDataType *type);
 
 const gchar *tpu_kserve_type_name (TpuDataType type);
-guint tpu_kserve_type_size (TpuDataType type);
 
 /* Appends "[1,3,-1]" to a message. */
 void tpu_kserve_describe_shape (GString *text, const TpuShape *shape);

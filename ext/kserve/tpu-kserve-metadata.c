@@ -7,16 +7,6 @@
 /* Names are interned, and so never freed. */
 #define MAX_NAME 1024
 
-gint
-tpu_kserve_layers_find (const GArray *layers, const gchar *name)
-{
-  for (guint i = 0; i < layers->len; i++) {
-    if (g_str_equal (g_array_index (layers, TpuLayer, i).name, name))
-      return (gint) i;
-  }
-  return -1;
-}
-
 static gboolean
 read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
 {
@@ -29,7 +19,7 @@ read_side (JsonNode *list, gboolean is_input, GArray *layers, GError **error)
     TpuLayer layer = { 0 };
 
     if (i == TPU_MAX_LAYERS || !*name || strlen (name) > MAX_NAME ||
-        tpu_kserve_layers_find (layers, name) >= 0 ||
+        tpu_layers_find (layers, name) >= 0 ||
         !tpu_kserve_json_shape (tpu_tree_get (item, "shape"), &layer.shape)) {
       g_set_error (
           error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -121,13 +111,12 @@ layers_equal (const GArray *a, const GArray *b)
 {
   for (guint i = 0; i < a->len; i++) {
     const TpuLayer *x = &g_array_index (a, TpuLayer, i), *y;
-    gint index = tpu_kserve_layers_find (b, x->name);
+    gint index = tpu_layers_find (b, x->name);
 
     if (index < 0)
       return FALSE;
     y = &g_array_index (b, TpuLayer, index);
-    if (x->type != y->type || x->shape.rank != y->shape.rank ||
-        memcmp (x->shape.dims, y->shape.dims, sizeof x->shape.dims) != 0)
+    if (x->type != y->type || !tpu_shape_equal (&x->shape, &y->shape))
       return FALSE;
   }
   return a->len == b->len;

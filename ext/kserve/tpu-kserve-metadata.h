@@ -32,9 +32,6 @@ gboolean tpu_kserve_metadata_equal (const TpuKserveMetadata *a, const TpuKserveM
 /* Returns: (transfer full): the layers, for messages */
 gchar *tpu_kserve_metadata_to_string (const TpuKserveMetadata *metadata);
 
-/* Returns: the position of @name among @layers, or -1 */
-gint tpu_kserve_layers_find (const GArray *layers, const gchar *name);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TpuKserveMetadata, tpu_kserve_metadata_free)
 
 G_END_DECLS

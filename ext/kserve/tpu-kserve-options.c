@@ -2,6 +2,8 @@
 
 #include "tpu-kserve-options.h"
 
+#include "base/tpu-text.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <math.h>
@@ -15,10 +17,7 @@
 static gboolean
 read_number (const gchar *text, gdouble least, gdouble most, gdouble *number)
 {
-  gchar *end;
-
-  *number = g_ascii_strtod (text, &end);
-  return end != text && !*end && *number >= least && *number <= most;
+  return tpu_text_to_number (text, number) && *number >= least && *number <= most;
 }
 
 /* Returns: what is wrong with the file, or NULL. A pipe could not be read twice, and may block. */
@@ -165,7 +164,7 @@ quantise_layer (gchar *item, TpuSignature *signature)
     return FALSE;
 
   for (guint i = 0; i < G_N_ELEMENTS (sides); i++) {
-    gint index = tpu_kserve_layers_find (sides[i], g_strstrip (item));
+    gint index = tpu_layers_find (sides[i], g_strstrip (item));
     TpuLayer *layer = index >= 0 ? &g_array_index (sides[i], TpuLayer, index) : NULL;
 
     if (layer && strstr (tpu_kserve_type_name (layer->type), "INT")) {

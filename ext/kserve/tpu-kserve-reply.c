@@ -90,21 +90,11 @@ has_part (const TpuKserveReply *self, guint layer)
   return FALSE;
 }
 
-static gboolean
-fits (const TpuShape *shape, const TpuShape *layer)
-{
-  for (guint i = 0; i < shape->rank; i++) {
-    if (shape->dims[i] < 0 || (layer->dims[i] >= 0 && layer->dims[i] != shape->dims[i]))
-      return FALSE;
-  }
-  return shape->rank == layer->rank;
-}
-
 /* Returns: the bytes of a tensor, or more than the limit */
 static gint64
 measure (const TpuShape *shape, TpuDataType type)
 {
-  gint64 size = tpu_kserve_type_size (type);
+  gint64 size = tpu_data_type_size (type);
 
   for (guint i = 0; i < shape->rank; i++)
     size = MIN (size * shape->dims[i], MAX_TENSORS_SIZE + 1);
@@ -117,7 +107,7 @@ add_part (TpuKserveReply *self, JsonNode *item, GError **error)
   const gchar *name = tpu_tree_string (tpu_tree_get (item, "name"));
   JsonNode *type_node = tpu_tree_get (item, "datatype");
   JsonNode *size_node = tpu_tree_get (tpu_tree_get (item, "parameters"), "binary_data_size");
-  gint index = tpu_kserve_layers_find (self->layers, name);
+  gint index = tpu_layers_find (self->layers, name);
   const TpuLayer *layer;
   TpuDataType type;
   Part part = { .layer = index };
@@ -131,7 +121,7 @@ add_part (TpuKserveReply *self, JsonNode *item, GError **error)
 
   layer = &g_array_index (self->layers, TpuLayer, index);
   if (!tpu_kserve_json_type (type_node, &type) || type != layer->type ||
-      !fits (&part.shape, &layer->shape)) {
+      !tpu_shape_is_fixed (&part.shape) || !tpu_layer_accepts (layer, &part.shape)) {
     g_autoptr (GString) got = g_string_new (NULL), want = g_string_new (NULL);
 
     tpu_kserve_describe_shape (got, &part.shape);

@@ -229,8 +229,7 @@ init_server (TpuService *service, guint index, GHashTable *options, GError **err
 TpuService *
 tpu_kserve_service_open (const gchar *text, GHashTable *const *options, GError **error)
 {
-  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
-  TpuKserveAddress *address = tpu_kserve_address_parse (bytes, error);
+  TpuKserveAddress *address = tpu_kserve_address_parse (text, error);
   TpuService *service;
   gboolean ok = TRUE;
 
@@ -349,7 +348,8 @@ tpu_kserve_service_attach (TpuService *service, GCancellable *cancellable, GErro
   return FALSE;
 }
 
-/* With the lock held. Whatever keeps a server out, it may pass. */
+/* With the lock held. The code is always TPU_ERROR_UNAVAILABLE, since any problem of a server may
+ * pass. */
 static void
 tell_absence (const TpuKserveServer *server, GError **error)
 {

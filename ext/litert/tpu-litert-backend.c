@@ -70,26 +70,17 @@ layout_to_shape (const LiteRtLayout *layout)
 }
 
 static gboolean
-has_free_dim (const TpuShape *shape)
-{
-  for (guint i = 0; i < shape->rank; i++) {
-    if (shape->dims[i] == TPU_DIM_FREE)
-      return TRUE;
-  }
-  return FALSE;
-}
-
-static gboolean
 has_free_inputs (const TpuTfliteFile *file)
 {
   for (guint i = 0; i < file->inputs->len; i++) {
-    if (has_free_dim (&g_array_index (file->inputs, TpuLayer, i).shape))
+    if (!tpu_shape_is_fixed (&g_array_index (file->inputs, TpuLayer, i).shape))
       return TRUE;
   }
   return FALSE;
 }
 
-/* The kernels know better than the file, which gives SSD's outputs no shape at all. */
+/* Takes the outputs' shapes from the compiled graph, since the file may be wrong: it gives SSD's
+ * outputs no shape at all. This also finds out whether the layers are batched. */
 static void
 settle_layers (TpuInstance *instance)
 {
@@ -263,8 +254,7 @@ resize_input (TpuInstance *instance, guint index, const TpuShape *shape, GError 
   TpuShape *current = &instance->input_shapes[index];
   gint dims[TPU_MAX_RANK];
 
-  if (current->rank == shape->rank &&
-      memcmp (current->dims, shape->dims, shape->rank * sizeof *shape->dims) == 0)
+  if (tpu_shape_equal (current, shape))
     return TRUE;
 
   for (guint i = 0; i < shape->rank; i++)
@@ -291,7 +281,7 @@ bind_inputs (TpuInstance *instance, TpuRun *run, GError **error)
       g_set_error (error, TPU_ERROR, TPU_ERROR_REQUEST, "the input '%s' is empty", layer->name);
       return FALSE;
     }
-    if (has_free_dim (&layer->shape) && !resize_input (instance, i, &input->shape, error))
+    if (!tpu_shape_is_fixed (&layer->shape) && !resize_input (instance, i, &input->shape, error))
       return FALSE;
     instance->inputs[i] =
         tpu_litert_wrap (layer->type, &input->shape, input->data, input->size, error);

@@ -31,7 +31,8 @@ offer_counter (gpointer runtime, LiteRtEnvironment *environment, LiteRtAccelerat
   return offer (offered_counter, wrapper);
 }
 
-/* Each passes for the CPU's accelerator, which applies to every model. */
+/* Each link of the chain is registered as the CPU's accelerator, so that LiteRT applies it to every
+ * model. */
 static gboolean
 append (LiteRtEnvironment *chain, LiteRtDelegateFunc func)
 {

@@ -1,6 +1,7 @@
 backend_modules += shared_module('gsttpu-onnxruntime',
   'tpu-ort-api.c',
   'tpu-ort-backend.c',
+  'tpu-ort-catalogue.c',
   'tpu-ort-layers.c',
   'tpu-ort-plugins.c',
   'tpu-ort-profile.c',

@@ -133,20 +133,12 @@ ort_describe (TpuInstance *instance, TpuSignature *signature, GError **error)
   return TRUE;
 }
 
+/* The library leaves the memory untouched for an output that is an input too. */
 static gboolean
 is_written_in_place (const TpuOrtSession *session, const TpuLayer *output)
 {
-  for (guint i = 0; i < output->shape.rank; i++) {
-    if (output->shape.dims[i] == TPU_DIM_FREE)
-      return FALSE;
-  }
-
-  /* The library leaves the memory untouched for an output that is an input too. */
-  for (guint i = 0; i < session->inputs->len; i++) {
-    if (g_array_index (session->inputs, TpuLayer, i).name == output->name)
-      return FALSE;
-  }
-  return !output->any_rank;
+  return !output->any_rank && tpu_shape_is_fixed (&output->shape) &&
+         tpu_layers_find (session->inputs, output->name) < 0;
 }
 
 static gboolean

@@ -3,197 +3,24 @@
 #include "tpu-ort-provider.h"
 
 #include "formats/onnx/tpu-onnx-shapes.h"
+#include "tpu-ort-catalogue.h"
 #include "tpu-ort-plugins.h"
-#include "tpu-ort-tensorrt.h"
 
 #define MAX_UNITS 64
 
-/* Qualcomm builds its NPU's library for x86 too, where it computes on the CPU. It must be told
- * which chip to be, or real models fail for want of memory: 43 is the Snapdragon 8 Gen 2. */
-#ifdef __x86_64__
-#define QNN_REMARK "the NPU is emulated on the CPU"
-#define QNN_SOC_MODEL "43"
-#else
-#define QNN_REMARK NULL
-#define QNN_SOC_MODEL NULL
-#endif
-
-typedef struct {
-  const gchar *const *keys;
-  const gchar *const *values;
-  guint count;
-} Pairs;
-
-typedef struct {
-  const gchar *prefix;       /* of the device's id */
-  const gchar *library_name; /* in GetAvailableProviders() */
-  const gchar *cure;         /* for its absence */
-  const gchar *needs;        /* what it cannot start without */
-  const gchar *remark;       /* (nullable): what a user must know of it on this machine */
-  TpuFixing fixing;
-  const gchar *kind; /* of the units that are listed */
-  const gchar *unit_key;
-  const gchar *named_unit; /* where units have names and not numbers, one that always exists */
-  const gchar *unit_node;  /* a printf pattern for a file that exists if the unit does */
-  const gchar *precision_key, *fp32, *fp16;
-  const gchar *threads_key;
-  void (*complete) (const TpuLoadSettings *settings, GHashTable *table);
-  OrtStatus *(*append) (OrtSessionOptions *options, const Pairs *pairs);
-} Provider;
-
-static OrtStatus *
-append_cuda (OrtSessionOptions *options, const Pairs *pairs)
-{
-  OrtCUDAProviderOptionsV2 *cuda;
-  OrtStatus *status = tpu_ort.CreateCUDAProviderOptions (&cuda);
-
-  if (status)
-    return status;
-  status = tpu_ort.UpdateCUDAProviderOptions (cuda, pairs->keys, pairs->values, pairs->count);
-  if (!status)
-    status = tpu_ort.SessionOptionsAppendExecutionProvider_CUDA_V2 (options, cuda);
-  tpu_ort.ReleaseCUDAProviderOptions (cuda);
-  return status;
-}
-
-static OrtStatus *
-append_tensorrt (OrtSessionOptions *options, const Pairs *pairs)
-{
-  OrtTensorRTProviderOptionsV2 *tensorrt;
-  OrtStatus *status = tpu_ort.CreateTensorRTProviderOptions (&tensorrt);
-
-  if (status)
-    return status;
-  status =
-      tpu_ort.UpdateTensorRTProviderOptions (tensorrt, pairs->keys, pairs->values, pairs->count);
-  if (!status)
-    status = tpu_ort.SessionOptionsAppendExecutionProvider_TensorRT_V2 (options, tensorrt);
-  tpu_ort.ReleaseTensorRTProviderOptions (tensorrt);
-
-  /* What TensorRT declines stays on the same GPU. */
-  const gchar *keys[] = { "device_id", "use_tf32" }, *values[] = { "0", "0" };
-  guint count = 1;
-
-  for (guint i = 0; i < pairs->count; i++) {
-    if (g_str_equal (pairs->keys[i], "device_id"))
-      values[0] = pairs->values[i];
-    else if (g_str_equal (pairs->keys[i], "trt_fp16_enable") && g_str_equal (pairs->values[i], "0"))
-      count = 2;
-  }
-  return status ? status : append_cuda (options, &(Pairs){ keys, values, count });
-}
-
-static OrtStatus *
-append_openvino (OrtSessionOptions *options, const Pairs *pairs)
-{
-  return tpu_ort.SessionOptionsAppendExecutionProvider_OpenVINO_V2 (options, pairs->keys,
-                                                                    pairs->values, pairs->count);
-}
-
-static OrtStatus *
-append_qnn (OrtSessionOptions *options, const Pairs *pairs)
-{
-  return tpu_ort.SessionOptionsAppendExecutionProvider (options, "QNN", pairs->keys, pairs->values,
-                                                        pairs->count);
-}
-
-static void
-add_default (GHashTable *table, const gchar *key, const gchar *value)
-{
-  if (key && value && !g_hash_table_contains (table, key))
-    g_hash_table_insert (table, g_strdup (key), g_strdup (value));
-}
-
-/* The provider looks for a bare name beside ONNX Runtime, and a plug-in has its own copy. */
-static void
-complete_qnn (const TpuLoadSettings *settings, GHashTable *table)
-{
-  const TpuOrtPlugin *plugin = tpu_ort_plugins_find (settings->device);
-  g_autofree gchar *folder = plugin ? g_path_get_dirname (plugin->path) : g_strdup ("");
-  g_autofree gchar *path = g_build_filename (folder, "libQnnHtp.so", NULL);
-
-  if (!g_hash_table_contains (table, "backend_type"))
-    add_default (table, "backend_path", path);
-  add_default (table, "soc_model", QNN_SOC_MODEL);
-}
-
-static const Provider providers[] = {
-  {
-      .prefix = "cuda:",
-      .library_name = "CUDAExecutionProvider",
-      .cure = "Install the Python package onnxruntime-gpu, and set GST_TPU_ONNXRUNTIME_LIBRARY to "
-              "its libonnxruntime.so",
-      .needs = "NVIDIA's driver, CUDA and cuDNN",
-      .fixing = TPU_FIX_SIZES,
-      .kind = "gpu",
-      .unit_key = "device_id",
-      .unit_node = "/dev/nvidia%u",
-      .precision_key = "use_tf32",
-      .fp32 = "0",
-      .append = append_cuda,
-  },
-  {
-      .prefix = "tensorrt:",
-      .library_name = "TensorrtExecutionProvider",
-      .cure = "Install TensorRT and the Python package onnxruntime-gpu, and set "
-              "GST_TPU_ONNXRUNTIME_LIBRARY to its libonnxruntime.so",
-      .needs = "NVIDIA's driver, CUDA, cuDNN and TensorRT",
-      .fixing = TPU_FIX_BATCH_RANGE,
-      .kind = "gpu",
-      .unit_key = "device_id",
-      .unit_node = "/dev/nvidia%u",
-      .precision_key = "trt_fp16_enable",
-      .fp32 = "0",
-      .fp16 = "1",
-      .complete = tpu_ort_tensorrt_complete,
-      .append = append_tensorrt,
-  },
-  {
-      .prefix = "openvino:",
-      .library_name = "OpenVINOExecutionProvider",
-      .cure = "Install the Python package onnxruntime-openvino, and set "
-              "GST_TPU_ONNXRUNTIME_LIBRARY to its libonnxruntime.so",
-      .needs = "the device's driver (for a GPU, intel-opencl-icd)",
-      .fixing = TPU_FIX_SIZES,
-      .kind = "cpu",
-      .unit_key = "device_type",
-      .named_unit = "CPU",
-      .precision_key = "precision",
-      .fp32 = "FP32",
-      .fp16 = "FP16",
-      .threads_key = "num_of_threads",
-      .append = append_openvino,
-  },
-  {
-      .prefix = "qnn:",
-      .library_name = "QNNExecutionProvider",
-      .cure = "Install the Python package onnxruntime-qnn, and set " TPU_ORT_PLUGINS_VARIABLE
-              " to its libonnxruntime_providers_qnn.so",
-      .remark = QNN_REMARK,
-      .needs = "Qualcomm's FastRPC driver and its libcdsprpc.so",
-      .fixing = TPU_FIX_ALL,
-      .kind = "npu",
-      .unit_key = "device_id",
-      .precision_key = "enable_htp_fp16_precision",
-      .fp32 = "0",
-      .fp16 = "1",
-      .complete = complete_qnn,
-      .append = append_qnn,
-  },
-};
-
-/* Nothing is known of a plug-in that has no row above, and most NPUs take no free dimension. */
-static const Provider other_plugin = { .needs = "its maker's driver", .fixing = TPU_FIX_ALL };
+/* Nothing is known of a plug-in that has no row in the catalogue, and most NPUs take no free
+ * dimension. */
+static const TpuOrtProvider other_plugin = { .needs = "its maker's driver", .fixing = TPU_FIX_ALL };
 
 /* What a device's id stands for. */
 typedef struct {
-  const Provider *provider;
+  const TpuOrtProvider *provider;
   const TpuOrtPlugin *plugin; /* (nullable): has the provider, in place of the library */
   const gchar *prefix, *unit;
 } Target;
 
 static gboolean
-is_in_library (const Provider *provider)
+is_in_library (const TpuOrtProvider *provider)
 {
   return provider->library_name &&
          g_strv_contains ((const gchar *const *) tpu_ort.providers, provider->library_name);
@@ -206,10 +33,11 @@ find_target (const gchar *id, Target *target)
   const TpuOrtPlugin *plugin = tpu_ort_open (NULL) ? tpu_ort_plugins_find (id) : NULL;
 
   *target = (Target){ &other_plugin, plugin, plugin ? plugin->prefix : NULL, NULL };
-  for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
+  for (guint i = 0; i < TPU_ORT_N_PROVIDERS; i++) {
     /* A plug-in's units have numbers. */
-    if (g_str_has_prefix (id, providers[i].prefix) && !(plugin && providers[i].named_unit))
-      *target = (Target){ &providers[i], plugin, providers[i].prefix, NULL };
+    if (g_str_has_prefix (id, tpu_ort_providers[i].prefix) &&
+        !(plugin && tpu_ort_providers[i].named_unit))
+      *target = (Target){ &tpu_ort_providers[i], plugin, tpu_ort_providers[i].prefix, NULL };
   }
   if (target->prefix)
     target->unit = id + strlen (target->prefix);
@@ -218,7 +46,7 @@ find_target (const gchar *id, Target *target)
 
 /* Asking a provider would start its driver. Units count from 0, whichever nodes are visible. */
 static guint
-count_units (const Provider *provider)
+count_units (const TpuOrtProvider *provider)
 {
   guint count = 0;
 
@@ -247,7 +75,7 @@ list_units (const gchar *prefix, TpuDeviceFunc func, gpointer user_data)
   if (!find_target (prefix, &target) || !(target.plugin || is_in_library (target.provider)))
     return;
 
-  const Provider *provider = target.provider;
+  const TpuOrtProvider *provider = target.provider;
   guint count = target.plugin ? count_plugin_units (&target) : count_units (provider);
   g_autoptr (GString) version = g_string_new ("ONNX Runtime ");
 
@@ -279,9 +107,9 @@ tpu_ort_list_devices (TpuDeviceFunc func, gpointer user_data, GError **error)
   const GPtrArray *plugins = tpu_ort_plugins_list ();
 
   func (&(TpuDeviceInfo){ "cpu", "cpu", version, .flags = TPU_DEVICE_SHARES_CPU }, user_data);
-  for (guint i = 0; i < G_N_ELEMENTS (providers); i++) {
-    if (!tpu_ort_plugins_find (providers[i].prefix))
-      list_units (providers[i].prefix, func, user_data);
+  for (guint i = 0; i < TPU_ORT_N_PROVIDERS; i++) {
+    if (!tpu_ort_plugins_find (tpu_ort_providers[i].prefix))
+      list_units (tpu_ort_providers[i].prefix, func, user_data);
   }
   for (guint i = 0; i < plugins->len; i++)
     list_units (((const TpuOrtPlugin *) plugins->pdata[i])->prefix, func, user_data);
@@ -312,7 +140,7 @@ check_plugin (const Target *target, const gchar *id, guint unit, GError **error)
 static gboolean
 check_device (const Target *target, const gchar *id, guint64 *unit, GError **error)
 {
-  const Provider *provider = target->provider;
+  const TpuOrtProvider *provider = target->provider;
 
   if (!tpu_ort_open (error))
     return FALSE;
@@ -415,7 +243,7 @@ static gboolean
 add_implied_options (const Target *target, const TpuLoadSettings *settings, const gchar *precision,
                      GHashTable *table, GError **error)
 {
-  const Provider *provider = target->provider;
+  const TpuOrtProvider *provider = target->provider;
   const gchar *device = settings->device;
   g_autofree gchar *threads = g_strdup_printf ("%u", settings->threads);
   gboolean half = g_strcmp0 (precision, "fp16") == 0;
@@ -441,13 +269,21 @@ add_implied_options (const Target *target, const TpuLoadSettings *settings, cons
     return FALSE;
   }
 
-  add_default (table, provider->unit_key, target->unit);
-  add_default (table, provider->threads_key, threads);
+  tpu_ort_add_default (table, provider->unit_key, target->unit);
+  tpu_ort_add_default (table, provider->threads_key, threads);
   if (precision)
-    add_default (table, provider->precision_key, half ? provider->fp16 : provider->fp32);
+    tpu_ort_add_default (table, provider->precision_key, half ? provider->fp16 : provider->fp32);
   if (provider->complete)
     provider->complete (settings, table);
   return TRUE;
+}
+
+gboolean
+tpu_ort_provider_needs_cpu (const gchar *device)
+{
+  Target target;
+
+  return find_target (device, &target) && target.provider->leaves_shapes_to_cpu;
 }
 
 void
@@ -494,9 +330,10 @@ tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSettings *sett
   /* A provider logs why it failed, and returns only "Failed to load shared library". */
   g_free (tpu_ort_take_logged_error ());
   const OrtEpDevice *chosen = target.plugin ? target.plugin->devices->pdata[unit] : NULL;
-  OrtStatus *status = chosen ? tpu_ort.SessionOptionsAppendExecutionProvider_V2 (
-                                   options, tpu_ort.env, &chosen, 1, keys, values, count)
-                             : target.provider->append (options, &(Pairs){ keys, values, count });
+  OrtStatus *status =
+      chosen ? tpu_ort.SessionOptionsAppendExecutionProvider_V2 (options, tpu_ort.env, &chosen, 1,
+                                                                 keys, values, count)
+             : target.provider->append (options, &(TpuOrtPairs){ keys, values, count });
   if (tpu_ort_check (status, &cause))
     return TRUE;
 

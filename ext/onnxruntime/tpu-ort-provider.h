@@ -24,6 +24,9 @@ gboolean tpu_ort_provider_append (OrtSessionOptions *options, const TpuLoadSetti
                                   const gchar *precision, GHashTable *provider_options,
                                   GError **error);
 
+/* Whether @device leaves the arithmetic on shapes, which most models have, to the CPU. */
+gboolean tpu_ort_provider_needs_cpu (const gchar *device);
+
 /* Sets @error to say that @device, a provider's, does not open because of @cause, and what it
  * needs. */
 void tpu_ort_provider_explain (const gchar *device, const gchar *cause, GError **error);

@@ -71,11 +71,8 @@ select_device (OrtSessionOptions *options, const TpuLoadSettings *settings, cons
   const gchar *precision =
       is_chosen (chosen, PRECISION, "auto") ? NULL : choices[PRECISION].values[chosen[PRECISION]];
 
-  /* NVIDIA's providers leave arithmetic on shapes to the CPU on purpose, and most models have some.
-   */
   gboolean may_use_cpu = is_chosen (chosen, CPU_FALLBACK, "auto")
-                             ? g_str_has_prefix (settings->device, "cuda") ||
-                                   g_str_has_prefix (settings->device, "tensorrt")
+                             ? tpu_ort_provider_needs_cpu (settings->device)
                              : is_chosen (chosen, CPU_FALLBACK, "true");
 
   return tpu_ort_provider_append (options, settings, precision, provider_options, error) &&

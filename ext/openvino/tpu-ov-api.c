@@ -109,16 +109,10 @@ load_library (GError **error)
 gboolean
 tpu_ov_open (GError **error)
 {
-  static gsize once;
-  static GError *failure;
+  static GMutex lock;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
-  if (g_once_init_enter (&once)) {
-    load_library (&failure);
-    g_once_init_leave (&once, 1);
-  }
-  if (failure)
-    g_propagate_error (error, g_error_copy (failure));
-  return !failure;
+  return tpu_ov.version || load_library (error);
 }
 
 OvCore *

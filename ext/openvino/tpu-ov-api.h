@@ -112,7 +112,7 @@ typedef struct {
 /* Read-only, and valid after a good tpu_ov_open(). */
 extern TpuOv tpu_ov;
 
-/* Opens the library, once. Any thread. */
+/* Safe from any thread. A failure is not remembered: the library may be installed later. */
 gboolean tpu_ov_open (GError **error);
 
 /* Returns: (transfer none) (nullable): a core for questions about devices. It lives for ever, and

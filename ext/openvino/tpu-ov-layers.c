@@ -23,21 +23,15 @@ read_shape (OvPort *port, TpuLayer *layer)
   return fits;
 }
 
-/* Layers go by name, and exports from PyTorch leave their outputs without one. */
+/* Exports from PyTorch leave their outputs without a name. */
 static const gchar *
 read_name (OvPort *port, const GArray *earlier, const gchar *side)
 {
   gchar *text = NULL;
   g_autofree gchar *own =
       tpu_ov.port_get_any_name (port, &text) == 0 ? tpu_ov_take_string (text) : NULL;
-  g_autofree gchar *numbered = g_strdup_printf ("%s%u", side, earlier->len);
-  const gchar *name = g_intern_string (own);
 
-  for (guint i = 0; i < earlier->len; i++) {
-    if (g_array_index (earlier, TpuLayer, i).name == name)
-      name = NULL;
-  }
-  return name && *name ? name : g_intern_string (numbered);
+  return tpu_name_layer (own, earlier, side);
 }
 
 static gboolean
@@ -84,7 +78,8 @@ read_side (OvCompiled *compiled, gboolean is_input, const GArray *declared, cons
   return TRUE;
 }
 
-/* Where the library works a first dimension out as 1, the graph takes no batch whatever it says. */
+/* A layer is batched only if the library leaves its first dimension free, whatever the file says.
+ * With @unless_fixed, that alone is enough. */
 static void
 mark_batched (GArray *layers, gboolean unless_fixed)
 {

@@ -27,8 +27,8 @@ static const gchar *const bf16[] = { "bf16", NULL };
 static const gchar *const *
 offer_onnx (GBytes *model, gsize size)
 {
-  /* It refuses ONNX Runtime's own operators for integers. A QDQ graph gains only if it stays in
-   * integers, and one that is quantised as it runs gains anyway. */
+  /* OpenVINO refuses ONNX Runtime's own operators for integers. A QDQ graph gains only if it stays
+   * in integers, and one that is quantised as it runs gains anyway. */
   if (tpu_onnx_is_quantised (model))
     return size >= LEAST_QUANTISED_ONNX && !tpu_onnx_has_operator (model, "QLinear*") &&
                    (tpu_ov_cpu_has_int8 () || tpu_onnx_has_operator (model, "ConvInteger"))

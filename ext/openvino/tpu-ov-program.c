@@ -133,8 +133,8 @@ tpu_ov_program_init (TpuOvProgram *program, const TpuLoadSettings *settings, GEr
   if (!properties || !tpu_ov_source_init (&program->source, settings, error) ||
       !tpu_ov_open (error))
     return FALSE;
-  /* Such a graph still rounds where the file says, but multiplies in floats. An IR was quantised
-   * for this library, and is left to it. */
+  /* Where integer convolutions cannot be trusted, a quantised graph multiplies in floats, and still
+   * rounds where the file says. An IR was quantised for this library, and is left to it. */
   if (program->source.is_quantised && program->source.inputs &&
       tpu_ov_device_is_cpu (settings->device) && !tpu_ov_cpu_has_int8 ())
     set (properties, "LP_TRANSFORMS_MODE", "NO");

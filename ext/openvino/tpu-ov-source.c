@@ -146,18 +146,16 @@ init_tflite (TpuOvSource *source, const TpuLoadSettings *settings, GError **erro
 static gboolean
 init_onnx (TpuOvSource *source, const TpuLoadSettings *settings, GError **error)
 {
-  g_autoptr (GBytes) bytes = NULL;
-
   /* This also keeps the library from reading weights from a path that the file names. */
   if (!tpu_onnx_file_check (settings->model, settings->name, error))
     return FALSE;
-  bytes = tpu_onnx_file_drop_weight_inputs (settings->model);
   source->inputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
   source->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
-  tpu_onnx_file_get_properties (bytes, source->properties);
+  tpu_onnx_file_get_properties (settings->model, source->properties);
   source->batch_limit = tpu_onnx_find_batch_limit (source->properties);
-  source->is_quantised = tpu_onnx_is_quantised (bytes);
-  return tpu_onnx_list_layers (bytes, settings->name, source->inputs, source->outputs, error);
+  source->is_quantised = tpu_onnx_is_quantised (settings->model);
+  return tpu_onnx_list_layers (settings->model, settings->name, source->inputs, source->outputs,
+                               error);
 }
 
 gboolean

@@ -105,6 +105,18 @@ tpu_proto_get_int (TpuProto message, guint number)
   return tpu_proto_take_varint (&bytes, &value) ? (gint64) value : 0;
 }
 
+TpuProto
+tpu_proto_find (TpuProto parent, guint number, guint key, TpuProto name)
+{
+  TpuProto child;
+
+  while (name.size > 0 && tpu_proto_take (&parent, number, &child)) {
+    if (tpu_proto_equal (tpu_proto_get (child, key), name))
+      return child;
+  }
+  return (TpuProto){ 0 };
+}
+
 gboolean
 tpu_proto_equal (TpuProto a, TpuProto b)
 {
@@ -115,6 +127,18 @@ TpuProto
 tpu_proto_from_string (const gchar *text)
 {
   return (TpuProto){ (const guint8 *) text, strlen (text) };
+}
+
+TpuProto
+tpu_proto_from_bytes (GBytes *bytes)
+{
+  return (TpuProto){ g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes) };
+}
+
+gboolean
+tpu_proto_is (TpuProto bytes, const gchar *text)
+{
+  return tpu_proto_equal (bytes, tpu_proto_from_string (text));
 }
 
 gchar *

@@ -38,8 +38,16 @@ TpuProto tpu_proto_get (TpuProto message, guint number);
 /* Returns: the first varint in the field @number, packed or not; 0 if there is none */
 gint64 tpu_proto_get_int (TpuProto message, guint number);
 
+/* Returns: the first message in the field @number of @parent whose field @key is @name; without
+ * data if there is none, or if @name is empty */
+TpuProto tpu_proto_find (TpuProto parent, guint number, guint key, TpuProto name);
+
 gboolean tpu_proto_equal (TpuProto a, TpuProto b);
+gboolean tpu_proto_is (TpuProto bytes, const gchar *text);
+
+/* These borrow their argument's memory. */
 TpuProto tpu_proto_from_string (const gchar *text);
+TpuProto tpu_proto_from_bytes (GBytes *bytes);
 
 /* Returns: (transfer full): valid UTF-8 */
 gchar *tpu_proto_to_string (TpuProto bytes);

@@ -2,6 +2,12 @@
 
 #include "tpu-tflite-graph.h"
 
+TpuFlatTable
+tpu_tflite_get_model (GBytes *file)
+{
+  return tpu_flat_root (g_bytes_get_data (file, NULL), g_bytes_get_size (file), TFLITE_IDENTIFIER);
+}
+
 TpuTfliteGraph
 tpu_tflite_get_graph (TpuFlatTable model, guint index)
 {
@@ -79,9 +85,7 @@ tpu_tflite_has_code (const TpuTfliteGraph *graph, const gchar *name)
 gboolean
 tpu_tflite_declares_operator (GBytes *bytes, const gchar *name)
 {
-  TpuFlatTable model =
-      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER);
-  TpuTfliteGraph graph = tpu_tflite_get_graph (model, 0);
+  TpuTfliteGraph graph = tpu_tflite_get_graph (tpu_tflite_get_model (bytes), 0);
 
   return tpu_tflite_has_code (&graph, name);
 }

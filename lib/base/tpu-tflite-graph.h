@@ -17,6 +17,9 @@ typedef struct {
   TpuFlatVector tensors, inputs, outputs, operators;
 } TpuTfliteGraph;
 
+/* Returns: the root table, which borrows from @file; without data if that is no TFLite file */
+TpuFlatTable tpu_tflite_get_model (GBytes *file);
+
 TpuTfliteGraph tpu_tflite_get_graph (TpuFlatTable model, guint index);
 
 /* Whether the file of @graph, or the file @bytes, has a code for the custom operator @name. */

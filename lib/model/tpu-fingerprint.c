@@ -11,19 +11,6 @@
 /* Names after this many bytes are not looked at, since a hostile TFLite file can repeat one. */
 #define MAX_NAMES (4 << 20)
 
-/* The fields and operators that only this file reads. */
-enum {
-  ATTRIBUTE_NAME = 1,
-  ATTRIBUTE_TEXT = 4,
-  ATTRIBUTE_INTS = 8
-};
-enum {
-  CONV_2D = 3,
-  PAD = 34,
-  TRANSPOSE = 39,
-  QUANTIZE = 114
-};
-
 /* How the picture reaches the first convolution. Each says more than the one before. */
 typedef enum {
   ENTRY_COMPUTED, /* through arithmetic, so the graph may hold its own normalisation */
@@ -99,14 +86,14 @@ is_padded_evenly (TpuProto node)
   guint64 pad, first = G_MAXUINT64;
 
   while (tpu_proto_take (&node, ONNX_NODE_ATTRIBUTE, &attribute)) {
-    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (attribute, ATTRIBUTE_NAME));
-    g_autofree gchar *text = tpu_proto_to_string (tpu_proto_get (attribute, ATTRIBUTE_TEXT));
+    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (attribute, ONNX_ATTRIBUTE_NAME));
+    g_autofree gchar *text = tpu_proto_to_string (tpu_proto_get (attribute, ONNX_ATTRIBUTE_STRING));
 
     if (g_str_equal (name, "auto_pad") && g_str_has_prefix (text, "SAME"))
       return FALSE;
     if (!g_str_equal (name, "pads"))
       continue;
-    while (tpu_proto_take (&attribute, ATTRIBUTE_INTS, &pads)) {
+    while (tpu_proto_take (&attribute, ONNX_ATTRIBUTE_INTS, &pads)) {
       while (tpu_proto_take_varint (&pads, &pad)) {
         if (first != G_MAXUINT64 && pad != first)
           return FALSE;
@@ -164,8 +151,8 @@ read_tflite (Marks *marks, TpuFlatTable model)
 
     if (tpu_tflite_get_index (tpu_flat_vector (op, OPERATOR_INPUTS, 4), 0) != picture)
       continue;
-    if (code != PAD && code != TRANSPOSE && code != QUANTIZE) {
-      marks->entry = code == CONV_2D ? ENTRY_PLAIN : ENTRY_COMPUTED;
+    if (code != OP_PAD && code != OP_TRANSPOSE && code != OP_QUANTIZE) {
+      marks->entry = code == OP_CONV_2D ? ENTRY_PLAIN : ENTRY_COMPUTED;
       return;
     }
     picture = tpu_tflite_get_index (tpu_flat_vector (op, OPERATOR_OUTPUTS, 4), 0);
@@ -203,15 +190,14 @@ has_unusual_tag (const gchar *path)
 gboolean
 tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
 {
-  const TpuProto whole = { g_bytes_get_data (model, NULL), g_bytes_get_size (model) };
-  const TpuFlatTable root = tpu_flat_root (whole.data, whole.size, TFLITE_IDENTIFIER);
+  const TpuFlatTable root = tpu_tflite_get_model (model);
   g_autoptr (GString) names = g_string_new ("\n"), stem = g_string_new ("\n");
   Marks marks = { names, stem, ENTRY_COMPUTED };
 
   if (root.data)
     read_tflite (&marks, root);
   else
-    read_onnx (&marks, whole);
+    read_onnx (&marks, tpu_proto_from_bytes (model));
 
   for (guint i = 0; i < G_N_ELEMENTS (fingerprints); i++) {
     g_autofree gchar *start = g_strconcat ("\n", fingerprints[i].stem, NULL);
@@ -220,12 +206,13 @@ tpu_fingerprint_find (GBytes *model, const gchar *path, TpuPreset *preset)
         !has (names, fingerprints[i].has[0]) || !has (names, fingerprints[i].has[1]) ||
         (fingerprints[i].lacks && has (names, fingerprints[i].lacks)))
       continue;
-    /* The name says one thing and the graph another, so neither is believed. */
+    /* The file's name points to another preprocessing than its graph does, so neither is believed.
+     */
     if (is_from_intel (path) || has_unusual_tag (path))
       return FALSE;
     *preset = *tpu_preset_get (fingerprints[i].preset);
     preset->name = fingerprints[i].maker;
-    /* Its pictures are the largest centred square, as its own sample code cuts them. */
+    /* Teachable Machine's own sample code cuts out the largest centred square. */
     if (g_str_equal (preset->name, "Teachable Machine"))
       preset->crop_fraction = 1;
     return TRUE;

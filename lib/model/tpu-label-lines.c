@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Labels that come one to a line: under a heading, or in one of three forms. */
+/* Reads labels that come one to a line: a table under a heading, or lines in one of the forms
+ * below. */
 
 #include "tpu-label-forms.h"
 
@@ -21,7 +22,9 @@
 #define CODE "(?:\"?(?:/[gm]/\\w++|n\\d{8})\"?" D ")?"
 #define COLOUR "(?:" D " *+\\d++){3}$"
 
-/* In a table, a comma before a space and a word is part of the name. */
+/* The forms are tried in this order: an id and then a name; a name, a delimiter and an id; and a
+ * name alone, perhaps with a colour. The group "d" is a table's delimiter. In a table, a comma
+ * before a space and a word is part of the name. */
 static const gchar *const forms[] = {
   "^" ID "(?: *+(?<d>" D ")| *+[:=]| ?[.)-] | |$)\\s*+(?:\\d++\\k<d>(?=\\D))?" CODE
   "(?<name>" QUOTED "|(?:, (?!\\d)|(?!\\k<d>).)*+)",
@@ -114,8 +117,9 @@ read_line (const GRegex *form, const gchar *line, TpuLabelEntry *entry)
   return delimiter && *delimiter;
 }
 
-/* Returns: whether most lines have an id in @form, from line @first on. Outside a table, the lowest
- * is 0 or 1, unlike in "30 km/h", and the names differ, unlike in "1 euro" and "2 euro". */
+/* Returns: whether most lines have an id in @form, from line @first on. Outside a table, a leading
+ * number may be part of a name, as in "30 km/h" or in "1 euro" and "2 euro". So there the lowest id
+ * must be 0, or be 1 with a different name on the next line. */
 static gboolean
 has_ids (const GRegex *form, const Line *lines, guint count, guint *first)
 {

@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* Returns: above 0 if @word is one of the spaced @words, and the more, the later it comes */
+/* @words has a space on both sides of each word.
+ * Returns: 0 if @word is not among them, and else a rank that is higher for a later word */
 static guint
 find_word (const gchar *words, const gchar *word)
 {

@@ -16,7 +16,7 @@ G_BEGIN_DECLS
  */
 gchar *tpu_model_folder_find (const gchar *path, GError **error);
 
-/* Whether @path ends in .onnx or .tflite, sealed or not. */
+/* Whether @path ends in .onnx, .tflite or .xml, sealed or not. */
 gboolean tpu_is_named_as_model (const gchar *path);
 
 /* Returns: (transfer full) (nullable): the path of the .bin file, if @path names the .xml half of a

@@ -187,7 +187,7 @@ read_outputs (TpuFacts *facts, GBytes *model, const TpuTfliteGraph *graph, TpuFl
     }
     if (layers.length == 1 && g_strv_contains (embeddings, tpu_flat_string (layer, LAYER_NAME)))
       facts->task = TPU_TASK_EMBED;
-    /* With two outputs the boxes are raw, whatever is said of them. */
+    /* A model with two outputs gives raw boxes, whatever format its metadata states. */
     if (layers.length > 2)
       read_box_format (facts, layer);
     if (!names_labels)
@@ -256,8 +256,7 @@ metadata_root (TpuFlatTable model, TpuFlatTable entry)
 gboolean
 tpu_facts_read_tflite (TpuFacts *facts, GBytes *model)
 {
-  TpuFlatTable root =
-      tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER);
+  TpuFlatTable root = tpu_tflite_get_model (model);
   TpuTfliteGraph graph = tpu_tflite_get_graph (root, 0);
   TpuFlatTable entry = find_named (tables (root, MODEL_METADATA), "TFLITE_METADATA");
 

@@ -124,7 +124,7 @@ read_task (TpuFacts *facts, JsonNode *tree)
   facts->input.order = TPU_ORDER_RGB;
   if (facts->task == TPU_TASK_CLASSIFY) {
     facts->input.fit = TPU_FIT_CROP;
-    /* Its classifiers alone scale with torchvision, which anti-aliases. */
+    /* Ultralytics scales the pictures for its classifiers with torchvision, which anti-aliases. */
     facts->input.filter = TPU_FILTER_AREA;
   } else if (facts->task == TPU_TASK_SEGMENT) {
     facts->input.fit = TPU_FIT_LETTERBOX;
@@ -164,8 +164,7 @@ tpu_facts_read_ultralytics (TpuFacts *facts, GBytes *model, GHashTable *properti
 {
   g_autoptr (JsonNode) tree = NULL;
 
-  if (tpu_flat_root (g_bytes_get_data (model, NULL), g_bytes_get_size (model), TFLITE_IDENTIFIER)
-          .data)
+  if (tpu_tflite_get_model (model).data)
     tree = tree_from_packed (facts, model);
   else if (properties && g_hash_table_contains (properties, "names"))
     tree = tree_from_properties (facts, properties);

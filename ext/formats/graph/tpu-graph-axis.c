@@ -2,7 +2,8 @@
 
 #include "tpu-graph-axis.h"
 
-/* Between a stored constant and its use, as in quantise and then dequantise. */
+/* The most conversions that are followed between a stored constant and its use, as when it is
+ * quantised and then dequantised. */
 #define MAX_CONVERSIONS 4
 
 TpuGraphAxis
@@ -182,7 +183,8 @@ add_output (TpuGraph *graph, TpuGraphNode *node, const TpuGraphValue *like,
   return value;
 }
 
-/* The inference library folds these, together with the operators that compute @value. */
+/* Cuts a constant that the graph computes, with a Gather for each axis. The inference library folds
+ * those at load, together with the operators that compute @value. */
 static TpuGraphValue *
 add_gathers (TpuGraph *graph, TpuGraphValue *value, const TpuGraphAxis *axes)
 {
@@ -225,7 +227,7 @@ cut_constant (TpuGraph *graph, TpuGraphValue *value, const TpuGraphAxis *axes, g
   TpuGraphValue *cut;
 
   if (value->data) {
-    gsize width = tpu_graph_type_size (value->type);
+    gsize width = tpu_data_type_size (value->type);
 
     cut = add_cut_value (graph, value, axes);
     guint8 *data = tpu_graph_allocate (graph, tpu_graph_count_kept (cut) * width);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What the rules for operators share: sums on axes, and the cutting of constants. */
+/* What the rules for operators share: arithmetic on axes, and the cutting of constants. */
 
 #pragma once
 
@@ -60,8 +60,8 @@ void tpu_graph_replace_list (TpuGraph *graph, TpuGraphNode *node, guint position
 void tpu_graph_replace_sizes (TpuGraph *graph, TpuGraphNode *node, guint position,
                               const TpuGraphAxis *axes, guint rank);
 
-/* Sees that an operand has @axes, which are as long as its own in the file. A constant, such as a
- * detector's anchors, is cut to them. Returns: as a rule does */
+/* Makes sure that an operand has @axes, which in the file are as long as its own. A constant, such
+ * as a detector's anchors, is cut to them. Returns: as a rule does */
 const gchar *tpu_graph_fit_operand (TpuGraph *graph, TpuGraphNode *node, guint index,
                                     const TpuGraphAxis *axes);
 

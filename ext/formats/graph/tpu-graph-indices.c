@@ -71,7 +71,8 @@ tpu_graph_follow_suppress (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *i
   return NULL;
 }
 
-/* Sees that the table, the first operand, is cut along @along as its positions are. */
+/* Makes sure that the table, which is the first operand, is cut along @along like the axis that the
+ * positions count along. */
 static const gchar *
 fit_table (TpuGraph *graph, TpuGraphNode *node, guint along)
 {

@@ -32,9 +32,9 @@ has_any (GHashTable *set, const GPtrArray *values)
   return FALSE;
 }
 
-/* Makes steps of the nodes that only @output needs, and none of the values in @whole. With
- * @stops_at_logits, it makes them of those through which a logit may come, whoever else needs them.
- * Returns: (transfer none) (nullable): the step of @output */
+/* Makes steps of the nodes that @output needs and the values in @whole do not. With
+ * @stops_at_logits, it takes just the nodes that may lie between a logit and @output, even if
+ * others need them too. Returns: (transfer none) (nullable): the step of @output */
 static const TpuStep *
 make_steps (TpuSteps *steps, const TpuGraph *graph, TpuGraphValue *output, const GPtrArray *whole,
             gboolean stops_at_logits)

@@ -28,7 +28,8 @@ start_axes (const TpuGraphNode *node, const TpuGraphValue *in, TpuGraphAxis axes
   return tpu_axis_is_cut (channels) ? NULL : channels;
 }
 
-/* Gives @axis, of which only the end may be gone, other lengths. */
+/* Gives @axis the length @was in the file and @size in the new graph. It must have lost nothing but
+ * its end. */
 static const gchar *
 stretch (TpuGraph *graph, TpuGraphAxis *axis, gint64 was, gint64 size)
 {
@@ -130,7 +131,8 @@ tpu_graph_follow_window (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
   return reason ? reason : tpu_graph_conclude (out, axes, in->rank);
 }
 
-/* TFLite's has the shape of its result, then the weights, and then the picture. */
+/* The inputs of TFLite's operator are the shape of its result, the weights, and then the picture.
+ */
 const gchar *
 tpu_graph_follow_deconvolution (TpuGraph *graph, TpuGraphNode *node, TpuGraphValue *in,
                                 TpuGraphValue *out)

@@ -98,32 +98,11 @@ tpu_graph_set_shape (TpuGraphValue *value, const TpuShape *shape)
   return tpu_graph_set_axes (value, axes, shape->rank);
 }
 
-gsize
-tpu_graph_type_size (TpuDataType type)
-{
-  switch (type) {
-    case TPU_TYPE_FLOAT64:
-    case TPU_TYPE_UINT64:
-    case TPU_TYPE_INT64:
-      return 8;
-    case TPU_TYPE_FLOAT32:
-    case TPU_TYPE_UINT32:
-    case TPU_TYPE_INT32:
-      return 4;
-    case TPU_TYPE_FLOAT16:
-    case TPU_TYPE_UINT16:
-    case TPU_TYPE_INT16:
-      return 2;
-    default:
-      return 1;
-  }
-}
-
 void
 tpu_graph_set_data (TpuGraph *graph, TpuGraphValue *value, TpuDataType type, const guint8 *data,
                     gsize size)
 {
-  gsize count = tpu_graph_count (value), width = tpu_graph_type_size (type);
+  gsize count = tpu_graph_count (value), width = tpu_data_type_size (type);
   gdouble *numbers;
 
   value->is_constant = TRUE;
@@ -156,7 +135,7 @@ tpu_graph_set_data (TpuGraph *graph, TpuGraphValue *value, TpuDataType type, con
 void
 tpu_graph_set_list (TpuGraph *graph, TpuGraphValue *value, const gint64 *list, guint length)
 {
-  gsize width = tpu_graph_type_size (graph->index_type);
+  gsize width = tpu_data_type_size (graph->index_type);
   guint8 *data = tpu_graph_allocate (graph, length * width);
 
   for (guint i = 0; i < length; i++)

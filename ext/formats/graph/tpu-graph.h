@@ -189,8 +189,6 @@ void tpu_graph_set_data (TpuGraph *graph, TpuGraphValue *value, TpuDataType type
 /* Makes @value a new constant that holds @list. */
 void tpu_graph_set_list (TpuGraph *graph, TpuGraphValue *value, const gint64 *list, guint length);
 
-gsize tpu_graph_type_size (TpuDataType type);
-
 /* Returns: how many elements @value has in the file, and in the new graph */
 gint64 tpu_graph_count (const TpuGraphValue *value);
 gint64 tpu_graph_count_kept (const TpuGraphValue *value);

@@ -106,7 +106,8 @@ get_input_line (Run *run, const TpuStep *step, guint y, guint x)
 static void
 run_convolution (Run *run, const TpuStep *step, guint number, guint cell)
 {
-  /* Above and left of the input these wrap around, and so are past its end too. */
+  /* In the padding above and left of the input, these unsigned numbers wrap around. So one
+   * comparison in get_input_line() finds the padding on both sides. */
   const guint top = cell / step->across - step->padding[0];
   const guint left = cell % step->across - step->padding[1];
   const gsize depth = step->operands->length;

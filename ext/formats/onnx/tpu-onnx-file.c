@@ -26,35 +26,24 @@ static const gchar *const layout_ops[] = {
   "Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", NULL,
 };
 
-static TpuProto
-get_model (GBytes *file)
+TpuProto
+tpu_onnx_file_get_graph (GBytes *file)
 {
-  return (TpuProto){ g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
+  return tpu_proto_get (tpu_proto_from_bytes (file), ONNX_MODEL_GRAPH);
 }
 
-static gboolean
-field_is (TpuProto message, guint number, const gchar *text)
+TpuProto
+tpu_onnx_get_shape (TpuProto value)
 {
-  return tpu_proto_equal (tpu_proto_get (message, number), tpu_proto_from_string (text));
-}
+  TpuProto tensor = tpu_proto_get (tpu_proto_get (value, ONNX_VALUE_TYPE), ONNX_TYPE_TENSOR);
 
-/* Returns: the first message in the field @number of @parent whose field @key is @name */
-static TpuProto
-find_named (TpuProto parent, guint number, guint key, TpuProto name)
-{
-  TpuProto child;
-
-  while (name.size > 0 && tpu_proto_take (&parent, number, &child)) {
-    if (tpu_proto_equal (tpu_proto_get (child, key), name))
-      return child;
-  }
-  return (TpuProto){ 0 };
+  return tpu_proto_get (tensor, ONNX_TYPE_TENSOR_SHAPE);
 }
 
 guint
 tpu_onnx_file_probe (GBytes *file)
 {
-  TpuProto model = get_model (file);
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuProtoField first;
   guint64 key;
 
@@ -70,7 +59,7 @@ tpu_onnx_file_probe (GBytes *file)
 gboolean
 tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
 {
-  TpuProto model = get_model (file);
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuOnnxSurvey findings = tpu_onnx_survey (model);
 
   if (findings.is_too_deep) {
@@ -90,8 +79,8 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
   }
 
   if (findings.external.data) {
-    TpuProto entry = find_named (findings.external, ONNX_TENSOR_EXTERNAL_DATA, ONNX_ENTRY_KEY,
-                                 tpu_proto_from_string ("location"));
+    TpuProto entry = tpu_proto_find (findings.external, ONNX_TENSOR_EXTERNAL_DATA, ONNX_ENTRY_KEY,
+                                     tpu_proto_from_string ("location"));
     g_autofree gchar *location = tpu_proto_to_string (tpu_proto_get (entry, ONNX_ENTRY_VALUE));
 
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -106,29 +95,26 @@ tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error)
 gint64
 tpu_onnx_file_get_ir_version (GBytes *file)
 {
-  return tpu_proto_get_int (get_model (file), ONNX_MODEL_IR_VERSION);
+  return tpu_proto_get_int (tpu_proto_from_bytes (file), ONNX_MODEL_IR_VERSION);
 }
 
-static GHashTable *
-list_weights (TpuProto graph)
+GHashTable *
+tpu_onnx_file_list_weights (GBytes *file)
 {
-  GHashTable *names =
-      g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
-  TpuProto tensor;
+  GHashTable *names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  TpuProto graph = tpu_onnx_file_get_graph (file), tensor;
 
-  while (tpu_proto_take (&graph, ONNX_GRAPH_INITIALIZER, &tensor)) {
-    TpuProto name = tpu_proto_get (tensor, ONNX_TENSOR_NAME);
-    g_hash_table_add (names, g_bytes_new_static (name.data, name.size));
-  }
+  while (tpu_proto_take (&graph, ONNX_GRAPH_INITIALIZER, &tensor))
+    g_hash_table_add (names, tpu_proto_to_string (tpu_proto_get (tensor, ONNX_TENSOR_NAME)));
   return names;
 }
 
 GBytes *
 tpu_onnx_file_drop_weight_inputs (GBytes *file)
 {
-  TpuProto model = get_model (file);
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuProto graph = tpu_proto_get (model, ONNX_MODEL_GRAPH);
-  g_autoptr (GHashTable) weights = list_weights (graph);
+  g_autoptr (GHashTable) weights = tpu_onnx_file_list_weights (file);
   guint8 *copy = NULL;
   TpuProtoField field;
 
@@ -139,11 +125,10 @@ tpu_onnx_file_drop_weight_inputs (GBytes *file)
     if (field.number != ONNX_GRAPH_INPUT)
       continue;
 
-    TpuProto name = tpu_proto_get (field.bytes, ONNX_VALUE_NAME);
-    g_autoptr (GBytes) lookup = g_bytes_new_static (name.data, name.size);
+    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (field.bytes, ONNX_VALUE_NAME));
 
     /* Renumbering the field makes the input a mere note of the weight's type, and moves nothing. */
-    if (g_hash_table_contains (weights, lookup)) {
+    if (g_hash_table_contains (weights, name)) {
       copy = copy ? copy : g_memdup2 (model.data, model.size);
       copy[key - model.data] += (ONNX_GRAPH_VALUE_INFO - ONNX_GRAPH_INPUT) << 3;
     }
@@ -154,12 +139,13 @@ tpu_onnx_file_drop_weight_inputs (GBytes *file)
 gint64
 tpu_onnx_file_get_opset (GBytes *file, const gchar *domain)
 {
-  TpuProto model = get_model (file);
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuProto opset;
 
   while (tpu_proto_take (&model, ONNX_MODEL_OPSET, &opset)) {
-    if (field_is (opset, ONNX_OPSET_DOMAIN, domain) ||
-        (field_is (opset, ONNX_OPSET_DOMAIN, "") && g_str_equal (domain, "ai.onnx")))
+    if (tpu_proto_is (tpu_proto_get (opset, ONNX_OPSET_DOMAIN), domain) ||
+        (tpu_proto_is (tpu_proto_get (opset, ONNX_OPSET_DOMAIN), "") &&
+         g_str_equal (domain, "ai.onnx")))
       return tpu_proto_get_int (opset, ONNX_OPSET_VERSION);
   }
   return 0;
@@ -168,7 +154,7 @@ tpu_onnx_file_get_opset (GBytes *file, const gchar *domain)
 void
 tpu_onnx_file_get_properties (GBytes *file, GHashTable *properties)
 {
-  TpuProto model = get_model (file);
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuProto entry;
 
   while (tpu_proto_take (&model, ONNX_MODEL_METADATA, &entry)) {
@@ -180,23 +166,22 @@ tpu_onnx_file_get_properties (GBytes *file, GHashTable *properties)
 gboolean
 tpu_onnx_file_has_shape (GBytes *file, const gchar *name, gboolean is_input)
 {
-  TpuProto graph = tpu_proto_get (get_model (file), ONNX_MODEL_GRAPH);
-  TpuProto value = find_named (graph, is_input ? ONNX_GRAPH_INPUT : ONNX_GRAPH_OUTPUT,
-                               ONNX_VALUE_NAME, tpu_proto_from_string (name));
-  TpuProto type = tpu_proto_get (tpu_proto_get (value, ONNX_VALUE_TYPE), ONNX_TYPE_TENSOR);
+  TpuProto graph = tpu_onnx_file_get_graph (file);
+  TpuProto value = tpu_proto_find (graph, is_input ? ONNX_GRAPH_INPUT : ONNX_GRAPH_OUTPUT,
+                                   ONNX_VALUE_NAME, tpu_proto_from_string (name));
 
-  return tpu_proto_get (type, ONNX_TYPE_TENSOR_SHAPE).data != NULL;
+  return tpu_onnx_get_shape (value).data != NULL;
 }
 
 /* Returns: the constant called @name, if it has one element */
 static TpuProto
 find_scalar (TpuProto graph, TpuProto name)
 {
-  TpuProto tensor = find_named (graph, ONNX_GRAPH_INITIALIZER, ONNX_TENSOR_NAME, name);
+  TpuProto tensor = tpu_proto_find (graph, ONNX_GRAPH_INITIALIZER, ONNX_TENSOR_NAME, name);
 
   if (!tensor.data) {
-    TpuProto node = find_named (graph, ONNX_GRAPH_NODE, ONNX_NODE_OUTPUT, name);
-    if (field_is (node, ONNX_NODE_OP_TYPE, "Constant"))
+    TpuProto node = tpu_proto_find (graph, ONNX_GRAPH_NODE, ONNX_NODE_OUTPUT, name);
+    if (tpu_proto_is (tpu_proto_get (node, ONNX_NODE_OP_TYPE), "Constant"))
       tensor = tpu_proto_get (tpu_proto_get (node, ONNX_NODE_ATTRIBUTE), ONNX_ATTRIBUTE_TENSOR);
   }
   return tpu_proto_get_int (tensor, ONNX_TENSOR_DIMS) <= 1 ? tensor : (TpuProto){ 0 };
@@ -260,7 +245,7 @@ find_neighbour (TpuProto graph, TpuProto value, gboolean is_input)
   while (tpu_proto_take (&graph, ONNX_GRAPH_NODE, &node)) {
     if (tpu_proto_equal (tpu_proto_get (node, is_input ? ONNX_NODE_INPUT : ONNX_NODE_OUTPUT),
                          value) &&
-        !field_is (node, ONNX_NODE_OP_TYPE, "Shape"))
+        !tpu_proto_is (tpu_proto_get (node, ONNX_NODE_OP_TYPE), "Shape"))
       return node;
   }
   return (TpuProto){ 0 };
@@ -269,7 +254,7 @@ find_neighbour (TpuProto graph, TpuProto value, gboolean is_input)
 void
 tpu_onnx_file_get_quantisation (GBytes *file, gboolean is_input, TpuLayer *layer)
 {
-  TpuProto graph = tpu_proto_get (get_model (file), ONNX_MODEL_GRAPH);
+  TpuProto graph = tpu_onnx_file_get_graph (file);
   TpuProto value = tpu_proto_from_string (layer->name);
 
   for (guint step = 0; step <= MAX_LAYOUT_OPS; step++) {

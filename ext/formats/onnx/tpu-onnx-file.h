@@ -4,15 +4,23 @@
 
 #pragma once
 
+#include "base/tpu-protobuf.h"
 #include "tpu-host.h"
 
 G_BEGIN_DECLS
+
+/* These two borrow from their argument. @value is an input or an output of a graph. */
+TpuProto tpu_onnx_file_get_graph (GBytes *file);
+TpuProto tpu_onnx_get_shape (TpuProto value);
 
 /* See TpuBackend.probe. */
 guint tpu_onnx_file_probe (GBytes *file);
 
 /* Refuses a file that is malformed, or that would make the library open other files. */
 gboolean tpu_onnx_file_check (GBytes *file, const gchar *name, GError **error);
+
+/* Returns: (transfer full): the set of the names of the main graph's weights */
+GHashTable *tpu_onnx_file_list_weights (GBytes *file);
 
 /* Old exporters list the weights among the inputs, and the library then folds none of them: such a
  * model can take three times as long. Returns: (transfer full): @file without those inputs */

@@ -4,6 +4,7 @@
 
 #include "base/tpu-onnx-schema.h"
 #include "formats/graph/tpu-graph-resize.h"
+#include "tpu-onnx-file.h"
 #include "tpu-onnx-operators.h"
 
 /* Without raw bytes, a tensor has its elements in @field. */
@@ -75,7 +76,7 @@ unpack (TpuGraph *graph, TpuProto message, guint number, TpuDataType type)
     }
     while (tpu_proto_take_varint (&bytes, &value)) {
       value = GUINT64_TO_LE (value);
-      g_byte_array_append (raw, (const guint8 *) &value, tpu_graph_type_size (type));
+      g_byte_array_append (raw, (const guint8 *) &value, tpu_data_type_size (type));
     }
   }
 
@@ -128,7 +129,7 @@ read_constant (TpuGraph *graph, TpuProto node, TpuGraphValue *value)
   for (guint i = 0; i < G_N_ELEMENTS (forms); i++) {
     if ((attribute = tpu_onnx_find_attribute (node, forms[i].name)).data) {
       TpuProto data = unpack (graph, attribute, forms[i].field, forms[i].type);
-      gint64 count = (gint64) (data.size / tpu_graph_type_size (forms[i].type));
+      gint64 count = (gint64) (data.size / tpu_data_type_size (forms[i].type));
 
       tpu_graph_set_shape (value, &(TpuShape){ forms[i].rank, { count } });
       tpu_graph_set_data (graph, value, forms[i].type, data.data, data.size);
@@ -140,8 +141,7 @@ read_constant (TpuGraph *graph, TpuProto node, TpuGraphValue *value)
 static void
 read_input (TpuProto input, TpuGraphValue *value)
 {
-  TpuProto tensor = tpu_proto_get (tpu_proto_get (input, ONNX_VALUE_TYPE), ONNX_TYPE_TENSOR);
-  TpuProto dims = tpu_proto_get (tensor, ONNX_TYPE_TENSOR_SHAPE), dim;
+  TpuProto dims = tpu_onnx_get_shape (input), dim;
   TpuShape shape = { 0 };
 
   while (tpu_proto_take (&dims, ONNX_SHAPE_DIM, &dim)) {

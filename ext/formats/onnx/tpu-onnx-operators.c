@@ -81,17 +81,11 @@ static const struct {
   { "pads", TPU_OP_PAD, 1 },       { "k", TPU_OP_TOP_K, 1 },
 };
 
-/* With a number other than 0, or with a list, these change an operator in a way that no rule has.
+/* If one of these attributes is a list, or a number other than 0, no rule can follow its operator.
  */
 static const gchar *const unknown_attributes[] = {
   "batch_dims", "block_size", "broadcast", "channels_last", "output_shape",
 };
-
-static gboolean
-is_text (TpuProto bytes, const gchar *text)
-{
-  return tpu_proto_equal (bytes, tpu_proto_from_string (text));
-}
 
 GArray *
 tpu_onnx_read_integers (TpuProto message, guint number)
@@ -110,13 +104,8 @@ tpu_onnx_read_integers (TpuProto message, guint number)
 TpuProto
 tpu_onnx_find_attribute (TpuProto node, const gchar *name)
 {
-  TpuProto attribute;
-
-  while (tpu_proto_take (&node, ONNX_NODE_ATTRIBUTE, &attribute)) {
-    if (is_text (tpu_proto_get (attribute, ONNX_ATTRIBUTE_NAME), name))
-      return attribute;
-  }
-  return (TpuProto){ 0 };
+  return tpu_proto_find (node, ONNX_NODE_ATTRIBUTE, ONNX_ATTRIBUTE_NAME,
+                         tpu_proto_from_string (name));
 }
 
 gboolean
@@ -137,7 +126,7 @@ tpu_onnx_find_setting (const TpuGraphNode *node, TpuProto attribute)
 {
   for (guint i = 0; i < G_N_ELEMENTS (settings); i++) {
     if (settings[i].op == node->op &&
-        is_text (tpu_proto_get (attribute, ONNX_ATTRIBUTE_NAME), settings[i].name))
+        tpu_proto_is (tpu_proto_get (attribute, ONNX_ATTRIBUTE_NAME), settings[i].name))
       return settings[i].position;
   }
   return 0;
@@ -185,9 +174,9 @@ read_windows (TpuGraphNode *node, TpuProto message)
                get_element (message, "output_padding", i, FALSE, 0),
     };
   }
-  if (is_text (padding, "SAME_UPPER"))
+  if (tpu_proto_is (padding, "SAME_UPPER"))
     node->padding = TPU_PADDING_SAME_UPPER;
-  else if (is_text (padding, "SAME_LOWER"))
+  else if (tpu_proto_is (padding, "SAME_LOWER"))
     node->padding = TPU_PADDING_SAME_LOWER;
   node->rounds_up = get_integer (message, "ceil_mode", 0) != 0;
   node->factor = get_integer (message, "group", 1);
@@ -215,13 +204,14 @@ is_understood (const TpuGraphNode *node, TpuProto message)
 {
   TpuProto domain = tpu_proto_get (message, ONNX_NODE_DOMAIN), attribute;
 
-  if (domain.size > 0 && !is_text (domain, "ai.onnx") && !is_text (domain, "com.microsoft"))
+  if (domain.size > 0 && !tpu_proto_is (domain, "ai.onnx") &&
+      !tpu_proto_is (domain, "com.microsoft"))
     return FALSE;
   for (TpuProto rest = message; tpu_proto_take (&rest, ONNX_NODE_ATTRIBUTE, &attribute);) {
     TpuProto name = tpu_proto_get (attribute, ONNX_ATTRIBUTE_NAME);
 
     for (guint i = 0; i < G_N_ELEMENTS (unknown_attributes); i++) {
-      if (is_text (name, unknown_attributes[i]) &&
+      if (tpu_proto_is (name, unknown_attributes[i]) &&
           (tpu_proto_get_int (attribute, ONNX_ATTRIBUTE_INT) != 0 ||
            tpu_proto_get (attribute, ONNX_ATTRIBUTE_INTS).data))
         return FALSE;
@@ -236,10 +226,10 @@ is_understood (const TpuGraphNode *node, TpuProto message)
       return node->padding == TPU_PADDING_GIVEN;
     case TPU_OP_RESIZE:
       return !tpu_onnx_find_attribute (message, "axes").data &&
-             !is_text (get_text (message, "coordinate_transformation_mode"),
-                       "tf_crop_and_resize") &&
-             !is_text (get_text (message, "keep_aspect_ratio_policy"), "not_larger") &&
-             !is_text (get_text (message, "keep_aspect_ratio_policy"), "not_smaller");
+             !tpu_proto_is (get_text (message, "coordinate_transformation_mode"),
+                            "tf_crop_and_resize") &&
+             !tpu_proto_is (get_text (message, "keep_aspect_ratio_policy"), "not_larger") &&
+             !tpu_proto_is (get_text (message, "keep_aspect_ratio_policy"), "not_smaller");
     default:
       return TRUE;
   }
@@ -271,7 +261,7 @@ tpu_onnx_read_operator (TpuGraph *graph, TpuGraphNode *node, TpuProto message)
       break;
     case TPU_OP_RESIZE:
       node->aligns_corners =
-          is_text (get_text (message, "coordinate_transformation_mode"), "align_corners");
+          tpu_proto_is (get_text (message, "coordinate_transformation_mode"), "align_corners");
       break;
     case TPU_OP_SHAPE:
       node->axis = get_integer (message, "start", 0);

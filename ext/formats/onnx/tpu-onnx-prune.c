@@ -77,7 +77,7 @@ drop_unneeded (guint8 *file, const GArray *parts)
 GBytes *
 tpu_onnx_prune (GBytes *file, const gchar *const *outputs)
 {
-  TpuProto model = { g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
+  TpuProto model = tpu_proto_from_bytes (file);
   TpuProto graph = tpu_proto_get (model, ONNX_MODEL_GRAPH);
   g_autoptr (GArray) results = list_parts (model.data, graph, ONNX_GRAPH_OUTPUT);
   g_autoptr (GArray) nodes = list_parts (model.data, graph, ONNX_GRAPH_NODE);
@@ -89,8 +89,7 @@ tpu_onnx_prune (GBytes *file, const gchar *const *outputs)
     for (guint i = 0; i < results->len && !found; i++) {
       Part *result = &g_array_index (results, Part, i);
 
-      found = tpu_proto_equal (tpu_proto_get (result->message, ONNX_VALUE_NAME),
-                               tpu_proto_from_string (*name));
+      found = tpu_proto_is (tpu_proto_get (result->message, ONNX_VALUE_NAME), *name);
       result->is_needed |= found;
     }
     if (!found)

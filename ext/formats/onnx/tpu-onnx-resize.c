@@ -56,13 +56,14 @@ start_attribute (TpuProto name, guint kind)
   return attribute;
 }
 
-/* It is a node, because in old files an initialiser would have to be an input too. */
+/* A new constant is written as a node, because in old files an initialiser would have to be an
+ * input too. */
 static GByteArray *
 write_constant (TpuOnnxGraph *onnx, TpuGraphValue *value)
 {
   GByteArray *node = g_byte_array_new (), *tensor = g_byte_array_new ();
   GByteArray *attribute = start_attribute (tpu_proto_from_string ("value"), KIND_TENSOR);
-  gsize size = tpu_graph_count_kept (value) * tpu_graph_type_size (value->type);
+  gsize size = tpu_graph_count_kept (value) * tpu_data_type_size (value->type);
 
   for (guint i = 0; i < value->rank; i++)
     tpu_onnx_write_number (tensor, ONNX_TENSOR_DIMS, value->axes[i].size);
@@ -88,8 +89,8 @@ write_setting (TpuProto old, const TpuGraphValue *value)
   return attribute;
 }
 
-/* Writes all of a changed node of the file but its values, and its name, which a copy must not
- * share. Returns: how many inputs it has, which are not attributes */
+/* Writes the type, the domain and the attributes of a changed node. Its name is left out, since a
+ * copy must not share it. Returns: how many inputs it has in the file */
 static guint
 write_operator (GByteArray *out, const TpuGraphNode *node, TpuProto message)
 {
@@ -232,16 +233,13 @@ write_values (TpuOnnxGraph *onnx, GByteArray *graph, TpuProto message)
   return TRUE;
 }
 
-static TpuProto
-get_model (GBytes *file)
-{
-  return (TpuProto){ g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
-}
-
 static gboolean
-read_and_resize (TpuOnnxGraph *onnx, TpuProto model, const TpuLayer *input, GError **error)
+read_and_resize (TpuOnnxGraph *onnx, GBytes *file, const TpuLayer *input, GError **error)
 {
-  /* A library would merge a second graph into the first. */
+  const TpuProto model = tpu_proto_from_bytes (file);
+
+  /* A file with a second graph is refused, since Protocol Buffers would merge that into the first.
+   */
   if (model.size > G_MAXINT32 || tpu_proto_get_nth (model, ONNX_MODEL_GRAPH, 1).data) {
     tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
     return FALSE;
@@ -252,10 +250,11 @@ read_and_resize (TpuOnnxGraph *onnx, TpuProto model, const TpuLayer *input, GErr
                            &input->shape, error);
 }
 
-/* Returns: (transfer full) (nullable): @model with the graph of @onnx */
+/* Returns: (transfer full) (nullable): @file with the graph of @onnx */
 static GBytes *
-write_model (TpuOnnxGraph *onnx, TpuProto model, GError **error)
+write_model (TpuOnnxGraph *onnx, GBytes *file, GError **error)
 {
+  const TpuProto model = tpu_proto_from_bytes (file);
   TpuProto message = tpu_proto_get (model, ONNX_MODEL_GRAPH);
   g_autoptr (GByteArray) graph = g_byte_array_sized_new (message.size);
 
@@ -285,9 +284,7 @@ tpu_onnx_resize (GBytes *file, const TpuLayer *input, GError **error)
 {
   g_auto (TpuOnnxGraph) onnx = { 0 };
 
-  return read_and_resize (&onnx, get_model (file), input, error)
-             ? write_model (&onnx, get_model (file), error)
-             : NULL;
+  return read_and_resize (&onnx, file, input, error) ? write_model (&onnx, file, error) : NULL;
 }
 
 static TpuLayer
@@ -328,14 +325,14 @@ tpu_onnx_split (GBytes *file, const TpuLayer *input, const TpuScores *scores, Tp
     tpu_graph_refuse (error, "it is quantised");
     return NULL;
   }
-  if (!read_and_resize (&onnx, get_model (file), input, error))
+  if (!read_and_resize (&onnx, file, input, error))
     return NULL;
-  if (tpu_onnx_file_get_opset (file, "") < 13)
+  if (tpu_onnx_file_get_opset (file, "ai.onnx") < 13)
     hide_old_softmaxes (onnx.graph);
   output = tpu_onnx_graph_find (&onnx, tpu_proto_from_string (scores->output));
   if (!(made = tpu_graph_split (onnx.graph, output, scores, error)))
     return NULL;
-  if (!(trunk = write_model (&onnx, get_model (file), error))) {
+  if (!(trunk = write_model (&onnx, file, error))) {
     made->public.free (&made->public);
     return NULL;
   }

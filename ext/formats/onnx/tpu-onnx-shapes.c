@@ -23,7 +23,7 @@ enum {
 static void
 path_init (TpuProto *path, GBytes *file)
 {
-  path[MODEL] = (TpuProto){ g_bytes_get_data (file, NULL), g_bytes_get_size (file) };
+  path[MODEL] = tpu_proto_from_bytes (file);
   path[GRAPH] = tpu_proto_get (path[MODEL], ONNX_MODEL_GRAPH);
 }
 

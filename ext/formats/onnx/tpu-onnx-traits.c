@@ -8,19 +8,13 @@
 
 #define DIM_SYMBOL 2
 
-static TpuProto
-get_graph (GBytes *file)
-{
-  return tpu_proto_get ((TpuProto){ g_bytes_get_data (file, NULL), g_bytes_get_size (file) },
-                        ONNX_MODEL_GRAPH);
-}
-
 gboolean
 tpu_onnx_has_operator (GBytes *file, const gchar *pattern)
 {
   TpuProto node;
 
-  for (TpuProto rest = get_graph (file); tpu_proto_take (&rest, ONNX_GRAPH_NODE, &node);) {
+  for (TpuProto rest = tpu_onnx_file_get_graph (file);
+       tpu_proto_take (&rest, ONNX_GRAPH_NODE, &node);) {
     g_autofree gchar *type = tpu_proto_to_string (tpu_proto_get (node, ONNX_NODE_OP_TYPE));
 
     if (g_pattern_match_simple (pattern, type))
@@ -57,8 +51,7 @@ tpu_onnx_find_batch_limit (GHashTable *properties)
 static TpuProto
 get_leading_symbol (TpuProto value)
 {
-  TpuProto tensor = tpu_proto_get (tpu_proto_get (value, ONNX_VALUE_TYPE), ONNX_TYPE_TENSOR);
-  TpuProto dims = tpu_proto_get (tensor, ONNX_TYPE_TENSOR_SHAPE), dim, symbol = { 0 };
+  TpuProto dims = tpu_onnx_get_shape (value), dim, symbol = { 0 };
 
   if (tpu_proto_take (&dims, ONNX_SHAPE_DIM, &dim))
     symbol = tpu_proto_get (dim, DIM_SYMBOL);
@@ -69,26 +62,44 @@ get_leading_symbol (TpuProto value)
   return symbol;
 }
 
-/* Those layers are batched that lead with @batch. */
-static gboolean
-list_side (GBytes *file, const gchar *name, gboolean is_input, TpuProto batch, GArray *layers,
-           GError **error)
+/* Returns: (transfer full): a TpuProto for each input or output, without the weights that old
+ * exporters list among the inputs */
+static GArray *
+list_values (GBytes *file, gboolean is_input)
 {
-  TpuProto rest = get_graph (file), value;
+  g_autoptr (GHashTable) weights = is_input ? tpu_onnx_file_list_weights (file) : NULL;
+  GArray *values = g_array_new (FALSE, FALSE, sizeof (TpuProto));
+  TpuProto rest = tpu_onnx_file_get_graph (file), value;
 
-  while (tpu_proto_take (&rest, is_input ? ONNX_GRAPH_INPUT : ONNX_GRAPH_OUTPUT, &value)) {
-    g_autofree gchar *own = tpu_proto_to_string (tpu_proto_get (value, ONNX_VALUE_NAME));
+  while (values->len <= TPU_MAX_LAYERS &&
+         tpu_proto_take (&rest, is_input ? ONNX_GRAPH_INPUT : ONNX_GRAPH_OUTPUT, &value)) {
+    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (value, ONNX_VALUE_NAME));
+
+    if (!weights || !g_hash_table_contains (weights, name))
+      g_array_append_val (values, value);
+  }
+  return values;
+}
+
+/* Returns: whether any of @values is batched, which those are that lead with the symbol @batch */
+static gboolean
+add_layers (GBytes *file, const GArray *values, gboolean is_input, TpuProto batch, GArray *layers)
+{
+  gboolean is_batched = FALSE;
+
+  for (guint i = 0; i < values->len; i++) {
+    const TpuProto value = g_array_index (values, TpuProto, i);
+    g_autofree gchar *name = tpu_proto_to_string (tpu_proto_get (value, ONNX_VALUE_NAME));
     TpuLayer layer = {
-      .name = g_intern_string (own),
+      .name = g_intern_string (name),
       .batched = batch.size > 0 && tpu_proto_equal (batch, get_leading_symbol (value)),
     };
 
-    if (!tpu_check_layer_count (layers->len + 1, is_input, name, error))
-      return FALSE;
     tpu_onnx_file_get_quantisation (file, is_input, &layer);
     g_array_append_val (layers, layer);
+    is_batched |= layer.batched;
   }
-  return TRUE;
+  return is_batched;
 }
 
 /* A free first dimension may count detections. It is the batch if an output leads with it too. */
@@ -96,12 +107,15 @@ gboolean
 tpu_onnx_list_layers (GBytes *file, const gchar *name, GArray *inputs, GArray *outputs,
                       GError **error)
 {
-  TpuProto batch = get_leading_symbol (tpu_proto_get (get_graph (file), ONNX_GRAPH_INPUT));
-  gboolean is_batched = FALSE;
+  g_autoptr (GArray) taken = list_values (file, TRUE), given = list_values (file, FALSE);
+  const TpuProto none = { 0 };
+  const TpuProto batch =
+      taken->len ? get_leading_symbol (g_array_index (taken, TpuProto, 0)) : none;
 
-  if (!list_side (file, name, FALSE, batch, outputs, error))
+  if (!tpu_check_layer_count (given->len, FALSE, name, error) ||
+      !tpu_check_layer_count (taken->len, TRUE, name, error))
     return FALSE;
-  for (guint i = 0; i < outputs->len; i++)
-    is_batched |= g_array_index (outputs, TpuLayer, i).batched;
-  return list_side (file, name, TRUE, is_batched ? batch : (TpuProto){ 0 }, inputs, error);
+  add_layers (file, taken, TRUE, add_layers (file, given, FALSE, batch, outputs) ? batch : none,
+              inputs);
+  return TRUE;
 }

@@ -2,8 +2,6 @@
 
 #include "tpu-tflite-check.h"
 
-#define TENSOR_IS_VARIABLE 5
-
 static gboolean
 is_tensor_sound (const TpuTfliteGraph *graph, TpuFlatTable tensor)
 {
@@ -183,8 +181,9 @@ find_damage (TpuFlatTable model)
 }
 
 gboolean
-tpu_tflite_check (TpuFlatTable model, gsize size, const gchar *name, GError **error)
+tpu_tflite_check (GBytes *bytes, const gchar *name, GError **error)
 {
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
   g_autofree gchar *damage = find_damage (model);
   guint version = tpu_flat_uint (model, MODEL_VERSION, 4, 0);
 
@@ -192,7 +191,7 @@ tpu_tflite_check (TpuFlatTable model, gsize size, const gchar *name, GError **er
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
                  "'%s' (%" G_GSIZE_FORMAT " bytes) is truncated or damaged: %s. Download or export "
                  "it again.",
-                 name, size, damage);
+                 name, g_bytes_get_size (bytes), damage);
     return FALSE;
   }
   if (version != TFLITE_SCHEMA_VERSION) {
@@ -230,8 +229,7 @@ tpu_tflite_check_is_for_cpu (GBytes *bytes, const gchar *name, GError **error)
 gboolean
 tpu_tflite_check_is_stateless (GBytes *bytes, const gchar *name, GError **error)
 {
-  TpuFlatTable model =
-      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER);
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
 
   for (guint i = 0; i < tpu_flat_vector (model, MODEL_SUBGRAPHS, 4).length; i++) {
     TpuFlatVector tensors = tpu_tflite_get_graph (model, i).tensors;

@@ -6,9 +6,8 @@
 
 G_BEGIN_DECLS
 
-/* Refuses what LiteRT would follow out of bounds. @model, which may be
- * absent, is the root of a file of @size bytes. */
-gboolean tpu_tflite_check (TpuFlatTable model, gsize size, const gchar *name, GError **error);
+/* Refuses a file that would make LiteRT read out of bounds. Any bytes are safe to give. */
+gboolean tpu_tflite_check (GBytes *bytes, const gchar *name, GError **error);
 
 /* Refuses a file that is compiled for an Edge TPU. */
 gboolean tpu_tflite_check_is_for_cpu (GBytes *bytes, const gchar *name, GError **error);

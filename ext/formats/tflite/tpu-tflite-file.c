@@ -33,9 +33,7 @@ is_hybrid (const TpuTfliteGraph *graph, TpuFlatTable op)
 gboolean
 tpu_tflite_file_is_quantised (GBytes *bytes)
 {
-  TpuTfliteGraph graph = tpu_tflite_get_graph (
-      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER),
-      0);
+  TpuTfliteGraph graph = tpu_tflite_get_graph (tpu_tflite_get_model (bytes), 0);
   gint64 lead = 0;
 
   for (guint i = 0; i < graph.operators.length; i++) {
@@ -76,30 +74,6 @@ read_layer (TpuFlatTable tensor, gboolean is_fixed, TpuLayer *layer)
   return tpu_tflite_read_type (tensor, &layer->type);
 }
 
-static gboolean
-has_layer (const GArray *layers, const gchar *interned_name)
-{
-  for (guint i = 0; i < layers->len; i++) {
-    if (g_array_index (layers, TpuLayer, i).name == interned_name)
-      return TRUE;
-  }
-  return FALSE;
-}
-
-/* Layers go by name, but the format does not promise one that is unique, or any. */
-static const gchar *
-choose_name (TpuFlatTable tensor, const GArray *layers, const gchar *side)
-{
-  g_autofree gchar *own = g_utf8_make_valid (tpu_flat_string (tensor, TENSOR_NAME), -1);
-  const gchar *name = g_intern_string (own);
-
-  for (guint i = layers->len; !*name || has_layer (layers, name); i++) {
-    g_autofree gchar *numbered = g_strdup_printf ("%s%u", side, i);
-    name = g_intern_string (numbered);
-  }
-  return name;
-}
-
 gboolean
 tpu_tflite_read_layers (const TpuTfliteGraph *graph, gboolean is_input, GArray *layers,
                         const gchar *name, GError **error)
@@ -113,7 +87,8 @@ tpu_tflite_read_layers (const TpuTfliteGraph *graph, gboolean is_input, GArray *
     return FALSE;
   for (guint i = 0; i < list.length; i++) {
     TpuFlatTable tensor = tpu_tflite_get_tensor (graph, list, i);
-    TpuLayer layer = { .name = choose_name (tensor, layers, side) };
+    TpuLayer layer = { .name =
+                           tpu_name_layer (tpu_flat_string (tensor, TENSOR_NAME), layers, side) };
 
     if (!read_layer (tensor, is_fixed, &layer)) {
       g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -133,13 +108,12 @@ tpu_tflite_read_layers (const TpuTfliteGraph *graph, gboolean is_input, GArray *
 gboolean
 tpu_tflite_file_read (TpuTfliteFile *file, GBytes *bytes, const gchar *name, GError **error)
 {
-  gsize size = g_bytes_get_size (bytes);
-  TpuFlatTable model = tpu_flat_root (g_bytes_get_data (bytes, NULL), size, TFLITE_IDENTIFIER);
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
   TpuTfliteGraph graph = tpu_tflite_get_graph (model, 0);
 
   file->inputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
   file->outputs = g_array_new (FALSE, FALSE, sizeof (TpuLayer));
-  if (!tpu_tflite_check (model, size, name, error) ||
+  if (!tpu_tflite_check (bytes, name, error) ||
       !tpu_tflite_read_layers (&graph, TRUE, file->inputs, name, error) ||
       !tpu_tflite_read_layers (&graph, FALSE, file->outputs, name, error))
     return FALSE;

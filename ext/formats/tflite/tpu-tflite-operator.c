@@ -45,8 +45,7 @@ static const gchar names[] =
 GArray *
 tpu_tflite_list_operators (GBytes *bytes)
 {
-  TpuFlatTable model =
-      tpu_flat_root (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), TFLITE_IDENTIFIER);
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
   TpuFlatVector codes = tpu_flat_vector (model, MODEL_CODES, 4);
   GArray *operators = g_array_new (FALSE, FALSE, sizeof (TpuTfliteOperator));
 

@@ -57,9 +57,7 @@ find_operators (const TpuTfliteGraph *graph, GHashTable *needed, gboolean *kept)
 GBytes *
 tpu_tflite_prune (GBytes *bytes, const gchar *const *outputs)
 {
-  gsize size;
-  gconstpointer data = g_bytes_get_data (bytes, &size);
-  TpuFlatTable model = tpu_flat_root (data, size, TFLITE_IDENTIFIER);
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
   TpuTfliteGraph graph = tpu_tflite_get_graph (model, 0);
   TpuFlatVector signatures = tpu_flat_vector (model, MODEL_SIGNATURES, 4);
   g_autoptr (GHashTable) needed = g_hash_table_new (NULL, NULL);
@@ -76,15 +74,15 @@ tpu_tflite_prune (GBytes *bytes, const gchar *const *outputs)
     if (kept_outputs[i])
       mark_tensor (needed, graph.outputs, i);
   }
-  if (g_hash_table_size (missing) > 0 || !tpu_tflite_check (model, size, "", NULL))
+  if (g_hash_table_size (missing) > 0 || !tpu_tflite_check (bytes, "", NULL))
     return g_bytes_ref (bytes);
   find_operators (&graph, needed, kept_operators);
 
-  file = g_memdup2 (data, size);
+  file = g_memdup2 (model.data, model.size);
   shorten (file, graph.outputs, kept_outputs, FALSE);
   shorten (file, graph.operators, kept_operators, TRUE);
-  /* They would still name the outputs that are gone. */
+  /* The signatures are dropped, since they would still name the outputs that are gone. */
   if (signatures.length > 0)
     write_uint (file, signatures.at - 4, 0);
-  return g_bytes_new_take (file, size);
+  return g_bytes_new_take (file, model.size);
 }

@@ -50,7 +50,7 @@ write_tensor (TpuTfliteWriter *writer, const TpuGraphValue *value, TpuFlatTable 
   if (signature.length > 0)
     fields[TENSOR_SHAPE_SIGNATURE] = write_shape (writer, value, signature);
   if (value->data) {
-    gsize size = tpu_graph_count_kept (value) * tpu_graph_type_size (value->type);
+    gsize size = tpu_graph_count_kept (value) * tpu_data_type_size (value->type);
     TpuTfliteField data = tpu_tflite_write_bytes (writer, (const gchar *) value->data, size);
 
     fields[TENSOR_BUFFER] =
@@ -154,7 +154,7 @@ find_input (const Resized *resized, const gchar *name)
   return NULL;
 }
 
-/* The file states the shape of every tensor, which checks each step of the working. */
+/* The file states the shape of every tensor, so each shape that was worked out can be checked. */
 static gboolean
 check_shapes (const Resized *resized, GError **error)
 {
@@ -179,13 +179,11 @@ check_shapes (const Resized *resized, GError **error)
 GBytes *
 tpu_tflite_resize (GBytes *file, const TpuLayer *input, GError **error)
 {
-  gsize size = g_bytes_get_size (file);
-  TpuFlatTable model = tpu_flat_root (g_bytes_get_data (file, NULL), size, TFLITE_IDENTIFIER);
-  Resized resized = { tpu_tflite_get_graph (model, 0), NULL };
+  Resized resized = { tpu_tflite_get_graph (tpu_tflite_get_model (file), 0), NULL };
   g_autoptr (TpuGraph) graph = NULL;
   GBytes *bytes;
 
-  if (!tpu_tflite_check (model, size, "", NULL) || !(graph = tpu_tflite_follow (&resized.file))) {
+  if (!tpu_tflite_check (file, "", NULL) || !(graph = tpu_tflite_follow (&resized.file))) {
     tpu_graph_refuse (error, TPU_GRAPH_DAMAGED);
     return NULL;
   }

@@ -4,7 +4,7 @@
 
 #define SLOT_SIZE 8 /* of every field: a narrower one is read from its little end */
 
-/* Returns: @size zeroed bytes at the front, aligned to @alignment once @skew are past */
+/* Returns: @size zeroed bytes at the front, of which byte @skew is aligned to @alignment */
 static guint8 *
 prepend (TpuTfliteWriter *writer, gsize size, gsize alignment, gsize skew)
 {
@@ -207,7 +207,7 @@ tpu_tflite_edit (GBytes *bytes, TpuTfliteEdit edit, gpointer data)
 {
   gsize size;
   const guint8 *old = g_bytes_get_data (bytes, &size);
-  TpuFlatTable model = tpu_flat_root (old, size, TFLITE_IDENTIFIER);
+  TpuFlatTable model = tpu_tflite_get_model (bytes);
 
   if (has_detached_options (tpu_flat_vector (model, MODEL_SUBGRAPHS, 4)))
     return NULL;

@@ -30,7 +30,7 @@ get_output (TpuRun *base, guint index, const TpuShape *shape, gsize *size, GErro
   Run *run = (Run *) base;
   gpointer data;
 
-  *size = tpu_kserve_type_size (g_array_index (run->layers, TpuLayer, index).type);
+  *size = tpu_data_type_size (g_array_index (run->layers, TpuLayer, index).type);
   for (guint i = 0; i < shape->rank; i++) {
     g_assert_cmpint (shape->dims[i], >=, 0);
     *size = MIN (*size * shape->dims[i], MAX_OUTPUT + 1);
@@ -56,17 +56,16 @@ check_verdict (gboolean ok, const GError *error)
 
 /* Whether the path in the valid address @text has a part that may be a secret. */
 static gboolean
-has_query (GBytes *text)
+has_query (const gchar *text)
 {
-  g_autofree gchar *copy = g_strndup (g_bytes_get_data (text, NULL), g_bytes_get_size (text));
-  g_auto (GStrv) parts = g_strsplit (copy, "/", 4);
+  g_auto (GStrv) parts = g_strsplit (text, "/", 4);
 
   return strpbrk (parts[3], "?#;") != NULL;
 }
 
 /* Whatever was typed, a request goes to a server that was named, below /v2/models/. */
 static void
-fuzz_address (GBytes *text)
+fuzz_address (const gchar *text)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (text, &error);
@@ -199,8 +198,10 @@ fuzz_server (Span rest)
 void
 tpu_fuzz (GBytes *input)
 {
-  if (tpu_kserve_address_has_scheme (input))
-    fuzz_address (input);
+  g_autofree gchar *text = g_strndup (g_bytes_get_data (input, NULL), g_bytes_get_size (input));
+
+  if (text && g_ascii_strncasecmp (text, "kserve", strlen ("kserve")) == 0)
+    fuzz_address (text);
   else
     fuzz_server ((Span){ g_bytes_get_data (input, NULL), g_bytes_get_size (input) });
 }

@@ -41,14 +41,6 @@ requote (const gchar *text)
   return g_strdelimit (g_strdup (text), "`", '"');
 }
 
-static TpuKserveAddress *
-parse_address (const gchar *text, GError **error)
-{
-  g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
-
-  return tpu_kserve_address_parse (bytes, error);
-}
-
 static TpuKserveMetadata *
 read_metadata (const gchar *model, const gchar *config, GError **error)
 {
@@ -88,7 +80,7 @@ GST_START_TEST (test_addresses)
 
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autoptr (GError) error = NULL;
-    g_autoptr (TpuKserveAddress) address = parse_address (cases[i][0], &error);
+    g_autoptr (TpuKserveAddress) address = tpu_kserve_address_parse (cases[i][0], &error);
     g_autofree gchar *servers = NULL;
 
     assert_no_error (error);
@@ -120,7 +112,7 @@ GST_START_TEST (test_wrong_addresses)
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autoptr (GError) error = NULL;
 
-    fail_if (parse_address (cases[i][0], &error), "%s", cases[i][0]);
+    fail_if (tpu_kserve_address_parse (cases[i][0], &error), "%s", cases[i][0]);
     assert_contains (error->message, cases[i][1]);
     fail_if (strstr (error->message, "me:secret"));
   }

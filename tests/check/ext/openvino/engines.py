@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import onnx
 from tpu_test import BUILD, MODELS, SOURCE, TOOL, lines_of, main, run
 
 sys.path.append(str(SOURCE / "tests/models"))
@@ -103,6 +104,19 @@ class Choice(Case):
     def test_a_small_file_stays_with_its_own_runtime(self):
         Path("m.onnx").write_bytes(detector(padding=0))
         self.assert_engine(OWN)
+
+    def test_weights_that_an_old_exporter_lists_as_inputs(self):
+        own = self.assert_engine(OWN, "backend=onnxruntime")
+        for ir_version in (3, 7):
+            model = onnx.load_from_string(detector(padding=0))
+            model.ir_version = ir_version
+            model.graph.input.extend(
+                onnx.helper.make_tensor_value_info(weights.name, weights.data_type, weights.dims)
+                for weights in model.graph.initializer
+            )
+            Path("m.onnx").write_bytes(model.SerializeToString())
+            frame = self.assert_engine(("openvino", "fp32"), "backend=openvino", "options=precision=fp32")
+            self.assert_same_objects(own, frame)
 
     def test_free_sizes(self):
         Path("m.onnx").write_bytes(detector(side="side"))
