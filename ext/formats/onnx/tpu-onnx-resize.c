@@ -327,6 +327,11 @@ tpu_onnx_split (GBytes *file, const TpuLayer *input, const TpuScores *scores, Tp
   }
   if (!read_and_resize (&onnx, file, input, error))
     return NULL;
+  /* The tail's steps are made for a graph at its own size. */
+  if (tpu_graph_is_cut (tpu_onnx_graph_find (&onnx, tpu_proto_from_string (input->name)))) {
+    tpu_graph_refuse (error, "its input has another size");
+    return NULL;
+  }
   if (tpu_onnx_file_get_opset (file, "ai.onnx") < 13)
     hide_old_softmaxes (onnx.graph);
   output = tpu_onnx_graph_find (&onnx, tpu_proto_from_string (scores->output));

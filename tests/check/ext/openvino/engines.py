@@ -115,7 +115,9 @@ class Choice(Case):
                 for weights in model.graph.initializer
             )
             Path("m.onnx").write_bytes(model.SerializeToString())
-            frame = self.assert_engine(("openvino", "fp32"), "backend=openvino", "options=precision=fp32")
+            frame = self.assert_engine(
+                ("openvino", "fp32"), "backend=openvino", "options=precision=fp32"
+            )
             self.assert_same_objects(own, frame)
 
     def test_free_sizes(self):
