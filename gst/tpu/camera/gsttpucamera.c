@@ -16,6 +16,8 @@
 #define FIRST_RETRY (250 * GST_MSECOND)
 /* A connection that ends sooner does not start the back-off afresh. */
 #define LEAST_GOOD_CONNECTION GST_SECOND
+/* A file of one picture ends at once, and must not keep a core busy. */
+#define SHORTEST_LOOP (200 * GST_MSECOND)
 /* Cameras lock an account after a few wrong passwords, so those are tried less often. */
 #define REFUSED_RETRY_FACTOR 6
 /* How long packets may come without giving a picture, beyond the timeout. */
@@ -304,11 +306,15 @@ run_connection (GstTpuCamera *self)
 {
   g_autoptr (GError) error = NULL;
   gint64 start = get_now ();
-  gboolean is_away;
+  gboolean is_away, loops;
 
   connect_camera (self);
   decode_packets (self, &error);
   finish_decoding (self);
+  loops = self->settings.loop && is_file (self) && get_last_frame (self) && error &&
+          error->domain == GST_TPU_RECEIVER_ENDED;
+  if (loops)
+    gst_tpu_camera_output_go_away (&self->output);
   if ((is_away = error && !is_file (self))) {
     gst_tpu_camera_output_go_away (&self->output);
     gst_tpu_camera_status_fail (self->status, error);
@@ -318,7 +324,7 @@ run_connection (GstTpuCamera *self)
   disconnect_camera (self);
   if (is_away)
     wait_to_retry (self, error, get_last_frame (self) > start + LEAST_GOOD_CONNECTION);
-  return is_away;
+  return is_away || (loops && wait_until (self, start + SHORTEST_LOOP));
 }
 
 static gpointer

@@ -22,6 +22,7 @@ typedef enum {
 typedef struct {
   gint64 timeout, retry_interval, idle_after;
   GstTpuIdle idle;
+  gboolean loop;
 } GstTpuCameraSettings;
 
 typedef struct _GstTpuCamera GstTpuCamera;

@@ -30,6 +30,7 @@ enum {
   PROP_IDLE,
   PROP_IDLE_AFTER,
   PROP_IDLE_IGNORE,
+  PROP_LOOP,
   PROP_DISPLAY_NAME,
   PROP_STATS,
   N_PROPERTIES,
@@ -66,6 +67,7 @@ find_field (GstTpuCameraSrc *self, guint id)
     [PROP_IDLE] = &self->settings.idle,
     [PROP_IDLE_AFTER] = &self->settings.idle_after,
     [PROP_IDLE_IGNORE] = &self->idle_ignore,
+    [PROP_LOOP] = &self->settings.loop,
   };
 
   return fields[id];
@@ -276,6 +278,8 @@ install_properties (GObjectClass *klass)
         "Zones, written as for tputrack, whose changes are no movement, such as a clock in the "
         "picture",
         NULL, flags),
+    [PROP_LOOP] = g_param_spec_boolean (
+        "loop", "Loop", "Play a file again and again, in place of ending", FALSE, flags),
     [PROP_DISPLAY_NAME] = g_param_spec_string (
         "display-name", "Display name",
         "A name for logs, without secrets: the host and port, or the file's name", NULL, read),

@@ -86,7 +86,7 @@ play_to_end (const gchar *line, guint64 *n_frames)
   return end;
 }
 
-GST_START_TEST (test_a_file_plays_in_time_and_ends_and_a_missing_one_is_an_error)
+GST_START_TEST (test_a_file_plays_in_time_and_ends_or_loops_and_a_missing_one_is_an_error)
 {
   g_autofree gchar *folder = g_dir_make_tmp (NULL, NULL);
   g_autofree gchar *path = g_build_filename (folder, "clip.avi", NULL);
@@ -97,7 +97,9 @@ GST_START_TEST (test_a_file_plays_in_time_and_ends_and_a_missing_one_is_an_error
   g_autofree gchar *line = g_strdup_printf (
       "tpucamerasrc name=camera uri=%s idle=keyframes ! video/x-raw,format=RGB,width=32 ! fakesink",
       path);
-  g_autoptr (GstMessage) end = NULL, error = NULL;
+  g_autoptr (GstMessage) end = NULL, third_end = NULL, error = NULL;
+  g_autofree gchar *looped = g_strdup_printf (
+      "tpucamerasrc name=camera uri=%s loop=true ! identity eos-after=15 ! fakesink", path);
   guint64 n_frames = 0;
   GstClockTime start;
 
@@ -109,6 +111,10 @@ GST_START_TEST (test_a_file_plays_in_time_and_ends_and_a_missing_one_is_an_error
   fail_unless_equals_int (GST_MESSAGE_TYPE (end), GST_MESSAGE_EOS);
   fail_unless_equals_uint64 (n_frames, 6);
 
+  third_end = play_to_end (looped, &n_frames);
+  fail_unless_equals_int (GST_MESSAGE_TYPE (third_end), GST_MESSAGE_EOS);
+  fail_unless (n_frames >= 15);
+
   g_remove (path);
   g_rmdir (folder);
   error = play_to_end (line, &n_frames);
@@ -119,4 +125,4 @@ GST_END_TEST;
 TEST_SUITE (source, test_an_address_reads_back_without_its_secrets,
             test_wrong_settings_are_errors_with_a_cure,
             test_timestamps_follow_a_clock_that_drifts_and_jumps,
-            test_a_file_plays_in_time_and_ends_and_a_missing_one_is_an_error)
+            test_a_file_plays_in_time_and_ends_or_loops_and_a_missing_one_is_an_error)
