@@ -2,8 +2,6 @@
 
 #include "site-camera.h"
 
-#include "site-totals.h"
-
 #define RETRY_SECONDS 10
 #define EXPIRY_SECONDS 3600
 #define END_TIME (3 * GST_SECOND)
@@ -20,8 +18,7 @@ save_events (SiteCamera *camera, const gchar *json)
   g_autoptr (JsonNode) line = json ? json_from_string (json, NULL) : NULL;
   JsonNode *events = line ? json_object_get_member (json_node_get_object (line), "events") : NULL;
   g_autoptr (JsonArray) kept = json_array_new ();
-  g_autofree gchar *saved = site_store_get_totals (camera->store, camera->config->name);
-  g_autofree gchar *totals = site_totals_merge (camera->track, saved);
+  g_autofree gchar *totals = site_totals_to_string (camera->totals);
 
   for (guint i = 0; events && i < json_array_get_length (json_node_get_array (events)); i++) {
     JsonObject *event = json_array_get_object_element (json_node_get_array (events), i);
@@ -43,29 +40,6 @@ play (gpointer data)
   /* The bus tells of a failure. */
   gst_element_set_state (camera->pipeline, GST_STATE_PLAYING);
   return G_SOURCE_REMOVE;
-}
-
-/* Only a file ends by itself. It stands in for a camera, so the other elements see no end. */
-static GstPadProbeReturn
-hold_back_end (GstPad *pad, GstPadProbeInfo *info, gpointer data)
-{
-  SiteCamera *camera = data;
-
-  if (GST_EVENT_TYPE (info->data) != GST_EVENT_EOS || g_atomic_int_get (&camera->is_ending))
-    return GST_PAD_PROBE_OK;
-  gst_element_post_message (camera->source,
-                            gst_message_new_application (NULL, gst_structure_new_empty ("replay")));
-  return GST_PAD_PROBE_DROP;
-}
-
-static void
-replay (SiteCamera *camera)
-{
-  camera->is_replaying = TRUE;
-  gst_element_set_state (camera->source, GST_STATE_READY);
-  gst_element_set_state (camera->source, GST_STATE_PLAYING);
-  if (camera->is_ending)
-    gst_element_send_event (camera->source, gst_event_new_eos ());
 }
 
 /* Prints the text of an error or a warning, unless it repeats @last, and keeps it there. The debug
@@ -96,13 +70,7 @@ handle_message (GstBus *bus, GstMessage *message, gpointer data)
         break;
       report (camera, message, &camera->fault);
       gst_element_set_state (camera->pipeline, GST_STATE_NULL);
-      camera->is_replaying = FALSE;
       camera->retry = g_timeout_add_seconds (RETRY_SECONDS, play, camera);
-      break;
-    case GST_MESSAGE_APPLICATION:
-      /* A stream that has failed ends too, and must wait for its retry. */
-      if (!camera->retry)
-        replay (camera);
       break;
     case GST_MESSAGE_WARNING:
       report (camera, message, &camera->warning);
@@ -204,10 +172,13 @@ build (SiteCamera *camera, const gchar *storage)
 {
   const SiteCameraConfig *config = camera->config;
   const GstStructure *meta = site_camera_config_get (config, SITE_META);
-  g_autoptr (GstPad) first = NULL, last = NULL;
+  g_autoptr (GstPad) last = NULL;
 
   camera->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
   camera->source = camera->meter.source = append_place (camera, SITE_SOURCE);
+  /* A file stands in for a camera, which has no end. */
+  if (!gst_structure_has_field (site_camera_config_get (config, SITE_SOURCE), "loop"))
+    g_object_set (camera->source, "loop", TRUE, NULL);
   if (gst_structure_n_fields (site_camera_config_get (config, SITE_CONVERT)) > 0)
     camera->convert = append_place (camera, SITE_CONVERT);
   camera->infer = append_place (camera, SITE_INFER);
@@ -226,8 +197,6 @@ build (SiteCamera *camera, const gchar *storage)
                                                  "post-messages", TRUE, NULL));
   append (camera, gst_element_factory_make_full ("fakesink", "sync", FALSE, "async", FALSE,
                                                  "enable-last-sample", FALSE, NULL));
-  first = gst_element_get_static_pad (camera->source, "src");
-  gst_pad_add_probe (first, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, hold_back_end, camera, NULL);
   last = gst_element_get_static_pad (camera->sink, "sink");
   gst_pad_add_probe (last, GST_PAD_PROBE_TYPE_BUFFER, see_frame, camera, NULL);
 }
@@ -254,19 +223,26 @@ site_camera_get_areas (SiteCamera *camera, SiteAreas areas)
   return text;
 }
 
+/* Areas that are set again would be tied to the present frame's size, so equal ones are left. */
 static void
-restore_totals (SiteCamera *camera)
+update_text (GstElement *element, const gchar *property, const gchar *text)
 {
-  g_autofree gchar *saved = site_store_get_totals (camera->store, camera->config->name);
-  g_autofree gchar *zones = site_camera_get_areas (camera, SITE_ZONES), *regions = NULL;
-  g_autofree gchar *lines = site_camera_get_areas (camera, SITE_LINES);
+  g_autofree gchar *old = NULL;
 
-  /* tputrack also counts in the zones of a tpuconvert before it. */
-  if (camera->convert)
-    g_object_get (camera->convert, "zones", &regions, NULL);
-  site_totals_restore (camera->track, saved, regions, FALSE);
-  site_totals_restore (camera->track, saved, zones, FALSE);
-  site_totals_restore (camera->track, saved, lines, TRUE);
+  g_object_get (element, property, &old, NULL);
+  if (g_strcmp0 (old, text) != 0)
+    g_object_set (element, property, text, NULL);
+}
+
+/* With regions=zones and no zones of its own, the model looks at those that are counted in. */
+static gboolean
+shares_zones (SiteCamera *camera)
+{
+  const GstStructure *convert = site_camera_config_get (camera->config, SITE_CONVERT);
+  const GValue *regions = gst_structure_get_value (convert, "regions");
+  g_autofree gchar *name = regions ? gst_value_serialize (regions) : NULL;
+
+  return g_strcmp0 (name, "zones") == 0 && !gst_structure_has_field (convert, "zones");
 }
 
 /* What was drawn on the page counts until the same setting is changed in the file. */
@@ -274,23 +250,20 @@ static void
 apply_areas (SiteCamera *camera)
 {
   const GstStructure *convert = site_camera_config_get (camera->config, SITE_CONVERT);
+  g_autoptr (GPtrArray) texts = g_ptr_array_new_with_free_func (g_free);
 
   for (SiteAreas areas = 0; areas < SITE_N_AREAS; areas++) {
-    const gchar *name = site_area_names[areas], *written = get_written (camera, areas);
-    g_autofree gchar *drawn =
-        site_store_get_drawn (camera->store, camera->config->name, name, written);
-    g_autofree gchar *old = site_camera_get_areas (camera, areas);
+    const gchar *written = get_written (camera, areas);
+    gchar *drawn =
+        site_store_get_drawn (camera->store, camera->config->name, site_area_names[areas], written);
 
-    if (g_strcmp0 (old, drawn ? drawn : written) == 0)
-      continue;
-    g_object_set (get_owner (camera, areas), name, drawn ? drawn : written, NULL);
-    /* With regions=zones, the model looks at the zones that are counted in, unless it has its own.
-     */
-    if (areas == SITE_ZONES && site_camera_config_looks_at_zones (camera->config) &&
-        g_strcmp0 (written, gst_structure_get_string (convert, name)) == 0)
-      g_object_set (camera->convert, name, drawn ? drawn : written, NULL);
+    g_ptr_array_add (texts, drawn ? drawn : g_strdup (written));
+    update_text (get_owner (camera, areas), site_area_names[areas], texts->pdata[areas]);
   }
-  restore_totals (camera);
+  if (shares_zones (camera))
+    update_text (camera->convert, "zones", texts->pdata[SITE_ZONES]);
+  site_totals_set_places (camera->totals, gst_structure_get_string (convert, "zones"),
+                          texts->pdata[SITE_ZONES], texts->pdata[SITE_LINES]);
 }
 
 gboolean
@@ -306,11 +279,13 @@ site_camera_draw_areas (SiteCamera *camera, SiteAreas areas, const gchar *text)
 SiteCamera *
 site_camera_new (SiteCameraConfig *config, SiteStore *store, const gchar *storage)
 {
+  g_autofree gchar *saved = site_store_get_totals (store, config->name);
   SiteCamera *camera = g_new0 (SiteCamera, 1);
 
   camera->config = site_camera_config_ref (config);
   camera->store = store;
   build (camera, storage);
+  camera->totals = site_totals_new (camera->track, saved);
   apply_areas (camera);
   /* Events are saved before any request is answered, so a total that was shown is not lost. */
   gst_bus_add_watch_full (GST_ELEMENT_BUS (camera->pipeline), G_PRIORITY_HIGH, handle_message,
@@ -325,7 +300,6 @@ site_camera_new (SiteCameraConfig *config, SiteStore *store, const gchar *storag
 void
 site_camera_end (SiteCamera *camera)
 {
-  g_atomic_int_set (&camera->is_ending, TRUE);
   camera->deadline = gst_util_get_timestamp () + END_TIME;
   gst_element_send_event (camera->source, gst_event_new_eos ());
 }
@@ -355,6 +329,7 @@ site_camera_free (SiteCamera *camera)
   save_events (camera, NULL);
   g_clear_handle_id (&camera->retry, g_source_remove);
   g_clear_handle_id (&camera->expiry, g_source_remove);
+  site_totals_free (camera->totals);
   site_preview_free (camera->preview);
   gst_object_unref (camera->pipeline);
   site_camera_config_unref (camera->config);
@@ -408,6 +383,5 @@ site_camera_is_online (SiteCamera *camera)
   g_autoptr (GstStructure) stats = NULL;
 
   g_object_get (camera->source, "stats", &stats, NULL);
-  return camera->is_replaying ||
-         (!camera->retry && g_strcmp0 (gst_structure_get_string (stats, "state"), "online") == 0);
+  return !camera->retry && g_strcmp0 (gst_structure_get_string (stats, "state"), "online") == 0;
 }

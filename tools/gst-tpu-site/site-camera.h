@@ -8,6 +8,7 @@
 #include "site-meter.h"
 #include "site-preview.h"
 #include "site-store.h"
+#include "site-totals.h"
 
 /* What the page may change. */
 typedef enum {
@@ -31,11 +32,10 @@ typedef struct {
   GstElement *pipeline; /* stopped while the camera waits to be tried again */
   GstElement *source, *convert, *infer, *track, *sink; /* owned by the pipeline */
   SitePreview *preview;
+  SiteTotals *totals;
   SiteMeter meter;
   gint width, height;    /* as last seen */
   guint retry, expiry;   /* main loop sources, or 0 */
-  gboolean is_replaying; /* the camera is a file that has been played to its end */
-  gint is_ending;        /* atomic */
   GstClockTime deadline; /* of the wait for the end */
 } SiteCamera;
 

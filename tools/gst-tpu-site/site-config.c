@@ -118,16 +118,6 @@ read_stages (SiteYaml *yaml, SiteCameraConfig *camera, yaml_node_t *node, GError
   return TRUE;
 }
 
-gboolean
-site_camera_config_looks_at_zones (const SiteCameraConfig *camera)
-{
-  const GValue *regions =
-      gst_structure_get_value (site_camera_config_get (camera, SITE_CONVERT), "regions");
-  g_autofree gchar *name = regions ? gst_value_serialize (regions) : NULL;
-
-  return g_strcmp0 (name, "zones") == 0;
-}
-
 static gboolean
 read_camera (SiteYaml *yaml, const gchar *name, yaml_node_t *key, yaml_node_t *value, gpointer data,
              GError **error)
@@ -162,8 +152,6 @@ read_camera (SiteYaml *yaml, const gchar *name, yaml_node_t *key, yaml_node_t *v
     return site_yaml_refuse (yaml, key, error, "The camera '%s' needs a 'uri'.", camera->name);
   if (!gst_structure_has_field (site_camera_config_get (camera, SITE_INFER), "model"))
     return site_yaml_refuse (yaml, key, error, "The camera '%s' needs a 'model'.", camera->name);
-  if (site_camera_config_looks_at_zones (camera))
-    site_element_inherit (scope.elements[SITE_CONVERT], scope.elements[SITE_TRACK], "zones");
   return !scope.stages || read_stages (yaml, camera, scope.stages, error);
 }
 

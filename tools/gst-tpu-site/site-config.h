@@ -44,7 +44,4 @@ void site_camera_config_unref (SiteCameraConfig *camera);
 /* Returns: (transfer none): the properties of the element at @place */
 const GstStructure *site_camera_config_get (const SiteCameraConfig *camera, guint place);
 
-/* Whether its first model has regions=zones. */
-gboolean site_camera_config_looks_at_zones (const SiteCameraConfig *camera);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SiteConfig, site_config_free)

@@ -8,6 +8,22 @@
 /* A warning is shown for this long. */
 #define WARNING_TIME (5 * G_TIME_SPAN_MINUTE)
 
+static JsonNode *describe_value (const GValue *value);
+
+static JsonObject *
+describe_structure (const GstStructure *structure)
+{
+  JsonObject *object = json_object_new ();
+
+  for (gint i = 0; i < gst_structure_n_fields (structure); i++) {
+    const gchar *name = gst_structure_nth_field_name (structure, i);
+
+    json_object_set_member (object, name,
+                            describe_value (gst_structure_get_value (structure, name)));
+  }
+  return object;
+}
+
 static JsonNode *
 describe_value (const GValue *value)
 {
@@ -15,15 +31,8 @@ describe_value (const GValue *value)
   g_auto (GValue) plain = G_VALUE_INIT;
 
   if (GST_VALUE_HOLDS_STRUCTURE (value)) {
-    const GstStructure *structure = gst_value_get_structure (value);
-    g_autoptr (JsonObject) object = json_object_new ();
+    g_autoptr (JsonObject) object = describe_structure (gst_value_get_structure (value));
 
-    for (gint i = 0; i < gst_structure_n_fields (structure); i++) {
-      const gchar *name = gst_structure_nth_field_name (structure, i);
-
-      json_object_set_member (object, name,
-                              describe_value (gst_structure_get_value (structure, name)));
-    }
     return json_node_init_object (node, object);
   }
   if (GST_VALUE_HOLDS_ARRAY (value)) {
@@ -67,11 +76,12 @@ static JsonArray *
 describe_counts (SiteCamera *camera)
 {
   static const gchar *const lists[] = { "zones", "lines" }, *const kinds[] = { "zone", "line" };
-  g_autoptr (JsonNode) counts = describe_property (camera->track, "counts");
+  g_autoptr (GstStructure) totals = site_totals_get_present (camera->totals);
+  g_autoptr (JsonObject) counts = describe_structure (totals);
   JsonArray *all = json_array_new ();
 
   for (guint k = 0; k < G_N_ELEMENTS (kinds); k++) {
-    JsonArray *list = json_object_get_array_member (json_node_get_object (counts), lists[k]);
+    JsonArray *list = json_object_get_array_member (counts, lists[k]);
 
     json_array_foreach_element (list, copy_name, (gpointer) kinds[k]);
     for (guint i = 0; i < json_array_get_length (list); i++) {

@@ -94,6 +94,8 @@ class Running(SiteCase):
         for name, total in before.items():
             self.assertGreaterEqual(count()[name], total)
         self.assertEqual(self.camera("door")["counts"][0]["classes"][0]["label"], "box")
+        # No frame has come that could tell tputrack of the change.
+        self.assertEqual(list(count()), ["lawn", "gate"])
 
     def test_a_file_is_played_again_without_a_break(self):
         self.write({"door": {"lines": GATE}})
