@@ -21,7 +21,8 @@ FILTERS = ("auto", "bilinear", "area")
 
 def infer(zoo: Path, case: Json, filter_name: str) -> Json:
     convert = case["convert"] | {"filter": filter_name}
-    settings = case["infer"] | {"model": zoo / case["model"], "threads": 1}
+    # The references were made at each file's own size, and another size moves scores by itself.
+    settings = case["infer"] | {"model": zoo / case["model"], "threads": 1, "input-size": "model"}
     if case["labels"]:
         settings["labels"] = zoo / case["labels"]
     words = ["filesrc", f"location={zoo / case['image']}", "!", "pngdec", "!"]
