@@ -1,7 +1,6 @@
 plugin_sources = files(
   'camera/gsttpucamera.c',
   'camera/gsttpucameraaddress.c',
-  'camera/gsttpucameradebug.c',
   'camera/gsttpucameraoutput.c',
   'camera/gsttpucamerasrc.c',
   'camera/gsttpucamerastatus.c',

@@ -8,7 +8,9 @@
 #include "gsttpureceiver.h"
 #include "shared/gsttpumessages.h"
 
-/* For the network's jitter and for decoding. */
+#include "base/tpu-clock.h"
+
+/* The latency that the element reports, which allows for the network's jitter and for decoding. */
 #define LATENCY (300 * GST_MSECOND)
 #define GAP_INTERVAL (250 * GST_MSECOND)
 /* A camera that answers in this time starts the pipeline with its own caps. */
@@ -54,30 +56,15 @@ struct _GstTpuCamera {
   GstClockTime last_pts; /* the thread that the frames come on */
 };
 
-static gint64
-get_now (void)
-{
-  return (gint64) gst_util_get_timestamp ();
-}
-
 /* Also waits while the element is paused. Returns: %FALSE, at once, if the stream is to end */
 static gboolean
 wait_until (GstTpuCamera *self, gint64 time)
 {
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  while (!self->is_ending) {
-    gint64 left = time - get_now ();
-
-    if (!self->is_playing)
-      g_cond_wait (&self->cond, &self->lock);
-    else if (left > 0)
-      g_cond_wait_until (&self->cond, &self->lock,
-                         g_get_monotonic_time () + GST_TIME_AS_USECONDS (left) + 1);
-    else
-      return TRUE;
-  }
-  return FALSE;
+  while (!self->is_ending && (!self->is_playing || tpu_now () < time))
+    tpu_cond_wait_until (&self->cond, &self->lock, self->is_playing ? time : G_MAXINT64);
+  return !self->is_ending;
 }
 
 static gint64
@@ -129,7 +116,7 @@ on_frame (GstBuffer *frame, const GstVideoInfo *info, gpointer user_data)
   if (self->gate && last_frame && pts > self->last_pts && pts - self->last_pts < GST_SECOND)
     wait_until (self, last_frame + (gint64) (pts - self->last_pts) / CATCH_UP_SPEED);
   self->last_pts = pts;
-  set_last_frame (self, get_now ());
+  set_last_frame (self, tpu_now ());
   gst_tpu_camera_status_count_frame (self->status, info,
                                      gst_tpu_packet_decoder_get_name (self->decoder));
   gst_tpu_camera_output_push (&self->output, frame);
@@ -186,9 +173,9 @@ take_packet (GstTpuCamera *self, GstTpuArrivedPacket *packet, GError **error)
 static void
 pass_time (GstTpuCamera *self)
 {
-  if (get_now () < self->next_gap)
+  if (tpu_now () < self->next_gap)
     return;
-  self->next_gap = get_now () + GAP_INTERVAL;
+  self->next_gap = tpu_now () + GAP_INTERVAL;
   gst_tpu_camera_output_pass_time (&self->output);
 }
 
@@ -198,19 +185,21 @@ is_file (GstTpuCamera *self)
   return self->address->kind == GST_TPU_CAMERA_FILE;
 }
 
-/* A camera whose cable is pulled says nothing at all. @last_packet is when one was last taken. */
+/* A camera whose cable is pulled says nothing at all. @last_packet is when one was last taken.
+ * @waited is the time spent waiting for packets since the last frame. It leaves out a pause, and
+ * the time for which downstream held that frame, since those are no fault of the camera. */
 static gboolean
-check_silence (GstTpuCamera *self, gint64 start, gint64 last_packet, GError **error)
+check_silence (GstTpuCamera *self, gint64 start, gint64 last_packet, gint64 waited, GError **error)
 {
   gint64 heard = MAX (last_packet, gst_tpu_packet_queue_get_last_arrival (self->queue));
-  gint64 now = get_now (), timeout = self->settings.timeout, last_frame = get_last_frame (self);
+  gint64 now = tpu_now (), timeout = self->settings.timeout;
   const gchar *reason = NULL;
 
   if (!heard && now > start + 2 * timeout)
     reason = "It does not answer, or sends no video.";
   else if (heard && now > heard + timeout)
     reason = "It has fallen silent.";
-  else if (now > MAX (start, last_frame) + 2 * timeout + PICTURE_PATIENCE)
+  else if (waited > 2 * timeout + PICTURE_PATIENCE)
     reason = "Its packets give no picture. Have it send key frames more often.";
   if (reason)
     g_set_error_literal (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, reason);
@@ -221,17 +210,23 @@ check_silence (GstTpuCamera *self, gint64 start, gint64 last_packet, GError **er
 static void
 decode_packets (GstTpuCamera *self, GError **error)
 {
-  gint64 start = get_now (), last_packet = 0;
+  gint64 start = tpu_now (), last_packet = 0, last_frame = 0, waited = 0;
 
   while (gst_tpu_camera_output_get_flow (&self->output) == GST_FLOW_OK && wait_until (self, 0)) {
+    const gint64 before = tpu_now ();
     g_autoptr (GstTpuArrivedPacket) packet =
         gst_tpu_packet_queue_pop (self->queue, GAP_INTERVAL, error);
 
+    waited += tpu_now () - before;
     if (*error || (packet && !take_packet (self, packet, error)))
       return;
     if (packet)
-      last_packet = get_now ();
-    if (!is_file (self) && !check_silence (self, start, last_packet, error))
+      last_packet = tpu_now ();
+    if (get_last_frame (self) != last_frame) {
+      last_frame = get_last_frame (self);
+      waited = 0;
+    }
+    if (!is_file (self) && !check_silence (self, start, last_packet, waited, error))
       return;
     if (!last_packet)
       pass_time (self);
@@ -294,9 +289,9 @@ wait_to_retry (GstTpuCamera *self, const GError *reason, gboolean was_good)
              : self->retry_wait;
   GST_DEBUG_OBJECT (self->status->element, "Trying again in %" GST_TIME_FORMAT ": %s",
                     GST_TIME_ARGS (wait), reason->message);
-  end = get_now () + wait;
-  self->next_gap = MIN (self->next_gap, get_now () + GAP_INTERVAL);
-  while (wait_until (self, MIN (end, self->next_gap)) && get_now () < end)
+  end = tpu_now () + wait;
+  self->next_gap = MIN (self->next_gap, tpu_now () + GAP_INTERVAL);
+  while (wait_until (self, MIN (end, self->next_gap)) && tpu_now () < end)
     pass_time (self);
 }
 
@@ -305,7 +300,7 @@ static gboolean
 run_connection (GstTpuCamera *self)
 {
   g_autoptr (GError) error = NULL;
-  gint64 start = get_now ();
+  gint64 start = tpu_now ();
   gboolean is_away, loops;
 
   connect_camera (self);
@@ -313,10 +308,10 @@ run_connection (GstTpuCamera *self)
   finish_decoding (self);
   loops = self->settings.loop && is_file (self) && get_last_frame (self) && error &&
           error->domain == GST_TPU_RECEIVER_ENDED;
-  if (loops)
+  is_away = error && !is_file (self);
+  if (is_away || loops)
     gst_tpu_camera_output_go_away (&self->output);
-  if ((is_away = error && !is_file (self))) {
-    gst_tpu_camera_output_go_away (&self->output);
+  if (is_away) {
     gst_tpu_camera_status_fail (self->status, error);
   } else if (error && error->domain != GST_TPU_RECEIVER_ENDED) {
     gst_tpu_post_message_at (GST_TPU_HERE, self->status->element, GST_MESSAGE_ERROR, error, NULL);
@@ -339,7 +334,7 @@ run (gpointer data)
     return NULL;
   gst_tpu_camera_status_start (self->status, name);
   gst_tpu_camera_output_start (&self->output, self->pad);
-  self->next_gap = get_now () + FIRST_GAP;
+  self->next_gap = tpu_now () + FIRST_GAP;
   while (wait_until (self, 0) && run_connection (self)) {
   }
   gst_tpu_camera_status_stop (self->status);

@@ -19,6 +19,8 @@
 #include "shared/gsttpupresence.h"
 #include "shared/gsttpuproperties.h"
 
+GST_DEBUG_CATEGORY (gst_tpu_camera_debug);
+
 #define GST_TYPE_TPU_CAMERA_SRC (gst_tpu_camera_src_get_type ())
 G_DECLARE_FINAL_TYPE (GstTpuCameraSrc, gst_tpu_camera_src, GST, TPU_CAMERA_SRC, GstElement)
 
@@ -54,7 +56,9 @@ static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
 
 G_DEFINE_TYPE (GstTpuCameraSrc, gst_tpu_camera_src, GST_TYPE_ELEMENT);
 GST_ELEMENT_REGISTER_DEFINE_WITH_CODE (tpucamerasrc, "tpucamerasrc", GST_RANK_NONE,
-                                       GST_TYPE_TPU_CAMERA_SRC, gst_tpu_camera_debug_init ());
+                                       GST_TYPE_TPU_CAMERA_SRC,
+                                       GST_DEBUG_CATEGORY_INIT (gst_tpu_camera_debug,
+                                                                "tpucamerasrc", 0, "Cameras"));
 
 static gpointer
 find_field (GstTpuCameraSrc *self, guint id)

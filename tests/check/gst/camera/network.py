@@ -7,6 +7,7 @@ import re
 import signal
 import socket
 import sys
+import time
 from urllib.parse import quote
 
 from cable import Cable
@@ -85,6 +86,23 @@ class Outages(Case):
             door.pipeline.set_state(Gst.State.PLAYING)
             door.wait_until(lambda frames=frames: door.stat("frames") > frames + 2)
         door.end()
+
+    def test_it_is_not_blamed_for_an_element_that_holds_a_frame(self):
+        """Packets may give no picture for 30 s and two timeouts. The frame is held for longer."""
+        source = f"tpucamerasrc name=camera uri={Server(self, mute=1).uri} timeout=500000000"
+        door = Watched(self, f"{source} ! fakesink")
+        door.wait_until(lambda: door.stat("frames"))
+        held = []
+
+        def hold(*_):
+            time.sleep(31.5)
+            held.append(door.stat("frames"))
+            return Gst.PadProbeReturn.REMOVE
+
+        door.camera.get_static_pad("src").add_probe(Gst.PadProbeType.BUFFER, hold)
+        door.wait_until(lambda: held and door.stat("frames") > held[0])
+        door.end()
+        self.assertEqual([w.message for w in door.warnings if "no picture" in w.message], [])
 
     def test_an_absent_device_is_tried_again(self):
         for rest in ("fakesink", "compositor ! fakesink", "video/x-raw,format=RGB ! fakesink"):
