@@ -72,7 +72,7 @@ play_picture (TpuPlayer *player, guint index, TpuOutputFile *lines, TpuOutcome *
   outcome->kind = page->kind;
   outcome->copy = g_steal_pointer (&page->copy);
   g_clear_pointer (&outcome->fault, g_free);
-  if (g_error_matches (page->error, TPU_ERROR, TPU_ERROR_READ))
+  if (page->error && g_error_matches (page->error, TPU_ERROR, TPU_ERROR_READ))
     outcome->fault = g_strdup (page->error->message);
   else if (!outcome->fatal)
     outcome->fatal = g_steal_pointer (&page->error);
