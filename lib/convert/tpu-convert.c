@@ -13,7 +13,13 @@
  * Horizontal weights have 8 bits when the samples do and the filter has at most 8 taps. Rows are
  * squashed where `area` spans more than 2 and up to 31 rows of 8-bit samples, in a region at least
  * 128 pixels wide. That uses 8-bit weights too, and rounds the mean to a whole sample. All other
- * weights have 14 bits. docs/conversion.md gives the formulas and the resulting precision. */
+ * weights have 14 bits. Pixels come out in steps of 1/64, so full-range RGB and 8-bit grey at their
+ * own size are exact, and a flat picture stays flat.
+ *
+ * With s source pixels for each target pixel, target pixel i is centred on the source position
+ * (i + 0.5) s - 0.5, and the region's edge repeats beyond it. Subsampled chroma is scaled straight
+ * from its own grid. Colours are clipped to 0..255, but not rounded. docs/conversion.md has the
+ * formulas for placement and normalisation. */
 
 #include "tpu-convert-private.h"
 
