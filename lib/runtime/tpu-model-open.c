@@ -390,7 +390,7 @@ tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings
     settings = &defaults;
   if (!(model = model_new (source, settings, error)))
     return NULL;
-  model = tpu_model_share (model, settings->is_guarded);
+  model = tpu_model_share (model);
   if (!tpu_model_prepare (model, settings->priority, error))
     return NULL;
   /* Only its servers know a remote model's layers, so it cannot stay detached. */

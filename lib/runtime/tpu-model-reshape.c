@@ -128,7 +128,7 @@ open_with_bytes (TpuModel *model, GBytes *bytes, guint priority, GError **error)
   g_mutex_lock (&model->build_lock);
   other = copy_with_bytes (model, g_bytes_ref (bytes));
   g_mutex_unlock (&model->build_lock);
-  other = tpu_model_share (other, model->is_guarded);
+  other = tpu_model_share (other);
   return tpu_model_prepare (other, priority, error) ? g_steal_pointer (&other) : NULL;
 }
 

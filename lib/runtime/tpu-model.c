@@ -52,7 +52,7 @@ static gboolean
 models_equal (const TpuModel *a, const TpuModel *b)
 {
   if (a->n_sites != b->n_sites || a->batch_limit != b->batch_limit ||
-      a->profiler.user_data != b->profiler.user_data)
+      a->is_guarded != b->is_guarded || a->profiler.user_data != b->profiler.user_data)
     return FALSE;
   for (guint i = 0; i < a->n_sites; i++) {
     const TpuSite *x = &a->sites[i], *y = &b->sites[i];
@@ -70,20 +70,19 @@ models_equal (const TpuModel *a, const TpuModel *b)
 
 /* Servers that are away may be back with another model, which a new client should get. */
 static gboolean
-may_share (TpuModel *model, gboolean is_guarded)
+may_share (TpuModel *model)
 {
-  return !(is_guarded && model->cache_dir && *model->cache_dir) &&
-         (!g_atomic_int_get (&model->is_served) || tpu_model_is_ready (model, NULL));
+  return !g_atomic_int_get (&model->is_served) || tpu_model_is_ready (model, NULL);
 }
 
 TpuModel *
-tpu_model_share (TpuModel *model, gboolean is_guarded)
+tpu_model_share (TpuModel *model)
 {
   TpuModel *twin = NULL;
 
   G_LOCK (models);
   for (GList *link = models; link && !twin; link = link->next) {
-    if (may_share (link->data, is_guarded) && models_equal (link->data, model))
+    if (may_share (link->data) && models_equal (link->data, model))
       twin = link->data;
   }
   if (twin)

@@ -59,8 +59,8 @@ typedef struct {
    * it is attached. */
   gboolean is_patient;
 
-  /* The model is verified or sealed. It takes only the options that its back end calls safe, and
-   * neither uses @cache_dir nor shares a model that uses one. */
+  /* The model is verified or sealed. It takes only the options that its back end calls safe,
+   * uses no cache, and is shared only with clients that say the same. */
   gboolean is_guarded;
 
   GCancellable *cancellable; /* (nullable): ends the wait for servers, and any trial run */

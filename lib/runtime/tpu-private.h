@@ -380,7 +380,7 @@ void tpu_model_init (TpuModel *model);
 
 /* tpu-model.c. Takes @model, which has no pools yet.
  * Returns: (transfer full): an open model that is the same, if there is one; or else @model */
-TpuModel *tpu_model_share (TpuModel *model, gboolean is_guarded);
+TpuModel *tpu_model_share (TpuModel *model);
 
 /* tpu-pool.c. Returns: (transfer full) (nullable): a pool with its instances, and no threads yet */
 TpuPool *tpu_pool_new (TpuSite *site, TpuBand band, GError **error);

@@ -138,6 +138,20 @@ GST_START_TEST (test_a_guarded_model_takes_only_what_its_back_end_calls_safe)
 }
 GST_END_TEST;
 
+/* A model says where its verdicts may be cached, so a shared one would answer for both. */
+GST_START_TEST (test_a_guarded_model_is_shared_only_with_guarded_clients)
+{
+  g_autoptr (TpuModel) plain = NULL, guarded = NULL, same = NULL;
+
+  mock_install ();
+  plain = try_model ("MOCK", WITH (0), NULL);
+  guarded = try_model ("MOCK", WITH (.is_guarded = TRUE), NULL);
+  same = try_model ("MOCK", WITH (.is_guarded = TRUE), NULL);
+  fail_unless (plain && guarded);
+  fail_unless (guarded != plain && guarded == same);
+}
+GST_END_TEST;
+
 static TpuModel *
 open_with_weights (const gchar *weights)
 {
@@ -226,6 +240,7 @@ TEST_SUITE (resolve, test_the_highest_rank_runs_a_format_that_two_read,
             test_a_back_end_without_its_library_is_passed_over_unless_it_is_needed,
             test_a_wrong_choice_is_explained,
             test_a_guarded_model_takes_only_what_its_back_end_calls_safe,
+            test_a_guarded_model_is_shared_only_with_guarded_clients,
             test_side_files_reach_the_back_end_and_tell_models_apart,
             test_an_address_needs_a_back_end_for_its_scheme,
             test_the_choice_and_a_batch_are_logged);
