@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The contract between the runtime and a back end, and the one header that a back end sees.
+/* The contract between the runtime and a back end.
  *
  * A back end is a module libgsttpu-NAME.so that exports tpu_backend_entry(). It stays loaded, links
- * only lib/base, and opens its inference library only when a model or a list of devices needs it.
+ * only lib/base and tpu-layer.c, and opens its inference library only when a model or a list of
+ * devices needs it.
+ *
  * It logs through GLib in the domain "tpu-NAME": its library's warnings and errors at
  * G_LOG_LEVEL_MESSAGE, since they must never be fatal, and the rest at INFO or DEBUG. */
 

@@ -401,12 +401,6 @@ tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings
   return g_steal_pointer (&model);
 }
 
-TpuModel *
-tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings, GError **error)
-{
-  return tpu_model_open_source (&(TpuSource){ name, .bytes = bytes }, settings, error);
-}
-
 const gchar *
 tpu_model_read_layers (GBytes *bytes, const gchar *name, TpuSignature *signature)
 {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Opens a model again for inputs of other shapes. */
-
 #include "tpu-model-reshape.h"
 
 #include "tpu-private.h"
@@ -32,16 +30,6 @@ keep_batch (const TpuLayer *own, const TpuLayer *given)
   if (own->shape.rank == given->shape.rank && (own->batched || own->shape.rank == 4))
     layer.shape.dims[0] = own->shape.dims[0];
   return layer;
-}
-
-static gboolean
-takes (const TpuLayer *own, const TpuShape *shape)
-{
-  for (guint i = 0; i < own->shape.rank; i++) {
-    if (own->shape.dims[i] != TPU_DIM_FREE && own->shape.dims[i] != shape->dims[i])
-      return FALSE;
-  }
-  return TRUE;
 }
 
 /* Returns: (transfer full) (nullable) */
@@ -109,7 +97,7 @@ rewrite (const TpuModel *model, const GArray *inputs, GError **error)
     TpuLayer *layer = &g_array_index (layers, TpuLayer, i);
 
     *layer = keep_batch (own, layer);
-    if (!takes (own, &layer->shape))
+    if (!tpu_layer_accepts (own, &layer->shape))
       refused = layer;
   }
   if (!refused)
@@ -147,12 +135,9 @@ tpu_model_may_split (TpuModel *model)
 {
   const TpuLayer *input = &g_array_index (model->signature.inputs, TpuLayer, 0);
 
-  for (guint i = 0; i < input->shape.rank; i++) {
-    if (input->shape.dims[i] == TPU_DIM_FREE)
-      return FALSE;
-  }
-  return model->n_sites == 1 && tpu_site_shares_cpu (model->sites) &&
-         model->sites->backend->split && model->signature.inputs->len == 1 && model->max_batch == 1;
+  return tpu_shape_is_fixed (&input->shape) && model->n_sites == 1 &&
+         tpu_site_shares_cpu (model->sites) && model->sites->backend->split &&
+         model->signature.inputs->len == 1 && model->max_batch == 1;
 }
 
 TpuModel *

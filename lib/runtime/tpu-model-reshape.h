@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What a client needs beside tpu_model_reshape(), to judge whether and how to use it. */
+/* Opens a model again for inputs of other shapes. Safe from any thread but the runtime's own. */
 
 #pragma once
 
@@ -14,6 +14,17 @@ gboolean tpu_model_is_local (TpuModel *model);
 /* Gives the bytes that @model runs, and the settings that say where it may be cached. All that
  * these point to is the model's. */
 void tpu_model_get_origin (TpuModel *model, TpuSource *source, TpuModelSettings *settings);
+
+/**
+ * tpu_model_reshape:
+ * @inputs: a TpuLayer for each input, in the shape that every element will have
+ *
+ * Opens the model again, on the same devices and with the same settings, for inputs of other
+ * shapes. Where the file fixes a shape, its graph is rewritten. Blocks as tpu_model_open_source().
+ *
+ * Returns: (transfer full) (nullable): @model itself, if it takes @inputs as it is
+ */
+TpuModel *tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError **error);
 
 /* Whether tpu_model_split() is worth a try: @model takes one picture of a fixed size, on the CPU.
  */

@@ -77,24 +77,9 @@ typedef struct {
 TpuModel *tpu_model_open_source (const TpuSource *source, const TpuModelSettings *settings,
                                  GError **error);
 
-/**
- * tpu_model_reshape:
- * @inputs: a TpuLayer for each input, in the shape that every element will have
- *
- * Opens the model again, on the same devices and with the same settings, for inputs of other
- * shapes. Where the file fixes a shape, its graph is rewritten. Blocks as tpu_model_open_source().
- *
- * Returns: (transfer full) (nullable): @model itself, if it takes @inputs as it is
- */
-TpuModel *tpu_model_reshape (TpuModel *model, const GArray *inputs, guint priority, GError **error);
-
 /* Whether the model has free inputs, and one of its devices should be told TpuModelSettings.inputs.
  * Loads nothing. */
 gboolean tpu_model_wants_inputs (const TpuSource *source, const TpuModelSettings *settings);
-
-/* As tpu_model_open_source(), for a model that is one file. @name is for messages. */
-TpuModel *tpu_model_open (GBytes *bytes, const gchar *name, const TpuModelSettings *settings,
-                          GError **error);
 
 /* Fills @signature, which has been initialised, for an accelerator's model that may not open.
  * Returns: (transfer none) (nullable): its back end's name; NULL for any other model */

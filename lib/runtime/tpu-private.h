@@ -347,6 +347,9 @@ gchar *tpu_devices_to_string (const GPtrArray *list);
 /* tpu-worker.c: starts the threads of @pool, which tpu_pool_free() ends. */
 gboolean tpu_workers_start (TpuPool *pool, GError **error);
 
+/* With the lock held, which it lets go of meanwhile. Does the work of @worker, which is lent. */
+void tpu_worker_stand_in (TpuWorker *worker);
+
 /* tpu-shares.c, without the lock: leaves the elements of one run in a @request that has just been
  * filled. Returns: (transfer full) (nullable): the rest as shares, if @pool could spread them */
 GPtrArray *tpu_shares_cut (TpuRequest *request, const TpuPool *pool);
@@ -357,9 +360,6 @@ gboolean tpu_shares_take_back (TpuRequest *request);
 /* Without the lock, for a request or a share that has ended: retires the whole request, unless
  * another part of it is still to end. */
 void tpu_shares_retire (TpuRequest *request);
-
-/* With the lock held, which it lets go of meanwhile. Does the work of @worker, which is lent. */
-void tpu_worker_stand_in (TpuWorker *worker);
 
 /* tpu-request.c: checks sizes and completeness; of a request that is yet to be filled, only its
  * outputs. */
@@ -375,10 +375,10 @@ void tpu_request_retire (TpuRequest *request);
 /* tpu-mark.c, with the lock held: counts a retired @request in the marks behind it. */
 void tpu_marks_pass (TpuQueue *queue, const TpuRequest *request);
 
-/* Makes what every model owns, once the fields that come from its settings are set. */
+/* tpu-model.c: makes what every model owns, once the fields that come from its settings are set. */
 void tpu_model_init (TpuModel *model);
 
-/* tpu-model.c. Takes @model, which has no pools yet.
+/* Takes @model, which has no pools yet.
  * Returns: (transfer full): an open model that is the same, if there is one; or else @model */
 TpuModel *tpu_model_share (TpuModel *model);
 

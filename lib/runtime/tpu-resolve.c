@@ -182,7 +182,7 @@ static TpuDevice *
 find_cpu (const GPtrArray *listed)
 {
   for (guint i = 0; i < listed->len; i++) {
-    if (((const TpuDevice *) listed->pdata[i])->flags & TPU_DEVICE_SHARES_CPU)
+    if (tpu_device_shares_cpu (listed->pdata[i]))
       return listed->pdata[i];
   }
   return NULL;
@@ -287,8 +287,8 @@ add_devices (GArray *targets, const TpuSource *source, const GPtrArray *readers,
     g_autoptr (GPtrArray) listed = g_ptr_array_new (), found = NULL;
     g_autoptr (GError) cause = NULL;
 
-    /* An engine that makes offers is checked against the file's own, so it cannot stand in for it.
-     */
+    /* A faster engine must be checked against the file's own runtime, so it cannot take over when
+     * that runtime is missing. */
     if (missing && backend->offer && (!id || g_ascii_strcasecmp (id, TPU_DEVICE_CPU) == 0))
       continue;
     if (!backend->list_devices (tpu_device_collect, listed, &cause)) {

@@ -235,7 +235,8 @@ choose_lane (TpuPool *pool, gint64 now)
   return &share->route->lane;
 }
 
-/* The background's threads can be paused, and some back ends prepare theirs. */
+/* Whether a client's thread may do a worker's job. It may not in the background, where workers are
+ * paused, nor for a back end that prepares each thread. */
 static gboolean
 runs_on_any_thread (const TpuPool *pool)
 {

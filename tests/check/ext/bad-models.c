@@ -102,7 +102,8 @@ open_copy (gconstpointer data, gsize size, GError **error)
 {
   g_autoptr (GBytes) bytes = g_bytes_new (data, size);
 
-  return tpu_model_open (bytes, "broken", &WITH (.instances = 1, .threads = 1), error);
+  return tpu_model_open_source (&(TpuSource){ "broken", .bytes = bytes },
+                                &WITH (.instances = 1, .threads = 1), error);
 }
 
 GST_START_TEST (test_truncated_file_is_refused)

@@ -168,7 +168,8 @@ GST_START_TEST (test_full_disk_leaves_no_onnx_entry)
   small = (struct rlimit){ 256, usual.rlim_max };
   signal (SIGXFSZ, SIG_IGN);
   setrlimit (RLIMIT_FSIZE, &small);
-  g_autoptr (TpuModel) model = tpu_model_open (bytes, "conv", &WITH (.cache_dir = folder), &error);
+  g_autoptr (TpuModel) model = tpu_model_open_source (&(TpuSource){ "conv", .bytes = bytes },
+                                                      &WITH (.cache_dir = folder), &error);
   setrlimit (RLIMIT_FSIZE, &usual);
 
   assert_no_error (error);

@@ -87,7 +87,7 @@ try_model (guint format, const gchar *stem, TpuModelSettings settings, GError **
 
   settings.instances = MAX (settings.instances, 1);
   settings.threads = MAX (settings.threads, 1);
-  return tpu_model_open (bytes, name, &settings, error);
+  return tpu_model_open_source (&(TpuSource){ name, .bytes = bytes }, &settings, error);
 }
 
 TpuModel *

@@ -58,8 +58,8 @@ assert_equals_export (guint format, GBytes *file, const gchar *stem, const gchar
   g_autofree gchar *name = g_strconcat (stem, shape, NULL);
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuModel) export = open_model (format, name);
-  g_autoptr (TpuModel) model =
-      tpu_model_open (file, name, &WITH (.instances = 1, .threads = 1), &error);
+  g_autoptr (TpuModel) model = tpu_model_open_source (&(TpuSource){ name, .bytes = file },
+                                                      &WITH (.instances = 1, .threads = 1), &error);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
   gfloat picture[3 * SIDE * SIDE];
 

@@ -250,7 +250,8 @@ GST_START_TEST (test_every_zoo_model_runs)
     g_autofree gchar *path = g_build_filename (folder, name, NULL);
     g_autoptr (GBytes) bytes = read_path (path);
     g_autoptr (GError) error = NULL;
-    g_autoptr (TpuModel) model = tpu_model_open (bytes, name, &WITH (.instances = 1), &error);
+    g_autoptr (TpuModel) model = tpu_model_open_source (&(TpuSource){ name, .bytes = bytes },
+                                                        &WITH (.instances = 1), &error);
 
     assert_no_error (error);
     fail_unless_equals_string (tpu_model_get_backend_name (model), backend_names[__i__]);

@@ -61,7 +61,8 @@ GST_START_TEST (test_rows_that_pass_are_those_of_the_whole_model)
   TpuTail *tail = NULL;
   g_autoptr (GBytes) bytes = tpu_onnx_split (file, &input, scores, &tail, &error);
   assert_no_error (error);
-  g_autoptr (TpuModel) trunk = tpu_model_open (bytes, "trunk", &WITH (.instances = 1), &error);
+  g_autoptr (TpuModel) trunk = tpu_model_open_source (&(TpuSource){ "trunk", .bytes = bytes },
+                                                      &WITH (.instances = 1), &error);
   assert_no_error (error);
   g_autoptr (TpuModel) whole = open_model (ONNX, detectors[__i__].stem);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);

@@ -22,7 +22,7 @@ ENTRY_POINTS = ("gst/tpu/gsttpuplugin.c", "tools/gst-tpu/gst-tpu.c")
 PARTS_OF_KERNELS = r"-(avx2|variants)\.h$"
 
 # The runtime's own API is kept whole, also where no element calls it.
-RUNTIME_API = {"tpu_model_open", "tpu_tensor_new_dma_buf"}
+RUNTIME_API = {"tpu_tensor_new_dma_buf"}
 
 
 def relative(path):

@@ -50,7 +50,7 @@ open_model (const gchar *name, const TpuModelSettings *settings, GError **error)
   g_autoptr (GBytes) bytes = tpu_file_read (path, "model", TPU_MAX_MODEL_SIZE, NULL);
 
   fail_unless (bytes != NULL, "cannot read %s", path);
-  return tpu_model_open (bytes, name, settings, error);
+  return tpu_model_open_source (&(TpuSource){ name, .bytes = bytes }, settings, error);
 }
 
 gboolean

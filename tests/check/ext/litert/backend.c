@@ -85,8 +85,8 @@ GST_START_TEST (test_operator_of_xnnpack_alone_is_explained)
     return;
 
   g_autoptr (GBytes) bytes = read_path (path);
-  g_autoptr (TpuModel) model =
-      tpu_model_open (bytes, path, &WITH (.options = "kernels=builtin"), NULL);
+  g_autoptr (TpuModel) model = tpu_model_open_source (&(TpuSource){ path, .bytes = bytes },
+                                                      &WITH (.options = "kernels=builtin"), NULL);
   g_autoptr (GError) error = NULL;
 
   fail_if (run_on_zeros (model, &error));

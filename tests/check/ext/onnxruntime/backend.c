@@ -67,7 +67,8 @@ GST_START_TEST (test_real_model_tells_its_quantisation)
     return;
 
   g_autoptr (GBytes) bytes = read_path (path);
-  g_autoptr (TpuModel) model = tpu_model_open (bytes, path, NULL, NULL);
+  g_autoptr (TpuModel) model =
+      tpu_model_open_source (&(TpuSource){ path, .bytes = bytes }, NULL, NULL);
 
   assert_near (input_layer (model, 0)->scale, 1.0 / 128, 0);
   fail_unless_equals_int (input_layer (model, 0)->zero_point, 128);

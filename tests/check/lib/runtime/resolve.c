@@ -13,7 +13,7 @@ try_model (const gchar *text, TpuModelSettings settings, GError **error)
 {
   g_autoptr (GBytes) bytes = g_bytes_new (text, strlen (text));
 
-  return tpu_model_open (bytes, "test.mock", &settings, error);
+  return tpu_model_open_source (&(TpuSource){ "test.mock", .bytes = bytes }, &settings, error);
 }
 
 static void

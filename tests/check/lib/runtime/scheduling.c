@@ -14,7 +14,7 @@ assert_open_fails (const TpuModelSettings *settings, TpuError code, const gchar 
   g_autoptr (GError) error = NULL;
 
   mock_install ();
-  fail_if (tpu_model_open (bytes, "test.mock", settings, &error));
+  fail_if (tpu_model_open_source (&(TpuSource){ "test.mock", .bytes = bytes }, settings, &error));
   fail_unless (g_error_matches (error, TPU_ERROR, code));
   assert_contains (error->message, part);
 }

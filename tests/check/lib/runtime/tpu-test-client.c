@@ -32,7 +32,7 @@ open_model (const gchar *words, const TpuModelSettings *settings)
   TpuModel *model;
 
   mock_install ();
-  model = tpu_model_open (bytes, "test.mock", settings, &error);
+  model = tpu_model_open_source (&(TpuSource){ "test.mock", .bytes = bytes }, settings, &error);
   assert_no_error (error);
   return model;
 }
