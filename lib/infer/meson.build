@@ -1,15 +1,15 @@
 lib_sources += files(
+  'tpu-cut-check.c',
   'tpu-engine.c',
   'tpu-frame-plan.c',
-  'tpu-names.c',
   'tpu-model-file.c',
   'tpu-precedent.c',
   'tpu-rate.c',
+  'tpu-sizes.c',
   'tpu-test-picture.c',
+  'tpu-trial.c',
   'tpu-variants.c',
   'tpu-verdicts.c',
   'tpu-vision-model.c',
   'tpu-vision-run.c',
-  'tpu-sizes.c',
-  'tpu-cut-check.c',
 )

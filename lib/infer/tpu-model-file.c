@@ -11,8 +11,9 @@
 
 #include <string.h>
 
-/* The first segment of the path. It is shown whole, since it reaches results only once a server has
- * answered to it as a model's name. The back end says what is wrong with a URI that has none. */
+/* A remote model's name is the first segment of its path. That holds no secret if a server has
+ * answered to it, and only then does it reach results.
+ * The back end says what is wrong with a URI that has none. */
 static const gchar *
 name_remote (const gchar *uri)
 {
@@ -59,8 +60,8 @@ take_uri (TpuModelFile *file, const TpuModelConfig *config, GError **error)
   return FALSE;
 }
 
-/* For what is no address that a back end reads. A URI then gets the runtime's explanation, which is
- * more use than being told that there is no such file. */
+/* No back end reads @model as an address. If it is a URI all the same, the runtime's explanation is
+ * of more use than being told that there is no such file. */
 static gboolean
 check_is_path (const gchar *model, GError **error)
 {

@@ -3,7 +3,6 @@
 #include "tpu-precedent.h"
 
 #include "runtime/tpu-model-reshape.h"
-#include "tpu-vision-private.h"
 
 struct _TpuPrecedent {
   GString *key;

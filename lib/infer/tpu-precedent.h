@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What the opening of a vision model came to, for as long as a client uses it. Whoever asks for the
- * same again gets a twin, which has a queue of its own and shares all else. So a further stream
- * needs no trial run, no rewriting and no comparison. */
+/* A precedent remembers an open vision model for as long as a client uses it. Whoever opens the
+ * same model with the same settings gets a twin, which has a queue of its own and shares all else.
+ * So a further stream needs no trial run, no rewriting and no comparison. Safe from any thread. */
 
 #pragma once
 

@@ -7,12 +7,12 @@
 #include "runtime/tpu-model-reshape.h"
 #include "tpu-cut-check.h"
 #include "tpu-precedent.h"
+#include "tpu-trial.h"
 #include "tpu-verdicts.h"
-#include "tpu-vision-private.h"
 
 #include <string.h>
 
-/* That of a pyramid's seventh level, the coarsest in use. */
+/* The coarsest stride in use is that of a feature pyramid's seventh level. */
 #define LARGEST_STRIDE 128
 
 /* With @scores (nullable), the model is split into a trunk and a tail. */
@@ -78,52 +78,34 @@ compare (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GErro
                         &(TpuVariant){ tpu_trial_run, &cut }, error);
 }
 
-/* Returns: (transfer full): all that the check of @what depends on, beside the bytes of @from */
+/* Returns: (transfer full) (nullable): as tpu_verdict_make_path(), for @what of @from at @size */
 static gchar *
-make_question (const gchar *what, const TpuVisionModel *from, TpuSize size)
+make_verdict_path (const gchar *what, const TpuVisionModel *from, TpuSize size)
 {
-  TpuDevice *device = tpu_model_get_devices (from->model)->pdata[0];
-  const gchar *precision = tpu_model_get_precision (from->model);
-  g_autofree gchar *outputs = tpu_layers_to_string (from->outputs), *input = NULL;
-  TpuConvertSpec spec;
-
-  tpu_decoder_get_spec (from->decoder, NULL, &spec);
-  input = g_base64_encode ((const guchar *) &spec, sizeof spec);
-  return g_strdup_printf ("%s at %ux%u %s %s %s %s %d %s %s", what, size.width, size.height,
-                          tpu_model_get_backend_name (from->model), tpu_device_get_id (device),
-                          precision ? precision : "", tpu_decoder_get_family (from->decoder),
-                          tpu_decoder_get_workings (from->decoder).plan->box_units, input, outputs);
-}
-
-static gboolean
-check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GError **error)
-{
-  g_autofree gchar *question = make_question ("cut", from, tpu_decoder_get_size (self->decoder));
-  g_autofree gchar *difference = NULL;
-  TpuModelSettings settings;
-  TpuSource source;
-
-  tpu_model_get_origin (from->model, &source, &settings);
-  if (!(difference = tpu_verdict_recall (&source, &settings, question))) {
-    if (!(difference = compare (self, from, priority, error)))
-      return FALSE;
-    tpu_verdict_keep (&source, &settings, question, difference);
-  }
-  if (*difference)
-    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, difference);
-  return !*difference;
-}
-
-/* Returns: (transfer full) (nullable): TpuTrial.memory for @from, split at @size */
-static gchar *
-make_memory (const TpuVisionModel *from, TpuSize size)
-{
-  g_autofree gchar *question = make_question ("trial", from, size);
+  g_autofree gchar *model = tpu_verdict_describe_model (from);
+  g_autofree gchar *question =
+      g_strdup_printf ("%s at %ux%u %s", what, size.width, size.height, model);
   TpuModelSettings settings;
   TpuSource source;
 
   tpu_model_get_origin (from->model, &source, &settings);
   return tpu_verdict_make_path (&source, &settings, question);
+}
+
+static gboolean
+check_cut (TpuVisionModel *self, const TpuVisionModel *from, guint priority, GError **error)
+{
+  g_autofree gchar *verdict = make_verdict_path ("cut", from, tpu_decoder_get_size (self->decoder));
+  g_autofree gchar *difference = tpu_verdict_recall (verdict);
+
+  if (!difference) {
+    if (!(difference = compare (self, from, priority, error)))
+      return FALSE;
+    tpu_verdict_keep (verdict, difference);
+  }
+  if (*difference)
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, difference);
+  return !*difference;
 }
 
 /* With @scores (nullable), the model is split, and it is for the caller to check it. */
@@ -132,7 +114,7 @@ open_at (TpuVisionModel *from, TpuSize size, const TpuScores *scores, guint prio
          GError **error)
 {
   g_autoptr (TpuVisionModel) self = g_atomic_rc_box_new0 (TpuVisionModel);
-  g_autofree gchar *memory = scores ? make_memory (from, size) : NULL;
+  g_autofree gchar *memory = scores ? make_verdict_path ("trial", from, size) : NULL;
   g_auto (TpuTrial) trial = { .model = self, .memory = memory };
   TpuSignature signature;
 
@@ -161,44 +143,31 @@ open_at (TpuVisionModel *from, TpuSize size, const TpuScores *scores, guint prio
   return g_steal_pointer (&self);
 }
 
-/* Returns: (transfer full) (nullable): as tpu_variants_compare() */
-static gchar *
-compare_split (TpuVisionModel *whole, TpuVisionModel *split, GError **error)
-{
-  g_auto (TpuTrial) wholes = { .model = whole }, splits = { .model = split };
-
-  return tpu_variants_compare (whole->decoder, &(TpuVariant){ tpu_trial_run, &wholes },
-                               &(TpuVariant){ tpu_trial_run, &splits }, FALSE, error);
-}
-
 /* As open_at(), but splits the model if that gives the same results. Only a check needs the model
  * in one piece, so with a good verdict in the cache that is never loaded. */
 static TpuVisionModel *
 open_fastest (TpuVisionModel *from, TpuSize size, guint priority, GError **error)
 {
-  g_autofree gchar *question = NULL, *difference = NULL;
+  g_autofree gchar *verdict = NULL, *difference = NULL;
   g_autoptr (TpuVisionModel) whole = NULL, split = NULL;
   g_autoptr (GError) cause = NULL;
-  TpuModelSettings settings;
-  TpuSource source;
   TpuScores scores;
 
   if (!tpu_decoder_can_cut (from->decoder) || !tpu_model_may_split (from->model) ||
       !tpu_decoder_find_scores (from->decoder, from->outputs, &scores))
     return open_at (from, size, NULL, priority, error);
-  question = make_question ("split", from, size);
-  tpu_model_get_origin (from->model, &source, &settings);
-  difference = tpu_verdict_recall (&source, &settings, question);
+  verdict = make_verdict_path ("split", from, size);
+  difference = tpu_verdict_recall (verdict);
   if (!difference && !(whole = open_at (from, size, NULL, priority, error)))
     return NULL;
   if ((!difference || !*difference) && (split = open_at (from, size, &scores, priority, &cause)) &&
-      !difference && (difference = compare_split (whole, split, &cause)))
-    tpu_verdict_keep (&source, &settings, question, difference);
+      !difference && (difference = tpu_trial_compare (whole, split, FALSE, NULL, &cause)))
+    tpu_verdict_keep (verdict, difference);
   if (split && difference && !*difference) {
-    g_info ("'%s' takes its last steps only where a score passes", source.name);
+    g_info ("'%s' takes its last steps only where a score passes", from->name);
     return g_steal_pointer (&split);
   }
-  g_info ("'%s' takes its last steps at every cell: %s", source.name,
+  g_info ("'%s' takes its last steps at every cell: %s", from->name,
           cause ? cause->message : difference);
   return whole ? g_steal_pointer (&whole) : open_at (from, size, NULL, priority, error);
 }

@@ -218,12 +218,10 @@ static TpuResults *
 decode (const TpuDecoder *decoder, const GPtrArray *outputs, gfloat threshold, guint top_k,
         GError **error)
 {
-  TpuConvertSpec spec;
+  const TpuSize size = tpu_decoder_get_size (decoder);
 
-  tpu_decoder_get_spec (decoder, &(TpuInputSettings){ 0 }, &spec);
   return tpu_decoder_decode (
-      decoder, (TpuTensor *const *) outputs->pdata,
-      &(TpuBox){ 0, 0, (gfloat) spec.width, (gfloat) spec.height },
+      decoder, (TpuTensor *const *) outputs->pdata, &(TpuBox){ 0, 0, size.width, size.height },
       &(TpuDecodeSettings){ .threshold = threshold, .iou_threshold = 1, .top_k = top_k }, error);
 }
 

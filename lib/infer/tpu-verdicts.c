@@ -3,8 +3,25 @@
 #include "tpu-verdicts.h"
 
 #include "base/tpu-cache.h"
+#include "decode/tpu-workings.h"
 
 #include <string.h>
+
+gchar *
+tpu_verdict_describe_model (const TpuVisionModel *model)
+{
+  TpuDevice *device = tpu_model_get_devices (model->model)->pdata[0];
+  const gchar *precision = tpu_model_get_precision (model->model);
+  g_autofree gchar *outputs = tpu_layers_to_string (model->outputs), *input = NULL;
+  TpuConvertSpec spec;
+
+  tpu_decoder_get_spec (model->decoder, NULL, &spec);
+  input = g_base64_encode ((const guchar *) &spec, sizeof spec);
+  return g_strdup_printf (
+      "%s %s %s %s %d %s %s", tpu_model_get_backend_name (model->model), tpu_device_get_id (device),
+      precision ? precision : "", tpu_decoder_get_family (model->decoder),
+      tpu_decoder_get_workings (model->decoder).plan->box_units, input, outputs);
+}
 
 gchar *
 tpu_verdict_make_path (const TpuSource *source, const TpuModelSettings *settings,
@@ -24,20 +41,16 @@ tpu_verdict_make_path (const TpuSource *source, const TpuModelSettings *settings
 }
 
 gchar *
-tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *settings,
-                    const gchar *question)
+tpu_verdict_recall (const gchar *path)
 {
-  g_autofree gchar *path = tpu_verdict_make_path (source, settings, question);
   g_autoptr (GBytes) answer = path ? tpu_cache_read (G_LOG_DOMAIN, path) : NULL;
 
   return answer ? g_strndup (g_bytes_get_data (answer, NULL), g_bytes_get_size (answer)) : NULL;
 }
 
 void
-tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings, const gchar *question,
-                  const gchar *answer)
+tpu_verdict_keep (const gchar *path, const gchar *answer)
 {
-  g_autofree gchar *path = tpu_verdict_make_path (source, settings, question);
   g_autoptr (GBytes) content = g_bytes_new (answer, strlen (answer));
 
   if (path)

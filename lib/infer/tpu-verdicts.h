@@ -5,19 +5,21 @@
 
 #pragma once
 
-#include "runtime/tpu-model.h"
+#include "tpu-vision-model.h"
 
 G_BEGIN_DECLS
 
-/* An answer is particular to the model's bytes, the CPU, the wanted outputs and @question, which
- * must name all else that it depends on. Returns: (transfer full) (nullable): NULL if unknown */
-gchar *tpu_verdict_recall (const TpuSource *source, const TpuModelSettings *settings,
-                           const gchar *question);
-void tpu_verdict_keep (const TpuSource *source, const TpuModelSettings *settings,
-                       const gchar *question, const gchar *answer);
+/* Returns: (transfer full): the part of a question that says how @model runs and is decoded */
+gchar *tpu_verdict_describe_model (const TpuVisionModel *model);
 
-/* For an answer that is no text. Returns: (transfer full) (nullable): NULL if nothing is kept */
+/* An answer is particular to the model's bytes, the CPU, the wanted outputs and @question, which
+ * must name all else that it depends on.
+ * Returns: (transfer full) (nullable): where the answer is kept; NULL if it may not be */
 gchar *tpu_verdict_make_path (const TpuSource *source, const TpuModelSettings *settings,
                               const gchar *question);
+
+/* @path is nullable in both. Returns: (transfer full) (nullable): NULL if no answer is known */
+gchar *tpu_verdict_recall (const gchar *path);
+void tpu_verdict_keep (const gchar *path, const gchar *answer);
 
 G_END_DECLS

@@ -7,12 +7,11 @@
 #include "store/tpu-address.h"
 #include "tpu-engine.h"
 #include "tpu-model-file.h"
-#include "tpu-names.h"
 #include "tpu-precedent.h"
 #include "tpu-sizes.h"
+#include "tpu-trial.h"
 #include "tpu-variants.h"
 #include "tpu-verdicts.h"
-#include "tpu-vision-private.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -21,6 +20,22 @@ static const gchar *
 unless_empty (const gchar *text)
 {
   return text && *text ? text : NULL;
+}
+
+/* Returns: (transfer full): the names between the commas of @list (nullable), without spaces around
+ * them and without empty ones */
+static GStrv
+split_names (const gchar *list)
+{
+  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+  g_autofree gchar *valid = g_utf8_make_valid (list ? list : "", -1);
+  g_auto (GStrv) words = g_strsplit (valid, ",", 0);
+
+  for (gchar **word = words; *word; word++) {
+    if (*g_strstrip (*word))
+      g_strv_builder_add (names, *word);
+  }
+  return g_strv_builder_end (names);
 }
 
 /* Returns: (transfer full) (nullable): the layers in @names, in the model's order */
@@ -148,47 +163,27 @@ list_inputs (const TpuVisionModel *self)
   return inputs;
 }
 
-/* Returns: (transfer full): all that a comparison with @engine depends on, beside the model */
-static gchar *
-make_question (const TpuVisionModel *self, const TpuEngine *engine)
-{
-  g_autofree gchar *input = NULL;
-  TpuConvertSpec spec;
-
-  tpu_decoder_get_spec (self->decoder, &(TpuInputSettings){ 0 }, &spec);
-  input = g_base64_encode ((const guchar *) &spec, sizeof spec);
-  return g_strjoin (" ", tpu_model_get_backend_name (self->model), engine->backend, engine->options,
-                    engine->versions, tpu_decoder_get_family (self->decoder), input, NULL);
-}
-
-/* Returns: (transfer full) (nullable): as tpu_variants_compare() */
-static gchar *
-compare (TpuVisionModel *self, TpuVisionModel *other, GCancellable *cancellable, GError **error)
-{
-  g_auto (TpuTrial) own = { self, .cancellable = cancellable },
-                    others = { other, .cancellable = cancellable };
-
-  return tpu_variants_compare (
-      self->decoder, &(TpuVariant){ tpu_trial_run, &own }, &(TpuVariant){ tpu_trial_run, &others },
-      g_strcmp0 (tpu_model_get_precision (self->model), "int8") == 0, error);
-}
-
 /* Moves @self, which has its decoder, to @engine if that loads the model and agrees. A failure may
  * pass, so only a comparison that came to an end is remembered. */
 static gboolean
 try_engine (TpuVisionModel *self, const Opening *from, TpuModelSettings runtime,
             const TpuEngine *engine, GError **error)
 {
-  g_autofree gchar *question = make_question (self, engine);
-  g_autofree gchar *difference = tpu_verdict_recall (&from->source, &runtime, question);
+  g_autofree gchar *own = tpu_verdict_describe_model (self);
+  g_autofree gchar *question =
+      g_strjoin (" ", engine->backend, engine->options, engine->versions, own, NULL);
+  g_autofree gchar *verdict = tpu_verdict_make_path (&from->source, &runtime, question);
+  g_autofree gchar *difference = tpu_verdict_recall (verdict);
+  gboolean is_quantised = g_strcmp0 (tpu_model_get_precision (self->model), "int8") == 0;
   TpuVisionModel other = { .constants = self->constants };
   gboolean ok = TRUE;
 
   runtime.backend = engine->backend;
   runtime.options = engine->options;
   if (!difference && (ok = load (&other, from, &runtime, error) &&
-                           (difference = compare (self, &other, runtime.cancellable, error))))
-    tpu_verdict_keep (&from->source, &runtime, question, difference);
+                           (difference = tpu_trial_compare (self, &other, is_quantised,
+                                                            runtime.cancellable, error))))
+    tpu_verdict_keep (verdict, difference);
   if (ok && *difference &&
       !(engine->is_demanded && g_str_equal (difference, TPU_VARIANTS_NO_EVIDENCE))) {
     g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
@@ -303,7 +298,7 @@ open_or_follow (const TpuModelConfig *config, const TpuModelSettings *given, gbo
   g_auto (TpuModelFile) file = { 0 };
   g_autoptr (TpuPrecedent) draft = NULL;
   g_autofree gchar *shown = NULL;
-  g_auto (GStrv) outputs = tpu_names_split (config->outputs);
+  g_auto (GStrv) outputs = split_names (config->outputs);
   TpuModelSettings runtime = complete_runtime (config, given);
   Opening from = { config, &file, .outputs = outputs };
   TpuVisionModel *opened;

@@ -68,6 +68,9 @@ TpuVisionModel *tpu_vision_model_ref (TpuVisionModel *self);
 /* The last one blocks, as tpu_queue_free() does. */
 void tpu_vision_model_unref (TpuVisionModel *self);
 
+/* For those who are opening @self: lets go of its model, queue and outputs, but not its decoder. */
+void tpu_vision_model_unload (TpuVisionModel *self);
+
 /* Returns: (transfer full): a request for the vision model's outputs, with no input yet */
 TpuRequest *tpu_vision_model_new_request (TpuVisionModel *self);
 

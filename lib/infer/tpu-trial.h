@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What tpu-vision-run.c does for the files that open a vision model. */
+/* Runs of a vision model while it is being opened. They block, and a trial is for one thread. */
 
 #pragma once
 
@@ -8,7 +8,6 @@
 
 G_BEGIN_DECLS
 
-/* Runs of a model while it is being opened. */
 typedef struct {
   TpuVisionModel *model;
   GCancellable *cancellable; /* (nullable) */
@@ -28,8 +27,9 @@ tpu_trial_clear (TpuTrial *trial)
   g_clear_error (&trial->failure);
 }
 
-/* Lets go of the model, its queue and its outputs, and keeps the decoder. */
-void tpu_vision_model_unload (TpuVisionModel *self);
+/* As tpu_variants_compare(), with the decoder of @reference. @cancellable is nullable. */
+gchar *tpu_trial_compare (TpuVisionModel *reference, TpuVisionModel *other, gboolean is_quantised,
+                          GCancellable *cancellable, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TpuTrial, tpu_trial_clear)
 
