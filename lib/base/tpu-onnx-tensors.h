@@ -9,7 +9,7 @@
 
 G_BEGIN_DECLS
 
-/* Of messages, as in the protobuf library. A graph within a graph takes three. */
+/* How deep messages may nest, as in the protobuf library. A graph within a graph adds three. */
 #define TPU_ONNX_MAX_NESTING 100
 
 typedef enum {
