@@ -19,6 +19,12 @@ typedef struct {
   GArray *views;              /* (owned) (nullable): the TpuView that each was made from */
 } TpuFramePlan;
 
+static inline TpuRegionMode
+tpu_frame_plan_get_mode (const TpuFramePlan *plan)
+{
+  return plan->regions ? plan->regions->options.mode : TPU_REGIONS_FRAME;
+}
+
 /* Returns: a copy of @plan with references of its own */
 TpuFramePlan tpu_frame_plan_copy (const TpuFramePlan *plan);
 void tpu_frame_plan_clear (TpuFramePlan *plan);

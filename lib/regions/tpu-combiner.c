@@ -9,6 +9,8 @@
 /* An earlier object of which a region shows this much is there only if it was found again. */
 #define SHOWN_AGAIN 0.75f
 
+#define KIND(name) (1u << TPU_ATTRIBUTE_##name)
+
 typedef struct {
   guint64 track;       /* the key */
   TpuAttributes *said; /* (nullable): the last answer, with the classes that won the vote */
@@ -67,14 +69,21 @@ get_region (const TpuRegionSet *chosen, guint index)
   return &g_array_index (chosen->regions, TpuRegion, index);
 }
 
+/* Adds to @list the attributes in @said whose KIND() is among @kinds. */
+static void
+add_kinds (TpuAttributes **list, const TpuAttributes *said, guint kinds)
+{
+  for (guint i = 0; i < tpu_attributes_get_length (said); i++) {
+    if (kinds >> said->at[i]->kind & 1)
+      tpu_attributes_add (list, tpu_attribute_ref (said->at[i]));
+  }
+}
+
 /* Gives @object what a model said of its whole crop. Segments go into the frame's map instead. */
 static void
 classify (TpuObject *object, const TpuAttributes *said)
 {
-  for (guint i = 0; i < tpu_attributes_get_length (said); i++) {
-    if (said->at[i]->kind != TPU_ATTRIBUTE_SEGMENTS)
-      tpu_attributes_add (&object->attributes, tpu_attribute_ref (said->at[i]));
-  }
+  add_kinds (&object->attributes, said, ~KIND (SEGMENTS));
 }
 
 /* Returns: (transfer full): a TpuSighting for each region */
@@ -152,33 +161,6 @@ add_best_classes (TpuResults *results, const gchar *model, GPtrArray *found)
                         tpu_attribute_new (TPU_ATTRIBUTE_CLASSES, model, sorted, n_kept));
 }
 
-/* Gives the frame the attributes of @whole, one view of all of it, that are not merged otherwise.
- */
-static void
-add_unmerged (TpuResults *results, const TpuResults *whole)
-{
-  for (guint i = 0; i < tpu_attributes_get_length (whole->attributes); i++) {
-    TpuAttribute *attribute = whole->attributes->at[i];
-
-    if (attribute->kind != TPU_ATTRIBUTE_CLASSES && attribute->kind != TPU_ATTRIBUTE_SEGMENTS)
-      tpu_attributes_add (&results->attributes, tpu_attribute_ref (attribute));
-  }
-}
-
-/* Each region's maps lie over that region, so the frame gets those from @first on as they are. */
-static void
-add_maps (TpuResults *results, GPtrArray *found, guint first)
-{
-  for (guint i = first; i < found->len; i++) {
-    const TpuAttributes *said = ((TpuResults *) found->pdata[i])->attributes;
-
-    for (guint j = 0; j < tpu_attributes_get_length (said); j++) {
-      if (said->at[j]->kind == TPU_ATTRIBUTE_MAP)
-        tpu_attributes_add (&results->attributes, tpu_attribute_ref (said->at[j]));
-    }
-  }
-}
-
 /* A zone that is classified is listed as an object, to have somewhere for its classes. */
 static void
 add_zones (TpuResults *results, const TpuRegionSet *chosen, const gchar *model, GPtrArray *found)
@@ -249,9 +231,14 @@ merge_views (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar *mod
   g_autoptr (TpuResults) unseen = NULL;
 
   add_best_classes (merged, model, found);
-  if (found->len == 1 || mode == TPU_REGIONS_TILES)
-    add_unmerged (merged, first);
-  add_maps (merged, found, found->len == 1 || mode == TPU_REGIONS_TILES);
+  /* A map lies over its own region, so the frame gets each one. Of the other kinds that are not
+   * merged, it gets only what was said of the whole picture. */
+  for (guint i = 0; i < found->len; i++) {
+    gboolean is_whole = i == 0 && (found->len == 1 || mode == TPU_REGIONS_TILES);
+
+    add_kinds (&merged->attributes, ((TpuResults *) found->pdata[i])->attributes,
+               is_whole ? ~(KIND (CLASSES) | KIND (SEGMENTS)) : KIND (MAP));
+  }
   tpu_stitch_segments (merged, (TpuSighting *) sightings->data, sightings->len, &bounds);
 
   if (combiner->scene) {
@@ -298,7 +285,7 @@ tpu_combiner_add (TpuCombiner *combiner, const TpuRegionSet *chosen, const gchar
 static gboolean
 is_forgotten (gpointer track, gpointer value, gpointer chosen)
 {
-  /* Later than the chooser, which must know to ask again. */
+  /* The chooser forgets a track first, so it asks again before the answer is gone from here. */
   return ((TpuRegionSet *) chosen)->time - ((Track *) track)->seen > 2 * TPU_TRACK_MEMORY;
 }
 
@@ -330,10 +317,8 @@ add_texts_to_events (TpuCombiner *combiner, GArray *events)
     TpuTrackEvent *event = &g_array_index (events, TpuTrackEvent, i);
     const Track *track = g_hash_table_lookup (combiner->tracks, &event->track);
 
-    for (guint j = 0; track && j < tpu_attributes_get_length (track->said); j++) {
-      if (track->said->at[j]->kind == TPU_ATTRIBUTE_TEXT)
-        tpu_attributes_add (&event->object.attributes, tpu_attribute_ref (track->said->at[j]));
-    }
+    if (track)
+      add_kinds (&event->object.attributes, track->said, KIND (TEXT));
   }
 }
 

@@ -4,9 +4,6 @@
 
 #include "tpu-rect.h"
 
-/* A classifier whose classes do not exclude each other may be this sure of several. */
-#define LIKELY 0.5f
-
 /* @what is NULL for a view. */
 static void
 add (GArray *findings, const TpuClass *what, TpuBox box, const TpuRect *area)
@@ -69,7 +66,7 @@ add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, gu
     const TpuClass *what = i < n_surplus ? &g_array_index (found->objects, TpuObject, i).what
                                          : &classes[i - n_surplus];
 
-    if (i == 0 || what->score >= LIKELY)
+    if (i == 0 || what->score >= TPU_LIKELY_SCORE)
       add (findings, what, box, area);
   }
   g_array_set_size (found->objects, 0);

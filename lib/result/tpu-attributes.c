@@ -68,6 +68,16 @@ tpu_attribute_new_values (const gchar *model, const gchar *name, const gfloat *d
 }
 
 TpuAttribute *
+tpu_attribute_copy (const TpuAttribute *attribute)
+{
+  TpuAttribute *copy =
+      tpu_attribute_new (attribute->kind, attribute->model, attribute->items, attribute->length);
+
+  copy->name = attribute->name ? g_ref_string_acquire (attribute->name) : NULL;
+  return copy;
+}
+
+TpuAttribute *
 tpu_attribute_ref (TpuAttribute *attribute)
 {
   return g_atomic_rc_box_acquire (attribute);
@@ -206,8 +216,7 @@ move_attribute (TpuAttribute *attribute, const TpuTransform *transform)
 
   if (!info->transform || tpu_transform_is_identity (transform))
     return tpu_attribute_ref (attribute);
-  copy = tpu_attribute_new (attribute->kind, attribute->model, attribute->items, attribute->length);
-  copy->name = attribute->name ? g_ref_string_acquire (attribute->name) : NULL;
+  copy = tpu_attribute_copy (attribute);
   info->transform (copy, transform);
   return copy;
 }

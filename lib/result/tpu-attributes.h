@@ -24,6 +24,9 @@ TpuAttribute *tpu_attribute_new_text (const gchar *model, const gchar *text, gfl
 TpuAttribute *tpu_attribute_new_values (const gchar *model, const gchar *name, const gfloat *data,
                                         guint length);
 
+/* Returns: (transfer full): a copy that the caller may change */
+TpuAttribute *tpu_attribute_copy (const TpuAttribute *attribute);
+
 TpuAttribute *tpu_attribute_ref (TpuAttribute *attribute);
 void tpu_attribute_unref (TpuAttribute *attribute);
 

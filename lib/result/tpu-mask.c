@@ -53,7 +53,7 @@ tpu_mask_transform_cells (TpuMask *mask, const TpuTransform *transform, gconstpo
   guint width = mask->width, height = mask->height;
   guint8 *cells;
 
-  if (transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0) {
+  if (tpu_transform_is_slanted (transform)) {
     resample (mask, transform, empty, size);
     return;
   }

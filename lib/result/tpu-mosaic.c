@@ -46,10 +46,8 @@ rename_attributes (TpuAttributes **list, GHashTable *names)
   g_autoptr (TpuAttributes) shared = g_steal_pointer (list);
 
   for (guint i = 0; i < tpu_attributes_get_length (shared); i++) {
-    const TpuAttribute *old = shared->at[i];
-    TpuAttribute *copy = tpu_attribute_new (old->kind, old->model, old->items, old->length);
+    TpuAttribute *copy = tpu_attribute_copy (shared->at[i]);
 
-    copy->name = old->name ? g_ref_string_acquire (old->name) : NULL;
     rename_model (&copy->model, names);
     for (guint j = 0; j < copy->length && copy->kind == TPU_ATTRIBUTE_CLASSES; j++)
       ((TpuClass *) copy->items)[j].model = copy->model;

@@ -55,6 +55,17 @@ tpu_findings_add (GArray *list, const TpuFinding *findings, guint count)
   g_array_append_vals (list, findings, count);
 }
 
+GArray *
+tpu_findings_unshare (GArray **address)
+{
+  g_autoptr (GArray) shared = *address;
+
+  *address = tpu_findings_new (0);
+  if (shared)
+    tpu_findings_add (*address, (const TpuFinding *) shared->data, shared->len);
+  return *address;
+}
+
 static void
 track_event_clear (gpointer data)
 {
@@ -228,7 +239,7 @@ tpu_object_transform (const TpuObject *object, const TpuTransform *transform)
   if (object->has_corners) {
     copy.corners = tpu_quad_transform (&object->corners, transform);
     /* A slanted transform makes the box around a box larger than the box around its corners. */
-    if (transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0) {
+    if (tpu_transform_is_slanted (transform)) {
       const TpuBox around = tpu_quad_get_box (&copy.corners);
 
       copy.box = tpu_box_intersect (&copy.box, &around);

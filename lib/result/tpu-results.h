@@ -84,6 +84,10 @@ typedef struct {
   const gchar *crops; /* (nullable): the classes of earlier objects that it looks in, or "all" */
 } TpuScope;
 
+/* A classifier whose classes do not exclude each other may be sure of several. So beside its best
+ * class, each with this score becomes a finding. */
+#define TPU_LIKELY_SCORE 0.5f
+
 /* A box in fractions of the frame, which stay true when the frame is scaled. */
 typedef struct {
   gboolean is_view; /* the model was shown this part; otherwise it found @what there */
@@ -199,6 +203,10 @@ GArray *tpu_track_events_new (void);
 void tpu_track_events_add (GArray *list, const TpuTrackEvent *events, guint count);
 GArray *tpu_counts_new (void);
 void tpu_counts_add (GArray *list, const TpuCount *counts, guint count);
+
+/* Replaces the list of TpuFinding at @address, which may be NULL, by a copy that nobody shares.
+ * Returns: (transfer none): that copy */
+GArray *tpu_findings_unshare (GArray **address);
 
 /* Returns: the index in @list of the count of the zone or line called @name, or -1 */
 gint tpu_counts_find (const GArray *list, const gchar *name, gboolean is_line);

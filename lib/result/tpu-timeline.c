@@ -2,12 +2,13 @@
 
 #include "tpu-timeline.h"
 
-#define SECOND G_GINT64_CONSTANT (1000000000)
-#define USUAL_STEP (SECOND / 30)
+#include "base/tpu-clock.h"
+
+#define USUAL_STEP (TPU_SECOND / 30)
 /* A wild timestamp moves time no further, so that it cannot overflow. */
-#define LONGEST_STEP (7200 * SECOND)
+#define LONGEST_STEP (7200 * TPU_SECOND)
 /* A step is a leap if it is longer than this, and than so many usual ones. */
-#define LEAST_LEAP SECOND
+#define LEAST_LEAP TPU_SECOND
 #define STEPS_IN_LEAP 3
 
 /* Returns: from @from to @to; 0 if that is not forward */

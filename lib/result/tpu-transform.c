@@ -76,6 +76,12 @@ tpu_transform_is_identity (const TpuTransform *transform)
   return tpu_transform_is_near (transform, &TPU_TRANSFORM_IDENTITY, 0);
 }
 
+gboolean
+tpu_transform_is_slanted (const TpuTransform *transform)
+{
+  return transform->xx * transform->xy != 0 || transform->yx * transform->yy != 0;
+}
+
 TpuTurn
 tpu_transform_get_turn (const TpuTransform *transform)
 {

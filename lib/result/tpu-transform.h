@@ -48,6 +48,10 @@ gboolean tpu_transform_invert (const TpuTransform *transform, TpuTransform *inve
 
 gboolean tpu_transform_is_identity (const TpuTransform *transform);
 
+/* Whether @transform turns by no right angle, or shears, so that an upright box does not stay one.
+ */
+gboolean tpu_transform_is_slanted (const TpuTransform *transform);
+
 /* Whether no number of @a is further than @slack from that of @b. */
 gboolean tpu_transform_is_near (const TpuTransform *a, const TpuTransform *b, gdouble slack);
 

@@ -128,11 +128,10 @@ record_inference (TpuFrameRequest *request)
   inference->backend = timing->backend;
   inference->precision = timing->precision;
   if (timing->device) {
-    TpuConvertSpec spec;
+    const TpuSize size = tpu_decoder_get_size (request->model->decoder);
 
-    tpu_decoder_get_spec (request->model->decoder, NULL, &spec);
-    inference->input_width = spec.width;
-    inference->input_height = spec.height;
+    inference->input_width = size.width;
+    inference->input_height = size.height;
   }
   inference->request = tpu_request_get_id (request->request);
   inference->priority = timing->priority;

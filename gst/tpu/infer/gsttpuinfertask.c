@@ -121,11 +121,7 @@ push_frame (GstTpuInfer *self, const GstTpuOutput *output)
                          (NULL));
   gst_tpu_infer_announce_latency (self);
 
-  if (!gst_buffer_is_writable (buffer)) {
-    g_autoptr (GstBuffer) shared = buffer;
-
-    buffer = tpu_buffer_share (shared);
-  }
+  buffer = tpu_buffer_make_writable (buffer);
   tpu_buffer_set_plan (buffer, NULL);
   if (output->has_all)
     tpu_buffer_set_results (buffer, output->results);

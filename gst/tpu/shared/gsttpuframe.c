@@ -89,7 +89,7 @@ TpuSize
 tpu_frame_choose_size (TpuFrame *frame, const TpuDecoder *decoder)
 {
   const TpuFramePlan *plan = &frame->plan;
-  TpuRegionMode mode = plan->regions ? plan->regions->options.mode : TPU_REGIONS_FRAME;
+  TpuRegionMode mode = tpu_frame_plan_get_mode (plan);
   g_autoptr (TpuRegionSet) chosen = NULL;
   g_autoptr (GArray) pictures = NULL;
 
@@ -116,7 +116,7 @@ TpuScope
 tpu_frame_get_scope (const TpuFrame *frame, const TpuDecoder *decoder)
 {
   const TpuRegionSettings *regions = frame->plan.regions;
-  TpuRegionMode mode = regions ? regions->options.mode : TPU_REGIONS_FRAME;
+  TpuRegionMode mode = tpu_frame_plan_get_mode (&frame->plan);
   TpuScope scope = tpu_decoder_get_scope (decoder);
 
   scope.frame = frame->number;
@@ -134,7 +134,7 @@ would_be_squashed (const TpuFrame *frame, const TpuRect *rect, const TpuDecoder 
                    const TpuConvertSpec *spec)
 {
   const TpuFramePlan *plan = &frame->plan;
-  TpuRegionMode mode = plan->regions ? plan->regions->options.mode : TPU_REGIONS_FRAME;
+  TpuRegionMode mode = tpu_frame_plan_get_mode (plan);
   gfloat shape = frame->pixel_aspect * rect->width / rect->height;
   gfloat stretch =
       (plan->turn & TPU_TURN_TRANSPOSE ? 1 / shape : shape) * spec->height / spec->width;

@@ -13,19 +13,19 @@
 /* Ends the search in a pipeline that has a loop. */
 #define MOST_LINKS 256
 
+static const TpuTurn turns[] = {
+  [GST_VIDEO_ORIENTATION_90R] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X,
+  [GST_VIDEO_ORIENTATION_180] = TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
+  [GST_VIDEO_ORIENTATION_90L] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y,
+  [GST_VIDEO_ORIENTATION_HORIZ] = TPU_TURN_FLIP_X,
+  [GST_VIDEO_ORIENTATION_VERT] = TPU_TURN_FLIP_Y,
+  [GST_VIDEO_ORIENTATION_UL_LR] = TPU_TURN_TRANSPOSE,
+  [GST_VIDEO_ORIENTATION_UR_LL] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
+};
+
 TpuTurn
 gst_tpu_turn_from_method (GstVideoOrientationMethod method)
 {
-  static const TpuTurn turns[] = {
-    [GST_VIDEO_ORIENTATION_90R] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X,
-    [GST_VIDEO_ORIENTATION_180] = TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_90L] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_HORIZ] = TPU_TURN_FLIP_X,
-    [GST_VIDEO_ORIENTATION_VERT] = TPU_TURN_FLIP_Y,
-    [GST_VIDEO_ORIENTATION_UL_LR] = TPU_TURN_TRANSPOSE,
-    [GST_VIDEO_ORIENTATION_UR_LL] = TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y,
-  };
-
   return (guint) method < G_N_ELEMENTS (turns) ? turns[method] : TPU_TURN_NONE;
 }
 
@@ -33,18 +33,12 @@ gst_tpu_turn_from_method (GstVideoOrientationMethod method)
 static const gchar *
 name_turn (TpuTurn turn)
 {
-  static const gchar *const names[] = {
-    [TPU_TURN_NONE] = "identity",
-    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X] = "90r",
-    [TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y] = "180",
-    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_Y] = "90l",
-    [TPU_TURN_FLIP_X] = "horiz",
-    [TPU_TURN_FLIP_Y] = "vert",
-    [TPU_TURN_TRANSPOSE] = "ul-lr",
-    [TPU_TURN_TRANSPOSE | TPU_TURN_FLIP_X | TPU_TURN_FLIP_Y] = "ur-ll",
-  };
+  g_autoptr (GEnumClass) methods = g_type_class_ref (GST_TYPE_VIDEO_ORIENTATION_METHOD);
+  gint method = 0;
 
-  return names[turn];
+  while (turns[method] != turn)
+    method++;
+  return g_enum_get_value (methods, method)->value_nick;
 }
 
 /* Returns: whether the tag @event has an orientation, which it then puts in @tagged */

@@ -235,10 +235,7 @@ follow_buffer (Follower *self, GstPad *pad, GstPadProbeInfo *info)
   if (!self->has_last || !complete_geometry (pad, buffer, &self->last))
     return;
   results = tpu_results_ref (tpu_buffer_get_results (buffer));
-  if (!gst_buffer_is_writable (buffer)) {
-    info->data = tpu_buffer_share (buffer);
-    gst_buffer_unref (buffer);
-  }
+  info->data = tpu_buffer_make_writable (buffer);
   tpu_buffer_store_results (info->data, results, &self->last);
 }
 

@@ -83,7 +83,6 @@ void
 tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
 {
   guint first = results->objects->len;
-  g_autoptr (GArray) before = NULL;
 
 #ifdef HAVE_ANALYTICS
   tpu_analytics_read (buffer, results);
@@ -92,10 +91,7 @@ tpu_buffer_import_results (GstBuffer *buffer, TpuResults *results)
   if (results->objects->len == first)
     return;
 
-  before = results->upstream;
-  results->upstream = tpu_findings_new (0);
-  if (before)
-    tpu_findings_add (results->upstream, (TpuFinding *) before->data, before->len);
+  tpu_findings_unshare (&results->upstream);
   for (guint i = first; i < results->objects->len; i++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, i);
     TpuFinding finding = tpu_results_make_finding (results, &object->what, &object->box);

@@ -6,9 +6,6 @@
 #include "gsttpuvideo-private.h"
 #include "model/tpu-model-limits.h"
 
-/* A class other than the best hides its owner from this score, as a classifier's does. */
-#define LIKELY 0.5f
-
 typedef GObjectClass GstTpuEditorClass;
 G_DEFINE_TYPE (GstTpuEditor, gst_tpu_editor, G_TYPE_OBJECT)
 
@@ -244,18 +241,6 @@ gst_tpu_editor_mark_searched (GstTpuEditor *editor)
   editor->has_searched = TRUE;
 }
 
-/* Returns: (transfer none): the list at @address, which is replaced by one that nobody shares */
-static GArray *
-unshare_findings (GArray **address)
-{
-  g_autoptr (GArray) shared = *address;
-
-  *address = tpu_findings_new (0);
-  if (shared)
-    tpu_findings_add (*address, (const TpuFinding *) shared->data, shared->len);
-  return *address;
-}
-
 /* Appends to @findings the classes among @attributes that the editor gave to what is at @box. Their
  * numbers are left out, because those would be taken for a detector's. */
 static void
@@ -272,7 +257,7 @@ note_classes (const GstTpuEditor *editor, GArray *findings, const TpuAttributes 
       continue;
     finding.what.index = -1;
     finding.is_attribute = TRUE;
-    if (what->label && (is_best || what->score >= LIKELY))
+    if (what->label && (is_best || what->score >= TPU_LIKELY_SCORE))
       tpu_findings_add (findings, &finding, 1);
     is_best = FALSE;
   }
@@ -284,8 +269,8 @@ static void
 note_findings (const GstTpuEditor *editor, TpuResults *applied)
 {
   const TpuResults *results = editor->results;
-  GArray *added = editor->has_searched ? unshare_findings (&applied->upstream) : NULL;
-  GArray *edited = unshare_findings (&applied->edited);
+  GArray *added = editor->has_searched ? tpu_findings_unshare (&applied->upstream) : NULL;
+  GArray *edited = tpu_findings_unshare (&applied->edited);
 
   for (guint id = 0; id < results->objects->len; id++) {
     const TpuObject *object = &g_array_index (results->objects, TpuObject, id);

@@ -34,11 +34,7 @@ edit_buffer (const Probe *probe, const GstCaps *caps, GstBuffer **buffer, GError
   probe->func (editor, *buffer, probe->user_data);
   if (!editor->results)
     return TRUE;
-  if (!gst_buffer_is_writable (*buffer)) {
-    g_autoptr (GstBuffer) shared = *buffer;
-
-    *buffer = tpu_buffer_share (shared);
-  }
+  *buffer = tpu_buffer_make_writable (*buffer);
   return gst_tpu_editor_apply (editor, *buffer, error);
 }
 

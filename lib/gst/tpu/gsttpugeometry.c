@@ -2,6 +2,8 @@
 
 #include "gsttpugeometry.h"
 
+#include "gsttpuvideo-private.h"
+
 #include <math.h>
 
 /* Shapes that differ by less than this are one shape, rounded to whole pixels. */
@@ -29,8 +31,7 @@ static const TpuBox unit = { 0, 0, 1, 1 };
 TpuFrameShape
 tpu_frame_shape_from_info (const GstVideoInfo *info)
 {
-  return (TpuFrameShape){ info->width, info->height,
-                          info->par_n > 0 ? (gfloat) info->par_n / info->par_d : 1 };
+  return (TpuFrameShape){ info->width, info->height, tpu_video_get_pixel_aspect (info) };
 }
 
 TpuFrameShape
@@ -105,8 +106,7 @@ parse_matrix (TpuMove *move, const Matrix *matrix)
   TpuTransform transform = tpu_transform_compose (&to_corner, &given), fit;
   TpuBox landed = tpu_transform_box (&transform, &source);
 
-  if (rows[2][0] != 0 || rows[2][1] != 0 || rows[2][2] != 1 ||
-      ((given.xx != 0 || given.yy != 0) && (given.xy != 0 || given.yx != 0)) ||
+  if (rows[2][0] != 0 || rows[2][1] != 0 || rows[2][2] != 1 || tpu_transform_is_slanted (&given) ||
       !tpu_transform_invert (&transform, &fit) || source.width <= 0 || source.height <= 0)
     return FALSE;
   /* videoflip's matrix is for the numbers of pixels, which puts their edges one pixel off. */

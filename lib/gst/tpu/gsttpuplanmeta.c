@@ -64,7 +64,7 @@ tpu_buffer_plans_objects (GstBuffer *buffer)
 {
   const TpuFramePlan *plan = tpu_buffer_get_plan (buffer);
 
-  return plan && plan->regions && plan->regions->options.mode == TPU_REGIONS_OBJECTS;
+  return plan && tpu_frame_plan_get_mode (plan) == TPU_REGIONS_OBJECTS;
 }
 
 void

@@ -3,8 +3,6 @@
 #include "gsttpu-private.h"
 #include "gsttpumetaapi.h"
 
-#include "regions/tpu-rect.h"
-
 typedef struct {
   const gchar *model;
   TpuTensor *tensor;
@@ -81,11 +79,9 @@ tpu_buffer_add_tensors (GstBuffer *buffer, const gchar *model, const GPtrArray *
                                                  meta_transform));
   for (guint i = 0; i < tensors->len; i++) {
     const TpuView *view = &g_array_index (views, TpuView, i / (tensors->len / views->len));
-    Content content = { model, tensors->pdata[i], are_inputs,
-                        tpu_rect_to_box (&view->placement.source), tpu_view_get_picture (view) };
+    Content content = { model, tensors->pdata[i], are_inputs, tpu_view_get_outer_box (view, area),
+                        tpu_view_get_picture (view) };
 
-    content.region.x -= area->x;
-    content.region.y -= area->y;
     gst_buffer_add_meta (buffer, info, &content);
   }
 }

@@ -30,6 +30,9 @@ gboolean tpu_video_info_from_caps (GstVideoInfo *info, const GstCaps *caps);
  * pool would otherwise find that memory shared, and discard it. */
 GstBuffer *tpu_buffer_share (GstBuffer *buffer);
 
+/* As gst_buffer_make_writable(), which takes @buffer, but by tpu_buffer_share(). */
+GstBuffer *tpu_buffer_make_writable (GstBuffer *buffer);
+
 /* @info is of caps that the elements take. */
 TpuPixelFormat tpu_video_get_pixel_format (const GstVideoInfo *info);
 

@@ -63,6 +63,14 @@ tpu_buffer_share (GstBuffer *buffer)
   return copy;
 }
 
+GstBuffer *
+tpu_buffer_make_writable (GstBuffer *buffer)
+{
+  g_autoptr (GstBuffer) taken = buffer;
+
+  return gst_buffer_is_writable (taken) ? g_steal_pointer (&taken) : tpu_buffer_share (taken);
+}
+
 gint64
 tpu_video_get_frame_time (const GstVideoInfo *info)
 {

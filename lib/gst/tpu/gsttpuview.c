@@ -83,12 +83,8 @@ tpu_view_is_imported (const TpuClass *what)
 TpuObject *
 tpu_view_import_object (TpuResults *results, const TpuClass *what, const TpuBox *box)
 {
-  gfloat left = MAX (box->x, 0), top = MAX (box->y, 0);
-  TpuObject object = {
-    .what = *what,
-    .box = { left, top, MIN (box->x + box->width, results->width) - left,
-             MIN (box->y + box->height, results->height) - top },
-  };
+  const TpuBox frame = { 0, 0, results->width, results->height };
+  TpuObject object = { .what = *what, .box = tpu_box_intersect (box, &frame) };
 
   if (object.box.width <= 0 || object.box.height <= 0)
     return NULL;
