@@ -63,6 +63,7 @@ plugin_sources = files(
   'shared/gsttpuloader.c',
   'shared/gsttpumessages.c',
   'shared/gsttpumodelproperties.c',
+  'shared/gsttpuopener.c',
   'shared/gsttpuorientation.c',
   'shared/gsttpupackets.c',
   'shared/gsttpupaddebug.c',

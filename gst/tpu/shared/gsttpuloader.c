@@ -5,11 +5,11 @@
 #include "base/tpu-error.h"
 #include "gsttpumessages.h"
 #include "gsttpumodelproperties.h"
-#include "store/tpu-address.h"
+#include "gsttpuopener.h"
 
 #include <gio/gio.h>
 
-#define GST_CAT_DEFAULT (loader->category)
+#define GST_CAT_DEFAULT (loader->opener.category)
 
 typedef enum {
   STOPPED,
@@ -24,19 +24,11 @@ typedef enum {
 static const gchar *const state_names[] = { "stopped",     "loading",         "failed", "running",
                                             "standing in", "awaiting device", "joining" };
 
-/* What one load gives. Each is nullable. */
-typedef struct {
-  TpuVisionModel *primary, *fallback;
-  TpuModel *probe; /* in place of @primary, while its device has never worked */
-} Models;
-
 /* One piece of blocking work. It has its own copy of all that it needs without the lock. */
 typedef struct {
   TpuModelConfig config;
   TpuModelSettings runtime;
-  Models models;    /* those that it has loaded, and afterwards those that it has displaced */
-  TpuModel *early;  /* (nullable): from open_early(), kept until the first load shares it */
-  gboolean is_swap; /* a model works already, and is not to be given up for a fallback */
+  GstTpuModels models; /* those that it has loaded, and afterwards those that it has displaced */
 } Step;
 
 /* What must be said once the lock has been dropped. */
@@ -48,8 +40,8 @@ typedef struct {
 
 struct _GstTpuLoader {
   GstElement *element;
-  GstDebugCategory *category;
   const GstTpuLoaderClient *client;
+  GstTpuOpener opener;
 
   GMutex lock; /* for all that follows */
   GCond has_settled;
@@ -60,9 +52,8 @@ struct _GstTpuLoader {
   guint64 tried;            /* that count, as of the last load */
   guint64 settled;          /* likewise, once the outcome of that load has been told */
   gboolean has_new_priority;
-  gint needs_normalisation; /* atomic: the latest frame came without one */
 
-  Models models;
+  GstTpuModels models;
   TpuModel *early;        /* (nullable): from open_early(), kept until the first load shares it */
   TpuModelConfig working; /* what @models were loaded with */
 
@@ -75,17 +66,9 @@ struct _GstTpuLoader {
 };
 
 static void
-models_clear (Models *models)
+models_swap (GstTpuModels *a, GstTpuModels *b)
 {
-  g_clear_pointer (&models->primary, tpu_vision_model_unref);
-  g_clear_pointer (&models->fallback, tpu_vision_model_unref);
-  g_clear_pointer (&models->probe, tpu_model_unref);
-}
-
-static void
-models_swap (Models *a, Models *b)
-{
-  Models kept = *a;
+  GstTpuModels kept = *a;
 
   *a = *b;
   *b = kept;
@@ -114,7 +97,7 @@ step_clear (Step *step)
 {
   tpu_model_config_clear (&step->config);
   release_runtime (&step->runtime);
-  models_clear (&step->models);
+  gst_tpu_models_clear (&step->models);
 }
 
 GstTpuLoader *
@@ -124,8 +107,8 @@ gst_tpu_loader_new (GstElement *element, GstDebugCategory *category,
   GstTpuLoader *loader = g_new0 (GstTpuLoader, 1);
 
   loader->element = element;
-  loader->category = category;
   loader->client = client;
+  loader->opener = (GstTpuOpener){ element, category, .only_reads = client->only_reads };
   g_mutex_init (&loader->lock);
   g_cond_init (&loader->has_settled);
   return loader;
@@ -195,7 +178,7 @@ tell (GstTpuLoader *loader, News *news)
 static State
 choose_state (const GstTpuLoader *loader, GError **absence)
 {
-  const Models *models = &loader->models;
+  const GstTpuModels *models = &loader->models;
 
   if (models->probe)
     return AWAITING_DEVICE;
@@ -203,87 +186,6 @@ choose_state (const GstTpuLoader *loader, GError **absence)
     return RUNNING;
   return models->primary && tpu_model_is_ready (models->primary->model, absence) ? RUNNING
                                                                                  : STANDING_IN;
-}
-
-static void
-log_model (GstTpuLoader *loader, const TpuVisionModel *model)
-{
-  const GPtrArray *devices = model->model ? tpu_model_get_devices (model->model) : NULL;
-
-  GST_INFO_OBJECT (loader->element, "'%s' is of the family %s", model->name,
-                   tpu_decoder_get_family (model->decoder));
-  for (guint i = 0; devices && i < devices->len; i++)
-    GST_INFO_OBJECT (loader->element, "'%s' runs on %s, with the back end %s", model->name,
-                     tpu_device_get_id (devices->pdata[i]),
-                     tpu_model_get_backend_name (model->model));
-}
-
-/* Without the lock. Returns: (transfer full) (nullable) */
-static TpuVisionModel *
-open_model (GstTpuLoader *loader, const TpuModelConfig *config, const TpuModelSettings *runtime,
-            GError **error)
-{
-  g_autofree gchar *shown = tpu_address_show_if_uri (config->model);
-  TpuVisionModel *model;
-
-  GST_INFO_OBJECT (loader->element, "Loading %s", GST_STR_NULL (shown));
-  model = loader->client->only_reads ? tpu_vision_model_read_input (config, runtime, error)
-                                     : tpu_vision_model_open (config, runtime, error);
-  if (model && g_atomic_int_get (&loader->needs_normalisation) &&
-      !tpu_decoder_check_input (model->decoder, NULL, error))
-    g_clear_pointer (&model, tpu_vision_model_unref);
-  if (model)
-    log_model (loader, model);
-  return model;
-}
-
-static TpuVisionModel *
-open_fallback (GstTpuLoader *loader, const Step *step, GError **error)
-{
-  g_auto (TpuModelConfig) config = { .model = g_strdup (step->config.fallback_model),
-                                     .device = g_strdup (TPU_DEVICE_CPU) };
-  TpuVisionModel *fallback;
-
-  tpu_model_config_copy (&config, &step->config, TPU_SETTING_OWN);
-  if (!(fallback = open_model (loader, &config, &step->runtime, error)))
-    g_prefix_error (error, "The fallback-model cannot be used. ");
-  return fallback;
-}
-
-/* Whether @error says that this machine lacks the device or its library, or that the device refuses
- * the model. Unlike a stick or a server, that is not waited for. */
-static gboolean
-is_lasting_absence (const Step *step, const GError *error)
-{
-  return !step->is_swap && !tpu_source_is_address (step->config.model) &&
-         (g_error_matches (error, TPU_ERROR, TPU_ERROR_DEVICE) ||
-          g_error_matches (error, TPU_ERROR, TPU_ERROR_BACKEND));
-}
-
-/* Without the lock. With a fallback, a missing device is no error, and is told in @absence. */
-static gboolean
-open_models (GstTpuLoader *loader, Step *step, GError **absence, GError **error)
-{
-  const TpuModelConfig *config = &step->config;
-  gboolean has_fallback = config->fallback_model && *config->fallback_model;
-  Models *models = &step->models;
-  g_autoptr (GError) cause = NULL;
-
-  if (loader->client->only_reads && !(config->model && *config->model))
-    return TRUE;
-  models->primary = open_model (loader, config, &step->runtime, &cause);
-  if (!models->primary && !(has_fallback && is_lasting_absence (step, cause))) {
-    if (!has_fallback || !g_error_matches (cause, TPU_ERROR, TPU_ERROR_UNAVAILABLE)) {
-      g_propagate_error (error, g_steal_pointer (&cause));
-      return FALSE;
-    }
-    if (!(models->probe = tpu_vision_model_open_probe (config, &step->runtime, error)))
-      return FALSE;
-  }
-  if (has_fallback && !(models->fallback = open_fallback (loader, step, error)))
-    return FALSE;
-  *absence = g_steal_pointer (&cause);
-  return TRUE;
 }
 
 /* With the lock held, which it drops. */
@@ -375,13 +277,13 @@ load (GstTpuLoader *loader, GError **error)
   guint64 change = loader->wanted;
   G_GNUC_UNUSED g_autoptr (TpuModel) early = g_steal_pointer (&loader->early);
   g_autoptr (GError) cause = NULL;
+  gboolean is_swap = loader->models.primary != NULL, ok;
   Step step = { 0 };
   News news = { 0 };
-  gboolean ok;
 
-  step.is_swap = loader->models.primary != NULL;
   begin_step (loader, &step, &loader->config);
-  ok = open_models (loader, &step, &news.absence, &cause);
+  ok = gst_tpu_opener_open_all (&loader->opener, &step.config, &step.runtime, is_swap, &step.models,
+                                &news.absence, &cause);
   resume_step (loader);
 
   if (is_in_charge (loader))
@@ -424,7 +326,8 @@ join (GstTpuLoader *loader)
 
   loader->is_joining = TRUE;
   begin_step (loader, &step, &loader->working);
-  step.models.primary = open_model (loader, &step.config, &step.runtime, &cause);
+  step.models.primary =
+      gst_tpu_opener_open_one (&loader->opener, &step.config, &step.runtime, &cause);
   resume_step (loader);
 
   if (is_in_charge (loader) && cause && is_passing (&step, cause)) {
@@ -444,9 +347,10 @@ join (GstTpuLoader *loader)
 static void
 apply_priority (GstTpuLoader *loader)
 {
-  const Models *from = &loader->models;
-  Models models = { from->primary ? tpu_vision_model_ref (from->primary) : NULL,
-                    .fallback = from->fallback ? tpu_vision_model_ref (from->fallback) : NULL };
+  const GstTpuModels *from = &loader->models;
+  GstTpuModels models = { from->primary ? tpu_vision_model_ref (from->primary) : NULL,
+                          .fallback =
+                              from->fallback ? tpu_vision_model_ref (from->fallback) : NULL };
   guint priority = loader->runtime.priority;
   g_autoptr (GError) error = NULL;
 
@@ -457,7 +361,7 @@ apply_priority (GstTpuLoader *loader)
   if ((models.primary && !tpu_queue_set_priority (models.primary->queue, priority, &error)) ||
       (models.fallback && !tpu_queue_set_priority (models.fallback->queue, priority, &error)))
     gst_tpu_post (loader->element, GST_MESSAGE_WARNING, error, "The old priority stays.");
-  models_clear (&models);
+  gst_tpu_models_clear (&models);
   resume_step (loader);
 }
 
@@ -597,7 +501,7 @@ gst_tpu_loader_stop (GstTpuLoader *loader)
   gboolean ends_soon;
 
   g_mutex_lock (&loader->lock);
-  g_atomic_int_set (&loader->needs_normalisation, FALSE);
+  g_atomic_int_set (&loader->opener.needs_normalisation, FALSE);
   g_clear_pointer (&loader->early, tpu_model_unref);
   spawned = g_steal_pointer (&loader->spawned);
   ends_soon = !loader->is_opening && spawned != g_thread_self ();
@@ -654,7 +558,7 @@ gst_tpu_loader_check_input (GstTpuLoader *loader, const TpuInputSettings *settin
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&loader->lock);
   const TpuVisionModel *primary = loader->models.primary, *fallback = loader->models.fallback;
 
-  g_atomic_int_set (&loader->needs_normalisation, !settings->has_mean && !settings->has_std);
+  g_atomic_int_set (&loader->opener.needs_normalisation, !settings->has_mean && !settings->has_std);
   return (!primary || tpu_decoder_check_input (primary->decoder, settings, error)) &&
          (!fallback || tpu_decoder_check_input (fallback->decoder, settings, error));
 }
