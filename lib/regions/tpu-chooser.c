@@ -323,14 +323,14 @@ choose_motion (TpuChooser *chooser, TpuRegionSet *chosen, const TpuScene *scene)
 
   if (refreshes)
     add_whole (chosen);
-  /* Otherwise what moved is still marked, unless the model has been busy for long. */
+  /* Regions that were taken back are owed only if their marks have run out meanwhile. */
   else if (boxes->len == 0)
     g_array_append_vals (chosen->regions, chooser->owed->data, chooser->owed->len);
   g_array_set_size (chooser->owed, 0);
   for (guint i = 0; boxes && i < boxes->len; i++) {
     const TpuBox *box = &g_array_index (boxes, TpuBox, i);
 
-    /* Or a refresh would lose the small things that only a closer look finds. */
+    /* A refresh keeps the small regions, or it would lose what only a closer look finds. */
     if (!refreshes || 2 * tpu_box_area (*box) < whole)
       add_region (chosen, box, 0, 0);
   }

@@ -8,7 +8,7 @@
 
 /* Cells are first gathered in squares of this many a side, which bounds the pairs to compare. */
 #define BLOCK 16
-/* Of the least region, on each side: only a part of a thing may have moved. */
+/* Only a part of a thing may have moved, so this share of the least region is added each side. */
 #define MARGIN 0.1f
 
 typedef struct {

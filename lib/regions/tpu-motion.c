@@ -14,13 +14,13 @@
 /* A changed cell stays marked for this long, which covers a walker's pauses. */
 #define HOLD (300 * TPU_MILLISECOND)
 #define DRIFT_TIME (10.0f * TPU_SECOND)
-/* Light that has changed by more than this shows other things. */
+/* When the light changes by more than this share, the background is learnt anew. */
 #define MOST_GAIN 0.2f
-/* Gains are measured from below black, where noise would swamp them. */
+/* This is added to each level, or noise would swamp the gain of a dark cell. */
 #define BLACK 16.0f
-/* Five standard deviations, in median deviations. */
+/* A change must pass five standard deviations of the noise, which is this many median ones. */
 #define NOISE_FACTOR 7.4f
-/* In a frame; so a large thing that moves is not taken for noise. */
+/* The noise may rise by this much a frame, so a large thing that moves is not taken for it. */
 #define MOST_NOISE_RISE 0.5f
 /* A cell without a changed neighbour must be this many times past the threshold. */
 #define LONE_FACTOR 2.5f

@@ -14,14 +14,14 @@
 #define SAME_OVERLAP 0.5f
 /* Views at two scales may take one thing for a car and for a truck. */
 #define SAME_OVERLAP_ACROSS_CLASSES 0.7f
-/* Of the smaller of two boxes. */
+/* A box from afar repeats a close one if they have this share of the smaller in common. */
 #define COARSE_OVERLAP 0.4f
-/* A part lies this far within its whole. */
+/* This share of a part lies within its whole. */
 #define PART_INSIDE 0.7f
-/* Unless it is cut, it is also this much of it, or it is another thing in front. */
+/* A part that is not cut is also this share of its whole, or else it is another thing in front. */
 #define PART_SIZE 0.3f
 
-/* Of a view's area. */
+/* A view is closer than another if it shows less than this share of the other's area. */
 #define CLOSER 0.6f
 
 #define N_WORDS (TPU_MAX_REGIONS / 64 + 1)
@@ -170,7 +170,7 @@ get_likeness (const Candidate *kept, const Candidate *other)
   overlap = are_turned (kept, other) ? tpu_quad_overlap (&kept->corners, &other->corners, &common)
                                      : tpu_box_overlap (&in_kept, &in_other);
 
-  /* From afar a group looks like one, and a box may fall between two. */
+  /* From afar a group looks like one object, and a box may fall between two of them. */
   if (is_same_class && other->is_coarse && !kept->is_coarse &&
       shared > COARSE_OVERLAP * MIN (get_own_area (kept), get_own_area (other)))
     return overlap;

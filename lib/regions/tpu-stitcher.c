@@ -115,7 +115,7 @@ tpu_stitch_segments (TpuResults *results, const TpuSighting *sightings, guint co
   gfloat across = 0, down = 0;
   g_autofree Stitcher *stitcher = NULL;
 
-  /* As fine as the finest view. */
+  /* The joined map is as fine as that of the finest view. */
   for (guint i = 0; i < count; i++) {
     const TpuMask *map = get_map (&sightings[i]);
 

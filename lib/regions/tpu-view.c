@@ -100,7 +100,7 @@ tpu_view_make_warped (const TpuConvertSpec *spec, const TpuAlignment *alignment,
     .spec = *spec,
     .placement = { tpu_rect_from_box (&source, bounds), fitted.target },
     .is_warped = TRUE,
-    /* Past the frame, text is published with its edge repeated, and faces with black. */
+    /* Past the frame, publishers of text models repeat its edge, and those of faces use black. */
     .warp = { warp.xx, warp.xy, warp.x0, warp.yx, warp.yy, warp.y0, *bounds,
               alignment->kind == TPU_ALIGN_CORNERS },
   };

@@ -8,7 +8,7 @@
 
 G_BEGIN_DECLS
 
-/* Protocol Buffers and FlatBuffers both end here. */
+/* Neither Protocol Buffers nor FlatBuffers can hold a larger model. */
 #define TPU_MAX_MODEL_SIZE ((gsize) G_MAXINT32)
 #define TPU_MAX_SIDE_FILE_SIZE ((gsize) 16 << 20)
 #define TPU_MAX_KEY_FILE_SIZE ((gsize) 64 << 10)

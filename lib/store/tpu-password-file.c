@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* The most that MQTT takes. */
+/* MQTT takes no longer password than this. */
 #define MAX_LENGTH 65535
 
 gchar *

@@ -9,7 +9,7 @@
 
 G_BEGIN_DECLS
 
-/* Only a habit: a sealed file is known by its content. */
+/* The suffix is only a custom, since a sealed file is known by its content. */
 #define TPU_SEAL_SUFFIX ".sealed"
 
 /* The bytes that sealing adds. */

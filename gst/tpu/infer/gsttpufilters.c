@@ -122,7 +122,7 @@ check_names (const TpuSelection *selection, TpuCriterion criterion, const TpuVis
   const TpuClassFilter *classes;
 
   for (guint i = 0; (classes = tpu_selection_get_classes (selection, criterion, i)); i++) {
-    /* A classifier's classes are counted only for hiding. */
+    /* tpu_targets_find() looks at a classifier's classes only when it is asked as for hiding. */
     const TpuTargets targets =
         tpu_targets_find (classes, &giver, 1, giver.scope.gives == TPU_GIVES_CLASSES, NULL);
 

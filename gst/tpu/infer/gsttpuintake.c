@@ -106,7 +106,7 @@ make_request (GstTpuIntake *intake, GstTpuEntry *entry, const GstTpuArrival *arr
   TpuFrame *frame = arrival->frame;
   TpuRequest *request;
 
-  /* A frame that replaces another takes its deadline too, or frames could do so for ever. */
+  /* A frame that replaces another inherits its deadline, or a batch could wait for ever. */
   if (settings->batch_size > 1 && !would_replace (intake, model, pacing))
     intake->gather_deadline =
         entry->arrived + gst_tpu_pacing_get_gather_time (pacing, frame->duration);
@@ -148,7 +148,7 @@ gst_tpu_intake_admit (GstTpuIntake *intake, const GstTpuArrival *arrival, TpuVis
   if (frame->plan.regions)
     choose_regions (intake, entry, frame, model, pacing);
   prepare_results (entry, frame, model, pacing->settings.priority);
-  /* A second stage keeps its turn for a frame that has objects. A look for motion uses one up. */
+  /* A frame without objects to crop does not count against max-rate, but a look for motion does. */
   if (entry->skip_reason == GST_TPU_SKIP_NONE || entry->skip_reason == GST_TPU_SKIP_STILL)
     tpu_rate_choose (&intake->rate, max_rate, frame->pts);
 

@@ -67,7 +67,7 @@ gst_tpu_find_origin (GstBuffer *buffer)
 GstTpuLoan *
 gst_tpu_origin_borrow (const GstTpuOrigin *origin, guint asked)
 {
-  /* One of those that were asked for is the frame that is being copied. */
+  /* One of the buffers that were asked for must stay free for a frame that is being copied. */
   gint64 limit = MIN ((gint64) origin->n_buffers - RESERVE, (gint64) asked - 1);
 
   return gst_tpu_loan_try_hold (origin->loan, MAX (limit, 1));

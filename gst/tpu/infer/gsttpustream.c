@@ -451,7 +451,7 @@ note_finished (GstTpuStream *stream, const GstTpuEntry *entry)
     gst_tpu_pacing_learn (&stream->pacing, tpu_now (), request->pts,
                           request->finished - entry->arrived,
                           request->finished - request->convert_start);
-  /* A request that was replaced before it began has been made up for already. */
+  /* The intake has already taken back the regions of a request that was replaced unbegun. */
   else if (request && request->regions && request->error && request->convert_start)
     stream->failed_regions =
         g_slist_prepend (stream->failed_regions, tpu_region_set_ref (request->regions));

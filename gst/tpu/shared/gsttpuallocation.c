@@ -349,7 +349,8 @@ count_asked (GstPad *pad, GstQuery *query)
 
   gst_pad_peer_query (pad, question);
   gst_structure_get_uint (gst_query_get_structure (question), "count", &count);
-  /* Those behind a converter have asked that for their buffers, and not this source. */
+  /* Elements after a converter ask the converter for buffers, so the pools' minimum caps the count.
+   */
   for (guint i = 0; i < gst_query_get_n_allocation_pools (query); i++) {
     gst_query_parse_nth_allocation_pool (query, i, NULL, NULL, &min, NULL);
     most = MAX (most, min);

@@ -309,7 +309,7 @@ tpu_analytics_write (GstBuffer *buffer, const TpuResults *results, guint *ids, g
   }
 
   meta = add_meta (buffer, others.n_others + n_views + 1);
-  /* Else a pool keeps it, emptied, and a later frame that is skipped seems to have no objects. */
+  /* A pool would keep the meta, emptied, so a later skipped frame would seem to have no objects. */
   if (!GST_META_FLAG_IS_SET (meta, GST_META_FLAG_LOCKED))
     GST_META_FLAG_UNSET (meta, GST_META_FLAG_POOLED);
   add_detections (buffer, results, &others, ids);

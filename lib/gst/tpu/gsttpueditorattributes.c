@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* Of one object or frame: its attributes, its classes, and its keypoints. */
+/* One object or frame may have this many attributes, this many classes and this many keypoints. */
 #define MOST_ITEMS 1024
 #define LONGEST_TEXT 65536
 #define MOST_NUMBERS 65536

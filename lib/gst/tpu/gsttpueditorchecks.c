@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* In pixels. It is far outside any frame, yet safe to scale and to round to an integer. */
+/* So many pixels are far outside any frame, yet safe to scale and to round to an integer. */
 #define FARTHEST 1e6f
 
 G_DEFINE_QUARK (gst - tpu - editor - error - quark, gst_tpu_editor_error)

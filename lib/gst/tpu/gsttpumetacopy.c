@@ -28,7 +28,7 @@ free_meta (gpointer data)
   g_free (data);
 }
 
-/* The element tpumeta has the name GstTpuMeta. */
+/* The boxed type needs another name, since the element tpumeta is registered as GstTpuMeta. */
 typedef GstTpuMeta TpuMeta;
 G_DEFINE_BOXED_TYPE (TpuMeta, gst_tpu_meta, copy_meta, free_meta);
 

@@ -16,7 +16,7 @@ typedef struct {
   const gchar *id; /* NULL if upstream has no decoder for these outputs */
   const gchar *tensor_ids[TPU_GROUP_MAX_TENSORS]; /* in the order of the outputs */
   TpuShape shapes[TPU_GROUP_MAX_TENSORS];         /* as the decoder's caps want them */
-  gboolean is_column_major;                       /* its word for a row of values a property */
+  gboolean is_column_major;                       /* upstream's term for a row for each property */
 } TpuTensorGroup;
 
 /**

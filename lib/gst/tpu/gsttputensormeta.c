@@ -39,7 +39,7 @@ free_boxed (gpointer data)
   g_free (data);
 }
 
-/* The meta's implementation has the name GstTpuTensorMeta. */
+/* The boxed type needs another name, since the meta itself is registered as GstTpuTensorMeta. */
 typedef GstTpuTensorMeta TpuTensorMeta;
 G_DEFINE_BOXED_TYPE (TpuTensorMeta, gst_tpu_tensor_meta, copy_boxed, free_boxed);
 
