@@ -5,13 +5,16 @@
 
 #include "gst/tpu/gsttpu-private.h"
 
+GST_DEBUG_CATEGORY (gst_tpu_pad_debug);
+
 static gboolean
 plugin_init (GstPlugin *plugin)
 {
   gboolean any = FALSE;
 
   tpu_log_to_gstreamer ();
-  gst_tpu_pad_debug_init ();
+  GST_DEBUG_CATEGORY_INIT (gst_tpu_pad_debug, "tpupad", 0,
+                           "Memory, copies and orientation on the pads of gst-tpu's elements");
   any |= GST_ELEMENT_REGISTER (tpucamerasrc, plugin);
   any |= GST_ELEMENT_REGISTER (tpuconvert, plugin);
   any |= GST_ELEMENT_REGISTER (tpuinfer, plugin);

@@ -21,6 +21,8 @@
 #include "gsttpuinfersource.h"
 #include "shared/gsttpumodelproperties.h"
 
+GST_DEBUG_CATEGORY (gst_tpu_infer_debug);
+
 #define MAX_FRAMES 1024
 #define DEFAULT_PROFILE_LOCATION "gst-tpu-trace.json"
 
@@ -346,7 +348,7 @@ gst_tpu_infer_class_init (GstTpuInferClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
 
-  gst_tpu_infer_debug_init ();
+  GST_DEBUG_CATEGORY_INIT (gst_tpu_infer_debug, "tpuinfer", 0, "Loading, skipping and inference");
   object_class->set_property = gst_tpu_infer_set_property;
   object_class->get_property = gst_tpu_infer_get_property;
   object_class->finalize = gst_tpu_infer_finalize;

@@ -11,6 +11,4 @@ G_BEGIN_DECLS
 GST_DEBUG_CATEGORY_EXTERN (gst_tpu_infer_debug);
 #define GST_CAT_DEFAULT gst_tpu_infer_debug
 
-void gst_tpu_infer_debug_init (void);
-
 G_END_DECLS

@@ -10,7 +10,4 @@ G_BEGIN_DECLS
 
 GST_DEBUG_CATEGORY_EXTERN (gst_tpu_pad_debug);
 
-/* To be called before any element is made. */
-void gst_tpu_pad_debug_init (void);
-
 G_END_DECLS
