@@ -106,6 +106,18 @@ GST_START_TEST (test_scores_must_come_from_a_sigmoid)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_graph_is_split_only_at_its_own_size)
+{
+  const TpuLayer smaller = { .name = "x", .shape = { 4, { 1, 3, 8, 16 } } };
+  g_autoptr (GBytes) file = read_model (ONNX, detectors[0].stem);
+  g_autoptr (GError) error = NULL;
+  TpuTail *tail = NULL;
+
+  fail_if (tpu_onnx_split (file, &smaller, &detectors[0].scores, &tail, &error));
+  assert_contains (error->message, "another size");
+}
+GST_END_TEST;
+
 static Suite *
 split_suite (void)
 {
@@ -116,6 +128,7 @@ split_suite (void)
   tcase_add_loop_test (tests, test_rows_that_pass_are_those_of_the_whole_model, 0,
                        G_N_ELEMENTS (detectors));
   tcase_add_test (tests, test_scores_must_come_from_a_sigmoid);
+  tcase_add_test (tests, test_a_graph_is_split_only_at_its_own_size);
   return suite;
 }
 
