@@ -2,6 +2,7 @@
 
 #include "gsttpuinfersource.h"
 
+#include "gst/tpu/gsttpuupstream.h"
 #include "gsttpuinferdebug.h"
 
 #define HOLDERS_QUERY "GstTpuFrameHolders"
@@ -114,14 +115,11 @@ gst_tpu_infer_set_pool_size (GstTpuInfer *self, guint size)
 void
 gst_tpu_infer_find_liveness (GstTpuInfer *self)
 {
-  g_autoptr (GstQuery) query = gst_query_new_latency ();
   gboolean is_live;
 
-  self->knows_liveness = gst_pad_peer_query (self->sinkpad, query);
-  if (self->knows_liveness) {
-    gst_query_parse_latency (query, &is_live, NULL, NULL);
+  self->knows_liveness = tpu_pad_query_live (self->sinkpad, &is_live);
+  if (self->knows_liveness)
     gst_tpu_infer_set_live (self, is_live);
-  }
 }
 
 GstClockTime
