@@ -6,6 +6,7 @@
 #include "base/tpu-onnx-tensors.h"
 #include "store/tpu-file.h"
 
+#include <glib/gstdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@
 typedef struct {
   TpuTrust *trust;
   const gchar *path;
+  GHashTable *paths; /* a location, to the path of its file */
   GHashTable *files; /* a location, to the GBytes of its file */
   guint8 *data;      /* NULL while the size is being measured */
   guint64 size;
@@ -39,9 +41,10 @@ refuse_location (const gchar *location, GError **error)
 }
 
 /* A model that is a link has two folders: the link's and the file's. In Hugging Face's cache, the
- * model and its weights are both links into one folder of blobs. */
-static GBytes *
-read_file (const Joint *joint, const gchar *location, GError **error)
+ * model and its weights are both links into one folder of blobs.
+ * Returns: (transfer full) (nullable): the path of the file at @location */
+static gchar *
+find_file (const Joint *joint, const gchar *location, GError **error)
 {
   g_auto (GStrv) parts = g_strsplit (location, G_DIR_SEPARATOR_S, 0);
   g_autofree gchar *folder = g_path_get_dirname (joint->path);
@@ -70,7 +73,7 @@ read_file (const Joint *joint, const gchar *location, GError **error)
     refuse_location (location, error);
     return NULL;
   }
-  return tpu_trust_read_weights (joint->trust, found, error);
+  return g_steal_pointer (&found);
 }
 
 /* Returns: (transfer full) (nullable): what the external data of @tensor gives for @key */
@@ -86,6 +89,54 @@ get_entry (TpuProto tensor, const gchar *key)
   return NULL;
 }
 
+/* Returns: (transfer full) */
+static gchar *
+get_location (TpuProto tensor)
+{
+  gchar *location = get_entry (tensor, "location");
+
+  return location ? location : g_strdup ("");
+}
+
+static gboolean
+check_size (const Joint *joint, GError **error)
+{
+  if (joint->size <= TPU_MAX_MODEL_SIZE)
+    return TRUE;
+  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_LIMIT,
+                       "With its weights it is over the limit of 2 GiB. Use a smaller or a "
+                       "quantised model.");
+  return FALSE;
+}
+
+/* Finds the files that @message names and adds up their sizes, so that a model which is too large
+ * is refused before any of them is read. */
+static gboolean
+list_files (Joint *joint, TpuProto message, TpuOnnxMessage kind, GError **error)
+{
+  g_autofree gchar *location = NULL;
+  TpuProtoField field;
+  TpuOnnxMessage child;
+  GStatBuf status;
+  gchar *path;
+
+  for (TpuProto rest = message; tpu_proto_take_field (&rest, &field);) {
+    if (tpu_onnx_leads_to_tensors (kind, &field, &child) &&
+        !list_files (joint, field.bytes, child, error))
+      return FALSE;
+  }
+  if (kind != TPU_ONNX_TENSOR || !tpu_onnx_tensor_is_external (message))
+    return TRUE;
+  location = get_location (message);
+  if (g_hash_table_contains (joint->paths, location))
+    return TRUE;
+  if (!(path = find_file (joint, location, error)))
+    return FALSE;
+  g_hash_table_insert (joint->paths, g_steal_pointer (&location), path);
+  joint->size += g_stat (path, &status) == 0 ? status.st_size : 0;
+  return check_size (joint, error);
+}
+
 /* Reads the number that @tensor gives for @key, if it gives one, over @value. */
 static gboolean
 read_count (TpuProto tensor, const gchar *key, guint64 most, guint64 *value)
@@ -98,21 +149,24 @@ read_count (TpuProto tensor, const gchar *key, guint64 most, guint64 *value)
 static gboolean
 find_weights (Joint *joint, TpuProto tensor, TpuProto *weights, GError **error)
 {
-  g_autofree gchar *stated = get_entry (tensor, "location"), *name = NULL;
-  const gchar *location = stated ? stated : "";
+  g_autofree gchar *location = get_location (tensor), *name = NULL;
   GBytes *file = g_hash_table_lookup (joint->files, location);
   guint64 offset = 0, length;
   gboolean fits;
 
   if (!file) {
-    if (!(file = read_file (joint, location, error)))
+    const gchar *path = g_hash_table_lookup (joint->paths, location);
+
+    if (!(file = tpu_trust_read_weights (joint->trust, path, error)))
       return FALSE;
     g_hash_table_insert (joint->files, g_strdup (location), file);
   }
   fits = read_count (tensor, "offset", g_bytes_get_size (file), &offset);
   length = g_bytes_get_size (file) - offset;
   if (fits && read_count (tensor, "length", length, &length)) {
-    *weights = (TpuProto){ (const guint8 *) g_bytes_get_data (file, NULL) + offset, length };
+    const guint8 *data = g_bytes_get_data (file, NULL);
+
+    *weights = (TpuProto){ length > 0 ? data + offset : NULL, length };
     return TRUE;
   }
   name = tpu_proto_to_string (tpu_proto_get (tensor, ONNX_TENSOR_NAME));
@@ -126,7 +180,7 @@ find_weights (Joint *joint, TpuProto tensor, TpuProto *weights, GError **error)
 static void
 put (Joint *joint, const guint8 *data, gsize size)
 {
-  if (joint->data)
+  if (joint->data && size > 0)
     memcpy (joint->data + joint->size, data, size);
   joint->size += size;
 }
@@ -182,17 +236,16 @@ put_message (Joint *joint, TpuProto message, TpuOnnxMessage kind, GError **error
   start = begin_field (joint, ONNX_TENSOR_RAW);
   put (joint, weights.data, weights.size);
   end_field (joint, start);
-  if (joint->size <= TPU_MAX_MODEL_SIZE)
-    return TRUE;
-  g_set_error_literal (error, TPU_ERROR, TPU_ERROR_LIMIT,
-                       "With its weights it is over the limit of 2 GiB. Use a smaller or a "
-                       "quantised model.");
-  return FALSE;
+  return check_size (joint, error);
 }
 
 static GBytes *
 join (Joint *joint, TpuProto model, GError **error)
 {
+  joint->size = model.size;
+  if (!list_files (joint, model, TPU_ONNX_MODEL, error))
+    return NULL;
+  joint->size = 0;
   if (!put_message (joint, model, TPU_ONNX_MODEL, error))
     return NULL;
   if (!(joint->data = g_try_malloc (joint->size))) {
@@ -211,16 +264,17 @@ tpu_onnx_join_weights (TpuTrust *trust, const gchar *path, GBytes *model, GError
 {
   const TpuProto whole = { g_bytes_get_data (model, NULL), g_bytes_get_size (model) };
   const TpuOnnxSurvey survey = tpu_onnx_survey (whole);
-  g_autoptr (GHashTable) files = NULL;
+  g_autoptr (GHashTable) paths = NULL, files = NULL;
   g_autofree gchar *shown = NULL;
   GBytes *joined;
 
   /* The back end says what is wrong with a damaged file. */
   if (!survey.is_whole || !survey.external.data)
     return g_bytes_ref (model);
+  paths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_bytes_unref);
   shown = g_filename_display_name (path);
-  if (!(joined = join (&(Joint){ trust, path, .files = files }, whole, error)))
+  if (!(joined = join (&(Joint){ trust, path, paths, .files = files }, whole, error)))
     g_prefix_error (error, "Cannot load '%s'. ", shown);
   return joined;
 }

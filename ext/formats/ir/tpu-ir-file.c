@@ -5,6 +5,9 @@
 /* The root element begins within this many bytes. */
 #define LONGEST_PROLOGUE 512
 
+/* Of elements; each loop in a loop takes three. OpenVINO reads them by recursion. */
+#define MAX_DEPTH 100
+
 /* A constant of fewer bytes is no layer's weights, and may be a NaN on purpose. */
 #define LEAST_WEIGHTS 64
 
@@ -65,13 +68,15 @@ read_element (GMarkupParseContext *context, const gchar *element, const gchar **
 {
   Reading *reading = user_data;
   TpuIrFile *file = reading->file;
+  guint depth = g_slist_length ((GSList *) g_markup_parse_context_get_element_stack (context));
 
-  if (g_str_equal (element, "layer")) {
+  if (depth > MAX_DEPTH) {
+    g_set_error (error, TPU_ERROR, TPU_ERROR_LIMIT, "it nests more than %d deep", MAX_DEPTH);
+  } else if (g_str_equal (element, "layer")) {
     const gchar *type = get_attribute (names, values, "type");
-    /* A loop's body has parameters too, which lie deeper than net, layers and layer. */
-    guint depth = g_slist_length ((GSList *) g_markup_parse_context_get_element_stack (context));
 
     reading->is_in_constant = g_str_equal (type, "Const");
+    /* A loop's body has parameters too, which lie deeper than net, layers and layer. */
     reading->is_in_input = g_str_equal (type, "Parameter") && depth == 3;
     file->is_quantised |= g_str_equal (type, "FakeQuantize");
     file->has_suppression |= strstr (type, "NonMaxSuppression") || strstr (type, "NMS");
@@ -101,15 +106,15 @@ gboolean
 tpu_ir_file_read (TpuIrFile *file, GBytes *xml, const gchar *name, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  g_autofree gchar *reason = NULL;
+  g_autofree gchar *valid = NULL, *reason = NULL;
 
   if (parse (&(Reading){ .file = file }, xml, &cause))
     return TRUE;
-  reason = g_utf8_make_valid (cause->message, -1);
+  valid = g_utf8_make_valid (cause->message, -1);
+  reason =
+      g_strdup_printf (cause->domain == G_MARKUP_ERROR ? "it is not whole XML (%s)" : "%s", valid);
   g_set_error (error, TPU_ERROR, TPU_ERROR_MODEL,
-               "'%s' is truncated or damaged: it is not whole XML (%s). Download or export it "
-               "again.",
-               name, reason);
+               "'%s' is truncated or damaged: %s. Download or export it again.", name, reason);
   return FALSE;
 }
 
