@@ -28,7 +28,8 @@ typedef struct {
 typedef enum {
   TPU_PICTURE_OPEN,
   TPU_PICTURE_DAMAGED,
-  TPU_PICTURE_FOREIGN, /* it is not a JPEG, PNG, WebP, TIFF, HEIC or AVIF picture */
+  TPU_PICTURE_NO_MEMORY, /* for its pixels */
+  TPU_PICTURE_FOREIGN,   /* it is not a JPEG, PNG, WebP, TIFF, HEIC or AVIF picture */
 } TpuPictureVerdict;
 
 /* Each function may block, and may run in several threads at once. */
@@ -37,8 +38,8 @@ typedef struct {
   TpuPictureVerdict (*open) (TpuPicture *picture, const gchar *path, GBytes *bytes);
   /* Decodes the first page, once, as a viewer would show it on white, but without turning it. Each
    * side is divided by @shrink, which is 1, or for a JPEG also 2, 4 or 8. The rows have no padding,
-   * and the caller frees them. Returns: FALSE if the picture is damaged */
-  gboolean (*decode) (TpuPicture *picture, guint shrink, TpuPixels *pixels);
+   * and the caller frees them. Returns: %TPU_PICTURE_OPEN if there are rows */
+  TpuPictureVerdict (*decode) (TpuPicture *picture, guint shrink, TpuPixels *pixels);
   void (*close) (TpuPicture *picture);
   /* Returns: (transfer full) (nullable): a JPEG or a PNG file that holds nothing but @pixels */
   GBytes *(*encode) (const TpuPixels *pixels, gboolean as_jpeg);

@@ -144,20 +144,22 @@ read_rows (VipsImage *image, const TpuPixels *pixels)
   return ok;
 }
 
-static gboolean
+static TpuPictureVerdict
 decode (TpuPicture *picture, guint shrink, TpuPixels *pixels)
 {
   Reader *reader = picture->handle;
 
   if ((shrink > 1 && !load (reader, "shrink", (gint) shrink)) || !convert_to_srgb (&reader->image))
-    return FALSE;
+    return TPU_PICTURE_DAMAGED;
   pixels->width = vips_image_get_width (reader->image);
   pixels->height = vips_image_get_height (reader->image);
   pixels->stride = (gsize) pixels->width * 3;
-  pixels->data = g_malloc (pixels->stride * pixels->height);
-  if (!read_rows (reader->image, pixels))
-    g_clear_pointer (&pixels->data, g_free);
-  return pixels->data != NULL;
+  if (!(pixels->data = g_try_malloc (pixels->stride * pixels->height)))
+    return TPU_PICTURE_NO_MEMORY;
+  if (read_rows (reader->image, pixels))
+    return TPU_PICTURE_OPEN;
+  g_clear_pointer (&pixels->data, g_free);
+  return TPU_PICTURE_DAMAGED;
 }
 
 /* The image is made of bare pixels, so no thumbnail, place or orientation of the original can get

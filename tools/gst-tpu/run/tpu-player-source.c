@@ -2,6 +2,9 @@
 
 #include "tpu-player-parts.h"
 
+#include "base/tpu-error.h"
+#include "tpu-still-reader.h"
+
 #include <gst/video/video.h>
 #include <string.h>
 
@@ -15,6 +18,7 @@ typedef struct {
   TpuVideoFoundFunc found;
   gpointer user_data;
   TpuSifter *sifter; /* (nullable) */
+  GstElement *bin;   /* (unowned): which owns this */
 
   gint has_container, n_streams; /* atomic */
 
@@ -38,6 +42,7 @@ static const struct {
 
 /* A file that is being held back until it is whole. */
 typedef struct {
+  GstElement *bin; /* (unowned): the source */
   GByteArray *file;
   const gchar *seam;     /* (nullable): it is a video after all if it has this */
   gboolean is_for_codec; /* it goes to libvips, and not on to a decoder */
@@ -113,6 +118,41 @@ blank_movie_length (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_REMOVE;
 }
 
+/* Fails the buffer or the event of @info. The error comes from the source's own @bin, since
+ * decodebin drops those of an element that it is still plugging in. */
+static GstPadProbeReturn
+refuse (GstElement *bin, GstPadProbeInfo *info, GError *error)
+{
+  gst_element_post_message (bin, gst_message_new_error (GST_OBJECT (bin), error, NULL));
+  gst_mini_object_unref (info->data);
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = GST_FLOW_ERROR;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* A decoder allocates the frame that a header asks for, before any element can turn it down. */
+static GstPadProbeReturn
+check_frame_size (GstPad *pad, GstPadProbeInfo *info, gpointer bin)
+{
+  g_autoptr (GError) error = NULL;
+  gint width = 0, height = 0;
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (info->data) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+  gst_event_parse_caps (info->data, &caps);
+  gst_structure_get (gst_caps_get_structure (caps, 0), "width", G_TYPE_INT, &width, "height",
+                     G_TYPE_INT, &height, NULL);
+  if (tpu_still_check_size (width, height, &error))
+    return GST_PAD_PROBE_OK;
+  /* A decoder is not told that its caps were refused, unless it negotiates again on a closed pad.
+   */
+  if (GST_PAD_IS_SRC (pad) && GST_IS_VIDEO_DECODER (GST_OBJECT_PARENT (pad))) {
+    gst_pad_set_active (pad, FALSE);
+    gst_pad_mark_reconfigure (pad);
+  }
+  return refuse (bin, info, error);
+}
+
 static void
 gathering_free (gpointer data)
 {
@@ -121,15 +161,28 @@ gathering_free (gpointer data)
 }
 
 static GstPadProbeReturn
-gather_buffer (Gathering *gathering, GstPadProbeInfo *info)
+gather_buffer (Gathering *gathering, GstPad *pad, GstPadProbeInfo *info)
 {
   GByteArray *file = gathering->file;
   const gsize have = file->len, seam_size = gathering->seam ? strlen (gathering->seam) : 0;
-  const gsize size = MIN (gst_buffer_get_size (info->data), MAX_PICTURE_SIZE - have);
+  const gsize size = gst_buffer_get_size (info->data);
   const gsize from = have - MIN (have, seam_size);
   gsize total;
   guint8 *data;
+  gint64 length;
 
+  /* What may turn out to be a video can be of any length. */
+  if (have + size > MAX_PICTURE_SIZE ||
+      (have == 0 && !gathering->seam &&
+       (GST_PAD_IS_SRC (pad) ? gst_pad_query_duration
+                             : gst_pad_peer_query_duration) (pad, GST_FORMAT_BYTES, &length) &&
+       length > MAX_PICTURE_SIZE)) {
+    g_autoptr (GError) error = g_error_new_literal (
+        TPU_ERROR, TPU_ERROR_READ,
+        "It is over the limit of 1 GiB for a picture. Check that it is the right file.");
+
+    return refuse (gathering->bin, info, error);
+  }
   g_byte_array_set_size (file, have + size);
   gst_buffer_extract (info->data, 0, file->data + have, size);
   if (!gathering->seam || !memmem (file->data + from, file->len - from, gathering->seam, seam_size))
@@ -148,7 +201,7 @@ gather (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   g_autoptr (GBytes) whole = NULL;
 
   if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
-    return gather_buffer (gathering, info);
+    return gather_buffer (gathering, pad, info);
   if (GST_EVENT_TYPE (info->data) != GST_EVENT_EOS || size == 0)
     return GST_PAD_PROBE_OK;
   whole = g_bytes_new_take (g_byte_array_steal (gathering->file, NULL), size);
@@ -165,11 +218,11 @@ gather (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 }
 
 static void
-start_gathering (GstPad *pad, const gchar *seam, gboolean is_for_codec)
+start_gathering (const Source *source, GstPad *pad, const gchar *seam, gboolean is_for_codec)
 {
   Gathering *gathering = g_new (Gathering, 1);
 
-  *gathering = (Gathering){ g_byte_array_new (), seam, is_for_codec };
+  *gathering = (Gathering){ source->bin, g_byte_array_new (), seam, is_for_codec };
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, gather,
                      gathering, gathering_free);
 }
@@ -197,7 +250,7 @@ on_type (GstElement *finder, guint probability, GstCaps *caps, Source *source)
   while (i < G_N_ELEMENTS (pictures) && !g_str_equal (type, pictures[i].type))
     i++;
   if (i < G_N_ELEMENTS (pictures) && !source->is_motion_jpeg)
-    start_gathering (pad, source->is_local ? NULL : pictures[i].seam, TRUE);
+    start_gathering (source, pad, source->is_local ? NULL : pictures[i].seam, TRUE);
   else if (i == G_N_ELEMENTS (pictures) && g_str_has_prefix (type, "image/") &&
            !g_str_equal (type, "image/gif"))
     source->kind = TPU_COPY_PNG;
@@ -206,12 +259,22 @@ on_type (GstElement *finder, guint probability, GstCaps *caps, Source *source)
                        g_free);
 }
 
+static gboolean
+watch_frame_size (GstElement *element, GstPad *pad, gpointer bin)
+{
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, check_frame_size, bin, NULL);
+  return TRUE;
+}
+
 static void
 on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
 {
   GstElementFactory *factory = gst_element_get_factory (element);
   g_autoptr (GstPad) pad = gst_element_get_static_pad (element, "sink");
 
+  if (factory && gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
+                                                                GST_ELEMENT_FACTORY_TYPE_DEMUXER))
+    gst_element_foreach_pad (element, watch_frame_size, source->bin);
   if (factory && g_str_equal (GST_OBJECT_NAME (factory), "typefind"))
     g_signal_connect (element, "have-type", G_CALLBACK (on_type), source);
   if (factory && gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DEMUXER))
@@ -222,7 +285,7 @@ on_element (GstBin *bin, GstBin *parent, GstElement *element, Source *source)
       !gst_element_factory_list_is_type (factory, GST_ELEMENT_FACTORY_TYPE_DECODER))
     return;
   if (needs_gathering (source, factory))
-    start_gathering (pad, NULL, FALSE);
+    start_gathering (source, pad, NULL, FALSE);
   else if (source->sifter && source->is_local && GST_IS_VIDEO_DECODER (element))
     tpu_sifter_watch_packets (source->sifter, pad);
 }
@@ -296,6 +359,7 @@ tpu_source_new (const TpuMedia *media, TpuSifter *sifter, TpuVideoFoundFunc foun
   *source = (Source){ found,
                       user_data,
                       sifter,
+                      bin,
                       .kind = TPU_COPY_VIDEO,
                       .is_motion_jpeg = tpu_media_is_motion_jpeg (media),
                       .is_local = media->path != NULL };

@@ -16,6 +16,8 @@
   "It is damaged, cut short, or stored in a way that libvips cannot decode. Copy or save it "      \
   "again."
 
+#define NO_MEMORY "There is no memory for its pixels. Free some, or scale it down."
+
 struct _TpuStillReader {
   const TpuPictureCodec *codec;
   const TpuModelConfig *config;
@@ -171,20 +173,28 @@ make_frame (const TpuPixels *pixels, TpuTurn turn)
   return frame;
 }
 
+gboolean
+tpu_still_check_size (guint width, guint height, GError **error)
+{
+  if (MAX (width, height) <= TPU_MAX_FRAME_SIDE)
+    return TRUE;
+  g_set_error (error, TPU_ERROR, TPU_ERROR_READ,
+               "It is %ux%u, which is over the limit of %d pixels a side. Scale it down, or cut "
+               "it into parts.",
+               width, height, TPU_MAX_FRAME_SIDE);
+  return FALSE;
+}
+
 static gboolean
 decode (TpuStillReader *self, TpuPicture *picture, TpuStill *still, GError **error)
 {
   const TpuTurn turn = choose_turn (self, picture);
+  TpuPictureVerdict verdict;
   TpuPixels pixels;
   guint shrink;
 
-  if (MAX (picture->width, picture->height) > TPU_MAX_FRAME_SIDE) {
-    g_set_error (error, TPU_ERROR, TPU_ERROR_READ,
-                 "It is %ux%u, which is over the limit of %d pixels a side. Scale it down, or cut "
-                 "it into parts.",
-                 picture->width, picture->height, TPU_MAX_FRAME_SIDE);
+  if (!tpu_still_check_size (picture->width, picture->height, error))
     return FALSE;
-  }
   shrink = choose_shrink (self, picture);
   *still = (TpuStill){ .width = turn & TPU_TURN_TRANSPOSE ? picture->height : picture->width,
                        .height = turn & TPU_TURN_TRANSPOSE ? picture->width : picture->height,
@@ -192,9 +202,10 @@ decode (TpuStillReader *self, TpuPicture *picture, TpuStill *still, GError **err
                        .n_pages = picture->n_pages,
                        .kind = picture->is_jpeg ? TPU_COPY_JPEG : TPU_COPY_PNG };
   reserve (self, still->cost);
-  if (!self->codec->decode (picture, shrink, &pixels)) {
+  if ((verdict = self->codec->decode (picture, shrink, &pixels)) != TPU_PICTURE_OPEN) {
     tpu_still_reader_release (self, still);
-    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_READ, DAMAGED);
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_READ,
+                         verdict == TPU_PICTURE_NO_MEMORY ? NO_MEMORY : DAMAGED);
     return FALSE;
   }
   still->frame = make_frame (&pixels, turn);

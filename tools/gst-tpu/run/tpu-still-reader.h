@@ -34,4 +34,7 @@ gboolean tpu_still_reader_read (TpuStillReader *reader, const gchar *path, GByte
 /* Tells the reader that the caller is done with the pixels of @still, which was read. */
 void tpu_still_reader_release (TpuStillReader *reader, const TpuStill *still);
 
+/* Refuses a picture, or a video's frame, that the elements would not take. */
+gboolean tpu_still_check_size (guint width, guint height, GError **error);
+
 G_END_DECLS
