@@ -5,6 +5,7 @@
 #define MAX_CAMERAS 256
 #define MAX_STAGES 8
 #define MAX_NAME_BYTES 64
+#define MAX_PASSWORD_FILE_SIZE ((gsize) 64 * 1024)
 #define DEFAULT_PORT 8080
 
 static const gchar *const factories[] = { "tpucamerasrc", "tpuinfer",   "tputrack",  "tpurecord",
@@ -191,15 +192,16 @@ read_password (SiteYaml *yaml, SiteConfig *config, gboolean is_file, yaml_node_t
 {
   g_autofree gchar *path = site_resolve_path (yaml, site_yaml_get_text (value)), *text = NULL;
   g_autoptr (GError) cause = NULL;
+  gsize size = 0;
 
   if (config->password)
     return site_yaml_refuse (yaml, value, error, "Give 'password' or 'password-file', not both.");
-  if (!is_file)
-    config->password = g_strdup (site_yaml_get_text (value));
-  else if (g_file_get_contents (path, &text, NULL, &cause))
-    config->password = get_first_line (text);
-  else
+  if (is_file && !(text = site_read_start (path, MAX_PASSWORD_FILE_SIZE + 1, &size, &cause)))
     return site_yaml_refuse (yaml, value, error, "%s.", cause->message);
+  if (size > MAX_PASSWORD_FILE_SIZE)
+    return site_yaml_refuse (yaml, value, error,
+                             "A password file has at most 64 KiB. Is this the right file?");
+  config->password = is_file ? get_first_line (text) : g_strdup (site_yaml_get_text (value));
   return *config->password || site_yaml_refuse (yaml, value, error, "The password is empty.");
 }
 

@@ -26,6 +26,12 @@ static const gchar schema[] =
     "PRAGMA user_version = " G_STRINGIFY (STORE_VERSION) ";"
                                                          "COMMIT;";
 
+/* Without these, expiry and a list of one camera's rare label would read all of its events. They
+ * only save time, so a store has the same version and opens whether or not it has them. */
+static const gchar further_indexes[] =
+    "CREATE INDEX IF NOT EXISTS events_by_age ON events (camera, time);"
+    "CREATE INDEX IF NOT EXISTS events_by_camera_and_label ON events (camera, label);";
+
 struct _SiteStore {
   sqlite3 *db;
   gboolean is_failing; /* the last statement failed, and that has been said */
@@ -98,8 +104,10 @@ site_store_open (const gchar *folder, GError **error)
                  "%s has version %" G_GINT64_FORMAT
                  ", and this release reads up to %d. Upgrade it.",
                  path, version, STORE_VERSION);
-  else
+  else {
+    sqlite3_exec (store->db, further_indexes, NULL, NULL, NULL);
     return store;
+  }
   site_store_close (store);
   return NULL;
 }

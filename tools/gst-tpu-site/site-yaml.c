@@ -52,25 +52,38 @@ check_shape (const gchar *path, const guchar *text, gsize size, GError **error)
       n_trees += depth++ == 0;
     depth -= type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT;
     if (depth > MAX_DEPTH)
-      return refuse_line (path, line, "This is nested more deeply than any setting is.", error);
+      return refuse_line (
+          path, line,
+          "This is nested more than " G_STRINGIFY (MAX_DEPTH) " levels deep, which no setting is.",
+          error);
     if (n_trees > 1)
       return refuse_line (path, line, "A second document begins here. Remove the '---'.", error);
   }
   return TRUE;
 }
 
-SiteYaml *
-site_yaml_load (const gchar *path, GError **error)
+gchar *
+site_read_start (const gchar *path, gsize most, gsize *size, GError **error)
 {
   g_autoptr (GFile) file = g_file_new_for_path (path);
   g_autoptr (GFileInputStream) stream = g_file_read (file, NULL, error);
-  g_autofree guchar *text = g_malloc (MAX_FILE_SIZE + 1);
+  g_autofree gchar *text = g_malloc (most + 1);
+
+  if (!stream || !g_input_stream_read_all (G_INPUT_STREAM (stream), text, most, size, NULL, error))
+    return NULL;
+  text[*size] = '\0';
+  return g_steal_pointer (&text);
+}
+
+SiteYaml *
+site_yaml_load (const gchar *path, GError **error)
+{
+  gsize size;
+  g_autofree guchar *text = (guchar *) site_read_start (path, MAX_FILE_SIZE + 1, &size, error);
   g_autoptr (SiteYaml) yaml = g_new0 (SiteYaml, 1);
   g_auto (yaml_parser_t) parser = { 0 };
-  gsize size;
 
-  if (!stream || !g_input_stream_read_all (G_INPUT_STREAM (stream), text, MAX_FILE_SIZE + 1, &size,
-                                           NULL, error))
+  if (!text)
     return NULL;
   if (size > MAX_FILE_SIZE) {
     refuse_line (path, 1, "A site's file has at most 256 KiB. Is this the right file?", error);
@@ -182,8 +195,13 @@ site_yaml_join (SiteYaml *yaml, yaml_node_t *node, const gchar *separator, GErro
       key = site_yaml_get_text (yaml_document_get_node (&yaml->document, pair->key));
       text = site_yaml_get_text (yaml_document_get_node (&yaml->document, pair->value));
     }
-    if (!key || !text || joined->len > MAX_FILE_SIZE) {
+    if (!key || !text) {
       site_yaml_refuse (yaml, item, error, "Write this as one text, as the element takes it.");
+      return NULL;
+    }
+    if (joined->len > MAX_FILE_SIZE) {
+      site_yaml_refuse (yaml, node, error,
+                        "With its aliases, this list has more than 256 KiB. Shorten it.");
       return NULL;
     }
     g_string_append_printf (joined, "%s%s%s%s", i ? separator : "", key, *key ? ": " : "", text);

@@ -16,6 +16,10 @@ typedef struct {
 typedef gboolean (*SiteEntryFunc) (SiteYaml *yaml, const gchar *name, yaml_node_t *key,
                                    yaml_node_t *value, gpointer data, GError **error);
 
+/* Reads no more than @most bytes, so a wrong path to a disk or a film costs nothing.
+ * Returns: (transfer full) (nullable): those @size bytes, and a 0 after them */
+gchar *site_read_start (const gchar *path, gsize most, gsize *size, GError **error);
+
 /* @path must outlive the result. Returns: (transfer full) (nullable) */
 SiteYaml *site_yaml_load (const gchar *path, GError **error);
 void site_yaml_free (SiteYaml *yaml);
