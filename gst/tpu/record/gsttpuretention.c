@@ -11,13 +11,21 @@
 /* The folder is read again after this long, since users and other recorders change it too. */
 #define SCAN_INTERVAL (5 * G_TIME_SPAN_MINUTE)
 
-/* How many of the oldest files are remembered from one reading of the folder. */
+/* How many of the oldest files are remembered from one reading of the folder, beyond those that
+ * are to be deleted at once. */
 #define MOST_REMEMBERED 4096
 
 typedef struct {
   gchar *name;
   gint64 time; /* nanoseconds of Unix time, when it was last written */
+  gint64 size;
 } File;
+
+/* One reading of the folder. */
+typedef struct {
+  gint64 excess; /* the bytes that must go, as far as is known before it */
+  guint n_kept;  /* how many files were remembered when the list was last cut */
+} Scan;
 
 struct _GstTpuRetention {
   const GstTpuFolder *folder;
@@ -73,18 +81,37 @@ gst_tpu_retention_free (GstTpuRetention *retention)
   g_free (retention);
 }
 
-static void
-keep_oldest (GstTpuRetention *retention)
+static gboolean
+is_too_old (const GstTpuRetention *retention, const File *file, gint64 now)
 {
+  return retention->limits.age > 0 && now - file->time > retention->limits.age;
+}
+
+/* All files that are due stay in the list. Otherwise a limit that was lowered would have the whole
+ * folder read again for every few thousand of them. */
+static void
+keep_oldest (GstTpuRetention *retention, Scan *scan)
+{
+  const gint64 now = g_get_real_time () * 1000;
+  guint n_others = retention->oldest->len;
+
   g_array_sort (retention->oldest, compare_files);
-  if (retention->oldest->len > MOST_REMEMBERED) {
-    g_array_remove_range (retention->oldest, 0, retention->oldest->len - MOST_REMEMBERED);
+  for (gint64 freed = 0; n_others > 0; n_others--) {
+    const File *file = &g_array_index (retention->oldest, File, n_others - 1);
+
+    if (freed >= scan->excess && !is_too_old (retention, file, now))
+      break;
+    freed += file->size;
+  }
+  if (n_others > MOST_REMEMBERED) {
+    g_array_remove_range (retention->oldest, 0, n_others - MOST_REMEMBERED);
     retention->has_others = TRUE;
   }
+  scan->n_kept = retention->oldest->len;
 }
 
 static void
-scan_day (GstTpuRetention *retention, const gchar *day)
+scan_day (GstTpuRetention *retention, Scan *scan, const gchar *day)
 {
   g_autofree gchar *path = g_build_filename (retention->folder->path, day, NULL);
   g_autoptr (GDir) files =
@@ -100,18 +127,20 @@ scan_day (GstTpuRetention *retention, const gchar *day)
         !S_ISREG (status.st_mode))
       continue;
     retention->total += status.st_size;
-    g_array_append_vals (retention->oldest, &(File){ g_steal_pointer (&name), get_time (&status) },
-                         1);
-    if (retention->oldest->len > 2 * MOST_REMEMBERED)
-      keep_oldest (retention);
+    g_array_append_vals (retention->oldest,
+                         &(File){ g_steal_pointer (&name), get_time (&status), status.st_size }, 1);
+    if (retention->oldest->len > 2 * MAX (scan->n_kept, MOST_REMEMBERED))
+      keep_oldest (retention, scan);
   }
 }
 
 static void
-scan (GstTpuRetention *retention)
+scan_folder (GstTpuRetention *retention)
 {
   const gint64 start = g_get_monotonic_time ();
   g_autoptr (GDir) days = g_dir_open (retention->folder->path, 0, NULL);
+  Scan scan = { .excess =
+                    retention->limits.size > 0 ? retention->total - retention->limits.size : 0 };
   const gchar *day;
 
   g_array_set_size (retention->oldest, 0);
@@ -119,9 +148,9 @@ scan (GstTpuRetention *retention)
   retention->has_others = FALSE;
   while (days && (day = g_dir_read_name (days))) {
     if (g_pattern_match_simple ("*-*-*", day))
-      scan_day (retention, day);
+      scan_day (retention, &scan, day);
   }
-  keep_oldest (retention);
+  keep_oldest (retention, &scan);
   retention->next_scan = start + SCAN_INTERVAL;
   /* Reading a large folder again and again takes a hundredth of the time at most. */
   retention->trusted_until = start + 100 * (g_get_monotonic_time () - start);
@@ -176,8 +205,7 @@ delete_oldest (GstTpuRetention *retention)
   while (retention->oldest->len > 0) {
     const File *file = &g_array_index (retention->oldest, File, retention->oldest->len - 1);
 
-    if (!is_too_large (retention) &&
-        !(retention->limits.age > 0 && now - file->time > retention->limits.age))
+    if (!is_too_large (retention) && !is_too_old (retention, file, now))
       break;
     if (delete_file (retention, file))
       has_deleted = TRUE;
@@ -198,10 +226,10 @@ gst_tpu_retention_sweep (GstTpuRetention *retention, gint64 grown)
   /* Nothing is deleted for a total that a user may since have lowered by hand. */
   if (g_get_monotonic_time () >= retention->next_scan ||
       (is_too_large (retention) && g_get_monotonic_time () >= retention->trusted_until))
-    scan (retention);
+    scan_folder (retention);
   delete_oldest (retention);
   while (retention->oldest->len == 0 && retention->has_others) {
-    scan (retention);
+    scan_folder (retention);
     if (!delete_oldest (retention))
       break;
   }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Records raw video, and reads the files with FFmpeg."""
 
+import hmac
 import json
 import os
 import re
@@ -207,6 +208,18 @@ class Disk(Case):
         size = sum((self.folder / name).stat().st_size for name in old | new)
         new |= self.run_once(f"keep-bytes={size + 10}")
         self.assertEqual(self.files(), others | new)
+
+    def test_of_many_files_just_the_oldest_are_deleted(self):
+        """There are more than the recorder remembers from one reading of the folder."""
+        stems = (f"2001-01-01/000000-{number:08x}" for number in range(10000))
+        names = [f"{s}{hmac.digest(b'', s.encode(), 'sha256').hex()[:8]}.jpg" for s in stems]
+        (self.folder / "2001-01-01").mkdir(parents=True)
+        for number, name in enumerate(names):
+            with open(self.folder / name, "wb") as file:
+                file.truncate(10**6)
+            os.utime(self.folder / name, (number, number))
+        new = self.run_once(f"keep-bytes={101 * 10**6 - 1}")
+        self.assertEqual(self.files(), set(names[-100:]) | new)
 
     def test_a_clip_that_is_being_written_is_not_deleted(self):
         recorder = self.recorder("keep-bytes=10000 post-roll=60000000000").push(film(200, 20))
