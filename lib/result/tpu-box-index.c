@@ -5,11 +5,12 @@
 #include "tpu-box-index.h"
 
 #define N_STRIPS 32
-#define WORD_BITS (8 * sizeof (gulong))
+#define WORD_BITS 64
+#define LAST_BIT (G_GUINT64_CONSTANT (1) << (WORD_BITS - 1))
 
 /* For WORD_BITS items. */
 typedef struct {
-  gulong columns[N_STRIPS], rows[N_STRIPS];
+  guint64 columns[N_STRIPS], rows[N_STRIPS];
 } Block;
 
 struct _TpuBoxIndex {
@@ -34,7 +35,7 @@ tpu_box_index_new (const TpuBox *bounds, guint size)
   index->y = bounds->y;
   index->scale_x = N_STRIPS / MAX (bounds->width, 1);
   index->scale_y = N_STRIPS / MAX (bounds->height, 1);
-  index->found = g_new (guint, size);
+  index->found = g_new (guint, size + 1);
   index->n_blocks = n_blocks;
   return index;
 }
@@ -66,7 +67,7 @@ tpu_box_index_add (TpuBoxIndex *index, guint item, const TpuBox *box)
 {
   const Strips strips = find_strips (index, box);
   Block *block = &index->blocks[item / WORD_BITS];
-  gulong bit = 1ul << item % WORD_BITS;
+  guint64 bit = G_GUINT64_CONSTANT (1) << item % WORD_BITS;
 
   for (guint i = strips.left; i <= strips.right; i++)
     block->columns[i] |= bit;
@@ -74,22 +75,37 @@ tpu_box_index_add (TpuBoxIndex *index, guint item, const TpuBox *box)
     block->rows[i] |= bit;
 }
 
+/* Returns: the items in any of @strips from @first to @last. Up to four take no loop. */
+static inline guint64
+join (const guint64 *strips, guint first, guint last)
+{
+  const guint middle = (first + last) / 2;
+  guint64 items = strips[first] | strips[middle] | strips[MIN (middle + 1, last)] | strips[last];
+
+  for (guint i = first + 1; last > first + 3 && i < last; i++)
+    items |= strips[i];
+  return items;
+}
+
 const guint *
 tpu_box_index_find (TpuBoxIndex *index, const TpuBox *box, guint *count)
 {
   const Strips strips = find_strips (index, box);
-  guint n_found = 0;
+  guint *found = index->found;
 
   for (guint i = 0; i < index->n_blocks; i++) {
-    gulong across = 0, down = 0;
+    const Block *block = &index->blocks[i];
+    guint64 bits = join (block->columns, strips.left, strips.right) &
+                   join (block->rows, strips.top, strips.bottom);
 
-    for (guint j = strips.left; j <= strips.right; j++)
-      across |= index->blocks[i].columns[j];
-    for (guint j = strips.top; j <= strips.bottom; j++)
-      down |= index->blocks[i].rows[j];
-    for (gulong bits = across & down; bits; bits &= bits - 1)
-      index->found[n_found++] = i * WORD_BITS + __builtin_ctzl (bits);
+    /* Most blocks have an item or two near, and a branch on those would be mispredicted. */
+    for (guint j = 0; j < 2; j++, bits &= bits - 1) {
+      *found = i * WORD_BITS + __builtin_ctzll (bits | LAST_BIT);
+      found += bits != 0;
+    }
+    for (; bits; bits &= bits - 1)
+      *found++ = i * WORD_BITS + __builtin_ctzll (bits);
   }
-  *count = n_found;
+  *count = found - index->found;
   return index->found;
 }

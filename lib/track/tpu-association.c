@@ -262,6 +262,13 @@ rate (const Matching *matching, const TpuDetection *detection, const TpuForecast
   return is_same_class ? best : best * DOUBT_WEIGHT;
 }
 
+static gboolean
+is_cut (const TpuExtent *extent)
+{
+  return extent->x.is_cut_before || extent->x.is_cut_after || extent->y.is_cut_before ||
+         extent->y.is_cut_after;
+}
+
 /* Whether to search for @forecast by its looks. One who has walked out of the frame is not hidden,
  * and the next to come in there is most likely another. */
 static gboolean
@@ -269,10 +276,9 @@ may_be_hidden (const Matching *matching, const TpuForecast *forecast)
 {
   const TpuExtent *extent = &forecast->guesses[0].extent;
   const TpuBox box = tpu_extent_to_box (extent), seen = tpu_box_intersect (&box, matching->frame);
-  gboolean was_at_edge = extent->x.is_cut_before || extent->x.is_cut_after ||
-                         extent->y.is_cut_before || extent->y.is_cut_after;
 
-  return forecast->looks && !(was_at_edge && 2 * seen.width * seen.height < box.width * box.height);
+  return forecast->looks &&
+         !(is_cut (extent) && 2 * seen.width * seen.height < box.width * box.height);
 }
 
 /* Returns: (transfer full): the tracks that take part, each over all that it can reach */
@@ -317,6 +323,60 @@ join (const Matching *matching, TpuDetection *detection, guint chosen)
   detection->swerve = matching->is_second_chance ? get_distance (&fit) : 0;
 }
 
+/* What it takes to tell that a detection is too far from a forecast for its first chance. */
+typedef struct {
+  TpuPoint centre;
+  gfloat width, height;
+  gfloat variance; /* infinite if more than the place of one whole box counts */
+} Sketch;
+
+static Sketch
+make_sketch (const Matching *matching, const TpuForecast *forecast)
+{
+  const TpuExtent *extent = &forecast->guesses[0].extent;
+  const gboolean is_plain = forecast->n_guesses == 1 && !forecast->looks && !is_cut (extent);
+
+  return (Sketch){ { extent->x.centre + matching->drift.x, extent->y.centre + matching->drift.y },
+                   extent->x.length,
+                   extent->y.length,
+                   is_plain ? forecast->guesses[0].variance : INFINITY };
+}
+
+/* Returns: the place error that costs as much as @worth, and a little more for rounding */
+static gfloat
+find_most_error (gfloat worth)
+{
+  return 4 * expf (worth / PLACE_COST) - 3;
+}
+
+/* Copies to @hopeful those of the @count forecasts in @near to which rate_first_chance() may give
+ * any worth. In a crowd that is one in ten, and this takes far less time than rating the others.
+ * Returns: how many there are */
+static guint
+sift (const TpuExtent *seen, const Sketch *sketches, const guint *near, guint count, guint *hopeful)
+{
+  /* The most error rises with the overlap along a curve that stays below this straight line. */
+  const gfloat apart = find_most_error (BASE_WORTH);
+  const gfloat slope =
+      (find_most_error (BASE_WORTH + OVERLAP_GAIN) - apart) / (seen->x.length * seen->y.length);
+  guint n_hopeful = 0;
+
+  for (guint i = 0; i < count; i++) {
+    const Sketch *sketch = &sketches[near[i]];
+    const gfloat dx = fabsf (seen->x.centre - sketch->centre.x),
+                 dy = fabsf (seen->y.centre - sketch->centre.y);
+    const gfloat width = (seen->x.length + sketch->width) / 2,
+                 height = (seen->y.length + sketch->height) / 2;
+    const gfloat shared =
+        (width - dx + fabsf (width - dx)) * (height - dy + fabsf (height - dy)) / 4;
+
+    hopeful[n_hopeful] = near[i];
+    n_hopeful +=
+        !(square (dx) + square (dy) > (apart + slope * shared) * sketch->variance * width * height);
+  }
+  return n_hopeful;
+}
+
 /* Joins the detections and the forecasts that are still free. */
 static void
 match (const Matching *matching)
@@ -325,7 +385,12 @@ match (const Matching *matching)
       g_array_sized_new (FALSE, FALSE, sizeof (TpuPair), 2 * matching->n_detections);
   g_autofree guint *chosen = NULL;
   g_autoptr (TpuBoxIndex) index = NULL;
+  g_autofree Sketch *sketches =
+      matching->is_second_chance ? NULL : g_new (Sketch, matching->n_forecasts);
+  g_autofree guint *hopeful = sketches ? g_new (guint, matching->n_forecasts) : NULL;
 
+  for (guint i = 0; sketches && i < matching->n_forecasts; i++)
+    sketches[i] = make_sketch (matching, &matching->forecasts[i]);
   for (guint row = 0; row < matching->n_detections; row++) {
     const TpuDetection *detection = &matching->detections[row];
     const guint *near;
@@ -338,6 +403,10 @@ match (const Matching *matching)
     if (!index)
       index = index_forecasts (matching);
     near = tpu_box_index_find (index, &detection->object->box, &n_near);
+    if (sketches && !is_cut (&detection->extent)) {
+      n_near = sift (&detection->extent, sketches, near, n_near, hopeful);
+      near = hopeful;
+    }
     for (guint i = 0; i < n_near; i++) {
       TpuPair pair = { row, near[i],
                        rate (matching, detection, &matching->forecasts[near[i]], &guess) };

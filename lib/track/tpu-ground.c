@@ -123,8 +123,9 @@ TpuGround *
 tpu_ground_parse (const gchar *text, GError **error)
 {
   g_autoptr (TpuGround) ground = g_new0 (TpuGround, 1);
-  const gchar *fault =
-      strnlen (text, MAX_TEXT + 1) > MAX_TEXT ? "is too long" : read_text (ground, text);
+  const gchar *fault = strnlen (text, MAX_TEXT + 1) > MAX_TEXT
+                           ? "has more than " G_STRINGIFY (MAX_TEXT) " bytes"
+                           : read_text (ground, text);
 
   if (!fault)
     return g_steal_pointer (&ground);
