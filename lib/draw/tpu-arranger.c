@@ -7,9 +7,9 @@
 #include "tpu-arranger.h"
 
 #include "regions/tpu-rect.h"
+#include "result/tpu-box-index.h"
 
-/* The cost grows with the square of this, and more labels could not be read anyway. The rest stand
- * in the first slot. */
+/* More labels could not be read anyway. The rest stand in the first slot. */
 #define MOST_ARRANGED 128
 /* A label goes back to a better slot once that has been free for so many frames. */
 #define PATIENCE 12
@@ -49,6 +49,8 @@ typedef struct {
 typedef struct {
   Entry at[MOST_ARRANGED]; /* the oldest first */
   guint count;
+  /* Of the plates that are placed, and of all objects, while a frame is being arranged. */
+  TpuBoxIndex *plates, *objects;
 } Entries;
 
 struct _TpuArranger {
@@ -89,11 +91,16 @@ measure_cover (const Entries *entries, const Entry *entry, guint slot, gfloat cl
 {
   TpuBox plate = locate (&entry->label, slot, frame);
   gfloat room = clearance * plate.height, area = 0;
+  const guint *near;
+  guint n_near;
 
   plate =
       (TpuBox){ plate.x - room, plate.y - room, plate.width + 2 * room, plate.height + 2 * room };
-  for (const Entry *other = entries->at; other < entries->at + entries->count; other++) {
-    if (other->is_placed && other != entry)
+  near = tpu_box_index_find (entries->plates, &plate, &n_near);
+  for (guint i = 0; i < n_near; i++) {
+    const Entry *other = &entries->at[near[i]];
+
+    if (other != entry)
       area += tpu_box_area (tpu_box_intersect (&plate, &other->label.plate));
   }
   return area;
@@ -105,11 +112,14 @@ static guint
 rank (const Entries *entries, const Entry *entry, guint slot, const TpuBox *frame)
 {
   const TpuBox plate = locate (&entry->label, slot, frame);
+  guint n_near = 0;
+  const guint *near = slot > 0 ? tpu_box_index_find (entries->objects, &plate, &n_near) : NULL;
 
-  for (guint i = 0; slot > 0 && i < entries->count; i++) {
-    if (&entries->at[i] != entry &&
-        tpu_box_area (tpu_box_intersect (&plate, &entries->at[i].label.object)) >
-            GRAZE * tpu_box_area (plate))
+  for (guint i = 0; i < n_near; i++) {
+    const Entry *other = &entries->at[near[i]];
+
+    if (other != entry && tpu_box_area (tpu_box_intersect (&plate, &other->label.object)) >
+                              GRAZE * tpu_box_area (plate))
       return N_SLOTS + slot;
   }
   return slot;
@@ -157,12 +167,13 @@ choose_slot (const Entries *entries, const Entry *entry, const TpuBox *frame)
 }
 
 static void
-place (Entry *entry, guint slot, const TpuBox *frame)
+place (Entries *entries, Entry *entry, guint slot, const TpuBox *frame)
 {
   entry->waited = slot == entry->slot ? entry->waited : 0;
   entry->slot = slot;
   entry->label.plate = locate (&entry->label, slot, frame);
   entry->is_placed = TRUE;
+  tpu_box_index_add (entries->plates, entry - entries->at, &entry->label.plate);
 }
 
 /* Returns: which of @labels that is not @taken is of the same object as @old; @count for none */
@@ -217,23 +228,29 @@ tpu_arranger_place (TpuArranger *arranger, TpuLabel *labels, guint count, const 
   guint n_known = follow (entries, labels, MIN (count, MOST_ARRANGED));
   const Entry *end = entries->at + entries->count;
 
+  entries->plates = tpu_box_index_new (frame, entries->count);
+  entries->objects = tpu_box_index_new (frame, entries->count);
+  for (guint i = 0; i < entries->count; i++)
+    tpu_box_index_add (entries->objects, i, &entries->at[i].label.object);
   for (Entry *entry = entries->at; entry < end; entry++) {
     if (measure_cover (entries, entry, entry->slot, entry < entries->at + n_known ? 0 : CLEARANCE,
                        frame) == 0)
-      place (entry, entry->slot, frame);
+      place (entries, entry, entry->slot, frame);
   }
   for (Entry *entry = entries->at; entry < end; entry++) {
     if (!entry->is_placed)
-      place (entry, choose_slot (entries, entry, frame), frame);
+      place (entries, entry, choose_slot (entries, entry, frame), frame);
   }
   for (Entry *entry = entries->at; entry < end; entry++) {
     guint better = find_free (entries, entry, rank (entries, entry, entry->slot, frame), frame);
 
     entry->waited = better < N_SLOTS ? entry->waited + 1 : 0;
     if (entry->waited > PATIENCE)
-      place (entry, better, frame);
+      place (entries, entry, better, frame);
     labels[entry->index] = entry->label;
   }
   for (guint i = entries->count; i < count; i++)
     labels[i].plate = locate (&labels[i], 0, frame);
+  g_clear_pointer (&entries->plates, tpu_box_index_free);
+  g_clear_pointer (&entries->objects, tpu_box_index_free);
 }

@@ -359,16 +359,21 @@ has_source (const TpuHider *hider, const TpuResults *results)
   return results->upstream != NULL;
 }
 
-/* Appends @box to @boxes, in pixels, unless one of them covers it. */
+/* Appends @box to @boxes, in pixels, unless one of them covers it. @index is theirs. */
 static void
-add_box (GArray *boxes, TpuBox box, const TpuRect *area)
+add_box (GArray *boxes, TpuBoxIndex *index, TpuBox box, const TpuRect *area)
 {
+  const guint *near;
+  guint n_near;
+
   box = (TpuBox){ box.x * area->width, box.y * area->height, box.width * area->width,
                   box.height * area->height };
-  for (guint i = 0; i < boxes->len; i++) {
-    if (tpu_box_covers (&g_array_index (boxes, TpuBox, i), &box, ROUNDING))
+  near = tpu_box_index_find (index, &box, &n_near);
+  for (guint i = 0; i < n_near; i++) {
+    if (tpu_box_covers (&g_array_index (boxes, TpuBox, near[i]), &box, ROUNDING))
       return;
   }
+  tpu_box_index_add (index, boxes->len, &box);
   g_array_append_val (boxes, box);
 }
 
@@ -381,6 +386,7 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
   g_autoptr (GArray) doubts = g_array_new (FALSE, FALSE, sizeof (TpuBox));
   g_autoptr (GArray) things = g_array_new (FALSE, FALSE, sizeof (TpuBox));
   GArray *boxes = g_array_new (FALSE, FALSE, sizeof (TpuBox));
+  g_autoptr (TpuBoxIndex) index = NULL;
 
   hider->doubt = NULL;
   if (!has_source (hider, results)) {
@@ -412,10 +418,12 @@ tpu_hider_find (TpuHider *hider, const TpuResults *results, const TpuImage *imag
   choose (things, results->edited, hider->filter);
   choose (things, listed, hider->filter);
 
+  index =
+      tpu_box_index_new (&(TpuBox){ 0, 0, area->width, area->height }, doubts->len + things->len);
   for (guint i = 0; i < doubts->len; i++)
-    add_box (boxes, g_array_index (doubts, TpuBox, i), area);
+    add_box (boxes, index, g_array_index (doubts, TpuBox, i), area);
   for (guint i = 0; i < things->len; i++)
-    add_box (boxes, tpu_box_grow (&g_array_index (things, TpuBox, i), MARGIN), area);
+    add_box (boxes, index, tpu_box_grow (&g_array_index (things, TpuBox, i), MARGIN), area);
   g_rc_box_release (thumbnail);
   return boxes;
 }

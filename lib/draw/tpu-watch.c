@@ -12,6 +12,7 @@
 #define SAME_OBJECT 0.5f
 /* Bounds what piles up if a model never looks again where it found something. */
 #define MOST_HELD 8192
+#define LEAST_ROOM 64
 #define ROUNDING 1e-5f
 
 static const TpuBox whole = { 0, 0, 1, 1 };
@@ -19,7 +20,7 @@ static const TpuBox whole = { 0, 0, 1, 1 };
 void
 tpu_watch_init (TpuWatch *watch, const TpuThumbnail *like)
 {
-  *watch = (TpuWatch){ tpu_baseline_new (like), tpu_findings_new (0) };
+  *watch = (TpuWatch){ .baseline = tpu_baseline_new (like), .held = tpu_findings_new (0) };
 }
 
 void
@@ -27,6 +28,7 @@ tpu_watch_clear (TpuWatch *watch)
 {
   tpu_baseline_free (watch->baseline);
   g_array_unref (watch->held);
+  g_clear_pointer (&watch->index, tpu_box_index_free);
 }
 
 gboolean
@@ -37,11 +39,15 @@ tpu_box_covers (const TpuBox *outer, const TpuBox *inner, gfloat slack)
          inner->y + inner->height <= outer->y + outer->height + slack;
 }
 
+/* @index is that of @views. */
 static gboolean
-is_shown (const TpuBox *box, const GArray *views, gfloat share)
+is_shown (const TpuBox *box, const GArray *views, TpuBoxIndex *index, gfloat share)
 {
-  for (guint i = 0; i < views->len; i++) {
-    if (tpu_box_area (tpu_box_intersect (box, &g_array_index (views, TpuBox, i))) >=
+  guint n_near;
+  const guint *near = tpu_box_index_find (index, tpu_box_area (*box) > 0 ? box : &whole, &n_near);
+
+  for (guint i = 0; i < n_near; i++) {
+    if (tpu_box_area (tpu_box_intersect (box, &g_array_index (views, TpuBox, near[i]))) >=
         share * tpu_box_area (*box))
       return TRUE;
   }
@@ -53,21 +59,43 @@ is_shown (const TpuBox *box, const GArray *views, gfloat share)
 static void
 let_go (TpuWatch *watch, const GArray *views, gfloat share, gboolean if_shown)
 {
+  g_autoptr (TpuBoxIndex) index = tpu_box_index_new (&whole, views->len);
+
+  for (guint i = 0; i < views->len; i++)
+    tpu_box_index_add (index, i, &g_array_index (views, TpuBox, i));
   for (guint i = watch->held->len; i-- > 0;) {
     const TpuBox *box = &g_array_index (watch->held, TpuFinding, i).box;
 
-    if (is_shown (box, views, share) == if_shown) {
+    if (is_shown (box, views, index, share) == if_shown) {
       tpu_baseline_forget (watch->baseline, box);
       g_array_remove_index_fast (watch->held, i);
+      g_clear_pointer (&watch->index, tpu_box_index_free);
     }
   }
+}
+
+/* Returns: (transfer none): the index of what is held, with room for one more */
+static TpuBoxIndex *
+get_index (TpuWatch *watch)
+{
+  if (watch->index && watch->held->len < watch->room)
+    return watch->index;
+  g_clear_pointer (&watch->index, tpu_box_index_free);
+  watch->room = MAX (2 * watch->held->len, LEAST_ROOM);
+  watch->index = tpu_box_index_new (&whole, watch->room);
+  for (guint i = 0; i < watch->held->len; i++)
+    tpu_box_index_add (watch->index, i, &g_array_index (watch->held, TpuFinding, i).box);
+  return watch->index;
 }
 
 void
 tpu_watch_hold (TpuWatch *watch, const TpuFinding *finding)
 {
-  for (guint i = 0; i < watch->held->len; i++) {
-    const TpuFinding *other = &g_array_index (watch->held, TpuFinding, i);
+  guint n_near;
+  const guint *near = tpu_box_index_find (get_index (watch), &finding->box, &n_near);
+
+  for (guint i = 0; i < n_near; i++) {
+    const TpuFinding *other = &g_array_index (watch->held, TpuFinding, near[i]);
 
     if (other->what.index == finding->what.index &&
         tpu_box_covers (&other->box, &finding->box, ROUNDING))
@@ -77,7 +105,9 @@ tpu_watch_hold (TpuWatch *watch, const TpuFinding *finding)
     const TpuFinding anything = { .what.index = -1, .box = whole };
 
     tpu_findings_add (g_array_set_size (watch->held, 0), &anything, 1);
+    g_clear_pointer (&watch->index, tpu_box_index_free);
   }
+  tpu_box_index_add (get_index (watch), watch->held->len, &finding->box);
   tpu_findings_add (watch->held, finding, 1);
 }
 
@@ -111,10 +141,13 @@ tpu_watch_keep_near (TpuWatch *watch, const GArray *objects)
 }
 
 gboolean
-tpu_watch_has_classified (const TpuWatch *watch, const TpuBox *box)
+tpu_watch_has_classified (TpuWatch *watch, const TpuBox *box)
 {
-  for (guint i = 0; i < watch->held->len; i++) {
-    if (tpu_box_overlap (&g_array_index (watch->held, TpuFinding, i).box, box) >= SAME_OBJECT)
+  guint n_near;
+  const guint *near = tpu_box_index_find (get_index (watch), box, &n_near);
+
+  for (guint i = 0; i < n_near; i++) {
+    if (tpu_box_overlap (&g_array_index (watch->held, TpuFinding, near[i]).box, box) >= SAME_OBJECT)
       return TRUE;
   }
   return FALSE;

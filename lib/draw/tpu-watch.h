@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "result/tpu-box-index.h"
 #include "tpu-baseline.h"
 
 G_BEGIN_DECLS
@@ -12,7 +13,9 @@ G_BEGIN_DECLS
 /* The fields are read-only. */
 typedef struct {
   TpuBaseline *baseline;
-  GArray *held; /* TpuFinding: what it found, each until it has looked at that place again */
+  GArray *held;       /* TpuFinding: what it found, each until it has looked at that place again */
+  TpuBoxIndex *index; /* (nullable): of @held, made when it is needed */
+  guint room;         /* how many items @index takes */
 } TpuWatch;
 
 void tpu_watch_init (TpuWatch *watch, const TpuThumbnail *like);
@@ -29,7 +32,7 @@ void tpu_watch_hold (TpuWatch *watch, const TpuFinding *finding);
 void tpu_watch_keep_near (TpuWatch *watch, const GArray *objects);
 
 /* Whether the model has classified the object at @box, rather than a larger one around it. */
-gboolean tpu_watch_has_classified (const TpuWatch *watch, const TpuBox *box);
+gboolean tpu_watch_has_classified (TpuWatch *watch, const TpuBox *box);
 
 /* Whether all of @inner is in @outer, or at most @slack outside it. */
 gboolean tpu_box_covers (const TpuBox *outer, const TpuBox *inner, gfloat slack);
