@@ -62,6 +62,7 @@ if libusb_dep.found()
   benchmark('edgetpu', bench_edgetpu, suite : 'manual')
 endif
 
+subdir('growth')
 subdir('kserve')
 subdir('pipelines')
 subdir('regions')

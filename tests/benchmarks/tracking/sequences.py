@@ -59,10 +59,10 @@ def simulate(truth: Frames, seed: int) -> Frames:
     return frames
 
 
-def crowd(count: int, length: int) -> Frames:
+def crowd(count: int, length: int, width: int = WIDTH, height: int = HEIGHT) -> Frames:
     """People who walk across each other, and turn at the frame's edges. All are found."""
     rng = random.Random(0)
-    walkers = [[rng.uniform(0, 1000) for _ in range(2)] for _ in range(count)]
+    walkers = [[rng.uniform(0, 1000 * width / WIDTH) for _ in range(2)] for _ in range(count)]
     speeds = [[rng.uniform(-2, 2) for _ in range(2)] for _ in range(count)]
 
     def place(distance: float, room: float) -> float:
@@ -71,8 +71,8 @@ def crowd(count: int, length: int) -> Frames:
     return [
         [
             (
-                place(x + dx * frame, WIDTH - 30),
-                place(y + dy * frame, HEIGHT - 66),
+                place(x + dx * frame, width - 30),
+                place(y + dy * frame, height - 66),
                 24,
                 60,
                 rng.uniform(0.3, 0.95),
