@@ -386,7 +386,7 @@ match (const Matching *matching)
   g_autofree guint *chosen = NULL;
   g_autoptr (TpuBoxIndex) index = NULL;
   g_autofree Sketch *sketches =
-      matching->is_second_chance ? NULL : g_new (Sketch, matching->n_forecasts);
+      matching->is_second_chance ? NULL : g_new0 (Sketch, matching->n_forecasts);
   g_autofree guint *hopeful = sketches ? g_new (guint, matching->n_forecasts) : NULL;
 
   for (guint i = 0; sketches && i < matching->n_forecasts; i++)
