@@ -57,7 +57,7 @@ tpu_detections_survey (TpuDetection *detections, guint count, const TpuResults *
 {
   g_autoptr (TpuBoxIndex) index =
       tpu_box_index_new (&(TpuBox){ 0, 0, results->width, results->height }, results->objects->len);
-  g_autofree guint *rivals = g_new (guint, count);
+  g_autofree guint *rivals = g_new0 (guint, count);
   guint kept = 0;
 
   for (guint i = 0; i < count; i++)
