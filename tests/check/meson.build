@@ -50,7 +50,9 @@ slow_suites = ['gst_camera_idle', 'gst_camera_network_kinds', 'gst_camera_networ
   'ext_kserve_servers', 'ext_kserve_triton', 'ext_litert_gpu', 'ext_onnxruntime_qnn',
   'product_acceptance_data', 'product_acceptance_geometry', 'product_acceptance_live',
   'product_acceptance_media', 'tools_rate',
-  'product_acceptance_privacy', 'product_acceptance_zoo', 'product_acceptance_morezoo', 'product_apps', 'product_stress',
+  'product_acceptance_privacy', 'product_acceptance_zoo', 'product_acceptance_morezoo', 'product_apps',
+  'product_stress_cameras', 'product_stress_growth', 'product_stress_recorder',
+  'product_stress_scenes', 'product_stress_streams',
   'tools_site_browser', 'tools_site_guard', 'tools_site_running']
 slow = {'suite' : 'slow', 'priority' : 1}
 

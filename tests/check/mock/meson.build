@@ -4,7 +4,7 @@ if get_option('b_sanitize') == 'thread'
     dependencies : check_deps, kwargs : check_options)
 endif
 
-mock_library = shared_library('gsttpu-mock', 'tpu-mock.c',
+mock_library = shared_library('gsttpu-mock', 'tpu-mock.c', 'tpu-mock-spot.c',
   c_args : '-DMOCK_DIR="@0@"'.format(meson.current_build_dir()),
   dependencies : base_dep)
 subdir('twin')

@@ -2,6 +2,8 @@
 
 #include "tpu-mock.h"
 
+#include "tpu-mock-spot.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -15,7 +17,7 @@ struct _TpuInstance {
   const gchar *backend, *device;
   gint64 batch;
   guint threads;
-  gboolean echo, detects;
+  gboolean echo, detects, finds_spot, reads_middle;
   gfloat gain, drift;
 };
 
@@ -180,8 +182,13 @@ static TpuInstance *
 load (const TpuLoadSettings *settings, GError **error)
 {
   const gchar *colour = g_hash_table_lookup (settings->options, "colour");
-  TpuInstance *instance = g_new (TpuInstance, 1);
+  TpuInstance *instance;
 
+  if (has_word (settings->model, "broken")) {
+    g_set_error_literal (error, TPU_ERROR, TPU_ERROR_MODEL, "The mock's model is broken.");
+    return NULL;
+  }
+  instance = g_new (TpuInstance, 1);
   *instance = (TpuInstance){ "mock",
                              g_intern_string (settings->device),
                              has_word (settings->model, "batch")  ? TPU_DIM_FREE
@@ -190,6 +197,8 @@ load (const TpuLoadSettings *settings, GError **error)
                              settings->threads,
                              has_word (settings->model, "echo"),
                              has_word (settings->model, "boxes"),
+                             has_word (settings->model, "spot"),
+                             has_word (settings->model, "middle"),
                              get_number (settings, "gain", 1),
                              get_number (settings, "drift", 0) };
   if (has_word (settings->model, "chatty"))
@@ -218,6 +227,8 @@ load_twin (const TpuLoadSettings *settings, GError **error)
 {
   TpuInstance *instance = load (settings, error);
 
+  if (!instance)
+    return NULL;
   instance->backend = "twin";
   instance->echo |= has_word (settings->model, "differs");
   return instance;
@@ -234,10 +245,14 @@ add_layer (GArray *layers, const gchar *name, TpuDataType type, TpuShape shape)
 static gboolean
 describe (TpuInstance *instance, TpuSignature *signature, GError **error)
 {
-  gint64 batch = instance->batch;
+  gint64 batch = instance->batch, side = instance->finds_spot ? TPU_DIM_FREE : MOCK_SIDE;
 
-  add_layer (signature->inputs, "image", TPU_TYPE_UINT8,
-             (TpuShape){ 4, { batch, MOCK_SIDE, MOCK_SIDE, 3 } });
+  add_layer (signature->inputs, "image", TPU_TYPE_UINT8, (TpuShape){ 4, { batch, side, side, 3 } });
+  if (instance->finds_spot) {
+    add_layer (signature->outputs, "rows", TPU_TYPE_FLOAT32,
+               (TpuShape){ 3, { batch, 1, MOCK_SPOT_COLUMNS } });
+    return TRUE;
+  }
   add_layer (signature->outputs, "scores", TPU_TYPE_FLOAT32, (TpuShape){ 2, { batch, 3 } });
   if (instance->echo)
     add_layer (signature->outputs, "echo", TPU_TYPE_UINT8, (TpuShape){ 2, { batch, 1 } });
@@ -280,6 +295,20 @@ write_objects (TpuRun *run, const guint8 *pixels, gint64 batch)
   }
 }
 
+static void
+write_spots (TpuRun *run)
+{
+  const gint64 *dims = run->inputs[0].shape.dims;
+  const guint8 *pixels = run->inputs[0].data;
+  gsize size;
+  gfloat *rows =
+      host->get_output (run, 0, &(TpuShape){ 3, { dims[0], 1, MOCK_SPOT_COLUMNS } }, &size, NULL);
+
+  for (gint64 i = 0; i < dims[0]; i++)
+    mock_find_spot (pixels + i * dims[1] * dims[2] * 3, dims[2], dims[1],
+                    rows + i * MOCK_SPOT_COLUMNS);
+}
+
 static gboolean
 run_model (TpuInstance *instance, TpuRun *run, GError **error)
 {
@@ -297,12 +326,18 @@ run_model (TpuInstance *instance, TpuRun *run, GError **error)
   gsize size;
 
   for (gint64 i = 0; i < MIN (batch, (gint64) G_N_ELEMENTS (record.tags)); i++)
-    record.tags[i] = pixels[i * ELEMENT_SIZE];
+    record.tags[i] = pixels[i * (run->inputs[0].size / batch)];
   if (!wait_for_turn (run, &record)) {
     g_set_error_literal (error, TPU_ERROR, TPU_ERROR_FAILED, "The mock was told to fail.");
     return FALSE;
   }
 
+  if (instance->finds_spot) {
+    write_spots (run);
+    return TRUE;
+  }
+  if (instance->reads_middle)
+    pixels += (MOCK_SIDE + 1) * MOCK_SIDE / 2 * 3;
   if (run->wanted[0])
     scores = host->get_output (run, 0, &(TpuShape){ 2, { batch, 3 } }, &size, NULL);
   if (instance->detects)

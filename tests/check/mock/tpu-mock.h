@@ -9,7 +9,11 @@
  * first pixel over 255, and with the word "echo" a second output "echo", uint8 [1,1], is the tag.
  * The word "boxes" instead makes it a detector, whose three objects have those scores. The
  * option "gain" multiplies the scores, and "drift" is added to the gain after each run. With the
- * word "chatty" each load prints a line, as some libraries do.
+ * word "chatty" each load prints a line, as some libraries do. With "middle" the scores are
+ * those of the pixel in the middle, and with "broken" the model does not load.
+ *
+ * The word "spot" makes it the detector of tpu-mock-spot.h, whose input has a free size and whose
+ * one output is "rows".
  *
  * Its twin is a second back end for the same models, of a higher rank. The twin's devices are
  * "twin:cpu", which shares the CPU, "twin:gpu" and "mock:1". With the word "differs" the twin alone

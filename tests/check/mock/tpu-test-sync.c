@@ -121,6 +121,69 @@ g_atomic_rc_box_release_full (gpointer mem_block, GDestroyNotify clear_func)
   REAL (g_atomic_rc_box_release_full) (mem_block, acquire_and_clear);
 }
 
+/* A queue between threads takes its lock by a call that does not come here. */
+void
+g_async_queue_push (GAsyncQueue *queue, gpointer data)
+{
+  __tsan_release (queue);
+  REAL (g_async_queue_push) (queue, data);
+}
+
+gpointer
+g_async_queue_timeout_pop (GAsyncQueue *queue, guint64 timeout)
+{
+  gpointer data = REAL (g_async_queue_timeout_pop) (queue, timeout);
+
+  __tsan_acquire (queue);
+  return data;
+}
+
+/* A pool of threads is built on such a queue. */
+
+typedef struct {
+  GFunc func;
+  gpointer user_data;
+} Work;
+
+static void
+do_work (gpointer item, gpointer data)
+{
+  Work *work = data;
+
+  __tsan_acquire (item);
+  work->func (item, work->user_data);
+  __tsan_release (work);
+}
+
+GThreadPool *
+g_thread_pool_new (GFunc func, gpointer user_data, gint max_threads, gboolean exclusive,
+                   GError **error)
+{
+  Work *work = g_new (Work, 1);
+
+  *work = (Work){ func, user_data };
+  return REAL (g_thread_pool_new) (do_work, work, max_threads, exclusive, error);
+}
+
+gboolean
+g_thread_pool_push (GThreadPool *pool, gpointer data, GError **error)
+{
+  __tsan_release (data);
+  return REAL (g_thread_pool_push) (pool, data, error);
+}
+
+void
+g_thread_pool_free (GThreadPool *pool, gboolean immediate, gboolean wait_)
+{
+  Work *work = pool->user_data;
+
+  REAL (g_thread_pool_free) (pool, immediate, wait_);
+  if (wait_) {
+    __tsan_acquire (work);
+    g_free (work);
+  }
+}
+
 /* A pool hands its buffers on through an atomic queue. */
 void
 gst_mini_object_unref (GstMiniObject *mini_object)

@@ -1,8 +1,7 @@
 suites += {'name' : 'product/playback', 'deps' : element_test_dep}
 suites += {'name' : 'product/steady-state', 'deps' : layout_test_dep, 'c_args' : overlay_args,
   'sources' : files('../support/tpu-test-allocations.c')}
-suites += {'name' : 'product/stress', 'deps' : [element_test_dep, gst_base_dep],
-  'sources' : files('tpu-test-camera.c', 'tpu-test-line.c')}
+subdir('stress')
 
 foreach name : ['commands', 'count-people', 'docs', 'layers', 'schema']
   scripts += {'name' : 'product/' + name}

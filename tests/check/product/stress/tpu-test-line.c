@@ -2,14 +2,17 @@
 
 #include "tpu-test-line.h"
 
-/* A run is what lies between two flushes or starts. A frame's offsets say where it belongs. */
+#include "tpu-test-ledger.h"
+
+/* A frame's offsets say where it belongs. */
 typedef struct {
   guint64 run, index;
 } Place;
 
 typedef struct {
   Line line;
-  gboolean infers_all;
+  GstElement *meta;
+  gboolean may_drop; /* unreadable frames, which then have no place */
   gulong blocker;
 
   GMutex lock;
@@ -17,6 +20,7 @@ typedef struct {
   Place entering, leaving; /* of the next frame */
   GstFlowReturn refusal;
   guint64 refused_run; /* the one that @refusal is for */
+  guint n_warnings;
   gboolean is_stopping, has_refused, has_error, has_ended;
 } Watch;
 
@@ -24,6 +28,12 @@ static GMutex lock;
 static GCond freed;
 static guint n_lines;
 static Totals totals;
+
+static gboolean
+has_place (const Watch *self, GstBuffer *frame)
+{
+  return !self->may_drop || !GST_BUFFER_FLAG_IS_SET (frame, TEST_FLAG_UNREADABLE);
+}
 
 static GstPadProbeReturn
 on_entering (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
@@ -33,7 +43,7 @@ on_entering (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 
   if (GST_IS_BUFFER (info->data)) {
     GST_BUFFER_OFFSET_END (info->data) = self->entering.run;
-    GST_BUFFER_OFFSET (info->data) = self->entering.index++;
+    GST_BUFFER_OFFSET (info->data) = has_place (self, info->data) ? self->entering.index++ : 0;
   } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_FLUSH_STOP) {
     self->entering = (Place){ self->entering.run + 1, 0 };
     self->has_error = FALSE;
@@ -41,52 +51,36 @@ on_entering (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   return GST_PAD_PROBE_OK;
 }
 
-/* The mock's first score is the frame's first byte. */
-static void
-check_tensors (GstBuffer *frame, guint8 tag)
-{
-  const GstTpuTensorMeta *meta;
-
-  for (guint i = 0; (meta = gst_buffer_get_nth_tpu_tensor_meta (frame, i)); i++) {
-    g_autoptr (GBytes) data = gst_tpu_tensor_meta_get_data (meta);
-
-    if (g_str_equal (gst_tpu_tensor_meta_get_name (meta), "scores"))
-      g_assert_cmpint (lroundf (*(const gfloat *) g_bytes_get_data (data, NULL) * 255), ==, tag);
-  }
-}
-
-/* Not with fail_unless(), which writes to a file each time. */
-static void
-check_results (const Watch *self, GstBuffer *frame)
+/* This does not use fail_unless(), which writes to a file each time. */
+GstTpuInference
+get_own_inference (GstBuffer *frame)
 {
   const GstTpuMeta *meta = gst_buffer_get_tpu_meta (frame);
-  const GstTpuObject *object;
   GstTpuInference inference, own = { 0 };
-  guint8 tag = 0;
   guint count = 0;
 
   g_assert_nonnull (meta);
-  g_mutex_lock (&lock);
-  totals.frames++;
-  for (; gst_tpu_meta_get_inference (meta, count, &inference); count++) {
-    totals.inferences[inference.status]++;
+  for (; gst_tpu_meta_get_inference (meta, count, &inference); count++)
     own = inference;
-  }
-  for (guint i = 0; (object = gst_tpu_meta_get_object (meta, i)); i++)
-    totals.tracked += gst_tpu_object_get_track (object) > 0;
-  g_mutex_unlock (&lock);
-
   g_assert_cmpuint (count, >, 0);
   g_assert_cmpuint (own.pts, ==, GST_BUFFER_PTS (frame));
   g_assert_cmpint (own.status, !=, GST_TPU_STATUS_LATE);
-  if (self->infers_all)
-    g_assert_cmpint (own.status, !=, GST_TPU_STATUS_SKIPPED);
-  if (!GST_BUFFER_FLAG_IS_SET (frame, TEST_FLAG_UNREADABLE))
-    gst_buffer_extract (frame, 0, &tag, 1);
-  if (own.status == GST_TPU_STATUS_DONE) {
+  if (own.status == GST_TPU_STATUS_DONE)
     g_assert_false (GST_BUFFER_FLAG_IS_SET (frame, TEST_FLAG_UNREADABLE));
-    check_tensors (frame, tag);
-  }
+  return own;
+}
+
+static void
+count_results (GstBuffer *frame)
+{
+  const GstTpuStatus status = get_own_inference (frame).status;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  const GstTpuObject *object;
+
+  totals.frames++;
+  totals.inferences[status]++;
+  for (guint i = 0; (object = gst_tpu_meta_get_object (gst_buffer_get_tpu_meta (frame), i)); i++)
+    totals.tracked += gst_tpu_object_get_track (object) > 0;
 }
 
 static GstPadProbeReturn
@@ -96,13 +90,15 @@ on_leaving (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   GstBuffer *frame = info->data;
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = NULL;
 
-  check_results (self, frame);
+  count_results (frame);
   locker = g_mutex_locker_new (&self->lock);
   if (self->refusal != GST_FLOW_OK && GST_BUFFER_OFFSET_END (frame) == self->refused_run) {
     GST_PAD_PROBE_INFO_FLOW_RETURN (info) = self->refusal;
     gst_buffer_unref (frame);
     return GST_PAD_PROBE_HANDLED;
   }
+  if (!has_place (self, frame))
+    return GST_PAD_PROBE_OK;
   if (GST_BUFFER_OFFSET_END (frame) > self->leaving.run)
     self->leaving = (Place){ GST_BUFFER_OFFSET_END (frame), 0 };
   g_assert_cmpuint (GST_BUFFER_OFFSET_END (frame), ==, self->leaving.run);
@@ -127,7 +123,14 @@ on_message (GstBus *bus, GstMessage *message, gpointer user_data)
   g_autoptr (GError) error = NULL;
   g_autofree gchar *details = NULL;
 
+  ledger_hear (message);
+  if (gst_message_has_name (message, "tpu-model-changed")) {
+    g_mutex_lock (&lock);
+    totals.swaps++;
+    g_mutex_unlock (&lock);
+  }
   g_mutex_lock (&self->lock);
+  self->n_warnings += GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING;
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
     gst_message_parse_error (message, &error, &details);
     /* GStreamer makes an error of a sticky event that a stop overtakes within a transform. */
@@ -143,62 +146,72 @@ on_message (GstBus *bus, GstMessage *message, gpointer user_data)
   return GST_BUS_DROP;
 }
 
-static GstElement *
-append (Line *line, GstElement *previous, const gchar *factory)
-{
-  GstElement *element = gst_element_factory_make (factory, NULL);
-
-  gst_bin_add (GST_BIN (line->pipeline), element);
-  g_assert_true (
-      gst_element_link_pads_full (previous, "src", element, "sink", GST_PAD_LINK_CHECK_NOTHING));
-  return element;
-}
-
 static void
-watch_free (gpointer data)
+watch_clear (gpointer data)
 {
   Watch *self = data;
 
   g_mutex_lock (&lock);
   g_cond_clear (&self->changed);
   g_mutex_clear (&self->lock);
-  g_free (self);
   n_lines--;
   g_cond_broadcast (&freed);
   g_mutex_unlock (&lock);
 }
 
-Line *
-line_new (TestCamera *camera, gboolean infers_all)
+static void
+watch_release (gpointer self)
 {
-  Watch *self = g_new0 (Watch, 1);
-  Line *line = &self->line;
-  GstElement *sink;
+  g_atomic_rc_box_release_full (self, watch_clear);
+}
 
-  self->infers_all = infers_all;
+static GstElement *
+append (Watch *self, GstElement *previous, const gchar *name)
+{
+  g_autofree gchar *factory = g_strndup (name, strcspn (name, G_CSET_DIGITS));
+  GstElement *element = gst_element_factory_make (factory, name);
+
+  gst_bin_add (GST_BIN (self->line.pipeline), element);
+  g_assert_true (
+      gst_element_link_pads_full (previous, "src", element, "sink", GST_PAD_LINK_CHECK_NOTHING));
+  /* Only tpuinfer posts from a thread that a stop does not wait for. */
+  if (g_str_equal (factory, "tpuinfer"))
+    g_object_set_data_full (G_OBJECT (element), "watch", g_atomic_rc_box_acquire (self),
+                            watch_release);
+  if (g_str_equal (name, "tpuinfer"))
+    self->line.infer = element;
+  self->may_drop |= g_str_equal (factory, "tpuoverlay");
+  return element;
+}
+
+Line *
+line_new (TestCamera *camera, const gchar *elements)
+{
+  g_auto (GStrv) names = g_strsplit (elements, " ", 0);
+  Watch *self = g_atomic_rc_box_new0 (Watch);
+  Line *line = &self->line;
+  GstElement *last = GST_ELEMENT (camera), *sink;
+
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
   line->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
   line->camera = camera;
-  gst_bin_add (GST_BIN (line->pipeline), GST_ELEMENT (camera));
-  line->convert = append (line, GST_ELEMENT (camera), "tpuconvert");
-  line->infer = append (line, line->convert, "tpuinfer");
-  line->track = append (line, line->infer, "tputrack");
-  line->meta = append (line, line->track, "tpumeta");
-  sink = append (line, line->meta, "fakesink");
-  g_object_set (line->meta, "location", "/dev/null", NULL);
+  gst_bin_add (GST_BIN (line->pipeline), last);
+  for (gchar **name = names; *name; name++)
+    last = append (self, last, *name);
+  self->meta = last;
+  sink = append (self, last, "fakesink");
+  g_object_set (self->meta, "location", "/dev/null", NULL);
   /* A GstBin can stay in PAUSED for good if a seek overtakes its asynchronous change of state. */
   g_object_set (sink, "sync", FALSE, "async", FALSE, NULL);
 
-  gst_pad_add_probe (line->convert->sinkpads->data,
+  gst_pad_add_probe (GST_PAD_PEER (GST_BASE_SRC_PAD (camera)),
                      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_FLUSH |
                          GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                      on_entering, self, NULL);
   gst_pad_add_probe (sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, on_leaving, self, NULL);
   gst_bus_set_sync_handler (GST_ELEMENT_BUS (line->pipeline), on_message, self, NULL);
 
-  /* Only tpuinfer posts from a thread that a stop does not wait for. */
-  g_object_set_data_full (G_OBJECT (line->infer), "watch", self, watch_free);
   g_mutex_lock (&lock);
   n_lines++;
   g_mutex_unlock (&lock);
@@ -211,10 +224,10 @@ line_free (Line *line)
   GstElement *pipeline = line->pipeline;
 
   line_set_state (line, GST_STATE_NULL);
+  for (const GList *link = GST_BIN_CHILDREN (pipeline); link; link = link->next)
+    ledger_audit (link->data);
   gst_bus_set_sync_handler (GST_ELEMENT_BUS (pipeline), NULL, NULL, NULL);
-  /* Another thread may free the watch, and ThreadSanitizer does not see a GObject's count. */
-  g_mutex_lock (&lock);
-  g_mutex_unlock (&lock);
+  watch_release (line);
   gst_object_unref (pipeline);
 }
 
@@ -233,6 +246,17 @@ lines_get_totals (void)
   G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
   return totals;
+}
+
+guint
+line_wait_for_warnings (Line *line, guint count)
+{
+  Watch *self = (Watch *) line;
+  G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  while (self->n_warnings < count)
+    g_cond_wait (&self->changed, &self->lock);
+  return self->n_warnings;
 }
 
 void
@@ -260,7 +284,7 @@ void
 line_set_blocked (Line *line, gboolean is_blocked)
 {
   Watch *self = (Watch *) line;
-  GstPad *pad = line->meta->srcpads->data;
+  GstPad *pad = self->meta->srcpads->data;
 
   if (is_blocked && !self->blocker) {
     self->blocker = gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER,
@@ -291,7 +315,7 @@ wait_for (Watch *self, const gboolean *flag)
     g_cond_wait (&self->changed, &self->lock);
 }
 
-/* Asks for a frame too, so that one has entered in this run. */
+/* Asks for a frame too, which the first tpuinfer takes only once it has its model. */
 static void
 play (Watch *self)
 {
@@ -313,11 +337,12 @@ play (Watch *self)
   test_camera_wait (line->camera);
 }
 
-/* With the lock held, and after a frame has entered. */
+/* With the lock held. */
 static gboolean
 is_empty (const Watch *self)
 {
-  return self->leaving.run == self->entering.run && self->leaving.index == self->entering.index;
+  return self->entering.index == 0 ||
+         (self->leaving.run == self->entering.run && self->leaving.index == self->entering.index);
 }
 
 void

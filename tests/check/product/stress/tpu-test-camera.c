@@ -2,15 +2,13 @@
 
 #include "tpu-test-camera.h"
 
-#include <gst/video/video.h>
-
 #define FRAME_RATE 200
 #define FRAME_TIME (GST_SECOND / FRAME_RATE)
-#define MOST_SIDE 40
-#define MOST_SIZE (MOST_SIDE * MOST_SIDE * 4)
 
 struct _TestCamera {
   GstPushSrc parent;
+  const TestSubject *subject;
+  gsize most_size;
   GstBufferPool *pool; /* (nullable) */
 
   /* Under the object lock. */
@@ -29,18 +27,20 @@ struct _TestCamera {
 G_DEFINE_TYPE (TestCamera, test_camera, GST_TYPE_PUSH_SRC)
 
 TestCamera *
-test_camera_new (gboolean is_live, guint pool_size, GRand *faults)
+test_camera_new (const TestSubject *subject, gboolean is_live, guint pool_size, GRand *faults)
 {
   TestCamera *self = g_object_new (TEST_TYPE_CAMERA, NULL);
 
   gst_base_src_set_live (GST_BASE_SRC (self), is_live);
+  self->subject = subject;
+  self->most_size = (gsize) 4 * (subject->most_side + 16) * subject->most_side;
   self->faults = faults;
   if (pool_size > 0) {
     GstStructure *config;
 
     self->pool = gst_buffer_pool_new ();
     config = gst_buffer_pool_get_config (self->pool);
-    gst_buffer_pool_config_set_params (config, NULL, MOST_SIZE, pool_size, pool_size);
+    gst_buffer_pool_config_set_params (config, NULL, self->most_size, pool_size, pool_size);
     gst_buffer_pool_set_config (self->pool, config);
     gst_buffer_pool_set_active (self->pool, TRUE);
   }
@@ -65,24 +65,37 @@ test_camera_wait (TestCamera *self)
   GST_OBJECT_UNLOCK (self);
 }
 
-/* Returns: a number below @range; 0, which always means that all is well, without faults */
-static guint
-roll (TestCamera *self, gint range)
+guint
+roll_fault (GRand *faults, guint range)
 {
-  return self->faults ? g_rand_int_range (self->faults, 0, range) : 0;
+  return faults ? g_rand_int_range (faults, 0, (gint32) range) : 0;
+}
+
+static guint
+roll (TestCamera *self, guint range)
+{
+  return roll_fault (self->faults, range);
+}
+
+static guint
+choose_side (TestCamera *self)
+{
+  const TestSubject *subject = self->subject;
+
+  return subject->most_side - roll (self, subject->most_side - subject->least_side + 1);
 }
 
 static gboolean
 negotiate (GstBaseSrc *source)
 {
-  static const GstVideoFormat formats[] = { GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_BGRx,
-                                            GST_VIDEO_FORMAT_GRAY8 };
   TestCamera *self = TEST_CAMERA (source);
-  guint width = MOST_SIDE - roll (self, MOST_SIDE), height = MOST_SIDE - roll (self, MOST_SIDE);
+  g_auto (GStrv) formats = g_strsplit (self->subject->formats, " ", 0);
+  const gchar *format = formats[roll (self, g_strv_length (formats))];
+  guint width = choose_side (self), height = choose_side (self);
   g_autoptr (GstCaps) caps = NULL;
 
-  gst_video_info_set_format (&self->info, formats[roll (self, G_N_ELEMENTS (formats))], width,
-                             height);
+  gst_video_info_set_format (&self->info, gst_video_format_from_string (format), width, height);
+  self->info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
   self->info.fps_n = roll (self, 4) == 1 ? 0 : FRAME_RATE;
   caps = gst_video_info_to_caps (&self->info);
   return gst_base_src_set_caps (source, caps);
@@ -150,31 +163,32 @@ spoil_times (TestCamera *self, GstBuffer *frame)
   }
 }
 
+static GstVideoMeta *
+get_video_meta (GstBuffer *frame, const GstVideoInfo *info)
+{
+  GstVideoMeta *meta = gst_buffer_get_video_meta (frame);
+
+  return meta ? meta
+              : gst_buffer_add_video_meta (frame, 0, GST_VIDEO_INFO_FORMAT (info), info->width,
+                                           info->height);
+}
+
 static void
 spoil_picture (TestCamera *self, GstBuffer *frame)
 {
-  GstVideoInfo *info = &self->info;
-  GstVideoCropMeta *crop;
-
   switch (roll (self, 60)) {
     case 1:
-      gst_buffer_set_size (frame, info->size / 8);
+      gst_buffer_set_size (frame, self->info.size / 8);
       break;
     case 2:
       gst_buffer_remove_all_memory (frame);
       break;
     case 3:
-      gst_buffer_add_video_meta (frame, 0, GST_VIDEO_FORMAT_NV12, info->width, info->height);
+      get_video_meta (frame, &self->info)->format = GST_VIDEO_FORMAT_UYVY;
       break;
     case 4:
-      gst_buffer_add_video_meta (frame, 0, GST_VIDEO_INFO_FORMAT (info), info->width, info->height)
-          ->offset[0] = info->size;
+      get_video_meta (frame, &self->info)->offset[0] = gst_buffer_get_size (frame);
       break;
-    case 5:
-      crop = gst_buffer_add_video_crop_meta (frame);
-      crop->x = roll (self, 2 * MOST_SIDE);
-      crop->width = crop->height = roll (self, 2 * MOST_SIDE);
-      return;
     default:
       return;
   }
@@ -203,15 +217,12 @@ create (GstPushSrc *source, GstBuffer **frame)
   if (self->has_segment)
     send_something_else (self);
   if (!self->pool)
-    *frame = gst_buffer_new_allocate (NULL, self->info.size, NULL);
+    *frame = gst_buffer_new_allocate (NULL, self->most_size, NULL);
   else if ((flow = gst_buffer_pool_acquire_buffer (self->pool, frame, NULL)) != GST_FLOW_OK)
     return flow;
   self->has_segment = TRUE;
 
-  gst_buffer_set_size (*frame, self->info.size);
-  gst_buffer_memset (*frame, 0, 128 + self->n_made++ % 128, self->info.size);
-  for (guint i = roll (self, 3); i > 0; i--)
-    gst_buffer_add_video_region_of_interest_meta (*frame, "thing", i * 4, i, 8, 8);
+  self->subject->film (*frame, &self->info, self->n_made++, self->faults);
   GST_BUFFER_PTS (*frame) = self->time;
   GST_BUFFER_DURATION (*frame) = FRAME_TIME;
   self->time += FRAME_TIME;
