@@ -10,6 +10,7 @@
 
 #include "base/tpu-error.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* The most bytes that may wait for the disk: of packets, which has room for a whole pre-roll; and
@@ -110,6 +111,14 @@ sweep (GstTpuWriter *writer)
 }
 
 static gboolean
+is_gone (GstTpuWriter *writer, const GstTpuFile *file)
+{
+  g_autofree gchar *path = g_build_filename (writer->folder->path, file->name, NULL);
+
+  return access (path, F_OK) != 0 && errno == ENOENT;
+}
+
+static gboolean
 write_snapshot (GstTpuWriter *writer, GstTpuFile *file, GstTpuPicture *picture, GError **error)
 {
   g_autoptr (GstTpuPicture) before = file->picture;
@@ -117,6 +126,11 @@ write_snapshot (GstTpuWriter *writer, GstTpuFile *file, GstTpuPicture *picture, 
   gint fd;
 
   file->picture = gst_tpu_picture_ref (picture);
+  /* The limits, or a user, may have deleted the snapshot while it waited for a better picture. */
+  if (file->exists && is_gone (writer, file)) {
+    file->exists = FALSE;
+    file->size = 0;
+  }
   if (picture == before && file->exists)
     return TRUE;
   if (!(jpeg = gst_tpu_picture_get_jpeg (picture, error)))

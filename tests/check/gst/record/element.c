@@ -6,6 +6,8 @@
 #include "../../../../gst/tpu/shared/gsttpupackets.h"
 #include "gst/tpu-test-element.h"
 
+#include <glib/gstdio.h>
+
 #define CAPS "video/x-raw,framerate=25/1,format=RGB,width=64,height=64"
 #define TRACK "tpuinfer model=@bright-box.onnx@ ! tputrack"
 
@@ -81,6 +83,25 @@ GST_START_TEST (test_the_event_names_its_files_and_downstream_gets_the_jpeg)
   fail_unless (memcmp ((const gchar *) g_bytes_get_data (clip, NULL) + 4, "ftyp", 4) == 0);
   fail_if (gst_tpu_meta_get_event_clip (meta, 1));
   assert_box (frame, 16, 16, 24, 24, 1);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_a_snapshot_that_is_reported_as_complete_exists)
+{
+  g_autofree gchar *folder = test_temp_path ("events");
+  g_autofree gchar *line =
+      g_strdup_printf (TRACK " ! tpurecord encoder=jpegenc location=%s", folder);
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (GstBuffer) frame = pass_until_event (h, 0);
+  const gchar *name = gst_tpu_meta_get_event_snapshot (gst_buffer_get_tpu_meta (frame), 0);
+  g_autofree gchar *path = g_build_filename (folder, name, NULL);
+
+  /* The first message says that the snapshot has been written. */
+  g_free (wait_for_message (h, GST_MESSAGE_ELEMENT));
+  fail_unless (g_remove (path) == 0);
+  fail_unless (gst_harness_push_event (h, gst_event_new_eos ()));
+  gst_structure_free (pull_completion (h, name));
+  g_bytes_unref (read_file (folder, name));
 }
 GST_END_TEST;
 
@@ -223,6 +244,7 @@ GST_END_TEST;
 
 TEST_SUITE (record, test_a_clip_outlasts_an_outage_and_goes_on_in_a_new_file_at_a_new_size,
             test_the_event_names_its_files_and_downstream_gets_the_jpeg,
+            test_a_snapshot_that_is_reported_as_complete_exists,
             test_ids_differ_even_if_the_application_seeds_glib,
             test_a_clip_has_the_packets_that_were_never_decoded,
             test_a_tap_that_is_not_read_drops_its_oldest_packets, test_wrong_settings_say_why)
