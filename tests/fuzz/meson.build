@@ -3,6 +3,9 @@ fuzz_support = static_library('fuzz-support', 'tpu-fuzz.c', leak_support,
   get_option('fuzzers') ? [] : 'replay.c',
   dependencies : gst_dep)
 
+fuzz_mutator_dep = declare_dependency(sources : 'tpu-fuzz-mutator.c', link_with : onnx_format,
+  dependencies : host_dep)
+
 foreach area : ['backends', 'command', 'models', 'video']
   # Each entry is a dictionary: 'name' (the file, without .c), and optionally 'sources', 'deps' and
   # 'c_args'.

@@ -35,6 +35,14 @@ tpu_fuzz_write (const gchar *name, GBytes *content)
   return g_intern_string (path);
 }
 
+const gchar *
+tpu_fuzz_write_text (const gchar *name, const gchar *text)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new_static (text, strlen (text));
+
+  return tpu_fuzz_write (name, bytes);
+}
+
 static void
 log_only_fatal (const gchar *domain, GLogLevelFlags level, const gchar *message, gpointer unused)
 {
@@ -46,6 +54,8 @@ int
 LLVMFuzzerInitialize (int *argc, char ***argv)
 {
   g_setenv ("GST_REGISTRY_DISABLE", "yes", TRUE);
+  /* GIO would otherwise ask the desktop's bus about each file. */
+  g_setenv ("GIO_USE_VFS", "local", TRUE);
   gst_init (NULL, NULL);
   g_log_set_always_fatal (G_LOG_LEVEL_CRITICAL);
   g_log_set_default_handler (log_only_fatal, NULL);

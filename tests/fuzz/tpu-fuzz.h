@@ -12,6 +12,7 @@ void tpu_fuzz (GBytes *input);
 
 /* Replaces the file @name in a scratch folder. Returns: (transfer none): its path */
 const gchar *tpu_fuzz_write (const gchar *name, GBytes *content);
+const gchar *tpu_fuzz_write_text (const gchar *name, const gchar *text);
 
 /* For libFuzzer, and for replay.c where that is not linked. */
 int LLVMFuzzerInitialize (int *argc, char ***argv);

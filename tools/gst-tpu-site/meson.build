@@ -9,16 +9,12 @@ if not site_found
   subdir_done()
 endif
 
-# What reads a user's file or a request is a library of its own, so that the fuzzers can link it.
-site_readers = static_library('site-readers',
-  'site-areas.c', 'site-config.c', 'site-element.c', 'site-yaml.c',
-  dependencies : site_deps)
-site_readers_dep = declare_dependency(link_with : site_readers, include_directories : '.',
-  dependencies : site_deps)
-
-site = executable('gst-tpu-site',
-  'gst-tpu-site.c',
+# All but main() is a library, so that the fuzzers can link it.
+site_library = static_library('site',
+  'site-areas.c',
   'site-camera.c',
+  'site-config.c',
+  'site-element.c',
   'site-guard.c',
   'site-media.c',
   'site-meter.c',
@@ -29,9 +25,15 @@ site = executable('gst-tpu-site',
   'site-store.c',
   'site-totals.c',
   'site-trial.c',
+  'site-yaml.c',
   'site.c',
   import('gnome').compile_resources('page', 'page/page.gresource.xml', source_dir : 'page'),
-  dependencies : site_readers_dep,
+  dependencies : site_deps)
+site_dep = declare_dependency(link_whole : site_library, include_directories : '.',
+  dependencies : site_deps)
+
+site = executable('gst-tpu-site', 'gst-tpu-site.c',
+  dependencies : site_dep,
   install : true,
   install_rpath : '$ORIGIN' / '..' / get_option('libdir'))
 

@@ -3,7 +3,7 @@ if get_option('onnxruntime').allowed()
     'sources' : files('../../../ext/tpu-cache-entry.c'),
     'deps' : [host_dep, dl_dep, declare_dependency(link_with : [ir_format, onnx_format, tflite_format])]}
   fuzz_targets += {'name' : 'backends/graph-resize',
-    'deps' : [host_dep, declare_dependency(link_with : [onnx_format, tflite_format])]}
+    'deps' : [fuzz_mutator_dep, declare_dependency(link_with : tflite_format)]}
 endif
 if libusb_dep.found()
   fuzz_targets += {'name' : 'backends/edgetpu-package',

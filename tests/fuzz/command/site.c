@@ -2,28 +2,55 @@
 
 /* One text as a site's file, and as the areas that its page sends. */
 
-#include "tpu-fuzz.h"
+#include "tpu-fuzz-site.h"
 
 #include "site-areas.h"
 #include "site-config.h"
 
 #include <gst/tpu/tpu.h>
 
+/* The page's password is the one file that is read at once, and it could be any on this machine. */
+static gboolean
+find_foreign_file (SiteYaml *yaml, const gchar *name, yaml_node_t *key, yaml_node_t *value,
+                   gpointer is_found, GError **error)
+{
+  const gchar *text = site_yaml_get_text (value);
+
+  *(gboolean *) is_found |= g_str_equal (name, "password-file") && text && strchr (text, '/');
+  return TRUE;
+}
+
+static gboolean
+names_foreign_file (const gchar *path)
+{
+  g_autoptr (SiteYaml) yaml = site_yaml_load (path, NULL);
+  gboolean is_found = FALSE;
+
+  if (yaml)
+    site_yaml_foreach (yaml, yaml_document_get_root_node (&yaml->document), find_foreign_file,
+                       &is_found, NULL);
+  return is_found;
+}
+
 static void
 check_file (GBytes *input)
 {
   const gchar *path = tpu_fuzz_write ("site.yaml", input);
   g_autoptr (GError) error = NULL;
-  g_autoptr (SiteConfig) config = site_config_load (path, &error);
+  g_autoptr (SiteConfig) config = NULL;
 
+  if (names_foreign_file (path))
+    return;
+  config = site_config_load (path, &error);
   g_assert_true (!config == (error != NULL));
   if (!config) {
     g_assert_true (g_str_has_prefix (error->message, path));
+    g_assert_true (g_utf8_validate (error->message, -1, NULL));
     return;
   }
   g_assert_true (config->password || g_inet_address_get_is_loopback (
                                          g_inet_socket_address_get_address (config->listen)));
-  /* A value that an element does not take would be a warning, which is fatal here. */
+  /* The elements read their values here. None is started. */
   for (guint c = 0; c < config->cameras->len; c++) {
     const SiteCameraConfig *camera = config->cameras->pdata[c];
 
@@ -48,11 +75,7 @@ check_areas (GBytes *input, gboolean are_lines)
 void
 tpu_fuzz (GBytes *input)
 {
-  static GstPlugin *plugin;
-
-  if (!plugin)
-    plugin = gst_plugin_load_file (PLUGIN_PATH, NULL);
-  g_assert_nonnull (plugin);
+  fuzz_site_load_elements ();
   check_file (input);
   check_areas (input, TRUE);
   check_areas (input, FALSE);

@@ -1,28 +1,53 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* An input is a model's file, which has a file of weights called "w" beside it. */
+/* An input is a model's file. Its folder has the weights "w", "sub/w" and "empty", and the links
+ * "in" and "out", of which the second leads to a file outside. */
 
+#include "../tpu-fuzz.h"
 #include "base/tpu-onnx-tensors.h"
 #include "model/tpu-fingerprint.h"
 #include "model/tpu-onnx-weights.h"
-#include "tpu-fuzz-model.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define SECRET "What no model may read"
+
+/* Returns: (transfer none): the path of the model, which is never read */
+static const gchar *
+fill_folder (void)
+{
+  const gchar *path = tpu_fuzz_write_text ("folder/model.onnx", "");
+  g_autofree gchar *folder = g_path_get_dirname (path);
+  g_autofree gchar *in = g_build_filename (folder, "in", NULL);
+  g_autofree gchar *out = g_build_filename (folder, "out", NULL);
+
+  tpu_fuzz_write_text ("folder/w", "0123456789abcdef");
+  tpu_fuzz_write_text ("folder/empty", "");
+  g_assert_no_errno (symlink (tpu_fuzz_write_text ("folder/sub/w", "0123"), in));
+  g_assert_no_errno (symlink (tpu_fuzz_write_text ("folder-secret", SECRET), out));
+  return path;
+}
 
 void
 tpu_fuzz (GBytes *input)
 {
-  g_autoptr (GBytes) weights = g_bytes_new_static ("0123456789abcdef", 16);
-  g_autofree gchar *path = g_strconcat (tpu_fuzz_write ("w", weights), ".onnx", NULL);
+  static const gchar *path;
   g_autoptr (TpuTrust) trust = tpu_trust_new (NULL, NULL, NULL);
   g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) joined = tpu_onnx_join_weights (trust, path, input, &error);
+  g_autoptr (GBytes) joined = NULL;
   TpuPreset preset;
 
-  g_assert_true (!joined != !error);
+  if (!path)
+    path = fill_folder ();
+  joined = tpu_onnx_join_weights (trust, path, input, &error);
+  g_assert_true (joined ? !error : g_utf8_validate (error->message, -1, NULL));
   if (joined && joined != input) {
-    TpuOnnxSurvey survey =
-        tpu_onnx_survey ((TpuProto){ g_bytes_get_data (joined, NULL), g_bytes_get_size (joined) });
+    const TpuProto model = { g_bytes_get_data (joined, NULL), g_bytes_get_size (joined) };
+    const TpuOnnxSurvey survey = tpu_onnx_survey (model);
 
     g_assert_true (survey.is_whole && !survey.external.data);
+    g_assert_null (memmem (model.data, model.size, SECRET, strlen (SECRET)));
   }
   tpu_fingerprint_find (input, path, &preset);
 }

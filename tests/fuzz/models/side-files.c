@@ -33,13 +33,10 @@ tpu_fuzz (GBytes *input)
   model->source.path = model_path;
   model->source.is_remote = FALSE;
   /* In place of any file that a description names. */
-  if (g_str_has_suffix (name, ".description")) {
-    g_autoptr (GBytes) labels = g_bytes_new_static ("a\nb\nc", 5);
-
-    model->source.labels = tpu_fuzz_write ("names", labels);
-  } else if (g_str_has_prefix (name, "labels")) {
+  if (g_str_has_suffix (name, ".description"))
+    model->source.labels = tpu_fuzz_write_text ("names", "a\nb\nc");
+  else if (g_str_has_prefix (name, "labels"))
     model->source.labels = path;
-  }
   fuzz_model_check (model);
   g_assert_no_errno (g_unlink (path));
 }

@@ -31,14 +31,27 @@ has_at_most (const TpuShape *shape, gsize most)
   return tpu_shape_get_size (shape, TPU_TYPE_UINT8, &count) && count <= most;
 }
 
+/* It lacks the spare bytes of a pooled tensor, so that a sanitizer sees the first one too many.
+ * Returns: (transfer full) (nullable): NULL if it would be too large to be quick */
+static TpuTensor *
+make_output (const TpuLayer *layer, const TpuShape *shape)
+{
+  gpointer data;
+  gsize size;
+
+  if (!has_at_most (shape, MAX_OUTPUT_VALUES) || !tpu_shape_get_size (shape, layer->type, &size))
+    return NULL;
+  data = g_malloc0 (MAX (size, 1));
+  return tpu_tensor_new_wrapped (layer, shape, data, size, g_free, data, NULL);
+}
+
 static gboolean
 add_layer (FuzzModel *model, const gchar *text)
 {
   gboolean is_first = model->signature.inputs->len == 0;
   TpuLayer layer;
   TpuShape shape;
-  gpointer data;
-  gsize size;
+  TpuTensor *output;
 
   if (!layer_from_text (text + (*text == '>'), &layer, &shape))
     return FALSE;
@@ -52,12 +65,9 @@ add_layer (FuzzModel *model, const gchar *text)
     g_array_append_val (model->signature.inputs, layer);
     return TRUE;
   }
-  /* Without the spare bytes of a pooled tensor, so that a sanitizer sees the first one too many. */
-  if (!tpu_shape_get_size (&shape, layer.type, &size))
+  if (!(output = make_output (&layer, &shape)))
     return FALSE;
-  data = g_malloc0 (MAX (size, 1));
-  g_ptr_array_add (model->outputs,
-                   tpu_tensor_new_wrapped (&layer, &shape, data, size, g_free, data, NULL));
+  g_ptr_array_add (model->outputs, output);
   g_array_append_val (model->signature.outputs, layer);
   return TRUE;
 }
@@ -71,7 +81,7 @@ fuzz_model_new (const gchar *layers)
   tpu_signature_init (&model->signature);
   model->settings = (TpuDecodeSettings){ .threshold = -1, .iou_threshold = -1 };
   model->outputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
-  model->values = g_bytes_new (NULL, 0);
+  model->values = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   model->source = (TpuDecoderSource){
     .path = "caf\xe9.onnx",
     .is_remote = TRUE,
@@ -104,8 +114,7 @@ fuzz_model_new_usual (guint pick)
   static const gfloat values[] = { 0.1f, 0.2f, 0.9f, 0.6f, 1, 0.4f, 0.7f, 0, 0.3f, 0.8f, 0.5f };
   FuzzModel *model = fuzz_model_new (layers[pick % G_N_ELEMENTS (layers)]);
 
-  g_bytes_unref (model->values);
-  model->values = g_bytes_new_static (values, sizeof values);
+  g_ptr_array_add (model->values, g_bytes_new_static (values, sizeof values));
   return model;
 }
 
@@ -116,26 +125,53 @@ fuzz_model_free (FuzzModel *model)
   g_ptr_array_unref (model->source.constants);
   g_bytes_unref (model->source.bytes);
   g_ptr_array_unref (model->outputs);
-  g_bytes_unref (model->values);
+  g_ptr_array_unref (model->values);
+  g_strfreev (model->later);
+  g_clear_pointer (&model->settings.selection, tpu_selection_unref);
   g_free (model);
 }
 
-/* Returns: where in the values the next output starts */
+/* A single list of values runs on from one output into the next, starting at @at.
+ * Returns: where it has got to */
 static gsize
-fill_outputs (FuzzModel *model, gsize at)
+fill_outputs (const FuzzModel *model, const GPtrArray *outputs, gsize at)
 {
-  gsize size;
-  const guint8 *values = g_bytes_get_data (model->values, &size);
+  for (guint i = 0; model->values->len > 0 && i < outputs->len; i++) {
+    TpuTensor *tensor = outputs->pdata[i];
+    gsize size;
+    const guint8 *values = g_bytes_get_data (model->values->pdata[i % model->values->len], &size);
 
-  for (guint i = 0; size > 0 && i < model->outputs->len; i++) {
-    TpuTensor *tensor = model->outputs->pdata[i];
-
-    for (gsize done = 0, run; done < tensor->size; done += run, at = (at + run) % size) {
+    at = model->values->len > 1 ? 0 : at;
+    for (gsize done = 0, run; size > 0 && done < tensor->size;
+         done += run, at = (at + run) % size) {
       run = MIN (tensor->size - done, size - at);
       memcpy ((guint8 *) tensor->data + done, values + at, run);
     }
   }
   return at;
+}
+
+/* A back end may give other shapes for a frame than it gave in the trial. Returns: (transfer full)
+ */
+static GPtrArray *
+make_later_outputs (const FuzzModel *model)
+{
+  GPtrArray *outputs = g_ptr_array_new_with_free_func ((GDestroyNotify) tpu_tensor_unref);
+  const guint n_later = model->later ? g_strv_length (model->later) : 0;
+
+  for (guint i = 0; i < model->outputs->len; i++) {
+    g_autofree gchar *text = g_strconcat ("y uint8 ", i < n_later ? model->later[i] : NULL, NULL);
+    TpuLayer layer = g_array_index (model->signature.outputs, TpuLayer, i), stated;
+    TpuTensor *output = NULL;
+    TpuShape shape;
+
+    if (i < n_later && layer_from_text (text, &stated, &shape)) {
+      layer.shape = stated.shape;
+      output = make_output (&layer, &shape);
+    }
+    g_ptr_array_add (outputs, output ? output : tpu_tensor_ref (model->outputs->pdata[i]));
+  }
+  return outputs;
 }
 
 static void
@@ -170,23 +206,27 @@ to_box (TpuRect rect)
 }
 
 static void
-check_frame (FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *spec, TpuRect frame)
+check_frame (const FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *spec,
+             const GPtrArray *outputs, TpuRect frame)
 {
   const TpuPlacement placement = tpu_convert_place (spec, &frame);
   const TpuBox picture = to_box (placement.target), region = to_box (placement.source);
   const TpuTransform to_frame = tpu_transform_from_boxes (&picture, &region);
   g_autoptr (TpuResults) results = tpu_results_new (frame.width, frame.height);
   g_autoptr (GError) error = NULL;
-  g_autoptr (TpuResults) found = tpu_decoder_decode (decoder, (TpuTensor **) model->outputs->pdata,
+  g_autoptr (TpuResults) found = tpu_decoder_decode (decoder, (TpuTensor **) outputs->pdata,
                                                      &picture, &model->settings, &error);
 
   /* Without a trial, a free batch is taken for 1. */
   if (!found) {
-    g_assert_true (!model->source.trial || strstr (error->message, "read a score of"));
+    g_assert_true (!model->source.trial || model->later ||
+                   strstr (error->message, "read a score of"));
     assert_text (error->message);
     return;
   }
-  assert_sound_results (found);
+  /* What only hiding sees follows the objects in no order. */
+  if (!model->settings.lists_surplus)
+    assert_sound_results (found);
   tpu_results_merge (results, found, &to_frame, &region);
   for (guint i = 0; i < results->objects->len; i++) {
     const TpuBox *box = &g_array_index (results->objects, TpuObject, i).box;
@@ -200,9 +240,10 @@ check_frame (FuzzModel *model, const TpuDecoder *decoder, const TpuConvertSpec *
 void
 fuzz_model_check (FuzzModel *model)
 {
-  gsize next = fill_outputs (model, 0);
+  gsize next = fill_outputs (model, model->outputs, 0);
   g_autoptr (GError) error = NULL;
   g_autoptr (TpuDecoder) decoder = tpu_decoder_new (&model->source, &error);
+  g_autoptr (GPtrArray) later = NULL;
   TpuConvertSpec spec;
 
   g_assert_true ((decoder == NULL) == (error != NULL));
@@ -212,10 +253,11 @@ fuzz_model_check (FuzzModel *model)
   }
   tpu_decoder_get_spec (decoder, NULL, &spec);
   check_settings (decoder, &spec);
-  check_frame (model, decoder, &spec, (TpuRect){ 0, 0, 1920, 1080 });
+  check_frame (model, decoder, &spec, model->outputs, (TpuRect){ 0, 0, 1920, 1080 });
   /* A frame's values need not be like those of the trial. */
-  fill_outputs (model, next);
-  check_frame (model, decoder, &spec, (TpuRect){ 0, 0, 3, 7 });
+  later = make_later_outputs (model);
+  fill_outputs (model, later, next);
+  check_frame (model, decoder, &spec, later, (TpuRect){ 0, 0, 3, 7 });
 }
 
 /* Returns: where the first mark from @at is, or the size of @input */

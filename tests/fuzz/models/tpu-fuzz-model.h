@@ -12,7 +12,8 @@ typedef struct {
   TpuSignature signature;
   TpuDecodeSettings settings;
   GPtrArray *outputs; /* TpuTensor */
-  GBytes *values;     /* what the outputs hold, over and over */
+  GPtrArray *values;  /* GBytes: the outputs take these in turn, and repeat them until full */
+  GStrv later;        /* (nullable): for each output, its dimensions in the second frame */
 } FuzzModel;
 
 /* @layers: one a line, as in tpu-layer-text.h. The first is an input, and so is any after a ">".
