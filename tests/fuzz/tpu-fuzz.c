@@ -6,6 +6,7 @@
 #include <gst/gst.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static gchar *folder;
 
@@ -30,8 +31,9 @@ tpu_fuzz_write (const gchar *name, GBytes *content)
   const gchar *data = g_bytes_get_data (content, &size);
 
   g_assert_no_errno (g_mkdir_with_parents (parent, 0700));
-  remove (path);
+  /* Making the file anew each time would leave a fuzzer waiting for the disk. */
   g_assert_true (g_file_set_contents_full (path, data, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+  g_assert_no_errno (truncate (path, (off_t) size));
   return g_intern_string (path);
 }
 

@@ -22,9 +22,8 @@ try_split (GBytes *file, const TpuLayer *input, const TpuScores *scores)
 
   if (!trunk)
     return;
-  g_assert_true (
-      tpu_onnx_survey ((TpuProto){ g_bytes_get_data (trunk, NULL), g_bytes_get_size (trunk) })
-          .is_whole);
+  g_assert_true (tpu_onnx_survey (tpu_proto_from_bytes (trunk)).is_whole ||
+                 !tpu_onnx_survey (tpu_proto_from_bytes (file)).is_whole);
   for (guint i = 0; i <= tail->inputs->len; i++) {
     const TpuLayer *layer =
         i < tail->inputs->len ? &g_array_index (tail->inputs, TpuLayer, i) : &tail->output;

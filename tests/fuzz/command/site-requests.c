@@ -199,6 +199,20 @@ fill_in_length (GString *request)
   }
 }
 
+/* libsoup 3.2 leaks the path of a request whose body has a coding or a length that it cannot use.
+ * It refuses such a request before any of the site's code sees it. */
+static gboolean
+may_leak_in_libsoup (const GString *request)
+{
+  static GRegex *regex;
+
+  if (!regex)
+    regex = g_regex_new ("transfer-encoding(?!: chunked\\r\\n\\r)|transfer-encoding.*transfer-encoding|"
+ "content-length(?!: \\d{1,18}\\r\\n\\r)|content-length.*content-length",
+ G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+  return g_regex_match_full (regex, request->str, (gssize) request->len, 0, 0, NULL, NULL);
+}
+
 void
 tpu_fuzz (GBytes *input)
 {
@@ -213,6 +227,8 @@ tpu_fuzz (GBytes *input)
     return;
   request = g_string_new_len (data + 1, (gssize) size - 1);
   fill_in_length (request);
+  if (may_leak_in_libsoup (request))
+    return;
   site->config->password = data[0] & 1 ? g_strdup ("open sesame") : NULL;
   answer = exchange (request->str, request->len);
   status = check_answer (answer, !memmem (data, size, "HEAD", 4));

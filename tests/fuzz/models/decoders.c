@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* An input is a model's layers, and then parts: "values", "later", "settings", "labels",
- * "description", or any other name for a property or a filter. The model is offered to every family
- * by name, and to auto. */
+ * "description", or any other name for a property or a filter. The model is offered to auto and,
+ * unless a part is called "auto", to every family by name, which takes far longer. */
 
 #include "tpu-fuzz-model.h"
 
@@ -69,7 +69,8 @@ tpu_fuzz (GBytes *input)
   fuzz_for_each_part (input, read_part, model);
   read_filters (model);
   do {
-    model->source.family = tpu_decoder_list_family (index++, NULL);
+    if (!g_hash_table_contains (model->signature.properties, "auto"))
+      model->source.family = tpu_decoder_list_family (index++, NULL);
     fuzz_model_check (model);
   } while (model->source.family);
 }

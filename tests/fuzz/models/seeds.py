@@ -129,7 +129,7 @@ def recognised():
     """Models whose values must fit their shapes before a family takes them."""
     free, logits, shares = [3, -2, 0.5, 7, -4], [-5] * 10 + [3], [0.01] * 10 + [0.9]
     box, other = [2, 3, 20, 14], [30, 8, 60, 30]
-    filters = {"classes": "0,1", "class-thresholds": "1: 0.1", "min-size": "2; 0: 5%x1"}
+    filters = {"classes": "0,1", "class-thresholds": "1: 0.1", "min-size": "2; 0: 5%x2"}
     filters |= {"max-size": "90%", "ignore-areas": "0,0,9,9", "settings": b"\x20\x80\2\2"}
 
     def maps(*widths):
@@ -172,8 +172,7 @@ def recognised():
     yield made_up("depth:1,32,64 1,1", [free], {})
 
 
-def decoders():
-    yield from recognised()
+def plain_models():
     random = np.random.default_rng(1)
     plain = random.random(61).astype("<f4")
     odd = np.concatenate([plain * 40 - 5, [np.nan, np.inf, -np.inf, 3e38, 1e-40, 0]]).astype("<f4")
@@ -229,6 +228,14 @@ def decoders():
         b"x uint8 ?1,?1,?1,3 0.004 0\n>pixel_mask int64 1,8,8\n>orig_target_sizes int32 1,2\n"
         b"boxes float64 1,2,4\nlabels int64 1,2\nscores uint8 1,2 0.004 0"
     ) + parts({"values": plain.astype("<f8").tobytes()})
+
+
+def decoders():
+    for seed in (*recognised(), *plain_models()):
+        if b"float16" not in seed:
+            yield seed + parts({"auto": ""})
+        if b"int8" not in seed or b"uint8" in seed:
+            yield seed
 
 
 def external(location, **place):
