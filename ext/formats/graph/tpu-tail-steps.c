@@ -85,9 +85,10 @@ is_plain_convolution (const TpuGraphNode *node)
         node->windows[i].before < 0)
       return FALSE;
   }
-  return node->inputs->len <= 3 && node->factor == 1 && node->padding == TPU_PADDING_GIVEN && in->rank == 4 &&
-         out->rank == 4 && in->axes[0].size == 1 && has_floats (weights) && weights->rank == 4 &&
-         weights->axes[0].size == out->axes[1].size && weights->axes[1].size == in->axes[1].size &&
+  return node->inputs->len <= 3 && node->factor == 1 && node->padding == TPU_PADDING_GIVEN &&
+         in->rank == 4 && out->rank == 4 && in->axes[0].size == 1 && has_floats (weights) &&
+         weights->rank == 4 && weights->axes[0].size == out->axes[1].size &&
+         weights->axes[1].size == in->axes[1].size &&
          (!bias || (has_floats (bias) && tpu_graph_count (bias) == out->axes[1].size));
 }
 

@@ -2,13 +2,38 @@
 
 #include "tpu-tflite-check.h"
 
+#include <string.h>
+
+/* A table whose vtable lies before the file reads as one with no fields, but would gain some once
+ * a rewrite has put its own tables in front. */
+static gboolean
+is_table (TpuFlatTable table)
+{
+  gint32 distance;
+
+  if (!table.data)
+    return FALSE;
+  memcpy (&distance, table.data + table.at, sizeof distance);
+  return GINT32_FROM_LE (distance) <= (gint64) table.at;
+}
+
+static gboolean
+are_tables (TpuFlatVector list)
+{
+  for (guint i = 0; i < list.length; i++) {
+    if (!is_table (tpu_flat_table_at (list, i)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 is_tensor_sound (const TpuTfliteGraph *graph, TpuFlatTable tensor)
 {
   TpuShape shape, signature;
   gsize size;
 
-  if (!tensor.data || tpu_flat_uint (tensor, TENSOR_BUFFER, 4, 0) >= graph->buffers.length ||
+  if (!is_table (tensor) || tpu_flat_uint (tensor, TENSOR_BUFFER, 4, 0) >= graph->buffers.length ||
       !tpu_tflite_read_shape (tensor, TENSOR_SHAPE, &shape) ||
       !tpu_tflite_read_shape (tensor, TENSOR_SHAPE_SIGNATURE, &signature))
     return FALSE;
@@ -34,7 +59,7 @@ are_tensors (const TpuTfliteGraph *graph, TpuFlatVector list, gboolean optional)
 static gboolean
 is_operator_sound (const TpuTfliteGraph *graph, TpuFlatTable op)
 {
-  return op.data && tpu_flat_uint (op, OPERATOR_CODE, 4, 0) < graph->codes.length &&
+  return is_table (op) && tpu_flat_uint (op, OPERATOR_CODE, 4, 0) < graph->codes.length &&
          are_tensors (graph, tpu_flat_vector (op, OPERATOR_INPUTS, 4), TRUE) &&
          are_tensors (graph, tpu_flat_vector (op, OPERATOR_OUTPUTS, 4), FALSE) &&
          are_tensors (graph, tpu_flat_vector (op, OPERATOR_INTERMEDIATES, 4), FALSE);
@@ -160,7 +185,8 @@ find_damage (TpuFlatTable model)
   TpuTfliteGraph graph = tpu_tflite_get_graph (model, 0);
   gchar *damage = NULL;
 
-  if (graph.tensors.length == 0 || graph.outputs.length == 0 || graph.buffers.length == 0)
+  if (graph.tensors.length == 0 || graph.outputs.length == 0 || graph.buffers.length == 0 ||
+      !are_tables (graph.codes) || !are_tables (tpu_flat_vector (model, MODEL_SUBGRAPHS, 4)))
     return g_strdup ("its graph is missing");
   if (lists_outgrow_file (model))
     return g_strdup ("its lists have more entries than it has bytes");
@@ -169,7 +195,7 @@ find_damage (TpuFlatTable model)
     TpuFlatTable buffer = tpu_flat_table_at (graph.buffers, i);
     guint64 offset = tpu_flat_uint (buffer, BUFFER_OFFSET, 8, 0);
 
-    if (!buffer.data || offset > model.size ||
+    if (!is_table (buffer) || offset > model.size ||
         tpu_flat_uint (buffer, BUFFER_SIZE, 8, 0) > model.size - offset)
       return g_strdup ("some of its weights are missing");
   }
