@@ -5,8 +5,24 @@
 #include <gst/tpu/tpu.h>
 #include <json-glib/json-glib.h>
 
-/* The parser recurses for each bracket, and the most areas have no more than this. */
-#define MAX_BRACKETS (1 + 64 * (2 + 64))
+/* The one form that a body may have, as a regular expression. json-glib before 1.10 must see no
+ * other: it recurses for each bracket, aborts on half a surrogate pair, and of several values leaks
+ * all but the last. */
+#define LIST_OF(item) "\\[\\s*+(?:" item "\\s*+(?:,\\s*+" item "\\s*+)*+)?\\]"
+#define PAIR_OF(first, second) "\\[\\s*+" first "\\s*+,\\s*+" second "\\s*+\\]"
+#define NUMBER "-?[0-9]++(?:\\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
+#define UNITS "(?i:(?!0000|d[89a-f])[0-9a-f]{4}|d[89ab][0-9a-f]{2}\\\\(?-i:u)d[c-f][0-9a-f]{2})"
+#define NAME "\"(?:[^\"\\\\]|\\\\[\"\\\\/bfnrt]|\\\\u" UNITS ")*+\""
+#define FORM "\\A\\s*+" LIST_OF (PAIR_OF (NAME, LIST_OF (PAIR_OF (NUMBER, NUMBER)))) "\\s*+\\z"
+
+static gboolean
+has_form (const gchar *json, gsize size)
+{
+  g_autoptr (GRegex) form = g_regex_new (FORM, G_REGEX_RAW, 0, NULL);
+
+  return size > 0 && g_utf8_validate_len (json, size, NULL) &&
+         g_regex_match_full (form, json, (gssize) size, 0, 0, NULL, NULL);
+}
 
 static gchar *
 refuse (GError **error, const gchar *text)
@@ -38,14 +54,9 @@ site_read_areas (const gchar *json, gsize size, gboolean are_lines, GError **err
   g_autoptr (JsonParser) parser = json_parser_new ();
   g_autoptr (GVariant) areas = NULL, read = NULL;
   g_autoptr (GString) text = g_string_new (NULL);
-  guint n_brackets = 0;
 
-  for (gsize i = 0; i < size; i++)
-    n_brackets += json[i] == '[' || json[i] == '{';
   /* json_gvariant_deserialize_data() would leak its parser on bad JSON. */
-  if (n_brackets > 0 && n_brackets <= MAX_BRACKETS &&
-      json_parser_load_from_data (parser, json, (gssize) size, NULL) &&
-      json_parser_get_root (parser))
+  if (has_form (json, size) && json_parser_load_from_data (parser, json, (gssize) size, NULL))
     areas = json_gvariant_deserialize (json_parser_get_root (parser), "a(sa(dd))", NULL);
   if (!areas)
     return refuse (error, "Send a list of up to 64 [NAME, [[X, Y], ...]], as JSON.");

@@ -68,11 +68,17 @@ class Guard(SiteCase):
             '[["a", [[0, 0]]]]',
             '[["a", [[0, 0], [2, 1]]]]',
             '[["a: 0,0 1,1; b", [[0, 0], [1, 1]]]]',
+            r'[["\ud800", [[0, 0], [1, 1]]]]',
+            r'[["a\u0000b", [[0, 0], [1, 1]]]]',
+            "[]" + LINE,
             "[" * 4000,
             "[" * 100_000,
         ):
             self.assertEqual(self.ask(LINES, "PUT", body).status, 400, body[:50])
         self.assertEqual(self.camera("door")["counts"], [])
+        spelled_out = r' [ ["\ud83d\udeAA\u732b\"", [[0, 0], [1.0, 5e-1]] ] ]'
+        self.assertEqual(self.ask(LINES, "PUT", spelled_out + "\r\n").status, 200)
+        self.assertEqual([count["line"] for count in self.camera("door")["counts"]], ['🚪猫"'])
 
     def test_requests_are_bounded(self):
         self.write({"door": {"interval": 0}})
