@@ -207,9 +207,10 @@ may_leak_in_libsoup (const GString *request)
   static GRegex *regex;
 
   if (!regex)
-    regex = g_regex_new ("transfer-encoding(?!: chunked\\r\\n\\r)|transfer-encoding.*transfer-encoding|"
- "content-length(?!: \\d{1,18}\\r\\n\\r)|content-length.*content-length",
- G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+    regex =
+        g_regex_new ("transfer-encoding(?!: chunked\\r\\n\\r)|transfer-encoding.*transfer-encoding|"
+                     "content-length(?!: \\d{1,18}\\r\\n\\r)|content-length.*content-length",
+                     G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
   return g_regex_match_full (regex, request->str, (gssize) request->len, 0, 0, NULL, NULL);
 }
 

@@ -6,7 +6,8 @@
 #include <sys/socket.h>
 
 /* This stands in for the C library's function, whose declaration differs between systems. */
-__attribute__ ((visibility ("default"))) int refuse_connection (int fd, const struct sockaddr *address, socklen_t size) __asm__ ("connect");
+__attribute__ ((visibility ("default"))) int
+refuse_connection (int fd, const struct sockaddr *address, socklen_t size) __asm__("connect");
 
 int
 refuse_connection (int fd, const struct sockaddr *address, socklen_t size)

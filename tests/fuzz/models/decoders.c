@@ -13,7 +13,7 @@ read_settings (FuzzModel *model, const guint8 bytes[4])
   model->settings = (TpuDecodeSettings){ .threshold = bytes[0] / 255.0f,
                                          .iou_threshold = bytes[1] / 255.0f,
                                          .top_k = bytes[2],
- .lists_surplus = (bytes[3] & 2) != 0 };
+                                         .lists_surplus = (bytes[3] & 2) != 0 };
   if (bytes[3] % 2)
     model->source.trial = NULL;
 }
