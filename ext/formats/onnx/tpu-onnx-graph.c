@@ -153,6 +153,20 @@ read_input (TpuProto input, TpuGraphValue *value)
     tpu_graph_set_shape (value, &shape);
 }
 
+/* An attribute may stand for an input. If @message has that input too, nothing would show that it
+ * is still read, and the value would be left out of the new file. */
+static gboolean
+has_own_inputs (const TpuOnnxGraph *onnx, const TpuGraphNode *node, TpuProto message)
+{
+  TpuProto name;
+
+  for (guint i = 0; tpu_proto_take (&message, ONNX_NODE_INPUT, &name); i++) {
+    if (name.size > 0 && tpu_graph_input (node, i) != tpu_onnx_graph_find (onnx, name))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 read_node (TpuOnnxGraph *onnx, TpuProto message)
 {
@@ -189,7 +203,7 @@ read_node (TpuOnnxGraph *onnx, TpuProto message)
     read_constant (onnx->graph, message, value);
     tpu_graph_set_input (node, 1, value);
   }
-  return !tpu_graph_is_overspent (onnx->graph);
+  return has_own_inputs (onnx, node, message) && !tpu_graph_is_overspent (onnx->graph);
 }
 
 static gboolean
