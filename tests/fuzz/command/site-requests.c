@@ -12,7 +12,8 @@
 
 #define OPEN_LENGTH "Content-Length: *"
 #define END_OF_HEADERS "\r\n\r\n"
-#define SECRET "What no client may see"
+/* It is not UTF-8, so a client cannot have it sent back as the name of a zone. */
+#define SECRET "\xff What no client may see"
 /* A clip of this size is sent in two pieces. */
 #define CLIP_SIZE 140000
 

@@ -29,6 +29,14 @@ fill_folder (void)
   return path;
 }
 
+static gboolean
+has_secret (GBytes *file)
+{
+  const TpuProto bytes = tpu_proto_from_bytes (file);
+
+  return memmem (bytes.data, bytes.size, SECRET, strlen (SECRET)) != NULL;
+}
+
 void
 tpu_fuzz (GBytes *input)
 {
@@ -43,11 +51,10 @@ tpu_fuzz (GBytes *input)
   joined = tpu_onnx_join_weights (trust, path, input, &error);
   g_assert_true (joined ? !error : g_utf8_validate (error->message, -1, NULL));
   if (joined && joined != input) {
-    const TpuProto model = { g_bytes_get_data (joined, NULL), g_bytes_get_size (joined) };
-    const TpuOnnxSurvey survey = tpu_onnx_survey (model);
+    const TpuOnnxSurvey survey = tpu_onnx_survey (tpu_proto_from_bytes (joined));
 
     g_assert_true (survey.is_whole && !survey.external.data);
-    g_assert_null (memmem (model.data, model.size, SECRET, strlen (SECRET)));
+    g_assert_true (!has_secret (joined) || has_secret (input));
   }
   tpu_fingerprint_find (input, path, &preset);
 }
