@@ -88,7 +88,7 @@ change_message (GRand *random, TpuProto message, TpuProto donor, guint64 number)
 {
   const guint choice = number ? G_MAXUINT : pick (random, 16);
   GByteArray *out;
-  Field own, other;
+  Field own = { 0 }, other = { 0 };
 
   if (!pick_field (random, message, number, &own))
     return change_bytes (random, message);
