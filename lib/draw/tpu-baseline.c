@@ -319,8 +319,11 @@ tpu_baseline_list_doubts (const TpuBaseline *baseline, GArray *boxes)
   g_array_append_vals (patches, changed->data, changed->len);
   for (guint i = 0; i < patches->len; i++) {
     const Patch *patch = &g_array_index (patches, Patch, i);
-    TpuBox box = { patch->left / columns, patch->top / rows, (patch->right - patch->left) / columns,
-                   (patch->bottom - patch->top) / rows };
+    /* A cell counts as seen if its middle was, so half of it may not have been. */
+    gfloat spare = i < patches->len - changed->len ? 0.5f : 0;
+    TpuBox box = { (patch->left - spare) / columns, (patch->top - spare) / rows,
+                   (patch->right - patch->left + 2 * spare) / columns,
+                   (patch->bottom - patch->top + 2 * spare) / rows };
 
     box = tpu_box_intersect (&box, &whole);
     g_array_append_val (boxes, box);

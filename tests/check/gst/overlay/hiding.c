@@ -633,6 +633,24 @@ GST_START_TEST (test_hiding_all_needs_a_model_that_gives_places)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_what_lies_just_outside_a_zone_is_hidden)
+{
+  for (guint edge = 96; edge < 100; edge++) {
+    g_autofree gchar *line = g_strdup_printf (
+        "tpuconvert regions=zones zones=\"top: 0,0,192,%u\" ! " FIND "! " HIDE "all", edge);
+    g_autoptr (GstHarness) h = harness_new (line, CAPS);
+    g_autoptr (GstBuffer) frame = gst_harness_push_and_pull (h, frame_new (0, &empty));
+    guint8 inside, outside;
+
+    /* The rows were 100 and 60, and their mean is 80. */
+    gst_buffer_extract (frame, (edge - 5) * SIDE * 3, &inside, 1);
+    gst_buffer_extract (frame, edge * SIDE * 3, &outside, 1);
+    assert_near (ABS (inside - 80), 20, 0);
+    assert_near (outside, 80, 10);
+  }
+}
+GST_END_TEST;
+
 TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_failing_model_hides_changes_of_colour_and_drift_but_not_noise,
             test_a_late_result_speaks_only_for_the_frame_that_it_saw,
@@ -654,4 +672,5 @@ TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_converting_and_scaling_leave_the_background_sharp,
             test_a_name_that_can_match_nothing_is_an_error_also_while_playing,
             test_the_background_is_no_class_to_hide,
-            test_hiding_all_needs_a_model_that_gives_places);
+            test_hiding_all_needs_a_model_that_gives_places,
+            test_what_lies_just_outside_a_zone_is_hidden);
