@@ -22,7 +22,7 @@ struct _Viewer {
   GMutex lock;
   GCond changed;
   Run run;
-  guint64 n_sent; /* in all runs */
+  guint64 counted_before; /* the frames that `stats` had when the run began */
   gboolean is_stopping;
 };
 
@@ -52,14 +52,20 @@ static GstPadProbeReturn
 on_sent (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
 {
   Viewer *self = user_data;
-  const gboolean may_skip = self->may_idle || viewer_get_count (self, "dropped") > 0;
+  gboolean may_skip = self->may_idle || viewer_get_count (self, "dropped") > 0;
   const Spot spot = film_find_spot (pad, info->data);
   LOCK (self);
 
-  /* Each connection starts the film again. */
-  g_assert_true (GST_BUFFER_IS_DISCONT (info->data) || self->run.n_sent > 0);
-  if (GST_BUFFER_IS_DISCONT (info->data))
+  /* Each connection starts the film again. A frame that follows an event which was refused does not
+   * come here, so the place in the film is lost in a flush or a stop. */
+  if (self->run.was_flushed || self->is_stopping) {
     self->run.index = 0;
+    may_skip = TRUE;
+  } else if (GST_BUFFER_IS_DISCONT (info->data)) {
+    self->run.index = 0;
+  } else {
+    g_assert_cmpuint (self->run.n_sent, >, 0);
+  }
   while (may_skip && film_get_spot (self->run.index).x < spot.x)
     self->run.index++;
   g_assert_cmpuint (self->run.index, <, FILM_LENGTH);
@@ -67,7 +73,6 @@ on_sent (GstPad *pad, GstPadProbeInfo *info, gpointer user_data)
   check_time (info->data, &self->run.least_sent);
   self->run.index++;
   self->run.n_sent++;
-  self->n_sent++;
   return GST_PAD_PROBE_OK;
 }
 
@@ -101,8 +106,11 @@ check_end (Viewer *self)
     g_assert_true (self->is_file);
     g_assert_cmpuint (self->run.n_sent, ==, FILM_LENGTH);
   }
-  if (!self->run.was_flushed)
+  if (!self->run.was_flushed) {
     g_assert_cmpuint (self->run.n_arrived, ==, self->run.n_sent);
+    g_assert_cmpuint (viewer_get_count (self, "frames") - self->counted_before, ==,
+                      self->run.n_sent);
+  }
   self->run.has_ended = TRUE;
   g_cond_broadcast (&self->changed);
 }
@@ -179,9 +187,9 @@ viewer_set_state (Viewer *viewer, GstState state)
   g_assert_cmpint (gst_element_set_state (viewer->pipeline, state), !=, GST_STATE_CHANGE_FAILURE);
   if (state >= GST_STATE_PAUSED)
     return;
-  g_assert_cmpuint (viewer_get_count (viewer, "frames"), ==, viewer->n_sent);
   g_mutex_lock (&viewer->lock);
   viewer->run = (Run){ 0 };
+  viewer->counted_before = viewer_get_count (viewer, "frames");
   g_mutex_unlock (&viewer->lock);
 }
 
