@@ -4,6 +4,7 @@
 
 #include "gsttpucameradebug.h"
 
+#include "convert/tpu-convert-spec.h"
 #include "gst/tpu/gsttpuvideo-private.h"
 
 /* Up to this size one thread keeps up, and costs least. */
@@ -257,10 +258,29 @@ give_up (GstTpuPacketDecoder *self, GError **error)
   return FALSE;
 }
 
+/* A decoder allocates the frame that a header asks for, before any element can turn it down. */
+static gboolean
+check_size (const GstCaps *caps, GError **error)
+{
+  gint width = 0, height = 0;
+
+  gst_structure_get (gst_caps_get_structure (caps, 0), "width", G_TYPE_INT, &width, "height",
+                     G_TYPE_INT, &height, NULL);
+  if (MAX (width, height) <= TPU_MAX_FRAME_SIDE)
+    return TRUE;
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+               "Its frames are %dx%d, which is over the limit of %d pixels a side. Have it send "
+               "smaller ones.",
+               width, height, TPU_MAX_FRAME_SIDE);
+  return FALSE;
+}
+
 gboolean
 gst_tpu_packet_decoder_push (GstTpuPacketDecoder *decoder, GstCaps *caps, GstBuffer *packet,
                              GError **error)
 {
+  if (!check_size (caps, error))
+    return FALSE;
   if (!decoder->caps || !gst_caps_is_equal (caps, decoder->caps))
     follow_caps (decoder, caps);
   if (gst_pad_check_reconfigure (decoder->pad) && decoder->chain)

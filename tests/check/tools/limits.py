@@ -230,6 +230,7 @@ class Limits(Scratch):
         for name in files:
             with self.subTest(name):
                 self.assertRegex(said, f"{name}.*30000x30000.*16384")
+        self.assert_refused("30000x30000.*16384", *pipeline("tpucamerasrc uri=a.mjpeg", "identity"))
 
     def test_a_picture_that_is_read_whole(self):
         Path("a.bmp").write_bytes(bmp_header(64, 64))
