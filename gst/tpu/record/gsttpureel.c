@@ -32,6 +32,7 @@ typedef struct {
   GstTpuTimestamper timestamper;
   gint64 origin;   /* the decoding time of its first packet */
   gint64 key_time; /* that of the key frame at which it started or resumed */
+  gint64 last_pts; /* that of the last packet that it was given */
   gboolean needs_key;
   gboolean is_full; /* it has all packets up to its end */
 } Clip;
@@ -75,7 +76,7 @@ write_packet (GstTpuReel *reel, Clip *clip, const GstTpuPacket *packet)
   GstTpuTimestamper after = clip->timestamper;
   const gboolean is_first = !after.has_last;
   GstBuffer *buffer;
-  gint64 dts;
+  gint64 dts, pts;
 
   clip->needs_key |= packet->follows_loss;
   if (clip->needs_key && packet->is_key) {
@@ -91,9 +92,14 @@ write_packet (GstTpuReel *reel, Clip *clip, const GstTpuPacket *packet)
     return FALSE;
   if (is_first)
     clip->origin = dts;
+  pts = MAX (packet->time, dts);
+  /* A parser removes a timestamp that repeats the last one, and the muxer would then give up. */
+  if (!is_first && pts == clip->last_pts)
+    pts += GST_MSECOND;
+  clip->last_pts = pts;
   buffer = gst_buffer_copy (packet->buffer);
   GST_BUFFER_DTS (buffer) = dts - clip->origin;
-  GST_BUFFER_PTS (buffer) = MAX (packet->time, dts) - clip->origin;
+  GST_BUFFER_PTS (buffer) = pts - clip->origin;
   /* Only the last packet's duration is used. */
   GST_BUFFER_DURATION (buffer) =
       is_first ? SECOND / 25 : MIN (dts - clip->timestamper.last, SECOND);

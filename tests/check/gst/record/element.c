@@ -105,6 +105,22 @@ GST_START_TEST (test_a_snapshot_that_is_reported_as_complete_exists)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_clip_outlasts_timestamps_that_step_back_and_repeat)
+{
+  static const guint times[] = { 10, 12, 11, 13, 14, 14, 14, 15, 16, 16, 17, 18 };
+  g_autofree gchar *folder = test_temp_path ("events");
+  g_autofree gchar *line = g_strdup_printf (TRACK " ! tpurecord location=%s", folder);
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (GstBuffer) frame = pass_until_event (h, 0);
+
+  for (guint i = 0; i < G_N_ELEMENTS (times); i++)
+    gst_buffer_unref (pass_frame (h, times[i], TRUE));
+  fail_unless (gst_harness_push_event (h, gst_event_new_eos ()));
+  gst_structure_free (
+      pull_completion (h, gst_tpu_meta_get_event_clip (gst_buffer_get_tpu_meta (frame), 0)));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_ids_differ_even_if_the_application_seeds_glib)
 {
   g_autoptr (GHashTable) ids = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
@@ -245,6 +261,7 @@ GST_END_TEST;
 TEST_SUITE (record, test_a_clip_outlasts_an_outage_and_goes_on_in_a_new_file_at_a_new_size,
             test_the_event_names_its_files_and_downstream_gets_the_jpeg,
             test_a_snapshot_that_is_reported_as_complete_exists,
+            test_a_clip_outlasts_timestamps_that_step_back_and_repeat,
             test_ids_differ_even_if_the_application_seeds_glib,
             test_a_clip_has_the_packets_that_were_never_decoded,
             test_a_tap_that_is_not_read_drops_its_oldest_packets, test_wrong_settings_say_why)
