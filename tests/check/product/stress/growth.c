@@ -122,7 +122,7 @@ GST_START_TEST (test_a_cascade_that_draws_and_hides_stays_flat)
                          "tpuinfer tputrack tpuconvert tpuinfer2 tpuoverlay tpumeta");
     choose_properties (lines[i]->pipeline, 0, properties);
   }
-  assert_flat (lines, 200, 1000);
+  assert_flat (lines, 550, 800);
 }
 GST_END_TEST;
 

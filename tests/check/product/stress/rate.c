@@ -6,7 +6,7 @@
 #include "tpu-test-tags.h"
 
 /* That of the highest rate below. The camera sends eight frames in this time. */
-#define PERIOD (GST_SECOND / 25)
+#define PERIOD (40 * GST_MSECOND)
 
 static const Property properties[] = {
   { "tpuconvert", "regions", "frame|tiles", 0 },

@@ -107,12 +107,19 @@ ledger_hear (GstMessage *message)
 {
   LOCK ();
   const gchar *name, *state, *before;
+  g_autoptr (GError) warning = NULL;
   gboolean is_clip;
   Ledger *self;
 
+  if (!GST_MESSAGE_SRC (message) ||
+      !(self = g_object_get_data (G_OBJECT (GST_MESSAGE_SRC (message)), KEY)))
+    return;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING && !self->has_been_out) {
+    gst_message_parse_warning (message, &warning, NULL);
+    g_error ("%s", warning->message);
+  }
   if (!gst_message_has_name (message, "tpu-recording"))
     return;
-  self = g_object_get_data (G_OBJECT (GST_MESSAGE_SRC (message)), KEY);
   name = gst_structure_get_string (gst_message_get_structure (message), "file");
   state = g_intern_string (gst_structure_get_string (gst_message_get_structure (message), "state"));
   before = g_hash_table_lookup (self->states, name);

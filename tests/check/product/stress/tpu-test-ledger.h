@@ -16,7 +16,7 @@ typedef struct {
 void ledger_open (GstElement *recorder);
 
 /* For each message on the bus, on the thread that posts it. It fails the test if a file is reported
- * as finished twice, or as complete while it is not whole. */
+ * as finished twice, or as complete while it is not whole; and if a recorder with a disk warns. */
 void ledger_hear (GstMessage *message);
 
 /* Makes the folder of @recorder unusable, as a disk that has gone, or brings it back. */
