@@ -43,6 +43,22 @@ add_places (GArray *findings, GArray *objects, TpuBox seen, const TpuRect *area)
   g_array_set_size (objects, n_listed);
 }
 
+/* A side of @crop that the frame's edge has cut off may have no margin left, so it stays. */
+static TpuBox
+remove_margin (const TpuBox *crop, const TpuRegionSet *chosen)
+{
+  const gfloat margin = chosen->settings->options.margin;
+  const TpuBox visible = tpu_rect_to_box (&chosen->visible);
+  const TpuBox inner = tpu_box_grow (crop, -margin / (1 + 2 * margin));
+  const TpuBox *left = crop->x <= visible.x ? crop : &inner;
+  const TpuBox *top = crop->y <= visible.y ? crop : &inner;
+  const TpuBox *right = crop->x + crop->width >= visible.x + visible.width ? crop : &inner;
+  const TpuBox *bottom = crop->y + crop->height >= visible.y + visible.height ? crop : &inner;
+
+  return (TpuBox){ left->x, top->y, right->x + right->width - left->x,
+                   bottom->y + bottom->height - top->y };
+}
+
 /* A classifier speaks for its whole region, even if its input shows only the middle. */
 static void
 add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, guint region,
@@ -56,11 +72,8 @@ add_classes (GArray *findings, TpuResults *found, const TpuRegionSet *chosen, gu
 
   add (findings, NULL, box, area);
   /* The classes belong to the object, which is the crop without its margin. */
-  if (chosen && chosen->settings->options.mode == TPU_REGIONS_OBJECTS) {
-    gfloat margin = chosen->settings->options.margin;
-
-    box = tpu_box_grow (&box, -margin / (1 + 2 * margin));
-  }
+  if (chosen && chosen->settings->options.mode == TPU_REGIONS_OBJECTS)
+    box = remove_margin (&box, chosen);
   /* Under a selection, the best class is the first of the surplus, and not of those reported. */
   for (guint i = 0; i < n_surplus + count; i++) {
     const TpuClass *what = i < n_surplus ? &g_array_index (found->objects, TpuObject, i).what

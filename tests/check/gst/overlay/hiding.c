@@ -651,6 +651,24 @@ GST_START_TEST (test_what_lies_just_outside_a_zone_is_hidden)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_classified_object_in_a_corner_is_hidden_up_to_the_edge)
+{
+  g_autofree gchar *labels = test_write_file ("colours.txt", "red\ngreen\nblue\n", -1);
+  g_autofree gchar *faces = test_write_file ("faces.txt", "face\n", -1);
+  g_autofree gchar *line =
+      g_strdup_printf (FIND "labels=%s" CROP "margin=0.25 ! tpuinfer model=@mock@ labels=%s ! " HIDE
+                            "red,green,blue",
+                       faces, labels);
+  g_autoptr (GstHarness) h = harness_new (line, CAPS);
+  g_autoptr (GstBuffer) frame = gst_harness_push_and_pull (h, frame_new (0, &(Scene){ .x = 0 }));
+  guint8 corner;
+
+  /* The rows were 250 and 210, and their mean is 230. */
+  gst_buffer_extract (frame, 0, &corner, 1);
+  assert_near (corner, 230, 10);
+}
+GST_END_TEST;
+
 TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_failing_model_hides_changes_of_colour_and_drift_but_not_noise,
             test_a_late_result_speaks_only_for_the_frame_that_it_saw,
@@ -673,4 +691,5 @@ TEST_SUITE (hiding, test_whoever_comes_between_two_results_is_hidden,
             test_a_name_that_can_match_nothing_is_an_error_also_while_playing,
             test_the_background_is_no_class_to_hide,
             test_hiding_all_needs_a_model_that_gives_places,
-            test_what_lies_just_outside_a_zone_is_hidden);
+            test_what_lies_just_outside_a_zone_is_hidden,
+            test_a_classified_object_in_a_corner_is_hidden_up_to_the_edge);
