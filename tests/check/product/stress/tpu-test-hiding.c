@@ -80,7 +80,7 @@ on_leaving (GstPad *pad, GstPadProbeInfo *probe, gpointer user_data)
   Watch *self = user_data;
   const gboolean hides_spot = has_held (GST_OBJECT_PARENT (pad), &self->spot);
   const gboolean hides_area = has_held (GST_OBJECT_PARENT (pad), &self->area);
-  const GstVideoInfo info = get_video_info (pad);
+  const GstVideoInfo info = get_video_info (GST_PAD_PARENT (pad)->sinkpads->data);
   const GstVideoRectangle all = { 0, 0, info.width, info.height };
   const gint width = info.width * 2 / 5, height = info.height * 2 / 5;
   const Spot spot = spot_recall (probe->data);

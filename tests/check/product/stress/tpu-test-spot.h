@@ -37,5 +37,6 @@ gfloat spot_measure_sharpness (const Spot *spot, const GstVideoFrame *video,
 /* Fails the test unless @object lies on @spot. Returns: whether it covers all of that */
 gboolean spot_check_object (const Spot *spot, const GstTpuObject *object);
 
-/* Returns: what the caps of @pad say */
+/* Call this with the stream lock of @pad, or a stop may take the caps away.
+ * Returns: what they say */
 GstVideoInfo get_video_info (GstPad *pad);
