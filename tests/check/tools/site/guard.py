@@ -80,9 +80,15 @@ class Guard(SiteCase):
         self.assertEqual(self.ask(LINES, "PUT", spelled_out + "\r\n").status, 200)
         self.assertEqual([count["line"] for count in self.camera("door")["counts"]], ['🚪猫"'])
 
+    def get_peak_memory(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.split("VmHWM:")[1].split()[0])
+
     def test_requests_are_bounded(self):
         self.write({"door": {"interval": 0}})
         self.start()
+        wait_for(lambda: self.camera("door")["inference"]["skipped"])
+        peak = self.get_peak_memory()
         self.assertEqual(self.ask(LINES, "PUT", " " * 200_000).status, 413)
         self.assertEqual(self.ask(LINES, "PUT", Content_Length="-5").status, 413)
         self.assertEqual(self.ask(LINES, "PUT", iter([LINE.encode()])).status, 411)
@@ -93,6 +99,7 @@ class Guard(SiteCase):
         ):
             with socket.create_connection(("127.0.0.1", self.port), PATIENCE) as endless:
                 self.assertRaises(ConnectionError, endless.sendall, start + b"a" * 80_000_000)
+        self.assertLess(self.get_peak_memory() - peak, 60_000_000)
 
         descriptors = Path(f"/proc/{self.process.pid}/fd")
         usual = len(list(descriptors.iterdir()))
