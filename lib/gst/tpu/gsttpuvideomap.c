@@ -104,6 +104,10 @@ map_planes (GstBuffer *buffer, const GstVideoInfo *info, GstMapFlags flags, GstV
        meta->height < (guint) info->height || meta->width > TPU_MAX_FRAME_SIDE ||
        meta->height > TPU_MAX_FRAME_SIDE || meta->n_planes != GST_VIDEO_INFO_N_PLANES (info)))
     return FALSE;
+  /* Writing may copy the memory, and a copy of plain memory lacks its mark. */
+  if ((flags & GST_MAP_WRITE) && gst_buffer_n_memory (buffer) > 0 &&
+      is_unreadable (gst_buffer_peek_memory (buffer, 0)))
+    return FALSE;
   if (!gst_video_frame_map (video, info, buffer, flags))
     return FALSE;
   if (planes_fit (video) && !is_unreadable (video->map[0].memory))

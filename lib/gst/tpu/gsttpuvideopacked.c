@@ -24,6 +24,8 @@ typedef GstAllocatorClass TpuPackedAllocatorClass;
 static GType tpu_packed_allocator_get_type (void);
 G_DEFINE_TYPE (TpuPackedAllocator, tpu_packed_allocator, GST_TYPE_ALLOCATOR);
 
+static GstMemoryCopyFunction copy_bytes; /* GStreamer's own */
+
 static gboolean
 copy_source (PackedMemory *self)
 {
@@ -95,6 +97,17 @@ packed_share (GstMemory *memory, gssize offset, gssize size)
   return part;
 }
 
+/* Mapping for writing makes a copy too, and the copy of a blank is no picture either. */
+static GstMemory *
+packed_copy (GstMemory *memory, gssize offset, gssize size)
+{
+  GstMemory *copy = copy_bytes (memory, offset, size);
+
+  if (copy && ((PackedMemory *) (memory->parent ? memory->parent : memory))->is_blank)
+    tpu_video_mark_unreadable (copy);
+  return copy;
+}
+
 static void
 packed_free (GstAllocator *allocator, GstMemory *memory)
 {
@@ -118,6 +131,8 @@ tpu_packed_allocator_init (TpuPackedAllocator *self)
   self->mem_map = packed_map;
   self->mem_unmap = packed_unmap;
   self->mem_share = packed_share;
+  copy_bytes = self->mem_copy;
+  self->mem_copy = packed_copy;
   GST_OBJECT_FLAG_SET (self, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC | GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }
 

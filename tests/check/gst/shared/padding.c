@@ -118,12 +118,17 @@ GST_START_TEST (test_a_model_is_not_run_on_such_a_blank)
 {
   g_autoptr (GstHarness) packer = harness_new ("tpumeta", PICTURE_CAPS);
   g_autoptr (GstHarness) h = harness_new (FIND_BOX, PICTURE_CAPS);
-  g_autoptr (GstBuffer) frame = padded_picture_new (30);
+  g_autoptr (GstBuffer) frame = padded_picture_new (30), copy = NULL;
 
   fail_unless (may_send (packer, GST_VIDEO_META_API_TYPE));
   gst_buffer_get_video_meta (frame)->stride[1] = 4096;
   frame = gst_harness_push_and_pull (h, gst_harness_push_and_pull (packer, frame));
   fail_unless_equals_int (get_inference (frame, 0).status, GST_TPU_STATUS_FAILED);
+
+  copy = gst_buffer_new ();
+  gst_buffer_append_memory (copy, gst_memory_copy (gst_buffer_peek_memory (frame, 0), 0, -1));
+  copy = gst_harness_push_and_pull (h, copy);
+  fail_unless_equals_int (get_inference (copy, 0).status, GST_TPU_STATUS_FAILED);
 }
 GST_END_TEST;
 
