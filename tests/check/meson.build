@@ -53,7 +53,10 @@ slow_suites = ['gst_camera_idle', 'gst_camera_network_kinds', 'gst_camera_networ
   'product_acceptance_privacy', 'product_acceptance_zoo', 'product_acceptance_morezoo', 'product_apps',
   'product_stress_cameras', 'product_stress_growth', 'product_stress_recorder',
   'product_stress_scenes', 'product_stress_streams',
-  'tools_site_browser', 'tools_site_guard', 'tools_site_running']
+  'tools_site_browser', 'tools_site_guard', 'tools_site_running',
+  'ext_bad_models', 'ext_edgetpu_faults', 'ext_openvino_engines', 'gst_meta_mqtt_delivery',
+  'product_acceptance_models', 'product_guide', 'tools_checkpoints', 'tools_limits', 'tools_media',
+  'tools_reports', 'tools_tensors', 'tools_trust']
 slow = {'suite' : 'slow', 'priority' : 1}
 
 foreach suite : suites
