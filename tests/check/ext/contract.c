@@ -245,17 +245,6 @@ GST_START_TEST (test_siblings_run_at_once_and_outlive_the_first)
 }
 GST_END_TEST;
 
-static guint
-count_entries (const gchar *folder)
-{
-  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (dir))
-    count++;
-  return count;
-}
-
 GST_START_TEST (test_onnx_sibling_builds_no_session_of_its_own)
 {
   if (!open_backend (ONNX))
@@ -266,10 +255,10 @@ GST_START_TEST (test_onnx_sibling_builds_no_session_of_its_own)
   TpuInstance *first = load (ONNX, "conv", PLAIN);
 
   backend->unload (load (ONNX, "conv", (TpuLoadSettings){ .sibling = first, .cache_dir = folder }));
-  fail_unless_equals_int (count_entries (folder), 0);
+  fail_unless_equals_int (test_count_entries (folder), 0);
   backend->unload (load (ONNX, "conv",
                          (TpuLoadSettings){ .sibling = first, .cache_dir = folder, .threads = 2 }));
-  fail_unless_equals_int (count_entries (folder), 2);
+  fail_unless_equals_int (test_count_entries (folder), 2);
   backend->unload (first);
 }
 GST_END_TEST;
@@ -279,16 +268,16 @@ GST_START_TEST (test_threads_are_as_many_as_asked)
   if (!open_backend (__i__))
     return;
 
-  guint before = count_entries ("/proc/self/task");
+  guint before = test_count_entries ("/proc/self/task");
   TpuInstance *one = load (__i__, "conv", PLAIN);
   Run run;
 
   run_init (&run);
   fail_unless (backend->run (one, &run.run, NULL));
-  fail_unless_equals_int (count_entries ("/proc/self/task"), before);
+  fail_unless_equals_int (test_count_entries ("/proc/self/task"), before);
 
   TpuInstance *two = load (__i__, "conv", (TpuLoadSettings){ .threads = 2 });
-  fail_unless_equals_int (count_entries ("/proc/self/task"), before + 1);
+  fail_unless_equals_int (test_count_entries ("/proc/self/task"), before + 1);
   backend->unload (two);
   backend->unload (one);
 }

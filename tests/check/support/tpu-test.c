@@ -64,6 +64,17 @@ test_temp_path (const gchar *name)
   return g_build_filename (temp_dir, name, NULL);
 }
 
+guint
+test_count_entries (const gchar *folder)
+{
+  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
+  guint count = 0;
+
+  while (g_dir_read_name (dir))
+    count++;
+  return count;
+}
+
 gchar *
 test_write_file (const gchar *name, gconstpointer data, gssize size)
 {

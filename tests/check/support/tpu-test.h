@@ -24,6 +24,9 @@ gchar *test_temp_path (const gchar *name);
  */
 gchar *test_write_file (const gchar *name, gconstpointer data, gssize size);
 
+/* Returns: how many files and folders are directly in @folder */
+guint test_count_entries (const gchar *folder);
+
 /* Switches to a locale with a decimal comma. Where there is none, the test is reported as skipped.
  */
 gboolean test_use_decimal_comma (void);

@@ -18,17 +18,6 @@ typedef struct {
   guint threads, descriptors;
 } Usage;
 
-static guint
-count_entries (const gchar *folder)
-{
-  g_autoptr (GDir) dir = g_dir_open (folder, 0, NULL);
-  guint count = 0;
-
-  while (g_dir_read_name (dir))
-    count++;
-  return count;
-}
-
 /* Returns: what the process uses after @count more frames of each of the two @lines */
 static Usage
 soak (Line *const *lines, guint count)
@@ -39,8 +28,8 @@ soak (Line *const *lines, guint count)
     test_camera_request (lines[i]->camera, count - 1);
   for (guint i = 0; i < 2; i++)
     line_settle (lines[i]);
-  usage =
-      (Usage){ count_heap (), count_entries ("/proc/self/task"), count_entries ("/proc/self/fd") };
+  usage = (Usage){ count_heap (), test_count_entries ("/proc/self/task"),
+                   test_count_entries ("/proc/self/fd") };
   g_print ("after %" G_GUINT64_FORMAT " frames: %" G_GSIZE_FORMAT
            " bytes, %u threads, %u descriptors\n",
            lines_get_totals ().frames, usage.heap, usage.threads, usage.descriptors);
