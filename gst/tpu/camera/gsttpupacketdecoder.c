@@ -279,10 +279,11 @@ gboolean
 gst_tpu_packet_decoder_push (GstTpuPacketDecoder *decoder, GstCaps *caps, GstBuffer *packet,
                              GError **error)
 {
-  if (!check_size (caps, error))
-    return FALSE;
-  if (!decoder->caps || !gst_caps_is_equal (caps, decoder->caps))
+  if (!decoder->caps || !gst_caps_is_equal (caps, decoder->caps)) {
+    if (!check_size (caps, error))
+      return FALSE;
     follow_caps (decoder, caps);
+  }
   if (gst_pad_check_reconfigure (decoder->pad) && decoder->chain)
     gst_pad_push_event (decoder->out, gst_event_new_reconfigure ());
   for (;;) {
